@@ -1,0 +1,70 @@
+"""How every benchmark here checks, times and reports."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Adder = Callable[[Array, Array], Array]
+
+ROUNDS = 5
+ROUND_SECONDS = 0.06
+
+
+def random_pair(shape: int | tuple[int, ...], dtype: str = "float32") -> tuple[Array, Array]:
+    rng = np.random.default_rng()
+    a, b = (
+        rng.integers(0, 100, shape, dtype) if "int" in dtype else rng.random(shape, "f")
+        for _ in "ab"
+    )
+    return a.astype(dtype, copy=False), b.astype(dtype, copy=False)
+
+
+def _time_round(add: Adder, a: Array, b: Array, keep: bool) -> list[float]:
+    time.sleep(0.02)  # the last contender's threads stop spinning
+    times, kept = [], [add(a, b) for _ in range(2 * keep)]
+    add(a, b)
+    while len(times) < 2 or (sum(times) < ROUND_SECONDS and not keep):
+        start = time.perf_counter()
+        kept.append(add(a, b))
+        if not keep:
+            kept.clear()
+        times.append(time.perf_counter() - start)
+    return times
+
+
+def race(adders: Mapping[str, Adder], a: Array, b: Array, keep: bool = False) -> dict[str, float]:
+    """Each one's median seconds a call, taking turns so that the machine's drift is shared.
+
+    Freeing a result counts as part of its call. With `keep`, none is freed while a clock runs.
+    """
+    expected = a + b
+    for name, add in adders.items():
+        if not np.array_equal(add(a, b), expected):
+            raise SystemExit(f"{name} gave a wrong sum")
+    times: dict[str, list[float]] = {name: [] for name in adders}
+    for _ in range(ROUNDS):
+        for name, add in adders.items():
+            times[name] += _time_round(add, a, b, keep)
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def microseconds(seconds: float) -> str:
+    return f"{1e6 * seconds:,.{0 if seconds >= 1e-4 else 1 if seconds >= 1e-5 else 2}f}"
+
+
+def verdict(ratio: float, target: float, at_most: bool = False) -> list[str]:
+    met = ratio <= target if at_most else ratio >= target
+    return [f"**{ratio:.2f}x**", f"{'≤' if at_most else '≥'} {target:g}x{'' if met else ', missed'}"]
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n{title}\n")
+    for row in (header, ["---", *["---:"] * (len(header) - 1)]):
+        print(f"| {' | '.join(row)} |")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)

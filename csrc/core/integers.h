@@ -1,0 +1,43 @@
+/* Small sums on counts and sizes. */
+#pragma once
+
+#include <stdint.h>
+
+#define GA_KIB ((int64_t)1 << 10)
+#define GA_MIB ((int64_t)1 << 20)
+
+static inline int64_t ga_min(int64_t x, int64_t y)
+{
+    return x < y ? x : y;
+}
+
+static inline int64_t ga_max(int64_t x, int64_t y)
+{
+    return x > y ? x : y;
+}
+
+static inline int64_t ga_clamp(int64_t x, int64_t low, int64_t high)
+{
+    return ga_min(ga_max(x, low), high);
+}
+
+static inline int64_t ga_abs(int64_t x)
+{
+    return x < 0 ? -x : x;
+}
+
+static inline int64_t ga_ceil_div(int64_t x, int64_t divisor)
+{
+    return x / divisor + (x % divisor != 0);
+}
+
+static inline int64_t ga_round_up(int64_t x, int64_t unit)
+{
+    return ga_ceil_div(x, unit) * unit;
+}
+
+/* The largest power of two that is at most x, for x of 1 or more. */
+static inline int64_t ga_floor_pow2(int64_t x)
+{
+    return (int64_t)1 << (63 - __builtin_clzll((uint64_t)x));
+}

@@ -1,0 +1,51 @@
+/* The shape of a kernel launch: which kernel, its block and its grid. */
+#pragma once
+
+#include "core/problem.h"
+#include "core/split.h"
+#include "core/status.h"
+#include "core/widths.h"
+
+enum { GA_X, GA_Y, GA_Z, GA_DIMS };
+
+typedef enum {
+    GA_KERNEL_1D,
+    GA_KERNEL_2D,
+    GA_KERNEL_TEXTBOOK_1D,
+    GA_KERNEL_TEXTBOOK_2D,
+    GA_KERNEL_TEXTBOOK_3D,
+} ga_kernel;
+
+typedef struct {
+    int64_t threads_per_block;
+    int64_t block[GA_DIMS];
+    int64_t grid[GA_DIMS];
+} ga_limits;
+
+/* What every GPU that CUDA 12 supports allows. The CPU checks a block against these. */
+extern const ga_limits ga_common_limits;
+
+typedef struct {
+    ga_kernel kernel;
+    int64_t block[GA_DIMS];
+    int64_t per_thread; /* adjacent elements along x */
+} ga_launch;
+
+/* A problem's axis along x, y or z: x is its last. */
+static inline ga_axis ga_launch_axis(const ga_problem *problem, int dim)
+{
+    return dim < problem->ndim ? problem->axis[problem->ndim - 1 - dim] : (ga_axis){.extent = 1};
+}
+
+/* The fastest launch for a problem of two axes, rows and columns. */
+ga_launch ga_launch_tuned(const ga_problem *matrix, bool by_rows);
+
+/* Refuses a block that the GPU cannot run, naming the limit and a launch that works. */
+ga_status ga_launch_check(const ga_launch *launch, const ga_limits *limits,
+                          const ga_problem *problem, ga_error *error);
+
+void ga_launch_grid(const ga_launch *launch, const ga_problem *problem, int64_t grid[GA_DIMS]);
+
+/* Cuts a problem into as few launches as keep each grid within the limits. */
+void ga_launch_split(const ga_launch *launch, const ga_limits *limits, const ga_problem *problem,
+                     ga_split *split);

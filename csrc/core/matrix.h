@@ -1,0 +1,26 @@
+/* Lays a piece out as the loops and kernels want it: a matrix of the sum's type, whose rows are
+ * each contiguous or one repeated value. An operand that is not so already moves to a buffer. */
+#pragma once
+
+#include "core/problem.h"
+
+enum { GA_ROWS, GA_COLUMNS };
+
+typedef struct {
+    ga_problem problem; /* two axes: GA_ROWS and GA_COLUMNS */
+    int row_axes;       /* how many of the piece's leading axes make up the rows */
+    bool packed[GA_OPERANDS];
+} ga_matrix;
+
+/* With by_rows, the piece's last axis gives the columns; without, all of it is one row.
+ * A packed operand has no address until ga_matrix_place gives it one. */
+void ga_matrix_lay_out(ga_matrix *matrix, const ga_problem *piece, bool by_rows, bool for_gpu);
+
+/* The room that ga_matrix_place needs for a piece of that many bytes an operand. */
+int64_t ga_matrix_buffer_bytes(int64_t piece_bytes);
+
+void ga_matrix_place(ga_matrix *matrix, char *buffer, int64_t piece_bytes);
+
+/* The copy between a packed operand and its buffer. */
+void ga_matrix_transfer(const ga_matrix *matrix, const ga_problem *piece, int which,
+                        ga_problem *copy);

@@ -1,0 +1,62 @@
+/* The planner: a pure function from a problem, a machine and the user's options to a plan. */
+#pragma once
+
+#include "core/launch.h"
+#include "core/problem.h"
+#include "core/split.h"
+#include "core/status.h"
+
+/* The sizes at which plans change. Tests lower them, so that small arrays cross them all. */
+typedef struct {
+    int64_t short_row_bytes;
+    int64_t cpu_piece_bytes;
+    int64_t cpu_thread_bytes;
+    int64_t streaming_bytes;
+    int64_t min_chunk_bytes;
+    int64_t max_chunk_bytes;
+    int64_t chunks_per_thread;
+    int64_t staging_threads;
+    int64_t copy_bytes;
+    int64_t max_grid_blocks;
+} ga_tuning;
+
+extern const ga_tuning ga_default_tuning;
+
+typedef struct {
+    const ga_limits *gpu; /* NULL for the CPU */
+    int threads;
+    ga_tuning tuning;
+} ga_machine;
+
+typedef enum { GA_NO_BLOCK, GA_BLOCK_NUMBER, GA_BLOCK_TUPLE } ga_block_form;
+
+typedef struct {
+    ga_block_form form;
+    int64_t block[GA_DIMS];
+    int64_t per_thread;
+} ga_options;
+
+typedef enum { GA_ROUTE_CPU, GA_ROUTE_STAGED, GA_ROUTE_COPIED } ga_route;
+
+typedef struct {
+    ga_route route;
+    const char *reason;
+    ga_problem problem;  /* with its axes as the executor walks them */
+    ga_split split;      /* the pieces that host threads take; none for an empty problem */
+    int64_t piece_bytes; /* the most that a piece holds of one operand */
+    int threads;
+    bool by_rows;     /* a piece is a matrix, and not one long row */
+    bool streaming;   /* CPU: stores bypass the cache */
+    ga_limits limits; /* GPU: what a launch must stay within */
+    ga_launch launch; /* copied: the user's launch */
+} ga_plan;
+
+ga_status ga_plan_make(ga_plan *plan, const ga_problem *problem, const ga_machine *machine,
+                       const ga_options *options, ga_error *error);
+
+/* Copied: the dense arrays that the kernel sees, with an axis for each dimension of the block. */
+void ga_plan_device_problem(const ga_plan *plan, char *const arrays[GA_OPERANDS],
+                            ga_problem *dense);
+
+/* The first launch of a plan for the GPU that has any. */
+ga_launch ga_plan_first_launch(const ga_plan *plan, int64_t grid[GA_DIMS]);

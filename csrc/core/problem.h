@@ -1,0 +1,71 @@
+/* A problem is one sum, out = a + b, as pointers and strides. Broadcasting is a stride of 0. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/dtype.h"
+
+enum { GA_A, GA_B, GA_OUT, GA_OPERANDS };
+enum { GA_MAX_AXES = 64 };
+
+typedef enum {
+    GA_PAGEABLE, /* only the CPU reaches it */
+    GA_PINNED,   /* the CPU reaches it, and so does a kernel, over the link */
+    GA_DEVICE,   /* only a kernel reaches it */
+} ga_space;
+
+typedef struct {
+    char *data;
+    ga_dtype dtype;
+    ga_space space;
+    bool swapped; /* stored in the other byte order */
+} ga_operand;
+
+typedef struct {
+    int64_t extent;
+    int64_t stride[GA_OPERANDS]; /* in bytes */
+} ga_axis;
+
+typedef struct {
+    ga_dtype dtype; /* the type that the sum is computed in */
+    ga_operand operand[GA_OPERANDS];
+    int ndim;
+    ga_axis axis[GA_MAX_AXES];
+} ga_problem;
+
+/* Copies only the axes in use, which matters to a call that takes half a microsecond. */
+void ga_problem_assign(ga_problem *to, const ga_problem *from);
+
+/* The number of elements in axes first to end - 1. */
+int64_t ga_problem_extent(const ga_problem *problem, int first, int end);
+
+static inline int64_t ga_problem_size(const ga_problem *problem)
+{
+    return ga_problem_extent(problem, 0, problem->ndim);
+}
+
+/* The bytes of the sum, were it stored densely. */
+static inline int64_t ga_problem_bytes(const ga_problem *problem)
+{
+    return ga_problem_size(problem) * ga_item_bytes(problem->dtype);
+}
+
+/* Whether an operand is stored as the type of the sum, and so needs no conversion. */
+static inline bool ga_problem_is_native(const ga_problem *problem, int which)
+{
+    return problem->operand[which].dtype == problem->dtype && !problem->operand[which].swapped;
+}
+
+/* Points an operand at a C-ordered array of the sum's type. */
+void ga_problem_set_dense(ga_problem *problem, int which, char *data, ga_space space);
+
+/* Turns a problem into the copy of an input to a dense buffer, or of such a buffer to out.
+ * A copy goes from operand GA_A to operand GA_OUT. */
+void ga_problem_make_copy(ga_problem *problem, int which, char *buffer);
+
+/* Orders and turns the axes so that walking them walks forward through out's memory. */
+void ga_problem_reorder(ga_problem *problem);
+
+/* Joins the neighbouring axes that every operand walks as one. Leaves at least one axis. */
+void ga_problem_merge(ga_problem *problem);

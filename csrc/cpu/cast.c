@@ -1,0 +1,99 @@
+#include "cpu/cast.h"
+
+#include <string.h>
+
+#include "cpu/fp_events.h"
+#include "cpu/half.h"
+
+/* From a stored number to a C value. */
+#define PLAIN(x) (x)
+#define TRUTH(x) ((x) != 0)
+#define HALF(x) ga_half_to_float(x)
+
+/* A double is rounded directly, since rounding to float first could round twice. */
+#define TO_HALF(x)                                                                                 \
+    _Generic((x), double: ga_half_from_double, default: ga_half_from_float)((x), &events)
+
+/* Stores `count` elements, each made of the expressions given, in terms of `real` and `imag`. */
+#define CONVERT(From, parts, value, To, ...)                                                       \
+    for (int64_t i = 0; i < count; i++) {                                                          \
+        From stored[2] = {0};                                                                      \
+        memcpy(stored, from + i * (parts) * sizeof(From), (parts) * sizeof(From));                 \
+        __attribute__((unused)) const __typeof__(value(stored[0])) real = value(stored[0]),        \
+                                                                   imag = value(stored[1]);        \
+        const To made[] = {__VA_ARGS__};                                                           \
+        memcpy(to + i * sizeof made, made, sizeof made);                                           \
+    }                                                                                              \
+    break
+
+#define CAST_FROM(name, ...)                                                                       \
+    static unsigned name(char *restrict to, ga_dtype dtype, const char *restrict from,             \
+                         int64_t count)                                                            \
+    {                                                                                              \
+        unsigned events = 0;                                                                       \
+        switch (dtype) {                                                                           \
+        case GA_BOOL: CONVERT(__VA_ARGS__, uint8_t, (real != 0) | (imag != 0));                    \
+        case GA_INT8: CONVERT(__VA_ARGS__, int8_t, (int8_t)real);                                  \
+        case GA_UINT8: CONVERT(__VA_ARGS__, uint8_t, (uint8_t)real);                               \
+        case GA_INT16: CONVERT(__VA_ARGS__, int16_t, (int16_t)real);                               \
+        case GA_UINT16: CONVERT(__VA_ARGS__, uint16_t, (uint16_t)real);                            \
+        case GA_INT32: CONVERT(__VA_ARGS__, int32_t, (int32_t)real);                               \
+        case GA_UINT32: CONVERT(__VA_ARGS__, uint32_t, (uint32_t)real);                            \
+        case GA_INT64: CONVERT(__VA_ARGS__, int64_t, (int64_t)real);                               \
+        case GA_UINT64: CONVERT(__VA_ARGS__, uint64_t, (uint64_t)real);                            \
+        case GA_FLOAT16: CONVERT(__VA_ARGS__, uint16_t, TO_HALF(real));                            \
+        case GA_FLOAT32: CONVERT(__VA_ARGS__, float, (float)real);                                 \
+        case GA_FLOAT64: CONVERT(__VA_ARGS__, double, (double)real);                               \
+        case GA_COMPLEX64: CONVERT(__VA_ARGS__, float, (float)real, (float)imag);                  \
+        default: CONVERT(__VA_ARGS__, double, (double)real, (double)imag);                         \
+        }                                                                                          \
+        return events;                                                                             \
+    }
+
+CAST_FROM(from_bool, uint8_t, 1, TRUTH)
+CAST_FROM(from_int8, int8_t, 1, PLAIN)
+CAST_FROM(from_uint8, uint8_t, 1, PLAIN)
+CAST_FROM(from_int16, int16_t, 1, PLAIN)
+CAST_FROM(from_uint16, uint16_t, 1, PLAIN)
+CAST_FROM(from_int32, int32_t, 1, PLAIN)
+CAST_FROM(from_uint32, uint32_t, 1, PLAIN)
+CAST_FROM(from_int64, int64_t, 1, PLAIN)
+CAST_FROM(from_uint64, uint64_t, 1, PLAIN)
+CAST_FROM(from_float16, uint16_t, 1, HALF)
+CAST_FROM(from_float32, float, 1, PLAIN)
+CAST_FROM(from_float64, double, 1, PLAIN)
+CAST_FROM(from_complex64, float, 2, PLAIN)
+CAST_FROM(from_complex128, double, 2, PLAIN)
+
+unsigned ga_cast(char *to, ga_dtype to_dtype, const char *from, ga_dtype from_dtype, int64_t count)
+{
+    static unsigned (*const casts[GA_DTYPES])(char *, ga_dtype, const char *, int64_t) = {
+        from_bool,    from_int8,    from_uint8,     from_int16,      from_uint16,
+        from_int32,   from_uint32,  from_int64,     from_uint64,     from_float16,
+        from_float32, from_float64, from_complex64, from_complex128,
+    };
+    ga_take_fp_events();
+    const unsigned events = casts[from_dtype](to, to_dtype, from, count);
+    const unsigned raised = ga_take_fp_events();
+    /* NumPy tests a float16 for truth by its bits, which no signalling NaN disturbs. */
+    return from_dtype == GA_FLOAT16 && to_dtype == GA_BOOL ? 0 : events | raised;
+}
+
+#define SWAP(bits)                                                                                 \
+    for (int64_t i = 0; i < count * ga_item_parts(dtype); i++) {                                   \
+        uint##bits##_t word;                                                                       \
+        memcpy(&word, data + i * sizeof word, sizeof word);                                        \
+        word = __builtin_bswap##bits(word);                                                        \
+        memcpy(data + i * sizeof word, &word, sizeof word);                                        \
+    }                                                                                              \
+    break
+
+void ga_swap_bytes(char *data, ga_dtype dtype, int64_t count)
+{
+    switch (ga_item_bytes(dtype) / ga_item_parts(dtype)) {
+    case 2: SWAP(16);
+    case 4: SWAP(32);
+    case 8: SWAP(64);
+    default: break;
+    }
+}

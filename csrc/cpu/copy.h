@@ -1,0 +1,14 @@
+/* Copies between host arrays of any strides, types and byte orders. */
+#pragma once
+
+#include "core/matrix.h"
+#include "core/problem.h"
+
+/* Copies operand GA_A to operand GA_OUT. These three return the conversions' events. */
+unsigned ga_copy(const ga_problem *copy);
+
+/* Fills the buffers of a piece's packed inputs. */
+unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece);
+
+/* Moves the sum from its buffer to out, if it was packed. */
+unsigned ga_unpack_output(const ga_matrix *matrix, const ga_problem *piece);

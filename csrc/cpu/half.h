@@ -1,0 +1,69 @@
+/* float16 in software. Like NumPy's, and unlike a processor's, it leaves a signalling NaN so. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#include "core/status.h"
+
+static inline float ga_half_to_float(uint16_t half)
+{
+    const uint32_t magnitude = half & 0x7fff;
+    uint32_t bits = (magnitude << 13) + ((127 - 15) << 23);
+    float value;
+    if (magnitude >= 0x7c00) {
+        bits |= 0x7f800000;
+    } else if (magnitude < 0x0400) {
+        value = (float)magnitude * 0x1p-24F;
+        memcpy(&bits, &value, sizeof bits);
+    }
+    bits |= (uint32_t)(half & 0x8000) << 16;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Rounds a wider number, given as its bits, to the nearest float16; ties go to the even one. */
+static inline uint16_t ga_half_round(uint64_t bits, int exponent_bits, int fraction_bits,
+                                     unsigned *events)
+{
+    const uint16_t sign = (uint16_t)(bits >> (exponent_bits + fraction_bits) << 15);
+    const int bias = (1 << (exponent_bits - 1)) - 1;
+    const int exponent = (int)(bits >> fraction_bits & (2 * bias + 1)) - bias;
+    const uint64_t one = (uint64_t)1 << fraction_bits, fraction = bits & (one - 1);
+
+    if (exponent > bias) {
+        const uint16_t payload = (uint16_t)(fraction >> (fraction_bits - 10));
+        return sign | 0x7c00 | (fraction && !payload ? 1 : payload);
+    }
+    if (exponent < -25) {
+        *events |= exponent > -bias || fraction ? GA_UNDERFLOW : 0;
+        return sign;
+    }
+    const int below_normal = exponent < -14 ? -14 - exponent : 0;
+    const int shift = fraction_bits - 10 + below_normal;
+    const uint64_t tie = (uint64_t)1 << (shift - 1), lost = (one | fraction) & (2 * tie - 1);
+    const uint64_t kept = (one | fraction) >> shift;
+    /* The leading 1 of `kept`, and any carry from rounding up, add into the exponent. */
+    const uint64_t magnitude =
+        ((uint64_t)(exponent + below_normal + 14) << 10) + kept + (lost + (kept & 1) > tie);
+    if (below_normal && lost)
+        *events |= GA_UNDERFLOW;
+    if (magnitude < 0x7c00)
+        return sign | (uint16_t)magnitude;
+    *events |= GA_OVERFLOW;
+    return sign | 0x7c00;
+}
+
+static inline uint16_t ga_half_from_float(float value, unsigned *events)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return ga_half_round(bits, 8, 23, events);
+}
+
+static inline uint16_t ga_half_from_double(double value, unsigned *events)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return ga_half_round(bits, 11, 52, events);
+}

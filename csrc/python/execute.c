@@ -1,0 +1,141 @@
+#include "python/execute.h"
+
+#include "core/overlap.h"
+#include "cpu/backend.h"
+#include "cpu/memory.h"
+#include "gpu/gpu.h"
+#include "python/layout.h"
+#include "python/promotion.h"
+#include "python/target.h"
+
+typedef struct {
+    ga_call call;
+    PyThreadState *thread;
+} python_call;
+
+static bool check_signals(ga_call *call)
+{
+    python_call *caller = (python_call *)call;
+    PyEval_RestoreThread(caller->thread);
+    const bool raised = PyErr_CheckSignals() < 0;
+    caller->thread = PyEval_SaveThread();
+    return raised;
+}
+
+static void leave_python(python_call *caller)
+{
+    caller->call.interrupted = check_signals;
+    caller->call.fp_events = 0;
+    caller->thread = PyEval_SaveThread();
+}
+
+static int return_to_python(python_call *caller, ga_status status, unsigned *fp_events)
+{
+    PyEval_RestoreThread(caller->thread);
+    *fp_events |= caller->call.fp_events;
+    return ga_raise(status, &caller->call.error);
+}
+
+static void find_pinned(ga_problem *problem)
+{
+    for (int which = 0; which < GA_OPERANDS; which++) {
+        ga_block block;
+        if (ga_memory_find(ga_operand_span(problem, which), &block) && block.pinned)
+            problem->operand[which].space = GA_PINNED;
+    }
+}
+
+static ga_status make_plan(ga_plan *plan, const ga_request *request, ga_problem *problem,
+                           ga_error *error)
+{
+    const bool on_gpu = request->gpu != GA_ON_CPU;
+    const ga_machine machine = {on_gpu ? ga_gpu_limits(request->gpu) : NULL,
+                                request->settings.threads, request->settings.tuning};
+    if (on_gpu)
+        find_pinned(problem);
+    return ga_plan_make(plan, problem, &machine, &request->arguments.options, error);
+}
+
+/* A kernel writes a pinned result directly. Pinning pays only over several uses, so it waits for
+ * a block's second one; and results that are all kept then lock no memory. */
+static void pin_if_reused(int gpu, void *result)
+{
+    ga_block block;
+    if (!ga_memory_find_at(result, &block) || block.pinned || !block.reused)
+        return;
+    const ga_memory_usage usage = ga_memory_measure();
+    ga_error ignored; /* if it fails, the result is staged like any other */
+    if (usage.pinned + block.bytes <= usage.cache_limit)
+        ga_gpu_pin(gpu, result, &ignored);
+}
+
+static int add(const ga_request *request, ga_problem *problem, bool out_is_new, unsigned *fp_events)
+{
+    python_call caller;
+    leave_python(&caller);
+    if (out_is_new && request->gpu != GA_ON_CPU)
+        pin_if_reused(request->gpu, problem->operand[GA_OUT].data);
+    ga_plan plan;
+    ga_status status = make_plan(&plan, request, problem, &caller.call.error);
+    if (status == GA_OK && plan.split.pieces > 0)
+        status = plan.route == GA_ROUTE_CPU
+                     ? ga_cpu_add(&plan, request->settings.simd, &caller.call)
+                     : ga_gpu_add(request->gpu, &plan, &caller.call);
+    return return_to_python(&caller, status, fp_events);
+}
+
+static int copy(const ga_settings *settings, PyArrayObject *to, PyArrayObject *from)
+{
+    ga_problem problem;
+    ga_state_problem(&problem, (PyArrayObject *[]){from, from, to}, ga_dtype_of(PyArray_DESCR(to)));
+    /* Where elements of out share memory the last write wins, so NumPy must choose the order. */
+    if (ga_out_overlaps_itself(&problem))
+        return PyArray_CopyInto(to, from);
+
+    python_call caller;
+    leave_python(&caller);
+    const ga_machine cpu = {NULL, settings->threads, settings->tuning};
+    ga_plan plan;
+    ga_status status = ga_plan_make(&plan, &problem, &cpu, &(ga_options){0}, &caller.call.error);
+    if (status == GA_OK)
+        status = ga_cpu_copy(&plan, &caller.call);
+    return return_to_python(&caller, status, &(unsigned){0});
+}
+
+/* The sum is finished before out is touched, which is the same as copying the inputs first. */
+static int add_through_spare(const ga_request *request, unsigned *fp_events)
+{
+    PyArrayObject *const *arrays = request->operands.array;
+    PyArrayObject *spare = ga_make_spare(arrays[GA_OUT]);
+    if (!spare)
+        return -1;
+    ga_problem problem;
+    ga_state_problem(&problem, (PyArrayObject *[]){arrays[GA_A], arrays[GA_B], spare},
+                     ga_dtype_of(request->operands.sum));
+    int result = add(request, &problem, true, fp_events);
+    if (result == 0)
+        result = copy(&request->settings, arrays[GA_OUT], spare);
+    Py_DECREF(spare);
+    return result;
+}
+
+int ga_execute(const ga_request *request)
+{
+    ga_problem problem;
+    ga_state_problem(&problem, request->operands.array, ga_dtype_of(request->operands.sum));
+    const bool out_is_new = !request->arguments.operand[GA_OUT];
+    const bool overlaps = !out_is_new && ga_problem_size(&problem) > 0 &&
+                          (ga_out_overlaps_input(&problem) || ga_out_overlaps_itself(&problem));
+    unsigned fp_events = 0;
+    const int result = overlaps ? add_through_spare(request, &fp_events)
+                                : add(request, &problem, out_is_new, &fp_events);
+    return result < 0 ? -1 : ga_report_fp_events(fp_events);
+}
+
+int ga_plan_request(const ga_request *request, ga_plan *plan)
+{
+    ga_problem problem;
+    ga_state_problem(&problem, request->operands.array, ga_dtype_of(request->operands.sum));
+    ga_error error;
+    return ga_raise(make_plan(plan, request, &problem, &error), &error);
+}

@@ -1,0 +1,18 @@
+/* Plans and runs one sum, with the GIL released. */
+#pragma once
+
+#include "python/operands.h"
+#include "python/settings.h"
+
+/* Everything about a call that is settled before the work starts. */
+typedef struct {
+    ga_arguments arguments;
+    ga_operands operands;
+    ga_settings settings; /* a copy, to read without the GIL */
+    int gpu;
+} ga_request;
+
+int ga_execute(const ga_request *request);
+
+/* The plan that ga_execute would run. */
+int ga_plan_request(const ga_request *request, ga_plan *plan);

@@ -1,0 +1,20 @@
+/* Turns the caller's objects into arrays, and finds the type of their sum. */
+#pragma once
+
+#include "python/arguments.h"
+
+/* Every reference is owned. */
+typedef struct {
+    PyArrayObject *array[GA_OPERANDS]; /* out is NULL until given or made */
+    PyArray_Descr *sum;
+    bool needs_wrap; /* an operand is of a class that may want the result to be one too */
+    bool for_numpy;  /* only NumPy can add these, and the fields above mean nothing */
+} ga_operands;
+
+/* ga_operands_release must follow, whatever this returns. */
+int ga_operands_read(ga_operands *operands, const ga_arguments *arguments);
+
+void ga_operands_release(ga_operands *operands);
+
+/* Adds a note that shows every operand to the exception that is set. */
+void ga_note_operands(const ga_arguments *arguments);

@@ -1,0 +1,5 @@
+import sys
+
+from gpuadd._cli import main
+
+sys.exit(main())

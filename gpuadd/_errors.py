@@ -1,0 +1,44 @@
+"""The exceptions, and the warning that a sum has left the GPU."""
+
+import warnings
+
+
+class GPUError(RuntimeError):
+    """A CUDA call failed.
+
+    `name` is the error's, such as "cudaErrorLaunchFailure", and `step` is the call that gave it.
+    Both are None where no call failed.
+    """
+
+    def __init__(self, message: str, name: str | None = None, step: str | None = None) -> None:
+        super().__init__(message)
+        self.name = name
+        self.step = step
+
+
+class NoGPUError(GPUError):
+    """A GPU was asked for and cannot be had."""
+
+
+class LaunchError(ValueError):
+    """The GPU cannot run the launch that `block` and `per_thread` describe."""
+
+
+class CPUFallbackWarning(RuntimeWarning):
+    """A sum runs on the CPU, though no device was asked for. It is given once for each cause."""
+
+
+_warned_of: set[str] = set()
+
+
+def warn_of_fallback(cause: str, stacklevel: int = 2) -> None:
+    if cause in _warned_of:
+        return
+    warnings.warn(
+        f"gpuadd is running on the CPU: {cause}. "
+        'To choose the CPU, with no warning, pass device="cpu" or set GPUADD_DEVICE=cpu.',
+        CPUFallbackWarning,
+        stacklevel,
+    )
+    # Not reached if warnings are errors, so that every such call then fails alike.
+    _warned_of.add(cause)

@@ -1,0 +1,108 @@
+"""The parts of a ufunc's manners that add needs too seldom to keep in C."""
+
+import warnings
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuadd._errors import warn_of_fallback
+
+_SCALAR_PRIORITY = -1_000_000.0
+
+
+def _sum_dtype(a: Any, b: Any, out: Any, dtype: Any, casting: Any) -> Any:
+    types = [x if isinstance(x, np.dtype) else type(x) for x in (a, b)]
+    resolve = partial(np.add.resolve_dtypes, (*types, out), signature=(None, None, dtype))
+    # NumPy's resolve_dtypes crashes on a weak scalar under "equiv".
+    if casting != "equiv":
+        with suppress(TypeError):
+            return resolve(casting=casting)[2]
+    # A sum of no elements raises just what the real one would, a scalar's overflow first.
+    a, b, out = (np.empty(0, x) if isinstance(x, np.dtype) else x for x in (a, b, out))
+    np.add(a, b, out=out, dtype=dtype, casting=casting)
+    return resolve(casting="unsafe")[2]
+
+
+def resolve_dtypes(a: Any, b: Any, out: Any, dtype: Any, casting: Any = "same_kind") -> Any:
+    """The dtypes that a and b are stored in, and the sum's. An input is a dtype or a weak scalar."""
+    total = _sum_dtype(a, b, out, dtype, casting)
+    if total.kind not in "biufc":
+        return total, total, total
+    return *(x if isinstance(x, np.dtype) else np.result_type(x, total) for x in (a, b)), total
+
+
+def overrides_ufuncs(operand: object) -> bool:
+    default = np.ndarray.__array_ufunc__
+    return getattr(type(operand), "__array_ufunc__", default) is not default
+
+
+def _describe(operand: Any) -> str:
+    if isinstance(operand, np.ndarray):
+        return f"{operand.dtype} of shape {operand.shape}"
+    if isinstance(operand, list | tuple):
+        return f"a {type(operand).__name__} of {_describe(np.asarray(operand))}"
+    return f"of type {type(operand).__name__}"
+
+
+def note_operands(error: BaseException, *operands: object) -> None:
+    named = zip(("a", "b", "out"), operands, strict=False)
+    error.add_note("In gpuadd.add, " + "; ".join(f"{n} is {_describe(x)}" for n, x in named) + ".")
+
+
+def warn_of_lost_imaginary() -> None:
+    message = "Casting complex values to real discards the imaginary part"
+    warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
+
+
+def _what_needs_numpy(operands: list[Any], dtype: Any) -> str:
+    for operand in operands:
+        if overrides_ufuncs(operand):
+            return f"{type(operand).__name__}, which overrides __array_ufunc__"
+    dtypes = [np.asarray(x).dtype for x in operands if type(x) not in (int, float, complex)]
+    other = next((d for d in dtypes if d.char not in "?bBhHiIlLqQefdFD"), dtype)
+    return f"the dtype {np.dtype(other).type.__name__.rstrip('_')}"
+
+
+def add_with_numpy(device: str | None, a: Any, b: Any, out: Any, dtype: Any, casting: Any) -> Any:
+    if device != "cpu":
+        operands = [a, b] if out is None or out is ... else [a, b, out]
+        cause = f"only NumPy can add {_what_needs_numpy(operands, dtype)}"
+        if device == "cuda":
+            raise TypeError(f"a GPU was asked for, but {cause}")
+        warn_of_fallback(cause, stacklevel=3)
+    # An override may refuse a keyword that it does not know, so it sees only those given.
+    keywords = {"out": out, "dtype": dtype, "casting": casting}
+    return np.add(a, b, **{name: value for name, value in keywords.items() if value is not None})
+
+
+def _rank(operand: Any) -> tuple[float, bool]:
+    """The highest priority chooses the result's class, and a subclass wins a tie with ndarray."""
+    if type(operand) is np.ndarray:
+        return 0.0, False
+    if np.isscalar(operand):
+        return _SCALAR_PRIORITY, False
+    return getattr(operand, "__array_priority__", 0.0), True
+
+
+def wrap(result: NDArray[Any], as_scalar: bool, a: Any, b: Any, out: Any) -> Any:
+    operands = (a, b) if out is None else (a, b, out)
+    voters = [x for x in (a, b) if hasattr(x, "__array_wrap__")] if out is None else [out]
+    chosen = max(voters, key=_rank, default=None)
+    if chosen is None or type(chosen) is np.ndarray or np.isscalar(chosen):
+        return result[()] if as_scalar else result
+
+    context = (np.add, operands, 0)
+    try:
+        return chosen.__array_wrap__(result, context, as_scalar)
+    except TypeError:
+        # The signatures from before NumPy 2, which it still accepts.
+        try:
+            wrapped = chosen.__array_wrap__(result, context)
+        except TypeError:
+            wrapped = chosen.__array_wrap__(result)
+    message = "__array_wrap__ must accept context and return_scalar arguments"
+    warnings.warn(message, DeprecationWarning, stacklevel=2)
+    return wrapped

@@ -1,0 +1,112 @@
+// The sum of two elements, with NumPy's bits and NumPy's floating-point events.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include <cstring>
+#include <type_traits>
+
+#include "kernels.h"
+
+struct Bool {
+    uint8_t byte;
+};
+
+template <typename Real> struct alignas(2 * sizeof(Real)) Complex {
+    Real real, imag;
+};
+
+// A kernel for each ga_dtype, in order. Signed and unsigned sums have the same bits.
+#define FOR_EACH_DTYPE(kernel)                                                                     \
+    {kernel<Bool>,           kernel<uint8_t>,        kernel<uint8_t>,  kernel<uint16_t>,           \
+     kernel<uint16_t>,       kernel<uint32_t>,       kernel<uint32_t>, kernel<uint64_t>,           \
+     kernel<uint64_t>,       kernel<__half>,         kernel<float>,    kernel<double>,             \
+     kernel<Complex<float>>, kernel<Complex<double>>}
+
+__device__ inline Bool operator+(Bool a, Bool b)
+{
+    return {(a.byte | b.byte) != 0};
+}
+
+template <typename Real> __device__ Complex<Real> operator+(Complex<Real> a, Complex<Real> b)
+{
+    return {a.real + b.real, a.imag + b.imag};
+}
+
+template <typename T> constexpr bool is_integer = std::is_integral_v<T> || std::is_same_v<T, Bool>;
+
+template <typename To, typename From> __device__ To bit_cast(From from)
+{
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    memcpy(static_cast<void *>(&to), &from, sizeof to);
+    return to;
+}
+
+// A floating-point number, seen as its bits.
+template <typename Real> struct Float {
+    using Bits = std::conditional_t<sizeof(Real) == 2, uint16_t,
+                                    std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>>;
+    static constexpr int fraction_bits = sizeof(Real) == 2 ? 10 : sizeof(Real) == 4 ? 23 : 52;
+    static constexpr Bits sign = Bits{1} << (8 * sizeof(Real) - 1);
+    static constexpr Bits quiet = Bits{1} << (fraction_bits - 1);
+    static constexpr Bits infinity = sign - 2 * quiet;
+#ifdef __x86_64__ // what the host's processor makes of inf - inf
+    static constexpr Bits default_nan = sign | infinity | quiet;
+#else
+    static constexpr Bits default_nan = infinity | quiet;
+#endif
+
+    Bits bits;
+
+    __device__ explicit Float(Real value) : bits(bit_cast<Bits>(value)) {}
+    __device__ bool is_finite() const { return (bits & infinity) != infinity; }
+    __device__ bool is_nan() const { return (bits & (sign - 1)) > infinity; }
+    __device__ bool is_signalling() const { return is_nan() && !(bits & quiet); }
+};
+
+template <typename T> __device__ bool is_finite(T value)
+{
+    if constexpr (is_integer<T>)
+        return true;
+    else
+        return Float<T>(value).is_finite();
+}
+
+template <typename Real> __device__ bool is_finite(Complex<Real> value)
+{
+    return is_finite(value.real) && is_finite(value.imag);
+}
+
+// A GPU gives every NaN the same bits and keeps no flags. This does what a CPU does instead.
+template <typename Real> __device__ Real mend(Float<Real> a, Float<Real> b, Real sum, ga_kernel_events *events)
+{
+    using Bits = typename Float<Real>::Bits;
+    if (a.is_nan() || b.is_nan()) {
+        if (a.is_signalling() || b.is_signalling())
+            events->invalid = 1;
+        return bit_cast<Real, Bits>((a.is_nan() ? a : b).bits | Float<Real>::quiet);
+    }
+    if (Float<Real>(sum).is_nan()) {
+        events->invalid = 1;
+        return bit_cast<Real, Bits>(Float<Real>::default_nan);
+    }
+    if (a.is_finite() && b.is_finite())
+        events->overflow = 1;
+    return sum;
+}
+
+template <typename T> __device__ T add(T a, T b, ga_kernel_events *events)
+{
+    const T sum = a + b;
+    if constexpr (is_integer<T>)
+        return sum;
+    else
+        return is_finite(sum) ? sum : mend(Float<T>(a), Float<T>(b), sum, events);
+}
+
+template <typename Real>
+__device__ Complex<Real> add(Complex<Real> a, Complex<Real> b, ga_kernel_events *events)
+{
+    return {add(a.real, b.real, events), add(a.imag, b.imag, events)};
+}

@@ -1,0 +1,67 @@
+"""Runs each test that uses `backend` on the GPU and on every instruction set of this CPU."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import LOW_THRESHOLDS
+
+import gpuadd
+from gpuadd import _core
+
+GPU_REQUIRED = os.environ.get("GPUADD_DEVICE", "cpu").lower() not in ("", "cpu")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=int(os.environ.get("GPUADD_TEST_EXAMPLES", "150")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def environment():
+    """Undoes a test's settings and thresholds."""
+    with pytest.MonkeyPatch.context() as patch:
+        yield patch
+    _core.retune({})
+
+
+def use(name, environment):
+    if name != "cuda":
+        environment.setenv("GPUADD_DEVICE", "cpu")
+        environment.setenv("GPUADD_SIMD", name)
+    elif not gpuadd.devices():
+        leave = pytest.fail if GPU_REQUIRED else pytest.skip
+        leave(f"needs a GPU: {gpuadd.device_query('cpu').why_no_gpu}")
+    elif not GPU_REQUIRED:
+        environment.setenv("GPUADD_DEVICE", "cuda")
+    _core.retune({})
+    return name
+
+
+@pytest.fixture(params=["cuda", *_core.simd_names()])
+def backend(request, environment):
+    return use(request.param, environment)
+
+
+@pytest.fixture(params=["cuda", _core.simd_names()[0]], ids=["cuda", "cpu"])
+def device(request, environment):
+    """For behaviour that the instruction set has no part in."""
+    use(request.param, environment)
+    return request.param if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture
+def gpu(environment):
+    use("cuda", environment)
+
+
+@pytest.fixture
+def low_thresholds(environment):
+    """Small arrays then cross every chunk, thread and grid boundary. List it after the backend."""
+    environment.setenv("GPUADD_NUM_THREADS", "3")
+    _core.retune(LOW_THRESHOLDS)

@@ -1,0 +1,56 @@
+# Builds gpuadd against the stand-in for cudart, under a sanitizer, and runs the tests on it:
+#     make -f tests/standin/Makefile -j2 test SANITIZE=thread TESTS=tests/test_threads.py
+PYTHON ?= python
+SANITIZE ?= address
+TESTS ?= tests
+CUDA_INCLUDE ?= $(dir $(realpath $(shell command -v nvcc)))../include
+
+BUILD := build/standin-$(SANITIZE)
+SOURCES := $(filter-out csrc/gpu/absent.c,$(wildcard csrc/*/*.c kernels/*.cu tests/standin/*.c))
+OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
+
+address_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
+address_RUNTIME := libasan.so
+thread_FLAGS := -fsanitize=thread
+thread_RUNTIME := libtsan.so
+
+PYTHON_INCLUDES := $(shell $(PYTHON) -c "import numpy, sysconfig; \
+	print(numpy.get_include(), sysconfig.get_path('include'))")
+DEFINES := -D_GNU_SOURCE -DPy_LIMITED_API=0x030B0000 -DGA_OLDEST_ARCH=75 -Icsrc -Ikernels \
+	$(addprefix -isystem ,$(PYTHON_INCLUDES) $(CUDA_INCLUDE))
+FLAGS := -O1 -g -fPIC -MMD -MP -Wall -Wextra -Werror $($(SANITIZE)_FLAGS) $(DEFINES)
+AS_HOST_CODE := -x c++ -std=c++17 -include tests/standin/device.h
+
+# Python leaks by design at exit, so the tests count gpuadd's own allocations instead.
+# The thread sanitizer needs addresses that are not randomized, which setarch -R gives.
+test: $(BUILD)/gpuadd/_core.abi3.so
+	cp gpuadd/*.py $(BUILD)/gpuadd
+	setarch -R env PYTHONSAFEPATH=1 PYTHONPATH=$(abspath $(BUILD)) GPUADD_DEVICE=cuda \
+		LD_PRELOAD="$$($(CC) -print-file-name=$($(SANITIZE)_RUNTIME)) libstdc++.so.6" \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS=halt_on_error=1 \
+		$(PYTHON) -m pytest -q --capture=sys -m "not large" $(TESTS)
+
+$(BUILD)/gpuadd/_core.abi3.so: $(OBJECTS)
+	@mkdir -p $(@D)
+	$(CXX) -shared -pthread $($(SANITIZE)_FLAGS) -o $@ $^
+
+$(BUILD)/%.c.o: %.c
+	@mkdir -p $(@D)
+	$(CC) -std=c11 $(FLAGS) -c $< -o $@
+
+$(BUILD)/%.cu.o: %.cu
+	@mkdir -p $(@D)
+	$(CXX) $(AS_HOST_CODE) $(FLAGS) -fno-strict-aliasing -Wno-unknown-pragmas -c $< -o $@
+
+# clang-tidy needs the same headers, and sees the kernels as host code too.
+tidy: $(addprefix tidy/,$(SOURCES) csrc/gpu/absent.c)
+
+tidy/%.c:
+	clang-tidy --quiet $*.c -- -std=c11 $(DEFINES) -DGA_WHY_NO_CUDA='"why"'
+
+tidy/%.cu:
+	clang-tidy --quiet $*.cu -- $(AS_HOST_CODE) $(DEFINES)
+
+.PHONY: test tidy
+.SILENT:
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,44 @@
+/* A stand-in for cudart, which runs gpuadd's real pipeline and kernels on the host. It aborts
+ * where real CUDA would corrupt memory or crash. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "device.h"
+
+/* What tests set and see; control.py has the same fields. */
+typedef struct {
+    _Atomic int64_t calls_until_failure; /* the call that takes this from 1 to 0 fails */
+    _Atomic int64_t failure;             /* with this code */
+    _Atomic int64_t sticky_failure;      /* if set, every call that needs a context fails with it */
+    _Atomic int64_t device_limit, pinned_limit;
+    _Atomic int64_t device_bytes, pinned_bytes, queued;
+    _Atomic int64_t launches, gpu, grid[3], block[3]; /* a count, then the latest launch */
+    _Atomic int64_t contexts;                         /* a bit for each GPU that has one */
+    const char *_Atomic failed_call;
+} standin_state;
+
+extern standin_state standin;
+
+#define REQUIRE(condition) ((condition) ? (void)0 : standin_abort(#condition))
+_Noreturn void standin_abort(const char *condition);
+
+/* Every call starts with one of these. They give the code that it must fail with, if any. */
+cudaError_t standin_call(const char *name);
+cudaError_t standin_call_in_context(const char *name);
+
+#define RETURN_IF_FAILS(call)                                                                      \
+    do {                                                                                           \
+        const cudaError_t code = call(__func__);                                                   \
+        if (code != cudaSuccess)                                                                   \
+            return code;                                                                           \
+    } while (0)
+
+int standin_current_gpu(void);
+
+/* Whether a kernel on that GPU can use those bytes. */
+bool standin_reaches(int gpu, const char *start, int64_t bytes);
+
+/* Runs what is queued on the current GPU's legacy stream. */
+void standin_drain_legacy_stream(void);

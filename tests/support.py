@@ -1,0 +1,130 @@
+"""Test data, and the comparison with NumPy."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from standin.control import standin
+
+import gpuadd
+
+DTYPES = [np.dtype(code) for code in "?bBhHiIlLefdFD"]
+
+LOW_THRESHOLDS = {
+    "short_row_bytes": 24,
+    "cpu_piece_bytes": 208,
+    "cpu_thread_bytes": 64,
+    "streaming_bytes": 256,
+    "min_chunk_bytes": 112,
+    "max_chunk_bytes": 1200,
+    "copy_bytes": 304,
+    "max_grid_blocks": 2,
+    "cached_result_bytes": 64,
+}
+
+needs_standin = pytest.mark.skipif(standin is None, reason="needs the stand-in for cudart")
+not_on_standin = pytest.mark.skipif(standin is not None, reason="not with the stand-in's sanitizers")
+
+
+def random_bits(shape, dtype, seed=0):
+    """Any bit pattern: NaNs with payloads, subnormals, and bools other than 0 and 1."""
+    dtype = np.dtype(dtype)
+    size = int(np.prod(shape)) * dtype.itemsize
+    return np.frombuffer(bytearray(np.random.default_rng(seed).bytes(size)), dtype).reshape(shape)
+
+
+def random_values(shape, dtype, seed=0):
+    """From 0 to 60, so that they and their sums fit every type."""
+    real, imag = 60 * np.random.default_rng(seed).random((2, *np.broadcast_shapes(shape)))
+    kind = np.dtype(dtype).kind
+    values = real > 30 if kind == "b" else real + 1j * imag if kind == "c" else real
+    return np.asarray(values).astype(dtype)
+
+
+def pinned(array):
+    copy = gpuadd.pinned_empty(array.shape, array.dtype)
+    copy[...] = array
+    return copy
+
+
+def part_bytes(array):
+    """A row of bytes for each real number."""
+    flat = np.ascontiguousarray(array).reshape(-1)
+    return flat.view(np.uint8).reshape(-1, flat.real.itemsize)
+
+
+def nan_parts(operand, shape, is_complex):
+    operand = np.broadcast_to(operand, shape)
+    with np.errstate(invalid="ignore"):
+        parts = [np.isnan(operand.real), np.isnan(operand.imag)]
+    return np.stack(parts[: 1 + is_complex], axis=-1).reshape(-1) if len(shape) < 64 else False
+
+
+def assert_same(got, expected, inputs=()):
+    """Where both `inputs` are NaN, any NaN is right: NumPy's own choice varies."""
+    assert type(got) is type(expected)
+    got, expected = np.asarray(got), np.asarray(expected)
+    assert (got.dtype, got.dtype.char, got.shape) == (
+        expected.dtype,
+        expected.dtype.char,
+        expected.shape,
+    )
+    if got.size:
+        long_axes = np.array(got.shape) > 1
+        assert list(np.array(got.strides)[long_axes]) == list(np.array(expected.strides)[long_axes])
+    if got.tobytes() == expected.tobytes():
+        return
+    wrong = (part_bytes(got) != part_bytes(expected)).any(axis=1)
+    if inputs:
+        nans = [nan_parts(x, got.shape, got.dtype.kind == "c") for x in (got, *inputs)]
+        wrong &= ~(nans[0] & nans[1] & nans[2])
+    assert not wrong.any(), f"{wrong.sum()} wrong, the first at {wrong.argmax()}"
+
+
+def observe(function, *arguments, **keywords):
+    """The result or the exception, and the kinds of warning."""
+    with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn"):
+        warnings.simplefilter("always")
+        try:
+            outcome = function(*arguments, **keywords)
+        except Exception as error:
+            outcome = error
+    # NumPy says "in add" or "in cast" by the array's size, so only the first word counts.
+    return outcome, {(warning.category, str(warning.message).split()[0]) for warning in caught}
+
+
+def check(a, b, make_out=None, launch=None, **keywords):
+    """gpuadd.add must give NumPy's result or exception class, and its warnings."""
+    theirs, ours = ({"out": make_out()} if make_out else {} for _ in range(2))
+    expected, expected_warnings = observe(np.add, a, b, **theirs, **keywords)
+    got, got_warnings = observe(gpuadd.add, a, b, **ours, **keywords, **launch or {})
+    if isinstance(expected, Exception):
+        assert type(got) is type(expected), (got, expected)
+        return
+    if isinstance(got, Exception):
+        raise got
+    assert got is ours.get("out", got)
+    assert_same(got, expected, (a, b))
+    assert got_warnings == expected_warnings
+
+
+def run_python(code, **settings):
+    """Runs code in a new interpreter that imports this same gpuadd; a setting of None is unset."""
+    path = os.pathsep.join([str(Path(gpuadd.__file__).parents[1]), str(Path(__file__).parent)])
+    env = {**os.environ, "PYTHONPATH": path, **settings}
+    prelude = "import os, sys, time, threading, warnings\nimport numpy as np\nimport gpuadd\n"
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", prelude + textwrap.dedent(code)],
+        env={name: value for name, value in env.items() if value is not None},
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done

@@ -1,0 +1,87 @@
+"""add against NumPy on generated arrays, with thresholds so low that they cross every boundary."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import DTYPES, assert_same, observe, pinned, random_bits
+
+import gpuadd
+
+pytestmark = pytest.mark.usefixtures("backend", "low_thresholds")
+
+ARENA_BYTES = 2**18
+shapes = st.lists(st.sampled_from([1, 2, 3, 5, 8, 17, 33, 70, 300, 0]), max_size=5).filter(
+    lambda shape: math.prod(max(extent, 1) for extent in shape) <= 3000
+)
+dtypes = st.builds(np.dtype.newbyteorder, st.sampled_from(DTYPES), st.sampled_from("===S"))
+
+
+@st.composite
+def views(draw, shape, dtype, start):
+    """The arguments of an ndarray: axes in any order, stepped, reversed, padded or misaligned."""
+    strides, stride = [0] * len(shape), dtype.itemsize
+    order = range(len(shape))
+    for axis in reversed(draw(st.just(order) | st.permutations(order))):
+        small = stride * math.prod(n for n, s in zip(shape, strides, strict=True) if not s) < 2**15
+        step = draw(st.sampled_from([1, 1, 1, -1, 2, -2] if small else [1, -1]))
+        strides[axis] = stride * step
+        stride *= max(shape[axis], 1) * abs(step) + (small and draw(st.sampled_from([0, 0, 1])))
+    behind = sum(-s * (max(n, 1) - 1) for n, s in zip(shape, strides, strict=True) if s < 0)
+    offset = start + behind + draw(st.sampled_from([0, 0, dtype.itemsize, 48, 1, 7]))
+    return {"shape": shape, "dtype": dtype, "offset": offset, "strides": strides}
+
+
+@st.composite
+def sums(draw, with_out, overlapping):
+    shape, common = draw(shapes), draw(dtypes)
+    operands = []
+    for which in range(2):
+        tail = shape[draw(st.sampled_from([0, 0, 0, 1, len(shape)])) :]
+        own = [1 if draw(st.integers(0, 5)) == 5 else extent for extent in tail]
+        start = 0 if overlapping else which * ARENA_BYTES
+        operands.append(draw(views(own, draw(st.just(common) | dtypes), start)))
+    if with_out:
+        result = np.result_type(*(operand["dtype"] for operand in operands))
+        fits = dtypes.filter(lambda dtype: np.can_cast(result, dtype, "same_kind"))
+        start = 0 if overlapping else 2 * ARENA_BYTES
+        operands.append(draw(views(shape, draw(st.just(result) | fits), start)))
+    ndim = max(len(operand["shape"]) for operand in operands)
+    blocks = [1, 7, 32, (4, 1)] + [(3, 5)] * (ndim >= 2) + [(2, 3, 2)] * (ndim >= 3)
+    textbook = st.fixed_dictionaries(
+        {"block": st.sampled_from(blocks), "per_thread": st.integers(1, 3)}
+    )
+    return operands, draw(st.just({}) | textbook), draw(st.booleans())
+
+
+def compare(operands, launch, is_pinned):
+    theirs = random_bits(3 * ARENA_BYTES, np.uint8)
+    ours = pinned(theirs) if is_pinned else theirs.copy()
+    numpy_arrays, our_arrays = (
+        [np.ndarray(buffer=arena, **view) for view in operands] for arena in (theirs, ours)
+    )
+    inputs = [array.copy() for array in numpy_arrays[:2]]
+    expected, expected_warnings = observe(np.add, *numpy_arrays)
+    got, got_warnings = observe(gpuadd.add, *our_arrays, **launch)
+    assert_same(got, expected, inputs)
+    assert got_warnings == expected_warnings
+    if len(operands) == 3:
+        got[...] = expected[...] = 0
+    assert ours.tobytes() == theirs.tobytes(), "a byte outside out has changed"
+
+
+@given(sums(with_out=False, overlapping=False))
+def test_a_new_result(case):
+    compare(*case)
+
+
+@given(sums(with_out=True, overlapping=False))
+def test_into_out(case):
+    compare(*case)
+
+
+@given(sums(with_out=True, overlapping=True))
+def test_into_an_out_that_overlaps(case):
+    compare(*case)
