@@ -2,17 +2,21 @@
 
 import statistics
 import time
+import timeit
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+import gpuadd
+
 Array = NDArray[Any]
 Adder = Callable[[Array, Array], Array]
 
 ROUNDS = 5
 ROUND_SECONDS = 0.06
+BATCH_SECONDS = 0.001
 
 
 def random_pair(shape: int | tuple[int, ...], dtype: str = "float32") -> tuple[Array, Array]:
@@ -24,17 +28,22 @@ def random_pair(shape: int | tuple[int, ...], dtype: str = "float32") -> tuple[A
     return a.astype(dtype, copy=False), b.astype(dtype, copy=False)
 
 
-def _time_round(add: Adder, a: Array, b: Array, keep: bool) -> list[float]:
-    time.sleep(0.02)  # the last contender's threads stop spinning
-    times, kept = [], [add(a, b) for _ in range(2 * keep)]
-    add(a, b)
-    while len(times) < 2 or (sum(times) < ROUND_SECONDS and not keep):
-        start = time.perf_counter()
-        kept.append(add(a, b))
-        if not keep:
-            kept.clear()
-        times.append(time.perf_counter() - start)
+def _time_calls(add: Adder, a: Array, b: Array) -> list[float]:
+    def seconds_each(calls: int) -> float:
+        return timeit.timeit("add(a, b)", globals={"add": add, "a": a, "b": b}, number=calls) / calls
+
+    # Quick calls are timed in batches, so that reading the clock does not count.
+    batch = max(1, int(BATCH_SECONDS / min(seconds_each(1) for _ in range(2))))
+    times = [seconds_each(batch)]
+    while len(times) < 2 or batch * sum(times) < ROUND_SECONDS:
+        times.append(seconds_each(batch))
     return times
+
+
+def _time_kept_calls(add: Adder, a: Array, b: Array) -> list[float]:
+    gpuadd.release_memory()  # or results freed earlier would spare it the fresh pages
+    kept = [add(a, b)]
+    return timeit.repeat(lambda: kept.append(add(a, b)), repeat=2, number=1)
 
 
 def race(adders: Mapping[str, Adder], a: Array, b: Array, keep: bool = False) -> dict[str, float]:
@@ -49,7 +58,8 @@ def race(adders: Mapping[str, Adder], a: Array, b: Array, keep: bool = False) ->
     times: dict[str, list[float]] = {name: [] for name in adders}
     for _ in range(ROUNDS):
         for name, add in adders.items():
-            times[name] += _time_round(add, a, b, keep)
+            time.sleep(0.02)  # the last contender's threads stop spinning
+            times[name] += (_time_kept_calls if keep else _time_calls)(add, a, b)
     return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 

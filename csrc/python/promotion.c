@@ -32,7 +32,7 @@ static int64_t type_code(PyObject *type)
     if (!PyArray_DescrCheck(type))
         return PyLong_CheckExact(type) ? 1 : PyFloat_CheckExact(type) ? 2 : 3;
     PyArray_Descr *descr = (PyArray_Descr *)type;
-    if (ga_dtype_of(descr) == GA_DTYPES || PyDataType_METADATA(descr) || PyDataType_FIELDS(descr))
+    if (ga_dtype_of(descr) == GA_DTYPES || PyDataType_METADATA(descr) || PyDataType_HASFIELDS(descr))
         return -1;
     return 4 + 2 * descr->type_num + !PyArray_ISNBO(descr->byteorder);
 }
