@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-import kernels
 import numpy as np
 import peers
 from timing import microseconds, print_table, race, random_pair, verdict
 
 import gpuadd
+import kernels
 
 # Title, shape, dtype, whether every result is kept, and the target against the fastest peer.
 CASES = [

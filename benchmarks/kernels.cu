@@ -23,7 +23,7 @@ void require(bool holds, const char *problem)
 {
     if (!holds) {
         fprintf(stderr, "%s\n", problem);
-        exit(1);
+        abort();
     }
 }
 
@@ -86,7 +86,7 @@ void add_with_gpuadd(Arrays x, int64_t rows, ga_kernel_events *events)
 // Both copy engines at once: chunks go up, are added, and come down, on several streams.
 void add_with_copies(Arrays host, Arrays device, const std::vector<cudaStream_t> &streams)
 {
-    const int64_t chunk = host.size / 32, bytes = chunk * sizeof(float);
+    const int64_t chunk = host.size / 32, bytes = chunk * int64_t{sizeof(float)};
     for (int64_t at = 0; at < host.size; at += chunk) {
         cudaStream_t stream = streams[at / chunk % streams.size()];
         check(cudaMemcpyAsync(device.a + at, host.a + at, bytes, cudaMemcpyDefault, stream));
@@ -143,15 +143,15 @@ int main()
     ga_kernel_events *events = nullptr;
     check(cudaMalloc(&events, sizeof *events));
     const Arrays device = allocate(1 << 28, cudaMalloc);
-    const int64_t shapes[][2] = {
-        {1, 1 << 28}, {1, 99999999}, {16384, 16384}, {10007, 20011}, {250000, 1000}, {500000, 300}};
+    const int64_t shapes[][2] = {{1, 1 << 28},   {1, 99999999},  {16384, 16384},
+                                 {10007, 20011}, {250000, 1000}, {500000, 300}};
     for (const auto &shape : shapes) {
         const int64_t rows = shape[0], columns = shape[1];
         const Arrays x = {device.a, device.b, device.out, rows * columns};
         race((rows > 1 ? "2D, " + std::to_string(rows) + " x " : "1D, ") + std::to_string(columns),
-             x,
-             {{"CUB", [&] { add_with_cub(x); }},
-              {"gpuadd", [&] { add_with_gpuadd(x, rows, events); }}});
+             x, {{"CUB", [&] { add_with_cub(x); }}, {"gpuadd", [&] {
+                                                         add_with_gpuadd(x, rows, events);
+                                                     }}});
     }
 
     const Arrays host = allocate(1 << 26, cudaMallocHost);

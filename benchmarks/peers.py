@@ -1,11 +1,16 @@
 """Each library's way to add two NumPy arrays and get a NumPy array back."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-from timing import Adder, Array
+
+if TYPE_CHECKING:  # timing imports gpuadd, whose import is timed like the others'
+    from timing import Adder, Array
 
 
 def cupy() -> Adder:
@@ -29,7 +34,7 @@ def jax() -> Adder:
 
 
 def pytorch_by_hand(like: Array) -> Adder:
-    """Reused pinned and device buffers, and non-blocking copies. Each result overwrites the last."""
+    """Reused pinned and device buffers, and non-blocking copies. A result overwrites the last."""
     import torch
 
     hosts = [torch.from_numpy(like).pin_memory() for _ in range(3)]

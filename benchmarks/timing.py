@@ -30,7 +30,9 @@ def random_pair(shape: int | tuple[int, ...], dtype: str = "float32") -> tuple[A
 
 def _time_calls(add: Adder, a: Array, b: Array) -> list[float]:
     def seconds_each(calls: int) -> float:
-        return timeit.timeit("add(a, b)", globals={"add": add, "a": a, "b": b}, number=calls) / calls
+        return (
+            timeit.timeit("add(a, b)", globals={"add": add, "a": a, "b": b}, number=calls) / calls
+        )
 
     # Quick calls are timed in batches, so that reading the clock does not count.
     batch = max(1, int(BATCH_SECONDS / min(seconds_each(1) for _ in range(2))))
@@ -69,7 +71,10 @@ def microseconds(seconds: float) -> str:
 
 def verdict(ratio: float, target: float, at_most: bool = False) -> list[str]:
     met = ratio <= target if at_most else ratio >= target
-    return [f"**{ratio:.2f}x**", f"{'≤' if at_most else '≥'} {target:g}x{'' if met else ', missed'}"]
+    return [
+        f"**{ratio:.2f}x**",
+        f"{'≤' if at_most else '≥'} {target:g}x{'' if met else ', missed'}",
+    ]
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

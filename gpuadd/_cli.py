@@ -9,8 +9,7 @@ from gpuadd import _demo
 
 
 def _query() -> int:
-    for device in gpuadd.devices() or [gpuadd.device_query()]:
-        print(device)
+    print("\n\n".join(map(str, gpuadd.devices())) or gpuadd.device_query())
     return 0
 
 

@@ -27,7 +27,7 @@ def _sum_dtype(a: Any, b: Any, out: Any, dtype: Any, casting: Any) -> Any:
 
 
 def resolve_dtypes(a: Any, b: Any, out: Any, dtype: Any, casting: Any = "same_kind") -> Any:
-    """The dtypes that a and b are stored in, and the sum's. An input is a dtype or a weak scalar."""
+    """The dtypes to store a and b in, and the sum's. An input is a dtype or a weak scalar."""
     total = _sum_dtype(a, b, out, dtype, casting)
     if total.kind not in "biufc":
         return total, total, total

@@ -64,7 +64,7 @@ def _whole_number(name: str, least: int) -> int | None:
 
 
 def _openmp_threads() -> int:
-    """OMP_NUM_THREADS may be a list. It is not ours, so a bad one is passed over, as OpenMP does."""
+    """OMP_NUM_THREADS may be a list. A bad one is passed over, as OpenMP does."""
     first = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return min(int(first), _LARGEST) if first.isdecimal() else 0
 

@@ -1,7 +1,8 @@
 // The 1D kernel: a line of threads, each adding 16 bytes.
 #include "vector.cuh"
 
-template <typename T> __global__ void add_1d(const ga_kernel_args args)
+template <typename T>
+__global__ void add_1d(const ga_kernel_args args)
 {
     // In 64 bits, since an int overflows at 2^31 elements.
     const int64_t thread = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;

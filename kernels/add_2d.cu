@@ -1,7 +1,8 @@
 // The 2D kernel: y picks the row, and x the 16 bytes along it, so a warp's loads coalesce.
 #include "vector.cuh"
 
-template <typename T> __global__ void add_2d(const ga_kernel_args args)
+template <typename T>
+__global__ void add_2d(const ga_kernel_args args)
 {
     const int64_t thread = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     const int64_t row = int64_t{blockIdx.y} * blockDim.y + threadIdx.y;

@@ -12,30 +12,36 @@ struct Bool {
     uint8_t byte;
 };
 
-template <typename Real> struct alignas(2 * sizeof(Real)) Complex {
+template <typename Real>
+struct alignas(2 * sizeof(Real)) Complex {
     Real real, imag;
 };
 
 // A kernel for each ga_dtype, in order. Signed and unsigned sums have the same bits.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template
 #define FOR_EACH_DTYPE(kernel)                                                                     \
     {kernel<Bool>,           kernel<uint8_t>,        kernel<uint8_t>,  kernel<uint16_t>,           \
      kernel<uint16_t>,       kernel<uint32_t>,       kernel<uint32_t>, kernel<uint64_t>,           \
      kernel<uint64_t>,       kernel<__half>,         kernel<float>,    kernel<double>,             \
      kernel<Complex<float>>, kernel<Complex<double>>}
+// NOLINTEND(bugprone-macro-parentheses)
 
 __device__ inline Bool operator+(Bool a, Bool b)
 {
     return {(a.byte | b.byte) != 0};
 }
 
-template <typename Real> __device__ Complex<Real> operator+(Complex<Real> a, Complex<Real> b)
+template <typename Real>
+__device__ Complex<Real> operator+(Complex<Real> a, Complex<Real> b)
 {
     return {a.real + b.real, a.imag + b.imag};
 }
 
-template <typename T> constexpr bool is_integer = std::is_integral_v<T> || std::is_same_v<T, Bool>;
+template <typename T>
+constexpr bool is_integer = std::is_integral_v<T> || std::is_same_v<T, Bool>;
 
-template <typename To, typename From> __device__ To bit_cast(From from)
+template <typename To, typename From>
+__device__ To bit_cast(From from)
 {
     static_assert(sizeof(To) == sizeof(From));
     To to;
@@ -44,7 +50,8 @@ template <typename To, typename From> __device__ To bit_cast(From from)
 }
 
 // A floating-point number, seen as its bits.
-template <typename Real> struct Float {
+template <typename Real>
+struct Float {
     using Bits = std::conditional_t<sizeof(Real) == 2, uint16_t,
                                     std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>>;
     static constexpr int fraction_bits = sizeof(Real) == 2 ? 10 : sizeof(Real) == 4 ? 23 : 52;
@@ -65,7 +72,8 @@ template <typename Real> struct Float {
     __device__ bool is_signalling() const { return is_nan() && !(bits & quiet); }
 };
 
-template <typename T> __device__ bool is_finite(T value)
+template <typename T>
+__device__ bool is_finite(T value)
 {
     if constexpr (is_integer<T>)
         return true;
@@ -73,13 +81,15 @@ template <typename T> __device__ bool is_finite(T value)
         return Float<T>(value).is_finite();
 }
 
-template <typename Real> __device__ bool is_finite(Complex<Real> value)
+template <typename Real>
+__device__ bool is_finite(Complex<Real> value)
 {
     return is_finite(value.real) && is_finite(value.imag);
 }
 
 // A GPU gives every NaN the same bits and keeps no flags. This does what a CPU does instead.
-template <typename Real> __device__ Real mend(Float<Real> a, Float<Real> b, Real sum, ga_kernel_events *events)
+template <typename Real>
+__device__ Real mend(Float<Real> a, Float<Real> b, Real sum, ga_kernel_events *events)
 {
     using Bits = typename Float<Real>::Bits;
     if (a.is_nan() || b.is_nan()) {
@@ -96,7 +106,8 @@ template <typename Real> __device__ Real mend(Float<Real> a, Float<Real> b, Real
     return sum;
 }
 
-template <typename T> __device__ T add(T a, T b, ga_kernel_events *events)
+template <typename T>
+__device__ T add(T a, T b, ga_kernel_events *events)
 {
     const T sum = a + b;
     if constexpr (is_integer<T>)

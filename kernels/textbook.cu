@@ -6,7 +6,8 @@
 #define ANY_BLOCK __launch_bounds__(1024)
 
 // A thread's elements of the row that starts `offset` bytes into each array.
-template <typename T> __device__ void add_elements(const ga_kernel_args &args, int64_t offset, int64_t thread)
+template <typename T>
+__device__ void add_elements(const ga_kernel_args &args, int64_t offset, int64_t thread)
 {
     const T *a = reinterpret_cast<const T *>(args.data[GA_A] + offset);
     const T *b = reinterpret_cast<const T *>(args.data[GA_B] + offset);
@@ -18,14 +19,16 @@ template <typename T> __device__ void add_elements(const ga_kernel_args &args, i
         out[i] = add(a[i], b[i], args.events);
 }
 
-template <typename T> __global__ void ANY_BLOCK textbook_1d(const ga_kernel_args args)
+template <typename T>
+__global__ void ANY_BLOCK textbook_1d(const ga_kernel_args args)
 {
     const int64_t x = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 
     add_elements<T>(args, 0, x);
 }
 
-template <typename T> __global__ void ANY_BLOCK textbook_2d(const ga_kernel_args args)
+template <typename T>
+__global__ void ANY_BLOCK textbook_2d(const ga_kernel_args args)
 {
     const int64_t x = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     const int64_t y = int64_t{blockIdx.y} * blockDim.y + threadIdx.y;
@@ -34,7 +37,8 @@ template <typename T> __global__ void ANY_BLOCK textbook_2d(const ga_kernel_args
         add_elements<T>(args, y * args.y.stride[GA_OUT], x);
 }
 
-template <typename T> __global__ void ANY_BLOCK textbook_3d(const ga_kernel_args args)
+template <typename T>
+__global__ void ANY_BLOCK textbook_3d(const ga_kernel_args args)
 {
     const int64_t x = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     const int64_t y = int64_t{blockIdx.y} * blockDim.y + threadIdx.y;

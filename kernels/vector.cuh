@@ -4,12 +4,14 @@
 #include "core/widths.h"
 #include "sum.cuh"
 
-template <typename T> struct alignas(GA_VECTOR_BYTES) Vector {
+template <typename T>
+struct alignas(GA_VECTOR_BYTES) Vector {
     static constexpr int size = GA_VECTOR_BYTES / sizeof(T);
     T item[size];
 };
 
-template <typename T> __device__ Vector<T> add(Vector<T> a, Vector<T> b, ga_kernel_events *events)
+template <typename T>
+__device__ Vector<T> add(Vector<T> a, Vector<T> b, ga_kernel_events *events)
 {
     Vector<T> sum;
     bool finite = true;
@@ -28,7 +30,8 @@ template <typename T> __device__ Vector<T> add(Vector<T> a, Vector<T> b, ga_kern
 }
 
 // One row of an operand: contiguous, or a single value that repeats.
-template <typename T> struct Row {
+template <typename T>
+struct Row {
     T *start;
     bool repeats;
 
@@ -65,7 +68,8 @@ template <typename T> struct Row {
 
 // One thread's share of row y. Shares count from the line before the row, which aligns every
 // whole one however the row starts.
-template <typename T> __device__ void add_share(const ga_kernel_args &args, int64_t y, int64_t share)
+template <typename T>
+__device__ void add_share(const ga_kernel_args &args, int64_t y, int64_t share)
 {
     const Row<T> a(args, GA_A, y), b(args, GA_B, y), out(args, GA_OUT, y);
     const int64_t first = share * Vector<T>::size - out.lead();

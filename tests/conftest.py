@@ -3,23 +3,12 @@
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
 from support import LOW_THRESHOLDS
 
 import gpuadd
 from gpuadd import _core
 
 GPU_REQUIRED = os.environ.get("GPUADD_DEVICE", "cpu").lower() not in ("", "cpu")
-
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    deadline=None,
-    database=None,
-    max_examples=int(os.environ.get("GPUADD_TEST_EXAMPLES", "150")),
-    suppress_health_check=list(HealthCheck),
-)
-settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)

@@ -22,13 +22,16 @@ LOW_THRESHOLDS = {
     "streaming_bytes": 256,
     "min_chunk_bytes": 112,
     "max_chunk_bytes": 1200,
+    "cached_staging_bytes": 2000,
     "copy_bytes": 304,
     "max_grid_blocks": 2,
     "cached_result_bytes": 64,
 }
 
 needs_standin = pytest.mark.skipif(standin is None, reason="needs the stand-in for cudart")
-not_on_standin = pytest.mark.skipif(standin is not None, reason="not with the stand-in's sanitizers")
+not_on_standin = pytest.mark.skipif(
+    standin is not None, reason="not with the stand-in's sanitizers"
+)
 
 
 def random_bits(shape, dtype, seed=0):

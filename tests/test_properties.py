@@ -1,16 +1,25 @@
 """add against NumPy on generated arrays, with thresholds so low that they cross every boundary."""
 
 import math
+import os
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import DTYPES, assert_same, observe, pinned, random_bits
 
 import gpuadd
 
+hypothesis = pytest.importorskip("hypothesis")
+st = hypothesis.strategies
 pytestmark = pytest.mark.usefixtures("backend", "low_thresholds")
+
+seeded = hypothesis.settings(
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=int(os.environ.get("GPUADD_TEST_EXAMPLES", "150")),
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
 
 ARENA_BYTES = 2**18
 shapes = st.lists(st.sampled_from([1, 2, 3, 5, 8, 17, 33, 70, 300, 0]), max_size=5).filter(
@@ -72,16 +81,19 @@ def compare(operands, launch, is_pinned):
     assert ours.tobytes() == theirs.tobytes(), "a byte outside out has changed"
 
 
-@given(sums(with_out=False, overlapping=False))
+@seeded
+@hypothesis.given(sums(with_out=False, overlapping=False))
 def test_a_new_result(case):
     compare(*case)
 
 
-@given(sums(with_out=True, overlapping=False))
+@seeded
+@hypothesis.given(sums(with_out=True, overlapping=False))
 def test_into_out(case):
     compare(*case)
 
 
-@given(sums(with_out=True, overlapping=True))
+@seeded
+@hypothesis.given(sums(with_out=True, overlapping=True))
 def test_into_an_out_that_overlaps(case):
     compare(*case)

@@ -16,6 +16,11 @@ typedef struct {
  * A packed operand has no address until ga_matrix_place gives it one. */
 void ga_matrix_lay_out(ga_matrix *matrix, const ga_problem *piece, bool by_rows, bool for_gpu);
 
+static inline bool ga_matrix_packs_any(const ga_matrix *matrix)
+{
+    return matrix->packed[GA_A] || matrix->packed[GA_B] || matrix->packed[GA_OUT];
+}
+
 /* The room that ga_matrix_place needs for a piece of that many bytes an operand. */
 int64_t ga_matrix_buffer_bytes(int64_t piece_bytes);
 

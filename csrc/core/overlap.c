@@ -11,7 +11,7 @@ ga_span ga_operand_span(const ga_problem *problem, int which)
         lowest += ga_min(reach, 0);
         end += ga_max(reach, 0);
     }
-    return (ga_span){(uintptr_t)operand->data + lowest, (uintptr_t)operand->data + end};
+    return (ga_span){operand->data + lowest, end - lowest};
 }
 
 /* No elements meet if each axis steps past all that the finer axes cover. */
@@ -48,7 +48,7 @@ bool ga_out_overlaps_input(const ga_problem *problem)
     const ga_span out = ga_operand_span(problem, GA_OUT);
     for (int which = GA_A; which <= GA_B; which++) {
         const ga_span input = ga_operand_span(problem, which);
-        if (input.first < out.end && out.first < input.end && !is_out_itself(problem, which))
+        if (ga_span_compare(input, out) == 0 && !is_out_itself(problem, which))
             return true;
     }
     return false;

@@ -4,10 +4,19 @@
 #include "core/problem.h"
 
 typedef struct {
-    uintptr_t first, end;
+    const char *first;
+    int64_t bytes;
 } ga_span;
 
-/* The addresses between an operand's lowest byte and its highest. */
+/* Negative if x lies wholly before y, positive if wholly after, and 0 if they meet. */
+static inline int ga_span_compare(ga_span x, ga_span y)
+{
+    if ((uintptr_t)x.first + x.bytes <= (uintptr_t)y.first)
+        return -1;
+    return (uintptr_t)y.first + y.bytes <= (uintptr_t)x.first;
+}
+
+/* The memory between an operand's lowest byte and its highest. */
 ga_span ga_operand_span(const ga_problem *problem, int which);
 
 /* Whether two elements of out may share a byte. */

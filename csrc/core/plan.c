@@ -11,10 +11,13 @@ const ga_tuning ga_default_tuning = {
     .cpu_thread_bytes = 64 * GA_KIB, /* less is done before another thread has started */
     .streaming_bytes = 16 * GA_MIB,  /* a smaller result may still be in the cache when read */
     .min_chunk_bytes = 128 * GA_KIB, /* crosses the link in about the time that a launch takes */
-    .max_chunk_bytes = 1 * GA_MIB,
-    .chunks_per_thread = 2,
+    .max_chunk_bytes = GA_SLOT_BYTES,
+    .chunks_per_thread = 2, /* the link starts once a thread has packed half of its share */
     .staging_threads = 16,
-    .copy_bytes = 16 * GA_MIB, /* a few milliseconds of cudaMemcpy between looks for Ctrl-C */
+    /* The GPU reads memory sooner than lines in a core's cache, so short sums stream their chunks
+     * there. Long ones are limited by the memory's bandwidth, and do better to spare it. */
+    .cached_staging_bytes = 16 * GA_MIB,
+    .copy_bytes = 16 * GA_MIB, /* a few milliseconds on the link between looks for Ctrl-C */
     .max_grid_blocks = INT32_MAX,
 };
 
@@ -53,6 +56,27 @@ static const char *staged_reason(bool was_matrix, bool by_rows)
                       : "the elements run as one row on a 1D grid";
 }
 
+static bool needs_packing(const ga_plan *plan)
+{
+    ga_matrix whole;
+    ga_matrix_lay_out(&whole, &plan->problem, plan->by_rows, true);
+    return ga_matrix_packs_any(&whole);
+}
+
+static void plan_chunks(ga_plan *plan, const ga_machine *machine)
+{
+    const ga_tuning *tuning = &machine->tuning;
+    const int64_t bytes = ga_problem_bytes(&plan->problem);
+    const int64_t threads = ga_min(machine->threads, tuning->staging_threads);
+    const int64_t share = bytes / (threads * tuning->chunks_per_thread);
+    const int64_t chunk_bytes =
+        ga_clamp(ga_round_up(share, tuning->min_chunk_bytes), tuning->min_chunk_bytes,
+                 ga_min(tuning->max_chunk_bytes, GA_SLOT_BYTES));
+    ga_split_tiles(&plan->split, &plan->problem, set_piece_bytes(plan, chunk_bytes));
+    plan->threads = (int)ga_min(threads, plan->split.pieces);
+    plan->streaming = bytes < tuning->cached_staging_bytes;
+}
+
 static void plan_staged(ga_plan *plan, const ga_machine *machine)
 {
     const ga_tuning *tuning = &machine->tuning;
@@ -63,13 +87,10 @@ static void plan_staged(ga_plan *plan, const ga_machine *machine)
         ga_problem_merge(problem);
     plan->by_rows = has_long_rows(problem, tuning);
     plan->reason = staged_reason(is_matrix, plan->by_rows);
-
-    const int64_t threads = ga_min(machine->threads, tuning->staging_threads);
-    const int64_t share = ga_problem_bytes(problem) / (threads * tuning->chunks_per_thread);
-    const int64_t chunk_bytes = ga_clamp(ga_round_up(share, tuning->min_chunk_bytes),
-                                         tuning->min_chunk_bytes, tuning->max_chunk_bytes);
-    ga_split_tiles(&plan->split, problem, set_piece_bytes(plan, chunk_bytes));
-    plan->threads = (int)ga_min(threads, plan->split.pieces);
+    if (needs_packing(plan))
+        plan_chunks(plan, machine);
+    else /* the host only launches, which one thread keeps up with */
+        ga_split_runs(&plan->split, problem, tuning->copy_bytes / ga_item_bytes(problem->dtype));
 }
 
 /* The axes keep the user's order, so that a thread's index is the one that they would work out. */
@@ -110,6 +131,7 @@ ga_status ga_plan_make(ga_plan *plan, const ga_problem *problem, const ga_machin
     ga_problem_assign(&plan->problem, problem);
     plan->route = !machine->gpu ? GA_ROUTE_CPU : has_block ? GA_ROUTE_COPIED : GA_ROUTE_STAGED;
     plan->threads = 1;
+    plan->piece_bytes = 0;
     plan->by_rows = plan->streaming = false;
     plan->limits = machine->gpu ? *machine->gpu : ga_common_limits;
     for (int dim = 0; dim < GA_DIMS; dim++)

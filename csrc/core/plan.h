@@ -6,6 +6,10 @@
 #include "core/split.h"
 #include "core/status.h"
 
+/* What a staging slot holds of each operand. Smaller chunks cost more launches, and larger ones
+ * fall out of the packing thread's cache. */
+enum { GA_SLOT_BYTES = 1 << 20 };
+
 /* The sizes at which plans change. Tests lower them, so that small arrays cross them all. */
 typedef struct {
     int64_t short_row_bytes;
@@ -13,9 +17,10 @@ typedef struct {
     int64_t cpu_thread_bytes;
     int64_t streaming_bytes;
     int64_t min_chunk_bytes;
-    int64_t max_chunk_bytes;
+    int64_t max_chunk_bytes; /* never more than GA_SLOT_BYTES */
     int64_t chunks_per_thread;
     int64_t staging_threads;
+    int64_t cached_staging_bytes;
     int64_t copy_bytes;
     int64_t max_grid_blocks;
 } ga_tuning;
@@ -43,10 +48,10 @@ typedef struct {
     const char *reason;
     ga_problem problem;  /* with its axes as the executor walks them */
     ga_split split;      /* the pieces that host threads take; none for an empty problem */
-    int64_t piece_bytes; /* the most that a piece holds of one operand */
+    int64_t piece_bytes; /* the most that a piece packs of one operand */
     int threads;
     bool by_rows;     /* a piece is a matrix, and not one long row */
-    bool streaming;   /* CPU: stores bypass the cache */
+    bool streaming;   /* stores bypass the cache: those to out, or if staged to the slots */
     ga_limits limits; /* GPU: what a launch must stay within */
     ga_launch launch; /* copied: the user's launch */
 } ga_plan;

@@ -18,6 +18,17 @@ int64_t ga_problem_extent(const ga_problem *problem, int first, int end)
     return extent;
 }
 
+bool ga_problem_is_dense(const ga_problem *problem, int which)
+{
+    int64_t stride = ga_item_bytes(problem->dtype);
+    for (int i = problem->ndim - 1; i >= 0; i--) {
+        if (problem->axis[i].extent > 1 && problem->axis[i].stride[which] != stride)
+            return false;
+        stride *= problem->axis[i].extent;
+    }
+    return ga_problem_is_native(problem, which);
+}
+
 void ga_problem_set_dense(ga_problem *problem, int which, char *data, ga_space space)
 {
     problem->operand[which] = (ga_operand){.data = data, .dtype = problem->dtype, .space = space};

@@ -57,7 +57,10 @@ static inline bool ga_problem_is_native(const ga_problem *problem, int which)
     return problem->operand[which].dtype == problem->dtype && !problem->operand[which].swapped;
 }
 
-/* Points an operand at a C-ordered array of the sum's type. */
+/* Whether an operand is a C-ordered array of the sum's type. */
+bool ga_problem_is_dense(const ga_problem *problem, int which);
+
+/* Points an operand at such an array. */
 void ga_problem_set_dense(ga_problem *problem, int which, char *data, ga_space space);
 
 /* Turns a problem into the copy of an input to a dense buffer, or of such a buffer to out.

@@ -52,11 +52,13 @@ static ga_status add_round(ga_worker *worker)
 
     while (ga_next_piece(worker, &piece)) {
         ga_matrix_lay_out(&matrix, &piece, plan->by_rows, false);
-        if (matrix.packed[GA_A] || matrix.packed[GA_B] || matrix.packed[GA_OUT]) {
-            if (!buffer && !(buffer = aligned_alloc(GA_LINE_BYTES, buffer_bytes)))
+        if (ga_matrix_packs_any(&matrix)) {
+            if (!buffer)
+                buffer = aligned_alloc(GA_LINE_BYTES, buffer_bytes);
+            if (!buffer)
                 return ga_memory_refuse(&worker->error, buffer_bytes);
             ga_matrix_place(&matrix, buffer, plan->piece_bytes);
-            worker->fp_events |= ga_pack_inputs(&matrix, &piece);
+            worker->fp_events |= ga_pack_inputs(&matrix, &piece, false);
         }
         const bool streaming = plan->streaming && !matrix.packed[GA_OUT];
         worker->fp_events |= add_rows(&matrix.problem, simd, streaming);

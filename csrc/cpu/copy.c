@@ -5,6 +5,7 @@
 #include "core/integers.h"
 #include "core/split.h"
 #include "cpu/cast.h"
+#include "cpu/simd.h"
 
 enum {
     CONVERSION_ELEMENTS = 512, /* two buffers of the widest type stay in the level 1 cache */
@@ -131,22 +132,37 @@ unsigned ga_copy(const ga_problem *copy)
     return events;
 }
 
-static unsigned transfer(const ga_matrix *matrix, const ga_problem *piece, int which)
+/* False if the copy is not one plain run of bytes. */
+static bool stream(ga_problem *copy)
+{
+    ga_problem_merge(copy);
+    if (copy->ndim > 1 || !ga_problem_is_dense(copy, GA_A))
+        return false;
+    const ga_simd *simd = ga_simd_supported(0);
+    const char *from = copy->operand[GA_A].data;
+    simd->copy(&(ga_row){copy->operand[GA_OUT].data, from, from, .streaming = true,
+                         .bytes = ga_problem_bytes(copy)});
+    simd->finish_streaming();
+    return true;
+}
+
+static unsigned transfer(const ga_matrix *matrix, const ga_problem *piece, int which,
+                         bool streaming)
 {
     if (!matrix->packed[which])
         return 0;
     ga_problem copy;
     ga_matrix_transfer(matrix, piece, which, &copy);
-    return ga_copy(&copy);
+    return streaming && stream(&copy) ? 0 : ga_copy(&copy);
 }
 
-unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece)
+unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece, bool streaming)
 {
-    const unsigned events = transfer(matrix, piece, GA_A);
-    return events | transfer(matrix, piece, GA_B);
+    const unsigned events = transfer(matrix, piece, GA_A, streaming);
+    return events | transfer(matrix, piece, GA_B, streaming);
 }
 
 unsigned ga_unpack_output(const ga_matrix *matrix, const ga_problem *piece)
 {
-    return transfer(matrix, piece, GA_OUT);
+    return transfer(matrix, piece, GA_OUT, false);
 }

@@ -7,8 +7,8 @@
 /* Copies operand GA_A to operand GA_OUT. These three return the conversions' events. */
 unsigned ga_copy(const ga_problem *copy);
 
-/* Fills the buffers of a piece's packed inputs. */
-unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece);
+/* Fills the buffers of a piece's packed inputs; if streaming, past the cache where it can. */
+unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece, bool streaming);
 
 /* Moves the sum from its buffer to out, if it was packed. */
 unsigned ga_unpack_output(const ga_matrix *matrix, const ga_problem *piece);

@@ -23,7 +23,7 @@ TAILQ_HEAD(records, record);
 
 /* Held only for bookkeeping, never across a call to CUDA or a wait, so the GIL may be held. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *in_use;                                          /* a search tree, by address */
+static void *in_use;                                         /* a search tree, by address */
 static struct records cache = TAILQ_HEAD_INITIALIZER(cache); /* the last freed comes first */
 static ga_memory_usage usage = {.largest_block = INT64_MAX / 2};
 
@@ -31,9 +31,7 @@ static ga_memory_usage usage = {.largest_block = INT64_MAX / 2};
 static int compare(const void *left, const void *right)
 {
     const ga_block *x = left, *y = right;
-    if ((uintptr_t)x->data + x->bytes <= (uintptr_t)y->data)
-        return -1;
-    return (uintptr_t)y->data + y->bytes <= (uintptr_t)x->data;
+    return ga_span_compare((ga_span){x->data, x->bytes}, (ga_span){y->data, y->bytes});
 }
 
 static record *find(const void *address)
@@ -137,7 +135,9 @@ void *ga_memory_take(int64_t bytes)
     if (bytes > ga_memory_measure().largest_block)
         return NULL;
     record *taken = take_cached(size_class(bytes));
-    if (!taken && !(taken = take_fresh(size_class(bytes))))
+    if (!taken)
+        taken = take_fresh(size_class(bytes));
+    if (!taken)
         return NULL;
 
     pthread_mutex_lock(&lock);
@@ -175,11 +175,11 @@ void ga_memory_give_back(void *data)
 bool ga_memory_find(ga_span span, ga_block *found)
 {
     pthread_mutex_lock(&lock);
-    const record *holder = find((const void *)span.first);
+    const record *holder = find(span.first);
     if (holder)
         *found = holder->block;
     pthread_mutex_unlock(&lock);
-    return holder && span.end <= (uintptr_t)found->data + found->bytes;
+    return holder && span.first - found->data + span.bytes <= found->bytes;
 }
 
 void ga_memory_mark_pinned(void *data, void (*unpin)(int gpu, void *data), int gpu)
@@ -201,7 +201,9 @@ ga_status ga_memory_refuse(ga_error *error, int64_t bytes)
     const int64_t spare =
         ga_min((int64_t)(system.freeram * system.mem_unit), now.largest_block - now.in_use);
     return ga_fail(error, GA_NO_MEMORY,
-                   "out of host memory: %" PRId64 " bytes were asked for, and %" PRId64 " bytes are free", bytes, ga_max(spare, 0));
+                   "out of host memory: %" PRId64 " bytes were asked for, and %" PRId64
+                   " bytes are free",
+                   bytes, ga_max(spare, 0));
 }
 
 static void before_fork(void)

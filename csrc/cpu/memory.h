@@ -34,7 +34,7 @@ bool ga_memory_find(ga_span span, ga_block *found);
 
 static inline bool ga_memory_find_at(const void *data, ga_block *found)
 {
-    return ga_memory_find((ga_span){(uintptr_t)data, (uintptr_t)data}, found);
+    return ga_memory_find((ga_span){data, 1}, found);
 }
 
 /* Records that a block is pinned now, and what to call before its pages go. */

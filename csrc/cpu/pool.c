@@ -78,7 +78,8 @@ static void *help(void *argument)
     fesetenv(FE_DFL_ENV);
     for (;;) {
         if (!await_change(seat, IDLE, AWAKE_NS) && change(seat, IDLE, ASLEEP))
-            while (sem_wait(&seat->alarm) != 0) {}
+            while (sem_wait(&seat->alarm) != 0) {
+            }
         if (change(seat, OFFERED, RUNNING)) {
             run_and_share((int)(seat - pool.seats));
             atomic_store_explicit(&seat->state, IDLE, memory_order_release);

@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
     const char *name;
     void (*add[GA_DTYPES])(const ga_row *row);
-    void (*finish_streaming)(void); /* makes this thread's streaming stores visible to others */
+    void (*copy)(const ga_row *row); /* out = a */
+    void (*finish_streaming)(void);  /* makes this thread's streaming stores visible to others */
 } ga_simd;
 
 extern const ga_simd ga_simd_portable, ga_simd_avx2, ga_simd_avx512;

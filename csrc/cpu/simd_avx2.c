@@ -31,5 +31,5 @@ static inline TARGET vector sum_float16(vector a, vector b)
 
 #include "cpu/simd_loops.h"
 
-const ga_simd ga_simd_avx2 = {"avx2", LOOP_FOR_EACH_DTYPE, finish_streaming};
+const ga_simd ga_simd_avx2 = {"avx2", LOOP_FOR_EACH_DTYPE, copy, finish_streaming};
 #endif

@@ -32,5 +32,5 @@ static inline TARGET vector sum_float16(vector a, vector b)
 
 #include "cpu/simd_loops.h"
 
-const ga_simd ga_simd_avx512 = {"avx512", LOOP_FOR_EACH_DTYPE, finish_streaming};
+const ga_simd ga_simd_avx512 = {"avx512", LOOP_FOR_EACH_DTYPE, copy, finish_streaming};
 #endif

@@ -63,6 +63,17 @@ INLINE vector sum_bool(vector a, vector b)
     return (vector)(((lanes)(a | b) != 0) & 1);
 }
 
+INLINE vector only_a(vector a, vector b)
+{
+    (void)b;
+    return a;
+}
+
+static TARGET void copy(const ga_row *row)
+{
+    add_row(row, only_a);
+}
+
 #define LOOP(name)                                                                                 \
     static TARGET void add_##name(const ga_row *row)                                               \
     {                                                                                              \

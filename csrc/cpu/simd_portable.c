@@ -26,4 +26,4 @@ static inline vector sum_float16(vector a, vector b)
 
 #include "cpu/simd_loops.h"
 
-const ga_simd ga_simd_portable = {"portable", LOOP_FOR_EACH_DTYPE, finish_streaming};
+const ga_simd ga_simd_portable = {"portable", LOOP_FOR_EACH_DTYPE, copy, finish_streaming};

@@ -48,20 +48,11 @@ static ga_status allocate(steps *steps)
     return GA_CUDA(error, cudaMemset, steps->events, 0, sizeof *steps->events);
 }
 
-static bool is_dense(const ga_problem *piece, int which)
-{
-    int64_t stride = ga_item_bytes(piece->dtype);
-    for (int i = piece->ndim - 1; i >= 0; stride *= piece->axis[i--].extent)
-        if (piece->axis[i].extent > 1 && piece->axis[i].stride[which] != stride)
-            return false;
-    return ga_problem_is_native(piece, which);
-}
-
 static ga_status copy_piece(steps *steps, ga_problem *piece, int which, char *device)
 {
     ga_call *call = steps->call;
     const int64_t bytes = ga_problem_bytes(piece), buffer_bytes = steps->plan->piece_bytes;
-    const bool packed = !is_dense(piece, which);
+    const bool packed = !ga_problem_is_dense(piece, which);
     if (packed && !steps->buffer)
         steps->buffer = malloc(buffer_bytes);
     char *host = packed ? steps->buffer : piece->operand[which].data;
@@ -120,8 +111,8 @@ static ga_status launch(steps *steps)
 
     ga_kernel_events events = {0};
     if (status == GA_OK)
-        status =
-            GA_CUDA(error, cudaMemcpy, &events, steps->events, sizeof events, cudaMemcpyDeviceToHost);
+        status = GA_CUDA(error, cudaMemcpy, &events, steps->events, sizeof events,
+                         cudaMemcpyDeviceToHost);
     steps->call->fp_events |= ga_fp_events_of(&events);
     return status;
 }

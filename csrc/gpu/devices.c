@@ -17,10 +17,14 @@ static struct {
 static void survey_one(int gpu)
 {
     static const enum cudaDeviceAttr attributes[] = {
-        cudaDevAttrComputeCapabilityMajor, cudaDevAttrComputeCapabilityMinor,
-        cudaDevAttrMaxThreadsPerBlock,     cudaDevAttrMaxBlockDimX,
-        cudaDevAttrMaxBlockDimY,           cudaDevAttrMaxBlockDimZ,
-        cudaDevAttrMaxGridDimX,            cudaDevAttrMaxGridDimY,
+        cudaDevAttrComputeCapabilityMajor,
+        cudaDevAttrComputeCapabilityMinor,
+        cudaDevAttrMaxThreadsPerBlock,
+        cudaDevAttrMaxBlockDimX,
+        cudaDevAttrMaxBlockDimY,
+        cudaDevAttrMaxBlockDimZ,
+        cudaDevAttrMaxGridDimX,
+        cudaDevAttrMaxGridDimY,
         cudaDevAttrMaxGridDimZ,
     };
     enum { COUNT = sizeof attributes / sizeof attributes[0] };

@@ -19,10 +19,8 @@ typedef struct ga_lane ga_lane;
 /* Waits for a free lane; lane `preferred`, if it can, which this thread has in its cache. */
 ga_lane *ga_lane_take(int preferred);
 
-/* Readies slots with buffers of that size for the current GPU. GA_NO_MEMORY means that they
- * could not be pinned. */
-ga_status ga_lane_open(ga_lane *lane, int gpu, int64_t buffer_bytes, ga_slot slots[GA_SLOTS],
-                       ga_error *error);
+/* Readies the slots for the current GPU. GA_NO_MEMORY means that they could not be pinned. */
+ga_status ga_lane_open(ga_lane *lane, int gpu, ga_slot slots[GA_SLOTS], ga_error *error);
 
 void ga_lane_give_back(ga_lane *lane);
 

@@ -1,9 +1,9 @@
 /* Starts kernels. */
 #pragma once
 
-#include "kernels.h"
 #include "core/launch.h"
 #include "gpu/runtime.h"
+#include "kernels.h"
 
 /* Queues the sum of a problem that a kernel can reach: one launch, or more past a grid limit. */
 ga_status ga_launch_on(cudaStream_t stream, const ga_launch *launch, const ga_limits *limits,

@@ -19,7 +19,7 @@ static ga_status send(ga_worker *worker, const ga_slot *slot, chunk *chunk)
     const ga_plan *plan = worker->plan;
     ga_matrix_lay_out(&chunk->matrix, &chunk->piece, plan->by_rows, true);
     ga_matrix_place(&chunk->matrix, slot->buffer, plan->piece_bytes);
-    worker->fp_events |= ga_pack_inputs(&chunk->matrix, &chunk->piece);
+    worker->fp_events |= ga_pack_inputs(&chunk->matrix, &chunk->piece, plan->streaming);
     *slot->events = (ga_kernel_events){0};
 
     const ga_launch launch = ga_launch_tuned(&chunk->matrix.problem, plan->by_rows);
@@ -63,9 +63,10 @@ static ga_status stream_chunks(ga_worker *worker, const ga_slot slots[GA_SLOTS])
 /* With no pinned memory to be had, each chunk takes the five textbook steps. */
 static ga_status copy_chunks(ga_worker *worker, int gpu)
 {
-    const ga_machine machine = {&worker->plan->limits, 1, ga_default_tuning};
+    ga_machine machine = {&worker->plan->limits, 1, ga_default_tuning};
+    machine.tuning.copy_bytes = INT64_MAX; /* one piece, so no look for interruptions */
     const ga_options options = {GA_BLOCK_NUMBER, {256, 1, 1}, 1};
-    ga_call call = {0}; /* a chunk is one piece, so nothing asks it about interruptions */
+    ga_call call = {0};
     ga_problem piece;
     ga_plan plan;
     ga_status status = GA_OK;
@@ -89,8 +90,7 @@ static ga_status staged_round(ga_worker *worker)
 
     ga_lane *lane = ga_lane_take(worker->thread);
     ga_slot slots[GA_SLOTS];
-    status = ga_lane_open(lane, gpu, ga_matrix_buffer_bytes(worker->plan->piece_bytes), slots,
-                          &worker->error);
+    status = ga_lane_open(lane, gpu, slots, &worker->error);
     if (status == GA_OK)
         status = stream_chunks(worker, slots);
     else if (status == GA_NO_MEMORY)

@@ -41,7 +41,8 @@ static void *resize(void *context, void *data, size_t bytes)
 
 int ga_allocator_init(void)
 {
-    static PyDataMem_Handler functions = {"gpuadd", 1, {NULL, take, take_zeroed, resize, give_back}};
+    static PyDataMem_Handler functions = {
+        "gpuadd", 1, {NULL, take, take_zeroed, resize, give_back}};
     handler = PyCapsule_New(&functions, "mem_handler", NULL);
     return handler ? 0 : -1;
 }
@@ -101,9 +102,8 @@ PyObject *ga_py_memory_info(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unu
         return NULL;
     const ga_memory_usage host = ga_memory_measure();
     const ga_gpu_usage gpu = ga_gpu_measure();
-    return Py_BuildValue("{slslslslslsl}", "host_in_use", host.in_use, "host_cached",
-                         host.cached, "host_pinned", host.pinned,
-                         "host_staging", gpu.staging, "gpu_in_use",
+    return Py_BuildValue("{slslslslslsl}", "host_in_use", host.in_use, "host_cached", host.cached,
+                         "host_pinned", host.pinned, "host_staging", gpu.staging, "gpu_in_use",
                          gpu.device, "cache_limit", host.cache_limit);
 }
 

@@ -19,9 +19,9 @@
 
 /* One set for the process, since NumPy does not load into a second interpreter. */
 typedef struct {
-    PyObject *errors;   /* gpuadd._errors */
+    PyObject *errors;    /* gpuadd._errors */
     PyObject *protocols; /* gpuadd._protocols */
-    PyObject *resolved; /* NumPy's answers about promotion */
+    PyObject *resolved;  /* NumPy's answers about promotion */
 } ga_python;
 
 extern ga_python ga_py;

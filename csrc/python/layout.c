@@ -43,9 +43,9 @@ static int lay_out(ga_operands *operands)
         return broadcast(operands);
     if (!operands->array[GA_OUT]) {
         Py_INCREF((PyObject *)operands->sum);
-        operands->array[GA_OUT] = (PyArrayObject *)PyArray_NewFromDescr(
-            &PyArray_Type, operands->sum, PyArray_NDIM(model), PyArray_DIMS(model), NULL, NULL, 0,
-            NULL);
+        operands->array[GA_OUT] =
+            (PyArrayObject *)PyArray_NewFromDescr(&PyArray_Type, operands->sum, PyArray_NDIM(model),
+                                                  PyArray_DIMS(model), NULL, NULL, 0, NULL);
     }
     return operands->array[GA_OUT] ? 0 : -1;
 }
@@ -62,13 +62,15 @@ static double broadcast_bytes(const ga_operands *operands)
     PyArrayObject *a = operands->array[GA_A], *b = operands->array[GA_B];
     double bytes = (double)PyDataType_ELSIZE(operands->sum);
     for (int i = Py_MAX(PyArray_NDIM(a), PyArray_NDIM(b)); i > 0 && bytes < 0x1p64; i--)
-        bytes *= (double)(extent_from_end(a, i) == 1 ? extent_from_end(b, i) : extent_from_end(a, i));
+        bytes *=
+            (double)(extent_from_end(a, i) == 1 ? extent_from_end(b, i) : extent_from_end(a, i));
     return bytes;
 }
 
 int ga_make_result(ga_operands *operands, const ga_settings *settings)
 {
-    if (operands->array[GA_OUT] || broadcast_bytes(operands) < (double)settings->cached_result_bytes)
+    if (operands->array[GA_OUT] ||
+        broadcast_bytes(operands) < (double)settings->cached_result_bytes)
         return lay_out(operands);
     PyObject *previous = ga_allocator_begin();
     if (!previous)

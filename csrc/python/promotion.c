@@ -32,7 +32,8 @@ static int64_t type_code(PyObject *type)
     if (!PyArray_DescrCheck(type))
         return PyLong_CheckExact(type) ? 1 : PyFloat_CheckExact(type) ? 2 : 3;
     PyArray_Descr *descr = (PyArray_Descr *)type;
-    if (ga_dtype_of(descr) == GA_DTYPES || PyDataType_METADATA(descr) || PyDataType_HASFIELDS(descr))
+    if (ga_dtype_of(descr) == GA_DTYPES || PyDataType_METADATA(descr) ||
+        PyDataType_HASFIELDS(descr))
         return -1;
     return 4 + 2 * descr->type_num + !PyArray_ISNBO(descr->byteorder);
 }
@@ -54,9 +55,9 @@ static int64_t question_code(PyObject *const types[GA_OPERANDS], PyObject *dtype
 
 static PyObject *ask_numpy(PyObject *const types[GA_OPERANDS], const ga_arguments *arguments)
 {
-    return PyObject_CallMethod(ga_py.protocols, "resolve_dtypes", arguments->casting ? "OOOOO" : "OOOO",
-                               types[GA_A], types[GA_B], ga_or_none(types[GA_OUT]),
-                               ga_or_none(arguments->dtype), arguments->casting);
+    return PyObject_CallMethod(
+        ga_py.protocols, "resolve_dtypes", arguments->casting ? "OOOOO" : "OOOO", types[GA_A],
+        types[GA_B], ga_or_none(types[GA_OUT]), ga_or_none(arguments->dtype), arguments->casting);
 }
 
 PyObject *ga_resolve_dtypes(PyObject *const types[GA_OPERANDS], const ga_arguments *arguments)

@@ -35,17 +35,20 @@ const ga_settings *ga_settings_get(void)
 
 static int override(PyObject *name, PyObject *value)
 {
-#define THRESHOLD(field) {#field, &settings.tuning.field}
+#define THRESHOLD(field)                                                                           \
+    {                                                                                              \
+        #field, &settings.tuning.field                                                             \
+    }
     static const struct {
         const char *name;
         int64_t *value;
     } thresholds[] = {
-        THRESHOLD(short_row_bytes),   THRESHOLD(cpu_piece_bytes),
-        THRESHOLD(cpu_thread_bytes),  THRESHOLD(streaming_bytes),
-        THRESHOLD(min_chunk_bytes),   THRESHOLD(max_chunk_bytes),
-        THRESHOLD(chunks_per_thread), THRESHOLD(staging_threads),
-        THRESHOLD(copy_bytes),        THRESHOLD(max_grid_blocks),
-        {"cached_result_bytes", &settings.cached_result_bytes},
+        THRESHOLD(short_row_bytes),      THRESHOLD(cpu_piece_bytes),
+        THRESHOLD(cpu_thread_bytes),     THRESHOLD(streaming_bytes),
+        THRESHOLD(min_chunk_bytes),      THRESHOLD(max_chunk_bytes),
+        THRESHOLD(chunks_per_thread),    THRESHOLD(staging_threads),
+        THRESHOLD(cached_staging_bytes), THRESHOLD(copy_bytes),
+        THRESHOLD(max_grid_blocks),      {"cached_result_bytes", &settings.cached_result_bytes},
     };
     const int64_t number = PyLong_AsLongLong(value);
     for (size_t i = 0; number > 0 && i < Py_ARRAY_LENGTH(thresholds); i++) {

@@ -83,8 +83,8 @@ int ga_target_choose(ga_target *target)
     if (!target->why_not || target->asked == GA_ASKED_NOTHING)
         return 0;
     ga_error error;
-    return ga_raise(ga_fail(&error, GA_NO_GPU, "GPU %d was asked for, but %s.", gpu, target->why_not),
-                    &error);
+    return ga_raise(
+        ga_fail(&error, GA_NO_GPU, "GPU %d was asked for, but %s.", gpu, target->why_not), &error);
 }
 
 int ga_target_warn(const ga_target *target)

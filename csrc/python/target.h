@@ -8,8 +8,8 @@ enum { GA_ON_CPU = -1 };
 typedef enum { GA_ASKED_NOTHING, GA_ASKED_CPU, GA_ASKED_GPU } ga_asked;
 
 typedef struct {
-    ga_asked asked;     /* by `device`, or else by GPUADD_DEVICE */
-    int gpu;            /* or GA_ON_CPU */
+    ga_asked asked;      /* by `device`, or else by GPUADD_DEVICE */
+    int gpu;             /* or GA_ON_CPU */
     const char *why_not; /* set if the call is on the CPU only for want of a GPU */
 } ga_target;
 

@@ -3,7 +3,7 @@
 PYTHON ?= python
 SANITIZE ?= address
 TESTS ?= tests
-CUDA_INCLUDE ?= $(dir $(realpath $(shell command -v nvcc)))../include
+CUDA_HOME ?= $(dir $(realpath $(shell command -v nvcc)))..
 
 BUILD := build/standin-$(SANITIZE)
 SOURCES := $(filter-out csrc/gpu/absent.c,$(wildcard csrc/*/*.c kernels/*.cu tests/standin/*.c))
@@ -17,7 +17,7 @@ thread_RUNTIME := libtsan.so
 PYTHON_INCLUDES := $(shell $(PYTHON) -c "import numpy, sysconfig; \
 	print(numpy.get_include(), sysconfig.get_path('include'))")
 DEFINES := -D_GNU_SOURCE -DPy_LIMITED_API=0x030B0000 -DGA_OLDEST_ARCH=75 -Icsrc -Ikernels \
-	$(addprefix -isystem ,$(PYTHON_INCLUDES) $(CUDA_INCLUDE))
+	$(addprefix -isystem ,$(PYTHON_INCLUDES) $(CUDA_HOME)/include)
 FLAGS := -O1 -g -fPIC -MMD -MP -Wall -Wextra -Werror $($(SANITIZE)_FLAGS) $(DEFINES)
 AS_HOST_CODE := -x c++ -std=c++17 -include tests/standin/device.h
 
@@ -42,14 +42,15 @@ $(BUILD)/%.cu.o: %.cu
 	@mkdir -p $(@D)
 	$(CXX) $(AS_HOST_CODE) $(FLAGS) -fno-strict-aliasing -Wno-unknown-pragmas -c $< -o $@
 
-# clang-tidy needs the same headers, and sees the kernels as host code too.
-tidy: $(addprefix tidy/,$(SOURCES) csrc/gpu/absent.c)
+# clang-tidy needs the same headers.
+tidy: $(addprefix tidy/,$(SOURCES) csrc/gpu/absent.c benchmarks/kernels.cu)
 
 tidy/%.c:
 	clang-tidy --quiet $*.c -- -std=c11 $(DEFINES) -DGA_WHY_NO_CUDA='"why"'
 
 tidy/%.cu:
-	clang-tidy --quiet $*.cu -- $(AS_HOST_CODE) $(DEFINES)
+	clang-tidy --quiet $*.cu -- -x cuda --cuda-host-only -nocudalib --cuda-path=$(CUDA_HOME) \
+		-std=c++17 -isystem $(CUDA_HOME)/include/cccl $(DEFINES)
 
 .PHONY: test tidy
 .SILENT:

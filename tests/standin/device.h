@@ -5,7 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #undef __launch_bounds__
-#define __launch_bounds__(...)
+#define __launch_bounds__(...) /* NOLINT(bugprone-reserved-identifier) */
 
 #ifdef __cplusplus
 extern "C" {

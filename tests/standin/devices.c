@@ -78,7 +78,9 @@ cudaError_t cudaGetDeviceCount(int *count)
     RETURN_IF_FAILS(standin_call);
 
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    char *list = getenv("STANDIN_GPUS") ? getenv("STANDIN_GPUS") : "8.6,8.6";
+    char *list = getenv("STANDIN_GPUS");
+    if (!list)
+        list = "8.6,8.6";
     for (gpu_count = 0; *list && gpu_count < MAX_GPUS; gpu_count++, list += *list == ',') {
         capabilities[gpu_count][0] = (int)strtol(list, &list, 10);
         capabilities[gpu_count][1] = (int)strtol(list + 1, &list, 10);

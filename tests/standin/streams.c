@@ -31,7 +31,8 @@ __thread uint3 threadIdx, blockIdx, blockDim;
 
 __attribute__((constructor)) static void set_up(void)
 {
-    seed = getenv("STANDIN_SEED") ? strtoull(getenv("STANDIN_SEED"), NULL, 10) : 0;
+    const char *setting = getenv("STANDIN_SEED");
+    seed = setting ? strtoull(setting, NULL, 10) : 0;
     for (int i = 0; i < MAX_STREAMS; i++) {
         pthread_mutex_init(&streams[i].lock, NULL);
         streams[i].gpu = i;

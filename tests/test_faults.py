@@ -1,0 +1,135 @@
+"""CUDA calls that fail, on the stand-in for cudart."""
+
+import gc
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+from standin.control import standin
+from support import assert_same, needs_standin, pinned, random_bits, run_python
+
+import gpuadd
+
+pytestmark = [needs_standin, pytest.mark.usefixtures("gpu", "low_thresholds")]
+OUT_OF_MEMORY, ILLEGAL_ADDRESS, UNKNOWN = 2, 700, 999
+A, B = random_bits((7, 40), "i", 1), random_bits(40, "h", 2)
+
+
+@pytest.fixture(autouse=True)
+def healthy_standin():
+    gc.collect()
+    gpuadd.release_memory()
+    yield
+    standin.calls_until_failure = standin.sticky_failure = 0
+    standin.device_limit = standin.pinned_limit = 2**62
+
+
+def add_twice(a, b):
+    gpuadd.add(a, b)
+    return gpuadd.add(a, b)
+
+
+def add_pinned(a, b):
+    a = pinned(a)
+    return gpuadd.add(a, pinned(b.astype("i")), out=a)
+
+
+SUMS = {
+    "staged": (add_twice, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
+    "pinned": (add_pinned, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
+    "textbook": (
+        lambda a, b: gpuadd.add(a, b, block=(8, 4)),
+        {"cudaMalloc", "cudaMemset", "cudaMemcpy", "cudaLaunchKernel", "cudaFree"},
+    ),
+}
+
+
+@pytest.mark.parametrize("code", [OUT_OF_MEMORY, UNKNOWN])
+@pytest.mark.parametrize("route", SUMS)
+def test_each_call_fails_in_turn(route, code):
+    add, must_fail = SUMS[route]
+    a, b, failed = A.copy(), B.copy(), set()
+    before = gpuadd.memory_info()
+    for turn in itertools.count(1):
+        device_bytes = standin.device_bytes
+        standin.failed_call, standin.failure, standin.calls_until_failure = None, code, turn
+        try:
+            assert_same(add(a, b), A + B)
+        except (gpuadd.GPUError, MemoryError) as error:
+            assert isinstance(error, MemoryError) or error.step == standin.failed_call.decode()  # noqa: PT017
+        standin.calls_until_failure = 0
+        if standin.failed_call is None:
+            break
+        failed.add(standin.failed_call.decode())
+
+        assert standin.queued == 0
+        # Memory cannot be freed on a GPU that can no longer be made current.
+        if standin.failed_call not in (b"cudaSetDevice", b"cuCtxGetCurrent"):
+            assert standin.device_bytes == device_bytes
+        assert_same(a, A)
+        assert_same(add(a, b), A + B)
+        gpuadd.release_memory()
+        assert gpuadd.memory_info() == before
+        assert standin.pinned_bytes == before.host_pinned
+    assert failed >= must_fail | {"cudaSetDevice"}
+
+
+def test_each_call_of_a_first_add_fails_in_turn():
+    code = """
+        from standin.control import standin
+        for turn in range(1, 40):
+            if os.fork() == 0:
+                standin.failure, standin.calls_until_failure = 999, turn
+                for _ in range(2):
+                    try:
+                        assert gpuadd.add(1, 2, device=0) == 3
+                    except gpuadd.GPUError as error:
+                        assert "cudaErrorUnknown" in str(error)
+                print(standin.failed_call, flush=True)
+                os._exit(0)
+            assert os.wait()[1] == 0
+    """
+    failed = run_python(code).stdout
+    assert "cudaGetDeviceCount" in failed
+    assert "cudaStreamCreateWithFlags" in failed
+
+
+@pytest.mark.parametrize("limit", [0, 7 * 2**20], ids=["no lane", "one lane"])
+def test_without_pinned_memory_the_sum_still_runs_on_the_gpu(limit):
+    standin.pinned_limit = standin.pinned_bytes + limit
+    launches = standin.launches
+    a = random_bits((70, 400), "i")
+    expected = a + a[0]
+    assert_same(gpuadd.add(a, a[0].copy(), out=a), expected)
+    assert standin.launches > launches
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+        gpuadd.add(np.full(999, 60000, "e"), 60000)
+    with pytest.raises(MemoryError, match=rf"{2**24} bytes were asked for, and \d+ bytes are free"):
+        gpuadd.pinned_empty(2**24, "b")
+
+
+def test_only_block_needs_gpu_memory():
+    standin.device_limit = standin.device_bytes + 100
+    assert_same(gpuadd.add(A, B), A + B)
+    with pytest.raises(
+        MemoryError, match=r"GPU 0: \d+ bytes were asked for, and 100 bytes are free"
+    ):
+        gpuadd.add(A, B, block=32)
+
+
+@pytest.mark.parametrize("block", [None, 32])
+def test_after_a_sticky_fault_every_gpu_call_raises(block):
+    standin.sticky_failure = ILLEGAL_ADDRESS
+    for _ in range(2):
+        with pytest.raises(gpuadd.GPUError, match=r"any library.*restart") as caught:
+            gpuadd.add(A, B, block=block)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.name, error.step[:4]) == ("cudaErrorIllegalAddress", "cuda")
+    assert_same(gpuadd.add(A, B, device="cpu"), A + B)
+
+
+def test_an_empty_sum_launches_nothing():
+    launches = standin.launches
+    assert gpuadd.add(A[:0], B).shape == gpuadd.add(A[:0], B, block=32).shape == (0, 40)
+    assert standin.launches == launches
