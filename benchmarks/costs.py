@@ -81,7 +81,7 @@ def memory_and_scale() -> Iterator[list[str]]:
     for size in (5 * 10**6, 5 * 10**7, 5 * 10**8):
         a, b = random_pair(size)
         gpuadd.release_memory()
-        host, gpu = resident_bytes(), free_gpu_bytes()
+        gpu, host = free_gpu_bytes(), resident_bytes()
         seconds = race({"gpuadd": add}, a, b)["gpuadd"]
         host = resident_bytes() - host - gpuadd.memory_info().host_cached
         gpu -= free_gpu_bytes()

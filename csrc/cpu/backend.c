@@ -11,8 +11,11 @@
 
 static const char *repeat(char pattern[GA_SIMD_MAX_BYTES], const char *value, int64_t item)
 {
-    for (int64_t i = 0; i < GA_SIMD_MAX_BYTES; i++)
-        pattern[i] = value[i & (item - 1)];
+    char widest[GA_MAX_ITEM_BYTES];
+    for (int64_t i = 0; i < GA_MAX_ITEM_BYTES; i++)
+        widest[i] = value[i & (item - 1)];
+    for (int64_t i = 0; i < GA_SIMD_MAX_BYTES; i += GA_MAX_ITEM_BYTES)
+        memcpy(pattern + i, widest, GA_MAX_ITEM_BYTES);
     return pattern;
 }
 

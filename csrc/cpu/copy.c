@@ -31,7 +31,13 @@ move_items(block_layout to, block_layout from, int64_t rows, int64_t columns, si
     }
 }
 
-static void move(block_layout to, block_layout from, int64_t rows, int64_t columns, int64_t item)
+static bool is_dense(block_layout layout, int64_t rows, int64_t columns, int64_t item)
+{
+    return layout.step == item && (rows == 1 || layout.row_stride == columns * item);
+}
+
+static void move_rows(block_layout to, block_layout from, int64_t rows, int64_t columns,
+                      int64_t item)
 {
     if (to.step == item && from.step == item && columns > STRIP_COLUMNS) {
         for (int64_t y = 0; y < rows; y++)
@@ -47,9 +53,13 @@ static void move(block_layout to, block_layout from, int64_t rows, int64_t colum
     }
 }
 
-static bool is_dense(block_layout layout, int64_t rows, int64_t columns, int64_t item)
+static void move(block_layout to, block_layout from, int64_t rows, int64_t columns, int64_t item)
 {
-    return layout.step == item && (rows == 1 || layout.row_stride == columns * item);
+    /* A row that repeats, such as one colour for every pixel, is moved once and then doubled. */
+    const bool repeats = from.row_stride == 0 && is_dense(to, rows, columns, item);
+    move_rows(to, from, repeats ? 1 : rows, columns, item);
+    for (int64_t done = 1; repeats && done < rows; done *= 2)
+        memcpy(to.data + done * to.row_stride, to.data, ga_min(done, rows - done) * to.row_stride);
 }
 
 /* Gathers, swaps, casts, swaps and scatters, leaving out each step that is not needed. */

@@ -6,17 +6,16 @@
 
 #include "core/status.h"
 
+/* Masks and no branches, so that a loop of these vectorizes. */
 static inline float ga_half_to_float(uint16_t half)
 {
-    const uint32_t magnitude = half & 0x7fff;
-    uint32_t bits = (magnitude << 13) + ((127 - 15) << 23);
-    float value;
-    if (magnitude >= 0x7c00) {
-        bits |= 0x7f800000;
-    } else if (magnitude < 0x0400) {
-        value = (float)magnitude * 0x1p-24F;
-        memcpy(&bits, &value, sizeof bits);
-    }
+    const int32_t magnitude = half & 0x7fff;
+    const uint32_t is_small = -(magnitude < 0x0400), is_special = -(magnitude >= 0x7c00);
+    float value = (float)magnitude * 0x1p-24F; /* right for a subnormal */
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    const uint32_t rebiased = (magnitude << 13) + ((127 - 15) << 23);
+    bits = (bits & is_small) | (rebiased & ~is_small) | (0x7f800000 & is_special);
     bits |= (uint32_t)(half & 0x8000) << 16;
     memcpy(&value, &bits, sizeof value);
     return value;
