@@ -29,8 +29,8 @@ class MemoryInfo(Table):
     def _rows(self) -> list[tuple[str, str]]:
         sizes = {
             "Host, in live arrays": self.host_in_use,
+            "Host, pinned among those": self.host_pinned,
             "Host, cached for reuse": self.host_cached,
-            "Of those two, pinned": self.host_pinned,
             "Host, staging slots": self.host_staging,
             "GPU, in use": self.gpu_in_use,
             "GPU, cached for reuse": self.gpu_cached,

@@ -17,7 +17,7 @@ def _sum_dtype(a: Any, b: Any, out: Any, dtype: Any, casting: Any) -> Any:
     types = [x if isinstance(x, np.dtype) else type(x) for x in (a, b)]
     resolve = partial(np.add.resolve_dtypes, (*types, out), signature=(None, None, dtype))
     # NumPy's resolve_dtypes crashes on a weak scalar under "equiv".
-    if casting != "equiv":
+    if casting not in ("equiv", b"equiv"):
         with suppress(TypeError):
             return resolve(casting=casting)[2]
     # A sum of no elements raises just what the real one would, a scalar's overflow first.
@@ -89,7 +89,7 @@ def _rank(operand: Any) -> tuple[float, bool]:
 
 def wrap(result: NDArray[Any], as_scalar: bool, a: Any, b: Any, out: Any) -> Any:
     operands = (a, b) if out is None else (a, b, out)
-    voters = [x for x in (a, b) if hasattr(x, "__array_wrap__")] if out is None else [out]
+    voters = [x for x in (a, b) if getattr(x, "__array_wrap__", None)] if out is None else [out]
     chosen = max(voters, key=_rank, default=None)
     if chosen is None or type(chosen) is np.ndarray or np.isscalar(chosen):
         return result[()] if as_scalar else result

@@ -3,37 +3,35 @@
 import math
 import os
 from collections.abc import Iterator
-from pathlib import Path
-
-from gpuadd import _core
 
 _LARGEST = 2**62
 
 
-def _read_text(path: Path) -> str:
+def _read_text(path: str) -> str:
     try:
-        return path.read_text()
+        with open(path, errors="surrogateescape") as file:
+            return file.read()
     except OSError:
         return ""
 
 
-def _cgroup_folders(root: Path, controller: str) -> Iterator[Path]:
+def _cgroup_folders(root: str, controller: str) -> Iterator[str]:
     """The process's control group and those above it, any of which may set a limit."""
-    for line in _read_text(root / "proc/self/cgroup").splitlines():
+    for line in _read_text(f"{root}/proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
-            relative = Path(group.lstrip("/"))
-            for folder in (relative, *relative.parents):
-                yield root / "sys/fs/cgroup" / controllers / folder
+            steps = group.rstrip("/").split("/")
+            for depth in range(1, len(steps) + 1):
+                yield f"{root}/sys/fs/cgroup/{controllers}{'/'.join(steps[:depth])}"
 
 
-def _numbers(folder: Path, *names: str) -> list[int]:
+def _numbers(folder: str, *names: str) -> list[int]:
     """No limit is written as "max" or -1, and so is left out."""
-    words = " ".join(_read_text(folder / name) for name in names).split()
+    words = " ".join(_read_text(f"{folder}/{name}") for name in names).split()
     return [int(word) for word in words if word.isdecimal()]
 
 
-def usable_cpus(root: Path = Path("/")) -> int:
+def usable_cpus(root: str = "") -> int:
     cpus = len(os.sched_getaffinity(0))
     for folder in _cgroup_folders(root, "cpu"):
         match _numbers(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
@@ -42,7 +40,7 @@ def usable_cpus(root: Path = Path("/")) -> int:
     return cpus
 
 
-def usable_memory(root: Path = Path("/")) -> int:
+def usable_memory(root: str = "") -> int:
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for folder in _cgroup_folders(root, "memory"):
         limits += _numbers(folder, "memory.max", "memory.limit_in_bytes")
@@ -50,7 +48,7 @@ def usable_memory(root: Path = Path("/")) -> int:
 
 
 def _swap() -> int:
-    areas = _read_text(Path("/proc/swaps")).splitlines()[1:]
+    areas = _read_text("/proc/swaps").splitlines()[1:]
     return 1024 * sum(int(area.split()[2]) for area in areas)
 
 
@@ -69,19 +67,18 @@ def _openmp_threads() -> int:
     return min(int(first), _LARGEST) if first.isdecimal() else 0
 
 
-def _simd_index() -> int:
-    names = _core.simd_names()
+def _simd_index(names: list[str]) -> int:
     name = os.environ.get("GPUADD_SIMD", "").strip()
     if name and name.lower() not in names:
         raise ValueError(f"GPUADD_SIMD must be one of {', '.join(names)} on this CPU, not {name!r}")
     return names.index(name.lower()) if name else 0
 
 
-def read() -> tuple[int, int, int, int]:
+def read(simd_names: list[str]) -> tuple[int, int, int, int]:
     """The threads, the instruction set, the cache's cap, and the largest possible array."""
     threads = _whole_number("GPUADD_NUM_THREADS", 1) or _openmp_threads() or usable_cpus()
     memory = usable_memory()
     cache = _whole_number("GPUADD_CACHE_BYTES", 0)
     if cache is None:
         cache = min(memory // 8, 4 * 2**30)
-    return threads, _simd_index(), cache, memory + _swap()
+    return threads, _simd_index(simd_names), cache, memory + _swap()

@@ -7,9 +7,18 @@ import pickle
 import numpy as np
 import pytest
 from standin.control import standin
-from support import assert_same, needs_standin, pinned, random_bits, run_python
+from support import (
+    LOW_THRESHOLDS,
+    assert_same,
+    needs_standin,
+    observe,
+    pinned,
+    random_bits,
+    run_python,
+)
 
 import gpuadd
+from gpuadd import _core
 
 pytestmark = [needs_standin, pytest.mark.usefixtures("gpu", "low_thresholds")]
 OUT_OF_MEMORY, ILLEGAL_ADDRESS, UNKNOWN = 2, 700, 999
@@ -25,18 +34,13 @@ def healthy_standin():
     standin.device_limit = standin.pinned_limit = 2**62
 
 
-def add_twice(a, b):
-    gpuadd.add(a, b)
-    return gpuadd.add(a, b)
-
-
 def add_pinned(a, b):
     a = pinned(a)
     return gpuadd.add(a, pinned(b.astype("i")), out=a)
 
 
 SUMS = {
-    "staged": (add_twice, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
+    "staged": (gpuadd.add, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
     "pinned": (add_pinned, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
     "textbook": (
         lambda a, b: gpuadd.add(a, b, block=(8, 4)),
@@ -45,34 +49,42 @@ SUMS = {
 }
 
 
+@pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("code", [OUT_OF_MEMORY, UNKNOWN])
 @pytest.mark.parametrize("route", SUMS)
-def test_each_call_fails_in_turn(route, code):
+def test_each_call_fails_in_turn(route, code, threads):
+    _core.retune(LOW_THRESHOLDS | {"staging_threads": threads})
     add, must_fail = SUMS[route]
     a, b, failed = A.copy(), B.copy(), set()
+    assert_same(add(a, b), A + B)  # makes the streams, which stay
+    gpuadd.release_memory()
     before = gpuadd.memory_info()
     for turn in itertools.count(1):
-        device_bytes = standin.device_bytes
+        held = standin.device_bytes, standin.pinned_bytes
         standin.failed_call, standin.failure, standin.calls_until_failure = None, code, turn
-        try:
-            assert_same(add(a, b), A + B)
-        except (gpuadd.GPUError, MemoryError) as error:
-            assert isinstance(error, MemoryError) or error.step == standin.failed_call.decode()  # noqa: PT017
+        outcome, _ = observe(add, a, b)
         standin.calls_until_failure = 0
         if standin.failed_call is None:
             break
-        failed.add(standin.failed_call.decode())
+        call = standin.failed_call.decode()
+        failed.add(call)
 
+        if isinstance(outcome, gpuadd.GPUError):
+            assert (outcome.name, outcome.step) == ("cudaErrorUnknown", call)
+        elif not (code == OUT_OF_MEMORY and isinstance(outcome, MemoryError)):
+            assert_same(outcome, A + B)
+        del outcome
         assert standin.queued == 0
-        # Memory cannot be freed on a GPU that can no longer be made current.
-        if standin.failed_call not in (b"cudaSetDevice", b"cuCtxGetCurrent"):
-            assert standin.device_bytes == device_bytes
         assert_same(a, A)
         assert_same(add(a, b), A + B)
+        gc.collect(0)
         gpuadd.release_memory()
         assert gpuadd.memory_info() == before
-        assert standin.pinned_bytes == before.host_pinned
-    assert failed >= must_fail | {"cudaSetDevice"}
+        # Memory cannot be freed on a GPU that can no longer be made current.
+        if call not in ("cudaSetDevice", "cuCtxGetCurrent", "cuCtxGetId"):
+            assert (standin.device_bytes, standin.pinned_bytes) == held
+    # With several threads, the order of the calls varies and a turn may miss one.
+    assert failed >= must_fail or threads > 1
 
 
 def test_each_call_of_a_first_add_fails_in_turn():
@@ -105,7 +117,7 @@ def test_without_pinned_memory_the_sum_still_runs_on_the_gpu(limit):
     assert standin.launches > launches
     with np.errstate(over="raise"), pytest.raises(FloatingPointError):
         gpuadd.add(np.full(999, 60000, "e"), 60000)
-    with pytest.raises(MemoryError, match=rf"{2**24} bytes were asked for, and \d+ bytes are free"):
+    with pytest.raises(MemoryError, match=f"page-locked memory: {2**24} bytes were asked for"):
         gpuadd.pinned_empty(2**24, "b")
 
 

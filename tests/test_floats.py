@@ -1,6 +1,8 @@
 """NaN bits, subnormals, rounding and numpy.errstate."""
 
+import ctypes
 import itertools
+import platform
 from functools import partial
 
 import numpy as np
@@ -60,6 +62,20 @@ def test_casts_to_float16_round_as_numpy_does(wide):
         check(values, 0, partial(np.zeros, len(values), "e"))
     for value in (*edge_values(wide), *ties[[0, 1, 1022, 1023, 1024, -2, -1]]):
         check(np.array([value]), 0, partial(np.zeros, 1, "e"))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="uses x86's number for the mode")
+def test_every_cpu_thread_rounds_as_the_caller_does(low_thresholds):
+    libm, upward = ctypes.CDLL("libm.so.6"), 0x800
+    a = np.ones(2**18, "f")
+    nearest = gpuadd.add(a, 2.0**-30, device="cpu")
+    libm.fesetround(upward)
+    try:
+        got, expected = gpuadd.add(a, 2.0**-30, device="cpu"), a + 2.0**-30
+    finally:
+        libm.fesetround(0)
+    assert_same(got, expected)
+    assert (got > nearest).all()
 
 
 EVENTS = {

@@ -53,13 +53,31 @@ def test_the_cache_keeps_to_its_cap(device, environment, cap):
     assert info.host_cached == info.cache_limit == cap
 
 
-def test_results_that_are_kept_pin_nothing(gpu):
+def test_a_result_is_never_pinned(gpu):
     before = gpuadd.memory_info().host_pinned
-    kept = [gpuadd.add(A, i) for i in range(4)]
-    assert gpuadd.memory_info().host_pinned == before
-    kept.pop()
-    assert_same(gpuadd.add(A, 9), A + 9)
-    assert gpuadd.memory_info().host_pinned == before + MIB
+    gpuadd.pinned_empty(MIB, np.uint8)
+    for _ in range(3):
+        result = gpuadd.add(A, 9)
+        assert_same(result, A + 9)
+        assert gpuadd.memory_info().host_pinned == before
+
+
+@pytest.mark.parametrize(
+    ("views", "copies"),
+    [
+        (lambda x: (x, x, x), False),
+        (lambda x: (x[:, 0], x[:, 1], x[:, 2]), False),
+        (lambda x: (x[::-1, :4], 1, x[:, 4:]), False),
+        (lambda x: (x[:, :5], 1, x[:, 3:]), True),
+        (lambda x: (x[1:, 0], 1, x[:-1, 0]), True),
+    ],
+)
+def test_only_a_true_overlap_costs_a_copy(device, views, copies):
+    got, expected = (A.reshape(-1, 8).copy() for _ in range(2))
+    gpuadd.add(*views(got))
+    np.add(*views(expected))
+    assert_same(got, expected)
+    assert (gpuadd.memory_info().host_cached > 0) == copies
 
 
 def test_a_result_is_an_ordinary_array(device):

@@ -47,6 +47,18 @@ def test_arrays_larger_than_the_free_gpu_memory():
 
 
 @needs("torch")
+def test_a_freed_result_is_safe_in_a_non_blocking_copy():
+    run_python("""
+        import torch
+        a, sent = np.zeros(10**6, "f"), []
+        for i in range(6):
+            torch.cuda._sleep(10**8)
+            sent.append(torch.from_numpy(gpuadd.add(a, i)).cuda(non_blocking=True))
+        assert [tensor.unique().item() for tensor in sent] == list(range(6))
+    """)
+
+
+@needs("torch")
 def test_a_child_forked_after_pytorch_used_the_gpu():
     code = """
         import torch

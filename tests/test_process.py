@@ -23,6 +23,15 @@ def test_import_starts_no_thread_and_loads_no_driver():
     assert with_gpuadd == numpy_alone
 
 
+def test_a_first_add_imports_nothing(device):
+    """A child forked during an import would wait for its lock for ever."""
+    run_python("""
+        modules = set(sys.modules)
+        gpuadd.add([1], np.ones(10**6))
+        assert set(sys.modules) == modules
+    """)
+
+
 IN_A_CHILD = """
         def in_a_child(work):
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -45,10 +54,9 @@ def test_a_child_forked_after_moves_to_the_cpu_and_shares_nothing(gpu):
     code = """
         import pytest
         a = np.arange(10**6)
-        gpuadd.add(a, a)
         held = [gpuadd.add(a, a), gpuadd.pinned_empty(10**6, int)]
         held[1][:] = held[0]
-        assert gpuadd.memory_info().host_pinned >= 2 * a.nbytes
+        assert gpuadd.memory_info().host_pinned >= a.nbytes
 
         def child():
             with pytest.warns(gpuadd.CPUFallbackWarning, match="forked"):
@@ -111,6 +119,23 @@ def test_before_linux_5_9_a_fork_ends_trust_in_pinned_pages():
         assert gpuadd.memory_info().host_pinned == 0
     """
     run_python(IN_A_CHILD + code)
+
+
+def test_a_reset_context_is_refused_and_not_used(gpu):
+    run_python("""
+        import ctypes, pytest
+        from standin.control import standin
+        a = gpuadd.pinned_empty(10**6)
+        a[:] = gpuadd.add(np.ones(10**6), 1, device=0)
+        if standin:
+            standin.resets += 1
+        else:
+            assert ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxReset_v2(0) == 0
+        for block in (None, 32):
+            with pytest.raises(gpuadd.GPUError, match="reset the GPU's context"):
+                gpuadd.add(a, a, out=a, block=block, device=0)
+        assert (gpuadd.add(a, a, device="cpu") == 4).all()
+    """)
 
 
 BUSY_THREADS = """

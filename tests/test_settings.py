@@ -63,8 +63,11 @@ VERSION_1 = {
 @pytest.mark.parametrize("files", [VERSION_1, VERSION_2], ids=["v1", "v2"])
 def test_control_groups_limit_threads_and_memory(environment, tmp_path, files):
     environment.setattr(os, "sched_getaffinity", lambda _: range(64))
-    assert _settings.usable_cpus(tmp_path) == 64
+    assert _settings.usable_cpus(str(tmp_path)) == 64
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert (_settings.usable_cpus(tmp_path), _settings.usable_memory(tmp_path)) == (3, 1_000_000)
+    assert (_settings.usable_cpus(str(tmp_path)), _settings.usable_memory(str(tmp_path))) == (
+        3,
+        1_000_000,
+    )

@@ -2,16 +2,24 @@
 
 #include "core/integers.h"
 
-ga_span ga_operand_span(const ga_problem *problem, int which)
+/* Leaves out the axes that step by whole periods; a period of 0 leaves out none. */
+static ga_span span_within(const ga_problem *problem, int which, int64_t period)
 {
     const ga_operand *operand = &problem->operand[which];
     int64_t lowest = 0, end = ga_item_bytes(operand->dtype);
     for (int i = 0; i < problem->ndim; i++) {
-        const int64_t reach = (problem->axis[i].extent - 1) * problem->axis[i].stride[which];
+        const int64_t stride = problem->axis[i].stride[which];
+        const int64_t reach =
+            period && stride % period == 0 ? 0 : (problem->axis[i].extent - 1) * stride;
         lowest += ga_min(reach, 0);
         end += ga_max(reach, 0);
     }
     return (ga_span){operand->data + lowest, end - lowest};
+}
+
+ga_span ga_operand_span(const ga_problem *problem, int which)
+{
+    return span_within(problem, which, 0);
 }
 
 /* No elements meet if each axis steps past all that the finer axes cover. */
@@ -43,13 +51,29 @@ static bool is_out_itself(const ga_problem *problem, int which)
     return true;
 }
 
+/* As two columns of one table: in every period of some stride, each keeps to its own part. */
+static bool interleaves_with_out(const ga_problem *problem, int which)
+{
+    for (int i = 0; i < problem->ndim; i++) {
+        const int64_t period = ga_abs(problem->axis[i].stride[GA_OUT]);
+        if (period == 0)
+            continue;
+        const ga_span input = span_within(problem, which, period);
+        const ga_span out = span_within(problem, GA_OUT, period);
+        const int64_t distance = (intptr_t)input.first - (intptr_t)out.first;
+        const int64_t offset = (distance % period + period) % period;
+        if (offset >= out.bytes && offset + input.bytes <= period)
+            return true;
+    }
+    return false;
+}
+
 bool ga_out_overlaps_input(const ga_problem *problem)
 {
     const ga_span out = ga_operand_span(problem, GA_OUT);
-    for (int which = GA_A; which <= GA_B; which++) {
-        const ga_span input = ga_operand_span(problem, which);
-        if (ga_span_compare(input, out) == 0 && !is_out_itself(problem, which))
+    for (int which = GA_A; which <= GA_B; which++)
+        if (ga_span_compare(ga_operand_span(problem, which), out) == 0 &&
+            !is_out_itself(problem, which) && !interleaves_with_out(problem, which))
             return true;
-    }
     return false;
 }

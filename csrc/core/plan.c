@@ -44,7 +44,6 @@ static void plan_cpu(ga_plan *plan, const ga_machine *machine)
     ga_split_tiles(&plan->split, problem, set_piece_bytes(plan, tuning->cpu_piece_bytes));
     plan->reason = "the CPU adds with its SIMD loops";
     plan->by_rows = has_long_rows(problem, tuning);
-    plan->streaming = bytes >= tuning->streaming_bytes;
     plan->threads = (int)ga_clamp(bytes / tuning->cpu_thread_bytes, 1, machine->threads);
 }
 
@@ -74,7 +73,7 @@ static void plan_chunks(ga_plan *plan, const ga_machine *machine)
                  ga_min(tuning->max_chunk_bytes, GA_SLOT_BYTES));
     ga_split_tiles(&plan->split, &plan->problem, set_piece_bytes(plan, chunk_bytes));
     plan->threads = (int)ga_min(threads, plan->split.pieces);
-    plan->streaming = bytes < tuning->cached_staging_bytes;
+    plan->stream_slots = bytes < tuning->cached_staging_bytes;
 }
 
 static void plan_staged(ga_plan *plan, const ga_machine *machine)
@@ -132,7 +131,8 @@ ga_status ga_plan_make(ga_plan *plan, const ga_problem *problem, const ga_machin
     plan->route = !machine->gpu ? GA_ROUTE_CPU : has_block ? GA_ROUTE_COPIED : GA_ROUTE_STAGED;
     plan->threads = 1;
     plan->piece_bytes = 0;
-    plan->by_rows = plan->streaming = false;
+    plan->by_rows = plan->stream_slots = false;
+    plan->stream_out = ga_problem_bytes(problem) >= machine->tuning.streaming_bytes;
     plan->limits = machine->gpu ? *machine->gpu : ga_common_limits;
     for (int dim = 0; dim < GA_DIMS; dim++)
         plan->limits.grid[dim] = ga_min(plan->limits.grid[dim], machine->tuning.max_grid_blocks);
@@ -159,7 +159,7 @@ void ga_plan_device_problem(const ga_plan *plan, char *const arrays[GA_OPERANDS]
 {
     const ga_problem *problem = &plan->problem;
     dense->dtype = problem->dtype;
-    dense->ndim = 1 + (int)plan->launch.kernel - GA_KERNEL_TEXTBOOK_1D;
+    dense->ndim = ga_kernel_dims(plan->launch.kernel);
     const int folded = problem->ndim - dense->ndim + 1; /* the leading axes become one */
     dense->axis[0].extent = ga_problem_extent(problem, 0, folded);
     for (int i = 1; i < dense->ndim; i++)

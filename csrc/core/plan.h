@@ -50,10 +50,11 @@ typedef struct {
     ga_split split;      /* the pieces that host threads take; none for an empty problem */
     int64_t piece_bytes; /* the most that a piece packs of one operand */
     int threads;
-    bool by_rows;     /* a piece is a matrix, and not one long row */
-    bool streaming;   /* stores bypass the cache: those to out, or if staged to the slots */
-    ga_limits limits; /* GPU: what a launch must stay within */
-    ga_launch launch; /* copied: the user's launch */
+    bool by_rows;      /* a piece is a matrix, and not one long row */
+    bool stream_out;   /* stores to out bypass the cache */
+    bool stream_slots; /* staged: and so do stores to the slots */
+    ga_limits limits;  /* GPU: what a launch must stay within */
+    ga_launch launch;  /* copied: the user's launch */
 } ga_plan;
 
 ga_status ga_plan_make(ga_plan *plan, const ga_problem *problem, const ga_machine *machine,

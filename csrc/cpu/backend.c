@@ -59,15 +59,15 @@ static ga_status add_round(ga_worker *worker)
             if (!buffer)
                 buffer = aligned_alloc(GA_LINE_BYTES, buffer_bytes);
             if (!buffer)
-                return ga_memory_refuse(&worker->error, buffer_bytes);
+                return ga_memory_refuse(&worker->error, "host", buffer_bytes);
             ga_matrix_place(&matrix, buffer, plan->piece_bytes);
             worker->fp_events |= ga_pack_inputs(&matrix, &piece, false);
         }
-        const bool streaming = plan->streaming && !matrix.packed[GA_OUT];
+        const bool streaming = plan->stream_out && !matrix.packed[GA_OUT];
         worker->fp_events |= add_rows(&matrix.problem, simd, streaming);
-        worker->fp_events |= ga_unpack_output(&matrix, &piece);
+        worker->fp_events |= ga_unpack_output(&matrix, &piece, false);
     }
-    if (plan->streaming)
+    if (plan->stream_out)
         simd->finish_streaming();
     free(buffer);
     return GA_OK;

@@ -143,10 +143,9 @@ unsigned ga_copy(const ga_problem *copy)
 }
 
 /* False if the copy is not one plain run of bytes. */
-static bool stream(ga_problem *copy)
+static bool stream(const ga_problem *copy)
 {
-    ga_problem_merge(copy);
-    if (copy->ndim > 1 || !ga_problem_is_dense(copy, GA_A))
+    if (!ga_problem_is_dense(copy, GA_A) || !ga_problem_is_dense(copy, GA_OUT))
         return false;
     const ga_simd *simd = ga_simd_supported(0);
     const char *from = copy->operand[GA_A].data;
@@ -172,7 +171,7 @@ unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece, bool s
     return events | transfer(matrix, piece, GA_B, streaming);
 }
 
-unsigned ga_unpack_output(const ga_matrix *matrix, const ga_problem *piece)
+unsigned ga_unpack_output(const ga_matrix *matrix, const ga_problem *piece, bool streaming)
 {
-    return transfer(matrix, piece, GA_OUT, false);
+    return transfer(matrix, piece, GA_OUT, streaming);
 }

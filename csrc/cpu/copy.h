@@ -11,4 +11,4 @@ unsigned ga_copy(const ga_problem *copy);
 unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece, bool streaming);
 
 /* Moves the sum from its buffer to out, if it was packed. */
-unsigned ga_unpack_output(const ga_matrix *matrix, const ga_problem *piece);
+unsigned ga_unpack_output(const ga_matrix *matrix, const ga_problem *piece, bool streaming);

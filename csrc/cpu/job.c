@@ -1,5 +1,6 @@
 #include "cpu/job.h"
 
+#include <fenv.h>
 #include <stdatomic.h>
 
 #include "cpu/clock.h"
@@ -20,6 +21,7 @@ struct ga_job {
     ga_round round;
     const void *context;
     ga_call *call;
+    fenv_t fp_mode; /* the caller's rounding and flushing, which NumPy would follow */
     int64_t deadline_ns;
     atomic_uint fp_events;
     _Atomic ga_status status;
@@ -65,6 +67,8 @@ static void work(void *context, int thread)
     worker.shares_done = 0;
     worker.began = false;
 
+    if (thread > 0)
+        fesetenv(&job->fp_mode);
     const ga_status status = job->round(&worker);
     ga_status none_yet = GA_OK;
     if (status != GA_OK && atomic_compare_exchange_strong(&job->status, &none_yet, status))
@@ -88,6 +92,8 @@ ga_status ga_job_run(const ga_plan *plan, ga_round round, const void *context, g
     job.round = round;
     job.context = context;
     job.call = call;
+    if (plan->threads > 1)
+        fegetenv(&job.fp_mode);
     atomic_init(&job.fp_events, 0);
     atomic_init(&job.status, GA_OK);
     for (int i = 0; i < plan->threads; i++) {

@@ -14,7 +14,7 @@
 
 typedef struct record {
     ga_block block;
-    void (*unpin)(int gpu, void *data);
+    ga_pinned_freer free_pinned; /* stays set even if the pinning is no longer trusted */
     int gpu;
     TAILQ_ENTRY(record) link;
 } record;
@@ -43,13 +43,10 @@ static record *find(const void *address)
 
 static void destroy(record *gone)
 {
-    if (gone->unpin) {
-        gone->unpin(gone->gpu, gone->block.data);
-        pthread_mutex_lock(&lock);
-        usage.pinned -= gone->block.bytes;
-        pthread_mutex_unlock(&lock);
-    }
-    ga_pages_unmap(gone->block.data, gone->block.bytes);
+    if (gone->free_pinned)
+        gone->free_pinned(gone->gpu, gone->block.data, gone->block.bytes);
+    else
+        ga_pages_unmap(gone->block.data, gone->block.bytes);
     free(gone);
 }
 
@@ -101,7 +98,6 @@ static record *take_cached(int64_t bytes)
     if (taken) {
         TAILQ_REMOVE(&cache, taken, link);
         usage.cached -= bytes;
-        taken->block.reused = true;
     }
     pthread_mutex_unlock(&lock);
     return taken;
@@ -154,11 +150,11 @@ void ga_memory_give_back(void *data)
 {
     pthread_mutex_lock(&lock);
     record *freed = find(data);
-    const bool keep = freed && freed->block.bytes <= usage.cache_limit &&
-                      freed->block.pinned == (freed->unpin != NULL);
+    const bool keep = freed && !freed->free_pinned && freed->block.bytes <= usage.cache_limit;
     if (freed) {
         tdelete(freed, &in_use, compare);
         usage.in_use -= freed->block.bytes;
+        usage.pinned -= freed->free_pinned ? freed->block.bytes : 0;
     }
     if (keep) {
         TAILQ_INSERT_HEAD(&cache, freed, link);
@@ -182,18 +178,18 @@ bool ga_memory_find(ga_span span, ga_block *found)
     return holder && span.first - found->data + span.bytes <= found->bytes;
 }
 
-void ga_memory_mark_pinned(void *data, void (*unpin)(int gpu, void *data), int gpu)
+void ga_memory_mark_pinned(void *data, ga_pinned_freer free_pinned, int gpu)
 {
     pthread_mutex_lock(&lock);
     record *pinned = find(data);
     pinned->block.pinned = true;
-    pinned->unpin = unpin;
+    pinned->free_pinned = free_pinned;
     pinned->gpu = gpu;
     usage.pinned += pinned->block.bytes;
     pthread_mutex_unlock(&lock);
 }
 
-ga_status ga_memory_refuse(ga_error *error, int64_t bytes)
+ga_status ga_memory_refuse(ga_error *error, const char *kind, int64_t bytes)
 {
     struct sysinfo system = {0};
     sysinfo(&system);
@@ -201,9 +197,9 @@ ga_status ga_memory_refuse(ga_error *error, int64_t bytes)
     const int64_t spare =
         ga_min((int64_t)(system.freeram * system.mem_unit), now.largest_block - now.in_use);
     return ga_fail(error, GA_NO_MEMORY,
-                   "out of host memory: %" PRId64 " bytes were asked for, and %" PRId64
-                   " bytes are free",
-                   bytes, ga_max(spare, 0));
+                   "out of %s memory: %" PRId64 " bytes were asked for, and %" PRId64
+                   " bytes are free on the host",
+                   kind, bytes, ga_max(spare, 0));
 }
 
 static void before_fork(void)
@@ -227,11 +223,8 @@ static void distrust(const void *node, VISIT visit, int depth)
 static void after_fork_in_parent(void)
 {
     struct utsname system;
-    if (uname(&system) != 0 || strverscmp(system.release, "5.9") < 0) {
+    if (uname(&system) != 0 || strverscmp(system.release, "5.9") < 0)
         twalk(in_use, distrust);
-        for (record *cached = TAILQ_FIRST(&cache); cached; cached = TAILQ_NEXT(cached, link))
-            cached->block.pinned = false;
-    }
     pthread_mutex_unlock(&lock);
 }
 

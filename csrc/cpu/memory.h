@@ -1,12 +1,15 @@
 /* The host memory behind large results. Touching fresh pages costs as much as the sum itself, so
- * freed blocks wait in a capped cache for the next result of their size. */
+ * freed blocks wait in a capped cache for the next result of their size.
+ *
+ * Only pinned_empty's blocks are pinned, and they are never cached. Other libraries copy from
+ * pinned memory asynchronously, so a result that was pinned unasked could be reused under them. */
 #pragma once
 
 #include "core/overlap.h"
 #include "core/status.h"
 
 typedef struct {
-    int64_t in_use, cached, pinned; /* bytes; pinned counts blocks of both kinds */
+    int64_t in_use, cached, pinned; /* bytes; pinned is a part of in_use */
     int64_t cache_limit;
     int64_t largest_block; /* what the machine could never back is refused at once */
 } ga_memory_usage;
@@ -14,7 +17,6 @@ typedef struct {
 typedef struct {
     char *data;
     int64_t bytes;
-    bool reused; /* has come back from the cache, so it is likely to again */
     bool pinned; /* a kernel may use it where it lies */
 } ga_block;
 
@@ -37,8 +39,10 @@ static inline bool ga_memory_find_at(const void *data, ga_block *found)
     return ga_memory_find((ga_span){data, 1}, found);
 }
 
-/* Records that a block is pinned now, and what to call before its pages go. */
-void ga_memory_mark_pinned(void *data, void (*unpin)(int gpu, void *data), int gpu);
+typedef void (*ga_pinned_freer)(int gpu, char *data, int64_t bytes);
 
-/* The error for `bytes` that could not be had. */
-ga_status ga_memory_refuse(ga_error *error, int64_t bytes);
+/* Records that a block is pinned now, and how its pages must be freed. */
+void ga_memory_mark_pinned(void *data, ga_pinned_freer free_pinned, int gpu);
+
+/* The error for `bytes` of "host" or "page-locked" memory that could not be had. */
+ga_status ga_memory_refuse(ga_error *error, const char *kind, int64_t bytes);

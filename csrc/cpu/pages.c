@@ -33,3 +33,8 @@ void ga_pages_unmap(char *data, int64_t bytes)
 {
     munmap(data, bytes);
 }
+
+void ga_pages_retire(char *data, int64_t bytes)
+{
+    madvise(data, bytes, MADV_DONTNEED);
+}

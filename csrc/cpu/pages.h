@@ -7,3 +7,6 @@
 char *ga_pages_map(int64_t bytes);
 
 void ga_pages_unmap(char *data, int64_t bytes);
+
+/* Frees the pages, but keeps their addresses from being used again. */
+void ga_pages_retire(char *data, int64_t bytes);

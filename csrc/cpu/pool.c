@@ -1,6 +1,5 @@
 #include "cpu/pool.h"
 
-#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -75,7 +74,6 @@ static void run_and_share(int thread)
 static void *help(void *argument)
 {
     seat *seat = argument;
-    fesetenv(FE_DFL_ENV);
     for (;;) {
         if (!await_change(seat, IDLE, AWAKE_NS) && change(seat, IDLE, ASLEEP))
             while (sem_wait(&seat->alarm) != 0) {

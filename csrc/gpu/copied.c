@@ -57,7 +57,7 @@ static ga_status copy_piece(steps *steps, ga_problem *piece, int which, char *de
         steps->buffer = malloc(buffer_bytes);
     char *host = packed ? steps->buffer : piece->operand[which].data;
     if (!host)
-        return ga_memory_refuse(&call->error, buffer_bytes);
+        return ga_memory_refuse(&call->error, "host", buffer_bytes);
     ga_problem_make_copy(piece, which, host);
 
     if (which != GA_OUT) {

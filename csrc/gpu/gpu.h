@@ -33,7 +33,7 @@ ga_status ga_gpu_describe(int gpu, ga_gpu_facts *facts, ga_error *error);
 
 ga_status ga_gpu_add(int gpu, const ga_plan *plan, ga_call *call);
 
-/* Page-locks the block from ga_memory_take that starts at `data`, if it is not so already. */
+/* Page-locks the block from ga_memory_take that starts at `data`. */
 ga_status ga_gpu_pin(int gpu, void *data, ga_error *error);
 
 typedef struct {

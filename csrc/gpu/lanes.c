@@ -54,8 +54,7 @@ static void free_memory(ga_lane *lane)
 {
     if (!lane->memory)
         return;
-    ga_unpin_pages(lane->pinned_by, lane->memory);
-    ga_pages_unmap(lane->memory, lane_bytes());
+    ga_free_pinned_pages(lane->pinned_by, lane->memory, lane_bytes());
     lane->memory = NULL;
     pinned_lanes--;
 }

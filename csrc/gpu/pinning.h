@@ -6,5 +6,4 @@
 /* The GPU must be current. */
 ga_status ga_pin_pages(int gpu, void *data, int64_t bytes, ga_error *error);
 
-/* Does nothing at exit or in a forked child, where the lock is gone or was never inherited. */
-void ga_unpin_pages(int gpu, void *data);
+void ga_free_pinned_pages(int gpu, char *data, int64_t bytes);

@@ -6,9 +6,10 @@
 #include "cpu/clock.h"
 
 /* The runtime can only set a device, and doing so makes a context on it. Putting back "no context
- * yet", or one that another library made, takes these two calls of the driver's. */
+ * yet", or one that another library made, takes the driver's own calls. */
 static int (*get_context)(void **context);
 static int (*set_context)(void *context);
+static int (*get_context_id)(void *context, unsigned long long *id);
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool starting, started, closed;
@@ -16,10 +17,28 @@ static cudaError_t start_code;
 static bool inherited; /* forked from a process that had started CUDA, so must never call it */
 static atomic_int visitors;
 
-static bool is_sticky(cudaError_t code)
+static const char *advice(cudaError_t code)
 {
-    return code == 226 || code == 700 || code == 702 || code == 710 ||
-           (code >= 714 && code <= 719) || code == 721 || code == 810 || code == 911;
+    switch (code) {
+    case cudaErrorMemoryAllocation:
+        return ". The GPU has too little memory free even for CUDA's own needs: see nvidia-smi";
+    case cudaErrorDevicesUnavailable:
+        return ". Another process may hold the GPU exclusively: see nvidia-smi";
+    case cudaErrorContextIsDestroyed:
+        return ". Something reset the GPU's context after gpuadd had used it: restart the process";
+    case cudaErrorIllegalAddress:
+    case cudaErrorLaunchTimeout:
+    case cudaErrorAssert:
+    case cudaErrorHardwareStackError:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorLaunchFailure:
+        return ". A kernel has faulted, which may have been earlier and in any library of this "
+               "process. CUDA cannot recover from that: restart the process";
+    default: return "";
+    }
 }
 
 ga_status ga_check(cudaError_t code, const char *step, ga_error *error)
@@ -28,11 +47,7 @@ ga_status ga_check(cudaError_t code, const char *step, ga_error *error)
         return GA_OK;
     const ga_status status = code == cudaErrorMemoryAllocation ? GA_NO_MEMORY : GA_GPU_FAILED;
     ga_fail(error, status, "%s failed with %s: %s%s", step, cudaGetErrorName(code),
-            cudaGetErrorString(code),
-            is_sticky(code) ? ". A kernel has faulted, which may have been earlier and in any "
-                              "library of this process. CUDA cannot recover from that: restart the "
-                              "process, or pass device=\"cpu\""
-                            : "");
+            cudaGetErrorString(code), advice(code));
     error->cuda_name = cudaGetErrorName(code);
     error->step = step;
     return status;
@@ -71,6 +86,8 @@ static cudaError_t start(void (*survey)(int count))
     if (code == cudaSuccess)
         code = find_in_driver("cuCtxSetCurrent", (void **)&set_context);
     if (code == cudaSuccess)
+        code = find_in_driver("cuCtxGetId", (void **)&get_context_id);
+    if (code == cudaSuccess)
         survey(count);
     visitors--;
     return code;
@@ -103,6 +120,18 @@ int ga_gpu_current(void)
     return gpu;
 }
 
+/* A reset destroys our streams and unpins our memory, and using either would then crash. */
+static cudaError_t check_same_context(int gpu)
+{
+    static _Atomic unsigned long long first_ids[GA_MAX_GPUS]; /* each plus 1, so 0 is "none yet" */
+    unsigned long long id = 0, first = 0;
+    const cudaError_t code = (cudaError_t)get_context_id(NULL, &id);
+    if (code != cudaSuccess || first_ids[gpu] == id + 1)
+        return code;
+    const bool is_first = atomic_compare_exchange_strong(&first_ids[gpu], &first, id + 1);
+    return is_first || first == id + 1 ? cudaSuccess : cudaErrorContextIsDestroyed;
+}
+
 /* The driver's codes that these calls can give have the same numbers as the runtime's. */
 ga_status ga_enter(ga_visit *visit, int gpu, ga_error *error)
 {
@@ -118,6 +147,8 @@ ga_status ga_enter(ga_visit *visit, int gpu, ga_error *error)
     }
     visit->inside = true;
     status = GA_CUDA(error, cudaSetDevice, gpu);
+    if (status == GA_OK)
+        status = ga_check(check_same_context(gpu), "cuCtxGetId", error);
     return status == GA_OK ? GA_OK : ga_leave(visit, status, error);
 }
 

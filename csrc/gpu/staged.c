@@ -19,7 +19,7 @@ static ga_status send(ga_worker *worker, const ga_slot *slot, chunk *chunk)
     const ga_plan *plan = worker->plan;
     ga_matrix_lay_out(&chunk->matrix, &chunk->piece, plan->by_rows, true);
     ga_matrix_place(&chunk->matrix, slot->buffer, plan->piece_bytes);
-    worker->fp_events |= ga_pack_inputs(&chunk->matrix, &chunk->piece, plan->streaming);
+    worker->fp_events |= ga_pack_inputs(&chunk->matrix, &chunk->piece, plan->stream_slots);
     *slot->events = (ga_kernel_events){0};
 
     const ga_launch launch = ga_launch_tuned(&chunk->matrix.problem, plan->by_rows);
@@ -37,7 +37,8 @@ static ga_status receive(ga_worker *worker, const ga_slot *slot, chunk *chunk, g
     status = GA_CUDA_ALSO(status, &worker->error, cudaStreamSynchronize, slot->stream);
     if (status == GA_OK) {
         worker->fp_events |= ga_fp_events_of(slot->events);
-        worker->fp_events |= ga_unpack_output(&chunk->matrix, &chunk->piece);
+        worker->fp_events |=
+            ga_unpack_output(&chunk->matrix, &chunk->piece, worker->plan->stream_out);
     }
     return status;
 }

@@ -73,7 +73,7 @@ PyObject *ga_py_add(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssi
 static PyObject *describe(const ga_plan *plan)
 {
     static const char *const routes[] = {"cpu", "staged", "copied"};
-    static const char *const kernels[] = {"1d", "2d", "1d", "2d", "3d"};
+    static const char *const kernels[] = {[1] = "1d", "2d", "3d"};
     if (plan->route == GA_ROUTE_CPU || plan->split.pieces == 0)
         return Py_BuildValue("{ssssslsi}", "route", routes[plan->route], "reason", plan->reason,
                              "pieces", plan->split.pieces, "threads", plan->threads);
@@ -81,8 +81,8 @@ static PyObject *describe(const ga_plan *plan)
     const ga_launch launch = ga_plan_first_launch(plan, grid);
     return Py_BuildValue("{ssssslsisss(lll)s(lll)sl}", "route", routes[plan->route], "reason",
                          plan->reason, "pieces", plan->split.pieces, "threads", plan->threads,
-                         "kernel", kernels[launch.kernel], "grid", grid[GA_X], grid[GA_Y],
-                         grid[GA_Z], "block", launch.block[GA_X], launch.block[GA_Y],
+                         "kernel", kernels[ga_kernel_dims(launch.kernel)], "grid", grid[GA_X],
+                         grid[GA_Y], grid[GA_Z], "block", launch.block[GA_X], launch.block[GA_Y],
                          launch.block[GA_Z], "per_thread", launch.per_thread);
 }
 

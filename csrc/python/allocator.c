@@ -25,7 +25,11 @@ static void *take_zeroed(void *context, size_t count, size_t item)
 
 static void give_back(void *Py_UNUSED(context), void *data, size_t Py_UNUSED(bytes))
 {
-    ga_memory_give_back(data);
+    ga_block block;
+    if (ga_memory_find_at(data, &block) && block.pinned)
+        GA_WITHOUT_GIL(ga_memory_give_back(data)); /* unpinning may wait for the GPU */
+    else
+        ga_memory_give_back(data);
 }
 
 static void *resize(void *context, void *data, size_t bytes)
@@ -66,7 +70,7 @@ int ga_allocator_end(PyObject *previous)
     PyErr_Restore(type, value, traceback);
     ga_error error;
     if (refused_bytes)
-        ga_raise(ga_memory_refuse(&error, (int64_t)refused_bytes), &error);
+        ga_raise(ga_memory_refuse(&error, "host", (int64_t)refused_bytes), &error);
     return -1;
 }
 

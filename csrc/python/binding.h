@@ -21,6 +21,7 @@
 typedef struct {
     PyObject *errors;    /* gpuadd._errors */
     PyObject *protocols; /* gpuadd._protocols */
+    PyObject *settings;  /* gpuadd._settings */
     PyObject *resolved;  /* NumPy's answers about promotion */
 } ga_python;
 

@@ -36,6 +36,12 @@ static int return_to_python(python_call *caller, ga_status status, unsigned *fp_
     return ga_raise(status, &caller->call.error);
 }
 
+static void state_sum(ga_problem *problem, const ga_operands *operands, PyArrayObject *out)
+{
+    PyArrayObject *const arrays[] = {operands->array[GA_A], operands->array[GA_B], out};
+    ga_state_problem(problem, arrays, ga_dtype_of(operands->sum));
+}
+
 static void find_pinned(ga_problem *problem)
 {
     for (int which = 0; which < GA_OPERANDS; which++) {
@@ -56,25 +62,10 @@ static ga_status make_plan(ga_plan *plan, const ga_request *request, ga_problem 
     return ga_plan_make(plan, problem, &machine, &request->arguments.options, error);
 }
 
-/* A kernel writes a pinned result directly. Pinning pays only over several uses, so it waits for
- * a block's second one; and results that are all kept then lock no memory. */
-static void pin_if_reused(int gpu, void *result)
-{
-    ga_block block;
-    if (!ga_memory_find_at(result, &block) || block.pinned || !block.reused)
-        return;
-    const ga_memory_usage usage = ga_memory_measure();
-    ga_error ignored; /* if it fails, the result is staged like any other */
-    if (usage.pinned + block.bytes <= usage.cache_limit)
-        ga_gpu_pin(gpu, result, &ignored);
-}
-
-static int add(const ga_request *request, ga_problem *problem, bool out_is_new, unsigned *fp_events)
+static int add(const ga_request *request, ga_problem *problem, unsigned *fp_events)
 {
     python_call caller;
     leave_python(&caller);
-    if (out_is_new && request->gpu != GA_ON_CPU)
-        pin_if_reused(request->gpu, problem->operand[GA_OUT].data);
     ga_plan plan;
     ga_status status = make_plan(&plan, request, problem, &caller.call.error);
     if (status == GA_OK && plan.split.pieces > 0)
@@ -88,7 +79,7 @@ static int copy(const ga_settings *settings, PyArrayObject *to, PyArrayObject *f
 {
     ga_problem problem;
     ga_state_problem(&problem, (PyArrayObject *[]){from, from, to}, ga_dtype_of(PyArray_DESCR(to)));
-    /* Where elements of out share memory the last write wins, so NumPy must choose the order. */
+    /* Where elements of out share memory, threads would race to write them. */
     if (ga_out_overlaps_itself(&problem))
         return PyArray_CopyInto(to, from);
 
@@ -105,16 +96,15 @@ static int copy(const ga_settings *settings, PyArrayObject *to, PyArrayObject *f
 /* The sum is finished before out is touched, which is the same as copying the inputs first. */
 static int add_through_spare(const ga_request *request, unsigned *fp_events)
 {
-    PyArrayObject *const *arrays = request->operands.array;
-    PyArrayObject *spare = ga_make_spare(arrays[GA_OUT]);
+    PyArrayObject *out = request->operands.array[GA_OUT];
+    PyArrayObject *spare = ga_make_spare(out);
     if (!spare)
         return -1;
     ga_problem problem;
-    ga_state_problem(&problem, (PyArrayObject *[]){arrays[GA_A], arrays[GA_B], spare},
-                     ga_dtype_of(request->operands.sum));
-    int result = add(request, &problem, true, fp_events);
+    state_sum(&problem, &request->operands, spare);
+    int result = add(request, &problem, fp_events);
     if (result == 0)
-        result = copy(&request->settings, arrays[GA_OUT], spare);
+        result = copy(&request->settings, out, spare);
     Py_DECREF(spare);
     return result;
 }
@@ -122,20 +112,19 @@ static int add_through_spare(const ga_request *request, unsigned *fp_events)
 int ga_execute(const ga_request *request)
 {
     ga_problem problem;
-    ga_state_problem(&problem, request->operands.array, ga_dtype_of(request->operands.sum));
-    const bool out_is_new = !request->arguments.operand[GA_OUT];
-    const bool overlaps = !out_is_new && ga_problem_size(&problem) > 0 &&
+    state_sum(&problem, &request->operands, request->operands.array[GA_OUT]);
+    const bool overlaps = request->arguments.operand[GA_OUT] && ga_problem_size(&problem) > 0 &&
                           (ga_out_overlaps_input(&problem) || ga_out_overlaps_itself(&problem));
     unsigned fp_events = 0;
-    const int result = overlaps ? add_through_spare(request, &fp_events)
-                                : add(request, &problem, out_is_new, &fp_events);
+    const int result =
+        overlaps ? add_through_spare(request, &fp_events) : add(request, &problem, &fp_events);
     return result < 0 ? -1 : ga_report_fp_events(fp_events);
 }
 
 int ga_plan_request(const ga_request *request, ga_plan *plan)
 {
     ga_problem problem;
-    ga_state_problem(&problem, request->operands.array, ga_dtype_of(request->operands.sum));
+    state_sum(&problem, &request->operands, request->operands.array[GA_OUT]);
     ga_error error;
     return ga_raise(make_plan(plan, request, &problem, &error), &error);
 }

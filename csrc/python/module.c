@@ -62,9 +62,11 @@ static int execute(PyObject *Py_UNUSED(module))
     if (PyArray_ImportNumPyAPI() < 0 || PyUFunc_ImportUFuncAPI() < 0 || ga_arguments_init() < 0 ||
         ga_allocator_init() < 0)
         return -1;
+    /* All now: an import inside a call would hang a child forked in the middle of it. */
     ga_py.errors = PyImport_ImportModule("gpuadd._errors");
     ga_py.protocols = ga_py.errors ? PyImport_ImportModule("gpuadd._protocols") : NULL;
-    ga_py.resolved = ga_py.protocols ? PyDict_New() : NULL;
+    ga_py.settings = ga_py.protocols ? PyImport_ImportModule("gpuadd._settings") : NULL;
+    ga_py.resolved = ga_py.settings ? PyDict_New() : NULL;
     if (!ga_py.resolved)
         return -1;
     /* This runs before cudart's own exit handler, which frees what a thread may still be using. */

@@ -3,14 +3,14 @@
 #include "core/integers.h"
 #include "cpu/memory.h"
 #include "cpu/pool.h"
+#include "python/query.h"
 
 static ga_settings settings;
 
 static int load(void)
 {
-    PyObject *module = PyImport_ImportModule("gpuadd._settings");
-    PyObject *read = module ? PyObject_CallMethod(module, "read", NULL) : NULL;
-    Py_XDECREF(module);
+    PyObject *read =
+        PyObject_CallMethod(ga_py.settings, "read", "(N)", ga_py_simd_names(NULL, NULL));
     long long threads = 0, cache_bytes = 0, memory_bytes = 0;
     int simd = 0;
     const bool ok =

@@ -10,6 +10,7 @@ class State(ctypes.Structure):
         ("calls_until_failure", ctypes.c_int64),
         ("failure", ctypes.c_int64),
         ("sticky_failure", ctypes.c_int64),
+        ("resets", ctypes.c_int64),
         ("device_limit", ctypes.c_int64),
         ("pinned_limit", ctypes.c_int64),
         ("device_bytes", ctypes.c_int64),

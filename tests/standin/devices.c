@@ -120,6 +120,14 @@ static int cuCtxSetCurrent(void *current)
     return (int)standin_call(__func__);
 }
 
+static int cuCtxGetId(void *asked, unsigned long long *id)
+{
+    RETURN_IF_FAILS(standin_call);
+    REQUIRE(!asked && context);
+    *id = standin.resets * MAX_GPUS + standin_current_gpu();
+    return 0;
+}
+
 cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
                                              unsigned cudaVersion, unsigned long long flags,
                                              enum cudaDriverEntryPointQueryResult *driverStatus)
@@ -128,6 +136,7 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
     REQUIRE(cudaVersion <= CUDART_VERSION && flags == cudaEnableDefault && !driverStatus);
     *funcPtr = strcmp(symbol, "cuCtxGetCurrent") == 0   ? (void *)cuCtxGetCurrent
                : strcmp(symbol, "cuCtxSetCurrent") == 0 ? (void *)cuCtxSetCurrent
+               : strcmp(symbol, "cuCtxGetId") == 0      ? (void *)cuCtxGetId
                                                         : NULL;
     return cudaSuccess;
 }

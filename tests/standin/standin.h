@@ -12,6 +12,7 @@ typedef struct {
     _Atomic int64_t calls_until_failure; /* the call that takes this from 1 to 0 fails */
     _Atomic int64_t failure;             /* with this code */
     _Atomic int64_t sticky_failure;      /* if set, every call that needs a context fails with it */
+    _Atomic int64_t resets;              /* each gives the contexts new identities */
     _Atomic int64_t device_limit, pinned_limit;
     _Atomic int64_t device_bytes, pinned_bytes, queued;
     _Atomic int64_t launches, gpu, grid[3], block[3]; /* a count, then the latest launch */
