@@ -56,6 +56,7 @@ def layouts() -> Iterator[list[str]]:
         "a + b[0]": (a, b[0]),
         "a + b.T": (a, b.T),
         "a[1:, 1:] + b[:-1, :-1]": (a[1:, 1:], b[:-1, :-1]),
+        "a[:, ::2] + b[:, ::2]": (a[:, ::2], b[:, ::2]),
         "float16 + float32": (a.astype("e"), b),
         "uint8 (m, m, 3) + (3,)": (pixels, pixels[0, 0]),
     }

@@ -71,7 +71,7 @@ def test_a_matrix_stays_one(device):
 ONLY_NUMPY = {
     "longdouble": (np.ones(2, np.longdouble), 1),
     "datetime64": (np.array(["2020-02-28"], "M8[D]"), np.timedelta64(2, "D")),
-    "timedelta64": (1, np.array([3], "m8[s]")),
+    "timedelta64": (np.timedelta64(1, "h"), np.array([3], "m8[s]")),
     "str": (np.array(["a"]), "b"),
     "object": (np.array([2**70]), 1),
     "Labelled": (np.ones(2), Labelled()),

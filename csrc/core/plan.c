@@ -12,7 +12,7 @@ const ga_tuning ga_default_tuning = {
     .streaming_bytes = 16 * GA_MIB,  /* a smaller result may still be in the cache when read */
     .min_chunk_bytes = 128 * GA_KIB, /* crosses the link in about the time that a launch takes */
     .max_chunk_bytes = GA_SLOT_BYTES,
-    .chunks_per_thread = 2, /* the link starts once a thread has packed half of its share */
+    .chunks_per_thread = 4, /* the link idles while the first are packed and the last unpacked */
     .staging_threads = 16,
     /* The GPU reads memory sooner than lines in a core's cache, so short sums stream their chunks
      * there. Long ones are limited by the memory's bandwidth, and do better to spare it. */
