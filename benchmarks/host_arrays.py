@@ -64,6 +64,7 @@ def on_the_cpu() -> Iterator[list[str]]:
 
 
 def main() -> None:
+    print(f"{gpuadd.device_query('cuda').name}; {gpuadd.device_query('cpu').threads} threads")
     header = ["Elements", *peers.GPU_PEERS, "gpuadd", "Speed-up", "Target", "gpuadd CPU", "NumPy"]
     print_table("Against the GPU libraries (µs)", header, against_gpu_peers())
     header = ["gpuadd", "The other", "Ratio", "Target"]

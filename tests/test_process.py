@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 import pytest
-from support import needs_standin, run_python
+from support import needs_standin, not_on_standin, run_python
 
 import gpuadd
 from gpuadd import _core
@@ -161,6 +161,29 @@ def test_forks_while_other_threads_add(device):
 @pytest.mark.parametrize("attempt", range(3))
 def test_exit_with_results_alive_and_threads_inside_add(device, attempt):
     assert run_python(BUSY_THREADS).stderr == ""
+
+
+@needs_standin
+def test_exit_waits_for_a_kernel_in_flight():
+    run_python("""
+        from standin.control import standin
+        a = np.ones(2**25, "b")
+        threading.Thread(target=lambda: gpuadd.add(a, a, block=1), daemon=True).start()
+        while not standin.launches:
+            time.sleep(0.001)
+    """)
+
+
+@not_on_standin
+def test_a_thread_with_a_small_stack(device):
+    done = run_python("""
+        threading.stack_size(128 * 1024)
+        a = np.ones(10**6, ">i2")
+        def work():
+            print([gpuadd.add(a, 0.5, block=block).max().item() for block in (None, 32)])
+        threading.Thread(target=work).start()
+    """)
+    assert done.stdout == "[1.5, 1.5]\n"
 
 
 @pytest.mark.parametrize("launch", ["out=out", "out=out, block=256", "out=a[::-1]"])

@@ -48,6 +48,7 @@ int standin_current_gpu(void)
 static void unload(void)
 {
     unloaded = true;
+    REQUIRE(getpid() != starter || standin.queued == 0);
     usleep(20000); /* time for a thread that is still calling to be caught */
 }
 
