@@ -1,5 +1,6 @@
 """What a device is: device_query, devices, and the records that they give."""
 
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
@@ -116,11 +117,8 @@ class CPUInfo(Table):
         return [*rows, ("Why no GPU", self.why_no_gpu)] if self.why_no_gpu else rows
 
 
-def _product(*factors: Any) -> Any:
-    product = 1
-    for factor in factors:
-        product *= factor or 0
-    return product or None
+def _product(*factors: int | None) -> int | None:
+    return math.prod(factor or 0 for factor in factors) or None
 
 
 def _derive(facts: dict[str, Any]) -> dict[str, Any]:

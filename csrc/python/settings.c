@@ -35,20 +35,22 @@ const ga_settings *ga_settings_get(void)
 
 static int override(PyObject *name, PyObject *value)
 {
-#define THRESHOLD(field)                                                                           \
-    {                                                                                              \
-        #field, &settings.tuning.field                                                             \
-    }
     static const struct {
         const char *name;
         int64_t *value;
     } thresholds[] = {
-        THRESHOLD(short_row_bytes),      THRESHOLD(cpu_piece_bytes),
-        THRESHOLD(cpu_thread_bytes),     THRESHOLD(streaming_bytes),
-        THRESHOLD(min_chunk_bytes),      THRESHOLD(max_chunk_bytes),
-        THRESHOLD(chunks_per_thread),    THRESHOLD(staging_threads),
-        THRESHOLD(cached_staging_bytes), THRESHOLD(copy_bytes),
-        THRESHOLD(max_grid_blocks),      {"cached_result_bytes", &settings.cached_result_bytes},
+        {"short_row_bytes", &settings.tuning.short_row_bytes},
+        {"cpu_piece_bytes", &settings.tuning.cpu_piece_bytes},
+        {"cpu_thread_bytes", &settings.tuning.cpu_thread_bytes},
+        {"streaming_bytes", &settings.tuning.streaming_bytes},
+        {"min_chunk_bytes", &settings.tuning.min_chunk_bytes},
+        {"max_chunk_bytes", &settings.tuning.max_chunk_bytes},
+        {"chunks_per_thread", &settings.tuning.chunks_per_thread},
+        {"staging_threads", &settings.tuning.staging_threads},
+        {"cached_staging_bytes", &settings.tuning.cached_staging_bytes},
+        {"copy_bytes", &settings.tuning.copy_bytes},
+        {"max_grid_blocks", &settings.tuning.max_grid_blocks},
+        {"cached_result_bytes", &settings.cached_result_bytes},
     };
     const int64_t number = PyLong_AsLongLong(value);
     for (size_t i = 0; number > 0 && i < Py_ARRAY_LENGTH(thresholds); i++) {

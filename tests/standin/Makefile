@@ -11,7 +11,8 @@ OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
 
 address_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
 address_RUNTIME := libasan.so
-thread_FLAGS := -fsanitize=thread
+# The sanitizer takes glibc's freeing of dynamic thread-local storage for a race.
+thread_FLAGS := -fsanitize=thread -ftls-model=initial-exec
 thread_RUNTIME := libtsan.so
 
 PYTHON_INCLUDES := $(shell $(PYTHON) -c "import numpy, sysconfig; \
