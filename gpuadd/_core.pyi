@@ -1,14 +1,23 @@
 from collections.abc import Callable
 from types import EllipsisType
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, Self
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+class _OffersDLPack(Protocol):
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+class _OffersArrayInterface(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]: ...
+
+_Array = NDArray[Any] | _OffersDLPack | _OffersArrayInterface
+
 def add(
-    a: ArrayLike,
-    b: ArrayLike,
+    a: ArrayLike | _Array,
+    b: ArrayLike | _Array,
     /,
-    out: NDArray[Any] | tuple[NDArray[Any] | None] | EllipsisType | None = None,
+    out: _Array | tuple[_Array | None] | EllipsisType | None = None,
     *,
     dtype: DTypeLike | None = None,
     casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "same_kind",
@@ -18,6 +27,32 @@ def add(
 ) -> Any: ...
 def explain(*arguments: Any, **keywords: Any) -> dict[str, Any]:
     """The plan that add would run for these arguments, and its first launch."""
+
+class DeviceMemory:
+    def _describe(self) -> tuple[int, tuple[int, ...], tuple[int, ...], str, int]:
+        """The address, shape, strides, dtype and GPU."""
+
+    def _slice(self, key: tuple[Any, ...], /) -> Self:
+        """The key must give a view: NumPy would crash on reading an element."""
+
+    def _transpose(self) -> Self: ...
+    def _share(self, stream: int, /) -> None:
+        """Another library is about to use the memory, first on this stream."""
+
+    def _capsule(self, versioned: bool, copied: bool, /) -> Any: ...
+
+def set_device_array_class(subclass: type[DeviceMemory], /) -> None: ...
+def upload(array: NDArray[Any], dtype: str, device: str | int | None, /) -> Any:
+    """A DeviceArray of the array's bytes, as the named dtype of the same size."""
+
+def copy_on_gpu(source: Any, /) -> Any:
+    """A DeviceArray on the same GPU as the source, or None if that is on the host."""
+
+def to_host(array: DeviceMemory, /) -> NDArray[Any]:
+    """A copy, in which bfloat16 poses as float16."""
+
+def is_usable_table(capsule: object, /) -> bool:
+    """Whether it is a DLPack C exchange table of a version that gpuadd reads."""
 
 def pinned_empty(make_array: Callable[[], NDArray[Any]], /) -> NDArray[Any]:
     """Call make_array with gpuadd's allocator in force, and pin the array that it makes."""

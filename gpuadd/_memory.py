@@ -13,14 +13,14 @@ from gpuadd._tables import Table, format_bytes
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class MemoryInfo(Table):
-    """The bytes that gpuadd holds. GPU memory is freed within a call, so none is cached."""
+    """The bytes that gpuadd holds."""
 
     host_in_use: int
     host_cached: int
     host_pinned: int
     host_staging: int
     gpu_in_use: int
-    gpu_cached: int = 0
+    gpu_cached: int
     cache_limit: int
 
     def _title(self) -> str:
@@ -34,7 +34,7 @@ class MemoryInfo(Table):
             "Host, staging slots": self.host_staging,
             "GPU, in use": self.gpu_in_use,
             "GPU, cached for reuse": self.gpu_cached,
-            "Cap on the cache": self.cache_limit,
+            "Cap on each cache": self.cache_limit,
         }
         return [(label, format_bytes(size)) for label, size in sizes.items()]
 
@@ -45,7 +45,7 @@ def memory_info() -> MemoryInfo:
 
 
 def release_memory() -> None:
-    """Give cached results and idle staging slots back to the operating system."""
+    """Give back cached memory, on the host and the GPU, and idle staging slots."""
     _core.release_memory()
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gpuadd._errors import warn_of_fallback
 
+GPU_DTYPE_CODES = "?bBhHiIlLqQefdFD"
 _SCALAR_PRIORITY = -1_000_000.0
 
 
@@ -39,11 +40,23 @@ def overrides_ufuncs(operand: object) -> bool:
     return getattr(type(operand), "__array_ufunc__", default) is not default
 
 
+def is_masked(operand: object) -> bool:
+    return isinstance(operand, np.ndarray) and hasattr(operand, "mask")
+
+
+def cannot_join_gpu(operand: object) -> bool:
+    """Whether a host operand means more than its values, which are all that a GPU can hold."""
+    return overrides_ufuncs(operand) or is_masked(operand)
+
+
 def _describe(operand: Any) -> str:
     if isinstance(operand, np.ndarray):
         return f"{operand.dtype} of shape {operand.shape}"
     if isinstance(operand, list | tuple):
-        return f"a {type(operand).__name__} of {_describe(np.asarray(operand))}"
+        with suppress(TypeError, ValueError):
+            return f"a {type(operand).__name__} of {_describe(np.asarray(operand))}"
+    with suppress(Exception):
+        return f"a {type(operand).__name__} of {operand.dtype} of shape {tuple(operand.shape)}"
     return f"of type {type(operand).__name__}"
 
 
@@ -62,7 +75,7 @@ def _what_needs_numpy(operands: list[Any], dtype: Any) -> str:
         if overrides_ufuncs(operand):
             return f"{type(operand).__name__}, which overrides __array_ufunc__"
     dtypes = [np.asarray(x).dtype for x in operands if type(x) not in (int, float, complex)]
-    other = next((d for d in dtypes if d.char not in "?bBhHiIlLqQefdFD"), dtype)
+    other = next((d for d in dtypes if d.char not in GPU_DTYPE_CODES), dtype)
     return f"the dtype {np.dtype(other).type.__name__.rstrip('_')}"
 
 

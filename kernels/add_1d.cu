@@ -1,5 +1,5 @@
 // The 1D kernel: a line of threads, each adding 16 bytes.
-#include "vector.cuh"
+#include "row.cuh"
 
 template <typename T>
 __global__ void add_1d(const ga_kernel_args args)
@@ -7,7 +7,7 @@ __global__ void add_1d(const ga_kernel_args args)
     // In 64 bits, since an int overflows at 2^31 elements.
     const int64_t thread = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 
-    // The guard and the sum are at the end of vector.cuh, since a 2D row needs the same.
+    // The guard and the sum are in row.cuh, since a 2D row needs the same.
     add_share<T>(args, 0, thread);
 }
 

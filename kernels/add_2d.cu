@@ -1,11 +1,11 @@
 // The 2D kernel: y picks the row, and x the 16 bytes along it, so a warp's loads coalesce.
-#include "vector.cuh"
+#include "row.cuh"
 
 template <typename T>
 __global__ void add_2d(const ga_kernel_args args)
 {
     const int64_t thread = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-    const int64_t row = int64_t{blockIdx.y} * blockDim.y + threadIdx.y;
+    const unsigned row = blockIdx.y * blockDim.y + threadIdx.y;
 
     if (row < args.y.extent)
         add_share<T>(args, row, thread);

@@ -1,8 +1,11 @@
 // The sum of two elements, with NumPy's bits and NumPy's floating-point events.
 #pragma once
 
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <cfloat>
+#include <cmath>
 #include <cstring>
 #include <type_traits>
 
@@ -20,19 +23,31 @@ struct alignas(2 * sizeof(Real)) Complex {
 // A kernel for each ga_dtype, in order. Signed and unsigned sums have the same bits.
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template
 #define FOR_EACH_DTYPE(kernel)                                                                     \
-    {kernel<Bool>,           kernel<uint8_t>,        kernel<uint8_t>,  kernel<uint16_t>,           \
-     kernel<uint16_t>,       kernel<uint32_t>,       kernel<uint32_t>, kernel<uint64_t>,           \
-     kernel<uint64_t>,       kernel<__half>,         kernel<float>,    kernel<double>,             \
-     kernel<Complex<float>>, kernel<Complex<double>>}
+    {kernel<Bool>,           kernel<uint8_t>,         kernel<uint8_t>,      kernel<uint16_t>,      \
+     kernel<uint16_t>,       kernel<uint32_t>,        kernel<uint32_t>,     kernel<uint64_t>,      \
+     kernel<uint64_t>,       kernel<__half>,          kernel<float>,        kernel<double>,        \
+     kernel<Complex<float>>, kernel<Complex<double>>, kernel<__nv_bfloat16>}
 // NOLINTEND(bugprone-macro-parentheses)
 
-__device__ inline Bool operator+(Bool a, Bool b)
+// The GPU's own sum. add, below, makes it NumPy's.
+template <typename T>
+__device__ T plus(T a, T b)
+{
+    return a + b;
+}
+
+__device__ inline Bool plus(Bool a, Bool b)
 {
     return {(a.byte | b.byte) != 0};
 }
 
+__device__ inline __nv_bfloat16 plus(__nv_bfloat16 a, __nv_bfloat16 b)
+{
+    return __float2bfloat16_rn(__bfloat162float(a) + __bfloat162float(b));
+}
+
 template <typename Real>
-__device__ Complex<Real> operator+(Complex<Real> a, Complex<Real> b)
+__device__ Complex<Real> plus(Complex<Real> a, Complex<Real> b)
 {
     return {a.real + b.real, a.imag + b.imag};
 }
@@ -49,12 +64,18 @@ __device__ To bit_cast(From from)
     return to;
 }
 
+template <int Bytes>
+using Unsigned = std::conditional_t<Bytes <= 2, std::conditional_t<Bytes == 1, uint8_t, uint16_t>,
+                                    std::conditional_t<Bytes == 4, uint32_t, uint64_t>>;
+
 // A floating-point number, seen as its bits.
 template <typename Real>
 struct Float {
-    using Bits = std::conditional_t<sizeof(Real) == 2, uint16_t,
-                                    std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>>;
-    static constexpr int fraction_bits = sizeof(Real) == 2 ? 10 : sizeof(Real) == 4 ? 23 : 52;
+    using Bits = Unsigned<sizeof(Real)>;
+    static constexpr int fraction_bits = std::is_same_v<Real, __nv_bfloat16> ? 7
+                                         : sizeof(Real) == 2                 ? 10
+                                         : sizeof(Real) == 4                 ? 23
+                                                                             : 52;
     static constexpr Bits sign = Bits{1} << (8 * sizeof(Real) - 1);
     static constexpr Bits quiet = Bits{1} << (fraction_bits - 1);
     static constexpr Bits infinity = sign - 2 * quiet;
@@ -81,6 +102,12 @@ __device__ bool is_finite(T value)
         return Float<T>(value).is_finite();
 }
 
+// One instruction, where the test of the bits takes two.
+__device__ inline bool is_finite(float value)
+{
+    return fabsf(value) <= FLT_MAX;
+}
+
 template <typename Real>
 __device__ bool is_finite(Complex<Real> value)
 {
@@ -93,15 +120,16 @@ __device__ Real mend(Float<Real> a, Float<Real> b, Real sum, ga_kernel_events *e
 {
     using Bits = typename Float<Real>::Bits;
     if (a.is_nan() || b.is_nan()) {
-        if (a.is_signalling() || b.is_signalling())
+        if (events && (a.is_signalling() || b.is_signalling()))
             events->invalid = 1;
         return bit_cast<Real, Bits>((a.is_nan() ? a : b).bits | Float<Real>::quiet);
     }
     if (Float<Real>(sum).is_nan()) {
-        events->invalid = 1;
+        if (events)
+            events->invalid = 1;
         return bit_cast<Real, Bits>(Float<Real>::default_nan);
     }
-    if (a.is_finite() && b.is_finite())
+    if (events && a.is_finite() && b.is_finite())
         events->overflow = 1;
     return sum;
 }
@@ -109,7 +137,7 @@ __device__ Real mend(Float<Real> a, Float<Real> b, Real sum, ga_kernel_events *e
 template <typename T>
 __device__ T add(T a, T b, ga_kernel_events *events)
 {
-    const T sum = a + b;
+    const T sum = plus(a, b);
     if constexpr (is_integer<T>)
         return sum;
     else

@@ -1,5 +1,6 @@
 """Test data, and the comparison with NumPy."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 from standin.control import standin
 
 import gpuadd
+from gpuadd import _core
 
 DTYPES = [np.dtype(code) for code in "?bBhHiIlLefdFD"]
 
@@ -26,6 +28,11 @@ LOW_THRESHOLDS = {
     "copy_bytes": 304,
     "max_grid_blocks": 2,
     "cached_result_bytes": 64,
+    "short_resident_row_bytes": 40,
+    "tiled_rows": 2,
+    "tiled_columns": 3,
+    "busy_blocks": 1,
+    "reach_bytes": 16384,
 }
 
 needs_standin = pytest.mark.skipif(standin is None, reason="needs the stand-in for cudart")
@@ -53,6 +60,46 @@ def pinned(array):
     copy = gpuadd.pinned_empty(array.shape, array.dtype)
     copy[...] = array
     return copy
+
+
+class Lent:
+    """Another library's view of a DeviceArray's memory, known by __cuda_array_interface__ alone."""
+
+    def __init__(self, owner, offset=0, dtype=None, **changes):
+        self.owner = owner
+        fields = owner.__cuda_array_interface__
+        fields["data"] = fields["data"][0] + offset, False
+        fields["typestr"] = np.dtype(dtype or owner.dtype).str
+        self.__cuda_array_interface__ = fields | changes
+
+
+def on_gpu(operand):
+    """A device array of the same values, with the same strides if it is a view."""
+    if not isinstance(operand, np.ndarray):
+        return operand
+    low, high = np.lib.array_utils.byte_bounds(operand)
+    if operand.flags.c_contiguous and low % 16 == 0:
+        return gpuadd.to_device(operand)
+    span = np.frombuffer(bytes(low % 128) + ctypes.string_at(low, high - low), "B")
+    offset = low % 128 + operand.ctypes.data - low
+    layout = {"shape": operand.shape, "strides": operand.strides}
+    return Lent(gpuadd.to_device(span), offset, operand.dtype, **layout)
+
+
+def check_on_gpu(a, b, kernel=None, launch=None, **keywords):
+    """The sum of copies on the GPU must be NumPy's, or raise as it does, and never warn."""
+    expected, _ = observe(np.add, a, b, **keywords)
+    operands, keywords = (on_gpu(a), on_gpu(b)), keywords | (launch or {})
+    got, warned = observe(gpuadd.add, *operands, **keywords)
+    if isinstance(expected, Exception):
+        assert type(got) is type(expected), (got, expected)
+        return
+    if isinstance(got, Exception):
+        raise got
+    assert_same(got.to_host(), np.asarray(expected), (a, b))
+    assert {category for category, _ in warned} <= {np.exceptions.ComplexWarning}
+    if kernel:
+        assert _core.explain(*operands, **keywords)["kernel"] == kernel
 
 
 def part_bytes(array):

@@ -3,12 +3,14 @@
 import gc
 import itertools
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from standin.control import standin
 from support import (
     LOW_THRESHOLDS,
+    Lent,
     assert_same,
     needs_standin,
     observe,
@@ -39,7 +41,18 @@ def add_pinned(a, b):
     return gpuadd.add(a, pinned(b.astype("i")), out=a)
 
 
+def add_on_gpu(a, b):
+    """Takes every detour: an upload, a dense copy for the block, and a download."""
+    lent = Lent(gpuadd.to_device(a), stream=2)
+    out = gpuadd.add(lent, b, out=np.empty_like(a), block=(8, 4))
+    return (gpuadd.to_device(out.T).T + 0)[:, ::-1].to_host()[:, ::-1].copy()
+
+
 SUMS = {
+    "device": (
+        add_on_gpu,
+        {"cudaMallocFromPoolAsync", "cudaMemcpyAsync", "cudaStreamWaitEvent", "cuCtxRecordEvent"},
+    ),
     "staged": (gpuadd.add, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
     "pinned": (add_pinned, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
     "textbook": (
@@ -60,7 +73,7 @@ def test_each_call_fails_in_turn(route, code, threads):
     gpuadd.release_memory()
     before = gpuadd.memory_info()
     for turn in itertools.count(1):
-        held = standin.device_bytes, standin.pinned_bytes
+        held = standin.device_bytes, standin.pinned_bytes, standin.events
         standin.failed_call, standin.failure, standin.calls_until_failure = None, code, turn
         outcome, _ = observe(add, a, b)
         standin.calls_until_failure = 0
@@ -79,10 +92,10 @@ def test_each_call_fails_in_turn(route, code, threads):
         assert_same(add(a, b), A + B)
         gc.collect(0)
         gpuadd.release_memory()
-        assert gpuadd.memory_info() == before
-        # Memory cannot be freed on a GPU that can no longer be made current.
+        assert replace(gpuadd.memory_info(), gpu_cached=before.gpu_cached) == before
+        # Nothing can be freed on a GPU that can no longer be made current.
         if call not in ("cudaSetDevice", "cuCtxGetCurrent", "cuCtxGetId"):
-            assert (standin.device_bytes, standin.pinned_bytes) == held
+            assert (standin.device_bytes, standin.pinned_bytes, standin.events) == held
     # With several threads, the order of the calls varies and a turn may miss one.
     assert failed >= must_fail or threads > 1
 
@@ -145,3 +158,18 @@ def test_an_empty_sum_launches_nothing():
     launches = standin.launches
     assert gpuadd.add(A[:0], B).shape == gpuadd.add(A[:0], B, block=32).shape == (0, 40)
     assert standin.launches == launches
+
+
+def test_device_arrays_move_without_pinned_memory():
+    standin.pinned_limit = standin.pinned_bytes
+    assert_same((gpuadd.to_device(A.T) + B[:, None]).to_host(), (A + B).T)
+
+
+def test_a_full_gpu_empties_its_cache_before_it_refuses():
+    a = gpuadd.to_device(A)
+    standin.device_limit = standin.device_bytes + 2048
+    for part in (a, a[:1], a[:4], a):
+        assert_same((part + 1).to_host(), part.to_host() + 1)
+    kept = a + a
+    with pytest.raises(MemoryError, match="1120 bytes were asked for, and 0 bytes are free"):
+        kept + a

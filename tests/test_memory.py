@@ -73,6 +73,7 @@ def test_a_result_is_never_pinned(gpu):
     ],
 )
 def test_only_a_true_overlap_costs_a_copy(device, views, copies):
+    _core.retune({"cached_result_bytes": 1})
     got, expected = (A.reshape(-1, 8).copy() for _ in range(2))
     gpuadd.add(*views(got))
     np.add(*views(expected))

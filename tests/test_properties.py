@@ -5,13 +5,13 @@ import os
 
 import numpy as np
 import pytest
-from support import DTYPES, assert_same, observe, pinned, random_bits
+from support import DTYPES, Lent, assert_same, observe, pinned, random_bits
 
 import gpuadd
 
 hypothesis = pytest.importorskip("hypothesis")
 st = hypothesis.strategies
-pytestmark = pytest.mark.usefixtures("backend", "low_thresholds")
+on_the_host = pytest.mark.usefixtures("backend", "low_thresholds")
 
 seeded = hypothesis.settings(
     derandomize=True,
@@ -81,19 +81,64 @@ def compare(operands, launch, is_pinned):
     assert ours.tobytes() == theirs.tobytes(), "a byte outside out has changed"
 
 
+@on_the_host
 @seeded
 @hypothesis.given(sums(with_out=False, overlapping=False))
 def test_a_new_result(case):
     compare(*case)
 
 
+@on_the_host
 @seeded
 @hypothesis.given(sums(with_out=True, overlapping=False))
 def test_into_out(case):
     compare(*case)
 
 
+@on_the_host
 @seeded
 @hypothesis.given(sums(with_out=True, overlapping=True))
 def test_into_an_out_that_overlaps(case):
     compare(*case)
+
+
+def compare_on_gpu(operands, launch, on_host):
+    """Each operand lies in an arena on the GPU, or in a twin of it on the host."""
+    start = random_bits(3 * ARENA_BYTES, np.uint8)
+    theirs, ours = ({"host": start.copy(), "gpu": start.copy()} for _ in range(2))
+    ours["gpu"] = gpuadd.to_device(start)
+    numpy_arrays, our_arrays = [], []
+    for view, is_on_host in zip(operands, on_host, strict=False):
+        if is_on_host:
+            numpy_arrays.append(np.ndarray(buffer=theirs["host"], **view))
+            our_arrays.append(np.ndarray(buffer=ours["host"], **view))
+        else:
+            native = view | {"dtype": view["dtype"].newbyteorder("=")}
+            numpy_arrays.append(np.ndarray(buffer=theirs["gpu"], **native))
+            our_arrays.append(Lent(ours["gpu"], **native))
+    inputs = [array.copy() for array in numpy_arrays[:2]]
+    expected, _ = observe(np.add, *numpy_arrays)
+    got, _ = observe(gpuadd.add, *our_arrays, **launch)
+    if isinstance(got, Exception):
+        raise got
+    ours["gpu"] = ours["gpu"].to_host()
+    if len(operands) == 2:
+        got = got.to_host()
+    elif not on_host[2]:
+        got = np.ndarray(buffer=ours["gpu"], **operands[2] | {"dtype": expected.dtype})
+    assert_same(got, np.asarray(expected), inputs)
+    if len(operands) == 3:
+        got[...] = expected[...] = 0
+    assert all(ours[side].tobytes() == theirs[side].tobytes() for side in ours)
+
+
+@pytest.mark.usefixtures("gpu", "low_thresholds")
+@pytest.mark.parametrize(("with_out", "overlapping"), [(False, False), (True, False), (True, True)])
+@pytest.mark.parametrize("mixed", [False, True], ids=["all on the GPU", "some on the host"])
+@seeded
+@hypothesis.given(data=st.data())
+def test_device_arrays(with_out, overlapping, mixed, data):
+    operands, launch, _ = data.draw(sums(with_out, overlapping))
+    places = st.lists(st.booleans(), min_size=len(operands), max_size=len(operands))
+    on_host = data.draw(places.filter(lambda x: not all(x))) if mixed else [False] * 3
+    compare_on_gpu(operands, launch, on_host)

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from support import assert_same, random_bits, run_python
+from support import Lent, assert_same, random_bits, run_python
 
 import gpuadd
 from gpuadd import _core
@@ -19,6 +19,20 @@ def mixed_sum(seed):
 def test_many_callers_share_the_pool_the_lanes_and_the_cache(device, low_thresholds):
     with ThreadPoolExecutor(40) as callers:
         list(callers.map(mixed_sum, range(200)))
+
+
+def device_sum(seed):
+    a, b = random_bits((5, 1 + seed * 97 % 900), "i", seed), random_bits(5, "h", seed + 1)
+    total = gpuadd.to_device(a).T + b
+    total += Lent(total, stream=2)
+    assert_same(total.to_host(), 2 * (a.T + b))
+    if seed % 16 == 0:
+        gpuadd.release_memory()
+
+
+def test_many_callers_share_the_gpus_memory(gpu, low_thresholds):
+    with ThreadPoolExecutor(12) as callers:
+        list(callers.map(device_sum, range(200)))
 
 
 def test_more_helpers_than_one_thread_wakes(device, environment):

@@ -18,6 +18,7 @@ typedef enum {
     GA_FLOAT64,
     GA_COMPLEX64,
     GA_COMPLEX128,
+    GA_BFLOAT16, /* only ever on a GPU */
     GA_DTYPES,
 } ga_dtype;
 
@@ -25,7 +26,7 @@ enum { GA_MAX_ITEM_BYTES = 16 };
 
 static inline int64_t ga_item_bytes(ga_dtype dtype)
 {
-    static const int64_t bytes[GA_DTYPES] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8, 8, 16};
+    static const int64_t bytes[GA_DTYPES] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8, 8, 16, 2};
     return bytes[dtype];
 }
 

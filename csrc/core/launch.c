@@ -4,11 +4,9 @@
 #include <stdio.h>
 
 #include "core/integers.h"
+#include "core/strided.h"
 
-enum {
-    WARP_THREADS = 32,
-    TUNED_THREADS = 256, /* divides every GPU's threads per SM, so it can fill each of them */
-};
+enum { WARP_THREADS = 32 };
 
 const ga_limits ga_common_limits = {
     .threads_per_block = 1024,
@@ -20,10 +18,10 @@ ga_launch ga_launch_tuned(const ga_problem *matrix, bool by_rows)
 {
     /* A warp to a row leaves the fewest threads idle at its end, whatever its length. */
     const int64_t rows = ga_launch_axis(matrix, GA_Y).extent;
-    const int64_t height = ga_min(ga_floor_pow2(rows), TUNED_THREADS / WARP_THREADS);
+    const int64_t height = ga_min(ga_floor_pow2(rows), GA_TUNED_THREADS / WARP_THREADS);
     return (ga_launch){
         .kernel = by_rows ? GA_KERNEL_2D : GA_KERNEL_1D,
-        .block = {TUNED_THREADS / height, height, 1},
+        .block = {GA_TUNED_THREADS / height, height, 1},
         .per_thread = GA_VECTOR_BYTES / ga_item_bytes(matrix->dtype),
     };
 }
@@ -47,6 +45,10 @@ static int64_t longest_lead(const ga_launch *launch, const ga_problem *problem)
 
 void ga_launch_grid(const ga_launch *launch, const ga_problem *problem, int64_t grid[GA_DIMS])
 {
+    if (ga_kernel_is_strided(launch->kernel)) {
+        ga_strided_grid(launch, problem, grid);
+        return;
+    }
     for (int dim = 0; dim < GA_DIMS; dim++) {
         const int64_t lead = dim == GA_X ? longest_lead(launch, problem) : 0;
         grid[dim] =
@@ -57,6 +59,10 @@ void ga_launch_grid(const ga_launch *launch, const ga_problem *problem, int64_t 
 void ga_launch_split(const ga_launch *launch, const ga_limits *limits, const ga_problem *problem,
                      ga_split *split)
 {
+    if (ga_kernel_is_strided(launch->kernel)) {
+        ga_strided_split(launch, problem, split);
+        return;
+    }
     int64_t grid[GA_DIMS];
     ga_launch_grid(launch, problem, grid);
     for (int dim = 0; dim < problem->ndim; dim++) {

@@ -8,19 +8,30 @@
 
 enum { GA_X, GA_Y, GA_Z, GA_DIMS };
 
+/* It divides every GPU's threads per SM, so it can fill each of them. */
+enum { GA_TUNED_THREADS = 256 };
+
 typedef enum {
     GA_KERNEL_1D,
     GA_KERNEL_2D,
+    GA_KERNEL_GENERAL,
+    GA_KERNEL_TILED,
     GA_KERNEL_TEXTBOOK_1D,
     GA_KERNEL_TEXTBOOK_2D,
     GA_KERNEL_TEXTBOOK_3D,
 } ga_kernel;
+
+static inline bool ga_kernel_is_strided(ga_kernel kernel)
+{
+    return kernel == GA_KERNEL_GENERAL || kernel == GA_KERNEL_TILED;
+}
 
 static inline int ga_kernel_dims(ga_kernel kernel)
 {
     switch (kernel) {
     case GA_KERNEL_TEXTBOOK_3D: return 3;
     case GA_KERNEL_TEXTBOOK_2D:
+    case GA_KERNEL_TILED:
     case GA_KERNEL_2D: return 2;
     default: return 1;
     }
@@ -38,7 +49,10 @@ extern const ga_limits ga_common_limits;
 typedef struct {
     ga_kernel kernel;
     int64_t block[GA_DIMS];
-    int64_t per_thread; /* adjacent elements along x */
+    int64_t per_thread;  /* adjacent elements along x */
+    int row_axes;        /* tiled: the leading axes that make up y */
+    int64_t turns;       /* general: the most packets that a thread adds */
+    int64_t reach_bytes; /* both: the most of an operand that one launch may span */
 } ga_launch;
 
 /* A problem's axis along x, y or z: x is its last. */

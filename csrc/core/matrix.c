@@ -90,5 +90,6 @@ void ga_matrix_transfer(const ga_matrix *matrix, const ga_problem *piece, int wh
         if (matrix->problem.axis[group].stride[which] == 0)
             copy->axis[i].extent = 1;
     }
-    ga_problem_make_copy(copy, which, matrix->problem.operand[which].data);
+    ga_problem_make_copy(copy, which, matrix->problem.operand[which].data,
+                         matrix->problem.operand[which].space);
 }

@@ -4,6 +4,7 @@
 
 #include "core/integers.h"
 #include "core/matrix.h"
+#include "core/resident.h"
 
 const ga_tuning ga_default_tuning = {
     .short_row_bytes = 256,          /* under this, half of a row's warp would idle */
@@ -19,14 +20,14 @@ const ga_tuning ga_default_tuning = {
     .cached_staging_bytes = 16 * GA_MIB,
     .copy_bytes = 16 * GA_MIB, /* a few milliseconds on the link between looks for Ctrl-C */
     .max_grid_blocks = INT32_MAX,
+    /* With no link to wait for, the idle threads and partial vectors at each row's end show. */
+    .short_resident_row_bytes = 1024,
+    .tiled_rows = 8,     /* with fewer, most of a tile is empty */
+    .tiled_columns = 64, /* with fewer, a block of the general kernel uses whole lines anyway */
+    .turns = 8,          /* makes the gathering of a repeated pattern a small part of the work */
+    .busy_blocks = 4096, /* a few waves on the largest GPU */
+    .reach_bytes = (int64_t)1 << 31,
 };
-
-static bool has_long_rows(const ga_problem *problem, const ga_tuning *tuning)
-{
-    return problem->ndim >= 2 &&
-           problem->axis[problem->ndim - 1].extent >=
-               ga_ceil_div(tuning->short_row_bytes, ga_item_bytes(problem->dtype));
-}
 
 static int64_t set_piece_bytes(ga_plan *plan, int64_t bytes)
 {
@@ -43,11 +44,11 @@ static void plan_cpu(ga_plan *plan, const ga_machine *machine)
     ga_problem_merge(problem);
     ga_split_tiles(&plan->split, problem, set_piece_bytes(plan, tuning->cpu_piece_bytes));
     plan->reason = "the CPU adds with its SIMD loops";
-    plan->by_rows = has_long_rows(problem, tuning);
+    plan->by_rows = ga_problem_has_rows_of(problem, tuning->short_row_bytes);
     plan->threads = (int)ga_clamp(bytes / tuning->cpu_thread_bytes, 1, machine->threads);
 }
 
-static const char *staged_reason(bool was_matrix, bool by_rows)
+const char *ga_rows_reason(bool was_matrix, bool by_rows)
 {
     if (by_rows)
         return "rows run on a 2D grid, with x along the last axis";
@@ -62,7 +63,8 @@ static bool needs_packing(const ga_plan *plan)
     return ga_matrix_packs_any(&whole);
 }
 
-static void plan_chunks(ga_plan *plan, const ga_machine *machine)
+void ga_plan_chunks(ga_plan *plan, const ga_machine *machine,
+                    void (*split)(ga_split *, const ga_problem *, int64_t))
 {
     const ga_tuning *tuning = &machine->tuning;
     const int64_t bytes = ga_problem_bytes(&plan->problem);
@@ -71,7 +73,7 @@ static void plan_chunks(ga_plan *plan, const ga_machine *machine)
     const int64_t chunk_bytes =
         ga_clamp(ga_round_up(share, tuning->min_chunk_bytes), tuning->min_chunk_bytes,
                  ga_min(tuning->max_chunk_bytes, GA_SLOT_BYTES));
-    ga_split_tiles(&plan->split, &plan->problem, set_piece_bytes(plan, chunk_bytes));
+    split(&plan->split, &plan->problem, set_piece_bytes(plan, chunk_bytes));
     plan->threads = (int)ga_min(threads, plan->split.pieces);
     plan->stream_slots = bytes < tuning->cached_staging_bytes;
 }
@@ -82,12 +84,12 @@ static void plan_staged(ga_plan *plan, const ga_machine *machine)
     ga_problem *problem = &plan->problem;
     const bool is_matrix = problem->ndim == 2;
     ga_problem_reorder(problem);
-    if (!is_matrix || !has_long_rows(problem, tuning))
+    if (!is_matrix || !ga_problem_has_rows_of(problem, tuning->short_row_bytes))
         ga_problem_merge(problem);
-    plan->by_rows = has_long_rows(problem, tuning);
-    plan->reason = staged_reason(is_matrix, plan->by_rows);
+    plan->by_rows = ga_problem_has_rows_of(problem, tuning->short_row_bytes);
+    plan->reason = ga_rows_reason(is_matrix, plan->by_rows);
     if (needs_packing(plan))
-        plan_chunks(plan, machine);
+        ga_plan_chunks(plan, machine, ga_split_tiles);
     else /* the host only launches, which one thread keeps up with */
         ga_split_runs(&plan->split, problem, tuning->copy_bytes / ga_item_bytes(problem->dtype));
 }
@@ -123,15 +125,25 @@ static ga_status choose_textbook_launch(ga_plan *plan, const ga_options *options
     return ga_launch_check(&plan->launch, &plan->limits, &dense, error);
 }
 
+static ga_route choose_route(const ga_problem *problem, const ga_machine *machine, bool has_block)
+{
+    if (!machine->gpu)
+        return GA_ROUTE_CPU;
+    for (int which = 0; which < GA_OPERANDS; which++)
+        if (problem->operand[which].space == GA_DEVICE)
+            return GA_ROUTE_DEVICE;
+    return has_block ? GA_ROUTE_COPIED : GA_ROUTE_STAGED;
+}
+
 ga_status ga_plan_make(ga_plan *plan, const ga_problem *problem, const ga_machine *machine,
                        const ga_options *options, ga_error *error)
 {
     const bool has_block = options->form != GA_NO_BLOCK;
     ga_problem_assign(&plan->problem, problem);
-    plan->route = !machine->gpu ? GA_ROUTE_CPU : has_block ? GA_ROUTE_COPIED : GA_ROUTE_STAGED;
+    plan->route = choose_route(problem, machine, has_block);
     plan->threads = 1;
     plan->piece_bytes = 0;
-    plan->by_rows = plan->stream_slots = false;
+    plan->by_rows = plan->stream_slots = plan->detour.needed = false;
     plan->stream_out = ga_problem_bytes(problem) >= machine->tuning.streaming_bytes;
     plan->limits = machine->gpu ? *machine->gpu : ga_common_limits;
     for (int dim = 0; dim < GA_DIMS; dim++)
@@ -149,6 +161,8 @@ ga_status ga_plan_make(ga_plan *plan, const ga_problem *problem, const ga_machin
         plan_cpu(plan, machine);
     } else if (plan->route == GA_ROUTE_STAGED) {
         plan_staged(plan, machine);
+    } else if (plan->route == GA_ROUTE_DEVICE) {
+        ga_plan_resident(plan, machine, options);
     } else {
         plan_copied(plan, machine);
     }
@@ -176,6 +190,11 @@ ga_launch ga_plan_first_launch(const ga_plan *plan, int64_t grid[GA_DIMS])
     if (plan->route == GA_ROUTE_COPIED) {
         ga_plan_device_problem(plan, (char *[GA_OPERANDS]){NULL}, &seen.problem);
         launch = plan->launch;
+    } else if (plan->route == GA_ROUTE_DEVICE) {
+        ga_split launches;
+        launch = plan->launch;
+        ga_launch_split(&launch, &plan->limits, &plan->problem, &launches);
+        ga_split_piece(&launches, &plan->problem, 0, &seen.problem);
     } else {
         ga_split_piece(&plan->split, &plan->problem, 0, &piece);
         ga_matrix_lay_out(&seen, &piece, plan->by_rows, true);

@@ -23,6 +23,10 @@ typedef struct {
     int64_t cached_staging_bytes;
     int64_t copy_bytes;
     int64_t max_grid_blocks;
+    int64_t short_resident_row_bytes;
+    int64_t tiled_rows, tiled_columns;
+    int64_t turns, busy_blocks;
+    int64_t reach_bytes; /* from one element to 2^31 */
 } ga_tuning;
 
 extern const ga_tuning ga_default_tuning;
@@ -39,9 +43,24 @@ typedef struct {
     ga_block_form form;
     int64_t block[GA_DIMS];
     int64_t per_thread;
+    bool rounds_to_bfloat16; /* a float32 sum, before it is cast to out's type */
 } ga_options;
 
-typedef enum { GA_ROUTE_CPU, GA_ROUTE_STAGED, GA_ROUTE_COPIED } ga_route;
+typedef enum {
+    GA_ROUTE_CPU,
+    GA_ROUTE_STAGED,
+    GA_ROUTE_COPIED,
+    GA_ROUTE_DEVICE,
+    GA_ROUTE_TRANSFER
+} ga_route;
+
+/* An operand's way through a buffer on the GPU. See core/resident.h. */
+typedef struct {
+    bool needed;
+    int which;
+    ga_dtype dtype;
+    bool keeps_repeats; /* what is broadcast is stored once */
+} ga_detour;
 
 typedef struct {
     ga_route route;
@@ -54,13 +73,22 @@ typedef struct {
     bool stream_out;   /* stores to out bypass the cache */
     bool stream_slots; /* staged: and so do stores to the slots */
     ga_limits limits;  /* GPU: what a launch must stay within */
-    ga_launch launch;  /* copied: the user's launch */
+    ga_launch launch;  /* copied and device */
+    ga_detour detour;  /* if one is needed, it must be taken and the rest planned again */
 } ga_plan;
 
 ga_status ga_plan_make(ga_plan *plan, const ga_problem *problem, const ga_machine *machine,
                        const ga_options *options, ga_error *error);
 
-/* Copied: the dense arrays that the kernel sees, with an axis for each dimension of the block. */
+/* Cuts the plan's problem into the pipeline's chunks, with ga_split_runs or ga_split_tiles. */
+void ga_plan_chunks(ga_plan *plan, const ga_machine *machine,
+                    void (*split)(ga_split *, const ga_problem *, int64_t));
+
+/* Why a sum runs the 1D or the 2D kernel. */
+const char *ga_rows_reason(bool was_matrix, bool by_rows);
+
+/* With a block: the dense arrays that the kernel sees, with an axis for each dimension of the
+ * block. */
 void ga_plan_device_problem(const ga_plan *plan, char *const arrays[GA_OPERANDS],
                             ga_problem *dense);
 

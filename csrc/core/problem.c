@@ -3,6 +3,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "core/integers.h"
+
 void ga_problem_assign(ga_problem *to, const ga_problem *from)
 {
     memcpy(to, from, offsetof(ga_problem, axis));
@@ -16,6 +18,20 @@ int64_t ga_problem_extent(const ga_problem *problem, int first, int end)
     for (int i = first; i < end; i++)
         extent *= problem->axis[i].extent;
     return extent;
+}
+
+bool ga_problem_has_rows_of(const ga_problem *problem, int64_t bytes)
+{
+    return problem->ndim >= 2 && problem->axis[problem->ndim - 1].extent >=
+                                     ga_ceil_div(bytes, ga_item_bytes(problem->dtype));
+}
+
+bool ga_problem_is_aligned(const ga_problem *problem, int which)
+{
+    uintptr_t addresses = (uintptr_t)problem->operand[which].data;
+    for (int i = 0; i < problem->ndim; i++)
+        addresses |= problem->axis[i].extent > 1 ? problem->axis[i].stride[which] : 0;
+    return addresses % ga_item_bytes(problem->operand[which].dtype) == 0;
 }
 
 bool ga_problem_is_dense(const ga_problem *problem, int which)
@@ -39,7 +55,7 @@ void ga_problem_set_dense(ga_problem *problem, int which, char *data, ga_space s
     }
 }
 
-void ga_problem_make_copy(ga_problem *problem, int which, char *buffer)
+void ga_problem_make_copy(ga_problem *problem, int which, char *buffer, ga_space space)
 {
     const int stored = which == GA_OUT ? GA_OUT : GA_A;
     problem->operand[stored] = problem->operand[which];
@@ -47,7 +63,18 @@ void ga_problem_make_copy(ga_problem *problem, int which, char *buffer)
         problem->axis[i].stride[stored] = problem->axis[i].stride[which];
         problem->axis[i].stride[GA_B] = 0;
     }
-    ga_problem_set_dense(problem, which == GA_OUT ? GA_A : GA_OUT, buffer, GA_PAGEABLE);
+    problem->operand[GA_B] = (ga_operand){.dtype = problem->dtype, .space = GA_ABSENT};
+    ga_problem_set_dense(problem, which == GA_OUT ? GA_A : GA_OUT, buffer, space);
+}
+
+void ga_problem_swap_inputs(ga_problem *problem)
+{
+    const ga_operand a = problem->operand[GA_A];
+    problem->operand[GA_A] = problem->operand[GA_B];
+    problem->operand[GA_B] = a;
+    for (ga_axis *axis = problem->axis; axis < problem->axis + problem->ndim; axis++)
+        *axis =
+            (ga_axis){axis->extent, {axis->stride[GA_B], axis->stride[GA_A], axis->stride[GA_OUT]}};
 }
 
 static void turn_around(ga_problem *problem, ga_axis *axis)

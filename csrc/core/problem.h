@@ -13,6 +13,8 @@ typedef enum {
     GA_PAGEABLE, /* only the CPU reaches it */
     GA_PINNED,   /* the CPU reaches it, and so does a kernel, over the link */
     GA_DEVICE,   /* only a kernel reaches it */
+    GA_SCALAR,   /* one value of the sum's type, which travels as a kernel's argument */
+    GA_ABSENT,   /* the input that a copy does not have */
 } ga_space;
 
 typedef struct {
@@ -57,6 +59,18 @@ static inline bool ga_problem_is_native(const ga_problem *problem, int which)
     return problem->operand[which].dtype == problem->dtype && !problem->operand[which].swapped;
 }
 
+static inline bool ga_problem_is_on_host(const ga_problem *problem, int which)
+{
+    return problem->operand[which].space == GA_PAGEABLE ||
+           problem->operand[which].space == GA_PINNED;
+}
+
+/* Whether there are rows, along the last axis, of at least that many bytes. */
+bool ga_problem_has_rows_of(const ga_problem *problem, int64_t bytes);
+
+/* Whether each of an operand's elements lies at a multiple of its size. */
+bool ga_problem_is_aligned(const ga_problem *problem, int which);
+
 /* Whether an operand is a C-ordered array of the sum's type. */
 bool ga_problem_is_dense(const ga_problem *problem, int which);
 
@@ -65,7 +79,10 @@ void ga_problem_set_dense(ga_problem *problem, int which, char *data, ga_space s
 
 /* Turns a problem into the copy of an input to a dense buffer, or of such a buffer to out.
  * A copy goes from operand GA_A to operand GA_OUT. */
-void ga_problem_make_copy(ga_problem *problem, int which, char *buffer);
+void ga_problem_make_copy(ga_problem *problem, int which, char *buffer, ga_space space);
+
+/* This changes no sum, except in which payload NaN + NaN carries. */
+void ga_problem_swap_inputs(ga_problem *problem);
 
 /* Orders and turns the axes so that walking them walks forward through out's memory. */
 void ga_problem_reorder(ga_problem *problem);

@@ -9,6 +9,7 @@
 #define PLAIN(x) (x)
 #define TRUTH(x) ((x) != 0)
 #define HALF(x) ga_half_to_float(x)
+#define BRAIN(x) ga_bfloat16_to_float(x)
 
 /* A double is rounded directly, since rounding to float first could round twice. */
 #define TO_HALF(x)                                                                                 \
@@ -64,13 +65,14 @@ CAST_FROM(from_float32, float, 1, PLAIN)
 CAST_FROM(from_float64, double, 1, PLAIN)
 CAST_FROM(from_complex64, float, 2, PLAIN)
 CAST_FROM(from_complex128, double, 2, PLAIN)
+CAST_FROM(from_bfloat16, uint16_t, 1, BRAIN)
 
 unsigned ga_cast(char *to, ga_dtype to_dtype, const char *from, ga_dtype from_dtype, int64_t count)
 {
     static unsigned (*const casts[GA_DTYPES])(char *, ga_dtype, const char *, int64_t) = {
         from_bool,    from_int8,    from_uint8,     from_int16,      from_uint16,
         from_int32,   from_uint32,  from_int64,     from_uint64,     from_float16,
-        from_float32, from_float64, from_complex64, from_complex128,
+        from_float32, from_float64, from_complex64, from_complex128, from_bfloat16,
     };
     ga_take_fp_events();
     const unsigned events = casts[from_dtype](to, to_dtype, from, count);

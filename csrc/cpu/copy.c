@@ -142,17 +142,16 @@ unsigned ga_copy(const ga_problem *copy)
     return events;
 }
 
-/* False if the copy is not one plain run of bytes. */
-static bool stream(const ga_problem *copy)
+unsigned ga_copy_maybe_streaming(const ga_problem *copy, bool streaming)
 {
-    if (!ga_problem_is_dense(copy, GA_A) || !ga_problem_is_dense(copy, GA_OUT))
-        return false;
+    if (!streaming || !ga_problem_is_dense(copy, GA_A) || !ga_problem_is_dense(copy, GA_OUT))
+        return ga_copy(copy);
     const ga_simd *simd = ga_simd_supported(0);
     const char *from = copy->operand[GA_A].data;
     simd->copy(&(ga_row){copy->operand[GA_OUT].data, from, from, .streaming = true,
                          .bytes = ga_problem_bytes(copy)});
     simd->finish_streaming();
-    return true;
+    return 0;
 }
 
 static unsigned transfer(const ga_matrix *matrix, const ga_problem *piece, int which,
@@ -162,7 +161,7 @@ static unsigned transfer(const ga_matrix *matrix, const ga_problem *piece, int w
         return 0;
     ga_problem copy;
     ga_matrix_transfer(matrix, piece, which, &copy);
-    return streaming && stream(&copy) ? 0 : ga_copy(&copy);
+    return ga_copy_maybe_streaming(&copy, streaming);
 }
 
 unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece, bool streaming)

@@ -4,8 +4,11 @@
 #include "core/matrix.h"
 #include "core/problem.h"
 
-/* Copies operand GA_A to operand GA_OUT. These three return the conversions' events. */
+/* Copies operand GA_A to operand GA_OUT. All these return the conversions' events. */
 unsigned ga_copy(const ga_problem *copy);
+
+/* The same, but past the cache if it is told to and the copy is one plain run of bytes. */
+unsigned ga_copy_maybe_streaming(const ga_problem *copy, bool streaming);
 
 /* Fills the buffers of a piece's packed inputs; if streaming, past the cache where it can. */
 unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece, bool streaming);

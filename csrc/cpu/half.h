@@ -21,6 +21,14 @@ static inline float ga_half_to_float(uint16_t half)
     return value;
 }
 
+static inline float ga_bfloat16_to_float(uint16_t top_half)
+{
+    const uint32_t bits = (uint32_t)top_half << 16;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 /* Rounds a wider number, given as its bits, to the nearest float16; ties go to the even one. */
 static inline uint16_t ga_half_round(uint64_t bits, int exponent_bits, int fraction_bits,
                                      unsigned *events)

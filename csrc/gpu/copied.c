@@ -6,6 +6,7 @@
 #include "cpu/copy.h"
 #include "cpu/memory.h"
 #include "gpu/launcher.h"
+#include "gpu/pools.h"
 #include "gpu/routes.h"
 
 typedef struct {
@@ -32,11 +33,8 @@ static ga_status allocate(steps *steps)
     const size_t bytes = GA_OPERANDS * array_bytes + sizeof *steps->events;
     char *memory = NULL;
     const ga_status status = GA_CUDA(error, cudaMalloc, (void **)&memory, bytes);
-    size_t spare = 0, total = 0;
-    if (status == GA_NO_MEMORY && cudaMemGetInfo(&spare, &total) == cudaSuccess)
-        return ga_fail(error, GA_NO_MEMORY,
-                       "out of memory on GPU %d: %zu bytes were asked for, and %zu bytes are free",
-                       steps->visit.gpu, bytes, spare);
+    if (status == GA_NO_MEMORY)
+        return ga_refuse_gpu_memory(steps->visit.gpu, (int64_t)bytes, error);
     if (status != GA_OK)
         return status;
 
@@ -58,7 +56,7 @@ static ga_status copy_piece(steps *steps, ga_problem *piece, int which, char *de
     char *host = packed ? steps->buffer : piece->operand[which].data;
     if (!host)
         return ga_memory_refuse(&call->error, "host", buffer_bytes);
-    ga_problem_make_copy(piece, which, host);
+    ga_problem_make_copy(piece, which, host, GA_PAGEABLE);
 
     if (which != GA_OUT) {
         call->fp_events |= packed ? ga_copy(piece) : 0;

@@ -31,19 +31,71 @@ typedef struct {
 /* A fact that the runtime does not know is left out. */
 ga_status ga_gpu_describe(int gpu, ga_gpu_facts *facts, ga_error *error);
 
+/* Runs a plan for host arrays. */
 ga_status ga_gpu_add(int gpu, const ga_plan *plan, ga_call *call);
+
+/* A cudaStream_t, but never 0, which could mean either default stream. */
+typedef struct CUstream_st *ga_stream;
+
+#define GA_LEGACY_STREAM ((ga_stream)1)
+
+/* The stream that the work runs on: that of the first operand which has one. */
+static inline ga_stream ga_lead_stream(const ga_stream streams[GA_OPERANDS])
+{
+    return streams[GA_A] ? streams[GA_A] : streams[GA_B] ? streams[GA_B] : streams[GA_OUT];
+}
+
+/* Plans and queues a sum or a copy that has an operand on the GPU, in order with each such
+ * operand's stream. It uses the problem up. After a failure, nothing is left queued. */
+ga_status ga_gpu_run_resident(int gpu, const ga_machine *machine, ga_problem *problem,
+                              const ga_options *options, const ga_stream streams[GA_OPERANDS],
+                              ga_call *call);
+
+/* Has the follower's later work wait for the leader's work so far. The host does not wait. */
+ga_status ga_gpu_follow(int gpu, ga_stream follower, ga_stream leader, ga_error *error);
+
+ga_status ga_gpu_wait(int gpu, ga_stream stream, ga_error *error);
+
+/* A point in a stream's work. */
+typedef struct {
+    int gpu;
+    void *event;
+} ga_mark;
+
+/* Whatever this returns, ask ga_gpu_has_passed until it says yes, which ends the mark. */
+ga_status ga_gpu_mark(ga_mark *mark, int gpu, ga_stream stream, ga_error *error);
+
+bool ga_gpu_has_passed(ga_mark mark, bool waiting);
+
+/* Finds the GPU that an address belongs to, or -1 if CUDA does not know it. */
+ga_status ga_gpu_locate(const void *address, int *gpu, ga_error *error);
+
+/* GPU memory for work on one stream. Any thread may hold it and let it go. */
+typedef struct ga_allocation ga_allocation;
+
+ga_status ga_gpu_allocate(ga_allocation **made, int gpu, int64_t bytes, ga_stream stream,
+                          ga_error *error);
+
+char *ga_gpu_address(const ga_allocation *allocation);
+
+void ga_gpu_hold(ga_allocation *allocation);
+
+/* Another library has the address, so the free must come after all the GPU's queued work. */
+void ga_gpu_share(ga_allocation *allocation);
+
+void ga_gpu_let_go(ga_allocation *allocation);
 
 /* Page-locks the block from ga_memory_take that starts at `data`. */
 ga_status ga_gpu_pin(int gpu, void *data, ga_error *error);
 
 typedef struct {
-    int64_t staging; /* pinned host memory in the pipeline's slots */
-    int64_t device;  /* GPU memory */
+    int64_t staging;        /* pinned host memory in the pipeline's slots */
+    int64_t in_use, cached; /* GPU memory */
 } ga_gpu_usage;
 
 ga_gpu_usage ga_gpu_measure(void);
 
-/* Frees the slots that no call is using. */
+/* Frees the slots that no call is using, and the GPU memory that is cached. */
 void ga_gpu_release(void);
 
 /* Waits for other threads to leave CUDA and keeps them out, so that the process can exit. */

@@ -96,7 +96,7 @@ int64_t ga_lanes_bytes(void)
     return pinned_lanes * lane_bytes();
 }
 
-void ga_gpu_release(void)
+void ga_lanes_release(void)
 {
     for (ga_lane *lane = lanes; lane < lanes + LANES; lane++) {
         if (try_take(lane)) {

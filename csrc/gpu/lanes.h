@@ -25,3 +25,6 @@ ga_status ga_lane_open(ga_lane *lane, int gpu, ga_slot slots[GA_SLOTS], ga_error
 void ga_lane_give_back(ga_lane *lane);
 
 int64_t ga_lanes_bytes(void);
+
+/* Frees the slots that no call is using. */
+void ga_lanes_release(void);

@@ -1,12 +1,20 @@
 #include "gpu/launcher.h"
 
-static const ga_kernel_function *const kernels[] = {
-    [GA_KERNEL_1D] = ga_add_1d,
-    [GA_KERNEL_2D] = ga_add_2d,
-    [GA_KERNEL_TEXTBOOK_1D] = ga_textbook_1d,
-    [GA_KERNEL_TEXTBOOK_2D] = ga_textbook_2d,
-    [GA_KERNEL_TEXTBOOK_3D] = ga_textbook_3d,
-};
+#include "gpu/parameters.h"
+
+static const void *find_kernel(const ga_launch *launch, ga_dtype dtype)
+{
+    const int packet_size = __builtin_ctzll(launch->per_thread);
+    switch (launch->kernel) {
+    case GA_KERNEL_1D: return (const void *)ga_add_1d[dtype];
+    case GA_KERNEL_2D: return (const void *)ga_add_2d[dtype];
+    case GA_KERNEL_GENERAL: return (const void *)ga_add_general[packet_size];
+    case GA_KERNEL_TILED: return (const void *)ga_add_tiled[packet_size];
+    case GA_KERNEL_TEXTBOOK_1D: return (const void *)ga_textbook_1d[dtype];
+    case GA_KERNEL_TEXTBOOK_2D: return (const void *)ga_textbook_2d[dtype];
+    default: return (const void *)ga_textbook_3d[dtype];
+    }
+}
 
 static dim3 to_dim3(const int64_t dims[GA_DIMS])
 {
@@ -16,7 +24,7 @@ static dim3 to_dim3(const int64_t dims[GA_DIMS])
 ga_status ga_launch_on(cudaStream_t stream, const ga_launch *launch, const ga_limits *limits,
                        const ga_problem *problem, ga_kernel_events *events, ga_error *error)
 {
-    const void *kernel = (const void *)kernels[launch->kernel][problem->dtype];
+    const void *kernel = find_kernel(launch, problem->dtype);
     ga_split split;
     ga_launch_split(launch, limits, problem, &split);
 
@@ -26,15 +34,14 @@ ga_status ga_launch_on(cudaStream_t stream, const ga_launch *launch, const ga_li
         ga_split_piece(&split, problem, i, &piece);
         int64_t grid[GA_DIMS];
         ga_launch_grid(launch, &piece, grid);
-        ga_kernel_args args = {
-            .data = {piece.operand[GA_A].data, piece.operand[GA_B].data,
-                     piece.operand[GA_OUT].data},
-            .x = ga_launch_axis(&piece, GA_X),
-            .y = ga_launch_axis(&piece, GA_Y),
-            .z = ga_launch_axis(&piece, GA_Z),
-            .per_thread = launch->per_thread,
-            .events = events,
-        };
+        union {
+            ga_kernel_args plain;
+            ga_strided_args strided;
+        } args;
+        if (ga_kernel_is_strided(launch->kernel))
+            ga_fill_strided_args(&args.strided, launch, &piece, grid, events);
+        else
+            ga_fill_kernel_args(&args.plain, launch, &piece, events);
         status = GA_CUDA(error, cudaLaunchKernel, kernel, to_dim3(grid), to_dim3(launch->block),
                          (void *[]){&args}, 0, stream);
     }

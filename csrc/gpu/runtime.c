@@ -11,6 +11,12 @@ static int (*get_context)(void **context);
 static int (*set_context)(void *context);
 static int (*get_context_id)(void *context, unsigned long long *id);
 
+/* Unlike the runtime's, this one makes no context. */
+static int (*get_pointer_attribute)(void *value, int attribute, const void *address);
+
+/* NULL before driver 555. */
+static int (*record_context)(void *context, cudaEvent_t event);
+
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool starting, started, closed;
 static cudaError_t start_code;
@@ -53,12 +59,13 @@ ga_status ga_check(cudaError_t code, const char *step, ga_error *error)
     return status;
 }
 
-static cudaError_t find_in_driver(const char *name, void **function)
+static cudaError_t find_in_driver(const char *name, unsigned version, void **function)
 {
 #if CUDART_VERSION >= 12050
     const cudaError_t code =
-        cudaGetDriverEntryPointByVersion(name, function, 12000, cudaEnableDefault, NULL);
+        cudaGetDriverEntryPointByVersion(name, function, version, cudaEnableDefault, NULL);
 #else
+    (void)version;
     const cudaError_t code = cudaGetDriverEntryPoint(name, function, cudaEnableDefault, NULL);
 #endif
     return code == cudaSuccess && !*function ? cudaErrorSymbolNotFound : code;
@@ -82,11 +89,16 @@ static cudaError_t start(void (*survey)(int count))
     int count = 0;
     cudaError_t code = cudaGetDeviceCount(&count);
     if (code == cudaSuccess)
-        code = find_in_driver("cuCtxGetCurrent", (void **)&get_context);
+        code = find_in_driver("cuCtxGetCurrent", 12000, (void **)&get_context);
     if (code == cudaSuccess)
-        code = find_in_driver("cuCtxSetCurrent", (void **)&set_context);
+        code = find_in_driver("cuCtxSetCurrent", 12000, (void **)&set_context);
     if (code == cudaSuccess)
-        code = find_in_driver("cuCtxGetId", (void **)&get_context_id);
+        code = find_in_driver("cuCtxGetId", 12000, (void **)&get_context_id);
+    if (code == cudaSuccess)
+        code = find_in_driver("cuPointerGetAttribute", 12000, (void **)&get_pointer_attribute);
+    if (code == cudaSuccess &&
+        find_in_driver("cuCtxRecordEvent", 12050, (void **)&record_context) != cudaSuccess)
+        record_context = NULL;
     if (code == cudaSuccess)
         survey(count);
     visitors--;
@@ -118,6 +130,29 @@ int ga_gpu_current(void)
         gpu = 0;
     visitors--;
     return gpu;
+}
+
+ga_status ga_gpu_locate(const void *address, int *gpu, ga_error *error)
+{
+    enum { DEVICE_ORDINAL = 9 }; /* CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL */
+    if (ga_gpu_count() == 0 || !admit())
+        return ga_fail(error, GA_NO_GPU, "an array is on a GPU, but %s.",
+                       ga_gpu_count() ? "the process is exiting" : ga_gpu_why_not(0));
+    const cudaError_t code = (cudaError_t)get_pointer_attribute(gpu, DEVICE_ORDINAL, address);
+    visitors--;
+    if (code != cudaErrorInvalidValue)
+        return ga_check(code, "cuPointerGetAttribute", error);
+    *gpu = -1;
+    return GA_OK;
+}
+
+ga_status ga_record_context(cudaEvent_t event, ga_error *error)
+{
+    void *context = NULL;
+    int code = record_context ? get_context(&context) : cudaErrorNotSupported;
+    if (code == 0)
+        code = record_context(context, event);
+    return ga_check((cudaError_t)code, "cuCtxRecordEvent", error);
 }
 
 /* A reset destroys our streams and unpins our memory, and using either would then crash. */

@@ -20,6 +20,9 @@ static inline ga_status ga_check_also(ga_status status, cudaError_t code, const 
 #define GA_CUDA_ALSO(status, error, function, ...)                                                 \
     ga_check_also(status, function(__VA_ARGS__), #function, error)
 
+/* Has an event stand for all the work queued on the current GPU, on any stream. */
+ga_status ga_record_context(cudaEvent_t event, ga_error *error);
+
 /* Starts CUDA once, and gives the same answer ever after. */
 cudaError_t ga_runtime_start(void (*survey)(int count));
 

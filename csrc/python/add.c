@@ -2,7 +2,16 @@
 
 #include "python/execute.h"
 #include "python/layout.h"
+#include "python/resident.h"
 #include "python/target.h"
+
+static int follow_operands(const ga_request *request, ga_target *target)
+{
+    int gpu = GA_ANY_GPU;
+    if (ga_operands_find_gpu(&request->operands, &gpu) < 0)
+        return -1;
+    return ga_target_choose_gpu(target, request->arguments.device, gpu);
+}
 
 /* Settles everything but the sum. The operands must be released, whatever this returns. */
 static int prepare(ga_request *request, ga_target *target, PyObject *const *values,
@@ -20,19 +29,27 @@ static int prepare(ga_request *request, ga_target *target, PyObject *const *valu
     if (request->operands.for_numpy)
         return 0;
 
-    if (ga_make_result(&request->operands, &request->settings) < 0) {
-        ga_note_operands(&request->arguments);
+    /* A result for the GPU must wait until the GPU is chosen. */
+    const bool resident = request->operands.resident;
+    if ((!resident || request->arguments.operand[GA_OUT]) &&
+        ga_settle_out(&request->operands, &request->arguments, &request->settings) < 0)
         return -1;
-    }
-    if (ga_target_choose(target) < 0)
+    if ((resident ? follow_operands(request, target) : ga_target_choose(target)) < 0)
         return -1;
     request->gpu = target->gpu;
     return 0;
 }
 
-static PyObject *add_with_numpy(const ga_arguments *arguments, ga_asked asked)
+static PyObject *add_with_numpy(const ga_request *request, ga_asked asked)
 {
     static const char *const devices[] = {[GA_ASKED_CPU] = "cpu", [GA_ASKED_GPU] = "cuda"};
+    const ga_arguments *arguments = &request->arguments;
+    if (request->operands.resident) {
+        PyErr_SetString(PyExc_TypeError,
+                        "an operand is on a GPU, but only NumPy can add these types");
+        ga_note_operands(arguments);
+        return NULL;
+    }
     PyObject *const *given = arguments->operand;
     PyObject *out = arguments->keep_array ? Py_Ellipsis : ga_or_none(given[GA_OUT]);
     return PyObject_CallMethod(ga_py.protocols, "add_with_numpy", "zOOOOO", devices[asked],
@@ -62,7 +79,9 @@ PyObject *ga_py_add(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssi
     PyObject *result = NULL;
     if (prepare(&request, &target, values, positional, keywords) == 0) {
         if (request.operands.for_numpy)
-            result = add_with_numpy(&request.arguments, target.asked);
+            result = add_with_numpy(&request, target.asked);
+        else if (request.operands.resident)
+            result = ga_add_resident(&request);
         else if (ga_target_warn(&target) == 0 && ga_execute(&request) == 0)
             result = hand_over(&request);
     }
@@ -72,8 +91,8 @@ PyObject *ga_py_add(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssi
 
 static PyObject *describe(const ga_plan *plan)
 {
-    static const char *const routes[] = {"cpu", "staged", "copied"};
-    static const char *const kernels[] = {[1] = "1d", "2d", "3d"};
+    static const char *const routes[] = {"cpu", "staged", "copied", "device"};
+    static const char *const kernels[] = {"1d", "2d", "general", "tiled", "1d", "2d", "3d"};
     if (plan->route == GA_ROUTE_CPU || plan->split.pieces == 0)
         return Py_BuildValue("{ssssslsi}", "route", routes[plan->route], "reason", plan->reason,
                              "pieces", plan->split.pieces, "threads", plan->threads);
@@ -81,8 +100,8 @@ static PyObject *describe(const ga_plan *plan)
     const ga_launch launch = ga_plan_first_launch(plan, grid);
     return Py_BuildValue("{ssssslsisss(lll)s(lll)sl}", "route", routes[plan->route], "reason",
                          plan->reason, "pieces", plan->split.pieces, "threads", plan->threads,
-                         "kernel", kernels[ga_kernel_dims(launch.kernel)], "grid", grid[GA_X],
-                         grid[GA_Y], grid[GA_Z], "block", launch.block[GA_X], launch.block[GA_Y],
+                         "kernel", kernels[launch.kernel], "grid", grid[GA_X], grid[GA_Y],
+                         grid[GA_Z], "block", launch.block[GA_X], launch.block[GA_Y],
                          launch.block[GA_Z], "per_thread", launch.per_thread);
 }
 
@@ -96,7 +115,8 @@ PyObject *ga_py_explain(PyObject *Py_UNUSED(module), PyObject *const *values, Py
     if (prepare(&request, &target, values, positional, keywords) == 0) {
         if (request.operands.for_numpy)
             result = Py_BuildValue("{ss}", "route", "numpy");
-        else if (ga_plan_request(&request, &plan) == 0)
+        else if ((request.operands.resident ? ga_plan_resident_request(&request, &plan)
+                                            : ga_plan_request(&request, &plan)) == 0)
             result = describe(&plan);
     }
     ga_operands_release(&request.operands);

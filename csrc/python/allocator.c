@@ -4,6 +4,7 @@
 
 #include "cpu/memory.h"
 #include "gpu/gpu.h"
+#include "python/loans.h"
 #include "python/settings.h"
 #include "python/target.h"
 
@@ -102,17 +103,20 @@ PyObject *ga_py_pinned_empty(PyObject *Py_UNUSED(module), PyObject *make_array)
 
 PyObject *ga_py_memory_info(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
-    if (!ga_settings_get())
+    if (!ga_settings_get() || ga_release_held(false) < 0)
         return NULL;
     const ga_memory_usage host = ga_memory_measure();
-    const ga_gpu_usage gpu = ga_gpu_measure();
-    return Py_BuildValue("{slslslslslsl}", "host_in_use", host.in_use, "host_cached", host.cached,
+    ga_gpu_usage gpu;
+    GA_WITHOUT_GIL(gpu = ga_gpu_measure());
+    return Py_BuildValue("{slslslslslslsl}", "host_in_use", host.in_use, "host_cached", host.cached,
                          "host_pinned", host.pinned, "host_staging", gpu.staging, "gpu_in_use",
-                         gpu.device, "cache_limit", host.cache_limit);
+                         gpu.in_use, "gpu_cached", gpu.cached, "cache_limit", host.cache_limit);
 }
 
 PyObject *ga_py_release_memory(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
+    if (ga_release_held(true) < 0)
+        return NULL;
     GA_WITHOUT_GIL(ga_memory_empty_cache(); ga_gpu_release());
     return Py_NewRef(Py_None);
 }

@@ -19,10 +19,13 @@
 
 /* One set for the process, since NumPy does not load into a second interpreter. */
 typedef struct {
-    PyObject *errors;    /* gpuadd._errors */
-    PyObject *protocols; /* gpuadd._protocols */
-    PyObject *settings;  /* gpuadd._settings */
-    PyObject *resolved;  /* NumPy's answers about promotion */
+    PyObject *errors;                       /* gpuadd._errors */
+    PyObject *protocols;                    /* gpuadd._protocols */
+    PyObject *settings;                     /* gpuadd._settings */
+    PyObject *resolved;                     /* NumPy's answers about promotion */
+    PyObject *holds, *held;                 /* gpuadd._holds, and its queue */
+    PyObject *library_of, *interface_class; /* from gpuadd._libraries */
+    PyObject *lend, *empty_like;            /* the names of a library's busiest methods */
 } ga_python;
 
 extern ga_python ga_py;

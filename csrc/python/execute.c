@@ -5,7 +5,6 @@
 #include "cpu/memory.h"
 #include "gpu/gpu.h"
 #include "python/layout.h"
-#include "python/promotion.h"
 #include "python/target.h"
 
 typedef struct {
@@ -39,25 +38,30 @@ static int return_to_python(python_call *caller, ga_status status, unsigned *fp_
 static void state_sum(ga_problem *problem, const ga_operands *operands, PyArrayObject *out)
 {
     PyArrayObject *const arrays[] = {operands->array[GA_A], operands->array[GA_B], out};
-    ga_state_problem(problem, arrays, ga_dtype_of(operands->sum));
+    ga_state_problem(problem, arrays, operands->result_dtype);
 }
 
 static void find_pinned(ga_problem *problem)
 {
     for (int which = 0; which < GA_OPERANDS; which++) {
         ga_block block;
-        if (ga_memory_find(ga_operand_span(problem, which), &block) && block.pinned)
+        if (ga_problem_is_on_host(problem, which) &&
+            ga_memory_find(ga_operand_span(problem, which), &block) && block.pinned)
             problem->operand[which].space = GA_PINNED;
     }
+}
+
+ga_machine ga_machine_of(int gpu, const ga_settings *settings)
+{
+    return (ga_machine){gpu == GA_ON_CPU ? NULL : ga_gpu_limits(gpu), settings->threads,
+                        settings->tuning};
 }
 
 static ga_status make_plan(ga_plan *plan, const ga_request *request, ga_problem *problem,
                            ga_error *error)
 {
-    const bool on_gpu = request->gpu != GA_ON_CPU;
-    const ga_machine machine = {on_gpu ? ga_gpu_limits(request->gpu) : NULL,
-                                request->settings.threads, request->settings.tuning};
-    if (on_gpu)
+    const ga_machine machine = ga_machine_of(request->gpu, &request->settings);
+    if (machine.gpu)
         find_pinned(problem);
     return ga_plan_make(plan, problem, &machine, &request->arguments.options, error);
 }
@@ -78,14 +82,14 @@ static int add(const ga_request *request, ga_problem *problem, unsigned *fp_even
 static int copy(const ga_settings *settings, PyArrayObject *to, PyArrayObject *from)
 {
     ga_problem problem;
-    ga_state_problem(&problem, (PyArrayObject *[]){from, from, to}, ga_dtype_of(PyArray_DESCR(to)));
+    ga_state_copy(&problem, from, to);
     /* Where elements of out share memory, threads would race to write them. */
     if (ga_out_overlaps_itself(&problem))
         return PyArray_CopyInto(to, from);
 
     python_call caller;
     leave_python(&caller);
-    const ga_machine cpu = {NULL, settings->threads, settings->tuning};
+    const ga_machine cpu = ga_machine_of(GA_ON_CPU, settings);
     ga_plan plan;
     ga_status status = ga_plan_make(&plan, &problem, &cpu, &(ga_options){0}, &caller.call.error);
     if (status == GA_OK)
@@ -97,7 +101,7 @@ static int copy(const ga_settings *settings, PyArrayObject *to, PyArrayObject *f
 static int add_through_spare(const ga_request *request, unsigned *fp_events)
 {
     PyArrayObject *out = request->operands.array[GA_OUT];
-    PyArrayObject *spare = ga_make_spare(out);
+    PyArrayObject *spare = ga_make_like(out, &request->settings);
     if (!spare)
         return -1;
     ga_problem problem;
@@ -119,6 +123,19 @@ int ga_execute(const ga_request *request)
     const int result =
         overlaps ? add_through_spare(request, &fp_events) : add(request, &problem, &fp_events);
     return result < 0 ? -1 : ga_report_fp_events(fp_events);
+}
+
+int ga_execute_resident(int gpu, const ga_settings *settings, ga_problem *problem,
+                        const ga_options *options, const ga_stream streams[GA_OPERANDS],
+                        unsigned *fp_events)
+{
+    python_call caller;
+    leave_python(&caller);
+    const ga_machine machine = ga_machine_of(gpu, settings);
+    find_pinned(problem);
+    const ga_status status =
+        ga_gpu_run_resident(gpu, &machine, problem, options, streams, &caller.call);
+    return return_to_python(&caller, status, fp_events);
 }
 
 int ga_plan_request(const ga_request *request, ga_plan *plan)

@@ -12,7 +12,15 @@ typedef struct {
     int gpu;
 } ga_request;
 
+ga_machine ga_machine_of(int gpu, const ga_settings *settings);
+
+/* For host arrays. */
 int ga_execute(const ga_request *request);
+
+/* As ga_gpu_run_resident. */
+int ga_execute_resident(int gpu, const ga_settings *settings, ga_problem *problem,
+                        const ga_options *options, const ga_stream streams[GA_OPERANDS],
+                        unsigned *fp_events);
 
 /* The plan that ga_execute would run. */
 int ga_plan_request(const ga_request *request, ga_plan *plan);

@@ -67,7 +67,7 @@ static double broadcast_bytes(const ga_operands *operands)
     return bytes;
 }
 
-int ga_make_result(ga_operands *operands, const ga_settings *settings)
+static int make_result(ga_operands *operands, const ga_settings *settings)
 {
     if (operands->array[GA_OUT] ||
         broadcast_bytes(operands) < (double)settings->cached_result_bytes)
@@ -79,15 +79,58 @@ int ga_make_result(ga_operands *operands, const ga_settings *settings)
     return ga_allocator_end(previous);
 }
 
-PyArrayObject *ga_make_spare(PyArrayObject *out)
+int ga_settle_out(ga_operands *operands, const ga_arguments *arguments, const ga_settings *settings)
 {
+    if (make_result(operands, settings) == 0)
+        return 0;
+    ga_note_operands(arguments);
+    return -1;
+}
+
+static int ask_for_layout(ga_layout *layout, PyArrayObject *const *inputs, int count,
+                          ga_dtype dtype)
+{
+    NpyIter *iterator = NpyIter_MultiNew(
+        count, (PyArrayObject **)inputs,
+        NPY_ITER_ZEROSIZE_OK | NPY_ITER_MULTI_INDEX | NPY_ITER_DONT_NEGATE_STRIDES, NPY_KEEPORDER,
+        NPY_NO_CASTING, (npy_uint32[]){NPY_ITER_READONLY, NPY_ITER_READONLY}, NULL);
+    if (!iterator)
+        return -1;
+    layout->ndim = NpyIter_GetNDim(iterator);
+    bool ok = NpyIter_GetShape(iterator, layout->shape) == NPY_SUCCEED;
+    double bytes = (double)ga_item_bytes(dtype);
+    for (int i = 0; ok && i < layout->ndim; i++)
+        bytes *= (double)Py_MAX(layout->shape[i], 1);
+    if (bytes >= 0x1p62)
+        PyErr_SetString(PyExc_ValueError, "the array is too big: its bytes cannot be counted");
+    ok = !PyErr_Occurred() && NpyIter_CreateCompatibleStrides(iterator, ga_item_bytes(dtype),
+                                                              layout->strides) == NPY_SUCCEED;
+    return NpyIter_Deallocate(iterator) == NPY_SUCCEED && ok ? 0 : -1;
+}
+
+int ga_lay_out_like(ga_layout *layout, PyArrayObject *const *inputs, int count, ga_dtype dtype)
+{
+    PyArrayObject *model = common_shape((PyArrayObject *[]){inputs[0], inputs[count - 1], NULL});
+    if (!model)
+        return ask_for_layout(layout, inputs, count, dtype);
+    layout->ndim = PyArray_NDIM(model);
+    for (int i = 0; i < layout->ndim; i++)
+        layout->shape[i] = PyArray_DIM(model, i);
+    ga_set_c_strides(layout, dtype);
+    return 0;
+}
+
+PyArrayObject *ga_make_like(PyArrayObject *model, const ga_settings *settings)
+{
+    if (PyArray_NBYTES(model) < settings->cached_result_bytes)
+        return (PyArrayObject *)PyArray_NewLikeArray(model, NPY_KEEPORDER, NULL, 0);
     PyObject *previous = ga_allocator_begin();
     if (!previous)
         return NULL;
-    PyObject *spare = PyArray_NewLikeArray(out, NPY_KEEPORDER, NULL, 0);
+    PyObject *made = PyArray_NewLikeArray(model, NPY_KEEPORDER, NULL, 0);
     if (ga_allocator_end(previous) < 0)
-        Py_CLEAR(spare);
-    return (PyArrayObject *)spare;
+        Py_CLEAR(made);
+    return (PyArrayObject *)made;
 }
 
 void ga_state_problem(ga_problem *problem, PyArrayObject *const arrays[GA_OPERANDS], ga_dtype sum)
@@ -111,4 +154,12 @@ void ga_state_problem(ga_problem *problem, PyArrayObject *const arrays[GA_OPERAN
             problem->axis[i].stride[which] = repeats ? 0 : PyArray_STRIDE(array, axis);
         }
     }
+}
+
+void ga_state_copy(ga_problem *problem, PyArrayObject *from, PyArrayObject *to)
+{
+    ga_state_problem(problem, (PyArrayObject *[]){from, from, to}, ga_dtype_of(PyArray_DESCR(to)));
+    problem->operand[GA_B] = (ga_operand){.dtype = problem->dtype, .space = GA_ABSENT};
+    for (int i = 0; i < problem->ndim; i++)
+        problem->axis[i].stride[GA_B] = 0;
 }

@@ -6,6 +6,9 @@
 #include "python/add.h"
 #include "python/allocator.h"
 #include "python/arguments.h"
+#include "python/copies.h"
+#include "python/device_array.h"
+#include "python/dlpack.h"
 #include "python/query.h"
 #include "python/settings.h"
 
@@ -19,15 +22,16 @@ PyDoc_STRVAR(
     "Parameters\n"
     "----------\n"
     "a, b, out, dtype, casting\n"
-    "    As for numpy.add.\n"
+    "    As for numpy.add. Any of the three may be on a GPU: a DeviceArray, or an array of\n"
+    "    PyTorch, CuPy, JAX or Numba. The result then stays there, in the first one's library.\n"
     "block : int or tuple of int, optional\n"
     "    Take the five textbook steps with exactly this block: 256 is 1D, (16, 16) is 2D\n"
     "    and (8, 8, 4) is 3D, with x along the last axis. Left out, the fastest launch runs.\n"
     "per_thread : int, optional\n"
     "    How many adjacent elements along x each thread adds. Needs `block`.\n"
     "device : str or int, optional\n"
-    "    'cuda', 'cuda:1', 1 or 'cpu'. Left out, it is GPUADD_DEVICE, else the current GPU,\n"
-    "    else the CPU with a CPUFallbackWarning.\n\n"
+    "    'cuda', 'cuda:1', 1 or 'cpu'. Left out, it is the GPU that holds an operand, else\n"
+    "    GPUADD_DEVICE, else the current GPU, else the CPU with a CPUFallbackWarning.\n\n"
     "Raises\n"
     "------\n"
     "LaunchError\n"
@@ -43,6 +47,11 @@ PyDoc_STRVAR(
 static PyMethodDef methods[] = {
     {"add", FASTCALL(ga_py_add), add_doc},
     {"explain", FASTCALL(ga_py_explain), NULL},
+    {"upload", ga_py_upload, METH_VARARGS, NULL},
+    {"copy_on_gpu", ga_py_copy_on_gpu, METH_O, NULL},
+    {"to_host", ga_py_to_host, METH_O, NULL},
+    {"set_device_array_class", ga_py_set_device_array_class, METH_O, NULL},
+    {"is_usable_table", ga_py_is_usable_table, METH_O, NULL},
     {"pinned_empty", ga_py_pinned_empty, METH_O, NULL},
     {"memory_info", ga_py_memory_info, METH_NOARGS, NULL},
     {"release_memory", ga_py_release_memory, METH_NOARGS, NULL},
@@ -55,19 +64,44 @@ static PyMethodDef methods[] = {
     {NULL},
 };
 
-static int execute(PyObject *Py_UNUSED(module))
+/* All now: an import inside a call would hang a child forked in the middle of it. */
+static int look_up_python(void)
 {
+    static const struct {
+        PyObject **object;
+        const char *module, *name;
+    } wanted[] = {
+        {&ga_py.errors, "gpuadd._errors", NULL},
+        {&ga_py.protocols, "gpuadd._protocols", NULL},
+        {&ga_py.settings, "gpuadd._settings", NULL},
+        {&ga_py.holds, "gpuadd._holds", NULL},
+        {&ga_py.held, "gpuadd._holds", "held"},
+        {&ga_py.library_of, "gpuadd._libraries", "library_of"},
+        {&ga_py.interface_class, "gpuadd._array_interface", "Interface"},
+    };
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(wanted); i++) {
+        PyObject *module = PyImport_ImportModule(wanted[i].module);
+        *wanted[i].object = module && wanted[i].name
+                                ? PyObject_GetAttrString(module, wanted[i].name)
+                                : Py_XNewRef(module);
+        Py_XDECREF(module);
+        if (!*wanted[i].object)
+            return -1;
+    }
+    ga_py.lend = PyUnicode_InternFromString("lend");
+    ga_py.empty_like = ga_py.lend ? PyUnicode_InternFromString("empty_like") : NULL;
+    ga_py.resolved = ga_py.empty_like ? PyDict_New() : NULL;
+    return ga_py.resolved ? 0 : -1;
+}
+
+static int execute(PyObject *module)
+{
+    if (ga_device_array_init(module) < 0)
+        return -1;
     if (ga_py.resolved)
         return 0;
     if (PyArray_ImportNumPyAPI() < 0 || PyUFunc_ImportUFuncAPI() < 0 || ga_arguments_init() < 0 ||
-        ga_allocator_init() < 0)
-        return -1;
-    /* All now: an import inside a call would hang a child forked in the middle of it. */
-    ga_py.errors = PyImport_ImportModule("gpuadd._errors");
-    ga_py.protocols = ga_py.errors ? PyImport_ImportModule("gpuadd._protocols") : NULL;
-    ga_py.settings = ga_py.protocols ? PyImport_ImportModule("gpuadd._settings") : NULL;
-    ga_py.resolved = ga_py.settings ? PyDict_New() : NULL;
-    if (!ga_py.resolved)
+        ga_allocator_init() < 0 || look_up_python() < 0)
         return -1;
     /* This runs before cudart's own exit handler, which frees what a thread may still be using. */
     Py_AtExit(ga_gpu_close);

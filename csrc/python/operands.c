@@ -14,13 +14,29 @@ static bool is_plain(PyObject *object)
            PyBool_Check(object) || PyArray_CheckAnyScalarExact(object);
 }
 
+static int borrow_device_arrays(ga_operands *operands, PyObject *const given[GA_OPERANDS])
+{
+    for (int which = GA_OUT; which >= 0; which--) {
+        ga_loan *loan = &operands->loan[which];
+        if (!is_plain(given[which]) && ga_borrow(loan, given[which], which == GA_OUT) < 0)
+            return -1;
+        if (loan->array.ghost) {
+            operands->array[which] = (PyArrayObject *)Py_NewRef((PyObject *)loan->array.ghost);
+            operands->resident = true;
+            operands->lead = which;
+        }
+    }
+    return 0;
+}
+
 static int look_for_protocols(ga_operands *operands, PyObject *const given[GA_OPERANDS])
 {
     for (int which = 0; which < GA_OPERANDS && !operands->for_numpy; which++) {
-        if (is_plain(given[which]))
+        if (is_plain(given[which]) || operands->array[which])
             continue;
-        PyObject *overrides =
-            PyObject_CallMethod(ga_py.protocols, "overrides_ufuncs", "(O)", given[which]);
+        PyObject *overrides = PyObject_CallMethod(
+            ga_py.protocols, operands->resident ? "cannot_join_gpu" : "overrides_ufuncs", "(O)",
+            given[which]);
         if (!overrides)
             return -1;
         operands->needs_wrap = true;
@@ -37,10 +53,22 @@ static PyArrayObject *to_array(PyObject *object)
 
 static int read_out(ga_operands *operands, PyObject *out)
 {
-    if (!PyArray_Check(out))
-        return ga_raise_wrong_type("out must be a NumPy array", out);
-    operands->array[GA_OUT] = to_array(out);
+    if (PyArray_Check(out))
+        operands->array[GA_OUT] = to_array(out);
+    if (!operands->array[GA_OUT])
+        return ga_raise_wrong_type("out must be a NumPy array or an array on a GPU", out);
     return PyArray_FailUnlessWriteable(operands->array[GA_OUT], "output array");
+}
+
+/* A sum that stays on the GPU gives no floating-point warning. So its scalar keeps its full width
+ * here, where NumPy would warn of narrowing it, and is cast later. */
+static PyArray_Descr *storage_for(PyArray_Descr *dtype, const ga_operands *operands)
+{
+    const bool stays_on_gpu =
+        operands->resident && (!operands->array[GA_OUT] || operands->loan[GA_OUT].stream);
+    if (stays_on_gpu && !PyDataType_ISINTEGER(dtype) && !PyDataType_ISBOOL(dtype))
+        return ga_descr_of(PyDataType_ISCOMPLEX(dtype) ? GA_COMPLEX128 : GA_FLOAT64);
+    return (PyArray_Descr *)Py_NewRef((PyObject *)dtype);
 }
 
 static int store_weak_scalars(ga_operands *operands, PyObject *const *given, PyObject *dtypes)
@@ -48,7 +76,8 @@ static int store_weak_scalars(ga_operands *operands, PyObject *const *given, PyO
     for (int which = GA_A; which <= GA_B; which++) {
         if (operands->array[which])
             continue;
-        PyArray_Descr *dtype = (PyArray_Descr *)Py_NewRef(PyTuple_GetItem(dtypes, which));
+        PyArray_Descr *dtype =
+            storage_for((PyArray_Descr *)PyTuple_GetItem(dtypes, which), operands);
         PyArrayObject *array = (PyArrayObject *)PyArray_Empty(0, NULL, dtype, 0);
         operands->array[which] = array;
         if (!array || PyArray_Pack(dtype, PyArray_DATA(array), given[which]) < 0)
@@ -74,12 +103,33 @@ static int warn_if_imaginary_is_lost(const ga_operands *operands)
     return 0;
 }
 
+static bool is_bfloat16(const ga_operands *operands, int which)
+{
+    return operands->loan[which].stream && operands->loan[which].array.dtype == GA_BFLOAT16;
+}
+
+/* bfloat16 promotes as float32 does, except beside itself and what it can always hold. */
+static bool stays_bfloat16(const ga_operands *operands, const ga_arguments *arguments)
+{
+    if (arguments->dtype || !(is_bfloat16(operands, GA_A) || is_bfloat16(operands, GA_B)))
+        return false;
+    const int other = is_bfloat16(operands, GA_A) ? GA_B : GA_A;
+    if (!operands->array[other])
+        return !PyComplex_CheckExact(arguments->operand[other]);
+    return is_bfloat16(operands, other) ||
+           ga_dtype_of(PyArray_DESCR(operands->array[other])) <= GA_UINT8;
+}
+
 static int promote(ga_operands *operands, const ga_arguments *arguments)
 {
+    const bool as_bfloat16 = stays_bfloat16(operands, arguments);
     PyObject *types[GA_OPERANDS] = {NULL};
     for (int which = 0; which < GA_OPERANDS; which++) {
         PyArrayObject *array = operands->array[which];
-        if (array) {
+        if (is_bfloat16(operands, which) && (which != GA_OUT || as_bfloat16)) {
+            types[which] = (PyObject *)ga_descr_of(GA_FLOAT32);
+            Py_DECREF(types[which]); /* NumPy keeps its built-in dtypes alive */
+        } else if (array) {
             types[which] = (PyObject *)PyArray_DESCR(array);
             operands->for_numpy |= ga_dtype_of(PyArray_DESCR(array)) == GA_DTYPES;
         } else if (which != GA_OUT) {
@@ -92,7 +142,8 @@ static int promote(ga_operands *operands, const ga_arguments *arguments)
         return -1;
     }
     operands->sum = (PyArray_Descr *)Py_NewRef(PyTuple_GetItem(dtypes, GA_OUT));
-    operands->for_numpy |= ga_dtype_of(operands->sum) == GA_DTYPES;
+    operands->result_dtype = as_bfloat16 ? GA_BFLOAT16 : ga_dtype_of(operands->sum);
+    operands->for_numpy |= operands->result_dtype == GA_DTYPES;
     const int result =
         operands->for_numpy ? 0 : store_weak_scalars(operands, arguments->operand, dtypes);
     Py_DECREF(dtypes);
@@ -103,6 +154,10 @@ int ga_operands_read(ga_operands *operands, const ga_arguments *arguments)
 {
     PyObject *const *given = arguments->operand;
     *operands = (ga_operands){0};
+    if (borrow_device_arrays(operands, given) < 0) {
+        ga_note_operands(arguments);
+        return -1;
+    }
     if (look_for_protocols(operands, given) < 0)
         return -1;
     if (operands->for_numpy)
@@ -111,7 +166,7 @@ int ga_operands_read(ga_operands *operands, const ga_arguments *arguments)
     if (given[GA_OUT] && read_out(operands, given[GA_OUT]) < 0)
         return -1;
     for (int which = GA_A; which <= GA_B; which++) {
-        if (is_weak_scalar(given[which]))
+        if (is_weak_scalar(given[which]) || operands->array[which])
             continue;
         operands->array[which] = to_array(given[which]);
         if (!operands->array[which])
@@ -122,10 +177,34 @@ int ga_operands_read(ga_operands *operands, const ga_arguments *arguments)
     return operands->for_numpy ? 0 : warn_if_imaginary_is_lost(operands);
 }
 
+int ga_operands_find_gpu(const ga_operands *operands, int *gpu)
+{
+    static const char *const names[] = {"a", "b", "out"};
+    int first = 0;
+    *gpu = GA_ANY_GPU;
+    for (int which = 0; which < GA_OPERANDS; which++) {
+        const ga_resident_array *array = &operands->loan[which].array;
+        if (!array->ghost || array->gpu == GA_ANY_GPU || array->gpu == *gpu)
+            continue;
+        if (*gpu != GA_ANY_GPU) {
+            PyErr_Format(
+                PyExc_ValueError,
+                "%s is on GPU %d and %s is on GPU %d. Move one with gpuadd.to_device(%s, %d)",
+                names[first], *gpu, names[which], array->gpu, names[first], array->gpu);
+            return -1;
+        }
+        first = which;
+        *gpu = array->gpu;
+    }
+    return 0;
+}
+
 void ga_operands_release(ga_operands *operands)
 {
-    for (int which = 0; which < GA_OPERANDS; which++)
+    for (int which = 0; which < GA_OPERANDS; which++) {
         Py_CLEAR(operands->array[which]);
+        ga_loan_end(&operands->loan[which]);
+    }
     Py_CLEAR(operands->sum);
 }
 

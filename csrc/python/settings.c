@@ -50,6 +50,12 @@ static int override(PyObject *name, PyObject *value)
         {"cached_staging_bytes", &settings.tuning.cached_staging_bytes},
         {"copy_bytes", &settings.tuning.copy_bytes},
         {"max_grid_blocks", &settings.tuning.max_grid_blocks},
+        {"short_resident_row_bytes", &settings.tuning.short_resident_row_bytes},
+        {"tiled_rows", &settings.tuning.tiled_rows},
+        {"tiled_columns", &settings.tuning.tiled_columns},
+        {"turns", &settings.tuning.turns},
+        {"busy_blocks", &settings.tuning.busy_blocks},
+        {"reach_bytes", &settings.tuning.reach_bytes},
         {"cached_result_bytes", &settings.cached_result_bytes},
     };
     const int64_t number = PyLong_AsLongLong(value);

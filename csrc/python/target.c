@@ -87,6 +87,26 @@ int ga_target_choose(ga_target *target)
         ga_fail(&error, GA_NO_GPU, "GPU %d was asked for, but %s.", gpu, target->why_not), &error);
 }
 
+int ga_target_choose_gpu(ga_target *target, PyObject *device, int holder)
+{
+    *target = (ga_target){.gpu = CURRENT_GPU};
+    if ((device || holder < 0) && ga_target_read(target, device) < 0)
+        return -1;
+    if (device && target->asked == GA_ASKED_CPU) {
+        PyErr_SetString(PyExc_ValueError,
+                        "device is 'cpu', but an array is on a GPU or bound for one");
+        return -1;
+    }
+    if (holder >= 0 && target->gpu != CURRENT_GPU && target->gpu != holder) {
+        PyErr_Format(PyExc_ValueError, "device is %R, but an operand is on GPU %d", device, holder);
+        return -1;
+    }
+    if (holder >= 0 || target->gpu == GA_ON_CPU)
+        target->gpu = holder >= 0 ? holder : CURRENT_GPU;
+    target->asked = GA_ASKED_GPU;
+    return ga_target_choose(target);
+}
+
 int ga_target_warn(const ga_target *target)
 {
     static const char *last_cause; /* spares every later call the trip into Python */

@@ -19,6 +19,10 @@ int ga_target_read(ga_target *target, PyObject *device);
 /* Settles on a device. Raises NoGPUError if a GPU was asked for and cannot be had. */
 int ga_target_choose(ga_target *target);
 
+/* The same for work that only a GPU can do. `holder` is the GPU that has its operands, or negative;
+ * it comes before GPUADD_DEVICE, and a `device` that conflicts with it is a ValueError. */
+int ga_target_choose_gpu(ga_target *target, PyObject *device, int holder);
+
 /* Gives the CPUFallbackWarning, if the target calls for one and its cause is new. */
 int ga_target_warn(const ga_target *target);
 

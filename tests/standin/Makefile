@@ -31,9 +31,10 @@ test: $(BUILD)/gpuadd/_core.abi3.so
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS=halt_on_error=1 \
 		$(PYTHON) -m pytest -q --capture=sys -m "not large" $(TESTS)
 
+# -Bsymbolic keeps a real cudart that another library has loaded from taking the stand-in's place.
 $(BUILD)/gpuadd/_core.abi3.so: $(OBJECTS)
 	@mkdir -p $(@D)
-	$(CXX) -shared -pthread $($(SANITIZE)_FLAGS) -o $@ $^
+	$(CXX) -shared -pthread -Wl,-Bsymbolic $($(SANITIZE)_FLAGS) -o $@ $^
 
 $(BUILD)/%.c.o: %.c
 	@mkdir -p $(@D)

@@ -21,6 +21,9 @@ class State(ctypes.Structure):
         ("grid", ctypes.c_int64 * 3),
         ("block", ctypes.c_int64 * 3),
         ("contexts", ctypes.c_int64),
+        ("is_slow", ctypes.c_int64),
+        ("events", ctypes.c_int64),
+        ("device_waits", ctypes.c_int64),
         ("failed_call", ctypes.c_char_p),
     )
 

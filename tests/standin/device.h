@@ -3,15 +3,29 @@
 #pragma once
 
 #include <cuda_runtime_api.h>
+#include <stdbool.h>
 
 #undef __launch_bounds__
 #define __launch_bounds__(...) /* NOLINT(bugprone-reserved-identifier) */
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+#undef __shared__
+#undef __grid_constant__
+#define __shared__ static __thread
+#define __grid_constant__
+#define __umulhi(x, y) ((unsigned)((unsigned long long)(x) * (y) >> 32))
+#define __syncthreads()                                                                            \
+    if (standin_stops_at_barrier())                                                                \
+    return
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-extern __thread uint3 threadIdx, blockIdx, blockDim;
+extern __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
+
+bool standin_stops_at_barrier(void);
 
 #ifdef __cplusplus
 }

@@ -48,6 +48,8 @@ int standin_current_gpu(void)
 static void unload(void)
 {
     unloaded = true;
+    if (getpid() == starter)
+        standin_abandon_legacy_streams();
     REQUIRE(getpid() != starter || standin.queued == 0);
     usleep(20000); /* time for a thread that is still calling to be caught */
 }
@@ -135,10 +137,12 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
 {
     RETURN_IF_FAILS(standin_call);
     REQUIRE(cudaVersion <= CUDART_VERSION && flags == cudaEnableDefault && !driverStatus);
-    *funcPtr = strcmp(symbol, "cuCtxGetCurrent") == 0   ? (void *)cuCtxGetCurrent
-               : strcmp(symbol, "cuCtxSetCurrent") == 0 ? (void *)cuCtxSetCurrent
-               : strcmp(symbol, "cuCtxGetId") == 0      ? (void *)cuCtxGetId
-                                                        : NULL;
+    *funcPtr = strcmp(symbol, "cuCtxGetCurrent") == 0         ? (void *)cuCtxGetCurrent
+               : strcmp(symbol, "cuCtxSetCurrent") == 0       ? (void *)cuCtxSetCurrent
+               : strcmp(symbol, "cuCtxGetId") == 0            ? (void *)cuCtxGetId
+               : strcmp(symbol, "cuCtxRecordEvent") == 0      ? (void *)cuCtxRecordEvent
+               : strcmp(symbol, "cuPointerGetAttribute") == 0 ? (void *)cuPointerGetAttribute
+                                                              : NULL;
     return cudaSuccess;
 }
 
@@ -169,6 +173,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
     case cudaDevAttrMaxGridDimX: *value = INT32_MAX; break;
     case cudaDevAttrMaxGridDimY:
     case cudaDevAttrMaxGridDimZ: *value = 65535; break;
+    case cudaDevAttrMemoryPoolsSupported: *value = !getenv("STANDIN_HAS_NO_POOLS"); break;
     case cudaDevAttrCanUseHostPointerForRegisteredMem: *value = 1; break;
     default: return cudaErrorInvalidValue;
     }

@@ -5,7 +5,7 @@
 
 #include "standin.h"
 
-enum { MAX_REGIONS = 4096, PINNED = -1 };
+enum { MAX_REGIONS = 4096, MAX_POOLS = 8, PINNED = -1 };
 
 typedef struct {
     uintptr_t start;
@@ -31,16 +31,18 @@ static void remember(void *start, int64_t bytes, int gpu)
     pthread_rwlock_unlock(&lock);
 }
 
-static void forget(void *start, int gpu)
+static int64_t forget(void *start, int gpu)
 {
     pthread_rwlock_wrlock(&lock);
     int i = 0;
     while (i < region_count && regions[i].start != (uintptr_t)start)
         i++;
     REQUIRE(i < region_count && regions[i].gpu == gpu);
-    *total_of(gpu) -= regions[i].bytes;
+    const int64_t bytes = regions[i].bytes;
+    *total_of(gpu) -= bytes;
     regions[i] = regions[--region_count];
     pthread_rwlock_unlock(&lock);
+    return bytes;
 }
 
 bool standin_reaches(int gpu, const char *start, int64_t bytes)
@@ -57,14 +59,25 @@ bool standin_reaches(int gpu, const char *start, int64_t bytes)
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
 {
     RETURN_IF_FAILS(standin_call_in_context);
-    *total = standin.device_limit;
+    *total = 25322520576;
     *free = standin.device_limit - standin.device_bytes;
     return cudaSuccess;
 }
 
-cudaError_t cudaMalloc(void **devPtr, size_t size)
+int cuPointerGetAttribute(void *value, int attribute, const void *address)
 {
-    RETURN_IF_FAILS(standin_call_in_context);
+    RETURN_IF_FAILS(standin_call);
+    REQUIRE(attribute == 9); /* the GPU's index */
+    for (int gpu = 0; gpu < MAX_POOLS; gpu++) {
+        *(int *)value = gpu;
+        if (standin_reaches(gpu, address, 1))
+            return 0;
+    }
+    return cudaErrorInvalidValue;
+}
+
+static cudaError_t allocate(void **devPtr, size_t size)
+{
     if ((int64_t)size > standin.device_limit - standin.device_bytes ||
         posix_memalign(devPtr, 256, size) != 0)
         return cudaErrorMemoryAllocation;
@@ -73,7 +86,13 @@ cudaError_t cudaMalloc(void **devPtr, size_t size)
     return cudaSuccess;
 }
 
-/* Freeing fails only with a lost context, which takes its memory along; so these two still free. */
+cudaError_t cudaMalloc(void **devPtr, size_t size)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    return allocate(devPtr, size);
+}
+
+/* Freeing fails only with a lost context, which takes its memory along; so frees still free. */
 cudaError_t cudaFree(void *devPtr)
 {
     standin_drain_legacy_stream();
@@ -115,4 +134,92 @@ cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpy
     standin_drain_legacy_stream();
     memcpy(dst, src, count);
     return cudaSuccess;
+}
+
+typedef struct {
+    standin_work work;
+    void *to;
+    const void *from;
+    size_t bytes;
+} transfer;
+
+static void queue_transfer(cudaStream_t stream, transfer made)
+{
+    transfer *queued = malloc(sizeof *queued);
+    REQUIRE(queued != NULL);
+    *queued = made;
+    standin_queue(stream, &queued->work);
+}
+
+static void run_copy(standin_work *work, int gpu)
+{
+    const transfer *copy = (const transfer *)work;
+    REQUIRE(standin_reaches(gpu, copy->to, copy->bytes) ||
+            standin_reaches(gpu, copy->from, copy->bytes));
+    memcpy(copy->to, copy->from, copy->bytes);
+}
+
+cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
+                            cudaStream_t stream)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    const void *device = kind == cudaMemcpyHostToDevice ? dst : src;
+    REQUIRE(kind == cudaMemcpyDefault || standin_reaches(standin_current_gpu(), device, count));
+    queue_transfer(stream, (transfer){{.run = run_copy}, dst, src, count});
+    return cudaSuccess;
+}
+
+/* A pool here caches nothing, so that the address sanitizer sees every use after a free. */
+static struct CUmemPoolHandle_st {
+    _Atomic int64_t reserved;
+} pools[MAX_POOLS];
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    *memPool = &pools[poolProps->location.id];
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)
+{
+    REQUIRE(memPool && value && attr <= cudaMemPoolAttrReleaseThreshold);
+    return standin_call_in_context(__func__);
+}
+
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    REQUIRE(attr == cudaMemPoolAttrReservedMemCurrent);
+    *(uint64_t *)value = memPool->reserved;
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)
+{
+    REQUIRE(memPool && minBytesToKeep == 0);
+    return standin_call_in_context(__func__);
+}
+
+cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool,
+                                    cudaStream_t stream)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    REQUIRE(memPool == &pools[standin_current_gpu()] && stream && size > 0);
+    const cudaError_t code = allocate(ptr, size);
+    memPool->reserved += code == cudaSuccess ? (int64_t)size : 0;
+    return code;
+}
+
+static void run_free(standin_work *work, int gpu)
+{
+    void *memory = ((transfer *)work)->to;
+    pools[gpu].reserved -= forget(memory, gpu);
+    free(memory);
+}
+
+cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)
+{
+    queue_transfer(hStream, (transfer){{.run = run_free, .frees = true}, devPtr, NULL, 0});
+    return standin_call_in_context(__func__);
 }

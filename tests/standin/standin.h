@@ -17,6 +17,8 @@ typedef struct {
     _Atomic int64_t device_bytes, pinned_bytes, queued;
     _Atomic int64_t launches, gpu, grid[3], block[3]; /* a count, then the latest launch */
     _Atomic int64_t contexts;                         /* a bit for each GPU that has one */
+    _Atomic int64_t is_slow;                          /* if set, nothing runs until waited for */
+    _Atomic int64_t events, device_waits;
     const char *_Atomic failed_call;
 } standin_state;
 
@@ -40,6 +42,25 @@ int standin_current_gpu(void);
 
 /* Whether a kernel on that GPU can use those bytes. */
 bool standin_reaches(int gpu, const char *start, int64_t bytes);
+
+uint64_t standin_luck(uint64_t choices);
+
+/* The first member of a piece of work from malloc, which its stream frees. */
+typedef struct standin_work {
+    struct standin_work *next;
+    void (*run)(struct standin_work *work, int gpu);
+    bool frees;
+    cudaStream_t leader; /* instead of running, it waits for that stream's work up to `until` */
+    int64_t until;
+} standin_work;
+
+void standin_queue(cudaStream_t stream, standin_work *work);
+
+int cuCtxRecordEvent(void *context, cudaEvent_t event);
+int cuPointerGetAttribute(void *value, int attribute, const void *address);
+
+/* A process may exit with sums of device arrays still queued. */
+void standin_abandon_legacy_streams(void);
 
 /* Runs what is queued on the current GPU's legacy stream. */
 void standin_drain_legacy_stream(void);

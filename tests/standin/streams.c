@@ -1,33 +1,28 @@
-/* The stand-in's streams. A kernel runs as late as CUDA allows, when its stream is waited for, or
+/* The stand-in's streams and events. Work runs as late as CUDA allows, when it is waited for, or
  * earlier by the luck of STANDIN_SEED. So a missing wait gives wrong bytes. */
-#include <fenv.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "kernels.h"
 #include "standin.h"
 
 enum { MAX_STREAMS = 1024, LEGACY_STREAMS = 8 };
 
-typedef struct launch {
-    struct launch *next;
-    ga_kernel_function kernel;
-    dim3 grid, block;
-    ga_kernel_args args;
-} launch;
-
 struct CUstream_st {
     pthread_mutex_t lock;
     int gpu;
-    launch *queue;
+    standin_work *queue;
+    int64_t issued, done;
+};
+
+/* For each stream, how much of its work the event stands for. */
+struct CUevent_st {
+    int64_t work[MAX_STREAMS];
 };
 
 static struct CUstream_st streams[MAX_STREAMS]; /* the first are the GPUs' legacy streams */
 static atomic_int stream_count = LEGACY_STREAMS;
 static uint64_t seed;
-
-__thread uint3 threadIdx, blockIdx, blockDim;
 
 __attribute__((constructor)) static void set_up(void)
 {
@@ -39,73 +34,86 @@ __attribute__((constructor)) static void set_up(void)
     }
 }
 
-static uint64_t luck(uint64_t choices)
+uint64_t standin_luck(uint64_t choices)
 {
     static _Thread_local uint64_t state;
     state = state * 6364136223846793005U + 2 * seed + 1442695040888963407U;
     return (state >> 32) % choices;
 }
 
-static uint64_t volume(dim3 dims)
-{
-    return (uint64_t)dims.x * dims.y * dims.z;
-}
-
-static uint3 position(uint64_t index, dim3 dims)
-{
-    return (uint3){index % dims.x, index / dims.x % dims.y, index / dims.x / dims.y};
-}
-
-static void require_reach(const ga_kernel_args *args, int gpu)
-{
-    REQUIRE(standin_reaches(gpu, (char *)args->events, sizeof *args->events));
-    for (int which = 0; which < GA_OPERANDS; which++) {
-        const char *last = args->data[which] + (args->x.extent - 1) * args->x.stride[which] +
-                           (args->y.extent - 1) * args->y.stride[which] +
-                           (args->z.extent - 1) * args->z.stride[which];
-        REQUIRE(standin_reaches(gpu, args->data[which], 1) && standin_reaches(gpu, last, 1));
-    }
-}
-
-static void run(const launch *launch, int gpu)
-{
-    require_reach(&launch->args, gpu);
-    fenv_t hosts; /* a GPU's arithmetic leaves the host's flags alone */
-    fegetenv(&hosts);
-    blockDim = (uint3){launch->block.x, launch->block.y, launch->block.z};
-    const uint64_t blocks = volume(launch->grid), first = luck(blocks);
-    for (uint64_t block = 0; block < blocks; block++) {
-        blockIdx = position((first + block) % blocks, launch->grid);
-        for (uint64_t thread = 0; thread < volume(launch->block); thread++) {
-            threadIdx = position(thread, launch->block);
-            launch->kernel(launch->args);
-        }
-    }
-    fesetenv(&hosts);
-}
-
-static void drain(cudaStream_t stream, bool lost)
+static void drain(cudaStream_t stream, int64_t until, bool lost)
 {
     pthread_mutex_lock(&stream->lock);
-    while (stream->queue) {
-        launch *first = stream->queue;
-        if (!lost)
-            run(first, stream->gpu);
+    while (stream->queue && stream->done < until) {
+        standin_work *first = stream->queue;
+        if (first->leader) {
+            const standin_work wait = *first;
+            const int64_t done = stream->done;
+            pthread_mutex_unlock(&stream->lock); /* two locks at once could deadlock */
+            drain(wait.leader, wait.until, lost);
+            pthread_mutex_lock(&stream->lock);
+            if (stream->done != done)
+                continue;
+        } else if (!lost || first->frees) {
+            first->run(first, stream->gpu);
+        }
+        if (!first->leader && !first->frees)
+            atomic_fetch_sub_explicit(&standin.queued, 1, memory_order_relaxed);
         stream->queue = first->next;
+        stream->done++;
         free(first);
-        atomic_fetch_sub_explicit(&standin.queued, 1, memory_order_relaxed);
     }
     pthread_mutex_unlock(&stream->lock);
 }
 
 static cudaStream_t resolve(cudaStream_t stream)
 {
-    return !stream || stream == cudaStreamLegacy ? &streams[standin_current_gpu()] : stream;
+    if (!stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread)
+        return &streams[standin_current_gpu()];
+    REQUIRE(stream->gpu == standin_current_gpu());
+    return stream;
+}
+
+/* How much of the stream's work so far must run before none is pending; 0 if none is. */
+static int64_t pending_until(cudaStream_t stream)
+{
+    pthread_mutex_lock(&stream->lock);
+    const int64_t until = stream->queue ? stream->issued : 0;
+    pthread_mutex_unlock(&stream->lock);
+    return until;
+}
+
+void standin_queue(cudaStream_t stream, standin_work *work)
+{
+    stream = resolve(stream);
+    const bool frees = work->frees;
+    if (!work->leader && !frees)
+        atomic_fetch_add_explicit(&standin.queued, 1, memory_order_relaxed);
+    pthread_mutex_lock(&stream->lock);
+    const bool was_idle = !stream->queue;
+    standin_work **end = &stream->queue;
+    while (*end)
+        end = &(*end)->next;
+    *end = work;
+    const int64_t issued = ++stream->issued;
+    pthread_mutex_unlock(&stream->lock);
+
+    /* What shows a missing wait before a free is to free early. */
+    if (frees && was_idle)
+        drain(stream, issued, false);
+    if (!standin.is_slow && standin_luck(4) == 0)
+        drain(&streams[standin_luck(stream_count)], INT64_MAX, false);
 }
 
 void standin_drain_legacy_stream(void)
 {
-    drain(resolve(NULL), false);
+    drain(resolve(NULL), INT64_MAX, false);
+}
+
+void standin_abandon_legacy_streams(void)
+{
+    for (int i = 0; i < LEGACY_STREAMS; i++)
+        drain(&streams[i], INT64_MAX, true);
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
@@ -113,7 +121,9 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
     RETURN_IF_FAILS(standin_call_in_context);
     const int index = stream_count++;
     REQUIRE(index < MAX_STREAMS && flags == cudaStreamNonBlocking);
+    pthread_mutex_lock(&streams[index].lock);
     streams[index].gpu = standin_current_gpu();
+    pthread_mutex_unlock(&streams[index].lock);
     *pStream = &streams[index];
     return cudaSuccess;
 }
@@ -121,43 +131,83 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
     const cudaError_t code = standin_call_in_context(__func__);
-    drain(resolve(stream), code != cudaSuccess);
+    drain(resolve(stream), INT64_MAX, code != cudaSuccess);
     return code;
 }
 
-static void record(dim3 grid, dim3 block)
-{
-    const int64_t values[] = {grid.x, grid.y, grid.z, block.x, block.y, block.z};
-    for (int i = 0; i < 3; i++) {
-        atomic_store_explicit(&standin.grid[i], values[i], memory_order_relaxed);
-        atomic_store_explicit(&standin.block[i], values[3 + i], memory_order_relaxed);
-    }
-    atomic_store_explicit(&standin.gpu, standin_current_gpu(), memory_order_relaxed);
-    atomic_fetch_add_explicit(&standin.launches, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&standin.queued, 1, memory_order_relaxed);
-}
-
-cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 block, void **args,
-                             size_t sharedMem, cudaStream_t stream)
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
 {
     RETURN_IF_FAILS(standin_call_in_context);
-    stream = resolve(stream);
-    REQUIRE(stream->gpu == standin_current_gpu() && sharedMem == 0);
-    REQUIRE(volume(block) >= 1 && volume(block) <= 1024 && block.z <= 64);
-    REQUIRE(volume(gridDim) >= 1 && gridDim.x <= INT32_MAX && (gridDim.y | gridDim.z) <= 65535);
-    launch *queued = malloc(sizeof *queued);
-    REQUIRE(queued != NULL);
-    *queued = (launch){NULL, (ga_kernel_function)func, gridDim, block, *(ga_kernel_args *)args[0]};
-    record(gridDim, block);
+    *event = calloc(1, sizeof **event);
+    REQUIRE(*event && flags == cudaEventDisableTiming);
+    standin.events++;
+    return cudaSuccess;
+}
 
-    pthread_mutex_lock(&stream->lock);
-    launch **end = &stream->queue;
-    while (*end)
-        end = &(*end)->next;
-    *end = queued;
-    pthread_mutex_unlock(&stream->lock);
+cudaError_t cudaEventDestroy(cudaEvent_t event)
+{
+    free(event);
+    standin.events--;
+    return standin_call_in_context(__func__);
+}
 
-    if (luck(4) == 0)
-        drain(&streams[luck(stream_count)], false);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    event->work[resolve(stream) - streams] = pending_until(resolve(stream));
+    return cudaSuccess;
+}
+
+int cuCtxRecordEvent(void *context, cudaEvent_t event)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    REQUIRE(context != NULL);
+    for (int i = 0; i < stream_count; i++)
+        event->work[i] = pending_until(&streams[i]);
+    return 0;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    for (int i = 0; i < stream_count; i++) {
+        if (event->work[i] == 0)
+            continue;
+        standin_work *wait = malloc(sizeof *wait);
+        REQUIRE(wait && flags == 0);
+        *wait = (standin_work){.leader = &streams[i], .until = event->work[i]};
+        standin_queue(stream, wait);
+    }
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event)
+{
+    const cudaError_t code = standin_call_in_context(__func__);
+    for (int i = 0; i < stream_count; i++)
+        drain(&streams[i], event->work[i], code != cudaSuccess);
+    return code;
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event)
+{
+    const cudaError_t code = standin_call_in_context(__func__);
+    bool pending = false;
+    for (int i = 0; i < stream_count; i++) {
+        if (code != cudaSuccess)
+            drain(&streams[i], event->work[i], true);
+        pthread_mutex_lock(&streams[i].lock);
+        pending |= streams[i].done < event->work[i];
+        pthread_mutex_unlock(&streams[i].lock);
+    }
+    return pending ? cudaErrorNotReady : code;
+}
+
+cudaError_t cudaDeviceSynchronize(void)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    standin.device_waits++;
+    for (int i = 0; i < stream_count; i++)
+        drain(&streams[i], INT64_MAX, false);
     return cudaSuccess;
 }

@@ -1,0 +1,185 @@
+"""How each library lends its GPU arrays and makes new ones. gpuadd imports none of them."""
+
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+
+from gpuadd import _array_interface, _core
+from gpuadd._array_interface import LEGACY_STREAM
+
+DLPACK_CPU, DLPACK_CUDA, DLPACK_MANAGED = 1, 2, 13
+
+# What keeps lent memory as it is until the kernel is done. csrc/python/loans.h explains them.
+_ORDERED, _HELD, _AWAITED = range(3)
+
+# An exchange table, a DLPack capsule or an Interface; the stream that orders it; and the term.
+Offer = tuple[Any, int, int]
+
+# A new array and its address. Or the order of a DeviceArray for gpuadd to make, and `adopt` to get.
+Room = tuple[Any, int] | Literal["K", "C"]
+
+Sizes = tuple[int, ...]
+
+
+def _capsule(array: Any, stream: int) -> Any:
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 3))
+    except TypeError:
+        return array.__dlpack__(stream=stream)
+
+
+def _says_it_is_on_gpu(array: Any) -> bool:
+    # Some host arrays, such as Arrow's with nulls, refuse the question and yet convert to NumPy.
+    with suppress(Exception):
+        return array.__dlpack_device__()[0] in (DLPACK_CUDA, DLPACK_MANAGED)
+    return False
+
+
+class Library:
+    """One that gpuadd knows only by the protocols, such as Numba. Its sums are DeviceArrays."""
+
+    def __init__(self, array_type: type) -> None:
+        table = getattr(array_type, "__dlpack_c_exchange_api__", None)
+        self.table = table if _core.is_usable_table(table) else None
+
+    def lend(self, array: Any, writing: bool) -> Offer | None:
+        """None for an array that is not on a GPU."""
+        if not _says_it_is_on_gpu(array):
+            fields = getattr(array, "__cuda_array_interface__", None)
+            if fields is None:
+                return None
+            return _array_interface.read(fields), _array_interface.read_stream(fields), _HELD
+        if self.table:
+            return self.table, LEGACY_STREAM, _HELD
+        # DLPack orders our work after the library's, but names no stream to order after ours.
+        capsule = _capsule(array, LEGACY_STREAM)
+        with suppress(Exception):
+            fields = array.__cuda_array_interface__
+            if isinstance(fields, Mapping) and fields.get("stream"):
+                return capsule, _array_interface.read_stream(fields), _HELD
+        return capsule, LEGACY_STREAM, _AWAITED
+
+    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Room:
+        """Room for a result on the model's GPU. The strides are in bytes, and dense."""
+        return "K"
+
+    def empty_like(self, model: Any) -> Room:
+        """The same, but quicker, for a result that is laid out just as the model is."""
+        return "K"
+
+    def adopt(self, result: Any) -> Any:
+        return result
+
+
+class _PyTorch(Library):
+    def __init__(self, array_type: type) -> None:
+        super().__init__(array_type)
+        self.torch = sys.modules["torch"]
+
+    def lend(self, array: Any, writing: bool) -> Offer | None:
+        if not array.is_cuda:
+            return None
+        if array.requires_grad:
+            raise BufferError(
+                "gpuadd keeps no gradients, and a tensor requires them: use .detach()"
+            )
+        if array.is_conj() or array.is_neg():
+            raise BufferError(
+                "a tensor is lazily conjugated or negated: use .resolve_conj().resolve_neg()"
+            )
+        if writing and not array.is_inference():
+            self.torch.autograd.graph.increment_version(array)  # autograd then sees the write
+        if self.table:
+            return self.table, LEGACY_STREAM, _ORDERED
+        stream = self.torch.cuda.current_stream(array.device).cuda_stream
+        return self.torch.utils.dlpack.to_dlpack(array), stream or LEGACY_STREAM, _ORDERED
+
+    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Room:
+        held_as = getattr(self.torch, dtype, None)
+        if held_as is None:
+            raise TypeError(f"the sum is {dtype}, which this version of PyTorch cannot hold")
+        steps = [stride // held_as.itemsize for stride in strides]
+        try:
+            result = self.torch.empty_strided(shape, steps, dtype=held_as, device=model.device)
+        except self.torch.cuda.OutOfMemoryError as error:
+            raise MemoryError(str(error)) from None
+        return result, result.data_ptr()
+
+    def empty_like(self, model: Any) -> Room:
+        try:
+            result = self.torch.empty_like(model)
+        except self.torch.cuda.OutOfMemoryError as error:
+            raise MemoryError(str(error)) from None
+        return result, result.data_ptr()
+
+
+class _CuPy(Library):
+    def __init__(self, array_type: type) -> None:
+        super().__init__(array_type)
+        self.cupy = sys.modules["cupy"]
+
+    def lend(self, array: Any, writing: bool) -> Offer:
+        with array.device:
+            stream = self.cupy.cuda.get_current_stream().ptr or LEGACY_STREAM
+            return _capsule(array, stream), stream, _ORDERED
+
+    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Room:
+        if dtype == "bfloat16" and "ml_dtypes" not in sys.modules:
+            raise TypeError(
+                "the sum is bfloat16, which CuPy cannot hold until ml_dtypes is imported"
+            )
+        with model.device:
+            result = self.cupy.empty(shape, dtype)
+        if result.size and result.strides != strides:
+            result = self.cupy.ndarray(shape, dtype, result.data, strides)
+        return result, result.data.ptr
+
+    def empty_like(self, model: Any) -> Room:
+        return self.empty(model, model.shape, model.strides, model.dtype.name)
+
+
+class _JAX(Library):
+    def __init__(self, array_type: type) -> None:
+        super().__init__(array_type)
+        self.jax = sys.modules["jax"]
+
+    def lend(self, array: Any, writing: bool) -> Offer | None:
+        if all(device.platform != "gpu" for device in array.devices()):
+            return None
+        if array.__dlpack_device__()[0] != DLPACK_CUDA:
+            return None
+        if writing:
+            raise ValueError("output array is read-only, as all of JAX's arrays are")
+        return _capsule(array, LEGACY_STREAM), LEGACY_STREAM, _HELD
+
+    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Room:
+        if self.jax.dtypes.canonicalize_dtype(np.dtype(dtype)).name != dtype:
+            raise TypeError(
+                f"the sum is {dtype}, which JAX cannot hold unless jax_enable_x64 is set. "
+                "Or pass a narrower dtype="
+            )
+        return "C"
+
+    def empty_like(self, model: Any) -> Room:
+        return self.empty(model, (), (), model.dtype.name)
+
+    def adopt(self, result: Any) -> Any:
+        return self.jax.numpy.from_dlpack(result)
+
+
+_KNOWN = {
+    ("torch", "Tensor"): _PyTorch,
+    ("cupy", "ndarray"): _CuPy,
+    ("jax", "ArrayImpl"): _JAX,
+    ("jaxlib", "ArrayImpl"): _JAX,
+}
+
+
+@lru_cache
+def library_of(array_type: type) -> Library:
+    names = ((str(base.__module__).partition(".")[0], base.__name__) for base in array_type.__mro__)
+    return next((_KNOWN[name] for name in names if name in _KNOWN), Library)(array_type)

@@ -1,0 +1,199 @@
+"""The kernels for arrays on the GPU: which one runs, and that each is exact at its edges."""
+
+import itertools
+
+import numpy as np
+import pytest
+from standin.control import standin
+from support import (
+    DTYPES,
+    Lent,
+    assert_same,
+    check_on_gpu,
+    observe,
+    on_gpu,
+    random_bits,
+    random_values,
+)
+
+import gpuadd
+from gpuadd import _core
+
+pytestmark = pytest.mark.usefixtures("gpu")
+WIDTHS = ["b", "e", "f", "d", "D"]
+
+
+def bits(shape, dtype):
+    return random_bits(shape, dtype, 1), random_bits(shape, dtype, 2)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_every_pair_of_dtypes_on_random_bits(dtype):
+    for other in DTYPES:
+        check_on_gpu(random_bits(1500, dtype, 1), random_bits(1500, other, 2))
+        check_on_gpu(random_bits((9, 67), dtype, 1), random_bits((67, 9), other, 2).T, "tiled")
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_every_cast_into_out(dtype):
+    for stored in DTYPES:
+        # NumPy's own answer varies where a float is out of an integer's range.
+        make = random_values if stored.kind in "iu" and dtype.kind in "fc" else random_bits
+        a, b = make(700, dtype, 1), np.zeros(700, dtype)
+        expected, out = np.zeros(700, stored), gpuadd.to_device(np.zeros(700, stored))
+        observe(np.add, a, b, out=expected, casting="unsafe")
+        assert observe(gpuadd.add, on_gpu(a), on_gpu(b), out=out, casting="unsafe")[0] is out
+        assert_same(out.to_host(), expected)
+        check_on_gpu(a, b, dtype=stored, casting="unsafe")
+        check_on_gpu(a, b, dtype=stored)
+
+
+def test_negative_floats_become_negative_integers():
+    for stored in "bhil":
+        check_on_gpu(np.linspace(-60, 60, 99), np.ones(99, "e"), dtype=stored, casting="unsafe")
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_a_scalar_needs_no_memory_and_one_launch(dtype):
+    a = random_bits((3, 1100), dtype)
+    for scalar in (True, 3, 2.5, 1j, -0.0, np.int8(-7), np.float64(0.1)):
+        check_on_gpu(a, scalar)
+        check_on_gpu(scalar, a[:, ::2])
+    check_on_gpu(a, 2**70)
+    if standin:
+        x, launches = gpuadd.to_device(a), standin.launches
+        standin.device_limit = 0
+        outcome, _ = observe(gpuadd.add, x, np.ones((1, 1), dtype.newbyteorder()), out=x)
+        standin.device_limit = 2**62
+        assert (outcome, standin.launches) == (x, launches + 1)
+
+
+@pytest.mark.parametrize("dtype", [*WIDTHS, "F"])
+def test_each_operand_at_every_offset(dtype):
+    size, arena = 150, random_bits(3 * 4096, "B")
+    for which, offset in itertools.product(range(3), range(16)):
+        starts = [4096 * i + offset * (i == which) for i in range(3)]
+        theirs, ours = arena.copy(), gpuadd.to_device(arena)
+        a, b, expected = (np.ndarray(size, dtype, theirs, start) for start in starts)
+        observe(np.add, a, b, expected)
+        gpuadd.add(*(Lent(ours, start, dtype, shape=(size,), strides=None) for start in starts))
+        ours = ours.to_host()
+        got = np.ndarray(size, dtype, ours, starts[2])
+        assert_same(got, expected, (a, b))
+        got[:] = expected[:] = 0
+        assert ours.tobytes() == theirs.tobytes()
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize(
+    ("shape", "make", "kernel"),
+    [
+        (5000, lambda a, b: (a[1:], b[:-1]), "1d"),
+        ((9, 1056), lambda a, b: (a, b), "2d"),
+        ((9, 1057), lambda a, b: (a, b[0]), "2d"),
+        ((9, 1057), lambda a, b: (a, b[:, :1]), "2d"),
+        ((9, 1057), lambda a, b: (a[:, :1], b[0]), "2d"),
+        ((9, 1057), lambda a, b: (a[1:-1, 1:-1], b[2:, 2:]), "2d"),
+        ((1057, 9), lambda a, b: (a.T, b.T), "1d"),
+        ((128, 128), lambda a, b: (a, b.T), "tiled"),
+        ((131, 131), lambda a, b: (a, b.T), "tiled"),
+        ((131, 131), lambda a, b: (a[::-1], b.T[::-1, ::-1]), "tiled"),
+        ((9, 9, 9, 9), lambda a, b: (a, b.transpose(0, 3, 1, 2)), "tiled"),
+        ((5,) * 6, lambda a, b: (a, b.T[..., ::-1].swapaxes(0, 1)), "tiled"),
+        ((40, 50, 3), lambda a, b: (a, b[0, 0]), "general"),
+        ((40, 50, 3), lambda a, b: (a[..., :1], b), "general"),
+        ((3, 5, 7, 7), lambda a, b: (a, b[0, :, :1, :1]), "general"),
+        ((5, 7, 50), lambda a, b: (a[1:, 1:, 1:], b[:-1, :-1, :-1]), "general"),
+        (5000, lambda a, b: (a[::2], b[::-2]), "general"),
+    ],
+)
+def test_the_layout_picks_the_kernel(shape, make, kernel, dtype):
+    check_on_gpu(*make(*bits(shape, dtype)), kernel)
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("rows", [8, 33, 64, 530])
+def test_tiles_at_their_edges(dtype, rows):
+    for columns in (64, 65, 112, 113, 127, 128, 241):
+        a, b = random_bits((rows, columns), dtype, 1), random_bits((columns, rows), dtype, 2)
+        check_on_gpu(a, b.T, "tiled")
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+def test_both_inputs_across_a_cropped_out(dtype):
+    a, b = bits((70, 41), dtype)
+    expected = random_bits((43, 75), dtype, 3)
+    whole = gpuadd.to_device(expected)
+    operands = gpuadd.to_device(a).T, gpuadd.to_device(b).T, whole[1:-1, 2:-3]
+    assert _core.explain(*operands)["kernel"] == "tiled"
+    gpuadd.add(*operands)
+    observe(np.add, a.T, b.T, expected[1:-1, 2:-3])
+    padded = [np.pad(x.T, ((1, 1), (2, 3))) for x in (a, b)]
+    assert_same(whole.to_host(), expected, padded)
+
+
+@pytest.mark.parametrize("dtype", "bef")
+@pytest.mark.parametrize("pattern", [(3,), (5, 1), (2, 7), (6, 1, 3)])
+def test_a_thread_keeps_its_part_of_a_pattern(dtype, pattern):
+    _core.retune({"busy_blocks": 1})
+    shape = (200_003 // np.dtype(dtype).itemsize // 14, *(max(n, 2) for n in pattern))
+    a, b = random_bits(shape, dtype, 1), random_bits(pattern, dtype, 2)
+    check_on_gpu(b, a, "general")
+    plan = _core.explain(on_gpu(a), on_gpu(b))
+    assert plan["grid"][0] * plan["block"][0] * plan["per_thread"] < a.size
+
+
+def test_more_axes_than_a_walk_has():
+    a, b = bits((2,) * 18, "b")
+    check_on_gpu(a, b.transpose(np.random.default_rng(0).permutation(18)))
+    check_on_gpu(a.reshape(*(1,) * 46, *a.shape), b[..., ::-1])
+
+
+@pytest.mark.parametrize("block", [None, (8, 4)])
+def test_out_overlaps_an_input(block):
+    for make in (lambda x: (x, x.T, x), lambda x: (x, x[0], x), lambda x: (x[:-1], x[1:], x[1:])):
+        expected = random_bits((150, 150), "i")
+        got = gpuadd.to_device(expected)
+        np.add(*make(expected))
+        gpuadd.add(*make(got), block=block)
+        assert_same(got.to_host(), expected)
+
+
+def test_block_runs_exactly_that_launch_on_the_gpu():
+    a, b = bits((100, 100), "i")
+    for other in (b, b.T, b[0].astype("h"), 7):
+        check_on_gpu(a, other, "2d", launch={"block": (16, 16)})
+        if standin:
+            assert (tuple(standin.grid), tuple(standin.block)) == ((7, 7, 1), (16, 16, 1))
+    assert _core.explain(on_gpu(a), b, block=32)["route"] == "device"
+    with pytest.raises(gpuadd.LaunchError):
+        gpuadd.add(on_gpu(a), b, block=2048)
+
+
+def test_only_a_sum_that_comes_to_the_host_warns():
+    a = gpuadd.to_device(np.full((99, 99), 60000, "e"))
+    with np.errstate(all="raise"):
+        assert np.isinf((a + a).to_host()).all()
+        for b in (a, a.T, a[0], 60000):
+            with pytest.raises(FloatingPointError, match="overflow"):
+                gpuadd.add(a, b, out=np.empty((99, 99), "e"))
+        with pytest.raises(FloatingPointError, match="overflow"):
+            gpuadd.add(a, np.float32(60000), out=np.empty((99, 99), "e"))
+        assert not gpuadd.add(a, -60000, out=np.ones((99, 99), "e")).any()
+
+
+@pytest.mark.large
+def test_past_32_bits():
+    side = 65_539  # its square is above 2^32
+    column, row = bits(side, "B")
+    table = gpuadd.add(gpuadd.to_device(column)[:, None], row)
+    table += 1
+    turned = gpuadd.add(table, table.T)
+    stepped = gpuadd.add(table[::-1, ::2], np.uint8(3), out=table[::-1, ::2])
+    flipped = gpuadd.add(turned[:, ::-1], turned)
+    for y in (0, 32_767, 32_768, 65_535, 65_536, side - 1):
+        expected = column[y] + row + 1 + column + row[y] + 1
+        assert_same(turned[y].to_host(), expected)
+        assert_same(flipped[y].to_host(), expected[::-1] + expected)
+        assert_same(stepped[side - 1 - y].to_host(), (column[y] + row + 4)[::2])
+    assert_same(turned[:, -1].to_host(), column + row[-1] + column[-1] + row + 2)
