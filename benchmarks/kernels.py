@@ -13,7 +13,7 @@ PROGRAM = ROOT / "build" / "benchmark-kernels"
 
 def build(arch: str = "native") -> None:
     patterns = ["benchmarks/kernels.cu", "kernels/*.cu", "csrc/core/*.c", "csrc/gpu/launcher.c"]
-    patterns += ["csrc/gpu/runtime.c", "csrc/gpu/devices.c"]
+    patterns += ["csrc/gpu/parameters.c", "csrc/gpu/runtime.c", "csrc/gpu/devices.c"]
     sources = [path for pattern in patterns for path in ROOT.glob(pattern)]
     flags = ["-O3", f"-arch={arch}", "-Icsrc", "-Ikernels", "-DGA_OLDEST_ARCH=0"]
     PROGRAM.parent.mkdir(exist_ok=True)

@@ -54,6 +54,16 @@ def to_host(array: DeviceMemory, /) -> NDArray[Any]:
 def is_usable_table(capsule: object, /) -> bool:
     """Whether it is a DLPack C exchange table of a version that gpuadd reads."""
 
+def open_tensor_shortcut(
+    tensor: type,
+    library: object,
+    table: object,
+    empty_like: object,
+    checks: tuple[str, str, str],
+    /,
+) -> None:
+    """See csrc/python/tensors.h."""
+
 def pinned_empty(make_array: Callable[[], NDArray[Any]], /) -> NDArray[Any]:
     """Call make_array with gpuadd's allocator in force, and pin the array that it makes."""
 

@@ -67,10 +67,6 @@ class Library:
         """Room for a result on the model's GPU. The strides are in bytes, and dense."""
         return "K"
 
-    def empty_like(self, model: Any) -> Room:
-        """The same, but quicker, for a result that is laid out just as the model is."""
-        return "K"
-
     def adopt(self, result: Any) -> Any:
         return result
 
@@ -79,6 +75,9 @@ class _PyTorch(Library):
     def __init__(self, array_type: type) -> None:
         super().__init__(array_type)
         self.torch = sys.modules["torch"]
+        if array_type is self.torch.Tensor:
+            checks = "requires_grad", "is_neg", "is_conj"
+            _core.open_tensor_shortcut(array_type, self, self.table, self.torch.empty_like, checks)
 
     def lend(self, array: Any, writing: bool) -> Offer | None:
         if not array.is_cuda:
@@ -109,13 +108,6 @@ class _PyTorch(Library):
             raise MemoryError(str(error)) from None
         return result, result.data_ptr()
 
-    def empty_like(self, model: Any) -> Room:
-        try:
-            result = self.torch.empty_like(model)
-        except self.torch.cuda.OutOfMemoryError as error:
-            raise MemoryError(str(error)) from None
-        return result, result.data_ptr()
-
 
 class _CuPy(Library):
     def __init__(self, array_type: type) -> None:
@@ -137,9 +129,6 @@ class _CuPy(Library):
         if result.size and result.strides != strides:
             result = self.cupy.ndarray(shape, dtype, result.data, strides)
         return result, result.data.ptr
-
-    def empty_like(self, model: Any) -> Room:
-        return self.empty(model, model.shape, model.strides, model.dtype.name)
 
 
 class _JAX(Library):
@@ -163,9 +152,6 @@ class _JAX(Library):
                 "Or pass a narrower dtype="
             )
         return "C"
-
-    def empty_like(self, model: Any) -> Room:
-        return self.empty(model, (), (), model.dtype.name)
 
     def adopt(self, result: Any) -> Any:
         return self.jax.numpy.from_dlpack(result)

@@ -118,8 +118,9 @@ def test_autograd_sees_a_write_to_out(torch):
 
 
 def test_a_pytorch_without_the_exchange_table(torch, environment):
-    environment.setattr(gpuadd._libraries.library_of(torch.Tensor), "table", None)
-    assert_values(gpuadd.add(upload("torch", A).T, upload("torch", B).T), A.T + B.T)
+    environment.setattr(gpuadd._libraries.library_of(torch.nn.Parameter), "table", None)
+    a, b = (torch.nn.Parameter(upload("torch", x).T, requires_grad=False) for x in (A, B))
+    assert_values(gpuadd.add(a, b), A.T + B.T)
 
 
 def test_what_jax_cannot_do():

@@ -25,7 +25,6 @@ typedef struct {
     PyObject *resolved;                     /* NumPy's answers about promotion */
     PyObject *holds, *held;                 /* gpuadd._holds, and its queue */
     PyObject *library_of, *interface_class; /* from gpuadd._libraries */
-    PyObject *lend, *empty_like;            /* the names of a library's busiest methods */
 } ga_python;
 
 extern ga_python ga_py;

@@ -2,6 +2,7 @@
 
 #include "python/device_array.h"
 #include "python/layout.h"
+#include "python/tensors.h"
 
 static int lay_out(const ga_request *request, ga_layout *layout)
 {
@@ -50,41 +51,48 @@ static bool is_like(const ga_resident_array *array, const ga_layout *layout, ga_
            PyArray_CompareLists(PyArray_STRIDES(array->ghost), layout->strides, layout->ndim);
 }
 
-/* Gives (array, address), or else the order of a DeviceArray to make instead: "K" or "C". */
-static PyObject *ask_library(const ga_request *request, const ga_layout *layout)
+/* The library gives (array, address), or else the order of a DeviceArray to make: "K" or "C". */
+static PyObject *make_in_library(ga_request *request, ga_layout *layout, PyObject *model)
 {
-    const ga_operands *operands = &request->operands;
-    const ga_loan *lead = &operands->loan[operands->lead];
-    PyObject *model = request->arguments.operand[operands->lead];
-    if (is_like(&lead->array, layout, operands->result_dtype))
-        return PyObject_CallMethodObjArgs(lead->library, ga_py.empty_like, model, NULL);
-    return PyObject_CallMethod(lead->library, "empty", "ONNs", model,
-                               PyArray_IntTupleFromIntp(layout->ndim, layout->shape),
-                               PyArray_IntTupleFromIntp(layout->ndim, layout->strides),
-                               ga_dtype_name(operands->result_dtype));
+    const ga_loan *lead = &request->operands.loan[request->operands.lead];
+    const ga_dtype dtype = request->operands.result_dtype;
+    PyObject *room = PyObject_CallMethod(lead->library, "empty", "ONNs", model,
+                                         PyArray_IntTupleFromIntp(layout->ndim, layout->shape),
+                                         PyArray_IntTupleFromIntp(layout->ndim, layout->strides),
+                                         ga_dtype_name(dtype));
+    PyObject *result = NULL;
+    if (room && PyTuple_Check(room)) {
+        void *address = PyLong_AsVoidPtr(PyTuple_GetItem(room, 1));
+        if (!PyErr_Occurred() && enter_as_out(request, layout, address, lead->stream) == 0)
+            result = Py_NewRef(PyTuple_GetItem(room, 0));
+    } else if (room) {
+        if (PyUnicode_CompareWithASCIIString(room, "C") == 0)
+            ga_set_c_strides(layout, dtype);
+        result = make_own(request, layout);
+    }
+    Py_XDECREF(room);
+    return result;
 }
 
 PyObject *ga_make_device_result(ga_request *request)
 {
     const ga_loan *lead = &request->operands.loan[request->operands.lead];
+    PyObject *model = request->arguments.operand[request->operands.lead];
     ga_layout layout;
     if (lay_out(request, &layout) < 0)
         return NULL;
     if (!lead->library)
         return make_own(request, &layout);
 
-    PyObject *answer = ask_library(request, &layout), *result = NULL;
-    if (answer && PyTuple_Check(answer)) {
-        void *address = PyLong_AsVoidPtr(PyTuple_GetItem(answer, 1));
-        if (!PyErr_Occurred() && enter_as_out(request, &layout, address, lead->stream) == 0)
-            result = Py_NewRef(PyTuple_GetItem(answer, 0));
-    } else if (answer) {
-        if (PyUnicode_CompareWithASCIIString(answer, "C") == 0)
-            ga_set_c_strides(&layout, request->operands.result_dtype);
-        result = make_own(request, &layout);
-    }
-    Py_XDECREF(answer);
-    return result;
+    void *address = NULL;
+    PyObject *tensor = is_like(&lead->array, &layout, request->operands.result_dtype)
+                           ? ga_make_tensor_like(model, &address)
+                           : NULL;
+    if (!tensor)
+        return make_in_library(request, &layout, model);
+    if (enter_as_out(request, &layout, address, lead->stream) < 0)
+        Py_CLEAR(tensor);
+    return tensor;
 }
 
 PyObject *ga_hand_over_device_result(const ga_request *request, PyObject *result)

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "python/dlpack_abi.h"
-
 #define LEGACY "dltensor"
 #define VERSIONED "dltensor_versioned"
 #define TABLE "dlpack_exchange_api"
@@ -97,7 +95,7 @@ PyObject *ga_dlpack_read(PyObject *capsule, ga_resident_array *array)
     return keeper;
 }
 
-const void *ga_dlpack_table(PyObject *capsule)
+const dl_table *ga_dlpack_table(PyObject *capsule)
 {
     const dl_table *table =
         PyCapsule_IsValid(capsule, TABLE) ? PyCapsule_GetPointer(capsule, TABLE) : NULL;
@@ -111,10 +109,9 @@ PyObject *ga_py_is_usable_table(PyObject *Py_UNUSED(module), PyObject *capsule)
     return PyBool_FromLong(ga_dlpack_table(capsule) != NULL);
 }
 
-PyObject *ga_dlpack_exchange(const void *exchange, PyObject *object, bool writing,
+PyObject *ga_dlpack_exchange(const dl_table *table, PyObject *object, bool writing,
                              ga_resident_array *array, ga_stream *stream)
 {
-    const dl_table *table = exchange;
     dl_tensor tensor;
     dl_versioned *managed = NULL;
     PyObject *keeper = NULL;

@@ -5,6 +5,7 @@
 #include "python/device_array.h"
 #include "python/dlpack.h"
 #include "python/target.h"
+#include "python/tensors.h"
 
 static int read_numbers(PyObject *tuple, npy_intp *numbers)
 {
@@ -59,7 +60,7 @@ static int read_offer(ga_loan *loan, PyObject *object, PyObject *offer, bool wri
     loan->term = (ga_term)PyLong_AsLong(PyTuple_GetItem(offer, 2));
     if (PyErr_Occurred())
         return -1;
-    const void *table = ga_dlpack_table(source);
+    const dl_table *table = ga_dlpack_table(source);
     if (table)
         loan->keeper = ga_dlpack_exchange(table, object, writing, &loan->array, &loan->stream);
     else if (!PyObject_TypeCheck(source, (PyTypeObject *)ga_py.interface_class))
@@ -80,12 +81,13 @@ int ga_borrow(ga_loan *loan, PyObject *object, bool writing)
         Py_INCREF((PyObject *)loan->array.ghost);
         return 0;
     }
-    if (PyArray_Check(object))
+    if (PyArray_Check(object) || (!writing && ga_borrow_tensor(loan, object)))
         return 0;
     loan->library = PyObject_CallFunctionObjArgs(ga_py.library_of, Py_TYPE(object), NULL);
-    PyObject *offer = loan->library ? PyObject_CallMethodObjArgs(loan->library, ga_py.lend, object,
-                                                                 writing ? Py_True : Py_False, NULL)
-                                    : NULL;
+    if (!loan->library)
+        return -1;
+    PyObject *offer =
+        PyObject_CallMethod(loan->library, "lend", "OO", object, writing ? Py_True : Py_False);
     if (!offer)
         return -1;
     const int result = offer == Py_None ? 0 : read_offer(loan, object, offer, writing);

@@ -11,6 +11,7 @@
 #include "python/dlpack.h"
 #include "python/query.h"
 #include "python/settings.h"
+#include "python/tensors.h"
 
 ga_python ga_py;
 
@@ -52,6 +53,7 @@ static PyMethodDef methods[] = {
     {"to_host", ga_py_to_host, METH_O, NULL},
     {"set_device_array_class", ga_py_set_device_array_class, METH_O, NULL},
     {"is_usable_table", ga_py_is_usable_table, METH_O, NULL},
+    {"open_tensor_shortcut", ga_py_open_tensor_shortcut, METH_VARARGS, NULL},
     {"pinned_empty", ga_py_pinned_empty, METH_O, NULL},
     {"memory_info", ga_py_memory_info, METH_NOARGS, NULL},
     {"release_memory", ga_py_release_memory, METH_NOARGS, NULL},
@@ -88,9 +90,7 @@ static int look_up_python(void)
         if (!*wanted[i].object)
             return -1;
     }
-    ga_py.lend = PyUnicode_InternFromString("lend");
-    ga_py.empty_like = ga_py.lend ? PyUnicode_InternFromString("empty_like") : NULL;
-    ga_py.resolved = ga_py.empty_like ? PyDict_New() : NULL;
+    ga_py.resolved = PyDict_New();
     return ga_py.resolved ? 0 : -1;
 }
 

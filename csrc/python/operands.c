@@ -153,7 +153,6 @@ static int promote(ga_operands *operands, const ga_arguments *arguments)
 int ga_operands_read(ga_operands *operands, const ga_arguments *arguments)
 {
     PyObject *const *given = arguments->operand;
-    *operands = (ga_operands){0};
     if (borrow_device_arrays(operands, given) < 0) {
         ga_note_operands(arguments);
         return -1;

@@ -16,7 +16,7 @@ typedef struct {
     bool for_numpy;        /* only NumPy can add these, and the fields above mean nothing */
 } ga_operands;
 
-/* ga_operands_release must follow, whatever this returns. */
+/* Fills in zeroed operands. ga_operands_release must follow, whatever this returns. */
 int ga_operands_read(ga_operands *operands, const ga_arguments *arguments);
 
 /* The GPU that holds the device operands, or GA_ANY_GPU. ValueError if they are on two. */

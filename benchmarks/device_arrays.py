@@ -1,0 +1,180 @@
+"""Arrays that are on the GPU already: gpuadd beside PyTorch, CuPy, torch.compile and CUB."""
+
+import operator
+import statistics
+import time
+import timeit
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import cupy
+import torch
+from bandwidth_plot import draw
+from device_layouts import MAIN, OTHERS, Layout
+from timing import microseconds, print_table, verdict
+
+import gpuadd
+import kernels
+
+TURNS = 9
+Calls = dict[str, Callable[[], Any]]
+
+
+def new(shape: int | tuple[int, ...], dtype: str = "float32") -> torch.Tensor:
+    values = torch.empty(shape, dtype=getattr(torch, dtype), device="cuda")
+    return values.uniform_() if values.is_floating_point() else values.random_(100)
+
+
+def add(a: Any, b: Any) -> Any:
+    return a + b
+
+
+def check(calls: Calls, expected: torch.Tensor) -> None:
+    for name, call in calls.items():
+        if not torch.equal(torch.from_dlpack(call()), expected):
+            raise SystemExit(f"{name} gave a wrong sum")
+
+
+def time_on_gpu(calls: Calls) -> dict[str, float]:
+    """Each one's median seconds between two CUDA events, taking turns."""
+    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(TURNS):
+        for name, call in calls.items():
+            torch.cuda._sleep(10**6)  # keeps the GPU busy while the timed call is queued
+            call()
+            start.record()
+            call()
+            stop.record()
+            stop.synchronize()
+            times[name].append(start.elapsed_time(stop) / 1000)
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def time_in_a_loop(calls: Calls, repeats: int) -> dict[str, float]:
+    """Each one's median seconds a call, by the host's clock, until the GPU is done."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(TURNS):
+        for name, call in calls.items():
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            timeit.timeit(call, number=repeats)
+            torch.cuda.synchronize()
+            times[name].append((time.perf_counter() - start) / repeats)
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def temporary_bytes(call: Callable[[], torch.Tensor]) -> int:
+    """All that a call takes beyond its result: from PyTorch, or from gpuadd's pool."""
+    gpuadd.release_memory()
+    torch.cuda.reset_peak_memory_stats()
+    _result = call()
+    ours = gpuadd.memory_info()
+    theirs = torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
+    return theirs + ours.gpu_in_use + ours.gpu_cached
+
+
+def measure(layout: Layout, compiled: bool) -> tuple[dict[str, float], int]:
+    """GB/s of the bytes that must move, and the bytes of gpuadd's temporaries."""
+    a, b = layout(new)
+    calls: Calls = {
+        "PyTorch": partial(add, a, b),
+        "CuPy": partial(add, cupy.from_dlpack(a), cupy.from_dlpack(b)),
+        "gpuadd": partial(gpuadd.add, a, b),
+    }
+    if compiled:
+        torch.compiler.reset()
+        calls["torch.compile"] = partial(torch.compile(add, dynamic=False), a, b)
+    check(calls, a + b)
+    moved = a.nbytes + b.nbytes + (a + b).nbytes
+    rates = {name: moved / seconds / 1e9 for name, seconds in time_on_gpu(calls).items()}
+    return rates, temporary_bytes(calls["gpuadd"])
+
+
+def main_layouts(compiled: bool = True) -> float:
+    """Prints the tables, and gives PyTorch's rate on contiguous float32."""
+    results = {title: measure(layout, compiled) for title, layout in MAIN.items()}
+    rates = [found for found, _ in results.values()]
+    limit, peers = rates[0]["PyTorch"], [name for name in rates[0] if name != "gpuadd"]
+    rows = [
+        [
+            title,
+            *(f"{found[name]:,.0f}" for name in (*peers, "gpuadd")),
+            *verdict(found["gpuadd"] / limit, 0.85),
+            *verdict(found["gpuadd"] / found["PyTorch"], 0.98),
+        ]
+        for title, found in zip(results, rates, strict=True)
+    ]
+    header = ["Layout", *peers, "gpuadd", "Of the limit", "Target", "Over PyTorch", "Target"]
+    print_table("Layouts (GB/s)", header, rows)
+
+    means = {
+        name: statistics.geometric_mean(r["gpuadd"] / r[name] for r in rates) for name in peers
+    }
+    targets = {"PyTorch": 1.3, "CuPy": 2.2}
+    rows = [
+        [name, *(verdict(mean, targets[name]) if name in targets else [f"**{mean:.2f}x**", ""])]
+        for name, mean in means.items()
+    ]
+    print_table("Geometric means", ["gpuadd's speed over", "Ratio", "Target"], rows)
+    print(f"\nThe largest temporary: {max(extra for _, extra in results.values()):,} bytes")
+    return limit
+
+
+def other_layouts(limit: float) -> Iterator[list[str]]:
+    for title, layout in OTHERS.items():
+        rates, _ = measure(layout, compiled=False)
+        cells = [f"{rate:,.0f}" for rate in rates.values()]
+        yield [title, *cells, *(f"{rates['gpuadd'] / x:.2f}x" for x in (limit, rates["PyTorch"]))]
+
+
+def contiguous_calls(size: int) -> Calls:
+    a, b = new(size), new(size)
+    calls: Calls = {
+        "PyTorch": partial(operator.add, a, b),
+        "CuPy": partial(operator.add, cupy.from_dlpack(a), cupy.from_dlpack(b)),
+        "gpuadd, tensors": partial(gpuadd.add, a, b),
+        "gpuadd": partial(gpuadd.add, gpuadd.to_device(a), gpuadd.to_device(b)),
+    }
+    check(calls, a + b)
+    return calls
+
+
+def small_calls() -> list[list[str]]:
+    times = time_in_a_loop(contiguous_calls(1024), 2000)
+    targets = {"gpuadd": 1.25, "gpuadd, tensors": 0.9}
+    return [
+        [
+            name,
+            microseconds(seconds),
+            *(verdict(times["PyTorch"] / seconds, targets[name]) if name in targets else ["", ""]),
+        ]
+        for name, seconds in times.items()
+    ]
+
+
+def curve() -> dict[int, dict[str, float]]:
+    rates = {}
+    for power in range(10, 31, 2):
+        times = time_in_a_loop(contiguous_calls(2**power), min(max(2 ** (30 - power), 3), 500))
+        rates[power] = {name: 12 * 2**power / seconds / 1e9 for name, seconds in times.items()}
+    return rates
+
+
+def main() -> None:
+    print(gpuadd.device_query("cuda").name)
+    limit = main_layouts()
+    header = ["Layout", "PyTorch", "CuPy", "gpuadd", "Of the limit", "Over PyTorch"]
+    print_table("Other layouts (GB/s)", header, other_layouts(limit))
+    header = ["1,024 float32", "Time", "Speed over PyTorch's", "Target"]
+    print_table("A small call (µs)", header, small_calls())
+    rates = curve()
+    rows = [[f"2^{p}", *(f"{rate:,.1f}" for rate in row.values())] for p, row in rates.items()]
+    print_table("Against size (GB/s)", ["Elements", *rates[10]], rows)
+    draw(rates, gpuadd.device_query("cuda").name, kernels.ROOT / "docs" / "bandwidth.png")
+    kernels.main()
+
+
+if __name__ == "__main__":
+    main()
