@@ -26,6 +26,13 @@ def new(shape: int | tuple[int, ...], dtype: str = "float32") -> torch.Tensor:
     return values.uniform_() if values.is_floating_point() else values.random_(100)
 
 
+def empty_caches() -> None:
+    """Or what one library keeps would leave no room for the others."""
+    torch.cuda.empty_cache()
+    cupy.get_default_memory_pool().free_all_blocks()
+    gpuadd.release_memory()
+
+
 def add(a: Any, b: Any) -> Any:
     return a + b
 
@@ -77,6 +84,7 @@ def temporary_bytes(call: Callable[[], torch.Tensor]) -> int:
 
 def measure(layout: Layout, compiled: bool) -> tuple[dict[str, float], int]:
     """GB/s of the bytes that must move, and the bytes of gpuadd's temporaries."""
+    empty_caches()
     a, b = layout(new)
     calls: Calls = {
         "PyTorch": partial(add, a, b),
@@ -92,9 +100,9 @@ def measure(layout: Layout, compiled: bool) -> tuple[dict[str, float], int]:
     return rates, temporary_bytes(calls["gpuadd"])
 
 
-def main_layouts(compiled: bool = True) -> float:
+def main_layouts() -> float:
     """Prints the tables, and gives PyTorch's rate on contiguous float32."""
-    results = {title: measure(layout, compiled) for title, layout in MAIN.items()}
+    results = {title: measure(layout, compiled=True) for title, layout in MAIN.items()}
     rates = [found for found, _ in results.values()]
     limit, peers = rates[0]["PyTorch"], [name for name in rates[0] if name != "gpuadd"]
     rows = [
@@ -130,6 +138,7 @@ def other_layouts(limit: float) -> Iterator[list[str]]:
 
 
 def contiguous_calls(size: int) -> Calls:
+    empty_caches()
     a, b = new(size), new(size)
     calls: Calls = {
         "PyTorch": partial(operator.add, a, b),

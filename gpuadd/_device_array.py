@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Iterator
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from gpuadd._libraries import DLPACK_CPU, DLPACK_CUDA
 from gpuadd._protocols import GPU_DTYPE_CODES, is_masked
 
 _PICKLE_VERSION = 1
+_VALUES_ARE_AWAY = "the values of a DeviceArray are on the GPU: use .to_host()"
 
 
 def _bfloat16() -> Any:
@@ -112,6 +114,9 @@ class DeviceArray(_core.DeviceMemory):
             raise TypeError("a 0-d DeviceArray has no length")
         return self.shape[0]
 
+    def __iter__(self) -> Iterator[Self]:
+        return (self[i] for i in range(len(self)))
+
     def __add__(self, other: Any) -> Any:
         return _core.add(self, other)
 
@@ -126,7 +131,10 @@ class DeviceArray(_core.DeviceMemory):
         raise TypeError("a DeviceArray does not become a host array unasked: use .to_host()")
 
     def __bool__(self) -> NoReturn:
-        raise TypeError("the values of a DeviceArray are on the GPU: use .to_host()")
+        raise TypeError(_VALUES_ARE_AWAY)
+
+    def __contains__(self, value: object) -> NoReturn:
+        raise TypeError(_VALUES_ARE_AWAY)
 
     def __repr__(self) -> str:
         _, shape, _, dtype, device = self._describe()

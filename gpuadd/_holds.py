@@ -14,6 +14,7 @@ held: deque[tuple[Callable[[bool], bool], object]] = deque()
 def hold(passed: Callable[[bool], bool], arrays: object) -> None:
     """`passed(waiting)` tells whether the GPU is done with the arrays."""
     held.append((passed, arrays))
+    release(waiting=False)
     if len(held) > _MOST_HELD:
         _ask_oldest(waiting=True)
 

@@ -40,7 +40,7 @@ def _says_it_is_on_gpu(array: Any) -> bool:
 
 
 class Library:
-    """One that gpuadd knows only by the protocols, such as Numba. Its sums are DeviceArrays."""
+    """One that gpuadd knows only by the protocols. Its sums are DeviceArrays."""
 
     def __init__(self, array_type: type) -> None:
         table = getattr(array_type, "__dlpack_c_exchange_api__", None)
@@ -131,6 +131,13 @@ class _CuPy(Library):
         return result, result.data.ptr
 
 
+class _Numba(Library):
+    def lend(self, array: Any, writing: bool) -> Offer:
+        fields = array.__cuda_array_interface__
+        # Against the protocol, an array on cuda.default_stream() names the stream 0.
+        return _array_interface.read(fields), fields.get("stream") or LEGACY_STREAM, _HELD
+
+
 class _JAX(Library):
     def __init__(self, array_type: type) -> None:
         super().__init__(array_type)
@@ -143,7 +150,8 @@ class _JAX(Library):
             return None
         if writing:
             raise ValueError("output array is read-only, as all of JAX's arrays are")
-        return _capsule(array, LEGACY_STREAM), LEGACY_STREAM, _HELD
+        # JAX refuses to donate an array that is lent out, so the loan must end within the call.
+        return _capsule(array, LEGACY_STREAM), LEGACY_STREAM, _AWAITED
 
     def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Room:
         if self.jax.dtypes.canonicalize_dtype(np.dtype(dtype)).name != dtype:
@@ -158,6 +166,7 @@ class _JAX(Library):
 
 
 _KNOWN = {
+    ("numba", "DeviceNDArrayBase"): _Numba,
     ("torch", "Tensor"): _PyTorch,
     ("cupy", "ndarray"): _CuPy,
     ("jax", "ArrayImpl"): _JAX,

@@ -49,6 +49,11 @@ def cannot_join_gpu(operand: object) -> bool:
     return overrides_ufuncs(operand) or is_masked(operand)
 
 
+def names_bfloat16(dtype: object) -> bool:
+    """By its name, or as the type or dtype of ml_dtypes or PyTorch."""
+    return str(getattr(dtype, "__name__", dtype)).rpartition(".")[2] == "bfloat16"
+
+
 def _describe(operand: Any) -> str:
     if isinstance(operand, np.ndarray):
         return f"{operand.dtype} of shape {operand.shape}"

@@ -35,22 +35,40 @@ __device__ To cast_nan(Float<From> nan)
     return bit_cast<To, Bits>(bits | Float<To>::infinity);
 }
 
+// What a CPU would flag in a cast from one floating-point type to another.
 template <typename To, typename From>
-__device__ To cast(From from)
+__device__ void note_cast(From from, To to, ga_kernel_events *events)
+{
+    const Float<From> before(from);
+    const Float<To> after(to);
+    if (sizeof(To) > 2 && sizeof(From) > 2 && before.is_signalling())
+        events->invalid = 1;
+    if constexpr (sizeof(To) <= sizeof(From)) {
+        const auto least_normal =
+            widen(bit_cast<To, typename Float<To>::Bits>(2 * Float<To>::quiet));
+        if (before.is_finite() && !after.is_finite())
+            events->overflow = 1;
+        if (fabs(widen(from)) < least_normal && widen(to) != widen(from))
+            events->underflow = 1;
+    }
+}
+
+template <typename To, typename From>
+__device__ To cast(From from, ga_kernel_events *events)
 {
     if constexpr (std::is_same_v<To, From>) {
         return from;
     } else if constexpr (is_complex<To>) {
         using Real = decltype(To::real);
         if constexpr (is_complex<From>)
-            return {cast<Real>(from.real), cast<Real>(from.imag)};
+            return {cast<Real>(from.real, events), cast<Real>(from.imag, events)};
         else
-            return {cast<Real>(from), 0};
+            return {cast<Real>(from, events), 0};
     } else if constexpr (is_complex<From>) {
         if constexpr (std::is_same_v<To, Bool>)
             return {from.real != 0 || from.imag != 0};
         else
-            return cast<To>(from.real);
+            return cast<To>(from.real, events);
     } else if constexpr (std::is_same_v<To, Bool>) {
         return {widen(from) != 0};
     } else if constexpr (is_integer<From>) {
@@ -63,7 +81,10 @@ __device__ To cast(From from)
                                          : static_cast<uint64_t>(value));
     } else {
         const Float<From> bits(from);
-        return bits.is_nan() ? cast_nan<To>(bits) : static_cast<To>(widen(from));
+        const To to = bits.is_nan() ? cast_nan<To>(bits) : static_cast<To>(widen(from));
+        if (events)
+            note_cast(from, to, events);
+        return to;
     }
 }
 
@@ -109,7 +130,7 @@ __device__ Vector with_type(ga_dtype dtype, Use use)
 // Converts the first N elements. It holds code for every pair of types, so it is kept to one copy.
 template <int N>
 static __device__ __attribute__((noinline)) Vector convert(Vector vector, ga_dtype from,
-                                                           ga_dtype to)
+                                                           ga_dtype to, ga_kernel_events *events)
 {
     return with_type<N, true>(from, [&](auto source) {
         return with_type<N, false>(to, [&](auto target) {
@@ -117,7 +138,7 @@ static __device__ __attribute__((noinline)) Vector convert(Vector vector, ga_dty
             Items<decltype(target)> made = {};
 #pragma unroll
             for (int i = 0; i < N; i++)
-                made.at[i] = cast<decltype(target)>(items.at[i]);
+                made.at[i] = cast<decltype(target)>(items.at[i], events);
             return bit_cast<Vector>(made);
         });
     });

@@ -8,6 +8,7 @@
 /* A kernel sets these to 1. Plain stores, since not every link carries atomics to the host. */
 typedef struct {
     int overflow;
+    int underflow;
     int invalid;
 } ga_kernel_events;
 

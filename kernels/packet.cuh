@@ -4,8 +4,8 @@
 
 #include "convert.cuh"
 
-#define FOR_EACH_PACKET_SIZE(kernel) /* NOLINT(bugprone-macro-parentheses): a template */          \
-    {kernel<1>, kernel<2>, kernel<4>, kernel<8>, kernel<16>}
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a template
+#define FOR_EACH_PACKET_SIZE(kernel) {kernel<1>, kernel<2>, kernel<4>, kernel<8>, kernel<16>}
 
 using Operand = ga_strided_operand;
 
@@ -208,8 +208,8 @@ __device__ int count_before(uint32_t end, uint32_t first)
 template <int N>
 __device__ Vector add_packets(const ga_strided_args &args, Vector a, Vector b)
 {
-    const auto as = [](ga_dtype to, Vector packet, ga_dtype from) {
-        return from == to ? packet : convert<N>(packet, from, to);
+    const auto as = [&](ga_dtype to, Vector packet, ga_dtype from) {
+        return from == to ? packet : convert<N>(packet, from, to, args.events);
     };
     a = as(args.dtype, a, args.operand[GA_A].dtype);
     b = as(args.dtype, b, args.operand[GA_B].dtype);

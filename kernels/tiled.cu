@@ -24,7 +24,7 @@ struct Tile {
             using Item = decltype(item);
 #pragma unroll
             for (int i = 0; i < N; i++)
-                reinterpret_cast<Item *>(row(y) + i * width * sizeof(Vector))[x] =
+                reinterpret_cast<Item *>(row(y) + sizeof(Vector) * width * i)[x] =
                     bit_cast<Items<Item>>(packet).at[i];
         });
     }

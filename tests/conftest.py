@@ -8,6 +8,9 @@ from support import LOW_THRESHOLDS
 import gpuadd
 from gpuadd import _core
 
+# With CUDA's default of 8, streams that share a hardware queue can hold each other up.
+os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
+
 GPU_REQUIRED = os.environ.get("GPUADD_DEVICE", "cpu").lower() not in ("", "cpu")
 
 

@@ -83,7 +83,10 @@ def test_operators():
         a[0] = 5
 
 
-@pytest.mark.parametrize("convert", [np.asarray, np.sin, bool, lambda a: np.array([a, a])])
+@pytest.mark.parametrize(
+    "convert",
+    [np.asarray, np.sin, bool, lambda a: np.array([a, a]), lambda a: 1 in a, lambda a: list(a[0])],
+)
 def test_it_never_comes_to_the_host_unasked(convert):
     with pytest.raises(TypeError):
         convert(to_device([1.0]))
@@ -276,6 +279,13 @@ def test_bfloat16_keeps_nan_payloads_and_takes_a_wider_sum():
     out = bfloat16([0, 0])
     out += np.array([1.00390625, 1.01171875], "f")  # ties go to the even one
     assert widened(pickle.loads(pickle.dumps(out))).tolist() == [1, 1.015625]
+
+
+def test_bfloat16_can_be_asked_for():
+    a = bfloat16([1, 2])
+    for dtype in (a.dtype, "bfloat16"):
+        assert widened(gpuadd.add(a, np.array([0.5, 256.5]), dtype=dtype)).tolist() == [1.5, 258]
+    assert_same(gpuadd.add(a, a, dtype="f").to_host(), np.array([2, 4], "f"))
 
 
 def test_bfloat16_on_the_host_needs_ml_dtypes(environment):

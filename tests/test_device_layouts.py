@@ -182,6 +182,20 @@ def test_only_a_sum_that_comes_to_the_host_warns():
         assert not gpuadd.add(a, -60000, out=np.ones((99, 99), "e")).any()
 
 
+@pytest.mark.parametrize(("stored", "computed"), list(itertools.permutations("efdFD", 2)))
+def test_the_cast_of_an_input_warns_as_numpys_does(stored, computed):
+    part = np.dtype(stored.lower())
+    signalling = (np.array([np.inf], part).view(f"u{part.itemsize}") + 1).view(part)[0]
+    for value in (1.5, np.inf, np.finfo(part).max / 4, np.finfo(part).tiny / 3, signalling):
+        a = np.zeros(9, stored)
+        a.real = value
+        for ours, theirs in ((gpuadd.to_device(a), a), (a[0], a[0])):
+            zeros, keywords = np.zeros(9, computed), {"dtype": computed, "casting": "unsafe"}
+            _, expected = observe(np.add, theirs, zeros, zeros.copy(), **keywords)
+            _, got = observe(gpuadd.add, ours, on_gpu(zeros), zeros.copy(), **keywords)
+            assert got == expected
+
+
 @pytest.mark.large
 def test_past_32_bits():
     side = 65_539  # its square is above 2^32

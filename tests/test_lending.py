@@ -274,7 +274,6 @@ def test_a_lender_lives_until_its_kernel_is_done(streams):
     in_use()
     assert watch() is not None
     assert_same(total.to_host(), HOST + 1)
-    in_use()
     assert watch() is None
 
 

@@ -132,6 +132,15 @@ def test_what_jax_cannot_do():
     assert_values(gpuadd.add(a, 1) + 1, A + 2)
 
 
+def test_a_jax_operand_can_be_donated_right_after():
+    jax = pytest.importorskip("jax")
+    a = upload("jax", A) + 0
+    total = gpuadd.add(a, 1)
+    assert_values(jax.jit(lambda x: x * 0, donate_argnums=0)(a), A * 0)
+    assert a.is_deleted()
+    assert_values(jax.jit(lambda x: x + 1, donate_argnums=0)(total), A + 2)
+
+
 def test_bfloat16_is_pytorchs(torch):
     a, b = torch.randn(2, 300, 300, device="cuda").bfloat16()
     for other in (b, b.T, b[0], 0.1, 2, b > 0):
@@ -199,7 +208,8 @@ def test_an_operand_is_written_just_before_and_just_after(torch, name, partner, 
             del a
             for total in totals:
                 assert_values(total, A + 1 + B)
-    assert still_busy, f"the calls waited {seconds} s for the GPU"
+            del totals, total
+    assert still_busy or partner == "jax", f"the calls waited {seconds} s for the GPU"
 
 
 def test_a_numba_array_on_its_own_stream(torch):
@@ -212,6 +222,7 @@ def test_a_numba_array_on_its_own_stream(torch):
         total = gpuadd.add(gpuadd.to_device(B), a)
         tensor *= 0
     assert_values(total, A + 1 + B)
+    assert_values(gpuadd.add(cuda.to_device(A, stream=cuda.default_stream()), 1), A + 1)
 
 
 def test_a_busy_stream_holds_up_no_other(torch):
@@ -243,7 +254,6 @@ def test_lent_memory_outlives_the_borrowers_queued_work(torch):
 def test_a_sum_of_tensors_can_be_captured_in_a_graph(torch):
     a, graph = upload("torch", A), torch.cuda.CUDAGraph()
     gpuadd.add(a, a)
-    gpuadd.release_memory()
     with torch.cuda.graph(graph):
         total = gpuadd.add(a, a)
     a += 1

@@ -11,5 +11,6 @@ ga_status ga_launch_on(cudaStream_t stream, const ga_launch *launch, const ga_li
 
 static inline unsigned ga_fp_events_of(const ga_kernel_events *events)
 {
-    return (events->overflow ? GA_OVERFLOW : 0) | (events->invalid ? GA_INVALID : 0);
+    return (events->overflow ? GA_OVERFLOW : 0) | (events->underflow ? GA_UNDERFLOW : 0) |
+           (events->invalid ? GA_INVALID : 0);
 }

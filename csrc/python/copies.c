@@ -88,7 +88,8 @@ PyObject *ga_py_to_host(PyObject *Py_UNUSED(module), PyObject *array)
     if (settings && ga_borrow(&loans[GA_A], array, false) == 0 && resident->ghost &&
         ga_target_choose_gpu(&target, NULL, resident->gpu) == 0)
         result = ga_make_like(resident->ghost, settings);
-    if (result && copy(target.gpu, resident->dtype, resident->ghost, result, loans) < 0)
+    if (result && (copy(target.gpu, resident->dtype, resident->ghost, result, loans) < 0 ||
+                   ga_release_held(false) < 0))
         Py_CLEAR(result);
     ga_loan_end(&loans[GA_A]);
     return (PyObject *)result;

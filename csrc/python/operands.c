@@ -111,7 +111,7 @@ static bool is_bfloat16(const ga_operands *operands, int which)
 /* bfloat16 promotes as float32 does, except beside itself and what it can always hold. */
 static bool stays_bfloat16(const ga_operands *operands, const ga_arguments *arguments)
 {
-    if (arguments->dtype || !(is_bfloat16(operands, GA_A) || is_bfloat16(operands, GA_B)))
+    if (!is_bfloat16(operands, GA_A) && !is_bfloat16(operands, GA_B))
         return false;
     const int other = is_bfloat16(operands, GA_A) ? GA_B : GA_A;
     if (!operands->array[other])
@@ -120,9 +120,8 @@ static bool stays_bfloat16(const ga_operands *operands, const ga_arguments *argu
            ga_dtype_of(PyArray_DESCR(operands->array[other])) <= GA_UINT8;
 }
 
-static int promote(ga_operands *operands, const ga_arguments *arguments)
+static int promote(ga_operands *operands, const ga_arguments *arguments, bool as_bfloat16)
 {
-    const bool as_bfloat16 = stays_bfloat16(operands, arguments);
     PyObject *types[GA_OPERANDS] = {NULL};
     for (int which = 0; which < GA_OPERANDS; which++) {
         PyArrayObject *array = operands->array[which];
@@ -150,6 +149,22 @@ static int promote(ga_operands *operands, const ga_arguments *arguments)
     return result;
 }
 
+static int find_sum_type(ga_operands *operands, const ga_arguments *arguments)
+{
+    if (!operands->resident || !arguments->dtype)
+        return promote(operands, arguments, stays_bfloat16(operands, arguments));
+    PyObject *named =
+        PyObject_CallMethod(ga_py.protocols, "names_bfloat16", "(O)", arguments->dtype);
+    if (!named)
+        return -1;
+    ga_arguments for_numpy = *arguments;
+    const bool as_bfloat16 = named == Py_True;
+    Py_DECREF(named);
+    if (as_bfloat16)
+        for_numpy.dtype = (PyObject *)&PyFloatArrType_Type;
+    return promote(operands, &for_numpy, as_bfloat16);
+}
+
 int ga_operands_read(ga_operands *operands, const ga_arguments *arguments)
 {
     PyObject *const *given = arguments->operand;
@@ -171,7 +186,7 @@ int ga_operands_read(ga_operands *operands, const ga_arguments *arguments)
         if (!operands->array[which])
             return -1;
     }
-    if (promote(operands, arguments) < 0)
+    if (find_sum_type(operands, arguments) < 0)
         return -1;
     return operands->for_numpy ? 0 : warn_if_imaginary_is_lost(operands);
 }

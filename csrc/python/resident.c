@@ -10,6 +10,7 @@
 typedef struct {
     ga_problem problem;
     ga_options options;
+    unsigned fp_events;
     ga_stream streams[GA_OPERANDS];
     _Alignas(GA_MAX_ITEM_BYTES) char scalars[GA_OUT][GA_MAX_ITEM_BYTES];
 } resident_sum;
@@ -22,14 +23,14 @@ static bool is_one_value(const ga_problem *problem, int which)
     return ga_problem_size(problem) > 0;
 }
 
-static void read_value(const ga_operand *operand, ga_dtype dtype, char *value)
+static unsigned read_value(const ga_operand *operand, ga_dtype dtype, char *value)
 {
     ga_problem copy;
     copy.dtype = dtype;
     copy.ndim = 0;
     copy.operand[GA_A] = *operand;
     ga_problem_make_copy(&copy, GA_A, value, GA_PAGEABLE);
-    ga_copy(&copy);
+    return ga_copy(&copy);
 }
 
 /* A bfloat16 is the top half of a float32. A scalar that needs the other half too would be rounded
@@ -38,7 +39,7 @@ static ga_dtype take_scalar(resident_sum *sum, int which, ga_dtype dtype)
 {
     ga_operand *operand = &sum->problem.operand[which];
     char *value = sum->scalars[which];
-    read_value(operand, dtype == GA_BFLOAT16 ? GA_FLOAT32 : dtype, value);
+    sum->fp_events |= read_value(operand, dtype == GA_BFLOAT16 ? GA_FLOAT32 : dtype, value);
     if (dtype == GA_BFLOAT16) {
         uint32_t bits = 0;
         memcpy(&bits, value, sizeof bits);
@@ -57,6 +58,7 @@ static void state_sum(resident_sum *sum, const ga_request *request)
     const ga_operands *operands = &request->operands;
     ga_problem *problem = &sum->problem;
     sum->options = request->arguments.options;
+    sum->fp_events = 0;
     ga_state_problem(problem, operands->array, operands->result_dtype);
     for (int which = 0; which < GA_OPERANDS; which++) {
         const ga_loan *loan = &operands->loan[which];
@@ -90,20 +92,17 @@ static int add(const ga_request *request)
 {
     resident_sum sum;
     state_sum(&sum, request);
-    unsigned fp_events = 0;
     if (refuse_repeating_out(&sum.problem) < 0 ||
         ga_execute_resident(request->gpu, &request->settings, &sum.problem, &sum.options,
-                            sum.streams, &fp_events) < 0 ||
+                            sum.streams, &sum.fp_events) < 0 ||
         ga_keep_terms(request->operands.loan, request->gpu, ga_lead_stream(sum.streams)) < 0)
         return -1;
-    return ga_report_fp_events(fp_events);
+    return request->operands.loan[GA_OUT].stream ? 0 : ga_report_fp_events(sum.fp_events);
 }
 
 PyObject *ga_add_resident(ga_request *request)
 {
     PyObject *out = request->arguments.operand[GA_OUT];
-    if (ga_release_held(false) < 0)
-        return NULL;
     if (out)
         return add(request) < 0 ? NULL : Py_NewRef(out);
     PyObject *result = ga_make_device_result(request);

@@ -46,7 +46,8 @@ static void require_reach(const launch *launch, int gpu)
     for (int which = 0; which < GA_OPERANDS; which++) {
         const ga_strided_operand *operand = &launch->args.strided.operand[which];
         const char *data = launch->strided ? operand->data : plain->data[which];
-        if (!data && which != GA_OUT)
+        REQUIRE(data || which != GA_OUT);
+        if (!data)
             continue;
         const int64_t last = launch->strided ? operand->last_vector + GA_VECTOR_BYTES - 1
                                              : (plain->x.extent - 1) * plain->x.stride[which] +
