@@ -209,5 +209,5 @@ def test_past_32_bits():
         expected = column[y] + row + 1 + column + row[y] + 1
         assert_same(turned[y].to_host(), expected)
         assert_same(flipped[y].to_host(), expected[::-1] + expected)
-        assert_same(stepped[side - 1 - y].to_host(), (column[y] + row + 4)[::2])
+        assert_same(stepped[side - 1 - y].to_host(), column[y] + row[::2] + 4)
     assert_same(turned[:, -1].to_host(), column + row[-1] + column[-1] + row + 2)
