@@ -143,6 +143,13 @@ def test_a_thread_keeps_its_part_of_a_pattern(dtype, pattern):
     assert plan["grid"][0] * plan["block"][0] * plan["per_thread"] < a.size
 
 
+@pytest.mark.parametrize("other", ["b", "h"])
+def test_no_load_passes_the_end_of_an_allocation(other):
+    # For the sanitizers. An allocation of this size is not rounded up.
+    a, b = random_bits(2**20 + 5, "b"), random_bits(2**20 + 4, other)
+    assert_same((gpuadd.to_device(a)[1:] + gpuadd.to_device(b)).to_host(), a[1:] + b)
+
+
 def test_more_axes_than_a_walk_has():
     a, b = bits((2,) * 18, "b")
     check_on_gpu(a, b.transpose(np.random.default_rng(0).permutation(18)))

@@ -254,15 +254,15 @@ def streams():
 
 @needs_standin
 @pytest.mark.parametrize("which", [0, 1])
-def test_an_operand_is_written_just_before_and_just_after(streams, which):
+@pytest.mark.parametrize("runs_first", [0, 1])
+def test_an_operand_is_written_just_before_and_just_after(streams, which, runs_first):
     operands = [Lent(to_device(HOST), stream=stream) for stream in streams]
     late = operands[which]
     gpuadd.add(late, 100, out=late)
     total = gpuadd.add(*operands)
     gpuadd.add(0, 0, out=late)
     assert standin.queued == 3
-    if which == 1:
-        cudart.cudaStreamSynchronize(ctypes.c_void_p(streams[1]))
+    cudart.cudaStreamSynchronize(ctypes.c_void_p(streams[runs_first]))
     assert_same(total.to_host(), 2 * HOST + 100)
 
 
