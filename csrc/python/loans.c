@@ -29,8 +29,7 @@ static int read_interface(PyObject *interface, ga_resident_array *array)
     return ga_make_ghost(array, &layout, PyLong_AsVoidPtr(address), writeable);
 }
 
-/* A kernel that met a bad address would end all CUDA work in the process, so both ends are asked.
- */
+/* A kernel that met a bad address would end all CUDA work here, so both ends are checked. */
 static int locate(ga_resident_array *array)
 {
     PyArrayObject *ghost = array->ghost;
