@@ -11,7 +11,7 @@
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 #undef __shared__
 #undef __grid_constant__
-#define __shared__ static __thread
+#define __shared__ static
 #define __grid_constant__
 #define __umulhi(x, y) ((unsigned)((unsigned long long)(x) * (y) >> 32))
 #define __syncthreads()                                                                            \

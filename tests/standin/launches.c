@@ -1,5 +1,6 @@
 /* The stand-in's kernels: each runs on the host, called once for every thread. */
 #include <fenv.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,8 @@ typedef struct {
 
 __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 
+/* Shared memory is a static variable, so the kernels that may use it run one at a time. */
+static pthread_mutex_t shared_memory = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool met_barrier, barrier_is_open;
 
 bool standin_stops_at_barrier(void)
@@ -79,6 +82,8 @@ static void run(standin_work *work, int gpu)
     blockDim = (uint3){launch->block.x, launch->block.y, launch->block.z};
     gridDim = (uint3){launch->grid.x, launch->grid.y, launch->grid.z};
     const uint64_t blocks = volume(launch->grid), first = standin_luck(blocks);
+    if (launch->strided)
+        pthread_mutex_lock(&shared_memory);
     for (uint64_t block = 0; block < blocks; block++) {
         blockIdx = position((first + block) % blocks, launch->grid);
         met_barrier = barrier_is_open = false;
@@ -87,6 +92,8 @@ static void run(standin_work *work, int gpu)
         if (met_barrier)
             run_block(launch);
     }
+    if (launch->strided)
+        pthread_mutex_unlock(&shared_memory);
     fesetenv(&hosts);
 }
 
