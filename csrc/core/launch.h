@@ -26,17 +26,6 @@ static inline bool ga_kernel_is_strided(ga_kernel kernel)
     return kernel == GA_KERNEL_GENERAL || kernel == GA_KERNEL_TILED;
 }
 
-static inline int ga_kernel_dims(ga_kernel kernel)
-{
-    switch (kernel) {
-    case GA_KERNEL_TEXTBOOK_3D: return 3;
-    case GA_KERNEL_TEXTBOOK_2D:
-    case GA_KERNEL_TILED:
-    case GA_KERNEL_2D: return 2;
-    default: return 1;
-    }
-}
-
 typedef struct {
     int64_t threads_per_block;
     int64_t block[GA_DIMS];

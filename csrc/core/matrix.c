@@ -27,11 +27,11 @@ static void lay_out_operand(ga_matrix *matrix, const ga_problem *piece, int whic
     int64_t row_stride = 0, step = item;
     const bool even_rows = collapse(piece, which, 0, matrix->row_axes, &row_stride);
     const bool even_columns = collapse(piece, which, matrix->row_axes, piece->ndim, &step);
-    const bool aligned = (((uintptr_t)operand->data | row_stride) & (item - 1)) == 0;
 
-    const bool usable = ga_problem_is_native(piece, which) && even_rows && even_columns &&
-                        (step == item || step == 0) &&
-                        (!for_gpu || (aligned && operand->space != GA_PAGEABLE));
+    const bool usable =
+        ga_problem_is_native(piece, which) && even_rows && even_columns &&
+        (step == item || step == 0) &&
+        (!for_gpu || (operand->space != GA_PAGEABLE && ga_problem_is_aligned(piece, which)));
 
     ga_axis *axis = matrix->problem.axis;
     matrix->packed[which] = !usable;

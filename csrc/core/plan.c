@@ -48,12 +48,22 @@ static void plan_cpu(ga_plan *plan, const ga_machine *machine)
     plan->threads = (int)ga_clamp(bytes / tuning->cpu_thread_bytes, 1, machine->threads);
 }
 
-const char *ga_rows_reason(bool was_matrix, bool by_rows)
+static const char *rows_reason(bool was_matrix, bool by_rows)
 {
     if (by_rows)
         return "rows run on a 2D grid, with x along the last axis";
     return was_matrix ? "the matrix is flattened, as its rows are too short for the 2D kernel"
                       : "the elements run as one row on a 1D grid";
+}
+
+void ga_plan_rows(ga_plan *plan, int64_t short_row_bytes)
+{
+    ga_problem *problem = &plan->problem;
+    const bool is_matrix = problem->ndim == 2;
+    if (!is_matrix || !ga_problem_has_rows_of(problem, short_row_bytes))
+        ga_problem_merge(problem);
+    plan->by_rows = ga_problem_has_rows_of(problem, short_row_bytes);
+    plan->reason = rows_reason(is_matrix, plan->by_rows);
 }
 
 static bool needs_packing(const ga_plan *plan)
@@ -82,12 +92,8 @@ static void plan_staged(ga_plan *plan, const ga_machine *machine)
 {
     const ga_tuning *tuning = &machine->tuning;
     ga_problem *problem = &plan->problem;
-    const bool is_matrix = problem->ndim == 2;
     ga_problem_reorder(problem);
-    if (!is_matrix || !ga_problem_has_rows_of(problem, tuning->short_row_bytes))
-        ga_problem_merge(problem);
-    plan->by_rows = ga_problem_has_rows_of(problem, tuning->short_row_bytes);
-    plan->reason = ga_rows_reason(is_matrix, plan->by_rows);
+    ga_plan_rows(plan, tuning->short_row_bytes);
     if (needs_packing(plan))
         ga_plan_chunks(plan, machine, ga_split_tiles);
     else /* the host only launches, which one thread keeps up with */
@@ -172,8 +178,9 @@ ga_status ga_plan_make(ga_plan *plan, const ga_problem *problem, const ga_machin
 void ga_plan_device_problem(const ga_plan *plan, char *const arrays[GA_OPERANDS], ga_problem *dense)
 {
     const ga_problem *problem = &plan->problem;
+    const ga_kernel kernel = plan->launch.kernel;
     dense->dtype = problem->dtype;
-    dense->ndim = ga_kernel_dims(plan->launch.kernel);
+    dense->ndim = kernel == GA_KERNEL_TEXTBOOK_3D ? 3 : kernel == GA_KERNEL_TEXTBOOK_2D ? 2 : 1;
     const int folded = problem->ndim - dense->ndim + 1; /* the leading axes become one */
     dense->axis[0].extent = ga_problem_extent(problem, 0, folded);
     for (int i = 1; i < dense->ndim; i++)

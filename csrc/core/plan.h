@@ -84,8 +84,8 @@ ga_status ga_plan_make(ga_plan *plan, const ga_problem *problem, const ga_machin
 void ga_plan_chunks(ga_plan *plan, const ga_machine *machine,
                     void (*split)(ga_split *, const ga_problem *, int64_t));
 
-/* Why a sum runs the 1D or the 2D kernel. */
-const char *ga_rows_reason(bool was_matrix, bool by_rows);
+/* Chooses between the 1D and 2D kernels for a reordered problem, and merges its axes to suit. */
+void ga_plan_rows(ga_plan *plan, int64_t short_row_bytes);
 
 /* With a block: the dense arrays that the kernel sees, with an axis for each dimension of the
  * block. */

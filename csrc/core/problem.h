@@ -59,6 +59,11 @@ static inline bool ga_problem_is_native(const ga_problem *problem, int which)
     return problem->operand[which].dtype == problem->dtype && !problem->operand[which].swapped;
 }
 
+static inline bool ga_problem_is_copy(const ga_problem *problem)
+{
+    return problem->operand[GA_B].space == GA_ABSENT;
+}
+
 static inline bool ga_problem_is_on_host(const ga_problem *problem, int which)
 {
     return problem->operand[which].space == GA_PAGEABLE ||

@@ -7,11 +7,6 @@
 #include "core/overlap.h"
 #include "core/strided.h"
 
-static bool is_copy(const ga_problem *problem)
-{
-    return problem->operand[GA_B].space == GA_ABSENT;
-}
-
 static bool detour(ga_plan *plan, int which, ga_dtype dtype, bool keeps_repeats)
 {
     plan->detour = (ga_detour){true, which, dtype, keeps_repeats};
@@ -85,19 +80,16 @@ static void plan_transfer(ga_plan *plan, const ga_machine *machine)
         plan->threads = 1;
 }
 
-static bool plan_rows(ga_plan *plan, bool was_matrix, const ga_tuning *tuning)
+static bool plan_1d_or_2d(ga_plan *plan, const ga_tuning *tuning)
 {
     ga_problem *problem = &plan->problem;
-    if (!was_matrix || !ga_problem_has_rows_of(problem, tuning->short_resident_row_bytes))
-        ga_problem_merge(problem);
-    plan->by_rows = ga_problem_has_rows_of(problem, tuning->short_resident_row_bytes);
+    ga_plan_rows(plan, tuning->short_resident_row_bytes);
     ga_matrix matrix;
     ga_matrix_lay_out(&matrix, problem, plan->by_rows, true);
-    if (is_copy(problem) || ga_matrix_packs_any(&matrix))
+    if (ga_problem_is_copy(problem) || ga_matrix_packs_any(&matrix))
         return false;
     ga_problem_assign(problem, &matrix.problem);
     plan->launch = ga_launch_tuned(problem, plan->by_rows);
-    plan->reason = ga_rows_reason(was_matrix, plan->by_rows);
     return true;
 }
 
@@ -126,7 +118,8 @@ static bool plan_tiled(ga_plan *plan, const ga_tuning *tuning)
 static void plan_general(ga_plan *plan, const ga_tuning *tuning)
 {
     ga_problem *problem = &plan->problem;
-    if (is_copy(problem) || ga_pattern_elements(problem, GA_A) < ga_pattern_elements(problem, GA_B))
+    if (ga_problem_is_copy(problem) ||
+        ga_pattern_elements(problem, GA_A) < ga_pattern_elements(problem, GA_B))
         ga_problem_swap_inputs(problem);
     const int64_t elements = ga_packet_elements(problem);
     const int64_t blocks = ga_problem_size(problem) / (GA_TUNED_THREADS * elements);
@@ -154,7 +147,7 @@ static void plan_textbook(ga_plan *plan)
 void ga_plan_resident(ga_plan *plan, const ga_machine *machine, const ga_options *options)
 {
     ga_problem *problem = &plan->problem;
-    if (is_copy(problem) &&
+    if (ga_problem_is_copy(problem) &&
         (ga_problem_is_on_host(problem, GA_A) || ga_problem_is_on_host(problem, GA_OUT))) {
         plan_transfer(plan, machine);
         return;
@@ -162,12 +155,12 @@ void ga_plan_resident(ga_plan *plan, const ga_machine *machine, const ga_options
     plan->split.pieces = 1;
     if (options->form == GA_NO_BLOCK)
         ga_problem_reorder(problem);
-    if (!is_copy(problem) && find_detour(plan, options))
+    if (!ga_problem_is_copy(problem) && find_detour(plan, options))
         return;
 
     if (options->form != GA_NO_BLOCK) {
         plan_textbook(plan);
-    } else if (!plan_rows(plan, problem->ndim == 2, &machine->tuning)) {
+    } else if (!plan_1d_or_2d(plan, &machine->tuning)) {
         ga_problem_merge(problem);
         if (!plan_tiled(plan, &machine->tuning))
             plan_general(plan, &machine->tuning);

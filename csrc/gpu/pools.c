@@ -11,7 +11,7 @@
 #include "cpu/memory.h"
 #include "gpu/streams.h"
 
-/* A trip to the pool costs half as much as a small sum, so one freed allocation of each small size
+/* Small sums should not pay for two calls to the pool, so one freed allocation of each small size
  * waits in front of it. The sizes are the powers of two from 512 bytes to 1 MiB. */
 enum { SMALLEST_BYTES = 512, SMALL_SIZES = 12 };
 

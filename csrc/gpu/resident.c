@@ -110,8 +110,7 @@ ga_status ga_gpu_run_resident(int gpu, const ga_machine *machine, ga_problem *pr
     if (status != GA_OK)
         return status;
 
-    const bool has_events =
-        ga_problem_is_on_host(problem, GA_OUT) && problem->operand[GA_B].space != GA_ABSENT;
+    const bool has_events = ga_problem_is_on_host(problem, GA_OUT) && !ga_problem_is_copy(problem);
     status = has_events ? run_with_events(&job, problem, *options) : run(&job, problem, *options);
 
     /* So that an operand's library may overwrite or free it as soon as we return. */

@@ -6,40 +6,29 @@
 #include "python/target.h"
 
 /* Both sides have that dtype, whatever they pose as. A side on the host has an empty loan. */
-static int copy(int gpu, ga_dtype dtype, PyArrayObject *from, PyArrayObject *to,
-                const ga_loan loans[GA_OPERANDS])
+static int copy(int gpu, const ga_settings *settings, ga_dtype dtype, PyArrayObject *from,
+                PyArrayObject *to, const ga_loan loans[GA_OPERANDS])
 {
-    const ga_settings *current = ga_settings_get();
-    if (!current)
-        return -1;
-    const ga_settings settings = *current;
     ga_problem problem;
     ga_state_copy(&problem, from, to);
+    ga_state_loans(&problem, loans);
     problem.dtype = dtype;
-    ga_stream streams[GA_OPERANDS];
-    for (int which = 0; which < GA_OPERANDS; which++) {
-        streams[which] = loans[which].stream;
+    for (int which = 0; which < GA_OPERANDS; which++)
         problem.operand[which].dtype = dtype;
-        if (streams[which])
-            problem.operand[which].space = GA_DEVICE;
-    }
-    if (ga_execute_resident(gpu, &settings, &problem, &(ga_options){0}, streams, &(unsigned){0}) <
-        0)
-        return -1;
-    return ga_keep_terms(loans, gpu, ga_lead_stream(streams));
+    return ga_execute_resident(gpu, settings, &problem, &(ga_options){0}, loans, &(unsigned){0});
 }
 
 /* loans[GA_A] is the source's. */
 static PyObject *copy_to_new(int gpu, ga_dtype dtype, PyArrayObject *from,
                              ga_loan loans[GA_OPERANDS])
 {
+    const ga_settings *settings = ga_settings_get();
     ga_layout layout;
-    if (!ga_settings_get() || ga_release_held(false) < 0 ||
-        ga_lay_out_like(&layout, &from, 1, dtype) < 0)
+    if (!settings || ga_lay_out_like(&layout, &from, 1, dtype) < 0)
         return NULL;
     ga_device_array *made = ga_device_array_new(gpu, dtype, &layout);
     if (made && (ga_borrow(&loans[GA_OUT], &made->base, true) < 0 ||
-                 copy(gpu, dtype, from, made->array.ghost, loans) < 0))
+                 copy(gpu, settings, dtype, from, made->array.ghost, loans) < 0))
         Py_CLEAR(made);
     ga_loan_end(&loans[GA_OUT]);
     return (PyObject *)made;
@@ -88,8 +77,9 @@ PyObject *ga_py_to_host(PyObject *Py_UNUSED(module), PyObject *array)
     if (settings && ga_borrow(&loans[GA_A], array, false) == 0 && resident->ghost &&
         ga_target_choose_gpu(&target, NULL, resident->gpu) == 0)
         result = ga_make_like(resident->ghost, settings);
-    if (result && (copy(target.gpu, resident->dtype, resident->ghost, result, loans) < 0 ||
-                   ga_release_held(false) < 0))
+    if (result &&
+        (copy(target.gpu, settings, resident->dtype, resident->ghost, result, loans) < 0 ||
+         ga_release_held(false) < 0))
         Py_CLEAR(result);
     ga_loan_end(&loans[GA_A]);
     return (PyObject *)result;

@@ -1,6 +1,7 @@
 #include "python/device_array.h"
 
 #include "python/dlpack.h"
+#include "python/loans.h"
 
 static PyTypeObject *base_class, *public_class;
 
@@ -19,6 +20,8 @@ static ga_device_array *make(int gpu, ga_dtype dtype)
 
 ga_device_array *ga_device_array_new(int gpu, ga_dtype dtype, const ga_layout *layout)
 {
+    if (ga_release_held(false) < 0) /* which may make room */
+        return NULL;
     ga_device_array *self = make(gpu, dtype);
     if (!self)
         return NULL;

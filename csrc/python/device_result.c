@@ -34,8 +34,6 @@ int ga_imagine_device_result(ga_request *request, void *address)
 
 static PyObject *make_own(ga_request *request, const ga_layout *layout)
 {
-    if (ga_release_held(false) < 0) /* which may make room */
-        return NULL;
     ga_device_array *made =
         ga_device_array_new(request->gpu, request->operands.result_dtype, layout);
     if (!made)

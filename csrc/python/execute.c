@@ -126,16 +126,19 @@ int ga_execute(const ga_request *request)
 }
 
 int ga_execute_resident(int gpu, const ga_settings *settings, ga_problem *problem,
-                        const ga_options *options, const ga_stream streams[GA_OPERANDS],
+                        const ga_options *options, const ga_loan loans[GA_OPERANDS],
                         unsigned *fp_events)
 {
+    const ga_stream streams[] = {loans[GA_A].stream, loans[GA_B].stream, loans[GA_OUT].stream};
+    const ga_machine machine = ga_machine_of(gpu, settings);
     python_call caller;
     leave_python(&caller);
-    const ga_machine machine = ga_machine_of(gpu, settings);
     find_pinned(problem);
     const ga_status status =
         ga_gpu_run_resident(gpu, &machine, problem, options, streams, &caller.call);
-    return return_to_python(&caller, status, fp_events);
+    if (return_to_python(&caller, status, fp_events) < 0)
+        return -1;
+    return ga_keep_terms(loans, gpu, ga_lead_stream(streams));
 }
 
 int ga_plan_request(const ga_request *request, ga_plan *plan)

@@ -17,9 +17,9 @@ ga_machine ga_machine_of(int gpu, const ga_settings *settings);
 /* For host arrays. */
 int ga_execute(const ga_request *request);
 
-/* As ga_gpu_run_resident. */
+/* As ga_gpu_run_resident, on the loans' streams. It then keeps their terms. */
 int ga_execute_resident(int gpu, const ga_settings *settings, ga_problem *problem,
-                        const ga_options *options, const ga_stream streams[GA_OPERANDS],
+                        const ga_options *options, const ga_loan loans[GA_OPERANDS],
                         unsigned *fp_events);
 
 /* The plan that ga_execute would run. */

@@ -156,6 +156,16 @@ void ga_state_problem(ga_problem *problem, PyArrayObject *const arrays[GA_OPERAN
     }
 }
 
+void ga_state_loans(ga_problem *problem, const ga_loan loans[GA_OPERANDS])
+{
+    for (int which = 0; which < GA_OPERANDS; which++) {
+        if (loans[which].stream) {
+            problem->operand[which].dtype = loans[which].array.dtype;
+            problem->operand[which].space = GA_DEVICE;
+        }
+    }
+}
+
 void ga_state_copy(ga_problem *problem, PyArrayObject *from, PyArrayObject *to)
 {
     ga_state_problem(problem, (PyArrayObject *[]){from, from, to}, ga_dtype_of(PyArray_DESCR(to)));

@@ -17,4 +17,7 @@ PyArrayObject *ga_make_like(PyArrayObject *model, const ga_settings *settings);
 /* The inputs must broadcast to out. */
 void ga_state_problem(ga_problem *problem, PyArrayObject *const arrays[GA_OPERANDS], ga_dtype sum);
 
+/* Marks the operands that are on a GPU, and gives them their true dtypes. */
+void ga_state_loans(ga_problem *problem, const ga_loan loans[GA_OPERANDS]);
+
 void ga_state_copy(ga_problem *problem, PyArrayObject *from, PyArrayObject *to);

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "core/overlap.h"
 #include "python/device_array.h"
 #include "python/dlpack.h"
+#include "python/layout.h"
 #include "python/target.h"
 #include "python/tensors.h"
 
@@ -32,12 +34,10 @@ static int read_interface(PyObject *interface, ga_resident_array *array)
 /* A kernel that met a bad address would end all CUDA work here, so both ends are checked. */
 static int locate(ga_resident_array *array)
 {
-    PyArrayObject *ghost = array->ghost;
-    const char *first = PyArray_BYTES(ghost), *last = first + PyArray_ITEMSIZE(ghost) - 1;
-    for (int i = 0; i < PyArray_NDIM(ghost); i++) {
-        const npy_intp reach = (PyArray_DIM(ghost, i) - 1) * PyArray_STRIDE(ghost, i);
-        *(reach < 0 ? &first : &last) += reach;
-    }
+    ga_problem problem;
+    ga_state_copy(&problem, array->ghost, array->ghost);
+    const ga_span span = ga_operand_span(&problem, GA_A);
+    const char *first = span.first, *last = first + span.bytes - 1;
     ga_start_cuda();
     ga_error error;
     int last_gpu = -1;

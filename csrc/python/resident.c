@@ -11,7 +11,6 @@ typedef struct {
     ga_problem problem;
     ga_options options;
     unsigned fp_events;
-    ga_stream streams[GA_OPERANDS];
     _Alignas(GA_MAX_ITEM_BYTES) char scalars[GA_OUT][GA_MAX_ITEM_BYTES];
 } resident_sum;
 
@@ -60,16 +59,10 @@ static void state_sum(resident_sum *sum, const ga_request *request)
     sum->options = request->arguments.options;
     sum->fp_events = 0;
     ga_state_problem(problem, operands->array, operands->result_dtype);
-    for (int which = 0; which < GA_OPERANDS; which++) {
-        const ga_loan *loan = &operands->loan[which];
-        sum->streams[which] = loan->stream;
-        if (loan->stream) {
-            problem->operand[which].dtype = loan->array.dtype;
-            problem->operand[which].space = GA_DEVICE;
-        } else if (which != GA_OUT && is_one_value(problem, which)) {
+    ga_state_loans(problem, operands->loan);
+    for (int which = GA_A; which <= GA_B; which++)
+        if (ga_problem_is_on_host(problem, which) && is_one_value(problem, which))
             problem->dtype = take_scalar(sum, which, problem->dtype);
-        }
-    }
 }
 
 static int refuse_repeating_out(const ga_problem *problem)
@@ -94,8 +87,7 @@ static int add(const ga_request *request)
     state_sum(&sum, request);
     if (refuse_repeating_out(&sum.problem) < 0 ||
         ga_execute_resident(request->gpu, &request->settings, &sum.problem, &sum.options,
-                            sum.streams, &sum.fp_events) < 0 ||
-        ga_keep_terms(request->operands.loan, request->gpu, ga_lead_stream(sum.streams)) < 0)
+                            request->operands.loan, &sum.fp_events) < 0)
         return -1;
     return request->operands.loan[GA_OUT].stream ? 0 : ga_report_fp_events(sum.fp_events);
 }
