@@ -2,7 +2,7 @@
 // short axes cost nothing, and each operand finds its own way to the same elements.
 #include "packet.cuh"
 
-template <int N>
+template <int N, bool Mixed>
 __global__ void add_general(const __grid_constant__ ga_strided_args args)
 {
     const Operand &a = args.operand[GA_A], &b = args.operand[GA_B], &out = args.operand[GA_OUT];
@@ -14,12 +14,13 @@ __global__ void add_general(const __grid_constant__ ga_strided_args args)
 #pragma unroll 1
     for (uint32_t i = first; i < args.columns; i += gridDim.x * blockDim.x * N) {
         const int count = count_before<N>(args.columns, i);
-        const Window from_a = Place<N>{a, a.x, i, count}.load();
+        const Window from_a = Place<N, Mixed>{a, a.x, i, count}.load();
         if (i == first || !args.b_stays)
-            from_b = Place<N>{b, b.x, i, count}.load();
+            from_b = Place<N, Mixed>{b, b.x, i, count}.load();
         from_b = {from_b.cut()};
-        Place<N>{out, out.x, i, count}.store(add_packets<N>(args, from_a.cut(), from_b.low));
+        Place<N, Mixed>{out, out.x, i, count}.store(
+            add_packets<N, Mixed>(args, from_a.cut(), from_b.low));
     }
 }
 
-const ga_strided_function ga_add_general[GA_PACKET_SIZES] = FOR_EACH_PACKET_SIZE(add_general);
+const ga_strided_function ga_add_general[2][GA_PACKET_SIZES] = FOR_EACH_PACKET(add_general);

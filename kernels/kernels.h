@@ -17,7 +17,7 @@ typedef struct __attribute__((aligned(GA_VECTOR_BYTES))) {
     uint32_t word[GA_VECTOR_BYTES / sizeof(uint32_t)];
 } ga_vector;
 
-/* The one parameter of the 1D, 2D and textbook kernels. */
+/* The one parameter of the 1D, 2D, outer and textbook kernels. */
 typedef struct {
     ga_vector scalar[GA_OUT]; /* stands for an input whose data is NULL */
     char *data[GA_OPERANDS];
@@ -30,7 +30,8 @@ typedef struct {
 typedef struct {
     ga_vector scalar; /* stands for an input whose data is NULL */
     char *data;
-    int32_t first_byte, last_vector; /* the offsets between which a whole vector may be read */
+    int32_t first_window; /* the first offset at which a packet's window lies inside the operand */
+    uint32_t windows;     /* and how many there are from there on */
     ga_dtype dtype;
     int item_bytes;
     bool aligned;   /* every element lies at a multiple of its size */
@@ -59,14 +60,15 @@ extern "C" {
 
 extern const ga_kernel_function ga_add_1d[GA_DTYPES];
 extern const ga_kernel_function ga_add_2d[GA_DTYPES];
+extern const ga_kernel_function ga_add_outer[GA_DTYPES];
 extern const ga_kernel_function ga_textbook_1d[GA_DTYPES];
 extern const ga_kernel_function ga_textbook_2d[GA_DTYPES];
 extern const ga_kernel_function ga_textbook_3d[GA_DTYPES];
 
-/* For 1, 2, 4, 8 and 16 elements a thread. */
+/* For one type and for mixed types; and for 1, 2, 4, 8 and 16 elements a thread. */
 enum { GA_PACKET_SIZES = 5 };
-extern const ga_strided_function ga_add_general[GA_PACKET_SIZES];
-extern const ga_strided_function ga_add_tiled[GA_PACKET_SIZES];
+extern const ga_strided_function ga_add_general[2][GA_PACKET_SIZES];
+extern const ga_strided_function ga_add_tiled[2][GA_PACKET_SIZES];
 
 #ifdef __cplusplus
 }

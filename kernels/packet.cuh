@@ -1,11 +1,16 @@
 // A packet is N elements of an operand, neighbours by flat index, in the front of a vector.
-// N is as many as fit of the sum's widest type. All else, even the types, is settled at run time.
+// N is as many as fit of the sum's widest type. All else, even the types, is settled at run time,
+// except whether they are Mixed: the usual sum, of one type, then pays nothing for converting.
 #pragma once
 
 #include "convert.cuh"
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a template
-#define FOR_EACH_PACKET_SIZE(kernel) {kernel<1>, kernel<2>, kernel<4>, kernel<8>, kernel<16>}
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template
+#define FOR_EACH_PACKET_SIZE(kernel, mixed)                                                        \
+    {kernel<1, mixed>, kernel<2, mixed>, kernel<4, mixed>, kernel<8, mixed>, kernel<16, mixed>}
+// NOLINTEND(bugprone-macro-parentheses)
+#define FOR_EACH_PACKET(kernel)                                                                    \
+    {FOR_EACH_PACKET_SIZE(kernel, false), FOR_EACH_PACKET_SIZE(kernel, true)}
 
 using Operand = ga_strided_operand;
 
@@ -51,8 +56,14 @@ __device__ Vector in_front(T value)
     return bit_cast<Vector>(Items<T>{{value}});
 }
 
+template <int N, bool Mixed>
+__device__ int item_bytes_of(const Operand &operand)
+{
+    return Mixed ? operand.item_bytes : GA_VECTOR_BYTES / N;
+}
+
 // Where a packet lies in its operand.
-template <int N>
+template <int N, bool Mixed>
 struct Place {
     const Operand &operand;
     const ga_walk &walk;
@@ -70,9 +81,10 @@ struct Place {
             return {operand.scalar};
         if (count < N)
             return {gather_bytes()};
-        if (is_one_run()) {
+        // Four loads take fewer instructions than finding out whether one would do.
+        if ((N > 4 || walk.jumps == 0) && is_one_run()) {
             const int32_t start = offset();
-            if (walk.step == operand.item_bytes && has_room_for_window(start))
+            if (walk.step == item_bytes() && has_room_for_window(start))
                 return Window::around(operand.data + start, bytes());
             if (walk.step == 0 && operand.aligned)
                 return {
@@ -111,10 +123,11 @@ struct Place {
     template <typename Use>
     __device__ auto with_item(Use use) const
     {
-        return with_size<1, GA_VECTOR_BYTES / N>(operand.item_bytes, use);
+        return with_size<1, GA_VECTOR_BYTES / N>(item_bytes(), use);
     }
 
-    __device__ int bytes() const { return N * operand.item_bytes; }
+    __device__ int item_bytes() const { return item_bytes_of<N, Mixed>(operand); }
+    __device__ int bytes() const { return N * item_bytes(); }
 
     // Every longer period is a multiple of the first, so no jump comes without that one.
     __device__ bool is_one_run() const
@@ -125,15 +138,13 @@ struct Place {
 
     __device__ bool is_lined_up_here(int32_t offset) const
     {
-        return is_one_run() && walk.step == operand.item_bytes &&
+        return is_one_run() && walk.step == item_bytes() &&
                past_boundary(operand.data + offset, bytes()) == 0;
     }
 
     __device__ bool has_room_for_window(int32_t offset) const
     {
-        const int skip = static_cast<int>(past_boundary(operand.data + offset, GA_VECTOR_BYTES));
-        const int reach = skip + bytes() > GA_VECTOR_BYTES ? GA_VECTOR_BYTES : 0;
-        return offset >= operand.first_byte + skip && offset - skip + reach <= operand.last_vector;
+        return static_cast<uint32_t>(offset) - operand.first_window < operand.windows;
     }
 
     // Calls `use` with each element's place in the packet and its offset. Working out only a few
@@ -178,7 +189,7 @@ struct Place {
         for (int i = count - 1; i >= 0; i--) {
             const uint8_t *bytes = &element<uint8_t>(offset(i));
 #pragma unroll 1
-            for (int byte = operand.item_bytes - 1; byte >= 0; byte--)
+            for (int byte = item_bytes() - 1; byte >= 0; byte--)
                 packet = packet << 8 | bytes[byte];
         }
         return bit_cast<Vector>(packet);
@@ -191,7 +202,7 @@ struct Place {
         for (int i = 0; i < count; i++) {
             uint8_t *bytes = &element<uint8_t>(offset(i));
 #pragma unroll 1
-            for (int byte = 0; byte < operand.item_bytes; byte++, packet >>= 8)
+            for (int byte = 0; byte < item_bytes(); byte++, packet >>= 8)
                 bytes[byte] = static_cast<uint8_t>(packet);
         }
     }
@@ -205,15 +216,17 @@ __device__ int count_before(uint32_t end, uint32_t first)
 }
 
 // From two packets as they are stored to their sum as it will be.
-template <int N>
+template <int N, bool Mixed>
 __device__ Vector add_packets(const ga_strided_args &args, Vector a, Vector b)
 {
     const auto as = [&](ga_dtype to, Vector packet, ga_dtype from) {
-        return from == to ? packet : convert<N>(packet, from, to, args.events);
+        return Mixed && from != to ? convert<N>(packet, from, to, args.events) : packet;
     };
     a = as(args.dtype, a, args.operand[GA_A].dtype);
     b = as(args.dtype, b, args.operand[GA_B].dtype);
     const Vector sum = args.copies ? b : with_type<N, false>(args.dtype, [&](auto item) {
+        if constexpr (!Mixed && lanes<decltype(item)> != N)
+            __builtin_unreachable();
         return add_vectors<decltype(item), N>(a, b, args.events);
     });
     return as(args.operand[GA_OUT].dtype, sum, args.dtype);

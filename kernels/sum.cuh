@@ -52,6 +52,12 @@ __device__ Complex<Real> plus(Complex<Real> a, Complex<Real> b)
     return {a.real + b.real, a.imag + b.imag};
 }
 
+// Two 16-bit floats, which one instruction can add and one can test.
+template <typename Real>
+struct alignas(uint32_t) Pair {
+    Real low, high;
+};
+
 template <typename T>
 constexpr bool is_integer = std::is_integral_v<T> || std::is_same_v<T, Bool>;
 
@@ -62,6 +68,16 @@ __device__ To bit_cast(From from)
     To to;
     memcpy(static_cast<void *>(&to), &from, sizeof to);
     return to;
+}
+
+__device__ inline Pair<__half> plus(Pair<__half> a, Pair<__half> b)
+{
+    return bit_cast<Pair<__half>>(__hadd2(bit_cast<__half2>(a), bit_cast<__half2>(b)));
+}
+
+__device__ inline Pair<__nv_bfloat16> plus(Pair<__nv_bfloat16> a, Pair<__nv_bfloat16> b)
+{
+    return {plus(a.low, b.low), plus(a.high, b.high)};
 }
 
 template <int Bytes>
@@ -114,6 +130,15 @@ __device__ bool is_finite(Complex<Real> value)
     return is_finite(value.real) && is_finite(value.imag);
 }
 
+// Only an exponent of all ones carries into the sign when 1 is added to it.
+template <typename Real>
+__device__ bool is_finite(Pair<Real> pair)
+{
+    constexpr uint32_t both = 0x10001;
+    const uint32_t exponents = bit_cast<uint32_t>(pair) & both * Float<Real>::infinity;
+    return !((exponents + both * 2 * Float<Real>::quiet) & both * Float<Real>::sign);
+}
+
 // A GPU gives every NaN the same bits and keeps no flags. This does what a CPU does instead.
 template <typename Real>
 __device__ Real mend(Float<Real> a, Float<Real> b, Real sum, ga_kernel_events *events)
@@ -148,4 +173,10 @@ template <typename Real>
 __device__ Complex<Real> add(Complex<Real> a, Complex<Real> b, ga_kernel_events *events)
 {
     return {add(a.real, b.real, events), add(a.imag, b.imag, events)};
+}
+
+template <typename Real>
+__device__ Pair<Real> add(Pair<Real> a, Pair<Real> b, ga_kernel_events *events)
+{
+    return {add(a.low, b.low, events), add(a.high, b.high, events)};
 }

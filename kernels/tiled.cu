@@ -2,10 +2,10 @@
 // that input the way it lies, along y, and turns it in shared memory. All traffic then coalesces.
 #include "packet.cuh"
 
-template <int N>
-struct Tile {
-    static constexpr int width = GA_TILE_WIDTH(N), height = GA_TILE_HEIGHT(N);
+constexpr int width = GA_TILE_WIDTH, height = GA_TILE_HEIGHT;
 
+template <int N, bool Mixed>
+struct Tile {
     // Neighbouring threads write N rows apart. A spare vector between puts them in other banks.
     Vector groups[height / N][N * width + 1];
 
@@ -18,7 +18,8 @@ struct Tile {
         const int thread = static_cast<int>(threadIdx.y * width + threadIdx.x);
         const int x = thread / (height / N), y = thread % (height / N) * N;
         const int count = left + x < args.columns ? count_before<N>(args.rows, top + y) : 0;
-        const Place<N> place = {input, input.y, top + y, count, Offsets<1>(input.x, left + x)[0]};
+        const Place<N, Mixed> place = {input, input.y, top + y, count,
+                                       Offsets<1>(input.x, left + x)[0]};
         const Vector packet = place.load().cut();
         place.with_item([&](auto item) {
             using Item = decltype(item);
@@ -32,20 +33,20 @@ struct Tile {
     // And takes away one that runs along a row.
     __device__ Window take(const Operand &input, uint32_t x)
     {
-        return Window::around(row(threadIdx.y) + x * input.item_bytes, N * input.item_bytes);
+        const int item_bytes = item_bytes_of<N, Mixed>(input);
+        return Window::around(row(threadIdx.y) + x * item_bytes, N * item_bytes);
     }
 };
 
-template <int N>
+template <int N, bool Mixed>
 __global__ void add_tiled(const __grid_constant__ ga_strided_args args)
 {
-    __shared__ Tile<N> tiles[GA_OUT];
+    __shared__ Tile<N, Mixed> tiles[GA_OUT];
     const Operand &a = args.operand[GA_A], &b = args.operand[GA_B], &out = args.operand[GA_OUT];
 
-    const int packets = Tile<N>::width - args.ragged;
+    const int packets = width - args.ragged;
     const uint32_t left = blockIdx.x / GA_BAND_TILES * packets * N;
-    const uint32_t top =
-        (blockIdx.y * GA_BAND_TILES + blockIdx.x % GA_BAND_TILES) * Tile<N>::height;
+    const uint32_t top = (blockIdx.y * GA_BAND_TILES + blockIdx.x % GA_BAND_TILES) * height;
     if (top >= args.rows)
         return;
     const uint32_t y = top + threadIdx.y;
@@ -55,9 +56,8 @@ __global__ void add_tiled(const __grid_constant__ ga_strided_args args)
     // The thread that is then left over sees to the elements before the row's first boundary.
     uint32_t x = left + threadIdx.x * N, end = y < args.rows ? args.columns : 0;
     if (args.ragged) {
-        const unsigned bytes = N * out.item_bytes;
-        const unsigned head =
-            (bytes - past_boundary(out.data + out_row, bytes)) / out.item_bytes % N;
+        const unsigned item_bytes = item_bytes_of<N, Mixed>(out), bytes = N * item_bytes;
+        const unsigned head = (bytes - past_boundary(out.data + out_row, bytes)) / item_bytes % N;
         const bool is_left_over = static_cast<int>(threadIdx.x) == packets;
         x = is_left_over ? left : x + head;
         end = is_left_over && head < end ? head : end;
@@ -69,16 +69,17 @@ __global__ void add_tiled(const __grid_constant__ ga_strided_args args)
     if (a.crosswise)
         tiles[GA_A].fill(args, a, left, top);
     else
-        from_a = Place<N>{a, a.x, x, count, Offsets<1>(a.y, y)[0]}.load();
+        from_a = Place<N, Mixed>{a, a.x, x, count, Offsets<1>(a.y, y)[0]}.load();
     tiles[GA_B].fill(args, b, left, top);
     __syncthreads();
 
     if (count > 0) {
         if (a.crosswise)
             from_a = tiles[GA_A].take(a, x - left);
-        const Vector sum = add_packets<N>(args, from_a.cut(), tiles[GA_B].take(b, x - left).cut());
-        Place<N>{out, out.x, x, count, out_row}.store(sum);
+        const Vector sum =
+            add_packets<N, Mixed>(args, from_a.cut(), tiles[GA_B].take(b, x - left).cut());
+        Place<N, Mixed>{out, out.x, x, count, out_row}.store(sum);
     }
 }
 
-const ga_strided_function ga_add_tiled[GA_PACKET_SIZES] = FOR_EACH_PACKET_SIZE(add_tiled);
+const ga_strided_function ga_add_tiled[2][GA_PACKET_SIZES] = FOR_EACH_PACKET(add_tiled);

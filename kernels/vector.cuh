@@ -46,6 +46,8 @@ __device__ Vector add_vectors(Vector a, Vector b, ga_kernel_events *events)
         for (int i = 0; i < lanes<uint32_t>; i++)
             a.word[i] = add_within_word<T>(a.word[i], b.word[i]);
         return a;
+    } else if constexpr (sizeof(T) == 2 && N > 1) {
+        return add_vectors<Pair<T>, N / 2>(a, b, events);
     } else {
         const auto x = bit_cast<Items<T>>(a), y = bit_cast<Items<T>>(b);
         Items<T> sum = x;

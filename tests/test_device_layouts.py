@@ -143,6 +143,15 @@ def test_a_thread_keeps_its_part_of_a_pattern(dtype, pattern):
     assert plan["grid"][0] * plan["block"][0] * plan["per_thread"] < a.size
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("rows", [4, 7, 32, 67])
+def test_a_large_outer_sum_takes_several_rows_a_thread(dtype, rows):
+    _core.retune({"busy_blocks": 1})
+    column, row = random_bits((rows, 1), dtype, 1), random_bits(1057, dtype, 2)
+    check_on_gpu(column, row, "outer")
+    check_on_gpu(row, column, "outer")
+
+
 @pytest.mark.parametrize("other", ["b", "h"])
 def test_no_load_passes_the_end_of_an_allocation(other):
     # For the sanitizers. An allocation of this size is not rounded up.

@@ -14,27 +14,38 @@ const ga_limits ga_common_limits = {
     .grid = {INT32_MAX, 65535, 65535},
 };
 
-ga_launch ga_launch_tuned(const ga_problem *matrix, bool by_rows)
+static ga_launch launch_by_vectors(ga_kernel kernel, const ga_problem *matrix, int64_t rows_each)
 {
     /* A warp to a row leaves the fewest threads idle at its end, whatever its length. */
-    const int64_t rows = ga_launch_axis(matrix, GA_Y).extent;
+    const int64_t rows = ga_launch_axis(matrix, GA_Y).extent / rows_each;
     const int64_t height = ga_min(ga_floor_pow2(rows), GA_TUNED_THREADS / WARP_THREADS);
     return (ga_launch){
-        .kernel = by_rows ? GA_KERNEL_2D : GA_KERNEL_1D,
+        .kernel = kernel,
         .block = {GA_TUNED_THREADS / height, height, 1},
         .per_thread = GA_VECTOR_BYTES / ga_item_bytes(matrix->dtype),
     };
 }
 
-static int64_t covered_by_block(const ga_launch *launch, int dim)
+ga_launch ga_launch_tuned(const ga_problem *matrix, bool by_rows)
 {
-    return launch->block[dim] * (dim == GA_X ? launch->per_thread : 1);
+    return launch_by_vectors(by_rows ? GA_KERNEL_2D : GA_KERNEL_1D, matrix, 1);
 }
 
-/* The tuned kernels start each row at the line before it. This is the most that adds to a row. */
+ga_launch ga_launch_outer(const ga_problem *matrix)
+{
+    return launch_by_vectors(GA_KERNEL_OUTER, matrix, GA_OUTER_ROWS);
+}
+
+static int64_t covered_by_block(const ga_launch *launch, int dim)
+{
+    const int64_t rows = launch->kernel == GA_KERNEL_OUTER ? GA_OUTER_ROWS : 1;
+    return launch->block[dim] * (dim == GA_X ? launch->per_thread : dim == GA_Y ? rows : 1);
+}
+
+/* The most elements that lie between a row and the line before it. */
 static int64_t longest_lead(const ga_launch *launch, const ga_problem *problem)
 {
-    if (launch->kernel != GA_KERNEL_1D && launch->kernel != GA_KERNEL_2D)
+    if (!ga_kernel_leads(launch->kernel))
         return 0;
     const ga_axis rows = ga_launch_axis(problem, GA_Y);
     const int64_t strides = (rows.extent > 1 ? rows.stride[GA_OUT] : 0) | GA_LINE_BYTES;

@@ -14,12 +14,19 @@ enum { GA_TUNED_THREADS = 256 };
 typedef enum {
     GA_KERNEL_1D,
     GA_KERNEL_2D,
+    GA_KERNEL_OUTER,
     GA_KERNEL_GENERAL,
     GA_KERNEL_TILED,
     GA_KERNEL_TEXTBOOK_1D,
     GA_KERNEL_TEXTBOOK_2D,
     GA_KERNEL_TEXTBOOK_3D,
 } ga_kernel;
+
+/* These count each row's threads from the line before it. */
+static inline bool ga_kernel_leads(ga_kernel kernel)
+{
+    return kernel == GA_KERNEL_1D || kernel == GA_KERNEL_2D || kernel == GA_KERNEL_OUTER;
+}
 
 static inline bool ga_kernel_is_strided(ga_kernel kernel)
 {
@@ -41,6 +48,7 @@ typedef struct {
     int64_t per_thread;  /* adjacent elements along x */
     int row_axes;        /* tiled: the leading axes that make up y */
     int64_t turns;       /* general: the most packets that a thread adds */
+    bool mixed;          /* both: some operand is not stored as the sum's type */
     int64_t reach_bytes; /* both: the most of an operand that one launch may span */
 } ga_launch;
 
@@ -52,6 +60,9 @@ static inline ga_axis ga_launch_axis(const ga_problem *problem, int dim)
 
 /* The fastest launch for a problem of two axes, rows and columns. */
 ga_launch ga_launch_tuned(const ga_problem *matrix, bool by_rows);
+
+/* The same for a row plus a column, of GA_OUTER_ROWS rows or more. */
+ga_launch ga_launch_outer(const ga_problem *matrix);
 
 /* Refuses a block that the GPU cannot run, naming the limit and a launch that works. */
 ga_status ga_launch_check(const ga_launch *launch, const ga_limits *limits,

@@ -80,6 +80,14 @@ static void plan_transfer(ga_plan *plan, const ga_machine *machine)
         plan->threads = 1;
 }
 
+static bool is_large_outer_sum(const ga_problem *matrix, const ga_tuning *tuning)
+{
+    const ga_axis *axis = matrix->axis;
+    return axis[GA_ROWS].stride[GA_A] == 0 && axis[GA_COLUMNS].stride[GA_B] == 0 &&
+           axis[GA_ROWS].extent >= GA_OUTER_ROWS &&
+           ga_problem_bytes(matrix) / GA_VECTOR_BYTES / GA_TUNED_THREADS >= tuning->busy_blocks;
+}
+
 static bool plan_1d_or_2d(ga_plan *plan, const ga_tuning *tuning)
 {
     ga_problem *problem = &plan->problem;
@@ -89,7 +97,14 @@ static bool plan_1d_or_2d(ga_plan *plan, const ga_tuning *tuning)
     if (ga_problem_is_copy(problem) || ga_matrix_packs_any(&matrix))
         return false;
     ga_problem_assign(problem, &matrix.problem);
+    /* A thread waits for a value that it must repeat, so it should ask for that one last. */
+    if (problem->axis[GA_COLUMNS].stride[GA_A] == 0)
+        ga_problem_swap_inputs(problem);
     plan->launch = ga_launch_tuned(problem, plan->by_rows);
+    if (is_large_outer_sum(problem, tuning)) {
+        plan->launch = ga_launch_outer(problem);
+        plan->reason = "a row plus a column reads so little that each thread takes several rows";
+    }
     return true;
 }
 
@@ -104,11 +119,10 @@ static bool plan_tiled(ga_plan *plan, const ga_tuning *tuning)
         ga_problem_swap_inputs(problem);
     if (!ga_lies_crosswise(problem, GA_B, axis))
         return false;
-    const int64_t elements = ga_packet_elements(problem);
     plan->launch = (ga_launch){
         .kernel = GA_KERNEL_TILED,
-        .block = {GA_TILE_WIDTH(elements), GA_TILE_HEIGHT(elements), 1},
-        .per_thread = elements,
+        .block = {GA_TILE_WIDTH, GA_TILE_HEIGHT, 1},
+        .per_thread = ga_packet_elements(problem),
         .row_axes = axis + 1,
     };
     plan->reason = "an input lies across the result, so it is turned in shared memory";
@@ -132,6 +146,14 @@ static void plan_general(ga_plan *plan, const ga_tuning *tuning)
         .turns = b_is_cheap ? 1 : ga_clamp(blocks / tuning->busy_blocks, 1, tuning->turns),
     };
     plan->reason = "short rows, steps or mixed types need the general kernel";
+}
+
+static bool has_mixed_types(const ga_problem *problem)
+{
+    for (int which = 0; which < GA_OPERANDS; which++)
+        if (problem->operand[which].dtype != problem->dtype)
+            return true;
+    return false;
 }
 
 static void plan_textbook(ga_plan *plan)
@@ -164,6 +186,7 @@ void ga_plan_resident(ga_plan *plan, const ga_machine *machine, const ga_options
         ga_problem_merge(problem);
         if (!plan_tiled(plan, &machine->tuning))
             plan_general(plan, &machine->tuning);
+        plan->launch.mixed = has_mixed_types(problem);
         plan->launch.reach_bytes = machine->tuning.reach_bytes;
     }
 }

@@ -6,11 +6,10 @@ enum {
     GA_LINE_BYTES = 128,  /* what a warp's loads are coalesced into */
 };
 
-/* The tiled kernel's block, for n elements a thread: about a line or two on each side. */
-#define GA_TILE_THREADS 512
-#define GA_TILE_WIDTH(n) ((n) <= 4 ? 16 : 8)
-#define GA_TILE_HEIGHT(n) (GA_TILE_THREADS / GA_TILE_WIDTH(n))
+/* The tiled kernel's block, in threads, which each take a packet: a line wide. Larger blocks lose
+ * more time at the barrier. They run down a band of tiles before they move right, so that those in
+ * flight together cover long stretches of memory in both directions. */
+enum { GA_TILE_WIDTH = 8, GA_TILE_HEIGHT = 32, GA_BAND_TILES = 8 };
 
-/* Blocks run down a band of this many tiles before they move right, so that those in flight
- * together cover long stretches of memory in both directions. */
-#define GA_BAND_TILES 8
+/* What a thread of the outer kernel covers along y. */
+enum { GA_OUTER_ROWS = 4 };

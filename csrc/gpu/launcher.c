@@ -8,8 +8,9 @@ static const void *find_kernel(const ga_launch *launch, ga_dtype dtype)
     switch (launch->kernel) {
     case GA_KERNEL_1D: return (const void *)ga_add_1d[dtype];
     case GA_KERNEL_2D: return (const void *)ga_add_2d[dtype];
-    case GA_KERNEL_GENERAL: return (const void *)ga_add_general[packet_size];
-    case GA_KERNEL_TILED: return (const void *)ga_add_tiled[packet_size];
+    case GA_KERNEL_OUTER: return (const void *)ga_add_outer[dtype];
+    case GA_KERNEL_GENERAL: return (const void *)ga_add_general[launch->mixed][packet_size];
+    case GA_KERNEL_TILED: return (const void *)ga_add_tiled[launch->mixed][packet_size];
     case GA_KERNEL_TEXTBOOK_1D: return (const void *)ga_textbook_1d[dtype];
     case GA_KERNEL_TEXTBOOK_2D: return (const void *)ga_textbook_2d[dtype];
     default: return (const void *)ga_textbook_3d[dtype];

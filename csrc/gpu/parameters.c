@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/integers.h"
 #include "core/overlap.h"
 #include "core/strided.h"
 
@@ -43,6 +44,15 @@ void ga_fill_kernel_args(ga_kernel_args *args, const ga_launch *launch, const ga
     }
 }
 
+/* A window is one or two aligned vectors, and must not reach outside the operand. */
+static void find_windows(ga_strided_operand *operand, ga_span span, int64_t packet_elements)
+{
+    const int64_t head = (int64_t)(-(uintptr_t)span.first % GA_VECTOR_BYTES);
+    const int64_t whole = (span.bytes - head) / GA_VECTOR_BYTES * GA_VECTOR_BYTES;
+    operand->first_window = (int32_t)(span.first + head - operand->data);
+    operand->windows = (uint32_t)ga_max(whole - packet_elements * operand->item_bytes + 1, 0);
+}
+
 static void fill_operand(ga_strided_args *args, int row_axes, const ga_problem *piece, int which)
 {
     ga_strided_operand *operand = &args->operand[which];
@@ -52,9 +62,7 @@ static void fill_operand(ga_strided_args *args, int row_axes, const ga_problem *
     if (!operand->data)
         return;
 
-    const ga_span span = ga_operand_span(piece, which);
-    operand->first_byte = (int32_t)(span.first - operand->data);
-    operand->last_vector = (int32_t)(operand->first_byte + span.bytes - GA_VECTOR_BYTES);
+    find_windows(operand, ga_operand_span(piece, which), ga_packet_elements(piece));
     operand->aligned = ga_problem_is_aligned(piece, which);
     operand->crosswise =
         row_axes > 0 && (which == GA_B || ga_lies_crosswise(piece, which, row_axes - 1));

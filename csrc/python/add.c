@@ -92,7 +92,8 @@ PyObject *ga_py_add(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssi
 static PyObject *describe(const ga_plan *plan)
 {
     static const char *const routes[] = {"cpu", "staged", "copied", "device"};
-    static const char *const kernels[] = {"1d", "2d", "general", "tiled", "1d", "2d", "3d"};
+    static const char *const kernels[] = {"1d",    "2d", "outer", "general",
+                                          "tiled", "1d", "2d",    "3d"};
     if (plan->route == GA_ROUTE_CPU || plan->split.pieces == 0)
         return Py_BuildValue("{ssssslsi}", "route", routes[plan->route], "reason", plan->reason,
                              "pieces", plan->split.pieces, "threads", plan->threads);

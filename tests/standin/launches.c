@@ -52,7 +52,8 @@ static void require_reach(const launch *launch, int gpu)
         REQUIRE(data || which != GA_OUT);
         if (!data)
             continue;
-        const int64_t last = launch->strided ? operand->last_vector + GA_VECTOR_BYTES - 1
+        const int64_t last_window = (int64_t)operand->first_window + operand->windows - 1;
+        const int64_t last = launch->strided ? (operand->windows ? last_window : 0)
                                              : (plain->x.extent - 1) * plain->x.stride[which] +
                                                    (plain->y.extent - 1) * plain->y.stride[which] +
                                                    (plain->z.extent - 1) * plain->z.stride[which];
@@ -110,9 +111,11 @@ static void record(dim3 grid, dim3 block)
 
 static bool is_strided(const void *kernel)
 {
-    for (int i = 0; i < GA_PACKET_SIZES; i++)
-        if (kernel == (const void *)ga_add_general[i] || kernel == (const void *)ga_add_tiled[i])
-            return true;
+    for (int mixed = 0; mixed < 2; mixed++)
+        for (int i = 0; i < GA_PACKET_SIZES; i++)
+            if (kernel == (const void *)ga_add_general[mixed][i] ||
+                kernel == (const void *)ga_add_tiled[mixed][i])
+                return true;
     return false;
 }
 
