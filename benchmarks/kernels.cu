@@ -77,7 +77,8 @@ void add_with_gpuadd(Arrays x, int64_t rows, ga_kernel_events *events)
     float *const arrays[] = {x.a, x.b, x.out};
     for (int which = 0; which < GA_OPERANDS; which++)
         ga_problem_set_dense(&problem, which, reinterpret_cast<char *>(arrays[which]), GA_DEVICE);
-    const ga_launch launch = ga_launch_tuned(&problem, rows > 1);
+    const ga_launch launch =
+        ga_launch_tuned(rows > 1 ? GA_KERNEL_2D : GA_KERNEL_1D, problem.dtype, rows);
     ga_error error;
     require(ga_launch_on(nullptr, &launch, &ga_common_limits, &problem, events, &error) == GA_OK,
             error.message);

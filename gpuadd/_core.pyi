@@ -25,8 +25,22 @@ def add(
     per_thread: int | None = None,
     device: str | int | None = None,
 ) -> Any: ...
-def explain(*arguments: Any, **keywords: Any) -> dict[str, Any]:
-    """The plan that add would run for these arguments, and its first launch."""
+def explain(imagine_gpu: bool, /, *arguments: Any, **keywords: Any) -> dict[str, Any] | str:
+    """The plan that add would run for the other arguments, or why NumPy would add them."""
+
+def plan(
+    model: NDArray[Any], dtype: str, block: object, per_thread: object, gpu: int, /
+) -> dict[str, Any]:
+    """The same for contiguous arrays of the model's shape, on a GPU, imagined if negative."""
+
+def add_traced(records: int, /, *arguments: Any, **keywords: Any) -> Any:
+    """An add of float32 arrays on a GPU, with a block. Its threads write to that address there."""
+
+def time_steps(*arguments: Any, **keywords: Any) -> tuple[int, int, int, int, int]:
+    """An add of host arrays, with a block. It gives the nanoseconds of each of the five steps."""
+
+def time_on_gpu(gpu: int, queue_work: Callable[[], object], /) -> float:
+    """The seconds between two CUDA events, around work on DeviceArrays."""
 
 class DeviceMemory:
     def _describe(self) -> tuple[int, tuple[int, ...], tuple[int, ...], str, int]:

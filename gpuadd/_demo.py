@@ -1,7 +1,5 @@
 """`gpuadd demo`: the device, the classic examples checked against NumPy, and timings."""
 
-import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpuadd
-from gpuadd import _core
+from gpuadd._seeing.measuring import median_seconds
 
 Array = NDArray[Any]
 
@@ -22,9 +20,9 @@ def _is_exact(result: Array, a: Array, b: Array) -> bool:
 def _check(title: str, a: Array, b: Array, **options: Any) -> bool:
     exact = _is_exact(gpuadd.add(a, b, **options), a, b)
     print(f"  {title}: {'matches NumPy' if exact else 'DIFFERS FROM NUMPY'}")
-    plan = _core.explain(a, b, **options)
-    if plan["route"] == "copied":
-        print(f"    ran as a grid of {plan['grid']} blocks, each of {plan['block']} threads")
+    plan = gpuadd.explain(a, b, **options)
+    if plan.route == "copied":
+        print(f"    ran as a grid of {plan.grid} blocks, each of {plan.block} threads")
     return exact
 
 
@@ -44,15 +42,6 @@ def _check_examples(device: str) -> bool:
     return all(outcomes)
 
 
-def _median_seconds(call: Callable[[], object]) -> float:
-    times: list[float] = []
-    while len(times) < 5 or sum(times) < 0.1:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
 def _show_timings(device: str) -> bool:
     adders: dict[str, Callable[[Array, Array], Array]] = {}
     if device != "cpu":
@@ -66,7 +55,7 @@ def _show_timings(device: str) -> bool:
         if not all(_is_exact(add(a, b), a, b) for add in adders.values()):
             print(f"  {size:>10,}  DIFFERS FROM NUMPY")
             return False
-        times = [_median_seconds(partial(add, a, b)) for add in adders.values()]
+        times = [median_seconds(partial(add, a, b)) for add in adders.values()]
         print(f"  {size:>10,}" + "".join(f"{1e6 * seconds:>17,.1f}" for seconds in times))
     return True
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-from gpuadd import _core
+from gpuadd import _catalogue, _core
 from gpuadd._tables import Table, format_bytes, format_value
 
 # FP32 cores in one multiprocessor, which no CUDA call reports.
@@ -54,10 +54,15 @@ class GPUInfo(Table):
     constant_memory: int | None = _fact("Constant memory", format_bytes)
     shared_memory_per_block: int | None = _fact("Shared memory per block", format_bytes)
     shared_memory_per_multiprocessor: int | None = _fact("Shared memory per SM", format_bytes)
+    reserved_shared_memory_per_block: int | None = _fact(
+        "Of that, reserved per block", format_bytes
+    )
     registers_per_block: int | None = _fact("Registers per block")
+    registers_per_multiprocessor: int | None = _fact("Registers per SM")
     warp_size: int | None = _fact("Warp size")
     max_threads_per_block: int | None = _fact("Threads per block")
     max_threads_per_multiprocessor: int | None = _fact("Threads per SM")
+    max_blocks_per_multiprocessor: int | None = _fact("Blocks per SM")
     max_resident_threads: int | None = _fact("Threads on the chip at once")
     max_block_dim: tuple[int, int, int] | None = _fact("Largest block (x, y, z)")
     max_grid_dim: tuple[int, int, int] | None = _fact("Largest grid (x, y, z)")
@@ -88,14 +93,14 @@ class GPUInfo(Table):
     compute_mode: str | None = _fact("Compute mode")
 
     def _title(self) -> str:
-        return self.name if self.index is None else f"GPU {self.index}: {self.name}"
+        return f"GPU {self.index}: {self.name}" if self.present else f"{self.name} (catalogue)"
 
     def _rows(self) -> list[tuple[str, str]]:
         facts = [(fact.metadata, getattr(self, fact.name)) for fact in fields(self)]
         return [
             (how["label"], "not known" if value is None else how["show"](value))
             for how, value in facts
-            if how
+            if how and (self.present or value is not None)
         ]
 
 
@@ -161,13 +166,27 @@ def _cpu_name() -> str:
         return os.uname().machine
 
 
-def device_query(device: str | int | None = None) -> GPUInfo | CPUInfo:
-    """Describe the device that add would use, or the one named: "cpu", "cuda:1" or an index."""
-    index = _core.choose_gpu(device)
-    if index is not None:
-        return _query_gpu(index)
+def describe_cpu() -> CPUInfo:
     threads, simd, why_no_gpu = _core.cpu_facts()
     return CPUInfo(name=_cpu_name(), threads=threads, simd=simd, why_no_gpu=why_no_gpu)
+
+
+def device_query(device: str | int | None = None) -> GPUInfo | CPUInfo:
+    """Describe the device that add would use, or the one named.
+
+    A name is "cpu", "cuda:1", an index, or a GPU of the catalogue, which need not be present: "T4",
+    "A100", "A100 80GB", "L4", "RTX 3090 Ti", "RTX 4090", "H100" or "H200".
+    """
+    if entry := _catalogue.find(device):
+        facts = _catalogue.facts(entry)
+        return GPUInfo(present=False, **facts, **_derive(facts))
+    try:
+        index = _core.choose_gpu(device)
+    except ValueError as error:
+        if not isinstance(device, str):
+            raise
+        raise ValueError(f"{error}. The catalogue has {', '.join(_catalogue.NAMES)}") from None
+    return describe_cpu() if index is None else _query_gpu(index)
 
 
 def devices() -> list[GPUInfo]:

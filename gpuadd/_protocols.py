@@ -84,13 +84,17 @@ def _what_needs_numpy(operands: list[Any], dtype: Any) -> str:
     return f"the dtype {np.dtype(other).type.__name__.rstrip('_')}"
 
 
+def explain_numpy(device: str | None, a: Any, b: Any, out: Any, dtype: Any, *_: Any) -> str:
+    operands = [a, b] if out is None or out is ... else [a, b, out]
+    cause = f"only NumPy can add {_what_needs_numpy(operands, dtype)}"
+    if device == "cuda":
+        raise TypeError(f"a GPU was asked for, but {cause}")
+    return cause
+
+
 def add_with_numpy(device: str | None, a: Any, b: Any, out: Any, dtype: Any, casting: Any) -> Any:
     if device != "cpu":
-        operands = [a, b] if out is None or out is ... else [a, b, out]
-        cause = f"only NumPy can add {_what_needs_numpy(operands, dtype)}"
-        if device == "cuda":
-            raise TypeError(f"a GPU was asked for, but {cause}")
-        warn_of_fallback(cause, stacklevel=3)
+        warn_of_fallback(explain_numpy(device, a, b, out, dtype), stacklevel=3)
     # An override may refuse a keyword that it does not know, so it sees only those given.
     keywords = {"out": out, "dtype": dtype, "casting": casting}
     return np.add(a, b, **{name: value for name, value in keywords.items() if value is not None})

@@ -1,6 +1,6 @@
 """Records that show themselves as a table, in a terminal and in a notebook."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 
@@ -17,7 +17,26 @@ def format_value(value: object) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-@dataclass(frozen=True, repr=False)
+def format_seconds(seconds: float) -> str:
+    return f"{seconds * 1e3:,.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} µs"
+
+
+def format_share(share: float) -> str:
+    return f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def format_count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "__dataclass_fields__"):
+        names = [field.name for field in fields(value) if not field.name.startswith("_")]
+        return {name: _plain(getattr(value, name)) for name in names}
+    return tuple(map(_plain, value)) if isinstance(value, tuple) else value
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Table:
     def _title(self) -> str:
         raise NotImplementedError
@@ -25,22 +44,49 @@ class Table:
     def _rows(self) -> list[tuple[str, str]]:
         raise NotImplementedError
 
+    def _figures(self) -> list[tuple[str, ...]]:
+        """A second table, if there is one: a header, and rows of a label and numbers."""
+        return []
+
+    def _picture_html(self) -> str:
+        return ""
+
     def to_dict(self) -> dict[str, Any]:
         """Every field, by name."""
-        return asdict(self)
+        plain: dict[str, Any] = _plain(self)
+        return plain
 
     def __repr__(self) -> str:
-        rows = self._rows()
+        rows, figures = self._rows(), self._figures()
         width = max(len(label) for label, _ in rows)
-        return "\n".join([self._title(), *(f"  {label:<{width}}  {text}" for label, text in rows)])
+        lines = [self._title(), *(f"  {label:<{width}}  {text}" for label, text in rows)]
+        if figures:
+            width, *widths = (max(map(len, column)) for column in zip(*figures, strict=True))
+            lines.append("")
+            for label, *cells in figures:
+                padded = map(str.rjust, cells, widths)
+                lines.append("  ".join(["", label.ljust(width), *padded]).rstrip())
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         from html import escape  # noqa: PLC0415 (slow to import, and only notebooks need it)
 
-        left = 'style="text-align: left"'
-        body = "".join(
-            f"<tr><td {left}>{escape(label)}</td><td {left}>{escape(text)}</td></tr>"
-            for label, text in self._rows()
-        )
-        head = f'<tr><th colspan="2" {left}>{escape(self._title())}</th></tr>'
-        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+        def row(tag: str, cells: tuple[str, ...], side: str = "left", span: int = 1) -> str:
+            parts = (
+                f'<{tag} colspan="{span}" style="text-align: {side if i else "left"}">'
+                f"{escape(cell)}</{tag}>"
+                for i, cell in enumerate(cells)
+            )
+            return f"<tr>{''.join(parts)}</tr>"
+
+        def table(head: str, rows: list[Any], side: str) -> str:
+            body = "".join(row("td", cells, side) for cells in rows)
+            return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+
+        html = table(row("th", (self._title(),), span=2), self._rows(), "left")
+        html += self._picture_html()
+        if figures := self._figures():
+            numbers = table(row("th", figures[0], "right"), figures[1:], "right")
+            folded = f"<details><summary>All {len(figures) - 1} rows</summary>{numbers}</details>"
+            html += numbers if len(figures) <= 16 else folded
+        return html

@@ -17,14 +17,22 @@ typedef struct __attribute__((aligned(GA_VECTOR_BYTES))) {
     uint32_t word[GA_VECTOR_BYTES / sizeof(uint32_t)];
 } ga_vector;
 
-/* The one parameter of the 1D, 2D, outer and textbook kernels. */
+/* What a traced thread writes down. gpuadd/_seeing/traces.py reads the same fields. */
+typedef struct __attribute__((aligned(GA_VECTOR_BYTES))) {
+    int64_t index, start_ns;
+    uint32_t lifetime_ns, block;
+    uint16_t thread, sm, lane, active;
+} ga_thread_record;
+
+/* The one parameter of every kernel but the general and tiled ones. */
 typedef struct {
     ga_vector scalar[GA_OUT]; /* stands for an input whose data is NULL */
     char *data[GA_OPERANDS];
     ga_axis x, y, z;
     int64_t per_thread;
-    bool lined_up;            /* in every row, the inputs' vectors start where out's do */
-    ga_kernel_events *events; /* NULL if no one will read them */
+    bool lined_up;             /* in every row, the inputs' vectors start where out's do */
+    ga_kernel_events *events;  /* NULL if no one will read them */
+    ga_thread_record *records; /* traced: one for each thread */
 } ga_kernel_args;
 
 typedef struct {
@@ -64,6 +72,7 @@ extern const ga_kernel_function ga_add_outer[GA_DTYPES];
 extern const ga_kernel_function ga_textbook_1d[GA_DTYPES];
 extern const ga_kernel_function ga_textbook_2d[GA_DTYPES];
 extern const ga_kernel_function ga_textbook_3d[GA_DTYPES];
+extern const ga_kernel_function ga_add_traced;
 
 /* For one type and for mixed types; and for 1, 2, 4, 8 and 16 elements a thread. */
 enum { GA_PACKET_SIZES = 5 };

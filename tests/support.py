@@ -13,9 +13,15 @@ import pytest
 from standin.control import standin
 
 import gpuadd
-from gpuadd import _core
 
 DTYPES = [np.dtype(code) for code in "?bBhHiIlLefdFD"]
+
+DATA = Path(__file__).with_name("data")
+SAVED = {
+    gpuadd.Trace: DATA / "trace_1.npz",
+    gpuadd.Sweep: DATA / "sweep_1.json",
+    gpuadd.Profile: DATA / "profile_1.json",
+}
 
 LOW_THRESHOLDS = {
     "short_row_bytes": 24,
@@ -99,7 +105,7 @@ def check_on_gpu(a, b, kernel=None, launch=None, **keywords):
     assert_same(got.to_host(), np.asarray(expected), (a, b))
     assert {category for category, _ in warned} <= {np.exceptions.ComplexWarning}
     if kernel:
-        assert _core.explain(*operands, **keywords)["kernel"] == kernel
+        assert gpuadd.explain(*operands, **keywords).kernel == kernel
 
 
 def part_bytes(array):

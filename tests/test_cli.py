@@ -1,5 +1,7 @@
 """The gpuadd command."""
 
+import json
+
 import pytest
 from support import not_on_standin, run_python
 
@@ -35,3 +37,53 @@ def test_an_error_is_one_line(environment, capsys, setting):
     assert main(["demo"]) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith("gpuadd: ")
+
+
+def run_json(capsys, *arguments):
+    assert main([*arguments, "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_query_as_json(capsys):
+    assert [info["name"] for info in run_json(capsys, "query")] == [
+        info.name for info in gpuadd.devices() or [gpuadd.device_query("cpu")]
+    ]
+    assert run_json(capsys, "query", "t4")[0]["multiprocessors"] == 40
+
+
+@pytest.mark.parametrize(
+    "shape", ["1000x1000", "1000,1000", "(1000, 1000)", "1e3X10^3", "1_000x10**3"]
+)
+def test_plan_as_json(capsys, shape):
+    plan = run_json(capsys, "plan", shape, "--block=16x16", "--device=T4", "--locate=35,89")
+    assert (plan["grid"], plan["idle_threads"]) == ([63, 63, 1], 16_064)
+    assert (plan["location"]["flat"], plan["device"]["name"]) == (35_089, "Tesla T4")
+
+
+def test_plan_prints_and_draws(capsys, tmp_path):
+    path = tmp_path / "plan.svg"
+    assert main(["plan", "1000000", "--block", "1024", "--device", "L4", "--svg", str(path)]) == 0
+    assert "(977, 1, 1)" in capsys.readouterr().out
+    assert "448 idle" in path.read_text()
+
+
+@pytest.mark.parametrize("shape", ["1,000,000", "ten", "", "3x", "1.5", "1e999"])
+def test_a_shape_that_cannot_be_read(capsys, shape):
+    with pytest.raises(SystemExit, match="2"):
+        main(["plan", shape])
+    assert "is not like 1024" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "arguments", ["--block 2048", "--dtype abacus", "--locate 9", "--svg /no/such/folder.svg"]
+)
+def test_a_plan_that_fails_is_one_line(capsys, arguments):
+    assert main(["plan", "9", "--device", "T4", *arguments.split()]) == 1
+    assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_sweep_as_json(gpu, capsys, tmp_path):
+    path = tmp_path / "sweep.json"
+    sweep = run_json(capsys, "sweep", "9x9", "--blocks", "32", "4x8", "--save", str(path))
+    assert [row["block"] for row in sweep["rows"]] == [[32, 1, 1], [4, 8, 1]]
+    assert sweep["best"]["seconds"] == gpuadd.Sweep.load(path).best.seconds

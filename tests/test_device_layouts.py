@@ -125,7 +125,7 @@ def test_both_inputs_across_a_cropped_out(dtype):
     expected = random_bits((43, 75), dtype, 3)
     whole = gpuadd.to_device(expected)
     operands = gpuadd.to_device(a).T, gpuadd.to_device(b).T, whole[1:-1, 2:-3]
-    assert _core.explain(*operands)["kernel"] == "tiled"
+    assert gpuadd.explain(*operands).kernel == "tiled"
     gpuadd.add(*operands)
     observe(np.add, a.T, b.T, expected[1:-1, 2:-3])
     padded = [np.pad(x.T, ((1, 1), (2, 3))) for x in (a, b)]
@@ -139,8 +139,8 @@ def test_a_thread_keeps_its_part_of_a_pattern(dtype, pattern):
     shape = (200_003 // np.dtype(dtype).itemsize // 14, *(max(n, 2) for n in pattern))
     a, b = random_bits(shape, dtype, 1), random_bits(pattern, dtype, 2)
     check_on_gpu(b, a, "general")
-    plan = _core.explain(on_gpu(a), on_gpu(b))
-    assert plan["grid"][0] * plan["block"][0] * plan["per_thread"] < a.size
+    plan = gpuadd.explain(on_gpu(a), on_gpu(b))
+    assert plan.grid[0] * plan.block[0] * plan.per_thread < a.size
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -181,7 +181,7 @@ def test_block_runs_exactly_that_launch_on_the_gpu():
         check_on_gpu(a, other, "2d", launch={"block": (16, 16)})
         if standin:
             assert (tuple(standin.grid), tuple(standin.block)) == ((7, 7, 1), (16, 16, 1))
-    assert _core.explain(on_gpu(a), b, block=32)["route"] == "device"
+    assert gpuadd.explain(on_gpu(a), b, block=32).route == "device"
     with pytest.raises(gpuadd.LaunchError):
         gpuadd.add(on_gpu(a), b, block=2048)
 

@@ -10,6 +10,7 @@ from standin.control import cudart, standin
 from support import needs_standin, not_on_standin, run_python
 
 import gpuadd
+from gpuadd import _catalogue
 
 
 def test_the_cpu_describes_itself(backend):
@@ -45,7 +46,7 @@ def test_derived_facts_of_an_rtx_3090_ti():
     assert (info.index, info.compute_capability, info.total_memory) == (1, (8, 6), 25_322_520_576)
     assert (info.cores_per_multiprocessor, info.cores) == (128, 10_752)
     assert (info.max_resident_threads, info.peak_bandwidth) == (129_024, 1_008_096_000_000)
-    assert info.l2_cache is None
+    assert info.max_pitch is None
     assert "1,008 GB/s" in str(info)
     assert "not known" in str(info)
 
@@ -147,3 +148,47 @@ def test_only_the_gpu_in_use_gets_a_context():
         gpuadd.release_memory()
         assert (standin.contexts, cudart.standin_current_gpu()) == (0b10, -1)
     """)
+
+
+@pytest.mark.parametrize(
+    ("name", "capability", "cores", "gb_per_s"),
+    [
+        ("T4", (7, 5), 2560, 320),
+        ("a100", (8, 0), 6912, 1555),
+        ("A100-80GB", (8, 0), 6912, 1935),
+        ("NVIDIA L4", (8, 9), 7424, 300),
+        ("rtx 3090 ti", (8, 6), 10_752, 1008),
+        ("RTX4090", (8, 9), 16_384, 1008),
+        ("H100", (9, 0), 16_896, 3352),
+        ("h200", (9, 0), 16_896, 4814),
+    ],
+)
+def test_the_catalogue(name, capability, cores, gb_per_s):
+    info = gpuadd.device_query(name)
+    assert (info.kind, info.present, info.index, info.driver_version) == ("cuda", False, None, None)
+    assert (info.compute_capability, info.cores) == (capability, cores)
+    assert round(info.peak_bandwidth / 1e9) == gb_per_s
+    assert gpuadd.device_query(info.name) == info
+    assert "(catalogue)" in str(info)
+    with pytest.raises(ValueError, match="device must be"):
+        gpuadd.add(1, 2, device=name)
+
+
+def test_the_default_gpu_lacks_only_what_is_of_the_machine():
+    info = gpuadd.device_query("RTX 3090 Ti")
+    assert {name for name, value in info.to_dict().items() if value is None} == {
+        *("index", "driver_version", "runtime_version", "compute_mode"),
+        *("pci_domain", "pci_bus", "pci_device"),
+    }
+    assert (info.max_resident_threads, info.total_memory) == (129_024, 25_322_520_576)
+
+
+@not_on_standin
+def test_the_catalogue_agrees_with_a_real_gpu(gpu):
+    real = gpuadd.device_query().to_dict()
+    if not _catalogue.find(real["name"]):
+        pytest.skip("this GPU is not in the catalogue")
+    listed = gpuadd.device_query(real["name"]).to_dict()
+    assert listed.pop("total_memory") == pytest.approx(real["total_memory"], rel=0.07)
+    del listed["present"]
+    assert listed == {name: None if listed[name] is None else real[name] for name in listed}

@@ -25,18 +25,18 @@ def zeros(shape, dtype="f"):
     ],
 )
 def test_the_shape_picks_the_kernel(gpu, shape, kernel, reason):
-    plan = _core.explain(zeros(shape), zeros(shape))
-    assert (plan["route"], plan["kernel"], plan["per_thread"]) == ("staged", kernel, 4)
-    assert reason in plan["reason"]
-    if standin and plan["pieces"] == 1:
+    plan = gpuadd.explain(zeros(shape), zeros(shape))
+    assert (plan.route, plan.kernel, plan.per_thread) == ("staged", kernel, 4)
+    assert reason in plan.reason
+    if standin and plan.launches == 1:
         gpuadd.add(zeros(shape), zeros(shape))
-        assert (tuple(standin.grid), tuple(standin.block)) == (plan["grid"], plan["block"])
+        assert (tuple(standin.grid), tuple(standin.block)) == (plan.grid, plan.block)
 
 
 def test_pinned_arrays_are_not_cut_into_chunks(gpu):
     a = pinned(zeros(10**6))
-    assert _core.explain(a, a, a)["pieces"] == 1
-    assert _core.explain(a, zeros(10**6), a)["pieces"] > 1
+    assert gpuadd.explain(a, a, a).launches == 1
+    assert gpuadd.explain(a, zeros(10**6), a).launches > 1
 
 
 @pytest.mark.parametrize(
@@ -62,10 +62,10 @@ def test_block_runs_exactly_that_launch(gpu, shape, block, per_thread, kernel, g
     a, b = random_bits(shape, "i", 1), random_bits(shape, "i", 2)
     launch = {"block": block, "per_thread": per_thread}
     check(a, b, launch=launch)
-    plan = _core.explain(a, b, **launch)
+    plan = gpuadd.explain(a, b, **launch)
     padded = (*np.atleast_1d(block), 1, 1)[:3]
-    assert (plan["route"], plan["kernel"]) == ("copied", kernel)
-    assert (plan["grid"], plan["block"], plan["per_thread"]) == (grid, padded, per_thread or 1)
+    assert (plan.route, plan.kernel) == ("copied", kernel)
+    assert (plan.grid, plan.block, plan.per_thread) == (grid, padded, per_thread or 1)
     if standin:
         assert (tuple(standin.grid), tuple(standin.block)) == (grid, padded)
 
@@ -97,11 +97,13 @@ def test_a_tall_view_past_the_y_limit(device):
 
 
 def test_the_2d_kernel_past_the_y_limit(gpu):
-    _core.retune({"copy_bytes": 2**30, "short_row_bytes": 1})
+    _core.retune({"copy_bytes": 2**30, "short_row_bytes": 1, "short_resident_row_bytes": 1})
     a = pinned(random_bits((65_535 * 8 + 9, 3), "b"))
     expected = a + a[0]
     row = pinned(a[0])
-    assert _core.explain(a, row, a)["grid"][1] == 65_535
+    there = gpuadd.to_device(a)
+    assert gpuadd.explain(there, row).grid[1] == 65_535
+    assert_same((there + row).to_host(), expected)
     assert_same(gpuadd.add(a, row, out=a), expected)
 
 

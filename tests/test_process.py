@@ -111,9 +111,9 @@ def test_before_linux_5_9_a_fork_ends_trust_in_pinned_pages():
         ctypes.CDLL(None).personality(0x20000)  # uname then says 2.6
         a = gpuadd.pinned_empty(10**6, "b")
         a[:] = 1
-        assert gpuadd._core.explain(a, a, a)["pieces"] == 1
+        assert gpuadd.explain(a, a, a).launches == 1
         in_a_child(lambda: None)
-        assert gpuadd._core.explain(a, a, a)["pieces"] > 1
+        assert gpuadd.explain(a, a, a).launches > 1
         assert (gpuadd.add(a, a, a) == 2).all()
         del a
         assert gpuadd.memory_info().host_pinned == 0

@@ -14,32 +14,27 @@ const ga_limits ga_common_limits = {
     .grid = {INT32_MAX, 65535, 65535},
 };
 
-static ga_launch launch_by_vectors(ga_kernel kernel, const ga_problem *matrix, int64_t rows_each)
+static int64_t rows_per_thread(ga_kernel kernel)
+{
+    return kernel == GA_KERNEL_OUTER ? GA_OUTER_ROWS : 1;
+}
+
+ga_launch ga_launch_tuned(ga_kernel kernel, ga_dtype dtype, int64_t rows)
 {
     /* A warp to a row leaves the fewest threads idle at its end, whatever its length. */
-    const int64_t rows = ga_launch_axis(matrix, GA_Y).extent / rows_each;
-    const int64_t height = ga_min(ga_floor_pow2(rows), GA_TUNED_THREADS / WARP_THREADS);
+    const int64_t height =
+        ga_min(ga_floor_pow2(rows / rows_per_thread(kernel)), GA_TUNED_THREADS / WARP_THREADS);
     return (ga_launch){
         .kernel = kernel,
         .block = {GA_TUNED_THREADS / height, height, 1},
-        .per_thread = GA_VECTOR_BYTES / ga_item_bytes(matrix->dtype),
+        .per_thread = GA_VECTOR_BYTES / ga_item_bytes(dtype),
     };
-}
-
-ga_launch ga_launch_tuned(const ga_problem *matrix, bool by_rows)
-{
-    return launch_by_vectors(by_rows ? GA_KERNEL_2D : GA_KERNEL_1D, matrix, 1);
-}
-
-ga_launch ga_launch_outer(const ga_problem *matrix)
-{
-    return launch_by_vectors(GA_KERNEL_OUTER, matrix, GA_OUTER_ROWS);
 }
 
 static int64_t covered_by_block(const ga_launch *launch, int dim)
 {
-    const int64_t rows = launch->kernel == GA_KERNEL_OUTER ? GA_OUTER_ROWS : 1;
-    return launch->block[dim] * (dim == GA_X ? launch->per_thread : dim == GA_Y ? rows : 1);
+    const int64_t covered_by_thread[] = {launch->per_thread, rows_per_thread(launch->kernel), 1};
+    return launch->block[dim] * covered_by_thread[dim];
 }
 
 /* The most elements that lie between a row and the line before it. */

@@ -50,6 +50,7 @@ typedef struct {
     int64_t turns;       /* general: the most packets that a thread adds */
     bool mixed;          /* both: some operand is not stored as the sum's type */
     int64_t reach_bytes; /* both: the most of an operand that one launch may span */
+    void *records;       /* textbook, of float32: if set, the threads trace themselves into it */
 } ga_launch;
 
 /* A problem's axis along x, y or z: x is its last. */
@@ -58,11 +59,8 @@ static inline ga_axis ga_launch_axis(const ga_problem *problem, int dim)
     return dim < problem->ndim ? problem->axis[problem->ndim - 1 - dim] : (ga_axis){.extent = 1};
 }
 
-/* The fastest launch for a problem of two axes, rows and columns. */
-ga_launch ga_launch_tuned(const ga_problem *matrix, bool by_rows);
-
-/* The same for a row plus a column, of GA_OUTER_ROWS rows or more. */
-ga_launch ga_launch_outer(const ga_problem *matrix);
+/* The fastest launch of the 1D, 2D or outer kernel. There must be rows enough for one thread. */
+ga_launch ga_launch_tuned(ga_kernel kernel, ga_dtype dtype, int64_t rows);
 
 /* Refuses a block that the GPU cannot run, naming the limit and a launch that works. */
 ga_status ga_launch_check(const ga_launch *launch, const ga_limits *limits,

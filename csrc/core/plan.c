@@ -98,6 +98,12 @@ static void plan_staged(ga_plan *plan, const ga_machine *machine)
         ga_plan_chunks(plan, machine, ga_split_tiles);
     else /* the host only launches, which one thread keeps up with */
         ga_split_runs(&plan->split, problem, tuning->copy_bytes / ga_item_bytes(problem->dtype));
+
+    int64_t rows = 1;
+    for (int i = 0; plan->by_rows && i < problem->ndim - 1; i++)
+        rows *= plan->split.tile[i];
+    plan->launch =
+        ga_launch_tuned(plan->by_rows ? GA_KERNEL_2D : GA_KERNEL_1D, problem->dtype, rows);
 }
 
 /* The axes keep the user's order, so that a thread's index is the one that they would work out. */
@@ -125,7 +131,9 @@ static ga_status choose_textbook_launch(ga_plan *plan, const ga_options *options
                               : GA_KERNEL_TEXTBOOK_1D,
         .block = {block[GA_X], block[GA_Y], block[GA_Z]},
         .per_thread = options->per_thread,
+        .records = options->probes.records,
     };
+    plan->step_ns = options->probes.step_ns;
     ga_problem dense;
     ga_plan_device_problem(plan, (char *[GA_OPERANDS]){NULL}, &dense);
     return ga_launch_check(&plan->launch, &plan->limits, &dense, error);
@@ -187,28 +195,4 @@ void ga_plan_device_problem(const ga_plan *plan, char *const arrays[GA_OPERANDS]
         dense->axis[i].extent = problem->axis[folded + i - 1].extent;
     for (int which = 0; which < GA_OPERANDS; which++)
         ga_problem_set_dense(dense, which, arrays[which], GA_DEVICE);
-}
-
-ga_launch ga_plan_first_launch(const ga_plan *plan, int64_t grid[GA_DIMS])
-{
-    ga_problem piece;
-    ga_matrix seen;
-    ga_launch launch;
-    if (plan->route == GA_ROUTE_COPIED) {
-        ga_plan_device_problem(plan, (char *[GA_OPERANDS]){NULL}, &seen.problem);
-        launch = plan->launch;
-    } else if (plan->route == GA_ROUTE_DEVICE) {
-        ga_split launches;
-        launch = plan->launch;
-        ga_launch_split(&launch, &plan->limits, &plan->problem, &launches);
-        ga_split_piece(&launches, &plan->problem, 0, &seen.problem);
-    } else {
-        ga_split_piece(&plan->split, &plan->problem, 0, &piece);
-        ga_matrix_lay_out(&seen, &piece, plan->by_rows, true);
-        launch = ga_launch_tuned(&seen.problem, plan->by_rows);
-    }
-    ga_launch_grid(&launch, &seen.problem, grid);
-    for (int dim = 0; dim < GA_DIMS; dim++)
-        grid[dim] = ga_min(grid[dim], plan->limits.grid[dim]);
-    return launch;
 }

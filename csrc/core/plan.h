@@ -39,11 +39,20 @@ typedef struct {
 
 typedef enum { GA_NO_BLOCK, GA_BLOCK_NUMBER, GA_BLOCK_TUPLE } ga_block_form;
 
+enum { GA_ALLOCATE, GA_COPY_IN, GA_LAUNCH, GA_COPY_BACK, GA_FREE, GA_STEPS };
+
+/* Where a call with a block leaves measurements of itself. Each may be NULL. */
+typedef struct {
+    void *records;    /* as in ga_launch */
+    int64_t *step_ns; /* the time that each of the five steps took */
+} ga_probes;
+
 typedef struct {
     ga_block_form form;
     int64_t block[GA_DIMS];
     int64_t per_thread;
     bool rounds_to_bfloat16; /* a float32 sum, before it is cast to out's type */
+    ga_probes probes;
 } ga_options;
 
 typedef enum {
@@ -73,7 +82,8 @@ typedef struct {
     bool stream_out;   /* stores to out bypass the cache */
     bool stream_slots; /* staged: and so do stores to the slots */
     ga_limits limits;  /* GPU: what a launch must stay within */
-    ga_launch launch;  /* copied and device */
+    ga_launch launch;  /* GPU: the same for every piece */
+    int64_t *step_ns;  /* copied: as in ga_probes */
     ga_detour detour;  /* if one is needed, it must be taken and the rest planned again */
 } ga_plan;
 
@@ -91,6 +101,3 @@ void ga_plan_rows(ga_plan *plan, int64_t short_row_bytes);
  * block. */
 void ga_plan_device_problem(const ga_plan *plan, char *const arrays[GA_OPERANDS],
                             ga_problem *dense);
-
-/* The first launch of a plan for the GPU that has any. */
-ga_launch ga_plan_first_launch(const ga_plan *plan, int64_t grid[GA_DIMS]);

@@ -100,11 +100,12 @@ static bool plan_1d_or_2d(ga_plan *plan, const ga_tuning *tuning)
     /* A thread waits for a value that it must repeat, so it should ask for that one last. */
     if (problem->axis[GA_COLUMNS].stride[GA_A] == 0)
         ga_problem_swap_inputs(problem);
-    plan->launch = ga_launch_tuned(problem, plan->by_rows);
+    ga_kernel kernel = plan->by_rows ? GA_KERNEL_2D : GA_KERNEL_1D;
     if (is_large_outer_sum(problem, tuning)) {
-        plan->launch = ga_launch_outer(problem);
+        kernel = GA_KERNEL_OUTER;
         plan->reason = "a row plus a column reads so little that each thread takes several rows";
     }
+    plan->launch = ga_launch_tuned(kernel, problem->dtype, problem->axis[GA_ROWS].extent);
     return true;
 }
 

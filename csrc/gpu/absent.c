@@ -40,6 +40,12 @@ ga_status ga_gpu_describe(int gpu, ga_gpu_facts *facts, ga_error *error)
     return refuse(gpu, error);
 }
 
+ga_status ga_gpu_describe_kernel(int gpu, const ga_plan *plan, ga_kernel_facts *facts,
+                                 ga_error *error)
+{
+    return refuse(gpu, error);
+}
+
 ga_status ga_gpu_add(int gpu, const ga_plan *plan, ga_call *call)
 {
     return refuse(gpu, &call->error);
@@ -70,6 +76,17 @@ ga_status ga_gpu_mark(ga_mark *mark, int gpu, ga_stream stream, ga_error *error)
 bool ga_gpu_has_passed(ga_mark mark, bool waiting)
 {
     return true;
+}
+
+ga_status ga_gpu_start_watch(ga_mark *start, int gpu, ga_error *error)
+{
+    *start = (ga_mark){0};
+    return refuse(gpu, error);
+}
+
+ga_status ga_gpu_stop_watch(ga_mark start, float *milliseconds, ga_error *error)
+{
+    return refuse(start.gpu, error);
 }
 
 ga_status ga_gpu_locate(const void *address, int *gpu, ga_error *error)

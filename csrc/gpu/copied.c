@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/integers.h"
+#include "cpu/clock.h"
 #include "cpu/copy.h"
 #include "cpu/memory.h"
 #include "gpu/launcher.h"
@@ -17,6 +18,7 @@ typedef struct {
     ga_kernel_events *events;
     int64_t bytes;
     char *buffer; /* on the host, for pieces that are not dense */
+    int64_t step_start_ns;
 } steps;
 
 static _Atomic int64_t held_bytes;
@@ -24,6 +26,15 @@ static _Atomic int64_t held_bytes;
 int64_t ga_copied_bytes(void)
 {
     return held_bytes;
+}
+
+/* Notes the time that a step took, if the caller wants it. */
+static void finish(steps *steps, int step)
+{
+    const int64_t now = ga_clock_ns(CLOCK_MONOTONIC);
+    if (steps->plan->step_ns)
+        steps->plan->step_ns[step] = now - steps->step_start_ns;
+    steps->step_start_ns = now;
 }
 
 static ga_status allocate(steps *steps)
@@ -126,17 +137,27 @@ static ga_status release(steps *steps, ga_status status)
 
 ga_status ga_add_copied(int gpu, const ga_plan *plan, ga_call *call)
 {
-    steps steps = {.plan = plan, .call = call};
+    steps steps = {.plan = plan, .call = call, .step_start_ns = ga_clock_ns(CLOCK_MONOTONIC)};
     ga_status status = ga_enter(&steps.visit, gpu, &call->error);
     if (status == GA_OK)
         status = allocate(&steps);
+    finish(&steps, GA_ALLOCATE);
+
     if (status == GA_OK)
         status = copy_array(&steps, GA_A);
     if (status == GA_OK)
         status = copy_array(&steps, GA_B);
+    finish(&steps, GA_COPY_IN);
+
     if (status == GA_OK)
         status = launch(&steps);
+    finish(&steps, GA_LAUNCH);
+
     if (status == GA_OK)
         status = copy_array(&steps, GA_OUT);
-    return release(&steps, status);
+    finish(&steps, GA_COPY_BACK);
+
+    status = release(&steps, status);
+    finish(&steps, GA_FREE);
+    return status;
 }

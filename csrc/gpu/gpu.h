@@ -31,6 +31,16 @@ typedef struct {
 /* A fact that the runtime does not know is left out. */
 ga_status ga_gpu_describe(int gpu, ga_gpu_facts *facts, ga_error *error);
 
+typedef struct {
+    int registers;       /* of a thread */
+    int shared_bytes;    /* of a block */
+    int resident_blocks; /* on one SM, by the runtime's reckoning */
+} ga_kernel_facts;
+
+/* The kernel that a plan launches, as it is loaded on that GPU. */
+ga_status ga_gpu_describe_kernel(int gpu, const ga_plan *plan, ga_kernel_facts *facts,
+                                 ga_error *error);
+
 /* Runs a plan for host arrays. */
 ga_status ga_gpu_add(int gpu, const ga_plan *plan, ga_call *call);
 
@@ -66,6 +76,11 @@ typedef struct {
 ga_status ga_gpu_mark(ga_mark *mark, int gpu, ga_stream stream, ga_error *error);
 
 bool ga_gpu_has_passed(ga_mark mark, bool waiting);
+
+/* Time the legacy stream's work. Whatever the first returns, a mark that has an event must be
+ * stopped, which waits for the work. */
+ga_status ga_gpu_start_watch(ga_mark *start, int gpu, ga_error *error);
+ga_status ga_gpu_stop_watch(ga_mark start, float *milliseconds, ga_error *error);
 
 /* Finds the GPU that an address belongs to, or -1 if CUDA does not know it. */
 ga_status ga_gpu_locate(const void *address, int *gpu, ga_error *error);

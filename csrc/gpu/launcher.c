@@ -5,6 +5,8 @@
 static const void *find_kernel(const ga_launch *launch, ga_dtype dtype)
 {
     const int packet_size = __builtin_ctzll(launch->per_thread);
+    if (launch->records)
+        return (const void *)ga_add_traced;
     switch (launch->kernel) {
     case GA_KERNEL_1D: return (const void *)ga_add_1d[dtype];
     case GA_KERNEL_2D: return (const void *)ga_add_2d[dtype];
@@ -47,4 +49,22 @@ ga_status ga_launch_on(cudaStream_t stream, const ga_launch *launch, const ga_li
                          (void *[]){&args}, 0, stream);
     }
     return status;
+}
+
+ga_status ga_gpu_describe_kernel(int gpu, const ga_plan *plan, ga_kernel_facts *facts,
+                                 ga_error *error)
+{
+    const int64_t *block = plan->launch.block;
+    const void *kernel = find_kernel(&plan->launch, plan->problem.dtype);
+    struct cudaFuncAttributes attributes = {0};
+    ga_visit visit;
+    ga_status status = ga_enter(&visit, gpu, error);
+    if (status == GA_OK)
+        status = GA_CUDA(error, cudaFuncGetAttributes, &attributes, kernel);
+    *facts = (ga_kernel_facts){attributes.numRegs, (int)attributes.sharedSizeBytes, 0};
+    if (status == GA_OK)
+        status =
+            GA_CUDA(error, cudaOccupancyMaxActiveBlocksPerMultiprocessor, &facts->resident_blocks,
+                    kernel, (int)(block[GA_X] * block[GA_Y] * block[GA_Z]), 0);
+    return ga_leave(&visit, status, error);
 }

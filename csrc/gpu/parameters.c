@@ -35,6 +35,7 @@ void ga_fill_kernel_args(ga_kernel_args *args, const ga_launch *launch, const ga
         .per_thread = launch->per_thread,
         .lined_up = true,
         .events = events,
+        .records = launch->records,
     };
     for (int which = GA_A; which <= GA_B; which++) {
         args->data[which] = pass(&piece->operand[which], &args->scalar[which]);

@@ -13,10 +13,8 @@ static ga_status send(ga_worker *worker, const ga_slot *slot, ga_chunk *chunk)
     ga_matrix_place(&chunk->matrix, slot->buffer, plan->piece_bytes);
     worker->fp_events |= ga_pack_inputs(&chunk->matrix, &chunk->piece, plan->stream_slots);
     *slot->events = (ga_kernel_events){0};
-
-    const ga_launch launch = ga_launch_tuned(&chunk->matrix.problem, plan->by_rows);
-    return ga_launch_on(slot->stream, &launch, &plan->limits, &chunk->matrix.problem, slot->events,
-                        &worker->error);
+    return ga_launch_on(slot->stream, &plan->launch, &plan->limits, &chunk->matrix.problem,
+                        slot->events, &worker->error);
 }
 
 static void receive(ga_worker *worker, const ga_slot *slot, ga_chunk *chunk)

@@ -1,9 +1,7 @@
 #include "python/add.h"
 
-#include "python/execute.h"
 #include "python/layout.h"
 #include "python/resident.h"
-#include "python/target.h"
 
 static int follow_operands(const ga_request *request, ga_target *target)
 {
@@ -13,9 +11,8 @@ static int follow_operands(const ga_request *request, ga_target *target)
     return ga_target_choose_gpu(target, request->arguments.device, gpu);
 }
 
-/* Settles everything but the sum. The operands must be released, whatever this returns. */
-static int prepare(ga_request *request, ga_target *target, PyObject *const *values,
-                   Py_ssize_t positional, PyObject *keywords)
+int ga_prepare(ga_request *request, ga_target *target, PyObject *const *values,
+               Py_ssize_t positional, PyObject *keywords)
 {
     request->operands = (ga_operands){0};
     const ga_settings *settings = ga_settings_get();
@@ -40,7 +37,7 @@ static int prepare(ga_request *request, ga_target *target, PyObject *const *valu
     return 0;
 }
 
-static PyObject *add_with_numpy(const ga_request *request, ga_asked asked)
+PyObject *ga_ask_numpy(const ga_request *request, ga_asked asked, const char *function)
 {
     static const char *const devices[] = {[GA_ASKED_CPU] = "cpu", [GA_ASKED_GPU] = "cuda"};
     const ga_arguments *arguments = &request->arguments;
@@ -52,8 +49,8 @@ static PyObject *add_with_numpy(const ga_request *request, ga_asked asked)
     }
     PyObject *const *given = arguments->operand;
     PyObject *out = arguments->keep_array ? Py_Ellipsis : ga_or_none(given[GA_OUT]);
-    return PyObject_CallMethod(ga_py.protocols, "add_with_numpy", "zOOOOO", devices[asked],
-                               given[GA_A], given[GA_B], out, ga_or_none(arguments->dtype),
+    return PyObject_CallMethod(ga_py.protocols, function, "zOOOOO", devices[asked], given[GA_A],
+                               given[GA_B], out, ga_or_none(arguments->dtype),
                                ga_or_none(arguments->casting));
 }
 
@@ -71,15 +68,16 @@ static PyObject *hand_over(const ga_request *request)
     return as_scalar ? PyArray_Return(result) : (PyObject *)result;
 }
 
-PyObject *ga_py_add(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssize_t positional,
-                    PyObject *keywords)
+PyObject *ga_add(PyObject *const *values, Py_ssize_t positional, PyObject *keywords,
+                 ga_probes probes)
 {
     ga_request request;
     ga_target target;
     PyObject *result = NULL;
-    if (prepare(&request, &target, values, positional, keywords) == 0) {
+    if (ga_prepare(&request, &target, values, positional, keywords) == 0) {
+        request.arguments.options.probes = probes;
         if (request.operands.for_numpy)
-            result = add_with_numpy(&request, target.asked);
+            result = ga_ask_numpy(&request, target.asked, "add_with_numpy");
         else if (request.operands.resident)
             result = ga_add_resident(&request);
         else if (ga_target_warn(&target) == 0 && ga_execute(&request) == 0)
@@ -89,37 +87,8 @@ PyObject *ga_py_add(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssi
     return result;
 }
 
-static PyObject *describe(const ga_plan *plan)
+PyObject *ga_py_add(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssize_t positional,
+                    PyObject *keywords)
 {
-    static const char *const routes[] = {"cpu", "staged", "copied", "device"};
-    static const char *const kernels[] = {"1d",    "2d", "outer", "general",
-                                          "tiled", "1d", "2d",    "3d"};
-    if (plan->route == GA_ROUTE_CPU || plan->split.pieces == 0)
-        return Py_BuildValue("{ssssslsi}", "route", routes[plan->route], "reason", plan->reason,
-                             "pieces", plan->split.pieces, "threads", plan->threads);
-    int64_t grid[GA_DIMS];
-    const ga_launch launch = ga_plan_first_launch(plan, grid);
-    return Py_BuildValue("{ssssslsisss(lll)s(lll)sl}", "route", routes[plan->route], "reason",
-                         plan->reason, "pieces", plan->split.pieces, "threads", plan->threads,
-                         "kernel", kernels[launch.kernel], "grid", grid[GA_X], grid[GA_Y],
-                         grid[GA_Z], "block", launch.block[GA_X], launch.block[GA_Y],
-                         launch.block[GA_Z], "per_thread", launch.per_thread);
-}
-
-PyObject *ga_py_explain(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssize_t positional,
-                        PyObject *keywords)
-{
-    ga_request request;
-    ga_target target;
-    ga_plan plan;
-    PyObject *result = NULL;
-    if (prepare(&request, &target, values, positional, keywords) == 0) {
-        if (request.operands.for_numpy)
-            result = Py_BuildValue("{ss}", "route", "numpy");
-        else if ((request.operands.resident ? ga_plan_resident_request(&request, &plan)
-                                            : ga_plan_request(&request, &plan)) == 0)
-            result = describe(&plan);
-    }
-    ga_operands_release(&request.operands);
-    return result;
+    return ga_add(values, positional, keywords, (ga_probes){0});
 }

@@ -1,11 +1,19 @@
 /* add itself, from the arguments to the result. */
 #pragma once
 
-#include "python/binding.h"
+#include "python/execute.h"
+#include "python/target.h"
 
 PyObject *ga_py_add(PyObject *module, PyObject *const *values, Py_ssize_t positional,
                     PyObject *keywords);
 
-/* Takes add's arguments, and describes the plan that add would run. */
-PyObject *ga_py_explain(PyObject *module, PyObject *const *values, Py_ssize_t positional,
-                        PyObject *keywords);
+/* The same, with measurements taken on the way. */
+PyObject *ga_add(PyObject *const *values, Py_ssize_t positional, PyObject *keywords,
+                 ga_probes probes);
+
+/* Settles everything but the sum. The operands must be released, whatever this returns. */
+int ga_prepare(ga_request *request, ga_target *target, PyObject *const *values,
+               Py_ssize_t positional, PyObject *keywords);
+
+/* Hands operands that only NumPy can add to that function of gpuadd._protocols. */
+PyObject *ga_ask_numpy(const ga_request *request, ga_asked asked, const char *function);

@@ -61,8 +61,15 @@ static int read_block(PyObject *block, ga_options *options)
     return 0;
 }
 
-static int read_launch(PyObject *block, PyObject *per_thread, ga_options *options)
+static PyObject *unless_none(PyObject *object)
 {
+    return object == Py_None ? NULL : object;
+}
+
+int ga_read_launch(ga_options *options, PyObject *block, PyObject *per_thread)
+{
+    block = unless_none(block);
+    per_thread = unless_none(per_thread);
     *options = (ga_options){.form = GA_NO_BLOCK, .block = {1, 1, 1}, .per_thread = 1};
     if (block && read_block(block, options) < 0)
         return -1;
@@ -90,11 +97,6 @@ static int unwrap_out(PyObject **out, bool *keep_array)
         *out = PyTuple_GetItem(*out, 0);
     }
     return 0;
-}
-
-static PyObject *unless_none(PyObject *object)
-{
-    return object == Py_None ? NULL : object;
 }
 
 int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssize_t positional,
@@ -126,6 +128,5 @@ int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssiz
     if (positional == 2 && given[OUT] && unwrap_out(&given[OUT], &arguments->keep_array) < 0)
         return -1;
     arguments->operand[GA_OUT] = unless_none(given[OUT]);
-    return read_launch(unless_none(given[BLOCK]), unless_none(given[PER_THREAD]),
-                       &arguments->options);
+    return ga_read_launch(&arguments->options, given[BLOCK], given[PER_THREAD]);
 }

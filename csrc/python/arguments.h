@@ -20,5 +20,8 @@ int ga_arguments_init(void);
 int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssize_t positional,
                        PyObject *keywords);
 
+/* Either may be NULL or None. */
+int ga_read_launch(ga_options *options, PyObject *block, PyObject *per_thread);
+
 /* Reads an int, but not a bool; past 64 bits it saturates. */
 int ga_read_integer(PyObject *object, const char *requirement, int64_t *value);

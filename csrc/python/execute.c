@@ -53,8 +53,8 @@ static void find_pinned(ga_problem *problem)
 
 ga_machine ga_machine_of(int gpu, const ga_settings *settings)
 {
-    return (ga_machine){gpu == GA_ON_CPU ? NULL : ga_gpu_limits(gpu), settings->threads,
-                        settings->tuning};
+    const ga_limits *limits = gpu == GA_IMAGINED_GPU ? &ga_common_limits : NULL;
+    return (ga_machine){gpu < 0 ? limits : ga_gpu_limits(gpu), settings->threads, settings->tuning};
 }
 
 static ga_status make_plan(ga_plan *plan, const ga_request *request, ga_problem *problem,
@@ -113,15 +113,19 @@ static int add_through_spare(const ga_request *request, unsigned *fp_events)
     return result;
 }
 
+static bool needs_spare(const ga_request *request, const ga_problem *problem)
+{
+    return request->arguments.operand[GA_OUT] && ga_problem_size(problem) > 0 &&
+           (ga_out_overlaps_input(problem) || ga_out_overlaps_itself(problem));
+}
+
 int ga_execute(const ga_request *request)
 {
     ga_problem problem;
     state_sum(&problem, &request->operands, request->operands.array[GA_OUT]);
-    const bool overlaps = request->arguments.operand[GA_OUT] && ga_problem_size(&problem) > 0 &&
-                          (ga_out_overlaps_input(&problem) || ga_out_overlaps_itself(&problem));
     unsigned fp_events = 0;
-    const int result =
-        overlaps ? add_through_spare(request, &fp_events) : add(request, &problem, &fp_events);
+    const int result = needs_spare(request, &problem) ? add_through_spare(request, &fp_events)
+                                                      : add(request, &problem, &fp_events);
     return result < 0 ? -1 : ga_report_fp_events(fp_events);
 }
 
@@ -141,10 +145,18 @@ int ga_execute_resident(int gpu, const ga_settings *settings, ga_problem *proble
     return ga_keep_terms(loans, gpu, ga_lead_stream(streams));
 }
 
-int ga_plan_request(const ga_request *request, ga_plan *plan)
+int ga_plan_request(const ga_request *request, ga_problem *stated, ga_plan *plan)
 {
-    ga_problem problem;
-    state_sum(&problem, &request->operands, request->operands.array[GA_OUT]);
+    PyArrayObject *out = request->operands.array[GA_OUT], *spare = NULL;
+    state_sum(stated, &request->operands, out);
+    if (needs_spare(request, stated)) {
+        spare = ga_make_like(out, &request->settings);
+        if (!spare)
+            return -1;
+        state_sum(stated, &request->operands, spare);
+    }
     ga_error error;
-    return ga_raise(make_plan(plan, request, &problem, &error), &error);
+    const ga_status status = make_plan(plan, request, stated, &error);
+    Py_XDECREF((PyObject *)spare);
+    return ga_raise(status, &error);
 }

@@ -22,5 +22,5 @@ int ga_execute_resident(int gpu, const ga_settings *settings, ga_problem *proble
                         const ga_options *options, const ga_loan loans[GA_OPERANDS],
                         unsigned *fp_events);
 
-/* The plan that ga_execute would run. */
-int ga_plan_request(const ga_request *request, ga_plan *plan);
+/* The problem that ga_execute would state, and the plan that it would run. */
+int ga_plan_request(const ga_request *request, ga_problem *stated, ga_plan *plan);

@@ -9,6 +9,8 @@
 #include "python/copies.h"
 #include "python/device_array.h"
 #include "python/dlpack.h"
+#include "python/explain.h"
+#include "python/probes.h"
 #include "python/query.h"
 #include "python/settings.h"
 #include "python/tensors.h"
@@ -48,6 +50,10 @@ PyDoc_STRVAR(
 static PyMethodDef methods[] = {
     {"add", FASTCALL(ga_py_add), add_doc},
     {"explain", FASTCALL(ga_py_explain), NULL},
+    {"plan", ga_py_plan, METH_VARARGS, NULL},
+    {"add_traced", FASTCALL(ga_py_add_traced), NULL},
+    {"time_steps", FASTCALL(ga_py_time_steps), NULL},
+    {"time_on_gpu", ga_py_time_on_gpu, METH_VARARGS, NULL},
     {"upload", ga_py_upload, METH_VARARGS, NULL},
     {"copy_on_gpu", ga_py_copy_on_gpu, METH_O, NULL},
     {"to_host", ga_py_to_host, METH_O, NULL},

@@ -103,18 +103,21 @@ PyObject *ga_add_resident(ga_request *request)
     return result ? ga_hand_over_device_result(request, result) : NULL;
 }
 
-/* Stands for memory that the call would allocate: aligned, and far from all that is real. */
-static char *imaginary(int index)
+char *ga_imaginary_memory(int index)
 {
     return (char *)((uintptr_t)(8 + index) << 57); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-int ga_plan_resident_request(ga_request *request, ga_plan *plan)
+int ga_plan_resident_request(ga_request *request, ga_problem *stated, ga_plan *plan)
 {
-    if (!request->arguments.operand[GA_OUT] && ga_imagine_device_result(request, imaginary(0)) < 0)
+    if (!request->arguments.operand[GA_OUT] &&
+        ga_imagine_device_result(request, ga_imaginary_memory(0)) < 0)
         return -1;
     resident_sum sum;
     state_sum(&sum, request);
+    ga_problem_assign(stated, &sum.problem);
+    if (refuse_repeating_out(stated) < 0)
+        return -1;
     const ga_machine machine = ga_machine_of(request->gpu, &request->settings);
     ga_error error;
     for (int buffers = 1;; buffers++) {
@@ -123,6 +126,6 @@ int ga_plan_resident_request(ga_request *request, ga_plan *plan)
         if (!plan->detour.needed)
             return 0;
         ga_problem copy;
-        ga_detour_take(plan, imaginary(buffers), &copy, &sum.problem, &sum.options);
+        ga_detour_take(plan, ga_imaginary_memory(buffers), &copy, &sum.problem, &sum.options);
     }
 }

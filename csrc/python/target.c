@@ -7,7 +7,7 @@
 #include "gpu/gpu.h"
 #include "python/arguments.h"
 
-enum { CURRENT_GPU = -2 };
+enum { CURRENT_GPU = -3 };
 
 #define DEVICE_FORMS "\"cpu\", \"cuda\", \"cuda:N\" or a GPU's index"
 

@@ -3,7 +3,7 @@
 
 #include "python/binding.h"
 
-enum { GA_ON_CPU = -1 };
+enum { GA_ON_CPU = -1, GA_IMAGINED_GPU = -2 /* can be planned for, and no more */ };
 
 typedef enum { GA_ASKED_NOTHING, GA_ASKED_CPU, GA_ASKED_GPU } ga_asked;
 

@@ -25,7 +25,7 @@ AS_HOST_CODE := -x c++ -std=c++17 -include tests/standin/device.h
 # Python leaks by design at exit, so the tests count gpuadd's own allocations instead.
 # The thread sanitizer needs addresses that are not randomized, which setarch -R gives.
 test: $(BUILD)/gpuadd/_core.abi3.so
-	cp gpuadd/*.py $(BUILD)/gpuadd
+	cp --parents gpuadd/*.py gpuadd/*/*.py $(BUILD)
 	setarch -R env PYTHONSAFEPATH=1 PYTHONPATH=$(abspath $(BUILD)) GPUADD_DEVICE=cuda \
 		LD_PRELOAD="$$($(CC) -print-file-name=$($(SANITIZE)_RUNTIME)) libstdc++.so.6" \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS=halt_on_error=1 \
@@ -45,7 +45,7 @@ $(BUILD)/%.cu.o: %.cu
 	$(CXX) $(AS_HOST_CODE) $(FLAGS) -fno-strict-aliasing -Wno-unknown-pragmas -c $< -o $@
 
 # clang-tidy needs the same headers.
-tidy: $(addprefix tidy/,$(SOURCES) csrc/gpu/absent.c benchmarks/kernels.cu)
+tidy: $(addprefix tidy/,$(SOURCES) csrc/gpu/absent.c benchmarks/kernels.cu tests/occupancy_oracle.c)
 
 tidy/%.c:
 	clang-tidy --quiet $*.c -- -std=c11 $(DEFINES) -DGA_WHY_NO_CUDA='"why"'

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #undef __launch_bounds__
 #define __launch_bounds__(...) /* NOLINT(bugprone-reserved-identifier) */
@@ -26,6 +27,11 @@ extern "C" {
 extern __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 bool standin_stops_at_barrier(void);
+
+/* What kernels/trace.cu reads from special registers. */
+int64_t clock_ns(void);
+uint32_t multiprocessor(void);
+uint32_t lane(void);
 
 #ifdef __cplusplus
 }

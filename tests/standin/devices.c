@@ -163,6 +163,11 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
     case cudaDevAttrComputeCapabilityMinor: *value = capabilities[device][1]; break;
     case cudaDevAttrMultiProcessorCount: *value = 84; break;
     case cudaDevAttrMaxThreadsPerMultiProcessor: *value = 1536; break;
+    case cudaDevAttrMaxBlocksPerMultiprocessor: *value = 16; break;
+    case cudaDevAttrMaxRegistersPerMultiprocessor: *value = 65536; break;
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor: *value = 102400; break;
+    case cudaDevAttrReservedSharedMemoryPerBlock: *value = 1024; break;
+    case cudaDevAttrL2CacheSize: *value = 65536; break; /* small, so that it is quick to flush */
     case cudaDevAttrMemoryClockRate: *value = 10501000; break;
     case cudaDevAttrGlobalMemoryBusWidth: *value = 384; break;
     case cudaDevAttrWarpSize: *value = 32; break;

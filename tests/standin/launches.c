@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cpu/clock.h"
 #include "kernels.h"
 #include "standin.h"
 
@@ -29,6 +30,21 @@ bool standin_stops_at_barrier(void)
 {
     met_barrier = true;
     return !barrier_is_open;
+}
+
+int64_t clock_ns(void)
+{
+    return ga_clock_ns(CLOCK_MONOTONIC);
+}
+
+uint32_t multiprocessor(void)
+{
+    return (blockIdx.y * gridDim.x + blockIdx.x) % 84;
+}
+
+uint32_t lane(void)
+{
+    return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % 32;
 }
 
 static uint64_t volume(dim3 dims)
@@ -132,5 +148,21 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 grid, dim3 block, void **arg
            queued->strided ? sizeof(ga_strided_args) : sizeof(ga_kernel_args));
     record(grid, block);
     standin_queue(stream, &queued->work);
+    return cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    *attr = (struct cudaFuncAttributes){.numRegs = is_strided(func) ? 48 : 24};
+    return cudaSuccess;
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func,
+                                                          int blockSize, size_t dynamicSMemSize)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    REQUIRE(func && blockSize > 0 && dynamicSMemSize == 0);
+    *numBlocks = 0; /* only a real runtime's answer is worth comparing with */
     return cudaSuccess;
 }

@@ -18,6 +18,8 @@ struct CUstream_st {
 /* For each stream, how much of its work the event stands for. */
 struct CUevent_st {
     int64_t work[MAX_STREAMS];
+    bool is_timed;
+    int64_t recorded_ns;
 };
 
 static struct CUstream_st streams[MAX_STREAMS]; /* the first are the GPUs' legacy streams */
@@ -139,7 +141,8 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
 {
     RETURN_IF_FAILS(standin_call_in_context);
     *event = calloc(1, sizeof **event);
-    REQUIRE(*event && flags == cudaEventDisableTiming);
+    REQUIRE(*event && (flags == cudaEventDisableTiming || flags == cudaEventDefault));
+    (*event)->is_timed = flags == cudaEventDefault;
     standin.events++;
     return cudaSuccess;
 }
@@ -154,7 +157,19 @@ cudaError_t cudaEventDestroy(cudaEvent_t event)
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
     RETURN_IF_FAILS(standin_call_in_context);
+    if (event->is_timed) {
+        drain(resolve(stream), INT64_MAX, false);
+        event->recorded_ns = clock_ns();
+    }
     event->work[resolve(stream) - streams] = pending_until(resolve(stream));
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    REQUIRE(start->is_timed && end->is_timed);
+    *ms = (float)(end->recorded_ns - start->recorded_ns) / 1e6F;
     return cudaSuccess;
 }
 

@@ -1,0 +1,252 @@
+"""The plots of a Trace, a Sweep and a Profile. Only this module imports matplotlib."""
+
+import heapq
+import io
+import math
+import sys
+from functools import singledispatch
+from importlib import import_module
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from gpuadd._seeing.measuring import Array
+from gpuadd._seeing.profiles import STEPS, Profile
+from gpuadd._seeing.results import Result
+from gpuadd._seeing.sweeps import Sweep, SweepRow
+from gpuadd._seeing.traces import Trace
+from gpuadd._tables import format_seconds
+
+_INCHES, _PIXELS_AN_INCH = 8.4, 93
+# Okabe and Ito's colours, which the colour-blind can tell apart.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9")
+_CLOSE_UP_SMS = 4
+
+
+class Plot(Figure):
+    def _ipython_display_(self) -> None:
+        """Or a cell that ends in plot() would show it twice: as a value, and as an open figure."""
+        sys.modules["IPython.display"].display(
+            {"image/png": _render(self), "text/plain": repr(self)},
+            raw=True,
+            metadata={"image/png": {"width": round(self.get_figwidth() * _PIXELS_AN_INCH)}},
+        )
+        import_module("matplotlib.pyplot").close(self)
+
+
+def _render(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=1.5 * _PIXELS_AN_INCH)
+    return file.getvalue()
+
+
+def _fill(figure: Figure, result: Result) -> Figure:
+    # On its own opaque background, which can be read whatever the page's theme.
+    figure.set_facecolor(mpl.rcParams["axes.facecolor"])
+    figure.set_layout_engine("constrained")
+    figure.suptitle(result._title(), parse_math=False)
+    _draw(result, figure)
+    return figure
+
+
+def in_pyplot(result: Result) -> Figure:
+    return _fill(import_module("matplotlib.pyplot").figure(FigureClass=Plot), result)
+
+
+def as_png(result: Result) -> tuple[bytes, int]:
+    """The image, and the width to show it at."""
+    return _render(_fill(Figure(), result)), round(_INCHES * _PIXELS_AN_INCH)
+
+
+@singledispatch
+def _draw(result: Result, figure: Figure) -> None:
+    raise NotImplementedError
+
+
+def _stack(blocks: Array) -> Array:
+    """For blocks of one SM, the lowest row that is free when each starts."""
+    rows = np.empty(len(blocks), int)
+    running: list[tuple[int, int]] = []
+    free: list[int] = []
+    for i in np.argsort(blocks["start_ns"], kind="stable"):
+        while running and running[0][0] < blocks["start_ns"][i]:
+            heapq.heappush(free, heapq.heappop(running)[1])
+        rows[i] = heapq.heappop(free) if free else len(running)
+        heapq.heappush(running, (blocks["end_ns"][i], rows[i]))
+    return rows
+
+
+def _bars(axes: Axes, blocks: Array, tops: Array, height: float, count: int) -> PolyCollection:
+    start, end = blocks["start_ns"] / 1e3, blocks["end_ns"] / 1e3
+    corners = [(start, tops), (end, tops), (end, tops + height), (start, tops + height)]
+    bars = PolyCollection(
+        list(np.transpose(corners, (2, 0, 1))),
+        array=blocks["block"],
+        norm=Normalize(0, max(count - 1, 1)),
+        edgecolors="face",
+        linewidths=0.4,
+    )
+    axes.add_collection(bars)
+    return bars
+
+
+@_draw.register
+def _draw_trace(trace: Trace, figure: Figure) -> None:
+    figure.set_size_inches(_INCHES, 6)
+    whole, close = figure.subplots(2, sharex=True, height_ratios=(1, 1))
+    blocks = trace.blocks
+    sms = np.unique(blocks["sm"])
+    bars = _bars(whole, blocks, blocks["sm"] - 0.5, 1, len(blocks))
+    all_sms = max(trace.device.multiprocessors or 0, int(sms.max()) + 1)
+    whole.set(ylim=(all_sms + 1, -2), ylabel="SM")
+    whole.set_title(
+        f"{len(blocks):,} blocks on {len(sms)} of {all_sms} SMs", loc="left", size="medium"
+    )
+
+    shown = [blocks[blocks["sm"] == sm] for sm in sms[:_CLOSE_UP_SMS]]
+    stacks = [_stack(its) for its in shown]
+    depth = max(int(rows.max()) for rows in stacks) + 1
+    for place, (its, rows) in enumerate(zip(shown, stacks, strict=True)):
+        tops, height = place - 0.45 + 0.9 * rows / depth, 0.7 / depth
+        _bars(close, its, tops, height, len(blocks))
+        if depth <= 3 and len(its) <= 12:
+            for block, top in zip(its, tops, strict=True):
+                middle = (block["start_ns"] + block["end_ns"]) / 2e3, top + height / 2
+                colour = "white" if block["block"] < len(blocks) / 2 else "black"
+                close.text(
+                    *middle,
+                    f"block {block['block']}",
+                    ha="center",
+                    va="center",
+                    color=colour,
+                    size="small",
+                )
+    close.set_yticks(range(len(shown)), [f"SM {sm}" for sm in sms[: len(shown)]])
+    close.set(ylim=(len(shown) - 0.5, -0.55), xlabel="Microseconds from the first thread's start")
+    close.set_xlim(0, 1.02 * max(blocks["end_ns"].max(), 1) / 1e3)
+    close.set_title(
+        f"Up close: a bar is a block, and an SM has up to {depth} at once",
+        loc="left",
+        size="medium",
+    )
+    ticks = np.unique(np.linspace(0, len(blocks) - 1, 5).round())
+    figure.colorbar(
+        bars, ax=[whole, close], label="Block", ticks=ticks, format="{x:,.0f}", aspect=40
+    )
+
+
+def _tidy(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_axisbelow(True)
+
+
+def _curves(sweep: Sweep, figure: Figure) -> None:
+    """Against the threads in a block if that tells the blocks apart, and else in their order."""
+    figure.set_size_inches(_INCHES, 4.4)
+    axes = figure.subplots()
+    names = {(row.kernel, row.block): row._block_label for row in sweep.rows}
+    by_size = all(row.kernel == "1d" for row in sweep.rows)
+    places = {key: math.log2(key[1][0]) if by_size else i for i, key in enumerate(names)}
+
+    def place(row: SweepRow) -> float:
+        return places[row.kernel, row.block]
+
+    for i, count in enumerate(dict.fromkeys(row.per_thread for row in sweep.rows)):
+        rows = sorted((row for row in sweep.rows if row.per_thread == count), key=place)
+        rates = np.array([row.gb_per_s for row in rows])
+        fastest, slowest = (
+            rates * np.array([row.seconds / np.array(row.interval) for row in rows]).T
+        )
+        axes.errorbar(
+            list(map(place, rows)),
+            rates,
+            np.maximum([rates - slowest, fastest - rates], 0),
+            fmt="o-" if by_size else "o",
+            color=_COLOURS[i % len(_COLOURS)],
+            markersize=5,
+            label=f"{count} a thread",
+        )
+    ties = list(map(place, sweep.ties)), [row.gb_per_s for row in sweep.ties]
+    ink = mpl.rcParams["text.color"]
+    axes.scatter(*ties, s=150, facecolors="none", edgecolors=ink, label="best, or tied with it")
+    axes.axhline(
+        sweep.tuned.gb_per_s, color=ink, linestyle="--", linewidth=1, label="with no block="
+    )
+    if sweep.device.peak_bandwidth:
+        axes.axhline(
+            sweep.device.peak_bandwidth / 1e9,
+            color="grey",
+            linestyle=":",
+            label="the memory's peak",
+        )
+    every = math.ceil(len(names) / 16)
+    axes.set_xticks(
+        list(places.values())[::every], list(names.values())[::every], rotation=0 if by_size else 45
+    )
+    axes.set(xlabel="Threads in a block" if by_size else "Block", ylabel="GB/s", ylim=0)
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.grid(axis="y", alpha=0.3)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    _tidy(axes)
+
+
+def _heat_maps(sweep: Sweep, figure: Figure) -> None:
+    counts = list(dict.fromkeys(row.per_thread for row in sweep.rows))
+    xs, ys = (sorted({row.block[dim] for row in sweep.rows}) for dim in (0, 1))
+    figure.set_size_inches(_INCHES, 0.4 + len(counts) * (1.2 + 0.34 * len(ys)))
+    panels = figure.subplots(len(counts), squeeze=False)[:, 0]
+    top, ties = sweep.best.gb_per_s, sweep.ties
+    for axes, count in zip(panels, counts, strict=True):
+        rates = np.full((len(ys), len(xs)), np.nan)
+        for row in (row for row in sweep.rows if row.per_thread == count):
+            x, y = xs.index(row.block[0]), ys.index(row.block[1])
+            rates[y, x] = row.gb_per_s
+            colour = "black" if row.gb_per_s > 0.55 * top else "white"
+            text = f"{row.gb_per_s:,.{0 if top >= 100 else 1}f}"
+            axes.text(x, y, text, ha="center", va="center", color=colour, size="small")
+            if row in ties:
+                axes.add_patch(
+                    Rectangle(
+                        (x - 0.46, y - 0.44), 0.92, 0.88, fill=False, color="black", linewidth=1.5
+                    )
+                )
+        image = axes.imshow(rates, vmin=0, vmax=top, origin="lower", aspect="auto")
+        axes.set_xticks(range(len(xs)), map(str, xs))
+        axes.set_yticks(range(len(ys)), map(str, ys))
+        axes.set(xlabel="blockDim.x, along a row", ylabel="blockDim.y")
+        axes.set_title(
+            f"{count} a thread. The best and its ties are boxed", loc="left", size="medium"
+        )
+        _tidy(axes)
+    figure.colorbar(image, ax=list(panels), label="GB/s", format="{x:,.0f}", aspect=30)
+
+
+@_draw.register
+def _draw_sweep(sweep: Sweep, figure: Figure) -> None:
+    is_2d = all(row.kernel == "2d" for row in sweep.rows)
+    (_heat_maps if is_2d else _curves)(sweep, figure)
+
+
+@_draw.register
+def _draw_profile(profile: Profile, figure: Figure) -> None:
+    figure.set_size_inches(_INCHES, 3.4)
+    axes = figure.subplots()
+    ways = profile._ways()
+    unit, scale = ("Milliseconds", 1e3) if max(ways.values()) >= 1e-3 else ("Microseconds", 1e6)
+    start = 0.0
+    for step, colour in zip(STEPS, _COLOURS, strict=False):
+        axes.barh(0, profile.steps[step] * scale, left=start, color=colour, label=step)
+        start += profile.steps[step] * scale
+    axes.barh(range(1, len(ways)), [scale * s for s in ways.values()][1:], color="grey")
+    for place, seconds in enumerate(ways.values()):
+        axes.text(seconds * scale, place, f" {format_seconds(seconds)}", va="center")
+    axes.set_yticks(range(len(ways)), ways)
+    axes.set(xlabel=unit, xlim=(0, 1.16 * scale * max(ways.values())))
+    axes.invert_yaxis()
+    figure.legend(loc="outside lower center", ncols=len(STEPS), frameon=False)
+    _tidy(axes)

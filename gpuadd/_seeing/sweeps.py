@@ -1,0 +1,211 @@
+"""sweep: checks and times one sum at many launch shapes."""
+
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gpuadd import _core
+from gpuadd._device_array import DeviceArray, to_device
+from gpuadd._devices import GPUInfo, describe_cpu
+from gpuadd._seeing.geometry import Dims
+from gpuadd._seeing.measuring import (
+    bytes_of,
+    random_operands,
+    real_gpu,
+    require_exact,
+    with_progress,
+)
+from gpuadd._seeing.plans import Block, Plan, Shape, plan
+from gpuadd._seeing.results import Result
+from gpuadd._tables import format_count, format_seconds, format_share
+
+BLOCKS_1D = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
+BLOCKS_2D = tuple((2**x, 2**y) for y in range(9) for x in range(9) if 6 <= x + y <= 10)
+
+_FEWEST_ROUNDS, _MOST_ROUNDS, _BUDGET_SECONDS = 7, 41, 1.5
+_EVENT_RESOLUTION = 0.5e-6  # CUDA promises no better
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepRow:
+    """One launch shape. `seconds` is the median, and `interval` holds it with 95% confidence."""
+
+    kernel: str
+    block: Dims
+    per_thread: int
+    grid: Dims
+    seconds: float
+    interval: tuple[float, float]
+    gb_per_s: float
+    share_of_peak: float | None
+    occupancy: float | None
+
+    def __post_init__(self) -> None:
+        if min(*self.block, self.per_thread, self.seconds, *self.interval) <= 0:
+            raise ValueError("a row's block and times are above 0")
+
+    @property
+    def _block_label(self) -> str:
+        return str(self.block[0] if self.kernel == "1d" else self.block[: 2 + (self.block[2] > 1)])
+
+    @property
+    def _label(self) -> str:
+        return self._block_label + f", {self.per_thread} a thread" * (self.per_thread > 1)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Sweep(Result):
+    """The times of one sum: `rows` at each launch shape, and `tuned` with the block left out."""
+
+    rows: tuple[SweepRow, ...]
+    tuned: SweepRow
+    rounds: int
+
+    def __post_init__(self) -> None:
+        if not self.rows:
+            raise ValueError("a sweep has at least one row")
+
+    @property
+    def best(self) -> SweepRow:
+        """The row with the lowest median."""
+        return min(self.rows, key=lambda row: row.seconds)
+
+    @property
+    def ties(self) -> tuple[SweepRow, ...]:
+        """The best row, and then all those that the noise cannot part from it."""
+        reach = self.best.interval[1] + _EVENT_RESOLUTION
+        tied = (row for row in self.rows if row.interval[0] <= reach)
+        return tuple(sorted(tied, key=lambda row: row.seconds))
+
+    def _rows(self) -> list[tuple[str, str]]:
+        best, others = self.best, len(self.ties) - 1
+        tie = f", tied with {format_count(others, 'other')}" * (others > 0)
+        return [
+            ("Best block", f"{best._label}: {best.gb_per_s:,.0f} GB/s{tie}"),
+            ("With no block=", f"{self.tuned._label}: {self.tuned.gb_per_s:,.0f} GB/s"),
+            ("Method", f"the median of {self.rounds} rounds, by CUDA events, with a cold L2"),
+        ]
+
+    def _figures(self) -> list[tuple[str, ...]]:
+        best, ties = self.best, self.ties
+        lines = [
+            (
+                row._label,
+                format_seconds(row.seconds),
+                " to ".join(map(format_seconds, row.interval)),
+                f"{row.gb_per_s:,.1f}",
+                *("" if x is None else format_share(x) for x in (row.share_of_peak, row.occupancy)),
+                "best" if row is best else "tied" if row in ties else "",
+            )
+            for row in self.rows
+        ]
+        return [("Block", "Median", "95% interval", "GB/s", "Of peak", "Occupancy", ""), *lines]
+
+
+def median_interval(samples: list[float]) -> tuple[float, float]:
+    """The two samples that hold the true median with 95% confidence, whatever their distribution.
+
+    Each sample is below that median as often as a coin shows heads.
+    """
+    count, ordered = len(samples), sorted(samples)
+    tails = itertools.accumulate(math.comb(count, heads) / 2**count for heads in range(count))
+    skipped = max(sum(tail <= 0.025 for tail in tails) - 1, 0)
+    return ordered[skipped], ordered[-1 - skipped]
+
+
+def _several(given: Any, default: Iterable[Any], name: str) -> list[Any]:
+    several = list(default if given is None else given if np.iterable(given) else [given])
+    if not several:
+        raise ValueError(f"{name} is empty, which leaves nothing to sweep")
+    return several
+
+
+def _check(launches: list[dict[str, Any]], planned: Plan, gpu: GPUInfo) -> list[DeviceArray]:
+    """Gives the operands, once every launch has made NumPy's sum of them."""
+    a, b = random_operands(planned.shape or (), np.dtype(planned.dtype))
+    expected = np.asarray(a + b)
+    # Every byte of it is wrong, so an element that no thread writes will show.
+    spoiled = (~bytes_of(expected)).view(expected.dtype).reshape(expected.shape)
+    operands = [to_device(x, gpu.index) for x in (a, b, spoiled)]
+    for launch in with_progress(launches, "Checking each launch against NumPy"):
+        total = _core.add(operands[0], operands[1], to_device(operands[2]), **launch)
+        require_exact(total.to_host(), expected, f"the launch {launch}")
+    return operands
+
+
+def _time(calls: list[Callable[[], object]], gpu: GPUInfo) -> list[list[float]]:
+    # A sum of other data empties the L2, and keeps the GPU busy while the timed call is queued.
+    other = to_device(np.zeros(max(4 * (gpu.l2_cache or 2**26), 2**18), np.uint8), gpu.index)
+
+    def time_cold(call: Callable[[], object]) -> float:
+        _core.add(other, other, other)
+        return _core.time_on_gpu(other.device, call)
+
+    warm_up = sum(map(time_cold, calls))
+    rounds = min(max(int(_BUDGET_SECONDS / warm_up), _FEWEST_ROUNDS), _MOST_ROUNDS)
+    samples: list[list[float]] = [[] for _ in calls]
+    order = random.Random()
+    for _ in with_progress(range(rounds), "Timing them in turns"):
+        for i in order.sample(range(len(calls)), len(calls)):
+            samples[i].append(time_cold(calls[i]))
+    return samples
+
+
+def _row(planned: Plan, samples: list[float], moved_bytes: int, gpu: GPUInfo) -> SweepRow:
+    seconds = float(np.median(samples))
+    rate = moved_bytes / seconds
+    return SweepRow(
+        **{name: getattr(planned, name) for name in ("kernel", "block", "per_thread", "grid")},
+        seconds=seconds,
+        interval=median_interval(samples),
+        gb_per_s=rate / 1e9,
+        share_of_peak=rate / gpu.peak_bandwidth if gpu.peak_bandwidth else None,
+        occupancy=planned.occupancy,
+    )
+
+
+def sweep(
+    shape: Shape,
+    *,
+    dtype: DTypeLike = "float32",
+    blocks: Iterable[Block] | None = None,
+    per_thread: int | Iterable[int] | None = None,
+    device: str | int | None = None,
+) -> Sweep:
+    """Time the sum of two arrays on the GPU with each of `blocks`, and each `per_thread`.
+
+    Every launch is first checked against NumPy. Left out, `blocks` is ten sizes for a vector, and
+    for more axes every 2D block of 64 to 1,024 threads whose sides are powers of two up to 256.
+    """
+    gpu = real_gpu(device, "Sweep")
+    tuned = plan(shape, dtype=dtype, device=gpu.index)
+    if tuned.dtype == "bfloat16":
+        raise TypeError("a sweep checks its sums against NumPy, which has no bfloat16")
+    if not tuned.launches or tuned.shape is None:
+        raise ValueError(f"an array of shape {tuned.shape} is empty, so there is nothing to time")
+    blocks = _several(blocks, BLOCKS_2D if len(tuned.shape) > 1 else BLOCKS_1D, "blocks")
+    counts = _several(per_thread, [1], "per_thread")
+    launches: list[dict[str, Any]] = [{"block": b, "per_thread": n} for n in counts for b in blocks]
+    launches.append({})
+    plans = [plan(shape, dtype=dtype, device=gpu.index, **launch) for launch in launches]
+
+    operands = _check(launches, tuned, gpu)
+    samples = _time([partial(_core.add, *operands, **launch) for launch in launches], gpu)
+    moved_bytes = sum(operand.nbytes for operand in operands)
+    rows = [_row(*pair, moved_bytes, gpu) for pair in zip(plans, samples, strict=True)]
+    return Sweep(
+        device=gpu,
+        host=describe_cpu(),
+        shape=tuned.shape,
+        dtype=str(tuned.dtype),
+        rows=tuple(rows[:-1]),
+        tuned=rows[-1],
+        rounds=len(samples[0]),
+    )
