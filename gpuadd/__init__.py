@@ -1,14 +1,15 @@
 """Add NumPy arrays on the GPU: exactly, fast, and in plain view."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from gpuadd._core import add
 from gpuadd._device_array import DeviceArray, to_device
-from gpuadd._devices import CPUInfo, GPUInfo, device_query, devices
 from gpuadd._errors import CPUFallbackWarning, GPUError, LaunchError, NoGPUError
-from gpuadd._memory import MemoryInfo, memory_info, pinned_empty, release_memory
 
 if TYPE_CHECKING:
+    from gpuadd._devices import CPUInfo, GPUInfo, device_query, devices
+    from gpuadd._memory import MemoryInfo, memory_info, pinned_empty, release_memory
     from gpuadd._seeing import Plan, Profile, Sweep, Trace, explain, plan, profile, sweep, trace
 
 __version__ = "0.1.0"
@@ -40,9 +41,15 @@ __all__ = [
     "trace",
 ]
 
-# Tracebacks and pickles then use the public names, which stay when the private modules move.
-for _name in globals().keys() & __all__:
-    globals()[_name].__module__ = __name__
+
+def _publish(names: dict[str, object]) -> None:
+    """Tracebacks and pickles then use the public names, which stay when private modules move."""
+    for name in names.keys() & __all__:
+        names[name].__module__ = __name__
+        globals()[name] = names[name]
+
+
+_publish(globals())
 
 
 def __dir__() -> list[str]:
@@ -52,9 +59,9 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """The tools for seeing a launch load on first use, which keeps the import quick."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from gpuadd import _seeing  # noqa: PLC0415
-
-        return getattr(_seeing, name)
+        """What add does not need loads on first use, which keeps the import quick."""
+        for module in ("_devices", "_memory", "_seeing") if name in __all__ else ():
+            _publish(vars(import_module(f"{__name__}.{module}")))
+            if name in globals():
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,5 +1,3 @@
-import sys
+from gpuadd._cli import run
 
-from gpuadd._cli import main
-
-sys.exit(main())
+run()

@@ -75,8 +75,7 @@ def _essence(name: str) -> str:
 
 def find(device: object) -> str | None:
     """The entry that a device names, in any letter case and with or without the maker."""
-    # "4090" is a GPU's index.
-    if not isinstance(device, str) or device.isdecimal():
+    if not isinstance(device, str):
         return None
     for name, (full_name, *_) in _GPUS.items():
         if _essence(device) in (_essence(name), _essence(full_name)):

@@ -4,19 +4,31 @@ import argparse
 import json
 import os
 import re
+import signal
 import sys
+import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import gpuadd
-from gpuadd import _demo
+from gpuadd import _demo, _file_sum
+
+_USERS_ERRORS = (
+    gpuadd.GPUError,
+    ArithmeticError,
+    IndexError,
+    MemoryError,
+    OSError,
+    TypeError,
+    ValueError,
+)
 
 
 def _numbers(text: str) -> tuple[int, ...]:
     """Reads 1000x1000, 1000,1000 or (1000, 1000); and 1_000_000, 1e6 or 2^20 for one number."""
     numbers = []
     for word in re.split(r"[x,]", text.lower().strip("() ").removesuffix(",")):
-        found = re.fullmatch(r" *(0|[1-9][0-9_]*)(?:(e|\^|\*\*)([0-9]{1,2}))? *", word)
+        found = re.fullmatch(r" *(0|-?[1-9][0-9_]*)(?:(e|\^|\*\*)([0-9]{1,2}))? *", word)
         if not found:
             raise argparse.ArgumentTypeError(
                 f"{text!r} is not like 1024, 1e6, 2^20 or 16x16 (a comma parts axes, not digits)"
@@ -24,6 +36,14 @@ def _numbers(text: str) -> tuple[int, ...]:
         base, power = int(found[1]), int(found[3] or 1)
         numbers.append(base * 10**power if found[2] == "e" else base**power)
     return tuple(numbers)
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    if re.fullmatch(r"[1-9][0-9]{0,2}(,[0-9]{3})+", text):
+        raise argparse.ArgumentTypeError(
+            f"write {text.replace(',', '')} for one axis, or {text.replace(',', 'x')} for several"
+        )
+    return _numbers(text)
 
 
 def _number_or_numbers(text: str) -> int | tuple[int, ...]:
@@ -71,6 +91,10 @@ def _sweep(options: argparse.Namespace) -> None:
         sweep.save(options.save)
 
 
+def _add(options: argparse.Namespace) -> None:
+    _file_sum.add_files(options.a, options.b, options.out, options.device)
+
+
 def _make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="gpuadd", description=gpuadd.__doc__)
     parser.add_argument("--version", action="version", version=f"gpuadd {gpuadd.__version__}")
@@ -87,11 +111,18 @@ def _make_parser() -> argparse.ArgumentParser:
     query = command("query", _query, "describe the GPUs, or the CPU and why there is none")
     plan = command("plan", _plan, "show the launch that a sum would take; needs no GPU")
     sweep = command("sweep", _sweep, "check and time a sum with many blocks")
+    add = command("add", _add, "add two .npy files of any size")
 
+    add("a", metavar="A.npy")
+    add("b", metavar="B.npy")
+    add(
+        "-o", "--out", required=True, metavar="C.npy", help="where the sum goes; it may be an input"
+    )
+    add("--device", help="cpu, cuda, cuda:1 or an index")
     devices = "cuda:1 or an index"
     query("device", nargs="?", help=f"cpu, {devices}, or a GPU of the catalogue, such as T4")
     for argument in (plan, sweep):
-        argument("shape", type=_numbers, help="such as 1000000, 2^24 or 1000x1000")
+        argument("shape", type=_shape, help="such as 1000000, 2^24 or 1000x1000")
         argument("--dtype", default="float32", help="default: float32")
     plan("--block", type=_number_or_numbers, help="such as 256, 16x16 or 8x8x4, with x first")
     plan("--per-thread", type=int, metavar="N", help="elements that a thread adds")
@@ -107,17 +138,34 @@ def _make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _say(message: object) -> None:
+    if isinstance(message, OSError) and message.filename:
+        message = f"{message.filename}: {message.strerror}"
+    erase_progress = "\r\x1b[K" * sys.stderr.isatty()
+    print(f"{erase_progress}gpuadd:", *str(message).splitlines(), file=sys.stderr)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _make_parser().parse_args(arguments)
     try:
-        status: int = options.run(options) or 0
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            status: int = options.run(options) or 0
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # as under `head`; and Python flushes once more at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (gpuadd.GPUError, IndexError, MemoryError, OSError, TypeError, ValueError) as error:
-        print(f"gpuadd: {error}", file=sys.stderr)
+        return 128 + signal.SIGPIPE
+    except _USERS_ERRORS as error:
+        _say(error if str(error) else type(error).__name__)
         return 1
     except KeyboardInterrupt:
-        return 130
+        return 128 + signal.SIGINT
+
+
+def run() -> NoReturn:
+    """As a process of its own, which tidies up when it is asked to end."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores one
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    sys.exit(main())

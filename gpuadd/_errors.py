@@ -23,9 +23,15 @@ class NoGPUError(GPUError):
 class LaunchError(ValueError):
     """The GPU cannot run the launch that `block` and `per_thread` describe."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+
 
 class CPUFallbackWarning(RuntimeWarning):
     """A sum runs on the CPU, though no device was asked for. It is given once for each cause."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
 
 
 _warned_of: set[str] = set()

@@ -1,35 +1,51 @@
 """Writes a file so that it appears whole or not at all."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+
+def _open_unnamed(folder: Path) -> BinaryIO | None:
+    """Where the system has such, a file that leaves nothing behind if the process is killed."""
+    with suppress(OSError):
+        if os.path.isdir("/proc/self/fd"):
+            return open(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None
+
+
+@contextmanager
+def _drafting(target: Path) -> Iterator[BinaryIO]:
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    draft = target.with_name(f".gpuadd-{os.urandom(6).hex()}.part")
+    try:
+        unnamed = _open_unnamed(target.parent)
+        with unnamed or open(draft, "xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            if unnamed:  # any src_dir_fd makes Python follow the link
+                os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        if os.path.exists(draft):
+            draft.unlink()
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A draft beside the path, which takes its place if the block ends well."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        with open(path, "wb") as stream:  # a pipe or a device must not be replaced
-            yield stream
-        return
-
-    target = Path(path).resolve()
-    draft = target.with_name(f".gpuadd-{os.urandom(6).hex()}.part")
+    is_stream = os.path.exists(path) and not os.path.isfile(path)  # a pipe cannot be replaced
     try:
-        with open(draft, "xb") as file:
+        with open(path, "wb") if is_stream else _drafting(Path(path).resolve()) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
     except OSError as error:
-        if error.errno and error.filename in (None, str(draft)):
-            raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
-        raise
-    finally:
-        if os.path.exists(draft):
-            draft.unlink()
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuadd._errors import warn_of_fallback
-
 GPU_DTYPE_CODES = "?bBhHiIlLqQefdFD"
 _SCALAR_PRIORITY = -1_000_000.0
 
@@ -73,31 +71,6 @@ def note_operands(error: BaseException, *operands: object) -> None:
 def warn_of_lost_imaginary() -> None:
     message = "Casting complex values to real discards the imaginary part"
     warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
-
-
-def _what_needs_numpy(operands: list[Any], dtype: Any) -> str:
-    for operand in operands:
-        if overrides_ufuncs(operand):
-            return f"{type(operand).__name__}, which overrides __array_ufunc__"
-    dtypes = [np.asarray(x).dtype for x in operands if type(x) not in (int, float, complex)]
-    other = next((d for d in dtypes if d.char not in GPU_DTYPE_CODES), dtype)
-    return f"the dtype {np.dtype(other).type.__name__.rstrip('_')}"
-
-
-def explain_numpy(device: str | None, a: Any, b: Any, out: Any, dtype: Any, *_: Any) -> str:
-    operands = [a, b] if out is None or out is ... else [a, b, out]
-    cause = f"only NumPy can add {_what_needs_numpy(operands, dtype)}"
-    if device == "cuda":
-        raise TypeError(f"a GPU was asked for, but {cause}")
-    return cause
-
-
-def add_with_numpy(device: str | None, a: Any, b: Any, out: Any, dtype: Any, casting: Any) -> Any:
-    if device != "cpu":
-        warn_of_fallback(explain_numpy(device, a, b, out, dtype), stacklevel=3)
-    # An override may refuse a keyword that it does not know, so it sees only those given.
-    keywords = {"out": out, "dtype": dtype, "casting": casting}
-    return np.add(a, b, **{name: value for name, value in keywords.items() if value is not None})
 
 
 def _rank(operand: Any) -> tuple[float, bool]:

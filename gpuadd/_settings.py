@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterator
 
 _LARGEST = 2**62
@@ -47,6 +48,14 @@ def usable_memory(root: str = "") -> int:
     return min(limits)
 
 
+def _dask_workers_memory() -> int | None:
+    """Its supervisor kills a worker that passes this, and cannot spill what gpuadd has cached."""
+    try:
+        return int(sys.modules["distributed"].get_worker().memory_manager.memory_limit)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
+
+
 def _swap() -> int:
     areas = _read_text("/proc/swaps").splitlines()[1:]
     return 1024 * sum(int(area.split()[2]) for area in areas)
@@ -80,5 +89,5 @@ def read(simd_names: list[str]) -> tuple[int, int, int, int]:
     memory = usable_memory()
     cache = _whole_number("GPUADD_CACHE_BYTES", 0)
     if cache is None:
-        cache = min(memory // 8, 4 * 2**30)
+        cache = min((_dask_workers_memory() or memory) // 8, 4 * 2**30)
     return threads, _simd_index(simd_names), cache, memory + _swap()

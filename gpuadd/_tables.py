@@ -21,6 +21,10 @@ def format_seconds(seconds: float) -> str:
     return f"{seconds * 1e3:,.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} µs"
 
 
+def format_rate(rate: float) -> str:
+    return f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}"
+
+
 def format_share(share: float) -> str:
     return f"{100 * share:.1f}".removesuffix(".0") + "%"
 

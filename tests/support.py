@@ -169,14 +169,18 @@ def check(a, b, make_out=None, launch=None, **keywords):
     assert got_warnings == expected_warnings
 
 
-def run_python(code, **settings):
-    """Runs code in a new interpreter that imports this same gpuadd; a setting of None is unset."""
+def python_env(**settings):
+    """For a new interpreter that imports this same gpuadd. A setting of None is unset."""
     path = os.pathsep.join([str(Path(gpuadd.__file__).parents[1]), str(Path(__file__).parent)])
     env = {**os.environ, "PYTHONPATH": path, **settings}
+    return {name: value for name, value in env.items() if value is not None}
+
+
+def run_python(code, **settings):
     prelude = "import os, sys, time, threading, warnings\nimport numpy as np\nimport gpuadd\n"
     done = subprocess.run(
         [sys.executable, "-P", "-c", prelude + textwrap.dedent(code)],
-        env={name: value for name, value in env.items() if value is not None},
+        env=python_env(**settings),
         capture_output=True,
         text=True,
         timeout=300,

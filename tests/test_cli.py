@@ -67,11 +67,17 @@ def test_plan_prints_and_draws(capsys, tmp_path):
     assert "448 idle" in path.read_text()
 
 
-@pytest.mark.parametrize("shape", ["1,000,000", "ten", "", "3x", "1.5", "1e999"])
+@pytest.mark.parametrize("shape", ["1,024x3", "ten", "", "3x", "1.5", "1e999"])
 def test_a_shape_that_cannot_be_read(capsys, shape):
     with pytest.raises(SystemExit, match="2"):
         main(["plan", shape])
     assert "is not like 1024" in capsys.readouterr().err
+
+
+def test_a_comma_that_may_group_digits_is_refused(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["plan", "10,240"])
+    assert "write 10240 for one axis, or 10x240 for several" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -192,3 +192,15 @@ def test_the_catalogue_agrees_with_a_real_gpu(gpu):
     assert listed.pop("total_memory") == pytest.approx(real["total_memory"], rel=0.07)
     del listed["present"]
     assert listed == {name: None if listed[name] is None else real[name] for name in listed}
+
+
+def test_measuring_without_a_gpu_says_what_needs_none():
+    code = """
+        import pytest
+        for measure in (
+            lambda: gpuadd.trace(9, block=3), lambda: gpuadd.sweep(9), lambda: gpuadd.profile(1, 2)
+        ):
+            with pytest.raises(gpuadd.NoGPUError, match="load opens a saved one"):
+                measure()
+    """
+    run_python(code, CUDA_VISIBLE_DEVICES="", GPUADD_DEVICE=None)

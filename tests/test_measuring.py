@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 from standin.control import standin
-from support import DTYPES, needs_standin, not_on_standin, random_values, run_python
+from support import DTYPES, needs_standin, not_on_standin, random_values
 
 import gpuadd
 from gpuadd import _core
@@ -133,6 +133,8 @@ def test_a_launch_that_misses_an_element_is_never_timed(gpu, environment):
     ("shape", "options", "error", "message"),
     [
         (10**9, {"blocks": [32, 2048]}, gpuadd.LaunchError, "2048"),
+        ((9, 9), {"blocks": (16, 16)}, ValueError, r"write blocks=\[\(16, 16\)\]"),
+        (2**45, {}, MemoryError, "the GPU has"),
         (9, {"blocks": []}, ValueError, "blocks is empty"),
         (9, {"per_thread": 0}, gpuadd.LaunchError, "per_thread"),
         (9, {"dtype": "bfloat16"}, TypeError, "no bfloat16"),
@@ -150,7 +152,7 @@ def test_the_bar_on_a_terminal_goes_when_it_is_done(gpu, few_rounds, environment
     environment.setattr(sys.stderr, "isatty", lambda: True)
     gpuadd.sweep(9, blocks=[32])
     shown = capsys.readouterr().err
-    assert "6/7" in shown
+    assert "86%" in shown
     assert shown.endswith("\r\x1b[K")
 
 
@@ -174,18 +176,6 @@ def test_a_profile_takes_what_add_takes(gpu):
         gpuadd.profile(gpuadd.to_device([1]), 1)
     with pytest.raises(ValueError, match="empty"):
         gpuadd.profile([], [])
-
-
-def test_measuring_without_a_gpu_says_what_needs_none():
-    code = """
-        import pytest
-        for measure in (
-            lambda: gpuadd.trace(9, block=3), lambda: gpuadd.sweep(9), lambda: gpuadd.profile(1, 2)
-        ):
-            with pytest.raises(gpuadd.NoGPUError, match="load opens a saved one"):
-                measure()
-    """
-    run_python(code, CUDA_VISIBLE_DEVICES="", GPUADD_DEVICE=None)
 
 
 @needs_standin

@@ -34,7 +34,8 @@ def assert_clean(notebook, label):
 
 def test_it_runs(name, environment, tmp_path):
     shutil.copytree(FOLDER, tmp_path, dirs_exist_ok=True)
-    places = [tmp_path, Path(gpuadd.__file__).parents[1], os.environ.get("PYTHONPATH", "")]
+    environment.delenv("PYTHONSAFEPATH", raising=False)
+    places = [Path(gpuadd.__file__).parents[1], os.environ.get("PYTHONPATH", "")]
     environment.setenv("PYTHONPATH", os.pathsep.join(map(str, places)))
     notebook = nbformat.read(FOLDER / name, as_version=4)
     nbclient.NotebookClient(notebook, timeout=300).execute(cwd=tmp_path)

@@ -64,7 +64,7 @@ def test_a_flipped_bit_never_changes_a_trace(tmp_path):
     ("change", "message"),
     [
         (lambda saved: saved.update(version=2), "in format 2, and this gpuadd reads up to 1"),
-        (lambda saved: saved.pop("format"), "gpuadd did not write it"),
+        (lambda saved: saved.pop("format"), "not made by save"),
         (lambda saved: saved.pop("rounds"), "damaged.*rounds"),
         (lambda saved: saved.update(rows=[]), "damaged.*at least one row"),
         (lambda saved: saved.update(device=None), "damaged.*device cannot be None"),
@@ -94,7 +94,7 @@ def test_the_wrong_kind_of_file(tmp_path):
         (gpuadd.Trace, SAVED[gpuadd.Sweep], "it holds a gpuadd.Sweep"),
         (gpuadd.Sweep, SAVED[gpuadd.Profile], "it holds a gpuadd.Profile"),
         (gpuadd.Sweep, SAVED[gpuadd.Trace], "Trace.load"),
-        (gpuadd.Trace, tmp_path / "other.npz", "gpuadd did not write it"),
+        (gpuadd.Trace, tmp_path / "other.npz", "not made by save"),
     ]:
         with pytest.raises(ValueError, match=message):
             kind.load(path)

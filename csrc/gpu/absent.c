@@ -12,7 +12,8 @@ const char *ga_gpu_why_not(int gpu)
 {
     (void)gpu;
     return "gpuadd was built without CUDA, as " GA_WHY_NO_CUDA
-           ". Install it again with the CUDA toolkit's nvcc on PATH and GPUADD_CUDA=1";
+           ". Install it again with GPUADD_CUDA=1, and with g++ and either a CUDA toolkit that "
+           "suits the driver or access to PyPI";
 }
 
 int ga_gpu_current(void)

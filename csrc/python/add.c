@@ -37,7 +37,7 @@ int ga_prepare(ga_request *request, ga_target *target, PyObject *const *values,
     return 0;
 }
 
-PyObject *ga_ask_numpy(const ga_request *request, ga_asked asked, const char *function)
+PyObject *ga_delegate(const ga_request *request, ga_asked asked, const char *function)
 {
     static const char *const devices[] = {[GA_ASKED_CPU] = "cpu", [GA_ASKED_GPU] = "cuda"};
     const ga_arguments *arguments = &request->arguments;
@@ -49,9 +49,11 @@ PyObject *ga_ask_numpy(const ga_request *request, ga_asked asked, const char *fu
     }
     PyObject *const *given = arguments->operand;
     PyObject *out = arguments->keep_array ? Py_Ellipsis : ga_or_none(given[GA_OUT]);
-    return PyObject_CallMethod(ga_py.protocols, function, "zOOOOO", devices[asked], given[GA_A],
-                               given[GA_B], out, ga_or_none(arguments->dtype),
-                               ga_or_none(arguments->casting));
+    return PyObject_CallMethod(
+        ga_py.delegates, function, "zOOO{sOsOsOsOsO}", devices[asked], given[GA_A], given[GA_B],
+        out, "dtype", ga_or_none(arguments->dtype), "casting", ga_or_none(arguments->casting),
+        "block", ga_or_none(arguments->block), "per_thread", ga_or_none(arguments->per_thread),
+        "device", ga_or_none(arguments->device));
 }
 
 static PyObject *hand_over(const ga_request *request)
@@ -77,7 +79,7 @@ PyObject *ga_add(PyObject *const *values, Py_ssize_t positional, PyObject *keywo
     if (ga_prepare(&request, &target, values, positional, keywords) == 0) {
         request.arguments.options.probes = probes;
         if (request.operands.for_numpy)
-            result = ga_ask_numpy(&request, target.asked, "add_with_numpy");
+            result = ga_delegate(&request, target.asked, "add");
         else if (request.operands.resident)
             result = ga_add_resident(&request);
         else if (ga_target_warn(&target) == 0 && ga_execute(&request) == 0)

@@ -15,5 +15,5 @@ PyObject *ga_add(PyObject *const *values, Py_ssize_t positional, PyObject *keywo
 int ga_prepare(ga_request *request, ga_target *target, PyObject *const *values,
                Py_ssize_t positional, PyObject *keywords);
 
-/* Hands operands that only NumPy can add to that function of gpuadd._protocols. */
-PyObject *ga_ask_numpy(const ga_request *request, ga_asked asked, const char *function);
+/* Hands operands that only NumPy or Dask can add to that function of gpuadd._delegates. */
+PyObject *ga_delegate(const ga_request *request, ga_asked asked, const char *function);

@@ -123,6 +123,8 @@ int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssiz
         .operand = {values[0], values[1]},
         .dtype = unless_none(given[DTYPE]),
         .casting = given[CASTING],
+        .block = unless_none(given[BLOCK]),
+        .per_thread = unless_none(given[PER_THREAD]),
         .device = unless_none(given[DEVICE]),
     };
     if (positional == 2 && given[OUT] && unwrap_out(&given[OUT], &arguments->keep_array) < 0)

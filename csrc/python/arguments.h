@@ -10,6 +10,7 @@ typedef struct {
     PyObject *operand[GA_OPERANDS];
     PyObject *dtype;
     PyObject *casting;
+    PyObject *block, *per_thread;
     PyObject *device;
     bool keep_array; /* out=... asks for a 0-d array, where a scalar would come back */
     ga_options options;

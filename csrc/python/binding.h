@@ -21,6 +21,7 @@
 typedef struct {
     PyObject *errors;                       /* gpuadd._errors */
     PyObject *protocols;                    /* gpuadd._protocols */
+    PyObject *delegates;                    /* gpuadd._delegates */
     PyObject *settings;                     /* gpuadd._settings */
     PyObject *resolved;                     /* NumPy's answers about promotion */
     PyObject *holds, *held;                 /* gpuadd._holds, and its queue */

@@ -99,7 +99,7 @@ static PyObject *describe(const ga_problem *stated, const ga_plan *plan, int gpu
 static PyObject *explain(ga_request *request, const ga_target *target, bool imagine_gpu)
 {
     if (request->operands.for_numpy)
-        return ga_ask_numpy(request, imagine_gpu ? GA_ASKED_GPU : target->asked, "explain_numpy");
+        return ga_delegate(request, imagine_gpu ? GA_ASKED_GPU : target->asked, "explain");
     if (imagine_gpu)
         request->gpu = GA_IMAGINED_GPU;
     ga_problem stated;

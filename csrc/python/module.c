@@ -81,6 +81,7 @@ static int look_up_python(void)
     } wanted[] = {
         {&ga_py.errors, "gpuadd._errors", NULL},
         {&ga_py.protocols, "gpuadd._protocols", NULL},
+        {&ga_py.delegates, "gpuadd._delegates", NULL},
         {&ga_py.settings, "gpuadd._settings", NULL},
         {&ga_py.holds, "gpuadd._holds", NULL},
         {&ga_py.held, "gpuadd._holds", "held"},

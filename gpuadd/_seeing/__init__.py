@@ -6,6 +6,3 @@ from gpuadd._seeing.sweeps import Sweep, sweep
 from gpuadd._seeing.traces import Trace, trace
 
 __all__ = ["Plan", "Profile", "Sweep", "Trace", "explain", "plan", "profile", "sweep", "trace"]
-
-for _name in __all__:
-    globals()[_name].__module__ = "gpuadd"

@@ -7,8 +7,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from pathlib import Path
 
+from gpuadd._files import replacing
 from gpuadd._seeing.geometry import WARP_THREADS, Dims, Geometry, Place, ceil_div, ravel, unravel
 from gpuadd._tables import format_count
 
@@ -49,7 +49,8 @@ class Diagram:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as an SVG file."""
-        Path(path).write_text(self.svg, encoding="utf-8")
+        with replacing(path) as file:
+            file.write(self.svg.encode())
 
     def __repr__(self) -> str:
         return f"<Diagram: {self.title}>"
@@ -191,6 +192,9 @@ class _Drawing(_Canvas):
         if busy:
             x, busy_width = _span([x for x, _, _ in busy], self.geometry.block[0], width)
             y, busy_height = _span([y for _, y, _ in busy], self.geometry.block[1], height)
+            # A block's layers along z are drawn one above another.
+            layers = max(z for _, _, z in busy) + 1
+            busy_height = max(busy_height * layers / self.geometry.block[2], 1)
             self.box(left + x, self.y + y, busy_width, busy_height, "even")
         if block == self.place.block:
             self.box(left, self.y, width, height, "chosen")

@@ -1,9 +1,8 @@
 """What trace, sweep and profile share: a real GPU, test data, the check and the clock."""
 
 import math
-import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -32,8 +31,15 @@ def real_gpu(device: str | int | None, result: str) -> GPUInfo:
     return gpu
 
 
-def random_operands(shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[Array, Array]:
+def random_operands(
+    shape: tuple[int, ...], dtype: np.dtype[Any], gpu: GPUInfo
+) -> tuple[Array, Array]:
     """Each repeats a random stretch, which is quick. Their lengths are two different primes."""
+    needed = 3 * math.prod(shape) * dtype.itemsize
+    if gpu.total_memory and needed > gpu.total_memory:
+        raise MemoryError(
+            f"three such arrays take {needed:,} bytes, and the GPU has {gpu.total_memory:,}"
+        )
     generator = np.random.default_rng()
 
     def make(period: int) -> Array:
@@ -75,26 +81,3 @@ def median_seconds(call: Callable[[], object]) -> float:
         return time.perf_counter() - start
 
     return float(np.median(repeat(seconds)))
-
-
-def with_progress(items: Sequence[T], activity: str) -> Iterator[T]:
-    """A bar that goes when it is done, in a notebook or on a terminal; else one line."""
-    show = _choose_display(activity)
-    try:
-        for done, item in enumerate(items):
-            bar = "█" * (20 * done // len(items))
-            show(f"{activity} {bar:░<20} {done}/{len(items)}")
-            yield item
-    finally:
-        show("")
-
-
-def _choose_display(activity: str) -> Callable[[str], object]:
-    ipython = sys.modules.get("IPython")
-    if ipython and hasattr(ipython.get_ipython(), "kernel"):
-        handle = ipython.display.display({"text/plain": ""}, raw=True, display_id=True)
-        return lambda text: handle.update({"text/plain": text}, raw=True)
-    if sys.stderr and sys.stderr.isatty():
-        return lambda text: print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
-    print(f"{activity}...", file=sys.stderr, flush=True)
-    return lambda _: None

@@ -282,4 +282,6 @@ def explain(a: Any, b: Any, /, *arguments: Any, **keywords: Any) -> Plan:
     if isinstance(answer, str):
         return Plan(route="numpy", reason=answer, device=device_query("cpu"))
     device = device_query(imagined or (answer["gpu"] if answer["gpu"] >= 0 else "cpu"))
+    if device.kind == "cpu" and device.why_no_gpu and keywords.get("device") is None:
+        answer["reason"] += f", as {device.why_no_gpu}"
     return _interpret(answer, device)

@@ -20,7 +20,7 @@ from gpuadd._seeing.profiles import STEPS, Profile
 from gpuadd._seeing.results import Result
 from gpuadd._seeing.sweeps import Sweep, SweepRow
 from gpuadd._seeing.traces import Trace
-from gpuadd._tables import format_seconds
+from gpuadd._tables import format_rate, format_seconds
 
 _INCHES, _PIXELS_AN_INCH = 8.4, 93
 # Okabe and Ito's colours, which the colour-blind can tell apart.
@@ -130,7 +130,7 @@ def _draw_trace(trace: Trace, figure: Figure) -> None:
     close.set(ylim=(len(shown) - 0.5, -0.55), xlabel="Microseconds from the first thread's start")
     close.set_xlim(0, 1.02 * max(blocks["end_ns"].max(), 1) / 1e3)
     close.set_title(
-        f"Up close: a bar is a block, and an SM has up to {depth} at once",
+        "Up close: a bar is a block, from its first start to its last end",
         loc="left",
         size="medium",
     )
@@ -177,9 +177,10 @@ def _curves(sweep: Sweep, figure: Figure) -> None:
     axes.axhline(
         sweep.tuned.gb_per_s, color=ink, linestyle="--", linewidth=1, label="with no block="
     )
-    if sweep.device.peak_bandwidth:
+    # Far above the data, that line would flatten it.
+    if max(row.share_of_peak or 0 for row in (*sweep.rows, sweep.tuned)) > 0.25:
         axes.axhline(
-            sweep.device.peak_bandwidth / 1e9,
+            (sweep.device.peak_bandwidth or 0) / 1e9,
             color="grey",
             linestyle=":",
             label="the memory's peak",
@@ -189,7 +190,7 @@ def _curves(sweep: Sweep, figure: Figure) -> None:
         list(places.values())[::every], list(names.values())[::every], rotation=0 if by_size else 45
     )
     axes.set(xlabel="Threads in a block" if by_size else "Block", ylabel="GB/s", ylim=0)
-    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_major_formatter("{x:,g}")
     axes.grid(axis="y", alpha=0.3)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     _tidy(axes)
@@ -207,7 +208,7 @@ def _heat_maps(sweep: Sweep, figure: Figure) -> None:
             x, y = xs.index(row.block[0]), ys.index(row.block[1])
             rates[y, x] = row.gb_per_s
             colour = "black" if row.gb_per_s > 0.55 * top else "white"
-            text = f"{row.gb_per_s:,.{0 if top >= 100 else 1}f}"
+            text = format_rate(row.gb_per_s)
             axes.text(x, y, text, ha="center", va="center", color=colour, size="small")
             if row in ties:
                 axes.add_patch(
@@ -223,7 +224,7 @@ def _heat_maps(sweep: Sweep, figure: Figure) -> None:
             f"{count} a thread. The best and its ties are boxed", loc="left", size="medium"
         )
         _tidy(axes)
-    figure.colorbar(image, ax=list(panels), label="GB/s", format="{x:,.0f}", aspect=30)
+    figure.colorbar(image, ax=list(panels), label="GB/s", format="{x:,g}", aspect=30)
 
 
 @_draw.register

@@ -120,7 +120,8 @@ def profile(
             "resident": partial(_core.add, *on_gpu, **keywords),
             "cpu": partial(_core.add, a, b, device="cpu", **on_host),
         }
-        _check(ways, expected)
+        if keywords.get("casting") != "unsafe":  # which leaves some values to the processor
+            _check(ways, expected)
         steps = repeat(partial(_core.time_steps, a, b, device=gpu.index, **launch, **on_host))
         resident = repeat(partial(_core.time_on_gpu, on_gpu[2].device, ways["resident"]))
         return Profile(

@@ -11,6 +11,8 @@ from importlib import import_module, util
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args, get_origin, get_type_hints
 
+import numpy as np
+
 from gpuadd._devices import CPUInfo, GPUInfo
 from gpuadd._files import replacing
 from gpuadd._seeing.plans import describe_sum
@@ -74,7 +76,7 @@ class Result(Table):
         fields: dict[str, Any] = json.loads(text)
         kind = fields.pop("format", None) if isinstance(fields, dict) else None
         if not isinstance(kind, str) or not kind.startswith("gpuadd."):
-            raise WrongFileError("gpuadd did not write it")
+            raise WrongFileError("it was not made by save(), or by --save")
         if kind != f"gpuadd.{cls.__name__}":
             raise WrongFileError(f"it holds a {kind}")
         version = _convert(fields.pop("version", None), int, "version")
@@ -123,6 +125,8 @@ def _plots() -> Any:
 def _convert(value: Any, kind: Any, name: str) -> Any:
     """From JSON's types to a field's own. ValueError names a field that does not fit."""
     origin, arguments = get_origin(kind), get_args(kind)
+    if isinstance(value, np.ndarray):
+        return value
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
         hints = get_type_hints(kind)
         return kind(**{key: _convert(x, hints.get(key), key) for key, x in value.items()})
@@ -138,6 +142,6 @@ def _convert(value: Any, kind: Any, name: str) -> Any:
         return value
     elif kind is float and type(value) in (int, float) and 0 <= value < math.inf:
         return float(value)
-    elif type(value) is (origin or kind) and kind is not float and not (kind is int and value < 0):
+    elif type(value) is kind and kind is not float and not (kind is int and value < 0):
         return value
     raise ValueError(f"{name} cannot be {value!r:.40}")

@@ -14,17 +14,17 @@ from numpy.typing import DTypeLike
 from gpuadd import _core
 from gpuadd._device_array import DeviceArray, to_device
 from gpuadd._devices import GPUInfo, describe_cpu
+from gpuadd._progress import with_progress
 from gpuadd._seeing.geometry import Dims
 from gpuadd._seeing.measuring import (
     bytes_of,
     random_operands,
     real_gpu,
     require_exact,
-    with_progress,
 )
 from gpuadd._seeing.plans import Block, Plan, Shape, plan
 from gpuadd._seeing.results import Result
-from gpuadd._tables import format_count, format_seconds, format_share
+from gpuadd._tables import format_count, format_rate, format_seconds, format_share
 
 BLOCKS_1D = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 BLOCKS_2D = tuple((2**x, 2**y) for y in range(9) for x in range(9) if 6 <= x + y <= 10)
@@ -88,8 +88,8 @@ class Sweep(Result):
         best, others = self.best, len(self.ties) - 1
         tie = f", tied with {format_count(others, 'other')}" * (others > 0)
         return [
-            ("Best block", f"{best._label}: {best.gb_per_s:,.0f} GB/s{tie}"),
-            ("With no block=", f"{self.tuned._label}: {self.tuned.gb_per_s:,.0f} GB/s"),
+            ("Best block", f"{best._label}: {format_rate(best.gb_per_s)} GB/s{tie}"),
+            ("With no block=", f"{self.tuned._label}: {format_rate(self.tuned.gb_per_s)} GB/s"),
             ("Method", f"the median of {self.rounds} rounds, by CUDA events, with a cold L2"),
         ]
 
@@ -100,7 +100,7 @@ class Sweep(Result):
                 row._label,
                 format_seconds(row.seconds),
                 " to ".join(map(format_seconds, row.interval)),
-                f"{row.gb_per_s:,.1f}",
+                format_rate(row.gb_per_s),
                 *("" if x is None else format_share(x) for x in (row.share_of_peak, row.occupancy)),
                 "best" if row is best else "tied" if row in ties else "",
             )
@@ -127,14 +127,20 @@ def _several(given: Any, default: Iterable[Any], name: str) -> list[Any]:
     return several
 
 
+def _refuse_bare_block(blocks: Any, ndim: int) -> None:
+    could_be_one = isinstance(blocks, tuple) and 1 < len(blocks) <= ndim
+    if could_be_one and all(type(n) is int for n in blocks) and math.prod(blocks) <= 1024:
+        raise ValueError(f"write blocks=[{blocks}] for one block, or {list(blocks)} for sizes")
+
+
 def _check(launches: list[dict[str, Any]], planned: Plan, gpu: GPUInfo) -> list[DeviceArray]:
     """Gives the operands, once every launch has made NumPy's sum of them."""
-    a, b = random_operands(planned.shape or (), np.dtype(planned.dtype))
+    a, b = random_operands(planned.shape or (), np.dtype(planned.dtype), gpu)
     expected = np.asarray(a + b)
     # Every byte of it is wrong, so an element that no thread writes will show.
     spoiled = (~bytes_of(expected)).view(expected.dtype).reshape(expected.shape)
     operands = [to_device(x, gpu.index) for x in (a, b, spoiled)]
-    for launch in with_progress(launches, "Checking each launch against NumPy"):
+    for launch in with_progress(launches, "Checking each launch against NumPy", logged=True):
         total = _core.add(operands[0], operands[1], to_device(operands[2]), **launch)
         require_exact(total.to_host(), expected, f"the launch {launch}")
     return operands
@@ -152,7 +158,7 @@ def _time(calls: list[Callable[[], object]], gpu: GPUInfo) -> list[list[float]]:
     rounds = min(max(int(_BUDGET_SECONDS / warm_up), _FEWEST_ROUNDS), _MOST_ROUNDS)
     samples: list[list[float]] = [[] for _ in calls]
     order = random.Random()
-    for _ in with_progress(range(rounds), "Timing them in turns"):
+    for _ in with_progress(range(rounds), "Timing them in turns", logged=True):
         for i in order.sample(range(len(calls)), len(calls)):
             samples[i].append(time_cold(calls[i]))
     return samples
@@ -190,6 +196,7 @@ def sweep(
         raise TypeError("a sweep checks its sums against NumPy, which has no bfloat16")
     if not tuned.launches or tuned.shape is None:
         raise ValueError(f"an array of shape {tuned.shape} is empty, so there is nothing to time")
+    _refuse_bare_block(blocks, len(tuned.shape))
     blocks = _several(blocks, BLOCKS_2D if len(tuned.shape) > 1 else BLOCKS_1D, "blocks")
     counts = _several(per_thread, [1], "per_thread")
     launches: list[dict[str, Any]] = [{"block": b, "per_thread": n} for n in counts for b in blocks]

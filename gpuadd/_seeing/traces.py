@@ -131,7 +131,7 @@ def trace(
             "most 65,535 blocks along y and z. Trace a smaller array, or use a taller block"
         )
 
-    a, b = random_operands(planned.shape, np.dtype("float32"))
+    a, b = random_operands(planned.shape, np.dtype("float32"), gpu)
     operands = [to_device(x, gpu.index) for x in (a, b, np.full_like(a, np.nan))]
     records = to_device(np.zeros(planned.threads * _RECORD.itemsize, np.uint8), gpu.index)
     for _ in range(2):  # the first launch also loads the kernel

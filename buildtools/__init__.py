@@ -1,0 +1,1 @@
+"""What builds gpuadd. None of it is installed."""

@@ -1,0 +1,75 @@
+"""The build's choice of a CUDA compiler, among toolkits that are only scripts."""
+
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+
+import pytest
+
+spec = spec_from_file_location("toolkit", Path(__file__).parents[1] / "buildtools" / "toolkit.py")
+toolkit = module_from_spec(spec)
+spec.loader.exec_module(toolkit)
+
+
+@pytest.fixture
+def build(environment, tmp_path):
+    """Gives whether PyPI was used, and the name of the toolkit chosen or why there is none."""
+
+    def make_nvcc(folder, version):
+        failure = "echo 'error: unsupported GNU version'; exit 1" * version.endswith("!")
+        nvcc = tmp_path / folder / "bin" / "nvcc"
+        nvcc.parent.mkdir(parents=True)
+        nvcc.write_text(
+            f"#!/bin/sh\n[ $1 = --version ] && exec echo release {version}\n{failure}\n:"
+        )
+        nvcc.chmod(0o755)
+        return nvcc
+
+    def run(machine, driver=None, setting="", online=True, gxx=True):
+        found = [make_nvcc(version, version) for version in machine]
+        environment.setenv("GPUADD_CUDA", setting)
+        environment.setattr(sys, "path", [str(tmp_path)])
+        environment.setattr(toolkit, "_on_machine", lambda: found)
+        environment.setattr(toolkit, "driver_cuda", lambda: driver)
+        environment.setattr(toolkit, "_can_download", lambda: online)
+        environment.setattr(toolkit.shutil, "which", lambda _: gxx)
+        fetched = toolkit.build_requirements() == [toolkit.PYPI_REQUIREMENT]
+        if fetched:
+            make_nvcc("nvidia/cu13", "13.0")
+        nvcc, why_not = toolkit.choose()
+        return fetched, nvcc.parents[1].name if nvcc else why_not
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("machine", "options", "fetched", "outcome"),
+    [
+        (["12.4"], {"driver": 13}, False, "12.4"),
+        (["13.0", "12.4"], {}, False, "13.0"),
+        (["13.0", "12.4"], {"driver": 12}, False, "12.4"),
+        (["13.0"], {"driver": 12}, False, "13.0"),
+        ([], {}, True, "cu13"),
+        ([], {"driver": 13, "setting": "1"}, True, "cu13"),
+        (["11.8"], {}, True, "cu13"),
+        (["12.0!"], {}, True, "cu13"),
+        (["12.4"], {"driver": 12, "setting": "pypi"}, True, "cu13"),
+        ([], {"driver": 12}, False, "is for CUDA 13, and the driver stops at 12"),
+        ([], {"online": False}, False, "no nvcc was found, and the compiler on PyPI could not be"),
+        ([], {"gxx": False}, False, "needs g++"),
+        (["12.0!"], {"driver": 12}, False, "cannot compile (error: unsupported GNU version)"),
+        (["13.0"], {"setting": "0"}, False, "GPUADD_CUDA was 0"),
+    ],
+)
+def test_the_choice(build, machine, options, fetched, outcome):
+    used_pypi, found = build(machine, **options)
+    assert used_pypi == fetched
+    assert outcome in found
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"), [("1", "is 1, but no nvcc"), ("yes", "0, 1 or pypi")]
+)
+def test_what_stops_the_build(build, setting, message):
+    with pytest.raises(SystemExit, match=message):
+        build([], setting=setting, online=False)
