@@ -3,6 +3,7 @@ from types import EllipsisType
 from typing import Any, Literal, Protocol, Self
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+from typing_extensions import disjoint_base
 
 class _OffersDLPack(Protocol):
     def __dlpack_device__(self) -> tuple[Any, int]: ...
@@ -42,6 +43,7 @@ def time_steps(*arguments: Any, **keywords: Any) -> tuple[int, int, int, int, in
 def time_on_gpu(gpu: int, queue_work: Callable[[], object], /) -> float:
     """The seconds between two CUDA events, around work on DeviceArrays."""
 
+@disjoint_base
 class DeviceMemory:
     def _describe(self) -> tuple[int, tuple[int, ...], tuple[int, ...], str, int]:
         """The address, shape, strides, dtype and GPU."""
