@@ -55,7 +55,7 @@ def race(adders: Mapping[str, Adder], a: Array, b: Array, keep: bool = False) ->
     """
     expected = a + b
     for name, add in adders.items():
-        if not np.array_equal(add(a, b), expected):
+        if not np.array_equal(np.asarray(add(a, b)), expected):
             raise SystemExit(f"{name} gave a wrong sum")
     times: dict[str, list[float]] = {name: [] for name in adders}
     for _ in range(ROUNDS):

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from types import EllipsisType
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Protocol, Self, TypedDict
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import disjoint_base
@@ -43,11 +43,16 @@ def time_steps(*arguments: Any, **keywords: Any) -> tuple[int, int, int, int, in
 def time_on_gpu(gpu: int, queue_work: Callable[[], object], /) -> float:
     """The seconds between two CUDA events, around work on DeviceArrays."""
 
+class _Description(TypedDict):
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: str
+    gpu: int
+
 @disjoint_base
 class DeviceMemory:
-    def _describe(self) -> tuple[int, tuple[int, ...], tuple[int, ...], str, int]:
-        """The address, shape, strides, dtype and GPU."""
-
+    def _describe(self) -> _Description: ...
     def _slice(self, key: tuple[Any, ...], /) -> Self:
         """The key must give a view: NumPy would crash on reading an element."""
 

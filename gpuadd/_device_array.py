@@ -47,22 +47,22 @@ class DeviceArray(_core.DeviceMemory):
     @property
     def shape(self) -> tuple[int, ...]:
         """The extent of each axis."""
-        return self._describe()[1]
+        return self._describe()["shape"]
 
     @property
     def strides(self) -> tuple[int, ...]:
         """The bytes from one element to the next, along each axis."""
-        return self._describe()[2]
+        return self._describe()["strides"]
 
     @property
     def dtype(self) -> Any:
         """The NumPy dtype. bfloat16 is that of ml_dtypes, or without it the string "bfloat16"."""
-        return _bfloat16() if self._is_bfloat16 else np.dtype(self._describe()[3])
+        return _bfloat16() if self._is_bfloat16 else np.dtype(self._describe()["dtype"])
 
     @property
     def device(self) -> int:
         """The index of the GPU."""
-        return self._describe()[4]
+        return self._describe()["gpu"]
 
     @property
     def ndim(self) -> int:
@@ -86,7 +86,7 @@ class DeviceArray(_core.DeviceMemory):
 
     @property
     def _is_bfloat16(self) -> bool:
-        return self._describe()[3] == "bfloat16"
+        return self._describe()["dtype"] == "bfloat16"
 
     def to_host(self) -> NDArray[Any]:
         """A copy, as a NumPy array. Without ml_dtypes, bfloat16 comes back as float32."""
@@ -137,11 +137,14 @@ class DeviceArray(_core.DeviceMemory):
         raise TypeError(_VALUES_ARE_AWAY)
 
     def __repr__(self) -> str:
-        _, shape, _, dtype, device = self._describe()
-        return f"DeviceArray(shape={shape}, dtype={dtype}, device={device})"
+        return "DeviceArray(shape={shape}, dtype={dtype}, device={gpu})".format(**self._describe())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return DeviceArray._unpickle, (_PICKLE_VERSION, _core.to_host(self), self._describe()[3])
+        return DeviceArray._unpickle, (
+            _PICKLE_VERSION,
+            _core.to_host(self),
+            self._describe()["dtype"],
+        )
 
     @staticmethod
     def _unpickle(version: int, array: NDArray[Any], dtype: str) -> "DeviceArray":
@@ -183,14 +186,13 @@ class DeviceArray(_core.DeviceMemory):
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if self._is_bfloat16:
             raise AttributeError("__cuda_array_interface__ cannot describe bfloat16: use DLPack")
-        address, shape, strides, dtype, _ = self._describe()
         self._share(LEGACY_STREAM)
         return {
             "version": 3,
-            "shape": shape,
-            "typestr": np.dtype(dtype).str,
-            "data": (address if self.size else 0, False),
-            "strides": strides,
+            "shape": self.shape,
+            "typestr": self.dtype.str,
+            "data": (self._describe()["address"] if self.size else 0, False),
+            "strides": self.strides,
             "stream": LEGACY_STREAM,
         }
 
@@ -208,7 +210,7 @@ def to_device(x: Any, device: str | int | None = None) -> DeviceArray:
     if made is None:
         made = _core.upload(*_uploadable(x), device)
     elif device is not None and _core.choose_gpu(device) != made.device:
-        made = _core.upload(_core.to_host(made), made._describe()[3], device)
+        made = _core.upload(_core.to_host(made), made._describe()["dtype"], device)
     return made
 
 

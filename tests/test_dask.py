@@ -130,10 +130,11 @@ def test_a_cluster_survives_the_death_of_a_worker(device, tmp_path, environment)
     environment.syspath_prepend(os.path.dirname(__file__))
     a, b = random_values((2400, 1200), "f", 1), random_values(1200, "d", 2)
     x = da.from_array(a, 300).map_blocks(die_once, str(tmp_path / "died"), meta=a[:0, :0])
+    sizes = {"n_workers": 2, "threads_per_worker": 2, "memory_limit": 2**32}
     places = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
     with (
         warnings.catch_warnings(action="ignore"),  # of the graph's size
-        distributed.LocalCluster(2, 2, processes=True, memory_limit=2**32, **places) as cluster,
+        distributed.LocalCluster(**sizes, **places) as cluster,
         distributed.Client(cluster) as client,
     ):
         first_workers = client.run(os.getpid).values()

@@ -112,7 +112,7 @@ def test_empty_and_0d_sums_stay_on_the_gpu():
 def test_what_a_gpu_cannot_hold_is_refused():
     a, masked = to_device([1, 2]), np.ma.array([1, 2], mask=[0, 1])
     for other in (masked, np.array(["x", "y"]), np.ones(2, "g"), np.ones(2, "m8[s]"), [None, 1]):
-        with pytest.raises(TypeError):
+        with pytest.raises(TypeError, match=r"cannot go there|ufunc 'add'"):
             gpuadd.add(a, other)
         with pytest.raises(TypeError, match="a GPU cannot hold"):
             to_device(other)

@@ -2,6 +2,7 @@
 
 import enum
 import itertools
+import platform
 from functools import partial
 
 import numpy as np
@@ -34,7 +35,9 @@ def test_every_out_dtype_and_casting(dtype):
 @each_dtype
 def test_casts_of_random_bits(dtype):
     a, b = random_bits(4099, dtype, 1), random_bits(4099, dtype, 2)
-    for other in DTYPES:
+    # On Arm, whether a signalling float16 NaN warns as a bool depends on NumPy's version.
+    skips_bool = dtype.char == "e" and platform.machine() == "aarch64"
+    for other in DTYPES[1:] if skips_bool else DTYPES:
         # NumPy has no one answer for a NaN or a huge float as an integer.
         if dtype.kind not in "fc" or other.kind not in "iu":
             check(a, b, partial(np.zeros, 4099, other), casting="unsafe")

@@ -42,8 +42,9 @@ PyObject *ga_delegate(const ga_request *request, ga_asked asked, const char *fun
     static const char *const devices[] = {[GA_ASKED_CPU] = "cpu", [GA_ASKED_GPU] = "cuda"};
     const ga_arguments *arguments = &request->arguments;
     if (request->operands.resident) {
-        PyErr_SetString(PyExc_TypeError,
-                        "an operand is on a GPU, but only NumPy can add these types");
+        PyErr_SetString(
+            PyExc_TypeError,
+            "an operand is on a GPU, and another has a class or a dtype that cannot go there");
         ga_note_operands(arguments);
         return NULL;
     }

@@ -73,10 +73,11 @@ static PyObject *transpose(ga_device_array *self, PyObject *Py_UNUSED(unused))
 static PyObject *describe(ga_device_array *self, PyObject *Py_UNUSED(unused))
 {
     PyArrayObject *ghost = self->array.ghost;
-    return Py_BuildValue("NNNsi", PyLong_FromVoidPtr(PyArray_DATA(ghost)),
-                         PyArray_IntTupleFromIntp(PyArray_NDIM(ghost), PyArray_DIMS(ghost)),
-                         PyArray_IntTupleFromIntp(PyArray_NDIM(ghost), PyArray_STRIDES(ghost)),
-                         ga_dtype_name(self->array.dtype), self->array.gpu);
+    const int ndim = PyArray_NDIM(ghost);
+    return Py_BuildValue("{sNsNsNsssi}", "address", PyLong_FromVoidPtr(PyArray_DATA(ghost)),
+                         "shape", PyArray_IntTupleFromIntp(ndim, PyArray_DIMS(ghost)), "strides",
+                         PyArray_IntTupleFromIntp(ndim, PyArray_STRIDES(ghost)), "dtype",
+                         ga_dtype_name(self->array.dtype), "gpu", self->array.gpu);
 }
 
 static PyObject *share(ga_device_array *self, PyObject *stream)

@@ -135,7 +135,9 @@ def trace(
     operands = [to_device(x, gpu.index) for x in (a, b, np.full_like(a, np.nan))]
     records = to_device(np.zeros(planned.threads * _RECORD.itemsize, np.uint8), gpu.index)
     for _ in range(2):  # the first launch also loads the kernel
-        _core.add_traced(records._describe()[0], *operands, block=block, per_thread=per_thread)
+        _core.add_traced(
+            records._describe()["address"], *operands, block=block, per_thread=per_thread
+        )
     require_exact(operands[2].to_host(), np.asarray(a + b), "the traced launch")
     return Trace(
         device=gpu,
