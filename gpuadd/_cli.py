@@ -1,6 +1,7 @@
 """The gpuadd command."""
 
 import argparse
+import io
 import json
 import os
 import re
@@ -165,6 +166,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """As a process of its own, which tidies up when it is asked to end."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the shell has closed it
+            setattr(sys, name, io.StringIO())
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores one
             signal.signal(number, lambda number, _: sys.exit(128 + number))

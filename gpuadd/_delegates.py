@@ -42,13 +42,11 @@ def explain(asked: str | None, a: Any, b: Any, out: Any, options: dict[str, Any]
 
 def add(asked: str | None, a: Any, b: Any, out: Any, options: dict[str, Any]) -> Any:
     """`asked` is "cpu" or "cuda" if a device was asked for, and `options` are add's keywords."""
-    # An override may refuse a keyword that it does not know, so it sees only those given.
-    given = {name: value for name, value in {"out": out, **options}.items() if value is not None}
+    given = {name: value for name, value in options.items() if value is not None}
     if _are_for_dask(_operands(a, b, out)):
-        given.pop("out", None)
         return add_lazily(a, b, None if out is ... else out, given)
     if asked != "cpu":
         warn_of_fallback(explain(asked, a, b, out, options), stacklevel=3)
-    return np.add(
-        a, b, **{name: given[name] for name in given.keys() & {"out", "dtype", "casting"}}
-    )
+    # An override may refuse a keyword that it does not know, so it sees only those given.
+    keywords = {name: given[name] for name in given.keys() & {"dtype", "casting"}}
+    return np.add(a, b, **keywords, **({} if out is None else {"out": out}))

@@ -1,11 +1,11 @@
 """`gpuadd add`: the sum of two .npy files, a tile at a time."""
 
 import errno
-import io
 import math
 import os
 import shutil
 from contextlib import closing
+from itertools import zip_longest
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gpuadd import _core
 from gpuadd._files import replacing
-from gpuadd._npy import Layout, StoredArray, Tile, write_header
+from gpuadd._npy import Layout, StoredArray, Tile, make_header
 from gpuadd._progress import with_progress
 
 TILE_BYTES = 2**25
@@ -26,17 +26,18 @@ def _orders(*layouts: Layout) -> set[bool]:
 
 def _lay_out_sum(a: StoredArray, b: StoredArray) -> tuple[Layout, bytes]:
     both = "{0.path} ({0.layout.dtype}, {0.layout.shape})".format
-    try:
-        shape = np.broadcast_shapes(a.layout.shape, b.layout.shape)
-    except ValueError:
-        raise ValueError(f"the shapes of {both(a)} and {both(b)} do not broadcast") from None
+    # np.broadcast_shapes stops at 32 axes, and arrays have up to 64.
+    axes = list(zip_longest(a.layout.shape[::-1], b.layout.shape[::-1], fillvalue=1))[::-1]
+    if any(x != y and 1 not in (x, y) for x, y in axes):
+        raise ValueError(f"the shapes of {both(a)} and {both(b)} do not broadcast")
+    shape = tuple(y if x == 1 else x for x, y in axes)
     try:
         dtype = np.add(np.empty(0, a.layout.dtype), np.empty(0, b.layout.dtype)).dtype
     except TypeError:
         raise TypeError(f"the dtypes of {both(a)} and {both(b)} have no sum") from None
-    is_fortran, header = _orders(a.layout, b.layout) == {True}, io.BytesIO()
-    write_header(header, Layout(shape, dtype, is_fortran, 0))
-    return Layout(shape, dtype, is_fortran, header.tell()), header.getvalue()
+    is_fortran = _orders(a.layout, b.layout) == {True}
+    header = make_header(shape, dtype, is_fortran)
+    return Layout(shape, dtype, is_fortran, len(header)), header
 
 
 def _choose_tile(out: Layout, crosswise: bool) -> list[int]:
@@ -91,7 +92,8 @@ def add_files(a_path: str, b_path: str, out_path: str, device: str | None = None
             at = file.write(header)
             if out.end == out.start:
                 return
-            sizes = _choose_tile(out, len(_orders(a.layout, b.layout)) > 1)
+            crosswise = len(_orders(a.layout, b.layout)) > 1
+            sizes = _choose_tile(out, crosswise and file.seekable())
             starts = [range(0, extent, size) for extent, size in zip(out.shape, sizes, strict=True)]
             counts = [len(along) for along in starts]
             with closing(with_progress(range(math.prod(counts)), "Adding")) as numbers:

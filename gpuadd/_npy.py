@@ -1,5 +1,6 @@
 """An array in a .npy file, which is mapped into memory only a part at a time."""
 
+import io
 import math
 import mmap
 import os
@@ -36,12 +37,12 @@ def _read_layout(file: BinaryIO) -> Layout:
     """ValueError says what is wrong with the file."""
     start = file.read(len(npy.MAGIC_PREFIX))
     if start != npy.MAGIC_PREFIX:
-        others = {
-            b"": "it is empty",
-            b"P": "it is not a .npy file. If it is a .npz archive, unzip it",
+        hints = {
+            b"PK\x03\x04": "it is not a .npy file. If it is a .npz archive, unzip it",
             b"\x80": "it is a pickle, which is not safe to load",
         }
-        raise ValueError(others.get(start[:1], "it is not a .npy file"))
+        other = "it is not a .npy file" if start else "it is empty"
+        raise ValueError(next((hints[x] for x in hints if start.startswith(x)), other))
     file.seek(0)
     try:
         major, _ = npy.read_magic(file)
@@ -51,7 +52,7 @@ def _read_layout(file: BinaryIO) -> Layout:
     except Exception:  # the header is Python's syntax, with all the ways that can fail
         readable = False
     if not readable:
-        raise ValueError("its header is truncated or damaged")
+        raise ValueError("its header is truncated, damaged or too long")
     if dtype.hasobject:
         raise ValueError("it holds pickled Python objects, which are not safe to load")
     return Layout(shape, dtype, is_fortran, file.tell())
@@ -106,7 +107,8 @@ class StoredArray:
         return gathered
 
 
-def write_header(file: BinaryIO, layout: Layout) -> None:
-    descr = npy.dtype_to_descr(layout.dtype)
-    fields = {"descr": descr, "fortran_order": layout.is_fortran, "shape": layout.shape}
-    npy.write_array_header_1_0(file, fields)
+def make_header(shape: tuple[int, ...], dtype: np.dtype[Any], is_fortran: bool) -> bytes:
+    fields = {"descr": npy.dtype_to_descr(dtype), "fortran_order": is_fortran, "shape": shape}
+    header = io.BytesIO()
+    npy.write_array_header_1_0(header, fields)
+    return header.getvalue()

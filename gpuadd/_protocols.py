@@ -59,7 +59,9 @@ def _describe(operand: Any) -> str:
         with suppress(TypeError, ValueError):
             return f"a {type(operand).__name__} of {_describe(np.asarray(operand))}"
     with suppress(Exception):
-        return f"a {type(operand).__name__} of {operand.dtype} of shape {tuple(operand.shape)}"
+        kind = type(operand).__name__
+        article = "an" if kind[0] in "AEIOU" else "a"
+        return f"{article} {kind} of {operand.dtype} of shape {tuple(operand.shape)}"
     return f"of type {type(operand).__name__}"
 
 

@@ -51,8 +51,9 @@ def usable_memory(root: str = "") -> int:
 def _dask_workers_memory() -> int | None:
     """Its supervisor kills a worker that passes this, and cannot spill what gpuadd has cached."""
     try:
-        return int(sys.modules["distributed"].get_worker().memory_manager.memory_limit)
-    except (AttributeError, KeyError, TypeError, ValueError):
+        workers = sys.modules["distributed"].Worker._instances  # get_worker needs a running task
+        return sum(int(worker.memory_manager.memory_limit) for worker in workers)
+    except (AttributeError, KeyError, TypeError):
         return None
 
 

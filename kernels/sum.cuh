@@ -66,7 +66,8 @@ __device__ To bit_cast(From from)
 {
     static_assert(sizeof(To) == sizeof(From));
     To to;
-    memcpy(static_cast<void *>(&to), &from, sizeof to);
+    // CUDA's half types have constructors, though they are only bits.
+    memcpy(static_cast<void *>(&to), static_cast<const void *>(&from), sizeof to);
     return to;
 }
 

@@ -20,6 +20,7 @@ def never(chunk):
 
 def test_nothing_runs_and_cuda_does_not_start():
     code = """
+        sys.modules["cupy"] = None  # or Dask would import it, and it loads the driver
         import dask.array as da
         warnings.simplefilter("error")
         x = da.ones((9, 9), chunks=3).map_blocks(lambda chunk: 1 / 0, meta=np.ones((0, 0)))
@@ -79,14 +80,32 @@ def test_a_mistake_raises_before_any_work(b, options, error):
         gpuadd.add(x, b, **options)
 
 
+def test_an_error_describes_the_users_arrays():
+    x = da.ones((4, 6), dtype="f")
+    for b, options in [(1, {"dtype": "i"}), (np.ones(5), {}), (1, {"block": 2048})]:
+        with pytest.raises((TypeError, ValueError)) as caught:
+            gpuadd.add(x, b, **options)
+        [note] = caught.value.__notes__
+        assert "a is an Array of float32 of shape (4, 6)" in note
+    assert str(caught.value).endswith("block=1024 works")
+
+
 def test_the_keywords_reach_each_chunk(device):
     x = da.full(9, 100, dtype="b", chunks=4)
     assert_same(gpuadd.add(x, x, dtype="h", block=32, per_thread=2).compute(), np.full(9, 200, "h"))
     with pytest.raises(gpuadd.NoGPUError):
         gpuadd.add(x, x, device=63).compute()
-    out = da.zeros((2, 9), dtype="i", chunks=5)
+
+
+def test_out_becomes_the_sum_in_its_own_dtype(device):
+    x, out = da.full(9, 100, dtype="b", chunks=4), da.zeros(9, dtype="i", chunks=5)
     assert gpuadd.add(x, x, out) is out
-    assert_same(out.compute(), np.full((2, 9), -56, "i"))
+    assert_same(out.compute(), np.full(9, -56, "i"))
+    assert gpuadd.add(x[:0], 1, x[:0]).shape == (0,)
+    with pytest.raises(ValueError, match="shapes"):
+        gpuadd.add(x[None], 1, out)
+    masked = da.ma.masked_equal(da.arange(4, chunks=2), 1)
+    assert gpuadd.add(masked, 1, masked).compute().tolist() == [1, None, 3, 4]
 
 
 def test_the_same_sum_has_the_same_name():
@@ -137,6 +156,7 @@ def test_a_cluster_survives_the_death_of_a_worker(device, tmp_path, environment)
         distributed.LocalCluster(**sizes, **places) as cluster,
         distributed.Client(cluster) as client,
     ):
+        assert [limit for limit, *_ in client.run(report).values()] == [2**29] * 2
         first_workers = client.run(os.getpid).values()
         assert_same(gpuadd.add(x, da.from_array(b, 600)).compute(), a + b)
         assert int((tmp_path / "died").read_text()) in first_workers

@@ -193,8 +193,8 @@ def test_memory_is_counted_reused_and_given_back():
     before = gpuadd.memory_info()
     large, small = to_device(np.zeros(64 * MIB, "b")), to_device(np.zeros(1000, "b"))
     assert gpuadd.memory_info().gpu_in_use == before.gpu_in_use + 64 * MIB + 1024
-    address = (small + 1)._describe()[0]
-    assert (small + 2)._describe()[0] == address
+    address = (small + 1)._describe()["address"]
+    assert (small + 2)._describe()["address"] == address
     del large, small
     assert gpuadd.memory_info().gpu_cached >= (1024 if standin else 64 * MIB)
     gpuadd.release_memory()

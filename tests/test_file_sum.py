@@ -85,6 +85,13 @@ def test_later_versions_of_the_format(device, version):
     assert_same(np.load("sum"), 2 * np.arange(99))
 
 
+def test_as_many_axes_as_numpy_has(device):
+    a, b = np.arange(99).reshape(99, *[1] * 63), np.arange(3)
+    save(a, b)
+    assert main(ADD) == 0
+    assert contents()["c.npy"] == as_saved(a + b)
+
+
 def test_types_that_only_numpy_adds(environment):
     environment.setenv("GPUADD_DEVICE", "cpu")
     for a, b in [
@@ -104,6 +111,17 @@ def test_the_output_may_be_an_input(device):
     assert main(["add", "a.npy", "b.npy", "-o", "link.npy"]) == 0
     assert_same(np.load("b.npy"), a + a.T)
     assert (os.path.islink("link.npy"), os.stat("b.npy").st_mode & 0o777) == (True, 0o640)
+
+
+def test_a_draft_has_the_old_files_owner_and_mode_from_the_start(environment):
+    environment.setattr(_files, "_open_unnamed", lambda _: None)
+    save([1], [2])
+    owner = os.getuid() or 1234
+    os.chown("a.npy", owner, -1)
+    os.chmod("a.npy", 0o600)
+    with _files.replacing("a.npy") as file:
+        draft = os.fstat(file.fileno())
+    assert (draft.st_uid, draft.st_mode & 0o777) == (owner, 0o600)
 
 
 def assert_refused(capsys, cause, arguments=ADD):
@@ -149,7 +167,16 @@ def test_a_bad_path_gets_one_line(capsys):
     assert_refused(capsys, "pipe: it is not a regular file", ["add", "a.npy", "pipe", "-o", "c"])
     assert_refused(capsys, "no/c.npy: No such file", [*ADD[:-1], "no/c.npy"])
     assert_refused(capsys, ".: Is a directory", [*ADD[:-1], "."])
+    assert_refused(capsys, "'new/' is not the name of a file", [*ADD[:-1], "new/"])
+    assert_refused(capsys, "'' is not the name of a file", [*ADD[:-1], ""])
     assert_refused(capsys, "/dev/full: No space left", [*ADD[:-1], "/dev/full"])
+
+
+def test_a_loop_of_links_gets_one_line(capsys):
+    save([1], [2])
+    os.symlink("c.npy", "c.npy")
+    assert main(ADD) == 1
+    assert capsys.readouterr().err == "gpuadd: c.npy: Too many levels of symbolic links\n"
 
 
 def test_a_sum_too_large_for_the_disk_is_refused_at_once(capsys):
@@ -233,6 +260,18 @@ def test_the_bar_shows_only_on_a_terminal():
     assert "75%" in os.read(screen, 9999).decode()
     os.close(screen)
     os.close(terminal)
+
+
+def test_inputs_of_two_orders_can_go_down_a_pipe():
+    a = np.arange(900).reshape(30, 30)
+    save(a, a.T)
+    assert run_command("", out="/dev/stdout").stdout == as_saved(a + a.T)
+
+
+def test_it_needs_no_standard_streams():
+    save([1], [2])
+    assert run_command("sys.stdout = sys.stderr = None").returncode == 0
+    assert np.load("a.npy") == 3
 
 
 def test_the_sum_can_go_down_a_pipe_and_a_warning_is_one_line():

@@ -147,7 +147,9 @@ ga_status ga_launch_check(const ga_launch *launch, const ga_limits *limits,
     int64_t grid[GA_DIMS];
     ga_launch_grid(&works, problem, grid);
     char text[3][DIMS_TEXT];
-    return ga_fail(error, GA_BAD_LAUNCH, "block=%s cannot run: %s. block=%s works, on a grid of %s",
+    const bool has_grid = ga_problem_size(problem) > 0;
+    return ga_fail(error, GA_BAD_LAUNCH, "block=%s cannot run: %s. block=%s works%s%s",
                    spell(launch->block, launch->kernel, text[0]), why,
-                   spell(works.block, works.kernel, text[1]), spell(grid, works.kernel, text[2]));
+                   spell(works.block, works.kernel, text[1]), has_grid ? ", on a grid of " : "",
+                   has_grid ? spell(grid, works.kernel, text[2]) : "");
 }
