@@ -14,6 +14,7 @@ from standin.control import standin
 
 import gpuadd
 
+IS_NUMPY_2_0 = np.__version__.startswith("2.0.")  # it has its own rules for some Python scalars
 DTYPES = [np.dtype(code) for code in "?bBhHiIlLefdFD"]
 
 DATA = Path(__file__).with_name("data")
@@ -133,7 +134,7 @@ def assert_same(got, expected, inputs=()):
     if got.size:
         long_axes = np.array(got.shape) > 1
         assert list(np.array(got.strides)[long_axes]) == list(np.array(expected.strides)[long_axes])
-    if got.tobytes() == expected.tobytes():
+    if got.ravel().tobytes() == expected.ravel().tobytes():  # older NumPy's stops at 32 axes
         return
     wrong = (part_bytes(got) != part_bytes(expected)).any(axis=1)
     if inputs:

@@ -48,7 +48,6 @@ def test_the_ways_to_give_out():
         ((ONES[None], ONES), {"out": np.empty(3)}),
         ((ONES, ONES), {"casting": "loose"}),
         ((ONES, ONES), {"casting": None}),
-        ((ONES.astype("f"), 1.0), {"casting": b"equiv"}),
         ((ONES, ONES), {"colour": "red"}),
         ((ONES, "text"), {}),
         ((np.empty(0), np.empty(2)), {}),

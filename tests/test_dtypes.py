@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support import DTYPES, assert_same, check, random_bits, random_values
+from support import DTYPES, IS_NUMPY_2_0, assert_same, check, random_bits, random_values
 
 import gpuadd
 
@@ -60,7 +60,8 @@ class Colour(enum.IntEnum):
 
 
 SCALARS = [True, 1, -1, 300, 70000, 2**31, 2**53 + 1, 2**63, -(2**63) - 1, 2**64, 10**400]
-SCALARS += [0.1, -0.0, 1e-10, 70000.0, 1e300, float("inf"), 1j, complex(1e300, -0.0), Colour.RED]
+SCALARS += [0.1, -0.0, 1e-10, 70000.0, 1e300, float("inf"), 1j, complex(1e300, -0.0)]
+SCALARS += [] if IS_NUMPY_2_0 else [Colour.RED]
 SCALARS += [np.int8(3), np.uint64(2**63), np.float32(70000), np.float64(70000), np.array(7e4, "f")]
 
 
@@ -75,12 +76,16 @@ def test_scalars_beside_an_array(dtype):
 @each_dtype
 def test_weak_scalars_under_dtype_and_casting(dtype):
     array = random_values(3, dtype)
-    scalars = [True, 1, 300, 2.5, 1 + 2j]
+    scalars = [True, 1, 300, 2.5] + ([] if IS_NUMPY_2_0 else [1 + 2j])
     for scalar, other, casting in itertools.product(scalars, [None, *DTYPES], CASTINGS):
         check(array, scalar, dtype=other, casting=casting)
     for a, b, casting in itertools.product(scalars, scalars, CASTINGS):
         check(a, b, dtype=dtype, casting=casting)
         check(a, b, partial(np.zeros, (), dtype), casting=casting)
+
+
+def test_casting_may_be_bytes():
+    check(np.ones(3, "f"), 1.0, casting=b"equiv")
 
 
 def test_two_scalars():

@@ -113,6 +113,11 @@ def test_a_sweep_is_a_curve_or_a_heat_map(plot):
     assert [label.get_text() for label in mixed.get_xticklabels()] == ["32", "(4, 2)"]
 
 
+def test_a_flat_curve_has_room_above_it(plot):
+    sweep = gpuadd.Sweep.load(Path(__file__).parents[1] / "notebooks/recorded/sweep-10000.json")
+    assert plot(sweep).get_ylim()[1] > 1.05 * sweep.best.gb_per_s
+
+
 def test_a_profile_stacks_its_steps(plot):
     profile = gpuadd.Profile.load(SAVED[gpuadd.Profile])
     ends = [bar.get_x() + bar.get_width() for bar in plot(profile).patches[:5]]

@@ -189,7 +189,8 @@ def _curves(sweep: Sweep, figure: Figure) -> None:
     axes.set_xticks(
         list(places.values())[::every], list(names.values())[::every], rotation=0 if by_size else 45
     )
-    axes.set(xlabel="Threads in a block" if by_size else "Block", ylabel="GB/s", ylim=0)
+    axes.set(xlabel="Threads in a block" if by_size else "Block", ylabel="GB/s")
+    axes.set_ylim(0, 1.06 * axes.dataLim.ymax)
     axes.yaxis.set_major_formatter("{x:,g}")
     axes.grid(axis="y", alpha=0.3)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
