@@ -79,8 +79,8 @@ def open_tensor_shortcut(
     tensor: type,
     library: object,
     table: object,
-    empty_like: object,
-    checks: tuple[str, str, str],
+    allocate: object,
+    names: tuple[str, str, str, str],
     /,
 ) -> None:
     """See csrc/python/tensors.h."""

@@ -76,8 +76,12 @@ class _PyTorch(Library):
         super().__init__(array_type)
         self.torch = sys.modules["torch"]
         if array_type is self.torch.Tensor:
-            checks = "requires_grad", "is_neg", "is_conj"
-            _core.open_tensor_shortcut(array_type, self, self.table, self.torch.empty_like, checks)
+            # torch.compile's allocator saves a tenth of a small call. It is private, so may go.
+            allocate = None
+            with suppress(AttributeError):
+                allocate = self.torch._C._dynamo.guards._empty_strided_cuda
+            names = "requires_grad", "is_neg", "is_conj", "dtype"
+            _core.open_tensor_shortcut(array_type, self, self.table, allocate, names)
 
     def lend(self, array: Any, writing: bool) -> Offer | None:
         if not array.is_cuda:

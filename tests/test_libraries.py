@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from support import DTYPES, assert_same, not_on_standin, observe, random_bits
+from support import DTYPES, assert_same, not_on_standin, observe, random_bits, run_python
 
 import gpuadd
 
@@ -84,8 +84,19 @@ def test_views_empties_and_0d_arrays(name):
 
 
 def test_the_memory_order_is_numpys(torch, cupy):
-    assert gpuadd.add(upload("torch", A).T, 0.5).stride() == (1, 90)
+    assert [gpuadd.add(upload("torch", A).T, x).stride() for x in (0.5, 1)] == [(1, 90)] * 2
     assert gpuadd.add(upload("cupy", A).T, 0.5).strides == (A.T + 0.5).strides
+
+
+def test_a_pytorch_without_the_quick_allocator():
+    pytest.importorskip("torch")
+    run_python("""
+        import torch
+        del torch._C._dynamo.guards._empty_strided_cuda
+        a = torch.arange(6, device="cuda").view(2, 3).T
+        total = gpuadd.add(a, a[0])
+        assert (total.tolist(), total.stride()) == ([[0, 6], [1, 7], [2, 8]], (1, 3))
+    """)
 
 
 def test_a_flipped_cupy_array(cupy):

@@ -44,13 +44,6 @@ static PyObject *make_own(ga_request *request, const ga_layout *layout)
     return &made->base;
 }
 
-static bool is_like(const ga_resident_array *array, const ga_layout *layout, ga_dtype dtype)
-{
-    return array->dtype == dtype && PyArray_NDIM(array->ghost) == layout->ndim &&
-           PyArray_CompareLists(PyArray_DIMS(array->ghost), layout->shape, layout->ndim) &&
-           PyArray_CompareLists(PyArray_STRIDES(array->ghost), layout->strides, layout->ndim);
-}
-
 /* The library gives (array, address), or else the order of a DeviceArray to make: "K" or "C". */
 static PyObject *make_in_library(ga_request *request, ga_layout *layout, PyObject *model)
 {
@@ -85,8 +78,8 @@ PyObject *ga_make_device_result(ga_request *request)
         return make_own(request, &layout);
 
     void *address = NULL;
-    PyObject *tensor = is_like(&lead->array, &layout, request->operands.result_dtype)
-                           ? ga_make_tensor_like(model, &address)
+    PyObject *tensor = lead->array.dtype == request->operands.result_dtype
+                           ? ga_make_tensor(model, &lead->array, &layout, &address)
                            : NULL;
     if (!tensor)
         return make_in_library(request, &layout, model);

@@ -3,16 +3,16 @@
 #include "python/dlpack.h"
 
 static struct {
-    PyObject *tensor, *library, *empty_like;
-    PyObject *requires_grad, *is_neg, *is_conj; /* names */
+    PyObject *tensor, *library, *allocate;
+    PyObject *requires_grad, *is_neg, *is_conj, *dtype; /* names */
     const dl_table *table;
 } torch;
 
 PyObject *ga_py_open_tensor_shortcut(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     PyObject *tensor = NULL, *table = NULL;
-    if (!PyArg_ParseTuple(arguments, "OOOO(OOO)", &tensor, &torch.library, &table,
-                          &torch.empty_like, &torch.requires_grad, &torch.is_neg, &torch.is_conj))
+    if (!PyArg_ParseTuple(arguments, "OOOO(OOOO)", &tensor, &torch.library, &table, &torch.allocate,
+                          &torch.requires_grad, &torch.is_neg, &torch.is_conj, &torch.dtype))
         return NULL;
     Py_INCREF(arguments); /* for good, which keeps all of those alive */
     torch.table = ga_dlpack_table(table);
@@ -46,13 +46,20 @@ bool ga_borrow_tensor(ga_loan *loan, PyObject *object)
     return false;
 }
 
-PyObject *ga_make_tensor_like(PyObject *model, void **address)
+PyObject *ga_make_tensor(PyObject *model, const ga_resident_array *its, const ga_layout *layout,
+                         void **address)
 {
-    if ((PyObject *)Py_TYPE(model) != torch.tensor)
+    /* That allocator takes no device, and uses the current one. */
+    if ((PyObject *)Py_TYPE(model) != torch.tensor || its->gpu != ga_gpu_current())
         return NULL;
-    PyObject *made = PyObject_CallFunctionObjArgs(torch.empty_like, model, NULL);
+    npy_intp steps[GA_MAX_AXES];
+    for (int i = 0; i < layout->ndim; i++)
+        steps[i] = layout->strides[i] / ga_item_bytes(its->dtype);
+    PyObject *made = PyObject_CallFunction(
+        torch.allocate, "NNN", PyArray_IntTupleFromIntp(layout->ndim, layout->shape),
+        PyArray_IntTupleFromIntp(layout->ndim, steps), PyObject_GetAttr(model, torch.dtype));
     dl_tensor tensor;
-    if (made && torch.table->describe(made, &tensor) == 0) {
+    if (made && torch.table->describe(made, &tensor) == 0 && tensor.device_id == its->gpu) {
         *address = (char *)tensor.data + tensor.byte_offset;
         return made;
     }

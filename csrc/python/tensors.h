@@ -4,11 +4,12 @@
 
 #include "python/loans.h"
 
-/* Takes torch.Tensor, its library, its exchange table and torch.empty_like. */
+/* Takes torch.Tensor, its library, exchange table and allocator, and some attributes' names. */
 PyObject *ga_py_open_tensor_shortcut(PyObject *module, PyObject *arguments);
 
 /* For reading. The loan is left as it was if this gives false. */
 bool ga_borrow_tensor(ga_loan *loan, PyObject *object);
 
-/* NULL, with no exception, if it gives up. */
-PyObject *ga_make_tensor_like(PyObject *model, void **address);
+/* With the model's dtype and GPU. NULL, with no exception, if it gives up. */
+PyObject *ga_make_tensor(PyObject *model, const ga_resident_array *its, const ga_layout *layout,
+                         void **address);
