@@ -76,7 +76,7 @@ class _PyTorch(Library):
         super().__init__(array_type)
         self.torch = sys.modules["torch"]
         if array_type is self.torch.Tensor:
-            # torch.compile's allocator saves a tenth of a small call. It is private, so may go.
+            # torch.compile's allocator is quicker than torch.empty. It is private, so may go.
             allocate = None
             with suppress(AttributeError):
                 allocate = self.torch._C._dynamo.guards._empty_strided_cuda
