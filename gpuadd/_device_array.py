@@ -186,13 +186,14 @@ class DeviceArray(_core.DeviceMemory):
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if self._is_bfloat16:
             raise AttributeError("__cuda_array_interface__ cannot describe bfloat16: use DLPack")
+        facts = self._describe()
         self._share(LEGACY_STREAM)
         return {
             "version": 3,
-            "shape": self.shape,
-            "typestr": self.dtype.str,
-            "data": (self._describe()["address"] if self.size else 0, False),
-            "strides": self.strides,
+            "shape": facts["shape"],
+            "typestr": np.dtype(facts["dtype"]).str,
+            "data": (facts["address"] if self.size else 0, False),
+            "strides": facts["strides"],
             "stream": LEGACY_STREAM,
         }
 
