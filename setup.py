@@ -1,4 +1,8 @@
-"""Builds gpuadd._core: C11 host code, with the kernels and a static cudart if there is an nvcc."""
+"""Builds the two extensions.
+
+gpuadd._core is C11 host code, with the kernels and a static cudart if there is an nvcc.
+gpuadd._simulator is C11 alone.
+"""
 
 import json
 import os
@@ -15,6 +19,7 @@ from buildtools import nvcc, toolkit
 
 ABSENT = "csrc/gpu/absent.c"
 DEBUG = os.environ.get("GPUADD_DEBUG", "") not in ("", "0")
+C11 = ["-std=c11", "-fvisibility=hidden", "-Wall", "-Wextra"]
 OPTIMIZING = ["-O0", "-g"] if DEBUG else ["-O3", "-g0", "-flto"]
 
 
@@ -22,23 +27,27 @@ def files(*patterns: str) -> list[str]:
     return sorted(str(path) for pattern in patterns for path in Path().glob(pattern))
 
 
-class BuildCore(build_ext):
+class Build(build_ext):
     def build_extension(self, ext: Extension) -> None:
-        compiler, why_not = toolkit.choose()
-        resources = self.add_cuda(ext, compiler) if compiler else {}
-        if not compiler:
-            self.warn(f"building for the CPU alone, as {why_not}")
-            ext.sources.append(ABSENT)
-            ext.define_macros.append(("GA_WHY_NO_CUDA", json.dumps(why_not, ensure_ascii=False)))
-
+        built = Path(self.get_ext_fullpath(ext.name))
+        resources = self.choose_backend(ext) if ext.name == core.name else None
         self.force = True  # the settings may have changed though no file has
         super().build_extension(ext)
-        built = Path(self.get_ext_fullpath(ext.name))
         # In the checkout, the source folder shadows the installed package.
-        for package in (built.parent, Path("gpuadd")):
-            (package / "_kernels.json").write_text(json.dumps(resources))
-        shutil.copy(built, "gpuadd/_core.new")
-        os.replace("gpuadd/_core.new", "gpuadd/_core.abi3.so")
+        shutil.copy(built, "gpuadd/extension.new")
+        os.replace("gpuadd/extension.new", f"gpuadd/{built.name}")
+        if resources is not None:
+            for package in (built.parent, Path("gpuadd")):
+                (package / "_kernels.json").write_text(json.dumps(resources))
+
+    def choose_backend(self, ext: Extension) -> nvcc.Resources:
+        compiler, why_not = toolkit.choose()
+        if compiler:
+            return self.add_cuda(ext, compiler)
+        self.warn(f"building for the CPU alone, as {why_not}")
+        ext.sources.append(ABSENT)
+        ext.define_macros.append(("GA_WHY_NO_CUDA", json.dumps(why_not, ensure_ascii=False)))
+        return {}
 
     def add_cuda(self, ext: Extension, compiler: Path) -> nvcc.Resources:
         archs = nvcc.choose_archs(compiler)
@@ -60,19 +69,27 @@ class BuildCore(build_ext):
         return resources
 
 
-core = Extension(
-    "gpuadd._core",
-    sources=files("csrc/core/*.c", "csrc/cpu/*.c", "csrc/python/*.c"),
-    include_dirs=["csrc", "kernels", np.get_include()],
-    define_macros=[("Py_LIMITED_API", "0x030B0000"), ("_GNU_SOURCE", "1")],
-    extra_compile_args=["-std=c11", "-fvisibility=hidden", "-Wall", "-Wextra", *OPTIMIZING],
-    extra_link_args=["-pthread", *OPTIMIZING],
-    libraries=["m"],
-    py_limited_api=True,
+def extension(name: str, sources: list[str], *flags: str) -> Extension:
+    return Extension(
+        f"gpuadd.{name}",
+        sources=sources,
+        include_dirs=["csrc", "kernels", np.get_include()],
+        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("_GNU_SOURCE", "1")],
+        extra_compile_args=[*C11, *OPTIMIZING, *flags],
+        extra_link_args=["-pthread", *OPTIMIZING, *flags],
+        libraries=["m"],
+        py_limited_api=True,
+    )
+
+
+core = extension("_core", files("csrc/core/*.c", "csrc/cpu/*.c", "csrc/python/*.c"))
+# The simulator changes the rounding mode, and each PTX instruction must round on its own.
+simulator = extension(
+    "_simulator", files("csrc/simulator/*.c"), "-frounding-math", "-ffp-contract=off"
 )
 
 setup(
-    ext_modules=[core],
-    cmdclass={"build_ext": BuildCore},
+    ext_modules=[core, simulator],
+    cmdclass={"build_ext": Build},
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from gpuadd._core import add
 from gpuadd._device_array import DeviceArray, to_device
-from gpuadd._errors import CPUFallbackWarning, GPUError, LaunchError, NoGPUError
+from gpuadd._errors import CompileError, CPUFallbackWarning, GPUError, LaunchError, NoGPUError
 
 if TYPE_CHECKING:
+    from gpuadd._checker import Finding, Kernel, Report, Run, check
     from gpuadd._devices import CPUInfo, GPUInfo, device_query, devices
     from gpuadd._memory import MemoryInfo, memory_info, pinned_empty, release_memory
     from gpuadd._seeing import Plan, Profile, Sweep, Trace, explain, plan, profile, sweep, trace
@@ -17,17 +18,23 @@ __version__ = "0.1.0"
 __all__ = [
     "CPUFallbackWarning",
     "CPUInfo",
+    "CompileError",
     "DeviceArray",
+    "Finding",
     "GPUError",
     "GPUInfo",
+    "Kernel",
     "LaunchError",
     "MemoryInfo",
     "NoGPUError",
     "Plan",
     "Profile",
+    "Report",
+    "Run",
     "Sweep",
     "Trace",
     "add",
+    "check",
     "device_query",
     "devices",
     "explain",
@@ -60,7 +67,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """What add does not need loads on first use, which keeps the import quick."""
-        for module in ("_devices", "_memory", "_seeing") if name in __all__ else ():
+        for module in ("_devices", "_memory", "_seeing", "_checker") if name in __all__ else ():
             _publish(vars(import_module(f"{__name__}.{module}")))
             if name in globals():
                 return globals()[name]

@@ -17,7 +17,7 @@ _PICKLE_VERSION = 1
 _VALUES_ARE_AWAY = "the values of a DeviceArray are on the GPU: use .to_host()"
 
 
-def _bfloat16() -> Any:
+def bfloat16() -> Any:
     """NumPy has no such dtype of its own, so this is the one from ml_dtypes, or only a name."""
     try:
         return np.dtype(__import__("ml_dtypes").bfloat16)
@@ -57,7 +57,7 @@ class DeviceArray(_core.DeviceMemory):
     @property
     def dtype(self) -> Any:
         """The NumPy dtype. bfloat16 is that of ml_dtypes, or without it the string "bfloat16"."""
-        return _bfloat16() if self._is_bfloat16 else np.dtype(self._describe()["dtype"])
+        return bfloat16() if self._is_bfloat16 else np.dtype(self._describe()["dtype"])
 
     @property
     def device(self) -> int:

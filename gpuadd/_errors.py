@@ -21,7 +21,14 @@ class NoGPUError(GPUError):
 
 
 class LaunchError(ValueError):
-    """The GPU cannot run the launch that `block` and `per_thread` describe."""
+    """A launch cannot run, as when its block has too many threads."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+
+
+class CompileError(ValueError):
+    """A Kernel's source does not compile. The message is NVIDIA's, with the source's own lines."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message)

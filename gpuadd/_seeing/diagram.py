@@ -1,101 +1,12 @@
 """Draws a launch as SVG: its grid, one block, one warp, and the arithmetic of one thread."""
 
-import base64
 import itertools
 import math
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from html import escape
 
-from gpuadd._files import replacing
+from gpuadd._seeing.canvas import LEFT, ROOM, Canvas, Diagram
 from gpuadd._seeing.geometry import WARP_THREADS, Dims, Geometry, Place, ceil_div, ravel, unravel
 from gpuadd._tables import format_count
-
-_WIDTH, _MARGIN, _LABELS = 780, 16, 72
-_LEFT = _MARGIN + _LABELS
-_ROOM = _WIDTH - _LEFT - _MARGIN
-
-# The picture brings its own background, so it can be read whatever the page's theme.
-_STYLE = """
-text { font: 12px system-ui, sans-serif; fill: #1f2328 }
-.heading { font-weight: 600; font-size: 13px }
-.code { font: 12px ui-monospace, Menlo, Consolas, monospace; white-space: pre }
-.faint { fill: #59636e }
-.page { fill: #fff; stroke: #d1d9e0 }
-.even { fill: #a8d1ff } .odd { fill: #d3e8ff } .idle { fill: #ffd8a8 }
-.hatch { stroke: #e8890c }
-.absent { fill: none; stroke: #818b98; stroke-dasharray: 3 2 }
-.chosen { fill: none; stroke: #1f2328; stroke-width: 2.5 }
-@media (prefers-color-scheme: dark) {
-  text { fill: #f0f6fc } .faint { fill: #a0a9b3 } .page { fill: #151b23; stroke: #3d444d }
-  .even { fill: #1f5fb0 } .odd { fill: #1b4272 } .idle { fill: #6b3c08 }
-  .hatch { stroke: #b8700f } .chosen { stroke: #fff }
-}
-"""
-_HATCH = (
-    '<pattern id="hatch" width="6" height="6" patternUnits="userSpaceOnUse" '
-    'patternTransform="rotate(45)"><rect class="idle" width="6" height="6"/>'
-    '<path class="hatch" d="M3 0V6"/></pattern>'
-)
-
-
-@dataclass(frozen=True, repr=False)
-class Diagram:
-    """A picture of a launch. It shows itself in a notebook, and `svg` is its text."""
-
-    title: str
-    svg: str
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as an SVG file."""
-        with replacing(path) as file:
-            file.write(self.svg.encode())
-
-    def __repr__(self) -> str:
-        return f"<Diagram: {self.title}>"
-
-    def _repr_html_(self) -> str:
-        # As an image, since Jupyter strips inline SVG from a notebook that it does not yet trust.
-        data = base64.b64encode(self.svg.encode()).decode()
-        return f'<img alt="{escape(self.title)}" src="data:image/svg+xml;base64,{data}">'
-
-
-class _Canvas:
-    def __init__(self) -> None:
-        self.parts: list[str] = []
-        self.y: float = _MARGIN
-
-    def text(self, x: float, y: float, text: str, kind: str = "", anchor: str = "middle") -> None:
-        self.parts.append(
-            f'<text x="{x:g}" y="{y + 4:g}" class="{kind}" text-anchor="{anchor}">'
-            f"{escape(text)}</text>"
-        )
-
-    def box(self, x: float, y: float, width: float, height: float, kind: str) -> None:
-        paint = 'fill="url(#hatch)"' if kind == "idle" else f'class="{kind}"'
-        self.parts.append(
-            f'<rect x="{x:g}" y="{y:g}" width="{width:g}" height="{height:g}" {paint}/>'
-        )
-
-    def line(self, text: str, kind: str = "") -> None:
-        self.y += 10 * (kind == "heading" and bool(self.parts))
-        self.text(_MARGIN, self.y + 8, text, kind, "start")
-        self.y += 22 if kind == "heading" else 18
-
-    def label_row(self, height: float, text: str) -> None:
-        self.text(_LEFT - 8, self.y + height / 2, text, "faint", "end")
-
-    def finish(self, title: str) -> Diagram:
-        height = math.ceil(self.y + _MARGIN / 2)
-        return Diagram(
-            title,
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{height}" '
-            f'viewBox="0 0 {_WIDTH} {height}" role="img"><title>{escape(title)}</title>'
-            f"<style>{_STYLE}</style><defs>{_HATCH}</defs>"
-            f'<rect class="page" x=".5" y=".5" width="{_WIDTH - 1}" height="{height - 1}" rx="6"/>'
-            f"{''.join(self.parts)}</svg>",
-        )
 
 
 def _sample(count: int, chosen: int, most: int) -> list[int | None]:
@@ -133,7 +44,7 @@ def _times(dims: Dims, rank: int) -> str:
     return " \N{MULTIPLICATION SIGN} ".join(f"{n:,}" for n in dims[:rank])
 
 
-class _Drawing(_Canvas):
+class _Drawing(Canvas):
     def __init__(self, geometry: Geometry, place: Place) -> None:
         super().__init__()
         self.geometry, self.place = geometry, place
@@ -150,19 +61,14 @@ class _Drawing(_Canvas):
     def work_of(self, block: Dims) -> list[Dims | None]:
         return [self.geometry.first_position(block, self.thread_at(i)) for i in range(self.threads)]
 
-    def legend(self) -> None:
+    def key(self) -> None:
         idle = self.geometry.threads - self.geometry.active_threads()
         entries = {
             "even": f"{format_count(self.geometry.threads - idle, 'thread')} at work",
             "idle": f"{idle:,} idle",
             "chosen": "the way to one element",
         }
-        x = _MARGIN
-        for kind, text in entries.items():
-            self.box(x, self.y + 1, 14, 14, kind)
-            self.text(x + 20, self.y + 8, text, anchor="start")
-            x += 44 + 7 * len(text)
-        self.y += 20
+        self.legend(entries)
 
     def grid(self) -> None:
         grid, chosen = self.geometry.grid, self.place.block
@@ -170,19 +76,17 @@ class _Drawing(_Canvas):
         plural = "s" * (math.prod(grid) > 1)
         self.line(f"The grid: {_times(grid, self.rank)} block{plural}{layer}", "heading")
         columns = _sample(grid[0], chosen[0], 12 if grid[0] <= 10**5 else 7)
-        width, height = min(_ROOM / len(columns), 96), 28 if grid[1] == 1 else 18
+        width, height = min(ROOM / len(columns), 96), 28 if grid[1] == 1 else 18
         self.label_row(16, "blockIdx.x")
         for i, x in enumerate(columns):
-            self.text(
-                _LEFT + (i + 0.5) * width, self.y + 8, "…" if x is None else f"{x:,}", "faint"
-            )
+            self.text(LEFT + (i + 0.5) * width, self.y + 8, "…" if x is None else f"{x:,}", "faint")
         self.y += 18
         for y in _sample(grid[1], chosen[1], 6):
             if self.rank > 1:
                 self.label_row(height, "⋮" if y is None else f"y = {y:,}")
             for i, x in enumerate(columns):
                 if x is not None and y is not None:
-                    self.grid_cell((x, y, chosen[2]), _LEFT + i * width + 2, width - 4, height)
+                    self.grid_cell((x, y, chosen[2]), LEFT + i * width + 2, width - 4, height)
             self.y += height + 4
 
     def grid_cell(self, block: Dims, left: float, width: float, height: float) -> None:
@@ -205,7 +109,7 @@ class _Drawing(_Canvas):
         in_shape = block[1] > 1 and block[0] <= 64 and block[1] * block[2] <= 32
         columns = block[0] if in_shape else min(self.threads, WARP_THREADS)
         rows = ceil_div(self.threads, columns)
-        width = min(_ROOM // columns, 40 if rows == 1 else 21)
+        width = min(ROOM // columns, 40 if rows == 1 else 21)
         height = min(width, 28, 256 // rows)
         self.line(
             f"Block {_spell(self.place.block, self.rank)}: {_times(block, self.rank)} "
@@ -222,13 +126,13 @@ class _Drawing(_Canvas):
             threads = range(row * columns, min((row + 1) * columns, self.threads))
             for column, thread in enumerate(threads):
                 shade = ("even", "odd")[thread // WARP_THREADS % 2] if work[thread] else "idle"
-                self.box(_LEFT + column * width, self.y, width - 1, height - 1, shade)
+                self.box(LEFT + column * width, self.y, width - 1, height - 1, shade)
                 if rows == 1:
-                    self.text(_LEFT + (column + 0.5) * width, self.y + height / 2, str(thread))
+                    self.text(LEFT + (column + 0.5) * width, self.y + height / 2, str(thread))
             self.y += height
         row, column = divmod(self.thread, columns)
         top = self.y - (rows - row) * height
-        self.box(_LEFT + column * width, top, width - 1, height - 1, "chosen")
+        self.box(LEFT + column * width, top, width - 1, height - 1, "chosen")
 
     def warp(self, work: list[Dims | None]) -> None:
         warp, chosen = divmod(self.thread, WARP_THREADS)
@@ -238,11 +142,11 @@ class _Drawing(_Canvas):
             f"Warp {warp}: {WARP_THREADS} lanes that share their instructions{empty}", "heading"
         )
         digits = len(f"{math.prod(self.shape):,}")
-        shown = _sample(WARP_THREADS, chosen, max(_ROOM // max(7 * digits + 12, 52), 5))
-        width, top = _ROOM / len(shown), self.y + 18
+        shown = _sample(WARP_THREADS, chosen, max(ROOM // max(7 * digits + 12, 52), 5))
+        width, top = ROOM / len(shown), self.y + 18
         self.label_row(16, "lane")
         for i, lane in enumerate(shown):
-            left = _LEFT + i * width
+            left = LEFT + i * width
             self.text(left + width / 2, self.y + 8, "…" if lane is None else str(lane), "faint")
             if lane is None:
                 continue
@@ -293,8 +197,8 @@ def draw_launch(title: str, geometry: Geometry, index: Sequence[int], has_formul
     drawing = _Drawing(geometry, geometry.place_of(index))
     place, rank, flat = drawing.place, drawing.rank, ravel(index, drawing.shape)
     work = drawing.work_of(place.block)
-    drawing.line(title if len(title) <= 100 else title[:99] + "…", "heading")
-    drawing.legend()
+    drawing.heading(title)
+    drawing.key()
     drawing.grid()
     drawing.block(work)
     drawing.warp(work)

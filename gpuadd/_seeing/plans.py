@@ -13,7 +13,8 @@ from gpuadd import _catalogue, _core
 from gpuadd._devices import CPUInfo, GPUInfo, device_query
 from gpuadd._protocols import names_bfloat16
 from gpuadd._seeing import kernels
-from gpuadd._seeing.diagram import Diagram, draw_launch
+from gpuadd._seeing.canvas import Diagram
+from gpuadd._seeing.diagram import draw_launch
 from gpuadd._seeing.geometry import WARP_THREADS, Axis, Dims, Geometry, Unguarded, ravel, unravel
 from gpuadd._seeing.occupancy import occupancy
 from gpuadd._tables import Table, format_count, format_share

@@ -2,25 +2,27 @@
 
 import itertools
 import math
-import random
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuadd import _core
-from gpuadd._device_array import DeviceArray, to_device
+from gpuadd._device_array import to_device
 from gpuadd._devices import GPUInfo, describe_cpu
 from gpuadd._progress import with_progress
 from gpuadd._seeing.geometry import Dims
 from gpuadd._seeing.measuring import (
-    bytes_of,
-    random_operands,
+    Array,
+    cold_timer,
+    poisoned_sum,
     real_gpu,
     require_exact,
+    time_in_turns,
 )
 from gpuadd._seeing.plans import Block, Plan, Shape, plan
 from gpuadd._seeing.results import Result
@@ -29,7 +31,6 @@ from gpuadd._tables import format_count, format_rate, format_seconds, format_sha
 BLOCKS_1D = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 BLOCKS_2D = tuple((2**x, 2**y) for y in range(9) for x in range(9) if 6 <= x + y <= 10)
 
-_FEWEST_ROUNDS, _MOST_ROUNDS, _BUDGET_SECONDS = 7, 41, 1.5
 _EVENT_RESOLUTION = 0.5e-6  # CUDA promises no better
 
 
@@ -133,48 +134,35 @@ def _refuse_bare_block(blocks: Any, ndim: int) -> None:
         raise ValueError(f"write blocks=[{blocks}] for one block, or {list(blocks)} for sizes")
 
 
-def _check(launches: list[dict[str, Any]], planned: Plan, gpu: GPUInfo) -> list[DeviceArray]:
-    """Gives the operands, once every launch has made NumPy's sum of them."""
-    a, b = random_operands(planned.shape or (), np.dtype(planned.dtype), gpu)
-    expected = np.asarray(a + b)
-    # Every byte of it is wrong, so an element that no thread writes will show.
-    spoiled = (~bytes_of(expected)).view(expected.dtype).reshape(expected.shape)
-    operands = [to_device(x, gpu.index) for x in (a, b, spoiled)]
-    for launch in with_progress(launches, "Checking each launch against NumPy", logged=True):
-        total = _core.add(operands[0], operands[1], to_device(operands[2]), **launch)
-        require_exact(total.to_host(), expected, f"the launch {launch}")
-    return operands
-
-
-def _time(calls: list[Callable[[], object]], gpu: GPUInfo) -> list[list[float]]:
-    # A sum of other data empties the L2, and keeps the GPU busy while the timed call is queued.
-    other = to_device(np.zeros(max(4 * (gpu.l2_cache or 2**26), 2**18), np.uint8), gpu.index)
-
-    def time_cold(call: Callable[[], object]) -> float:
-        _core.add(other, other, other)
-        return _core.time_on_gpu(other.device, call)
-
-    warm_up = sum(map(time_cold, calls))
-    rounds = min(max(int(_BUDGET_SECONDS / warm_up), _FEWEST_ROUNDS), _MOST_ROUNDS)
-    samples: list[list[float]] = [[] for _ in calls]
-    order = random.Random()
-    for _ in with_progress(range(rounds), "Timing them in turns", logged=True):
-        for i in order.sample(range(len(calls)), len(calls)):
-            samples[i].append(time_cold(calls[i]))
-    return samples
-
-
-def _row(planned: Plan, samples: list[float], moved_bytes: int, gpu: GPUInfo) -> SweepRow:
+def _row(samples: list[float], moved_bytes: int, gpu: GPUInfo, **launch: Any) -> SweepRow:
     seconds = float(np.median(samples))
     rate = moved_bytes / seconds
     return SweepRow(
-        **{name: getattr(planned, name) for name in ("kernel", "block", "per_thread", "grid")},
+        **launch,
         seconds=seconds,
         interval=median_interval(samples),
         gb_per_s=rate / 1e9,
         share_of_peak=rate / gpu.peak_bandwidth if gpu.peak_bandwidth else None,
-        occupancy=planned.occupancy,
     )
+
+
+def _launch_of(planned: Plan) -> dict[str, Any]:
+    names = "kernel", "block", "per_thread", "grid", "occupancy"
+    return {name: getattr(planned, name) for name in names}
+
+
+def _time_own(
+    shape: tuple[int, ...], dtype: np.dtype[Any], gpu: GPUInfo, launches: list[dict[str, Any]]
+) -> tuple[list[dict[str, Any]], list[list[float]]]:
+    """Gives each launch's description; and each one's times, and last those with no block."""
+    plans = [plan(shape, dtype=dtype, device=gpu.index, **launch) for launch in launches]
+    launches = [*launches, {}]
+    operands, expected = poisoned_sum(shape, dtype, gpu)
+    for launch in with_progress(launches, "Checking each launch against NumPy", logged=True):
+        total = _core.add(operands[0], operands[1], to_device(operands[2]), **launch)
+        require_exact(total.to_host(), expected, f"the launch {launch}")
+    calls = [partial(_core.add, *operands, **launch) for launch in launches]
+    return list(map(_launch_of, plans)), time_in_turns(calls, cold_timer(gpu), shows_progress=True)
 
 
 def sweep(
@@ -184,11 +172,14 @@ def sweep(
     blocks: Iterable[Block] | None = None,
     per_thread: int | Iterable[int] | None = None,
     device: str | int | None = None,
+    launch: Callable[[Array, Array, Array, Any], object] | None = None,
 ) -> Sweep:
     """Time the sum of two arrays on the GPU with each of `blocks`, and each `per_thread`.
 
     Every launch is first checked against NumPy. Left out, `blocks` is ten sizes for a vector, and
     for more axes every 2D block of 64 to 1,024 threads whose sides are powers of two up to 256.
+
+    To sweep your own Kernel in place of gpuadd's, pass a function `launch(a, b, c, block)`.
     """
     gpu = real_gpu(device, "Sweep")
     tuned = plan(shape, dtype=dtype, device=gpu.index)
@@ -196,21 +187,27 @@ def sweep(
         raise TypeError("a sweep checks its sums against NumPy, which has no bfloat16")
     if not tuned.launches or tuned.shape is None:
         raise ValueError(f"an array of shape {tuned.shape} is empty, so there is nothing to time")
-    _refuse_bare_block(blocks, len(tuned.shape))
-    blocks = _several(blocks, BLOCKS_2D if len(tuned.shape) > 1 else BLOCKS_1D, "blocks")
-    counts = _several(per_thread, [1], "per_thread")
-    launches: list[dict[str, Any]] = [{"block": b, "per_thread": n} for n in counts for b in blocks]
-    launches.append({})
-    plans = [plan(shape, dtype=dtype, device=gpu.index, **launch) for launch in launches]
+    shape, dtype = tuned.shape, np.dtype(tuned.dtype)
+    _refuse_bare_block(blocks, len(shape))
+    blocks = _several(blocks, BLOCKS_2D if len(shape) > 1 else BLOCKS_1D, "blocks")
+    if launch is None:
+        counts = _several(per_thread, [1], "per_thread")
+        launches = [{"block": block, "per_thread": n} for n in counts for block in blocks]
+        described, samples = _time_own(shape, dtype, gpu, launches)
+    elif per_thread is None:
+        # The checker is built on this package, and loads only for those who use it.
+        time_blocks = import_module("gpuadd._checker.sweeping").time_blocks
+        described, samples = time_blocks(launch, shape, dtype, gpu, blocks)
+    else:
+        raise ValueError("per_thread is for gpuadd's own kernel, so it cannot go with launch")
 
-    operands = _check(launches, tuned, gpu)
-    samples = _time([partial(_core.add, *operands, **launch) for launch in launches], gpu)
-    moved_bytes = sum(operand.nbytes for operand in operands)
-    rows = [_row(*pair, moved_bytes, gpu) for pair in zip(plans, samples, strict=True)]
+    moved_bytes = 3 * math.prod(shape) * dtype.itemsize
+    pairs = zip([*described, _launch_of(tuned)], samples, strict=True)
+    rows = [_row(times, moved_bytes, gpu, **fields) for fields, times in pairs]
     return Sweep(
         device=gpu,
         host=describe_cpu(),
-        shape=tuned.shape,
+        shape=shape,
         dtype=str(tuned.dtype),
         rows=tuple(rows[:-1]),
         tuned=rows[-1],

@@ -1,0 +1,210 @@
+/* Integer and logic instructions, and the operations of atomics. */
+#include "simulator/arithmetic.h"
+
+static uint64_t low_bits(uint64_t count)
+{
+    return count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
+}
+
+static bool is_less(ptx_type type, uint64_t a, uint64_t b)
+{
+    return type.kind == 's' ? (int64_t)a < (int64_t)b : a < b;
+}
+
+static uint64_t shift_right(ptx_type type, uint64_t a, uint32_t count)
+{
+    if (type.kind == 's')
+        return (uint64_t)((int64_t)a >> (count < 63 ? count : 63));
+    return count < 64 ? a >> count : 0;
+}
+
+static uint64_t multiply(const ptx_instruction *instruction, uint64_t a, uint64_t b)
+{
+    const ptx_type type = instruction->type;
+    if (!(instruction->modifiers & PTX_HI))
+        return a * b;
+    if (type.kind == 's')
+        return (uint64_t)((__int128)(int64_t)a * (int64_t)b >> type.bits);
+    return (uint64_t)((unsigned __int128)a * b >> type.bits);
+}
+
+static uint64_t multiply_24(const ptx_instruction *instruction, uint64_t a, uint64_t b)
+{
+    const ptx_type type = {instruction->type.kind, 24, false};
+    return sim_extend(a, type) * sim_extend(b, type) >> (instruction->modifiers & PTX_HI ? 16 : 0);
+}
+
+/* a + b + carry_in, or a - b - carry_in. With .cc, it also sets the carry, or the borrow. */
+static uint64_t add(const ptx_instruction *instruction, uint64_t a, int sign, uint64_t b,
+                    uint64_t carry_in, uint64_t *carry)
+{
+    if (instruction->modifiers & PTX_SAT) {
+        const int64_t sum = (int32_t)a + (int64_t)sign * (int32_t)b;
+        return sum < INT32_MIN ? INT32_MIN : sum > INT32_MAX ? INT32_MAX : sum;
+    }
+    if (instruction->modifiers & PTX_CC) {
+        const uint64_t mask = low_bits(instruction->type.bits);
+        const __int128 sum = (a & mask) + sign * ((__int128)(b & mask) + carry_in);
+        *carry = sum < 0 || sum > mask;
+    }
+    return a + sign * (b + carry_in);
+}
+
+/* PTX leaves a division by zero open. A GPU gives all ones, for the remainder too. */
+static uint64_t divide(ptx_type type, uint64_t a, uint64_t b, bool wants_remainder)
+{
+    if (b == 0)
+        return UINT64_MAX;
+    if (type.kind != 's')
+        return wants_remainder ? a % b : a / b;
+    if (b == UINT64_MAX) /* the host would trap on the lowest integer over -1 */
+        return wants_remainder ? 0 : -a;
+    return wants_remainder ? (int64_t)a % (int64_t)b : (int64_t)a / (int64_t)b;
+}
+
+static uint64_t dot_bytes(const ptx_instruction *instruction, uint64_t a, uint64_t b)
+{
+    const ptx_type a_type = {instruction->type.kind, 8, false};
+    const ptx_type b_type = {instruction->source_type.kind, 8, false};
+    uint64_t sum = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += sim_extend(a >> shift, a_type) * sim_extend(b >> shift, b_type);
+    return sum;
+}
+
+/* Bit i of the truth table is the result where a, b and c spell i. */
+static uint64_t look_up_logic(uint64_t a, uint64_t b, uint64_t c, uint64_t truth_table)
+{
+    uint64_t result = 0;
+    for (int i = 0; i < 8; i++)
+        if (truth_table >> i & 1)
+            result |= (i & 4 ? a : ~a) & (i & 2 ? b : ~b) & (i & 1 ? c : ~c);
+    return result;
+}
+
+static uint64_t funnel_shift(uint32_t modifiers, uint64_t both, uint32_t count)
+{
+    count = modifiers & PTX_WRAP ? count % 32 : count < 32 ? count : 32;
+    return modifiers & PTX_LEFT ? both << count >> 32 : both >> count;
+}
+
+static uint64_t find_highest_bit(const ptx_instruction *instruction, uint64_t a)
+{
+    const uint64_t bits = is_less(instruction->type, a, 0) ? ~a : a;
+    if (!bits)
+        return UINT32_MAX;
+    const int position = 63 - __builtin_clzll(bits);
+    return instruction->modifiers & PTX_SHIFTAMT ? instruction->type.bits - 1 - position : position;
+}
+
+static uint64_t find_nth_set_bit(uint32_t mask, uint32_t position, int64_t n)
+{
+    if (n == 0)
+        return position < 32 && mask >> position & 1 ? position : UINT32_MAX;
+    for (const int step = n > 0 ? 1 : -1; position < 32; position += step) {
+        n -= mask >> position & 1 ? step : 0;
+        if (n == 0)
+            return position;
+    }
+    return UINT32_MAX;
+}
+
+static uint64_t reverse_bits(uint64_t a, int count)
+{
+    uint64_t reversed = 0;
+    for (int i = 0; i < count; i++)
+        reversed = reversed << 1 | (a >> i & 1);
+    return reversed;
+}
+
+static uint64_t extract_field(ptx_type type, uint64_t a, uint8_t position, uint8_t length)
+{
+    const ptx_type field = {type.kind, length < 64 ? length : 64, false};
+    return length ? sim_extend(shift_right(type, a, position), field) : 0;
+}
+
+static uint64_t insert_field(uint64_t field, uint64_t base, uint8_t position, uint8_t length)
+{
+    if (position >= 64)
+        return base;
+    const uint64_t mask = low_bits(length) << position;
+    return (base & ~mask) | (field << position & mask);
+}
+
+/* Each four bits of the selector pick a byte, or with their top bit set, that byte's sign. */
+static uint64_t permute_bytes(uint64_t bytes, uint64_t selector)
+{
+    uint64_t result = 0;
+    for (int i = 0; i < 4; i++, selector >>= 4) {
+        const uint64_t byte = bytes >> 8 * (selector & 7) & 0xff;
+        result |= (selector & 8 ? 0xff * (byte >> 7) : byte) << 8 * i;
+    }
+    return result;
+}
+
+uint64_t sim_integer(const ptx_instruction *instruction, uint64_t a, uint64_t b, uint64_t c,
+                     uint64_t d, uint64_t *carry)
+{
+    const ptx_type type = instruction->type;
+    const uint32_t count = b; /* a shift's count has 32 bits whatever the type */
+    a = sim_extend(a, type);
+    b = sim_extend(b, type);
+    switch (instruction->opcode) {
+    case PTX_ADD: return add(instruction, a, 1, b, 0, carry);
+    case PTX_ADDC: return add(instruction, a, 1, b, *carry & 1, carry);
+    case PTX_SUB: return add(instruction, a, -1, b, 0, carry);
+    case PTX_SUBC: return add(instruction, a, -1, b, *carry & 1, carry);
+    case PTX_MUL: return multiply(instruction, a, b);
+    case PTX_MAD: return add(instruction, multiply(instruction, a, b), 1, c, 0, carry);
+    case PTX_MADC: return add(instruction, multiply(instruction, a, b), 1, c, *carry & 1, carry);
+    case PTX_MUL24:
+    case PTX_MAD24: return multiply_24(instruction, a, b) + c;
+    case PTX_DIV: return divide(type, a, b, false);
+    case PTX_REM: return divide(type, a, b, true);
+    case PTX_SAD: return c + (is_less(type, a, b) ? b - a : a - b);
+    case PTX_DP4A: return c + dot_bytes(instruction, a, b);
+    case PTX_ABS: return is_less(type, a, 0) ? -a : a;
+    case PTX_NEG: return -a;
+    case PTX_MIN: return is_less(type, a, b) ? a : b;
+    case PTX_MAX: return is_less(type, a, b) ? b : a;
+    case PTX_AND: return a & b;
+    case PTX_OR: return a | b;
+    case PTX_XOR: return a ^ b;
+    case PTX_NOT: return ~a;
+    case PTX_LOP3: return look_up_logic(a, b, c, d);
+    case PTX_SHL: return count < 64 ? a << count : 0;
+    case PTX_SHR: return shift_right(type, a, count);
+    case PTX_SHF: return funnel_shift(instruction->modifiers, b << 32 | a, c);
+    case PTX_POPC: return __builtin_popcountll(a);
+    case PTX_CLZ: return a ? __builtin_clzll(a) - (64 - type.bits) : type.bits;
+    case PTX_BFIND: return find_highest_bit(instruction, a);
+    case PTX_FNS: return find_nth_set_bit(a, b, (int32_t)c);
+    case PTX_BREV: return reverse_bits(a, type.bits);
+    case PTX_BFE: return extract_field(type, a, b, c);
+    case PTX_BFI: return insert_field(a, b, c, d);
+    default: return permute_bytes(b << 32 | a, c);
+    }
+}
+
+uint64_t sim_atomic(const ptx_instruction *instruction, ptx_space space, uint64_t old, uint64_t b,
+                    uint64_t c)
+{
+    const ptx_type type = instruction->type;
+    old = sim_extend(old, type);
+    b = sim_extend(b, type);
+    switch (instruction->operation) {
+    case PTX_INC: return old >= b ? 0 : old + 1;
+    case PTX_DEC: return old == 0 || old > b ? b : old - 1;
+    case PTX_CAS: return old == b ? c : old;
+    case PTX_EXCH: return b;
+    default: break;
+    }
+    /* In global memory, the atomic add of floats flushes subnormals to zero. */
+    const bool flushes =
+        space == PTX_GLOBAL && type.kind == 'f' && type.bits == 32 && !type.is_pair;
+    const ptx_instruction plain = {
+        .opcode = instruction->operation, .type = type, .modifiers = flushes ? PTX_FTZ : 0};
+    uint64_t carry = 0;
+    return type.kind == 'f' ? sim_floating(&plain, old, b, 0)
+                            : sim_integer(&plain, old, b, 0, 0, &carry);
+}

@@ -1,0 +1,163 @@
+"""Compiles CUDA C++ with NVRTC: to PTX for the simulator, or to a cubin for a GPU."""
+
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gpuadd._checker.headers import HEADERS, PRE_INCLUDED
+from gpuadd._errors import CompileError
+
+# The oldest target of CUDA 13. Later ones change the PTX's dialect.
+SIMULATED_ARCH = "compute_75"
+
+_FILE = "gpuadd_source.cu"  # what NVRTC is told, so that no real name can confuse its log
+_NO_EXTRA = "Kernel needs NVIDIA's compiler, from the extra: pip install 'gpuadd[kernels]'"
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    path: Path | None
+    options: tuple[str, ...]
+
+    @property
+    def code(self) -> str:
+        """The text without its comments and strings."""
+        return re.sub(r'//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"', " ", self.text)
+
+    def line(self, number: int | None) -> str:
+        lines = self.text.split("\n")
+        return lines[number - 1].strip() if number and number <= len(lines) else ""
+
+
+class Compiled(NamedTuple):
+    ptx: str
+    cubin: bytes
+    log: str
+    mangled: list[str]  # for each of the expressions
+
+    @property
+    def kernels(self) -> list[str]:
+        return re.findall(r"^(?:\.\w+ )?\.entry ([\w$]+)", self.ptx, re.MULTILINE)
+
+    @property
+    def source_file(self) -> int:
+        """The number by which the PTX's line information names the user's source."""
+        found = re.search(rf'\.file\s+(\d+) "[^"]*{_FILE}"', self.ptx)
+        return int(found[1]) if found else 0
+
+    @property
+    def warnings(self) -> list[tuple[int, str]]:
+        found = re.findall(rf"^{_FILE}\((\d+)\): warning[^:]*: (.*)", self.log, re.MULTILINE)
+        return [(int(line), text) for line, text in found]
+
+    def registers(self, kernel: str) -> int:
+        report = self.log.split(f"entry function '{kernel}'")[1]
+        return int(re.findall(r"Used (\d+) registers", report)[0])
+
+
+def read_source(source: object, options: object) -> Source:
+    if isinstance(source, os.PathLike):
+        path, text = Path(source).absolute(), Path(source).read_text("utf-8-sig", "replace")
+    elif isinstance(source, str):
+        path, text = None, source.removeprefix("\N{BYTE ORDER MARK}")
+    else:
+        raise TypeError(f"a kernel's source is a str or a Path, not {type(source).__name__}")
+    if not isinstance(options, list | tuple) or not all(isinstance(x, str) for x in options):
+        raise TypeError(f'options is a list of str, such as ["-DN=4"], not {options!r}')
+    for option in options:
+        if re.match(r"--?(arch|gpu-architecture)\b", option):
+            raise ValueError(f"{option} cannot be an option: the launch's device sets the target")
+    if "\0" in text:
+        raise CompileError("the source holds NUL bytes, as UTF-16 does. Save it as UTF-8")
+    if re.fullmatch(r"[^\n;{}]*\.cuh?\s*", text):
+        raise CompileError(f"a str is the source itself. For a file, pass Path({text!r})")
+    read = Source(text, path, tuple(options))
+    if re.search(r"\b(int|void|auto)\s+main\s*\(", read.code):
+        raise CompileError(
+            "the source has a main(), so it is a whole program, which is for gpuadd.run. "
+            "Give Kernel only the __global__ function, and launch it with kernel[grid, block](...)"
+        )
+    return read
+
+
+@cache
+def _nvrtc() -> Any:
+    try:
+        nvrtc = import_module("cuda.bindings.nvrtc")
+        nvrtc.nvrtcVersion()  # loads the library, which is a package of its own
+    except (ImportError, RuntimeError):
+        raise ImportError(_NO_EXTRA, name="cuda.bindings") from None
+    return nvrtc
+
+
+@cache
+def _cuda_headers() -> list[str]:
+    find = import_module("cuda.pathfinder").find_nvidia_header_directory
+    return [f"-I{folder}" for folder in (find("cudart"), find("cccl")) if folder]
+
+
+def _call(function: str, *arguments: object) -> Any:
+    status, *results = getattr(_nvrtc(), function)(*arguments)
+    if status:
+        raise CompileError(f"{function} failed with {status.name}")
+    return results[0] if results else None
+
+
+def _get(program: object, what: str) -> bytes:
+    data = bytes(_call(f"nvrtcGet{what}Size", program))
+    if data:
+        _call(f"nvrtcGet{what}", program, data)
+    return data
+
+
+def _get_text(program: object, what: str) -> str:
+    return _get(program, what).rstrip(b"\0").decode(errors="replace")
+
+
+def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
+    options = [
+        f"-arch={arch}",
+        "-lineinfo",
+        "--no-cache",  # or NVRTC starts the driver, and leaves out the count of registers
+        "--ptxas-options=-v",
+        f"--pre-include={PRE_INCLUDED}",
+        *(["--no-source-include", f"-I{source.path.parent}"] if source.path else []),
+        *source.options,
+        *_cuda_headers(),
+    ]
+    names, texts = ([text.encode() for text in part] for part in (HEADERS, HEADERS.values()))
+    code = source.text.encode(errors="replace")
+    program = _call("nvrtcCreateProgram", code, _FILE.encode(), len(names), texts, names)
+    try:
+        for expression in expressions:
+            _call("nvrtcAddNameExpression", program, expression.encode())
+        encoded = list(map(os.fsencode, options))
+        (status,) = _nvrtc().nvrtcCompileProgram(program, len(encoded), encoded)
+        log = _get_text(program, "ProgramLog")
+        if status:
+            shown = source.path.name if source.path else "kernel.cu"
+            raise CompileError(log.replace(_FILE, shown).strip() or status.name)
+        mangled = [_call("nvrtcGetLoweredName", program, x.encode()).decode() for x in expressions]
+        return Compiled(_get_text(program, "PTX"), _get(program, "CUBIN"), log, mangled)
+    finally:
+        _call("nvrtcDestroyProgram", program)
+
+
+def compile_source(source: Source, arch: str, name: str | None) -> Compiled:
+    """With a kernel's name, `mangled` holds its symbol, and then one that spells out its type."""
+    _nvrtc()
+    expressions = [name, f"gpuadd_types<decltype({name})>"] if name else []
+    # NVRTC cannot be interrupted, but a wait for it can.
+    thread = ThreadPoolExecutor(1)
+    try:
+        return thread.submit(_compile, source, arch, expressions).result()
+    except CompileError as error:
+        raise error.with_traceback(None) from None
+    finally:
+        thread.shutdown(wait=False)

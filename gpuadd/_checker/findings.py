@@ -1,0 +1,89 @@
+"""A finding, and how a list of them is shown as text and as HTML."""
+
+import textwrap
+from dataclasses import dataclass
+from html import escape
+from typing import Literal
+
+from gpuadd._seeing.geometry import Dims
+from gpuadd._tables import format_count
+
+_MOST_SHOWN = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """Something that a kernel does wrong, or with `error` false, could do better.
+
+    `threads` and `elements` are counts. `block`, `thread` and `index` are those of the first
+    offender, by flat block and then flat thread. A field that does not apply is None.
+    """
+
+    kind: str
+    error: bool
+    message: str
+    access: Literal["read", "write"] | None = None
+    argument: int | None = None
+    array: str | None = None
+    line: int | None = None
+    code: str | None = None
+    threads: int | None = None
+    elements: int | None = None
+    block: Dims | None = None
+    thread: Dims | None = None
+    index: int | None = None
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.message}" if self.line else self.message
+
+
+def tally(findings: tuple[Finding, ...]) -> str:
+    errors = sum(finding.error for finding in findings)
+    advice = len(findings) - errors
+    counted = format_count(errors, "error") if errors else "no errors"
+    return counted + f", {format_count(advice, 'piece')} of advice" * (advice > 0)
+
+
+def _headed(findings: tuple[Finding, ...]) -> list[tuple[str, Finding]]:
+    """Each with the source line above it, unless the finding before has the same."""
+    shown = findings[:_MOST_SHOWN]
+    lines = [f"line {x.line}:  {(x.code or '')[:160]}" if x.line else "" for x in shown]
+    return [("" if i and lines[i - 1] == lines[i] else lines[i], x) for i, x in enumerate(shown)]
+
+
+def _left_out(findings: tuple[Finding, ...]) -> list[str]:
+    more = len(findings) - _MOST_SHOWN
+    return [f"... and {more:,} more, in .findings"] * (more > 0)
+
+
+def as_text(findings: tuple[Finding, ...]) -> list[str]:
+    lines = []
+    for heading, finding in _headed(findings):
+        text = finding.message if finding.error else f"Advice: {finding.message}"
+        lines += [heading] * bool(heading)
+        lines += textwrap.wrap(
+            text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+        )
+    return lines + _left_out(findings)
+
+
+def as_html(findings: tuple[Finding, ...]) -> str:
+    parts = []
+    for heading, finding in _headed(findings):
+        colour, label = ("#e5484d", "error") if finding.error else ("#8b949e", "advice")
+        parts += [preformatted(heading)] * bool(heading)
+        parts.append(
+            f'<div style="max-width: 60em; margin: 0.4em 0; padding-left: 0.7em; '
+            f'border-left: 4px solid {colour}"><b>{escape(finding.kind)}</b> ({label}): '
+            f"{escape(finding.message)}</div>"
+        )
+    return "".join(parts + [preformatted(text) for text in _left_out(findings)])
+
+
+def preformatted(text: str) -> str:
+    return f'<pre style="margin: 0.6em 0 0.2em; white-space: pre-wrap">{escape(text)}</pre>'
+
+
+def container(title: str, body: str) -> str:
+    """The classes keep a notebook from typesetting whatever lies between two dollar signs."""
+    return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(title)}</b>{body}</div>'

@@ -1,0 +1,92 @@
+"""Small versions of the host's headers, since NVRTC has none.
+
+NVRTC knows printf, assert, memcpy and the maths functions without them. What it lacks is the
+types and macros.
+"""
+
+# An instance of the template has a kernel's parameter types in its mangled name.
+_EVERY_SOURCE = """
+#include <math.h>
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;
+template <typename Function> __global__ void gpuadd_types() {}
+"""
+
+_MATH = """
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
+#define HUGE_VALF INFINITY
+#define HUGE_VAL ((double)INFINITY)
+#define M_E 2.71828182845904523536
+#define M_LN2 0.693147180559945309417
+#define M_LOG2E 1.44269504088896340736
+#define M_PI 3.14159265358979323846
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.785398163397448309616
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_SQRT2 1.41421356237309504880
+#define M_SQRT1_2 0.707106781186547524401
+"""
+
+_FLOAT = """
+#define FLT_EPSILON 0x1p-23f
+#define FLT_MIN 0x1p-126f
+#define FLT_MAX 0x1.fffffep127f
+#define DBL_EPSILON 0x1p-52
+#define DBL_MIN 0x1p-1022
+#define DBL_MAX 0x1.fffffffffffffp1023
+"""
+
+# Each integer type, with its bits and its name in limits.h.
+_INTEGERS = [("char", 8, "CHAR"), ("short", 16, "SHRT"), ("int", 32, "INT"), ("long", 64, "LONG")]
+
+
+def _limits(name: str, bits: int) -> str:
+    long = "L" * (bits == 64)
+    return (
+        f"#define {name}_MAX {2 ** (bits - 1) - 1}{long}\n"
+        f"#define {name}_MIN (-{name}_MAX - 1)\n"
+        f"#define U{name}_MAX {2**bits - 1}{'U' * (bits >= 32)}{long}\n"
+    )
+
+
+_STDINT = "typedef long intptr_t;\ntypedef unsigned long uintptr_t;\n" + "".join(
+    f"typedef signed {kind} int{bits}_t;\ntypedef unsigned {kind} uint{bits}_t;\n"
+    + _limits(f"INT{bits}", bits)
+    for kind, bits, _ in _INTEGERS
+)
+_LIMITS = "".join(_limits(name, bits) for _, bits, name in [*_INTEGERS, ("", 64, "LLONG")])
+
+_FUNCTIONS = (
+    "abs fabs fmin fmax fmod fma floor ceil round trunc rint sqrt cbrt hypot pow exp exp2 expm1 "
+    "log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh erf isnan isinf isfinite"
+)
+
+# Each C header's text, and the names that its C++ twin also puts in std.
+_C_HEADERS = {
+    "assert": ("", ""),
+    "float": (_FLOAT, ""),
+    "limits": (_LIMITS, ""),
+    "math": (_MATH, _FUNCTIONS),
+    "stddef": ("", "size_t ptrdiff_t"),
+    "stdint": (_STDINT, " ".join(f"int{bits}_t uint{bits}_t" for _, bits, _ in _INTEGERS)),
+    "stdio": ("", "printf size_t"),
+    "stdlib": ("", "abs size_t"),
+    "string": ("", "memcpy memset"),
+    "time": ("", ""),
+}
+_HOST_ONLY = ["cuda.h", "cuda_runtime.h", "device_launch_parameters.h", "iostream"]
+
+
+def _in_std(names: str) -> str:
+    return "namespace std {" + "".join(f" using ::{name};" for name in names.split()) + " }\n"
+
+
+PRE_INCLUDED = "gpuadd.h"
+HEADERS = {
+    PRE_INCLUDED: _EVERY_SOURCE,
+    **dict.fromkeys(_HOST_ONLY, _in_std("")),
+    **{f"{name}.h": f"#pragma once\n{text}" for name, (text, _) in _C_HEADERS.items()},
+    **{f"c{name}": f"#include <{name}.h>\n{_in_std(std)}" for name, (_, std) in _C_HEADERS.items()},
+}

@@ -1,0 +1,152 @@
+"""Kernel: a user's CUDA C++, and the way from kernel[grid, block](...) to a Run."""
+
+import dataclasses
+import numbers
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NoReturn
+
+from gpuadd import _catalogue
+from gpuadd._checker import child, on_gpu, recording
+from gpuadd._checker.arguments import bind
+from gpuadd._checker.compiler import read_source
+from gpuadd._checker.configuration import (
+    Configuration,
+    Needs,
+    read_configuration,
+    require_launchable,
+)
+from gpuadd._checker.messages import explain
+from gpuadd._checker.program import Program
+from gpuadd._checker.runs import Run, count_requests
+from gpuadd._checker.simulation import Simulation
+from gpuadd._devices import GPUInfo, device_query, devices
+
+# With the most registers that a thread can have, 255, a block of this many still fits.
+_ALWAYS_FITS = 256
+
+
+def find_gpu(device: str | int | None) -> GPUInfo | None:
+    """A present or a catalogue GPU. None stands for the simulator, with every GPU's limits."""
+    found = None if device is None else device_query(device)
+    return found if isinstance(found, GPUInfo) else None
+
+
+def _default_gpu() -> GPUInfo:
+    gpu = device_query(_catalogue.DEFAULT)
+    assert isinstance(gpu, GPUInfo)
+    return gpu
+
+
+class Kernel:
+    """A kernel in CUDA C++, compiled by NVRTC. It needs the `kernels` extra, but no GPU.
+
+    `source` is text or a Path. `name` picks one of several kernels, or instantiates a template, as
+    in "add<float>". `options` go to the compiler.
+
+    `kernel[grid, block](*arguments, device=None)` launches it, and gives a Run. NumPy arrays are
+    changed in place. The launch is simulated, and checked for mistakes. With device="cuda", a
+    launch with no error then runs on the GPU, for at most `timeout` seconds.
+    """
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        options: Sequence[str] = (),
+    ) -> None:
+        if not isinstance(name, str | None):
+            raise TypeError(f"name is a str, not {type(name).__name__}")
+        self._program = Program(read_source(source, options), name)
+
+    @property
+    def name(self) -> str:
+        """The kernel's name, with its template arguments."""
+        return self._program.name
+
+    @property
+    def ptx(self) -> str:
+        """The PTX that the simulator runs."""
+        return self._program.compiled.ptx
+
+    def registers(self, device: str | int | None = None) -> int:
+        """The registers that a thread takes on a present GPU, or on one of the catalogue.
+
+        Left out, `device` is the first GPU, or with none the catalogue's RTX 3090 Ti.
+        """
+        gpu = (devices() or [_default_gpu()])[0] if device is None else find_gpu(device)
+        if gpu is None:
+            raise ValueError(f"registers are counted for a GPU, such as 'T4', not for {device!r}")
+        return self._program.cubin(gpu).registers
+
+    def __repr__(self) -> str:
+        parameters = ", ".join(parameter.declaration for parameter in self._program.parameters)
+        return f"<Kernel {self.name}({parameters})>"
+
+    def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise TypeError(f"a launch needs its grid and block, as in {self.name}[4, 256](...)")
+
+    def __getitem__(self, configuration: tuple[Any, ...]) -> Callable[..., Run]:
+        return partial(self._launch, read_configuration(configuration))
+
+    def _require_launchable(self, configuration: Configuration, gpu: GPUInfo | None) -> None:
+        described = self._program.description
+        is_tight = gpu is not None and configuration.block_threads > _ALWAYS_FITS
+        needs = Needs(
+            described["shared_bytes"], described["local_bytes"], described["max_threads"], 0
+        )
+        require_launchable(self.name, configuration, needs, gpu or _default_gpu())
+        if gpu and is_tight:
+            needs = needs._replace(registers=self._program.cubin(gpu).registers)
+            require_launchable(self.name, configuration, needs, gpu)
+
+    def _launch(
+        self,
+        configuration: Configuration,
+        /,
+        *given: object,
+        device: str | int | None = None,
+        timeout: float = on_gpu.TIME_LIMIT,
+    ) -> Run:
+        if not isinstance(timeout, numbers.Real) or not 0 < float(timeout) < 1e6:
+            raise ValueError(f"timeout is a number of seconds above 0, not {timeout!r}")
+        program, recorder = self._program, recording.current.get()
+        gpu = recorder.gpu if recorder and (device is None or recorder.defers) else find_gpu(device)
+        arguments = bind(self.name, program.parameters, given)
+        self._require_launchable(configuration, gpu)
+        make_run = partial(
+            Run,
+            kernel=self.name,
+            grid=configuration.grid,
+            block=configuration.block,
+            device=gpu.name if gpu else None,
+            _name=f"{self.name}{configuration}",
+        )
+        if recorder and recorder.defers:
+            recorder.deferred.append(recording.Deferred(program, configuration, arguments))
+            return make_run(simulated=False)
+
+        simulation = Simulation(program, configuration, arguments)
+        findings = explain(simulation)
+        run = make_run(
+            simulated=True,
+            ok=not any(finding.error for finding in findings),
+            findings=findings,
+            output=simulation.output,
+            memory=count_requests(simulation),
+            _simulation=simulation,
+        )
+        outputs = None
+        if run.ok and gpu and gpu.present:
+            values = [x if isinstance(x, bytes) else on_gpu.Pointer(x, 0) for x in arguments.values]
+            launch = on_gpu.Launch(program.cubin(gpu), configuration, tuple(values))
+            outputs, output, seconds = child.call(
+                simulation.title, on_gpu.run, gpu, launch, simulation.inputs, float(timeout)
+            )
+            run = dataclasses.replace(run, simulated=False, output=output, seconds=seconds)
+        simulation.commit(outputs)
+        if recorder:
+            recorder.runs.append(run)
+        return run

@@ -1,0 +1,355 @@
+"""Turns the simulator's evidence into findings that a beginner can act on.
+
+A message says what happened, and who did it first. It names a likely mistake only where the
+evidence points to one.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gpuadd import _simulator
+from gpuadd._checker.findings import Finding
+from gpuadd._checker.simulation import Evidence, Memory, Simulation
+from gpuadd._seeing.geometry import WARP_THREADS
+from gpuadd._tables import format_count, format_share
+
+SECTOR_BYTES = 32
+
+
+def _do(count: int, noun: str, verb: str) -> str:
+    """As in "1 thread writes" and "2 threads write"."""
+    return f"{format_count(count, noun)} {verb}{'s' * (count == 1)}"
+
+
+class _Case:
+    """One piece of evidence, with the phrases that messages are made of."""
+
+    def __init__(self, simulation: Simulation, evidence: Evidence) -> None:
+        self.simulation, self.seen = simulation, evidence
+        self.launch = simulation.configuration
+        self.memory = simulation.memory_at(evidence.site)
+        self.name = self.memory.name if self.memory else ""
+        self.verb = "write" if evidence.site.is_write else "read"
+        self.first = self.launch.name(evidence.thread)
+        self.other = self.launch.name(evidence.other_thread)
+        self.elements = f"{format_count(evidence.elements, 'element')} of {self.name}"
+        index = evidence.element
+        self.element = f"{self.name}[{index}]" if self.name.isidentifier() else f"index {index}"
+
+    def threads(self, verb: str) -> str:
+        return _do(self.seen.threads, "thread", verb)
+
+    def the_first(self, detail: str = "") -> str:
+        return f"{'It' if self.seen.threads == 1 else 'The first'} is {self.first}{detail}."
+
+    def beside(self, cause: str, is_write: bool) -> Evidence | None:
+        """Other evidence about the same line and array."""
+        site = self.seen.site._replace(is_write=is_write)
+        return next((x for x in self.simulation.evidence if x[:2] == (cause, site)), None)
+
+
+def _why_past_the_end(case: _Case, memory: Memory, size: int) -> str:
+    launch, seen = case.launch, case.seen
+    if memory.is_dynamic:
+        return (
+            f"The launch gives it {format_count(launch.shared_bytes, 'byte')}, "
+            "as the third number in kernel[grid, block, shared_bytes]."
+        )
+    block, thread = launch.locate(seen.thread)
+    x, y, _ = (b * n + t for b, n, t in zip(block, launch.block, thread, strict=True))
+    if memory.array is None:
+        is_global = memory.space == "shared" and x == seen.element and block[0] > 0
+        return "That is its index in the grid, but each block has its own array." * is_global
+
+    program, arguments = case.simulation.program, case.simulation.arguments
+    for parameter, value in zip(program.parameters, arguments.given, strict=True):
+        if "int" in str(parameter.dtype) and not parameter.is_pointer and value > size:
+            if value == memory.size:
+                return f"{parameter.name} is {value:,}, which counts bytes and not elements."
+            if value == seen.highest + 1:
+                return f"{parameter.name} is {value:,}, which is more than that."
+    if launch.rank == 1 and x == seen.element:
+        if seen.elements == 1 and launch.threads > size + 1:
+            return "The threads after it stay out, as when a bounds check has <= in place of <."
+        if seen.highest == launch.threads - 1:
+            return f"The grid has {launch.threads:,} threads, so the kernel needs a bounds check."
+    if launch.rank == 2 and memory.array.ndim == 2:
+        rows, columns = memory.array.shape
+        if seen.element == y * columns + x:
+            width, height, _ = (b * n for b, n in zip(launch.grid, launch.block, strict=True))
+            return (
+                f"The grid is {width:,} threads wide and {height:,} high, for {columns:,} columns "
+                f"and {rows:,} rows, so the column and the row each need a bounds check."
+            )
+    return ""
+
+
+def _out_of_bounds(case: _Case) -> str:
+    memory, seen = case.memory, case.seen
+    if memory is None:
+        what = "a null pointer" if 0 <= seen.element < 2**30 else "a pointer to no array"
+        address = f", at address {seen.element % 2**64:#x}"
+        return f"{case.threads(case.verb)} through {what}. {case.the_first(address)}"
+    first = case.the_first(f", at {case.element}")
+    if seen.site.is_write and memory.space in ("constant", "parameter"):
+        return f"{case.threads('write')} to {case.name}, which a kernel can only read. {first}"
+    size = memory.size // seen.bytes
+    side = "before the start" if seen.element < 0 else "past the end"
+    cause = _why_past_the_end(case, memory, size) if seen.element >= 0 else ""
+    return (
+        f"{case.threads(case.verb)} {side} of {case.name}, which has "
+        f"{format_count(size, 'element')}. {first} {cause}"
+    )
+
+
+def _misaligned(case: _Case) -> str:
+    size = case.seen.bytes
+    return (
+        f"{case.threads(case.verb)} {size} bytes of {case.name} at once, at an address that is not "
+        f"a multiple of {size}. {case.the_first(f', at {case.element}')} A GPU stops the kernel "
+        "for that. Start at an aligned element, or move the elements one by one."
+    )
+
+
+def _race(case: _Case) -> str:
+    seen, per_block = case.seen, case.launch.block_threads
+    (block, thread), (other_block, other_thread) = (
+        divmod(x, per_block) for x in (seen.thread, seen.other_thread)
+    )
+    there = f" on line {seen.other_line}" * (seen.other_line not in (0, seen.site.line))
+    if seen.site.is_write:
+        updates = case.beside("RACE", is_write=False)
+        is_update = updates and updates.other_line == seen.site.line
+        return (
+            f"More than one thread writes {case.elements}, with no barrier between them. "
+            f"The first is {case.first}, at {case.element}, which {case.other} also writes{there}. "
+            + (
+                "Each reads it first, so updates can be lost. Use an atomic, such as atomicAdd, "
+                "or give each element to one thread."
+                if is_update
+                else "Even if the values are equal, each element should have one writer."
+            )
+        )
+    if block != other_block:
+        cure = "No barrier joins two blocks. Write to another array, or use two launches."
+    else:
+        cure = "Put a __syncthreads() between the two."
+        if thread // WARP_THREADS == other_thread // WARP_THREADS:
+            cure += " The threads of one warp need it too, or a __syncwarp()."
+    return (
+        f"Threads read {case.elements} that other threads write{there}, and either may come "
+        f"first. The first is {case.first}, at {case.element}, which {case.other} writes. {cure}"
+    )
+
+
+def _read_beside_atomics(case: _Case) -> str:
+    return (
+        f"Threads read {case.elements} that others change atomically, so the value read may be "
+        f"out of date. The first is {case.first}, at {case.element}. If it must be final, read it "
+        "after a barrier, or in a later launch."
+    )
+
+
+def _fenced(case: _Case) -> str:
+    return (
+        f"Threads {case.verb} {case.elements} that others used before a __threadfence(), with no "
+        f"barrier between them. The first is {case.first}, at {case.element}. That is safe only "
+        "if it waits for the other's flag, which the simulator does not verify."
+    )
+
+
+def _uninitialized(case: _Case) -> str:
+    return (
+        f"{case.threads('read')} {case.elements} before anything is written there. "
+        f"{case.the_first(f', at {case.element}')} Shared memory does not start at zero: "
+        "write each element first, and then call __syncthreads()."
+    )
+
+
+def _barrier(case: _Case) -> str:
+    return (
+        f"{case.threads('wait')} at this barrier, while others of the same block wait at another, "
+        f"on line {case.seen.other_line}. {case.the_first(f', and {case.other} is at the other')} "
+        "Every thread of a block must reach the same __syncthreads(), so move it out of any "
+        "branch or loop that only some of them take."
+    )
+
+
+def _warp_barrier(case: _Case) -> str:
+    return (
+        f"{case.threads('wait')} here for lanes that the mask names, but that wait on line "
+        f"{case.seen.other_line} instead. {case.the_first(f', which waits for {case.other}')} "
+        "A GPU may hang. Let the whole warp make the call, or name only the lanes that do."
+    )
+
+
+def _not_in_mask(case: _Case) -> str:
+    return (
+        f"{case.threads('make')} this call without being named in its mask. "
+        f"{case.the_first(f', with the mask {case.seen.element:#010x}')} "
+        "A mask needs a bit for each lane that takes part: 0xffffffff for a whole warp."
+    )
+
+
+def _endless(case: _Case) -> str:
+    return (
+        f"The simulator stopped the launch, because {case.first} was still running here when its "
+        "block passed the limit on steps. Check that the loop's condition becomes false, and that "
+        "it does not wait for another block. If it is only long, try it with less work."
+    )
+
+
+def _uncoalesced(case: _Case) -> str:
+    traffic = next(x for x in case.simulation.traffic if x.site == case.seen.site)
+    fetched = SECTOR_BYTES * traffic.sectors
+    if 2 * (traffic.bytes + traffic.unavoidable_bytes) >= fetched:
+        return ""
+    each, needed = (x / traffic.requests for x in (traffic.sectors, traffic.bytes / SECTOR_BYTES))
+    return (
+        f"A warp's {case.verb} of {case.name} takes {each:.3g} sectors of 32 bytes, where "
+        f"{max(needed, 1):.3g} would do, so only {format_share(traffic.bytes / fetched)} of the "
+        "bytes are used. Let neighbouring threads in x use neighbouring elements."
+    )
+
+
+def _bank_conflict(case: _Case) -> str:
+    ways = case.seen.ways
+    return (
+        f"A warp's {case.verb} of {case.name} has a {ways}-way bank conflict: {ways} of its "
+        "threads need different words of one bank, and take turns. Let neighbouring threads use "
+        "neighbouring elements, or if they go down a column, pad each row by one."
+    )
+
+
+class _Cause(NamedTuple):
+    kind: str
+    is_error: bool
+    explain: Callable[[_Case], str]  # gives "" if there is nothing to say after all
+
+
+_CAUSES = {
+    "OUT_OF_BOUNDS": _Cause("out-of-bounds", True, _out_of_bounds),
+    "PRINTF_ARGUMENT": _Cause(
+        "out-of-bounds",
+        True,
+        lambda case: (
+            f"In {format_count(case.seen.threads, 'thread')}, printf reads more than it was "
+            f"given. {case.the_first()} Each % needs an argument of its own type: %d an int, "
+            "%lld a 64-bit int, %f a float and %s a string."
+        ),
+    ),
+    "WILD_CALL": _Cause(
+        "out-of-bounds",
+        True,
+        lambda case: f"{case.threads('jump')} to an address with no code. {case.the_first()}",
+    ),
+    "MISALIGNED": _Cause("misaligned", True, _misaligned),
+    "RACE": _Cause("race", True, _race),
+    "READ_BESIDE_ATOMICS": _Cause("race", False, _read_beside_atomics),
+    "FENCED": _Cause("race", False, _fenced),
+    "UNINITIALIZED": _Cause("uninitialized", True, _uninitialized),
+    "BARRIER": _Cause("barrier", True, _barrier),
+    "WARP_BARRIER": _Cause("barrier", True, _warp_barrier),
+    "NOT_IN_MASK": _Cause("barrier", True, _not_in_mask),
+    "ASSERT": _Cause(
+        "assert",
+        True,
+        lambda case: f"{case.threads('fail')} assert({case.seen.text}). {case.the_first()}",
+    ),
+    "TRAP": _Cause(
+        "assert",
+        True,
+        lambda case: (
+            f"{case.threads('hit')} a trap, which stops the kernel on a GPU. {case.the_first()} "
+            "If the line has no __trap(), the compiler found that what it does is undefined."
+        ),
+    ),
+    "ENDLESS": _Cause("endless", True, _endless),
+    "RECURSION": _Cause(
+        "endless",
+        True,
+        lambda case: (
+            f"The simulator stopped the launch, because the calls of {case.first} nest too "
+            "deeply. Check that the recursion reaches its base case."
+        ),
+    ),
+    "PRINTF_FLOOD": _Cause(
+        "endless",
+        True,
+        lambda case: (
+            f"The simulator stopped the launch in {case.first}, after "
+            f"{_simulator.MAX_PRINTFS:,} calls of printf. Check that the loop ends, and print from "
+            "fewer threads."
+        ),
+    ),
+    "OUTPUT_CUT": _Cause(
+        "output",
+        False,
+        lambda _: (
+            f"The output was cut off at {_simulator.MAX_OUTPUT_BYTES >> 20} MiB. "
+            "Print from fewer threads, as with if (i < 10)."
+        ),
+    ),
+    "UNCOALESCED": _Cause("uncoalesced", False, _uncoalesced),
+    "BANK_CONFLICT": _Cause("bank-conflict", False, _bank_conflict),
+}
+
+
+def _follows_from_another(case: _Case) -> bool:
+    """One mistake should be one finding."""
+    seen = case.seen
+    if seen.cause == "UNINITIALIZED":  # the write that it needed came, but late
+        return bool(case.beside("RACE", is_write=False))
+    is_own_update = not seen.site.is_write and seen.other_line == seen.site.line
+    return seen.cause == "RACE" and is_own_update and bool(case.beside("RACE", is_write=True))
+
+
+def _finding(case: _Case) -> Finding:
+    seen, memory, cause = case.seen, case.memory, _CAUSES[case.seen.cause]
+    block, thread = case.launch.locate(seen.thread)
+    is_access = memory is not None or seen.cause == "OUT_OF_BOUNDS"
+    return Finding(
+        kind=cause.kind,
+        error=cause.is_error,
+        message=cause.explain(case).strip(),
+        access=("write" if seen.site.is_write else "read") if is_access else None,
+        argument=memory.argument if memory else None,
+        array=case.name or None,
+        line=seen.site.line or None,
+        code=case.simulation.program.source.line(seen.site.line) or None,
+        threads=seen.threads,
+        elements=seen.elements or None,
+        block=block,
+        thread=thread,
+        index=seen.element if memory else None,
+    )
+
+
+def _compiler_warnings(simulation: Simulation) -> list[Finding]:
+    program = simulation.program
+    texts: dict[int, list[str]] = {}
+    for line, text in dict.fromkeys(program.compiled.warnings):
+        texts.setdefault(line, []).append(text)
+    return [
+        Finding(
+            kind="compiler",
+            error=False,
+            message=f"The compiler warns: {'; '.join(said)}.",
+            line=line,
+            code=program.source.line(line),
+        )
+        for line, said in texts.items()
+    ]
+
+
+def explain(simulation: Simulation) -> tuple[Finding, ...]:
+    """Errors come first, and then each line in turn, with its writes before its reads."""
+    cases = [_Case(simulation, evidence) for evidence in simulation.evidence]
+    found = [_finding(case) for case in cases if not _follows_from_another(case)]
+    found += _compiler_warnings(simulation)
+    found.sort(key=lambda x: (not x.error, x.line or 0, x.access != "write", x.argument or 0))
+    distinct: dict[tuple[object, ...], Finding] = {}
+    for x in found:
+        if x.message:
+            distinct.setdefault((x.kind, x.access, x.array, x.line), x)
+    return tuple(distinct.values())

@@ -1,0 +1,107 @@
+"""A kernel's parameters. The types come from its mangled name, and the names from its source."""
+
+import ctypes
+import re
+from typing import NamedTuple
+
+# Each C++ type as the demangler spells it, and its dtype.
+DTYPES = {
+    "bool": "bool",
+    "char": "int8",
+    "signed char": "int8",
+    "unsigned char": "uint8",
+    "short": "int16",
+    "unsigned short": "uint16",
+    "int": "int32",
+    "unsigned int": "uint32",
+    "long": "int64",
+    "unsigned long": "uint64",
+    "long long": "int64",
+    "unsigned long long": "uint64",
+    "__half": "float16",
+    "__nv_bfloat16": "bfloat16",
+    "float": "float32",
+    "double": "float64",
+}
+
+
+class Parameter(NamedTuple):
+    name: str
+    base: str  # the type without its qualifiers and its first *
+    is_pointer: bool
+    is_const: bool
+
+    @property
+    def declaration(self) -> str:
+        return f"{'const ' * self.is_const}{self.base} {'*' * self.is_pointer}{self.name}"
+
+    @property
+    def dtype(self) -> str | None:
+        """Of the value, or of what it points to: float32 for a float4. None for any other type."""
+        vector = re.fullmatch(r"(u?)(\w+?)[1-4](_\d+a)?", self.base) if self.is_pointer else None
+        if vector and self.base not in DTYPES:
+            return DTYPES.get("unsigned " * bool(vector[1]) + vector[2].replace("glong", "g long"))
+        return DTYPES.get(self.base)
+
+
+def demangle(symbol: str) -> str:
+    if not symbol.startswith("_Z"):
+        return symbol
+    library = ctypes.CDLL("libstdc++.so.6")  # NumPy needs it too
+    library.__cxa_demangle.restype = ctypes.c_void_p
+    text = ctypes.c_void_p(library.__cxa_demangle(symbol.encode(), None, None, None))
+    demangled = ctypes.string_at(text).decode() if text else symbol
+    library.free(text)
+    return demangled
+
+
+def _split(text: str) -> list[str]:
+    """Takes what follows an opening parenthesis, and gives the items up to its closing one."""
+    items, depth = [""], 0
+    for character in text:
+        depth += (character in "([<") - (character in ")]>")
+        if depth < 0:
+            break
+        if character == "," and depth == 0:
+            items.append("")
+        else:
+            items[-1] += character
+    return [item.strip() for item in items if item.strip() not in ("", "void")]
+
+
+def split_signature(signature: str) -> tuple[str, list[str]]:
+    """From "void add<int>(int*, int)" to "add<int>" and ["int*", "int"]."""
+    depth = 0
+    for start in reversed(range(len(signature))):
+        depth += (signature[start] == ")") - (signature[start] == "(")
+        if depth == 0:
+            return signature[:start].removeprefix("void "), _split(signature[start + 1 :])
+    return signature, []
+
+
+def _name_in(declaration: str) -> str | None:
+    words = re.findall(r"\w+", re.sub(r"=.*|\[.*?\]", "", declaration, flags=re.DOTALL))
+    words = [word for word in words if word not in ("const", "volatile", "__restrict__")]
+    return words[-1] if len(words) > 1 and words[-1] not in DTYPES else None
+
+
+def _names(code: str, kernel: str, count: int) -> list[str]:
+    """A kernel that a macro makes, or a parameter with no name, is left with a number."""
+    plain = re.escape(kernel.split("<", maxsplit=1)[0].rsplit("::", maxsplit=1)[-1].strip())
+    names: list[str | None] = [None] * count
+    for found in re.finditer(rf"__global__[^;{{]*?\b{plain}\s*\(", code):
+        declarations = _split(code[found.end() :])
+        if len(declarations) == count:
+            names = [_name_in(new) or old for new, old in zip(declarations, names, strict=True)]
+    return [name or f"argument{i}" for i, name in enumerate(names)]
+
+
+def read_parameters(code: str, kernel: str, types: list[str]) -> tuple[Parameter, ...]:
+    def read(name: str, spelled: str) -> Parameter:
+        # A matrix such as float m[N][32] is spelled "float (*) [32]".
+        pointer = re.fullmatch(r"(.*?)(\*| \(\*\) (\[\d+\])+)", spelled)
+        base = pointer[1] if pointer else spelled
+        plain = re.sub(r" (const|volatile|restrict)\b", "", base)
+        return Parameter(name, plain, bool(pointer), " const" in base)
+
+    return tuple(map(read, _names(code, kernel, len(types)), types))

@@ -1,0 +1,80 @@
+"""One kernel of a source, compiled: its name, its parameters, its PTX and its cubins."""
+
+import re
+import uuid
+from functools import cached_property
+from typing import NamedTuple
+
+from gpuadd import _simulator
+from gpuadd._checker.compiler import SIMULATED_ARCH, Compiled, Source, compile_source
+from gpuadd._checker.parameters import demangle, read_parameters, split_signature
+from gpuadd._devices import GPUInfo
+from gpuadd._errors import CompileError
+
+
+class Variable(NamedTuple):
+    name: str  # empty for a local array, whose name the PTX does not keep
+    space: str
+    size: int
+    is_dynamic: bool
+
+
+class Cubin(NamedTuple):
+    key: str  # no other Kernel's is the same, so each has its own __device__ variables
+    image: bytes
+    symbol: str
+    registers: int
+
+
+def _only_kernel(source: Source, compiled: Compiled) -> str:
+    names = [split_signature(demangle(x))[0] if x[:2] == "_Z" else x for x in compiled.kernels]
+    if len(names) > 1:
+        listed = ", ".join(map(repr, sorted(names)))
+        raise CompileError(f"the source has several kernels. Pick one with name=, from {listed}")
+    if names:
+        return names[0]
+    if template := re.search(r"template[^;{]*?__global__[^;{]*?void\s+(\w+)", source.code):
+        raise CompileError(
+            f'the kernel is a template, so name its arguments, as in name="{template[1]}<float>"'
+        )
+    raise CompileError("the source has no kernel, which is a function marked __global__")
+
+
+class Program:
+    def __init__(self, source: Source, name: str | None) -> None:
+        compiled = compile_source(source, SIMULATED_ARCH, name)
+        self.name = name or _only_kernel(source, compiled)
+        if not name and compiled.kernels == [self.name]:  # extern "C" has no types in its symbol
+            name = self.name
+            compiled = compile_source(source, SIMULATED_ARCH, name)
+        self.source, self.compiled, self._expression = source, compiled, name
+        self.symbol = self._symbol_in(compiled)
+        if self.symbol not in compiled.kernels:
+            raise CompileError(f"{name} is not a kernel, which is a function marked __global__")
+
+        # With a name, the types are in: void gpuadd_types<void (float*, int)>()
+        signature = demangle(compiled.mangled[1])[:-3].strip() if name else demangle(self.symbol)
+        self.parameters = read_parameters(source.code, self.name, split_signature(signature)[1])
+        self.module = _simulator.parse(compiled.ptx.encode(), compiled.source_file)
+        self.description = _simulator.describe(self.module, self.symbol)
+        self._cubins: dict[str, Cubin] = {}
+
+    def _symbol_in(self, compiled: Compiled) -> str:
+        return (compiled.mangled or compiled.kernels)[0]
+
+    @cached_property
+    def variables(self) -> list[Variable]:
+        def plain(name: str) -> str:
+            return "" if name.startswith("__local") else demangle(name).split("::")[-1]
+
+        return [Variable(plain(x[0]), *x[1:]) for x in self.description["variables"]]
+
+    def cubin(self, gpu: GPUInfo) -> Cubin:
+        """Machine code, since a driver cannot load PTX from a compiler newer than itself."""
+        arch = "sm_{}{}".format(*gpu.compute_capability or ())
+        if arch not in self._cubins:
+            compiled = compile_source(self.source, arch, self._expression)
+            symbol = self._symbol_in(compiled)
+            cubin = Cubin(uuid.uuid4().hex, compiled.cubin, symbol, compiled.registers(symbol))
+            self._cubins[arch] = cubin
+        return self._cubins[arch]

@@ -1,0 +1,38 @@
+"""Lets `check` and `sweep` see the launches that a user's function makes."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gpuadd._checker.arguments import Arguments
+from gpuadd._checker.configuration import Configuration
+from gpuadd._checker.program import Program
+from gpuadd._checker.runs import Run
+from gpuadd._devices import GPUInfo
+
+
+class Deferred(NamedTuple):
+    program: Program
+    configuration: Configuration
+    arguments: Arguments
+
+
+@dataclass
+class Recording:
+    """While `defers`, a launch is only noted, to be timed afterwards on the GPU alone."""
+
+    gpu: GPUInfo | None  # for launches that name no device
+    defers: bool = False
+    runs: list[Run] = field(default_factory=list)
+    deferred: list[Deferred] = field(default_factory=list)
+
+    def call(self, function: Callable[..., object], *arguments: object) -> None:
+        token = current.set(self)
+        try:
+            function(*arguments)
+        finally:
+            current.reset(token)
+
+
+current: ContextVar[Recording | None] = ContextVar("recording", default=None)

@@ -1,0 +1,75 @@
+"""Times a user's adds on the GPU, beside gpuadd's own.
+
+The user's function is called with arrays that are never touched, only to learn which launches it
+makes. The child process then makes the real arrays on the GPU, and replays those launches there.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from gpuadd._checker import child, on_gpu
+from gpuadd._checker.arguments import Array
+from gpuadd._checker.recording import Deferred, Recording
+from gpuadd._devices import GPUInfo
+from gpuadd._seeing.measuring import bytes_of, require_room
+
+Add = Callable[[Array, Array, Array], object]
+
+
+class WrongSumError(ValueError):
+    def __init__(self, index: int, shape: tuple[int, ...]) -> None:
+        super().__init__(
+            f"The sum is right for the small shapes, but on the GPU it is wrong for {shape}. "
+            "Check that the grid covers an array of that size, and that no index overflows."
+        )
+        self.index = index
+
+
+class Timed(NamedTuple):
+    launches: list[on_gpu.Launch]
+    shared_bytes: int  # of a block of the first launch
+    samples: list[float]
+
+
+def offset_within(part: Array, whole: Array) -> int | None:
+    """In bytes, or None if the part lies elsewhere."""
+    (start, end), (low, high) = byte_bounds(part), byte_bounds(whole)
+    return start - low if part.size and low <= start and end <= high else None
+
+
+def _pointer_to(array: Array, known: list[Array]) -> on_gpu.Pointer:
+    for index, whole in enumerate(known):
+        if (offset := offset_within(array, whole)) is not None:
+            return on_gpu.Pointer(index, offset)
+    known.append(array)
+    return on_gpu.Pointer(len(known) - 1, 0)
+
+
+def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Launch:
+    program, configuration, (_, values, arrays) = deferred
+    pointed = [x if isinstance(x, bytes) else _pointer_to(arrays[x], known) for x in values]
+    return on_gpu.Launch(program.cubin(gpu), configuration, tuple(pointed))
+
+
+def time_adds(
+    adds: list[Add], shape: tuple[int, ...], dtype: np.dtype[Any], gpu: GPUInfo
+) -> tuple[list[Timed], list[float]]:
+    """Checks and times each add. The second result is the times of gpuadd's own."""
+    require_room(shape, dtype, gpu)
+    known = [np.zeros(shape, dtype) for _ in "abc"]
+    recordings = [Recording(gpu, defers=True) for _ in adds]
+    for add, recording in zip(adds, recordings, strict=True):
+        recording.call(add, *known[:3])
+    launches = [[_on_gpu(x, known, gpu) for x in each.deferred] for each in recordings]
+    extras = [bytes_of(array) for array in known[3:]]
+
+    what = f"the add of shape {shape}"
+    samples = child.call(what, on_gpu.time_adds, gpu, shape, dtype, launches, extras)
+    if isinstance(samples, int):
+        raise WrongSumError(samples, shape)
+    firsts = [recording.deferred[0] for recording in recordings]
+    shared = [x.program.description["shared_bytes"] + x.configuration.shared_bytes for x in firsts]
+    return list(map(Timed, launches, shared, samples)), samples[-1]
