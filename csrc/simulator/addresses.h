@@ -2,7 +2,7 @@
  * never reaches a neighbour, and an address says which array it was meant for:
  *
  *     63          54 53          38 37                    0
- *     | call depth  | allocation   | 2^37 + byte offset   |
+ *     | call depth  | allocation   | start + byte offset  |
  *
  * The module's variables are the first allocations, and the launch's arrays follow. Only a local
  * variable has a call depth, since recursion makes several of it. */
@@ -19,11 +19,13 @@ enum {
     SIM_MAX_ALLOCATIONS = (1 << (SIM_DEPTH_SHIFT - SIM_OFFSET_BITS)) - SIM_FIRST_ALLOCATION,
     SIM_FIRST_FUNCTION = 1 << 30, /* a function's address is this plus its index */
 };
-#define SIM_MAX_BYTES ((uint64_t)1 << (SIM_OFFSET_BITS - 1))
+#define SIM_MAX_BYTES ((uint64_t)1 << (SIM_OFFSET_BITS - 2))
 
+/* Each starts near the middle of its range, but not evenly spaced, or a[i + 2^36] would be b[i]. */
 static inline uint64_t sim_address(uint32_t allocation)
 {
-    return ((uint64_t)(SIM_FIRST_ALLOCATION + allocation) << SIM_OFFSET_BITS) + SIM_MAX_BYTES;
+    const uint64_t skew = (uint64_t)(uint16_t)(allocation * 40503) << 19;
+    return ((uint64_t)(SIM_FIRST_ALLOCATION + allocation) << SIM_OFFSET_BITS) + 2 * SIM_MAX_BYTES + skew;
 }
 
 /* It is out of range for a wild address. */
@@ -34,14 +36,20 @@ static inline uint32_t sim_allocation_of(uint64_t address)
 
 static inline int64_t sim_offset_of(uint64_t address)
 {
-    return (int64_t)(address % (2 * SIM_MAX_BYTES) - SIM_MAX_BYTES);
+    const uint64_t range = (uint64_t)1 << SIM_OFFSET_BITS;
+    return (int64_t)(address % range - sim_address(sim_allocation_of(address)) % range);
 }
 
-/* Shared memory also has addresses of 32 bits. Its variables spread evenly over those, each at a
- * multiple of 2 to this power. */
+/* Shared memory also has addresses of 32 bits, over which its variables spread in the same way. The
+ * nth of them, counting from 1, starts a little after n << shift. */
 static inline int sim_shared_shift(const ptx_module *module)
 {
     return __builtin_clz(module->shared_count | 1);
+}
+
+static inline uint32_t sim_shared_start(uint32_t n, int shift)
+{
+    return (n << shift) + (n % 7 << (shift - 5));
 }
 
 static inline uint64_t sim_generic_to_shared(const ptx_module *module, uint64_t address)
@@ -49,15 +57,15 @@ static inline uint64_t sim_generic_to_shared(const ptx_module *module, uint64_t 
     const uint32_t i = sim_allocation_of(address);
     if (i >= module->variable_count || module->variables[i].space != PTX_SHARED)
         return 0;
-    return ((module->variables[i].offset + 1) << sim_shared_shift(module)) + sim_offset_of(address);
+    const uint64_t start = sim_shared_start(module->variables[i].offset + 1, sim_shared_shift(module));
+    return start + sim_offset_of(address);
 }
 
 static inline uint64_t sim_shared_to_generic(const ptx_module *module, uint32_t address)
 {
     const int shift = sim_shared_shift(module);
-    const uint32_t nearest = (address + (1U << (shift - 1))) >> shift;
-    if (nearest - 1 >= module->shared_count)
+    const uint32_t n = (address + (1U << (shift - 1))) >> shift;
+    if (n - 1 >= module->shared_count)
         return address;
-    return sim_address(module->shared_variables[nearest - 1]) +
-           (int32_t)(address - (nearest << shift));
+    return sim_address(module->shared_variables[n - 1]) + (int32_t)(address - sim_shared_start(n, shift));
 }

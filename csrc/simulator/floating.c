@@ -27,17 +27,12 @@ static double smallest_normal(ptx_type type)
     return type.bits == 64 ? DBL_MIN : type.bits == 32 ? FLT_MIN : 0x1p-14;
 }
 
-static inline double flush(double value, ptx_type type, uint32_t modifiers)
-{
-    return modifiers & PTX_FTZ && fabs(value) < smallest_normal(type) ? copysign(0, value) : value;
-}
-
 static inline double decode(uint64_t bits, ptx_type type, uint32_t modifiers)
 {
     const double value = type.bits == 32   ? sim_float_of(bits)
                          : type.bits == 64 ? sim_double_of(bits)
                                            : ga_half_to_float(bits);
-    return flush(value, type, modifiers);
+    return modifiers & PTX_FTZ && fabs(value) < smallest_normal(type) ? copysign(0, value) : value;
 }
 
 /* The host has no halves, so scale the last digit of one to 1, and round to a whole number. */
@@ -54,20 +49,29 @@ static double round_to_half(double value)
     return copysign(is_outward ? INFINITY : LARGEST_HALF, value);
 }
 
+/* A GPU rounds as if there were no subnormals, and then flushes. Doubling the value first gives it
+ * the digit that it would otherwise have lost. */
+static bool is_flushed(double value, ptx_type type)
+{
+    const double doubled = type.bits == 16   ? round_to_half(2 * value)
+                           : type.bits == 32 ? (float)(2 * value)
+                                             : 2 * value;
+    return fabs(doubled) < 2 * smallest_normal(type);
+}
+
 /* A GPU has one NaN for halves and one for floats. Only doubles keep a NaN's payload. */
 static inline uint64_t encode(double value, ptx_type type, uint32_t modifiers)
 {
     if (modifiers & PTX_SAT)
         value = value > 1 ? 1 : value > 0 ? value : 0;
+    if (modifiers & PTX_FTZ && !isnan(value) && is_flushed(value, type))
+        value = copysign(0, value);
     if (type.bits == 64)
-        return sim_bits_of_double(flush(value, type, modifiers));
+        return sim_bits_of_double(value);
     if (type.bits == 32)
-        return isnan(value) ? 0x7fffffff
-                            : sim_bits_of_float((float)flush((float)value, type, modifiers));
+        return isnan(value) ? 0x7fffffff : sim_bits_of_float((float)value);
     unsigned fp_flags = 0;
-    return isnan(value)
-               ? 0x7fff
-               : ga_half_from_double(flush(round_to_half(value), type, modifiers), &fp_flags);
+    return isnan(value) ? 0x7fff : ga_half_from_double(round_to_half(value), &fp_flags);
 }
 
 /* Hosts differ in which NaN they give, so the GPU's choice is spelled out. */
@@ -87,14 +91,23 @@ static double extreme(double a, double b, bool wants_least)
     return a_is_less == wants_least ? a : b;
 }
 
-/* The approximate instructions get the exact value here, which a GPU misses by a few digits. */
-static inline double evaluate(ptx_opcode opcode, ptx_type type, double a, double b, double c)
+/* A double cannot hold this sum exactly, so for floats the host must round it. A subnormal sum is
+ * left for encode to flush. */
+static inline double multiply_add(ptx_type type, uint32_t modifiers, double a, double b, double c)
 {
-    switch (opcode) {
+    if (type.bits != 32 || (modifiers & PTX_FTZ && fabs(a * b + c) < FLT_MIN))
+        return fma(a, b, c);
+    return fmaf((float)a, (float)b, (float)c);
+}
+
+/* The approximate instructions get the exact value here, which a GPU misses by a few digits. */
+static inline double evaluate(const ptx_instruction *instruction, ptx_type type, double a, double b, double c)
+{
+    switch (instruction->opcode) {
     case PTX_ADD: return a + b;
     case PTX_SUB: return a - b;
     case PTX_MUL: return a * b;
-    case PTX_MAD: return type.bits == 32 ? fmaf((float)a, (float)b, (float)c) : fma(a, b, c);
+    case PTX_MAD: return multiply_add(type, instruction->modifiers, a, b, c);
     case PTX_DIV: return a / b;
     case PTX_ABS: return fabs(a);
     case PTX_NEG: return -a;
@@ -117,7 +130,7 @@ static inline uint64_t compute(const ptx_instruction *instruction, ptx_type type
     const uint32_t modifiers = instruction->modifiers;
     const double a = decode(a_bits, type, modifiers), b = decode(b_bits, type, modifiers),
                  c = decode(c_bits, type, modifiers);
-    const double result = evaluate(instruction->opcode, type, a, b, c);
+    const double result = evaluate(instruction, type, a, b, c);
     return encode(isnan(result) ? nan_from(a, b, c) : result, type, modifiers);
 }
 
@@ -167,6 +180,16 @@ static uint64_t from_integer(const ptx_instruction *instruction, uint64_t a)
     return encode(is_signed ? (double)(int64_t)a : (double)a, to, instruction->modifiers);
 }
 
+/* To or from a double, a NaN keeps its sign and as much of its payload as fits. */
+static uint64_t convert_nan(double nan, ptx_type to)
+{
+    const double quiet = nan_from(nan, 0, 0);
+    unsigned fp_flags = 0;
+    return to.bits == 64   ? sim_bits_of_double(quiet)
+           : to.bits == 32 ? sim_bits_of_float((float)quiet)
+                           : ga_half_from_double(quiet, &fp_flags);
+}
+
 uint64_t sim_convert(const ptx_instruction *instruction, uint64_t a)
 {
     const ptx_type from = instruction->source_type, to = instruction->type;
@@ -178,6 +201,8 @@ uint64_t sim_convert(const ptx_instruction *instruction, uint64_t a)
     double value = decode(a, from, from.bits == 32 ? modifiers : unflushed);
     if (modifiers & PTX_INTEGRAL)
         value = rint(value);
+    if (isnan(value) && to.kind == 'f' && (from.bits == 64 || to.bits == 64) && !(modifiers & PTX_SAT))
+        return convert_nan(from.bits == 32 && modifiers & PTX_FTZ ? sim_float_of(0x7fffffff) : value, to);
     if (to.kind == 'f')
         return encode(value, to, to.bits == 32 ? modifiers : unflushed);
     if (isnan(value))

@@ -1,4 +1,6 @@
 /* Integer and logic instructions, and the operations of atomics. */
+#include <math.h>
+
 #include "simulator/arithmetic.h"
 
 static uint64_t low_bits(uint64_t count)
@@ -199,9 +201,12 @@ uint64_t sim_atomic(const ptx_instruction *instruction, ptx_space space, uint64_
     case PTX_EXCH: return b;
     default: break;
     }
-    /* In global memory, the atomic add of floats flushes subnormals to zero. */
-    const bool flushes =
-        space == PTX_GLOBAL && type.kind == 'f' && type.bits == 32 && !type.is_pair;
+    /* In global memory, the add of floats flushes subnormals, and that of doubles passes a NaN on
+     * just as it is. */
+    const bool is_global = space == PTX_GLOBAL && type.kind == 'f' && !type.is_pair;
+    const bool flushes = is_global && type.bits == 32;
+    if (is_global && type.bits == 64 && (isnan(sim_double_of(b)) || isnan(sim_double_of(old))))
+        return isnan(sim_double_of(b)) ? b : old;
     const ptx_instruction plain = {
         .opcode = instruction->operation, .type = type, .modifiers = flushes ? PTX_FTZ : 0};
     uint64_t carry = 0;

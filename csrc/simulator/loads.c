@@ -108,14 +108,11 @@ static sim_lanes check_bounds(sim_state *sim, const sim_warp *warp, const sim_re
     return valid;
 }
 
-/* Adds to the story, if this is the watched thread. */
-static inline void tell(sim_state *sim, const sim_warp *warp, const sim_request *r, unsigned lane,
-                        int n, bool is_write, uint64_t bits)
+static void add_to_story(sim_state *sim, const sim_request *r, unsigned lane, int n, bool is_write, uint64_t bits)
 {
     const uint32_t allocation = r->site.allocation;
-    if (warp->first_thread + lane != sim->launch->watched ||
-        (allocation < sim->module->variable_count &&
-         sim->module->variables[allocation].is_parameter))
+    if (allocation < sim->module->variable_count && sim->module->variables[allocation].is_parameter &&
+        value_at(r, lane, n))
         return;
     sim_results *results = sim->results;
     sim_story_entry *entry = sim_checked(sim, SIM_APPEND(results->story, results->story_count));
@@ -131,25 +128,33 @@ static inline void tell(sim_state *sim, const sim_warp *warp, const sim_request 
         sim_stop(sim, SIM_STOPPED);
 }
 
-static void load_values(sim_state *sim, const sim_warp *warp, const sim_request *r)
+/* The thread whose story is told, if it is among the request's lanes. */
+static sim_lanes watched_lane(const sim_state *sim, const sim_warp *warp, const sim_request *r)
 {
-    for (int n = 0; n < r->instruction->vector_size; n++) {
-        uint64_t *result = sim_nth_destination(warp, r->instruction, n);
-        SIM_EACH_LANE (lane, r->lanes) {
-            result[lane] = load(r, lane, n);
-            tell(sim, warp, r, lane, n, false, result[lane]);
-        }
+    const uint64_t lane = sim->launch->watched - warp->first_thread;
+    return lane < SIM_WARP_SIZE ? r->lanes & 1U << lane : 0;
+}
+
+/* These two take a copy of the request, which the compiler then knows that no store can change. */
+static void load_values(sim_state *sim, const sim_warp *warp, const sim_request r)
+{
+    for (int n = 0; n < r.instruction->vector_size; n++) {
+        uint64_t *restrict result = sim_nth_destination(warp, r.instruction, n);
+        SIM_EACH_LANE (lane, r.lanes)
+            result[lane] = load(&r, lane, n);
+        SIM_EACH_LANE (lane, watched_lane(sim, warp, &r))
+            add_to_story(sim, &r, lane, n, false, result[lane]);
     }
 }
 
-static void store_values(sim_state *sim, const sim_warp *warp, const sim_request *r)
+static void store_values(sim_state *sim, const sim_warp *warp, const sim_request r)
 {
-    for (int n = 0; n < r->instruction->vector_size; n++) {
-        const sim_source values = sim_nth_source(sim, warp, r->instruction, 1 + n);
-        SIM_EACH_LANE (lane, r->lanes) {
-            store(r, lane, n, sim_read(values, lane));
-            tell(sim, warp, r, lane, n, true, sim_read(values, lane));
-        }
+    for (int n = 0; n < r.instruction->vector_size; n++) {
+        const sim_source values = sim_nth_source(sim, warp, r.instruction, 1 + n);
+        SIM_EACH_LANE (lane, r.lanes)
+            store(&r, lane, n, sim_read(values, lane));
+        SIM_EACH_LANE (lane, watched_lane(sim, warp, &r))
+            add_to_story(sim, &r, lane, n, true, sim_read(values, lane));
     }
 }
 
@@ -167,8 +172,10 @@ static bool apply_atomics(sim_state *sim, const sim_warp *warp, const sim_reques
         store(r, lane, 0, new);
         sim_nth_destination(warp, atomic, 0)[lane] = old;
         has_changed |= load(r, lane, 0) != old;
-        tell(sim, warp, r, lane, 0, false, old);
-        tell(sim, warp, r, lane, 0, true, new);
+        if (watched_lane(sim, warp, r) >> lane & 1) {
+            add_to_story(sim, r, lane, 0, false, old);
+            add_to_story(sim, r, lane, 0, true, new);
+        }
         sim->steps += 4 * ACCESS_STEPS;
     }
     return has_changed;
@@ -181,11 +188,13 @@ static void aim(const sim_state *sim, const sim_warp *warp, sim_request *r, sim_
     const uint64_t first = addresses[sim_first_lane(lanes)];
     r->place = sim_locate(sim, warp, sim_first_lane(lanes), first);
     r->site.allocation = r->place.allocation;
-    r->lanes = 0;
+    const uint64_t start = first - r->place.offset;
+    sim_lanes together = 0;
     SIM_EACH_LANE (lane, lanes) {
-        r->lanes |= (sim_lanes)((addresses[lane] ^ first) >> SIM_OFFSET_BITS == 0) << lane;
-        r->offsets[lane] = (int64_t)(r->place.offset + (addresses[lane] - first));
+        together |= (sim_lanes)((addresses[lane] ^ first) >> SIM_OFFSET_BITS == 0) << lane;
+        r->offsets[lane] = (int64_t)(addresses[lane] - start);
     }
+    r->lanes = together;
 
     const sim_allocation *allocation =
         r->site.allocation == SIM_NONE ? NULL : &sim->allocations[r->site.allocation];
@@ -270,9 +279,9 @@ void sim_access_memory(sim_state *sim, sim_warp *warp, const ptx_instruction *in
             sim_count_request(sim, warp, &r, valid);
         }
         if (opcode == PTX_LD)
-            load_values(sim, warp, &r);
+            load_values(sim, warp, r);
         else if (opcode == PTX_ST)
-            store_values(sim, warp, &r);
+            store_values(sim, warp, r);
         else
             has_changed |= apply_atomics(sim, warp, &r);
     }

@@ -96,8 +96,8 @@ static void print_conversion(printer *p, ptx_text *format)
     const int flag_count = (int)ga_min(format->start - start, 8), width = read_count(p, format);
     const int precision = accept(format, ".") ? read_count(p, format) : -1;
     int bits = 32;
-    while (accept(format, "hl"))
-        bits = format->start[-1] == 'l' ? 64 : (int)ga_max(bits / 2, 8);
+    while (accept(format, "hlzjt"))
+        bits = format->start[-1] != 'h' ? 64 : (int)ga_max(bits / 2, 8);
 
     const bool is_integer = accept(format, "diouxX");
     if (!is_integer && !accept(format, "fFeEgGaAcsp")) {

@@ -111,34 +111,39 @@ def _misaligned(case: _Case) -> str:
     )
 
 
-def _race(case: _Case) -> str:
-    seen, per_block = case.seen, case.launch.block_threads
+def _cure_for_race(case: _Case) -> str:
+    seen = case.seen
     (block, thread), (other_block, other_thread) = (
-        divmod(x, per_block) for x in (seen.thread, seen.other_thread)
+        divmod(x, case.launch.block_threads) for x in (seen.thread, seen.other_thread)
     )
-    there = f" on line {seen.other_line}" * (seen.other_line not in (0, seen.site.line))
-    if seen.site.is_write:
-        updates = case.beside("RACE", is_write=False)
-        is_update = updates and updates.other_line == seen.site.line
-        return (
-            f"More than one thread writes {case.elements}, with no barrier between them. "
-            f"The first is {case.first}, at {case.element}, which {case.other} also writes{there}. "
-            + (
+    if seen.site.is_write and (seen.other_line == seen.site.line or block != other_block):
+        reads = case.beside("RACE", is_write=False)
+        if reads and reads.other_line == seen.site.line:
+            return (
                 "Each reads it first, so updates can be lost. Use an atomic, such as atomicAdd, "
                 "or give each element to one thread."
-                if is_update
-                else "Even if the values are equal, each element should have one writer."
             )
-        )
+        return "Even if the values are equal, each element should have one writer."
     if block != other_block:
-        cure = "No barrier joins two blocks. Write to another array, or use two launches."
+        return "No barrier joins two blocks. Write to another array, or use two launches."
+    share_a_warp = thread // WARP_THREADS == other_thread // WARP_THREADS
+    warps = " The threads of one warp need it too, or a __syncwarp()." * share_a_warp
+    return f"If one must come first, put a __syncthreads() between the two.{warps}"
+
+
+def _race(case: _Case) -> str:
+    seen = case.seen
+    there = f" on line {seen.other_line}" * (seen.other_line not in (0, seen.site.line))
+    if seen.site.is_write:
+        are = "is" if seen.elements == 1 else "are each"
+        what = f"{case.elements} {are} written by more than one thread"
+        other = f"which {case.other} also writes{there}"
     else:
-        cure = "Put a __syncthreads() between the two."
-        if thread // WARP_THREADS == other_thread // WARP_THREADS:
-            cure += " The threads of one warp need it too, or a __syncwarp()."
+        what = f"Threads read {case.elements} that other threads write{there}"
+        other = f"which {case.other} writes"
     return (
-        f"Threads read {case.elements} that other threads write{there}, and either may come "
-        f"first. The first is {case.first}, at {case.element}, which {case.other} writes. {cure}"
+        f"{what}, with no barrier between them. The first is {case.first}, at {case.element}, "
+        f"{other}. {_cure_for_race(case)}"
     )
 
 

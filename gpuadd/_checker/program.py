@@ -65,6 +65,8 @@ class Program:
     @cached_property
     def variables(self) -> list[Variable]:
         def plain(name: str) -> str:
+            if re.search(r"param_?\d+$", name):
+                return "a parameter"
             return "" if name.startswith("__local") else demangle(name).split("::")[-1]
 
         return [Variable(plain(x[0]), *x[1:]) for x in self.description["variables"]]

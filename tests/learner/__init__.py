@@ -1,0 +1,26 @@
+"""Kernels such as a learner writes, for the tests of Kernel and the simulator."""
+
+from functools import cache
+from importlib.metadata import distributions
+
+import pytest
+
+import gpuadd
+
+needs_nvrtc = pytest.mark.skipif(
+    not any(distributions(name="cuda-bindings")), reason="needs the kernels extra"
+)
+
+INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
+XY = "int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"
+
+
+@cache
+def kernel(body, before="", kind="float", more="int n", options=()):
+    """`before` is line 1 if it has one line, and then the body starts on line 3."""
+    parameters = f"const {kind} *a, const {kind} *b, {kind} *c, {more}"
+    return gpuadd.Kernel(f"{before}\n__global__ void add({parameters}) {{\n{body}\n}}", options=options)
+
+
+def guarded_add():
+    return kernel(f"{INDEX}\nif (i < n) c[i] = a[i] + b[i];")

@@ -1,0 +1,154 @@
+"""Nothing that a learner types may hurt, and nor may damaged PTX."""
+
+import os
+import random
+import re
+import signal
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from learner import INDEX, instructions, kernel, needs_nvrtc
+from learner.right import CASES
+from support import not_on_standin, run_python
+
+from gpuadd import _simulator
+
+pytestmark = needs_nvrtc
+
+RECURSE = "__device__ int f(int n) { volatile int v[%d]; v[n %% 2] = n; return f(n + 1) + v[0]; }"
+HOSTILE = {
+    "wild pointers": (f"{INDEX} *(float *)(i * 0x9e3779b97f4a7c15) = 1;", "", "out-of-bounds"),
+    "a wild call": ("((void (*)())(size_t)n)();", "", "out-of-bounds"),
+    "a wild string": ('printf("%s %n %999999999d", (char *)(size_t)n, c, n);', "", "out-of-bounds"),
+    "recursion": ("c[0] = f(n);", RECURSE % 2, "endless"),
+    "recursion with large frames": ("c[0] = f(n);", RECURSE % 100_000, "endless"),
+}
+# These run to the limit on steps, which takes too long under the sanitizers.
+ENDLESS = {
+    "a loop": "while (n) ((volatile float *)c)[threadIdx.x] += 1;",
+    "a loop with barriers": "while (n) __syncthreads();",
+    "a loop of wild writes": "for (long k = threadIdx.x; n; k += 99991) c[k] = 1;",
+    "a loop of printf": 'while (n) printf("%f and %300d\\n", a[0], n);',
+}
+
+
+def launch(body, before=""):
+    return kernel(body, before)[4, 1024](*np.ones((3, 1024), "f4"), 1000)
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_it_ends_in_a_finding(name):
+    body, before, kind = HOSTILE[name]
+    assert launch(body, before).findings[0].kind == kind
+
+
+@not_on_standin
+@pytest.mark.parametrize("name", ENDLESS)
+def test_an_endless_loop_ends_the_launch_in_little_memory(name):
+    code = f"""
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+        from test_harmless import ENDLESS, launch
+        run = launch(ENDLESS[{name!r}])
+        print(*(x.line for x in run.findings if x.kind == "endless"), len(repr(run)) < 20_000)
+        """
+    assert run_python(code, OPENBLAS_NUM_THREADS="1").stdout == "3 True\n"
+
+
+def test_a_flood_of_output_is_cut():
+    run = launch('for (int k = 0; k < 5; k++) printf("%999d\\n", k);')
+    assert (run.ok, run.findings[0].kind) == (True, "output")
+    assert len(run.output) == _simulator.MAX_OUTPUT_BYTES
+
+
+def test_a_long_story_is_cut():
+    run = kernel("for (int k = 0; k < n; k++) *(volatile float *)c = k;")[1, 1](*np.ones((3, 1), "f4"), 200_000)
+    story = run.thread(0, 0)
+    assert (len(story), story[-1].value) == (_simulator.MAX_STORY, _simulator.MAX_STORY - 1)
+    assert "up to its first 100,000" in repr(story)
+
+
+def test_ctrl_c_leaves_the_arrays_as_they_were():
+    endless, (a, b, c) = kernel(ENDLESS["a loop"]), np.ones((3, 1024), "f4")
+    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        endless[1000, 1024](a, b, c, 1)
+    assert (c == 1).all()
+
+
+class TooLongError(Exception):
+    pass
+
+
+@contextmanager
+def alarm_after(seconds):
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+@pytest.fixture
+def alarm():
+    """A mutant may loop for ever, and the limit on steps is too far off to wait for each time."""
+
+    def interrupt(*_):
+        raise TooLongError
+
+    before = signal.signal(signal.SIGVTALRM, interrupt)
+    yield alarm_after
+    signal.signal(signal.SIGVTALRM, before)
+
+
+NUMBERS = ["0", "-1", "3", "64", "1023", "65536", "2147483647", "4294967296", "9" * 30, "1.5e-3"]
+
+
+def mutate(tokens, rng):
+    tokens = list(tokens)
+    for _ in range(rng.choice([1, 1, 2, 8])):
+        i, j = rng.randrange(len(tokens)), rng.randrange(len(tokens))
+        match rng.randrange(12):
+            case 0:
+                del tokens[i : i + rng.choice([1, 1, 9, len(tokens)])]
+            case 1:
+                tokens[i:i] = tokens[j : j + rng.randrange(40)]
+            case 2:
+                tokens[i] = chr(rng.randrange(1, 256)) * rng.choice([1, 99])
+            case _ if tokens[i][0].isdigit():
+                tokens[i] = rng.choice(NUMBERS)
+            case _:  # one of the same sort, so that most mutants still parse
+                tokens[i] = rng.choice([x for x in tokens if x[0] == tokens[i][0]])
+        tokens = tokens or [";"]
+    return "".join(tokens).encode()
+
+
+def programs():
+    names = "a struct by value", "function pointers", "a generic pointer", "a local array, sorted"
+    names += "recursion with a local array", "through shared memory", "a spin lock", "votes"
+    for name in names:
+        yield CASES[name].compile()._program, (0, 1, 2, (50).to_bytes(4, "little"))
+    yield kernel('assert(n); printf("%d %s %f", n, "x", *a);')._program, (0, 1, 2, bytes(4))
+    for forms in instructions.EXACT.values():
+        yield instructions.build([*forms[::25], forms[-1]])[0]._program, (0, 1, 2)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("GPUADD_TEST_EXAMPLES", "100")) // 50))
+def test_mutated_ptx_is_refused_or_runs(seed, alarm):
+    rng, outcomes = random.Random(seed), set()
+    for program, values in programs():
+        ptx = re.sub(r"//.*|\s\.loc.*\n(?=\s\.loc)|(?s:\.section.*)", "", program.compiled.ptx)
+        tokens = re.findall(r"[.%]?[\w$]+\s*|\S\s*", ptx)
+        for _ in range(150):
+            arrays = tuple((np.zeros(256, "u1"), size, rng.random() < 0.9) for size in (4, 1, 8))
+            try:
+                module = _simulator.parse(mutate(tokens, rng), 1)
+                data = _simulator.describe(module, program.symbol)["data"]
+                launched = (2, 1, 1), (17, 2, 1), 64, values, arrays, data, rng.choice([-1, 1])
+                with alarm(0.1):
+                    outcomes |= _simulator.simulate(module, program.symbol, *launched).keys()
+            except (NotImplementedError, ValueError, MemoryError, TooLongError) as error:
+                outcomes.add(type(error))
+    assert {"findings", "unsupported", NotImplementedError} <= outcomes

@@ -1,0 +1,87 @@
+"""The simulator agrees with Nsight Compute's counters, and flags all that compute-sanitizer does."""
+
+import csv
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from learner import needs_nvrtc, right, wrong
+from support import not_on_standin, python_env
+
+pytestmark = [needs_nvrtc, not_on_standin, pytest.mark.usefixtures("gpu")]
+
+# How often these try again depends on the GPU's timing.
+RETRYING = {"maximum by CAS", "a spin lock"}
+
+
+def watch(tool, *options, cases):
+    if not shutil.which(tool):
+        pytest.skip(f"needs {tool}")
+    command = [tool, *options, sys.executable, "-m", "learner.launch_bare", *cases]
+    done = subprocess.run(command, env=python_env(), capture_output=True, text=True, check=False)
+    if refusal := re.search("ERR_NVGPUCTRPERM|LibraryNotLoaded|Device not supported", done.stdout):
+        pytest.skip(f"{tool} cannot use this GPU: {refusal[0]}")
+    return done.stdout + done.stderr
+
+
+def simulate(case):
+    return case.compile()[case.launch](*case.arguments())
+
+
+def test_requests_and_sectors_are_the_counters():
+    metrics = {
+        f"l1tex__t_{count}_pipe_lsu_mem_global_op_{op}.sum": (count, "read" if op == "ld" else "write")
+        for count in ("requests", "sectors")
+        for op in ("ld", "st", "atom", "red")
+    }
+    names = [name for name in right.EXACT if name not in RETRYING]
+    options = "--csv", "--print-units=base", "--clock-control=none", f"--metrics={','.join(metrics)}"
+    report = watch("ncu", *options, cases=["right.EXACT", *names])
+    counted = {name: dict.fromkeys(metrics.values(), 0) for name in names}
+    rows = list(csv.DictReader(line for line in report.splitlines() if line.startswith('"')))
+    assert len(rows) == len(names) * len(metrics), report
+    for row in rows:
+        value = int(row["Metric Value"].replace(",", ""))
+        counted[names[int(row["ID"])]][metrics[row["Metric Name"]]] += value
+
+    def totals(memory):
+        return {
+            (count, access): sum(getattr(x, count) for x in memory if x.access == access)
+            for count, access in metrics.values()
+        }
+
+    simulated = {name: totals(simulate(right.EXACT[name]).memory) for name in names}
+    differing = [x for x in names if simulated[x] != counted[x]]
+    assert not differing, "\n".join(f"{x}: {simulated[x]}, counted {counted[x]}" for x in differing)
+
+
+@pytest.mark.parametrize("name", wrong.MEMCHECK)
+def test_every_access_that_memcheck_flags(name):
+    options = "--padding=8192", "--print-limit=0", "--show-backtrace=no", "--report-api-errors=no"
+    report = watch("compute-sanitizer", *options, cases=["wrong.MEMCHECK", name])
+    pattern = r"Invalid \S+ (\w+) of size.*?\.cu:(\d+).*?thread \((.*?)\) in block \((.*?)\)\n([^\n]*)"
+    flagged = re.findall(pattern, report, re.DOTALL)
+    assert flagged, report
+
+    run = simulate(wrong.MEMCHECK[name])
+    misaligned = {(x.line, x.access): x.threads for x in run.findings if x.kind == "misaligned"}
+    for operation, line, thread, block, cause in flagged:
+        site = int(line), "read" if operation == "read" else "write"
+        if "misaligned" in cause:
+            misaligned[site] -= 1
+            assert misaligned[site] >= 0
+        else:
+            story = run.thread(*(tuple(map(int, x.split(","))) for x in (block, thread)))
+            assert site in {(x.line, x.access) for x in story if x.out_of_bounds}
+
+
+@pytest.mark.parametrize("name", wrong.RACECHECK)
+def test_every_race_that_racecheck_flags(name):
+    options = "--tool=racecheck", "--print-limit=0"
+    report = watch("compute-sanitizer", *options, cases=["wrong.RACECHECK", name])
+    races = [set(map(int, re.findall(r"\.cu:(\d+)", x))) for x in report.split("Race reported")[1:]]
+    assert races, report
+    lines = {x.line for x in simulate(wrong.RACECHECK[name]).findings if x.kind == "race" and x.error}
+    assert [race for race in races if not race & lines] == []
