@@ -23,7 +23,9 @@ def each(statement, **keywords):
 def in_two_dimensions(index, guard="x < columns && y < rows"):
     body = f"{XY} int i = {index}; if ({guard}) c[i] = a[i] + b[i];"
     add = kernel(body, more="int rows, int columns")
-    return lambda a, b, c: add[(-(-a.shape[1] // 16), -(-a.shape[0] // 16)), (16, 16)](a, b, c, *a.shape)
+    return lambda a, b, c: add[(-(-a.shape[1] // 16), -(-a.shape[0] // 16)), (16, 16)](
+        a, b, c, *a.shape
+    )
 
 
 def verdict(report):
@@ -50,8 +52,12 @@ def test_a_right_add_passes():
 def test_other_dtypes(dtype, kind, before):
     if dtype == "bfloat16":
         pytest.importorskip("ml_dtypes")
-    assert gpuadd.check(each("c[i] = a[i] + b[i];", kind=kind, before=before), dtype=dtype, shapes=[300]).ok
-    assert not gpuadd.check(each("c[i] = a[i];", kind=kind, before=before), dtype=dtype, shapes=[300]).ok
+    assert gpuadd.check(
+        each("c[i] = a[i] + b[i];", kind=kind, before=before), dtype=dtype, shapes=[300]
+    ).ok
+    assert not gpuadd.check(
+        each("c[i] = a[i];", kind=kind, before=before), dtype=dtype, shapes=[300]
+    ).ok
 
 
 def test_inputs_and_sums_are_finite_and_normal():
@@ -83,8 +89,14 @@ def test_the_grid_is_rounded_down():
 
 
 def test_one_block_or_a_fixed_grid():
-    assert verdict(gpuadd.check(lambda a, b, c: guarded_add()[1, a.size](a, b, c, a.size))) == ((1025,), {"launch"})
-    assert verdict(gpuadd.check(lambda a, b, c: guarded_add()[256, 1024](a, b, c, a.size))) == ((300_007,), {"unwritten"})
+    assert verdict(gpuadd.check(lambda a, b, c: guarded_add()[1, a.size](a, b, c, a.size))) == (
+        (1025,),
+        {"launch"},
+    )
+    assert verdict(gpuadd.check(lambda a, b, c: guarded_add()[256, 1024](a, b, c, a.size))) == (
+        (300_007,),
+        {"unwritten"},
+    )
 
 
 def test_a_wrong_sum():
@@ -125,12 +137,16 @@ def test_a_passing_add_keeps_its_advice():
 
 def test_launches_take_the_checks_device():
     runs = []
-    gpuadd.check(lambda *arrays: runs.append(launching(guarded_add())(*arrays)), shapes=[5], device="T4")
+    gpuadd.check(
+        lambda *arrays: runs.append(launching(guarded_add())(*arrays)), shapes=[5], device="T4"
+    )
     assert [run.device for run in runs] == ["Tesla T4"]
 
 
 def test_a_failure_reads_well_under_pytest():
-    with pytest.raises(AssertionError, match=r"check fails for shape \(1,\): out-of-bounds on line 3"):
+    with pytest.raises(
+        AssertionError, match=r"check fails for shape \(1,\): out-of-bounds on line 3"
+    ):
         assert gpuadd.check(launching(kernel(f"{INDEX} c[i] = a[i] + b[i];"))).ok
 
 

@@ -38,7 +38,9 @@ def compiled(family):
 def results_of(family, device=None):
     kernel, operands, _ = compiled(family)
     forms = instructions.EXACT[family]
-    return dict(zip(forms, instructions.results_of(kernel, operands, len(forms), device), strict=True))
+    return dict(
+        zip(forms, instructions.results_of(kernel, operands, len(forms), device), strict=True)
+    )
 
 
 def result_of(case, device=None):
@@ -72,7 +74,9 @@ class TestOnTheGPU:
         kernel, operands, _ = instructions.build(forms, tame=True)
         both = [instructions.results_of(kernel, operands, len(forms), x) for x in (None, "cuda")]
         for form, *rows in zip(forms, *both, strict=True):
-            ours, theirs = (x.view("f8") if "f64" in form else x.astype("u4").view("f4") for x in rows)
+            ours, theirs = (
+                x.view("f8") if "f64" in form else x.astype("u4").view("f4") for x in rows
+            )
             error = 2e-5 if "tanh" in form else 2e-6
             np.testing.assert_allclose(ours, theirs, rtol=error, atol=error, err_msg=form)
 
@@ -83,7 +87,9 @@ class TestOnTheGPU:
 
     @pytest.mark.parametrize("name", right.EXACT)
     def test_a_right_kernel(self, name):
-        assert result_of(right.EXACT[name]).tobytes() == result_of(right.EXACT[name], "cuda").tobytes()
+        assert (
+            result_of(right.EXACT[name]).tobytes() == result_of(right.EXACT[name], "cuda").tobytes()
+        )
 
     @pytest.mark.parametrize("name", right.MATHS)
     def test_a_maths_function_comes_close(self, name):
@@ -92,8 +98,10 @@ class TestOnTheGPU:
 
     def test_printf(self):
         kernel = gpuadd.Kernel(r"""__global__ void say(int i, double x, long long big) {
-            printf("%d|%5d|%-5d|%05d|%+d|%u|%x|%#X|%o|%c|%hd|%%\n", i, i, i, i, -i, i, i, i, i, 65, i << 14);
-            printf("%lld|%llu|%ld|%lx|%s|%8s|%.2s|%p\n", big, big, big, big, "a", "bc", "def", (void *)16);
+            printf("%d|%5d|%-5d|%05d|%+d|%u|%x|%#X|%o|%c|%hd|%%\n",
+                   i, i, i, i, -i, i, i, i, i, 65, i << 14);
+            printf("%lld|%llu|%ld|%lx|%s|%8s|%.2s|%p\n",
+                   big, big, big, big, "a", "bc", "def", (void *)16);
             printf("%f|%.2f|%10.3e|%g|%G|%a|%lf|%*d|", x, x, x, x, x * 1e30, x, x / 0, 6, i);
             printf("%d\n", printf("%d %d\n", 1, 2));
         }""")

@@ -64,7 +64,9 @@ def test_a_flood_of_output_is_cut():
 
 
 def test_a_long_story_is_cut():
-    run = kernel("for (int k = 0; k < n; k++) *(volatile float *)c = k;")[1, 1](*np.ones((3, 1), "f4"), 200_000)
+    run = kernel("for (int k = 0; k < n; k++) *(volatile float *)c = k;")[1, 1](
+        *np.ones((3, 1), "f4"), 200_000
+    )
     story = run.thread(0, 0)
     assert (len(story), story[-1].value) == (_simulator.MAX_STORY, _simulator.MAX_STORY - 1)
     assert "up to its first 100,000" in repr(story)

@@ -56,11 +56,16 @@ class TestCompiling:
             (f"namespace n {{ {FILL} }}", None, "n::fill(int *c)"),
             (FILL + "__global__ void other(float *x) {}", "fill", "fill(int *c)"),
             (TEMPLATE, "fill<short, 3>", "fill<short, 3>(short *c, short x)"),
-            (TEMPLATE + "template __global__ void fill(int *, int);", None, "fill<int, 1>(int *c, int x)"),
+            (
+                TEMPLATE + "template __global__ void fill(int *, int);",
+                None,
+                "fill<int, 1>(int *c, int x)",
+            ),
             ("__global__ void f(void) {}", None, "f()"),
             (
                 "typedef float real; __global__ void __launch_bounds__(64)\n"
-                "f(const real *__restrict__ x /* in, */, real y[][4], volatile int *, size_t n = 2) {}",
+                "f(const real *__restrict__ x /* in, */, real y[][4], "
+                "volatile int *, size_t n = 2) {}",
                 None,
                 "f(const float *x, float *y, int *argument2, unsigned long n)",
             ),
@@ -87,7 +92,9 @@ class TestCompiling:
         values = "M_PI, FLT_MAX, DBL_MIN, INT_MIN, UINT32_MAX, INT64_MIN, -INFINITY, std::sqrt(4.)"
         values += ", std::uint8_t(300 + *c), INT8_MIN, ULLONG_MAX"
         source = "".join(f"#include <{name}>\n" for name in names.split())
-        source += "template <class... T> __device__ void put(double *c, T... x) { ((*c++ = x), ...); }"
+        source += (
+            "template <class... T> __device__ void put(double *c, T... x) { ((*c++ = x), ...); }"
+        )
         c = np.zeros(11)
         Kernel(f"{source} __global__ void f(double *c) {{ put(c, {values}); }}")[1, 1](c)
         limits = np.finfo("f4").max, np.finfo("f8").tiny, -(2**31), 2**32 - 1, -(2**63)
@@ -185,15 +192,35 @@ class TestArguments:
 
     @pytest.mark.parametrize(
         ("kind", "dtype"),
-        [("float4", "f4"), ("float2", "c8"), ("uchar4", "u1"), ("longlong2", "i8"), ("void", "f8"), ("half2", "f2"), ("bool", "?")],
+        [
+            ("float4", "f4"),
+            ("float2", "c8"),
+            ("uchar4", "u1"),
+            ("longlong2", "i8"),
+            ("void", "f8"),
+            ("half2", "f2"),
+            ("bool", "?"),
+        ],
     )
     def test_what_a_pointer_takes(self, kind, dtype):
         c = np.zeros(4, dtype)
-        Kernel(f"#include <cuda_fp16.h>\n__global__ void f({kind} *c) {{ *(char *)c = 1; }}")[1, 1](c)
+        Kernel(f"#include <cuda_fp16.h>\n__global__ void f({kind} *c) {{ *(char *)c = 1; }}")[1, 1](
+            c
+        )
         assert c.tobytes()[:2] == b"\1\0"
 
     def test_scalars(self):
-        kinds = "bool", "char", "ushort", "long long", "size_t", "float", "double", "half", "nv_bfloat16"
+        kinds = (
+            "bool",
+            "char",
+            "ushort",
+            "long long",
+            "size_t",
+            "float",
+            "double",
+            "half",
+            "nv_bfloat16",
+        )
         values = True, -5, 65535, -(2**40), 2**63, 3, 0.1, -1.5, 1 + 3 / 256
         declared = ", ".join(f"{kind} x{i}" for i, kind in enumerate(kinds))
         body = "".join(f"c[{i}] = x{i};" for i in range(7)) + "c[7] = float(x7); c[8] = float(x8);"
@@ -233,7 +260,9 @@ class TestLaunches:
         with pytest.raises(LaunchError, match=words):
             guarded_add()[configuration](*operands(), 1000)
 
-    @pytest.mark.parametrize("configuration", [4, (4,), (1000 / 256, 256), (1, "2"), ((1,) * 4, 1), (1, 1, 1.0)])
+    @pytest.mark.parametrize(
+        "configuration", [4, (4,), (1000 / 256, 256), (1, "2"), ((1,) * 4, 1), (1, 1, 1.0)]
+    )
     def test_a_malformed_launch(self, configuration):
         with pytest.raises(TypeError, match=r"grid|block|shared"):
             guarded_add()[configuration]
@@ -276,7 +305,11 @@ class TestRun:
     def test_a_story(self):
         a, b, c = operands()
         run = kernel(f"{INDEX}\nc[i] = a[i] + b[i];")[4, 256](a, b, c, 1000)
-        expected = [(4, "read", "a", 258, a[258]), (4, "read", "b", 258, b[258]), (4, "write", "c", 258, c[258])]
+        expected = [
+            (4, "read", "a", 258, a[258]),
+            (4, "read", "b", 258, b[258]),
+            (4, "write", "c", 258, c[258]),
+        ]
         a[:] = 0  # the story is of the launch as it was
         story = run.thread(1, 2)
         assert sorted((x.line, x.access, x.array, x.index, x.value) for x in story) == expected
@@ -287,7 +320,10 @@ class TestRun:
 
     def test_a_story_in_shared_memory_and_vectors(self):
         a, b, c = operands()
-        body = "__shared__ float4 s[2]; int t = threadIdx.x; s[t] = ((float4 *)a)[t]; __syncthreads(); atomicAdd(c, s[1 - t].y);"
+        body = (
+            "__shared__ float4 s[2]; int t = threadIdx.x; "
+            "s[t] = ((float4 *)a)[t]; __syncthreads(); atomicAdd(c, s[1 - t].y);"
+        )
         story = kernel(body)[1, 2](a, b, c, 0).thread(0, 1)
         assert [(x.array, x.index, x.value) for x in story] == [
             *((name, i, a[i]) for name in "as" for i in range(4, 8)),

@@ -137,14 +137,20 @@ def test_check_times_several_launches_with_views_and_a_temporary():
 
 def test_sweep(tmp_path):
     swept = gpuadd.sweep(2**22, launch=launch, blocks=[32, 256, 1024])
-    assert [(row.block[0], row.grid[0]) for row in swept.rows] == [(32, 2**17), (256, 2**14), (1024, 2**12)]
+    assert [(row.block[0], row.grid[0]) for row in swept.rows] == [
+        (32, 2**17),
+        (256, 2**14),
+        (1024, 2**12),
+    ]
     assert swept.rows[0].occupancy < swept.rows[1].occupancy == 1
     swept.save(tmp_path / "sweep.json")
     assert gpuadd.Sweep.load(tmp_path / "sweep.json") == swept
 
 
 def test_sweep_in_two_dimensions():
-    add = kernel(f"{XY} if (x < n && y < m) c[y * n + x] = a[y * n + x] + b[y * n + x];", more="int m, int n")
+    add = kernel(
+        f"{XY} if (x < n && y < m) c[y * n + x] = a[y * n + x] + b[y * n + x];", more="int m, int n"
+    )
 
     def launch_2d(a, b, c, block):
         rows, columns = a.shape
@@ -156,8 +162,10 @@ def test_sweep_in_two_dimensions():
 
 def test_sweep_refuses_a_wrong_kernel():
     unguarded = kernel(f"{INDEX} c[i] = a[i] + b[i];")
-    with pytest.raises(ValueError, match="block 32, check fails.*out-of-bounds"):
-        gpuadd.sweep(2**20, launch=lambda a, b, c, n: unguarded[-(-a.size // n), n](a, b, c, a.size))
+    with pytest.raises(ValueError, match=r"block 32, check fails.*out-of-bounds"):
+        gpuadd.sweep(
+            2**20, launch=lambda a, b, c, n: unguarded[-(-a.size // n), n](a, b, c, a.size)
+        )
     with pytest.raises(gpuadd.LaunchError, match="2,048 threads"):
         gpuadd.sweep(2**20, launch=launch, blocks=[2048])
     with pytest.raises(ValueError, match="per_thread"):

@@ -44,9 +44,19 @@ class TestBounds:
         a, b, c = operands()
         run = kernel(f"{INDEX}\n{ADD}")[4, 256](a, b, c, 1000)
         np.testing.assert_array_equal(c, a + b)
-        assert [(x.access, x.argument) for x in run.findings] == [("write", 2), ("read", 0), ("read", 1)]
+        assert [(x.access, x.argument) for x in run.findings] == [
+            ("write", 2),
+            ("read", 0),
+            ("read", 1),
+        ]
         for x in run.findings:
-            assert (x.kind, x.error, x.line, x.threads, x.elements) == ("out-of-bounds", True, 4, 24, 24)
+            assert (x.kind, x.error, x.line, x.threads, x.elements) == (
+                "out-of-bounds",
+                True,
+                4,
+                24,
+                24,
+            )
             assert (x.block, x.thread, x.index) == ((3, 0, 0), (232, 0, 0), 1000)
         assert not run.ok
         assert repr(run).startswith(f"add<<<4, 256>>>, simulated: 3 errors\nline 4:  {ADD}\n")
@@ -112,7 +122,11 @@ class TestBounds:
     @pytest.mark.parametrize(
         ("before", "body", "array"),
         [
-            ("", "__shared__ float s[8], u[8]; s[n % 8] = u[n % 8] = 1; c[0] = s[n] + u[n % 8];", "s"),
+            (
+                "",
+                "__shared__ float s[8], u[8]; s[n % 8] = u[n % 8] = 1; c[0] = s[n] + u[n % 8];",
+                "s",
+            ),
             ("__constant__ float k[8], next[8];", "c[0] = k[n] + next[n % 8];", "k"),
             ("__device__ float d[8], next[8];", "c[0] = d[n] + next[n % 8];", "d"),
             (
@@ -139,9 +153,16 @@ class TestBounds:
         assert "each block has its own" in only(run, "out-of-bounds").message
 
     def test_misaligned(self):
-        run = launch("int i = threadIdx.x; ((float4 *)c)[i] = ((const float4 *)(a + 1))[i];", (1, 40))
+        run = launch(
+            "int i = threadIdx.x; ((float4 *)c)[i] = ((const float4 *)(a + 1))[i];", (1, 40)
+        )
         found = only(run, "misaligned")
-        assert (found.argument, found.threads, found.index, errors(run)) == (0, 40, 1, {"misaligned"})
+        assert (found.argument, found.threads, found.index, errors(run)) == (
+            0,
+            40,
+            1,
+            {"misaligned"},
+        )
 
 
 class TestIndexes:
@@ -172,7 +193,9 @@ class TestIndexes:
         assert (run.writes(c) == 64).all()
 
     def test_a_2d_kernel_on_a_1d_grid(self):
-        add = kernel(f"{XY} int i = y * columns + x; if (x < columns && y < rows) {ADD}", more=MATRIX)
+        add = kernel(
+            f"{XY} int i = y * columns + x; if (x < columns && y < rows) {ADD}", more=MATRIX
+        )
         assert unwritten(add[100, 10](*operands((20, 50)), 20, 50)) == 950
 
     def test_an_index_that_is_never_set(self):
@@ -212,7 +235,8 @@ class TestRaces:
             f"{LOAD_TILE} __syncwarp(t & 16 ? 0xffff0000 : 0xffff); if (i < n) c[i] = s[t ^ 16];",
             f"{LOAD_TILE} int u = __shfl_xor_sync(~0u, t, 1); if (i < n) c[i] = s[u];",
             f"{LOAD_TILE} __threadfence(); if (i < n) c[i] = s[t ^ 32];",
-            f"{LOAD_TILE} __syncthreads(); float v = s[0]; __syncwarp(); if (t == 0) s[0] = v + 1; if (i < n) c[i] = v;",
+            f"{LOAD_TILE} __syncthreads(); float v = s[0]; __syncwarp(); "
+            "if (t == 0) s[0] = v + 1; if (i < n) c[i] = v;",
         ],
     )
     def test_it_is_a_race(self, body):
@@ -235,7 +259,10 @@ class TestRaces:
         assert not only(run, "race").error
 
     def test_a_hand_over_with_no_fence(self):
-        body = "if (threadIdx.x) return; c[1 + blockIdx.x] = 1;\nif (atomicAdd(&done, 1) == 3) c[0] = c[1] + c[2];"
+        body = (
+            "if (threadIdx.x) return; c[1 + blockIdx.x] = 1;\n"
+            "if (atomicAdd(&done, 1) == 3) c[0] = c[1] + c[2];"
+        )
         assert errors(launch(body, before="__device__ int done;")) == {"race"}
 
     def test_an_input_that_is_written_only_at_the_end(self):
@@ -249,14 +276,21 @@ class TestRaces:
     def test_one_array_passed_twice(self):
         a, b, _ = operands()
         assert guarded_add()[4, 256](a, b, a, 1000).ok
-        assert errors(kernel(f"{INDEX} if (i < n) c[i] = a[n - 1 - i];")[4, 256](a, b, a, 1000)) == {"race"}
+        assert errors(
+            kernel(f"{INDEX} if (i < n) c[i] = a[n - 1 - i];")[4, 256](a, b, a, 1000)
+        ) == {"race"}
 
     def test_threads_that_write_by_turns_count_once(self):
-        run = launch("for (int k = 0; k < n; k++) { atomicAdd(c, 1); __syncthreads(); }", (3, 70), 5)
+        run = launch(
+            "for (int k = 0; k < n; k++) { atomicAdd(c, 1); __syncthreads(); }", (3, 70), 5
+        )
         assert run.writes("c").tolist() == [210, 0, 0, 0, 0]
 
     def test_unwritten_shared_memory(self):
-        body = "__shared__ float s[256]; int t = threadIdx.x; if (t < 200 || blockIdx.x != 2) s[t] = 1; __syncthreads();"
+        body = (
+            "__shared__ float s[256]; int t = threadIdx.x; "
+            "if (t < 200 || blockIdx.x != 2) s[t] = 1; __syncthreads();"
+        )
         found = only(launch(f"{body} if (t == 0) c[blockIdx.x] = s[n % 256];"), "uninitialized")
         assert (found.threads, found.block, found.index) == (1, (2, 0, 0), 232)
 
@@ -266,7 +300,9 @@ class TestRaces:
 
 class TestBarriers:
     def test_one_in_a_branch(self):
-        run = launch(f"{INDEX}\nif (threadIdx.x < 100) __syncthreads();\nif (i < n) {ADD}\n__syncthreads();")
+        run = launch(
+            f"{INDEX}\nif (threadIdx.x < 100) __syncthreads();\nif (i < n) {ADD}\n__syncthreads();"
+        )
         (found,) = run.findings
         assert (found.kind, found.line, found.threads) == ("barrier", 4, 400)
         assert "on line 6" in found.message
@@ -276,7 +312,10 @@ class TestBarriers:
         assert errors(launch(body, (1, 256))) == {"barrier"}
 
     def test_a_shuffle_that_half_of_its_mask_skips(self):
-        body = "float v = a[threadIdx.x];\nif (threadIdx.x < 16) v = __shfl_down_sync(~0u, v, 1);\n__syncthreads(); c[threadIdx.x] = v;"
+        body = (
+            "float v = a[threadIdx.x];\nif (threadIdx.x < 16) v = __shfl_down_sync(~0u, v, 1);\n"
+            "__syncthreads(); c[threadIdx.x] = v;"
+        )
         found = only(launch(body, (1, 32)), "barrier")
         assert (found.line, found.threads) == (4, 16)
 
@@ -287,22 +326,39 @@ class TestBarriers:
 
 class TestAdvice:
     def test_a_thread_to_each_row(self):
-        rows = launch(f"for (int i = 64 * threadIdx.x; i < 64 * threadIdx.x + 64; i++) {ADD}", (1, 64), 4096)
+        rows = launch(
+            f"for (int i = 64 * threadIdx.x; i < 64 * threadIdx.x + 64; i++) {ADD}", (1, 64), 4096
+        )
         columns = launch(f"for (int i = threadIdx.x; i < n; i += 64) {ADD}", (1, 64), 4096)
         assert rows.ok
-        assert [(x.kind, x.argument) for x in rows.findings] == [("uncoalesced", i) for i in (2, 0, 1)]
+        assert [(x.kind, x.argument) for x in rows.findings] == [
+            ("uncoalesced", i) for i in (2, 0, 1)
+        ]
         assert "32 sectors" in rows.findings[0].message
         assert columns.findings == ()
         for run, sectors in (rows, 32), (columns, 4):
-            assert [(x.line, x.argument, x.access) for x in run.memory] == [(3, 0, "read"), (3, 1, "read"), (3, 2, "write")]
-            assert {(x.requests, x.sectors, x.bytes) for x in run.memory} == {(128, 128 * sectors, 16384)}
+            assert [(x.line, x.argument, x.access) for x in run.memory] == [
+                (3, 0, "read"),
+                (3, 1, "read"),
+                (3, 2, "write"),
+            ]
+            assert {(x.requests, x.sectors, x.bytes) for x in run.memory} == {
+                (128, 128 * sectors, 16384)
+            }
 
     def test_one_address_for_a_warp_is_fine(self):
         assert launch(f"{INDEX} if (i < n) c[i] = a[i] + b[0];").findings == ()
         assert guarded_add()[1, 32](*operands(3), 3).findings == ()
 
     @pytest.mark.parametrize(
-        ("kind", "width", "ways"), [("float", 32, 32), ("float", 34, 2), ("float", 33, 1), ("double", 33, 1), ("double", 32, 16)]
+        ("kind", "width", "ways"),
+        [
+            ("float", 32, 32),
+            ("float", 34, 2),
+            ("float", 33, 1),
+            ("double", 33, 1),
+            ("double", 32, 16),
+        ],
     )
     def test_a_tile_read_down_its_columns(self, kind, width, ways):
         body = f"""__shared__ {kind} s[32][{width}]; int x = threadIdx.x, y = threadIdx.y;
@@ -310,10 +366,15 @@ class TestAdvice:
             c[y * 32 + x] = s[x][y];"""
         run = launch(body, (1, (32, 32)), 1024)
         assert run.ok
-        assert [(x.kind, x.line, f"{ways}-way" in x.message) for x in run.findings] == [("bank-conflict", 5, True)] * (ways > 1)
+        assert [(x.kind, x.line, f"{ways}-way" in x.message) for x in run.findings] == [
+            ("bank-conflict", 5, True)
+        ] * (ways > 1)
 
     def test_a_warp_reconverges_after_a_loop(self):
-        body = f"{INDEX} float sum = 0; for (int k = 0; k < i % 32; k++) {{ if (b[k] > 59) break; sum += b[k + i % 3]; }}\nc[i] = sum;"
+        body = (
+            f"{INDEX} float sum = 0; for (int k = 0; k < i % 32; "
+            "k++) { if (b[k] > 59) break; sum += b[k + i % 3]; }\nc[i] = sum;"
+        )
         (written,) = (x for x in launch(body, size=1024).memory if x.access == "write")
         assert (written.requests, written.sectors) == (32, 128)
 
@@ -333,7 +394,9 @@ def test_printf_with_too_few_arguments():
 
 
 def test_hello():
-    hello = gpuadd.Kernel(r'__global__ void hello() { printf("%d %d\n", blockIdx.x, threadIdx.x); }')
+    hello = gpuadd.Kernel(
+        r'__global__ void hello() { printf("%d %d\n", blockIdx.x, threadIdx.x); }'
+    )
     output = hello[3, 4]().output
     lines = [tuple(map(int, line.split())) for line in output.splitlines()]
     blocks = [block for block, _ in lines[::4]]

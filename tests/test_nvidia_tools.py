@@ -1,4 +1,4 @@
-"""The simulator agrees with Nsight Compute's counters, and flags all that compute-sanitizer does."""
+"""The simulator gives Nsight Compute's counts, and flags all that compute-sanitizer does."""
 
 import csv
 import re
@@ -32,12 +32,20 @@ def simulate(case):
 
 def test_requests_and_sectors_are_the_counters():
     metrics = {
-        f"l1tex__t_{count}_pipe_lsu_mem_global_op_{op}.sum": (count, "read" if op == "ld" else "write")
+        f"l1tex__t_{count}_pipe_lsu_mem_global_op_{op}.sum": (
+            count,
+            "read" if op == "ld" else "write",
+        )
         for count in ("requests", "sectors")
         for op in ("ld", "st", "atom", "red")
     }
     names = [name for name in right.EXACT if name not in RETRYING]
-    options = "--csv", "--print-units=base", "--clock-control=none", f"--metrics={','.join(metrics)}"
+    options = (
+        "--csv",
+        "--print-units=base",
+        "--clock-control=none",
+        f"--metrics={','.join(metrics)}",
+    )
     report = watch("ncu", *options, cases=["right.EXACT", *names])
     counted = {name: dict.fromkeys(metrics.values(), 0) for name in names}
     rows = list(csv.DictReader(line for line in report.splitlines() if line.startswith('"')))
@@ -61,7 +69,9 @@ def test_requests_and_sectors_are_the_counters():
 def test_every_access_that_memcheck_flags(name):
     options = "--padding=8192", "--print-limit=0", "--show-backtrace=no", "--report-api-errors=no"
     report = watch("compute-sanitizer", *options, cases=["wrong.MEMCHECK", name])
-    pattern = r"Invalid \S+ (\w+) of size.*?\.cu:(\d+).*?thread \((.*?)\) in block \((.*?)\)\n([^\n]*)"
+    pattern = (
+        r"Invalid \S+ (\w+) of size.*?\.cu:(\d+).*?thread \((.*?)\) in block \((.*?)\)\n([^\n]*)"
+    )
     flagged = re.findall(pattern, report, re.DOTALL)
     assert flagged, report
 
@@ -83,5 +93,7 @@ def test_every_race_that_racecheck_flags(name):
     report = watch("compute-sanitizer", *options, cases=["wrong.RACECHECK", name])
     races = [set(map(int, re.findall(r"\.cu:(\d+)", x))) for x in report.split("Race reported")[1:]]
     assert races, report
-    lines = {x.line for x in simulate(wrong.RACECHECK[name]).findings if x.kind == "race" and x.error}
+    lines = {
+        x.line for x in simulate(wrong.RACECHECK[name]).findings if x.kind == "race" and x.error
+    }
     assert [race for race in races if not race & lines] == []

@@ -29,7 +29,9 @@ def test_twelve_elements_are_all_drawn():
     run = launch(kernel(f"{INDEX} if (i > 1) c[i == 2 ? 3 : i] = 1;"), 12, 4, 4)
     boxes, texts = contents(run.draw())
     assert [boxes[x] - 1 for x in ("even", "never", "idle", "outside")] == [8, 3, 1, 4]
-    assert {"8 written once", "3 never written", "1 by several threads", "c[12] to c[15]"} <= set(texts)
+    assert {"8 written once", "3 never written", "1 by several threads", "c[12] to c[15]"} <= set(
+        texts
+    )
 
 
 def test_one_element_in_a_million_shows():
@@ -46,7 +48,9 @@ def test_by_block_or_warp(by, owners):
     assert texts.count("1") == 128 // owners
 
 
-@pytest.mark.parametrize("shape", [(), 0, 1, (0, 3), (1, 70), (70, 1), (5000, 2), (2, 5000), (3, 4, 5), 1025])
+@pytest.mark.parametrize(
+    "shape", [(), 0, 1, (0, 3), (1, 70), (70, 1), (5000, 2), (2, 5000), (3, 4, 5), 1025]
+)
 def test_any_shape_is_drawn(shape):
     a, b, c = (np.ones(shape, "f4") for _ in "abc")
     run = guarded_add()[40, 256](a, b, c, c.size)

@@ -25,7 +25,8 @@ enum {
 static inline uint64_t sim_address(uint32_t allocation)
 {
     const uint64_t skew = (uint64_t)(uint16_t)(allocation * 40503) << 19;
-    return ((uint64_t)(SIM_FIRST_ALLOCATION + allocation) << SIM_OFFSET_BITS) + 2 * SIM_MAX_BYTES + skew;
+    return ((uint64_t)(SIM_FIRST_ALLOCATION + allocation) << SIM_OFFSET_BITS) + 2 * SIM_MAX_BYTES +
+           skew;
 }
 
 /* It is out of range for a wild address. */
@@ -57,7 +58,8 @@ static inline uint64_t sim_generic_to_shared(const ptx_module *module, uint64_t 
     const uint32_t i = sim_allocation_of(address);
     if (i >= module->variable_count || module->variables[i].space != PTX_SHARED)
         return 0;
-    const uint64_t start = sim_shared_start(module->variables[i].offset + 1, sim_shared_shift(module));
+    const uint64_t start =
+        sim_shared_start(module->variables[i].offset + 1, sim_shared_shift(module));
     return start + sim_offset_of(address);
 }
 
@@ -67,5 +69,6 @@ static inline uint64_t sim_shared_to_generic(const ptx_module *module, uint32_t 
     const uint32_t n = (address + (1U << (shift - 1))) >> shift;
     if (n - 1 >= module->shared_count)
         return address;
-    return sim_address(module->shared_variables[n - 1]) + (int32_t)(address - sim_shared_start(n, shift));
+    return sim_address(module->shared_variables[n - 1]) +
+           (int32_t)(address - sim_shared_start(n, shift));
 }

@@ -9,9 +9,10 @@ void *sim_append(void *pointer_to_items, uint32_t *count, size_t item_bytes)
     memcpy(&items, pointer_to_items, sizeof items);
     /* The capacity doubles, so the array is full whenever its count is a power of two. */
     if ((*count & (*count - 1)) == 0) {
-        items = realloc(items, (*count ? 2 * (size_t)*count : 1) * item_bytes);
-        if (!items)
+        char *grown = realloc(items, (*count ? 2 * (size_t)*count : 1) * item_bytes);
+        if (!grown)
             return NULL;
+        items = grown;
         memcpy(pointer_to_items, &items, sizeof items);
     }
     return memset(items + (*count)++ * item_bytes, 0, item_bytes);

@@ -19,6 +19,7 @@ enum {
 /* `kinds` are those of the types that it takes, as in ptx_type, and "-" is for none. Each letter of
  * `operands` is a destination, a source, an address or a label. A capital may be a vector in
  * braces, and those after a "?" may be left out. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): this order reads best
 static const struct form {
     const char *name;
     ptx_opcode opcode;
@@ -240,8 +241,9 @@ static bool read_source(ptx_parser *parser, ptx_instruction *instruction, ptx_op
 
 static bool add_source(ptx_parser *parser, ptx_instruction *instruction)
 {
-    return instruction->source_count < PTX_SOURCES &&
-           read_source(parser, instruction, &instruction->sources[instruction->source_count++]);
+    if (instruction->source_count == PTX_SOURCES)
+        return false;
+    return read_source(parser, instruction, &instruction->sources[instruction->source_count++]);
 }
 
 static bool add_destination(ptx_parser *parser, ptx_instruction *instruction)

@@ -101,7 +101,8 @@ static inline double multiply_add(ptx_type type, uint32_t modifiers, double a, d
 }
 
 /* The approximate instructions get the exact value here, which a GPU misses by a few digits. */
-static inline double evaluate(const ptx_instruction *instruction, ptx_type type, double a, double b, double c)
+static inline double evaluate(const ptx_instruction *instruction, ptx_type type, double a, double b,
+                              double c)
 {
     switch (instruction->opcode) {
     case PTX_ADD: return a + b;
@@ -201,8 +202,10 @@ uint64_t sim_convert(const ptx_instruction *instruction, uint64_t a)
     double value = decode(a, from, from.bits == 32 ? modifiers : unflushed);
     if (modifiers & PTX_INTEGRAL)
         value = rint(value);
-    if (isnan(value) && to.kind == 'f' && (from.bits == 64 || to.bits == 64) && !(modifiers & PTX_SAT))
-        return convert_nan(from.bits == 32 && modifiers & PTX_FTZ ? sim_float_of(0x7fffffff) : value, to);
+    if (isnan(value) && to.kind == 'f' && (from.bits == 64 || to.bits == 64) &&
+        !(modifiers & PTX_SAT))
+        return convert_nan(
+            from.bits == 32 && modifiers & PTX_FTZ ? sim_float_of(0x7fffffff) : value, to);
     if (to.kind == 'f')
         return encode(value, to, to.bits == 32 ? modifiers : unflushed);
     if (isnan(value))

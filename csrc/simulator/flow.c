@@ -105,9 +105,12 @@ static void sort(graph *g)
         ready[best] = ready[--count];
         g->instructions[from].order = order++;
         /* A back edge leads to a node that is sorted already, whose count is 0. */
-        for (uint32_t n = 0; successor(g, from, n, &to); n++)
-            if (g->nodes[to].forward_edges_into && --g->nodes[to].forward_edges_into == 0)
+        for (uint32_t n = 0; successor(g, from, n, &to); n++) {
+            if (g->nodes[to].forward_edges_into == 1)
                 ready[count++] = to;
+            if (g->nodes[to].forward_edges_into)
+                g->nodes[to].forward_edges_into--;
+        }
     }
 }
 

@@ -8,7 +8,7 @@
 
 /* A block that takes more steps than these is called endless. The first is a few seconds' worth.
  * The second lets a single thread loop over arrays of any size. */
-#define BLOCK_STEPS UINT64_C(800000000)
+#define BLOCK_STEPS UINT64_C(600000000)
 enum { STEPS_PER_BYTE = 48 };
 
 enum {
@@ -150,6 +150,7 @@ static void run_block(sim_state *sim)
     for (bool is_live = true; is_live && sim->status == SIM_FINISHED;) {
         bool can_run = false;
         is_live = false;
+        sim->steps += 2 * (uint64_t)sim->warp_count; /* even a warp that waits costs a look */
         for (sim_warp *warp = sim->warps; warp < sim->warps + sim->warp_count; warp++) {
             sim_run_warp(sim, warp);
             can_run |= sim_runnable(warp) != 0;

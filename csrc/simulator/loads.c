@@ -8,6 +8,7 @@
 
 enum {
     ACCESS_STEPS = 3,   /* for each value that a lane moves */
+    ATOMIC_STEPS = 16,  /* more for each lane of an atomic */
     POLLS_IN_A_ROW = 32 /* before a warp lets others run */
 };
 
@@ -36,7 +37,7 @@ sim_place sim_locate(const sim_state *sim, const sim_warp *warp, unsigned lane, 
 static inline unsigned char *value_at(const sim_request *r, unsigned lane, int n)
 {
     const int64_t offset = (int64_t)((uint64_t)r->offsets[lane] + (uint64_t)n * r->value_bytes);
-    if (offset < 0 || offset > r->place.size - r->value_bytes)
+    if (!r->place.data || offset < 0 || offset > r->place.size - r->value_bytes)
         return NULL;
     return r->place.data + (lane - sim_first_lane(r->lanes)) * r->place.lane_stride + offset;
 }
@@ -108,11 +109,12 @@ static sim_lanes check_bounds(sim_state *sim, const sim_warp *warp, const sim_re
     return valid;
 }
 
-static void add_to_story(sim_state *sim, const sim_request *r, unsigned lane, int n, bool is_write, uint64_t bits)
+static void add_to_story(sim_state *sim, const sim_request *r, unsigned lane, int n, bool is_write,
+                         uint64_t bits)
 {
     const uint32_t allocation = r->site.allocation;
-    if (allocation < sim->module->variable_count && sim->module->variables[allocation].is_parameter &&
-        value_at(r, lane, n))
+    if (allocation < sim->module->variable_count &&
+        sim->module->variables[allocation].is_parameter && value_at(r, lane, n))
         return;
     sim_results *results = sim->results;
     sim_story_entry *entry = sim_checked(sim, SIM_APPEND(results->story, results->story_count));
@@ -176,7 +178,7 @@ static bool apply_atomics(sim_state *sim, const sim_warp *warp, const sim_reques
             add_to_story(sim, r, lane, 0, false, old);
             add_to_story(sim, r, lane, 0, true, new);
         }
-        sim->steps += 4 * ACCESS_STEPS;
+        sim->steps += ATOMIC_STEPS;
     }
     return has_changed;
 }
@@ -224,7 +226,7 @@ static bool load_kernel_parameter(const sim_state *sim, const sim_warp *warp,
         instruction->vector_size > 1 || instruction->sources[0].kind != PTX_VARIABLE)
         return false;
     const sim_place place = sim_locate(sim, warp, 0, instruction->sources[0].offset);
-    if (place.offset != 0 || place.size != instruction->type.bits / 8)
+    if (!place.data || place.offset != 0 || place.size != instruction->type.bits / 8)
         return false;
     uint64_t bits = 0, *result = sim_nth_destination(warp, instruction, 0);
     copy_value(&bits, place.data, (int)place.size);

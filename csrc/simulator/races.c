@@ -16,7 +16,7 @@
 #include "simulator/state.h"
 
 enum { LAST_WRITE, READS, ATOMICS = READS + 2 };
-enum { MAX_CLOCK = (1 << 21) - 1, MAX_LINE = (1 << 16) - 1, STAMP_STEPS = 3 };
+enum { MAX_CLOCK = (1 << 21) - 1, MAX_LINE = (1 << 16) - 1, STAMP_STEPS = 6 };
 
 /* One thread's part of a request: the bytes from `start` to `end`. */
 typedef struct {

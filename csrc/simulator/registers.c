@@ -5,7 +5,7 @@
 #include "simulator/state.h"
 
 /* What a lane's instruction costs beyond an integer's one step. */
-enum { FLOAT_STEPS = 1, SLOW_FLOAT_STEPS = 12 };
+enum { FLOAT_STEPS = 2, SLOW_FLOAT_STEPS = 12 };
 
 /* mov.b64 d, {low, high} packs, and mov.b64 {low, high}, a unpacks. */
 static void pack_or_unpack(const sim_state *sim, const sim_warp *warp,
@@ -25,15 +25,6 @@ static void pack_or_unpack(const sim_state *sim, const sim_warp *warp,
     }
 }
 
-/* Only shared memory has addresses of its own. The other spaces use generic ones. */
-static uint64_t convert_address(const sim_state *sim, const ptx_instruction *cvta, uint64_t address)
-{
-    if (cvta->space != PTX_SHARED)
-        return address;
-    return cvta->modifiers & PTX_TO ? sim_generic_to_shared(sim->module, address)
-                                    : sim_shared_to_generic(sim->module, address);
-}
-
 static bool is_in_space(const sim_state *sim, uint64_t address, ptx_space space)
 {
     const uint32_t i = sim_allocation_of(address);
@@ -43,9 +34,17 @@ static bool is_in_space(const sim_state *sim, uint64_t address, ptx_space space)
 #define A sim_read(a, lane)
 #define B sim_read(b, lane)
 #define C sim_read(c, lane)
+
+/* For a whole warp, the host's compiler can turn the plain loop into SIMD instructions. */
 #define FOR_EACH_LANE(value)                                                                       \
-    SIM_EACH_LANE (lane, lanes)                                                                    \
-    result[lane] = (value)
+    do {                                                                                           \
+        if (lanes == UINT32_MAX)                                                                   \
+            for (unsigned lane = 0; lane < SIM_WARP_SIZE; lane++)                                  \
+                result[lane] = (value);                                                            \
+        else                                                                                       \
+            SIM_EACH_LANE (lane, lanes)                                                            \
+                result[lane] = (value);                                                            \
+    } while (0)
 
 static void compute_floating(sim_state *sim, const sim_warp *warp,
                              const ptx_instruction *instruction, sim_lanes lanes)
@@ -70,6 +69,28 @@ static void compute_floating(sim_state *sim, const sim_warp *warp,
         fesetround(FE_TONEAREST);
 }
 
+static void compute_integer(const sim_state *sim, const sim_warp *warp,
+                            const ptx_instruction *instruction, sim_lanes lanes)
+{
+    const sim_source a = sim_nth_source(sim, warp, instruction, 0),
+                     b = sim_nth_source(sim, warp, instruction, 1),
+                     c = sim_nth_source(sim, warp, instruction, 2),
+                     d = sim_nth_source(sim, warp, instruction, 3);
+    uint64_t *result = sim_nth_destination(warp, instruction, 0);
+    uint64_t *carry = warp->frames[warp->active_depth].registers[PTX_CARRY];
+    const ptx_opcode opcode = instruction->opcode;
+    const ptx_type type = instruction->type;
+    /* Every index is made with these three, so they are spared a call for each lane. */
+    if (opcode == PTX_ADD && !instruction->modifiers)
+        FOR_EACH_LANE(A + B);
+    else if (opcode == PTX_MAD && instruction->modifiers == PTX_LO)
+        FOR_EACH_LANE(A * B + C);
+    else if (opcode == PTX_MUL && instruction->modifiers == PTX_WIDE)
+        FOR_EACH_LANE(sim_extend(A, type) * sim_extend(B, type));
+    else
+        FOR_EACH_LANE(sim_integer(instruction, A, B, C, sim_read(d, lane), &carry[lane]));
+}
+
 void sim_compute(sim_state *sim, sim_warp *warp, const ptx_instruction *instruction,
                  sim_lanes lanes)
 {
@@ -84,13 +105,15 @@ void sim_compute(sim_state *sim, sim_warp *warp, const ptx_instruction *instruct
         else
             FOR_EACH_LANE(A);
         return;
-    case PTX_ADD: /* the commonest by far, so it is spared a call for each lane */
-        if (instruction->type.kind == 'f' || instruction->modifiers)
-            break;
-        FOR_EACH_LANE(A + B);
-        return;
     case PTX_SELP: FOR_EACH_LANE(C & 1 ? A : B); return;
-    case PTX_CVTA: FOR_EACH_LANE(convert_address(sim, instruction, A)); return;
+    case PTX_CVTA: /* only shared memory has addresses of its own, and the rest use generic ones */
+        if (instruction->space != PTX_SHARED)
+            FOR_EACH_LANE(A);
+        else if (instruction->modifiers & PTX_TO)
+            FOR_EACH_LANE(sim_generic_to_shared(sim->module, A));
+        else
+            FOR_EACH_LANE(sim_shared_to_generic(sim->module, A));
+        return;
     case PTX_ISSPACEP: FOR_EACH_LANE(is_in_space(sim, A, instruction->space)); return;
     case PTX_ACTIVEMASK: FOR_EACH_LANE(lanes); return;
     case PTX_SET: FOR_EACH_LANE(sim_set_value(instruction, sim_setp(instruction, A, B, C))); return;
@@ -105,11 +128,8 @@ void sim_compute(sim_state *sim, sim_warp *warp, const ptx_instruction *instruct
     }
     default: break;
     }
-    if (instruction->type.kind == 'f' || instruction->opcode == PTX_CVT) {
+    if (instruction->type.kind == 'f' || instruction->opcode == PTX_CVT)
         compute_floating(sim, warp, instruction, lanes);
-        return;
-    }
-    const sim_source d = sim_nth_source(sim, warp, instruction, 3);
-    uint64_t *carry = warp->frames[warp->active_depth].registers[PTX_CARRY];
-    FOR_EACH_LANE(sim_integer(instruction, A, B, C, sim_read(d, lane), &carry[lane]));
+    else
+        compute_integer(sim, warp, instruction, lanes);
 }

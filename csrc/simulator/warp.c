@@ -128,8 +128,8 @@ static void check_limits(sim_state *sim, const sim_warp *warp, const ptx_instruc
 void sim_run_warp(sim_state *sim, sim_warp *warp)
 {
     warp->yielded = 0;
-    for (sim_lanes candidates;
-         sim->status == SIM_FINISHED && (candidates = sim_runnable(warp) & ~warp->yielded);) {
+    while (sim->status == SIM_FINISHED && sim_runnable(warp) & ~warp->yielded) {
+        const sim_lanes candidates = sim_runnable(warp) & ~warp->yielded;
         const uint64_t next_best = choose_lanes(sim, warp, candidates);
         const sim_lanes together = warp->active;
         const int lane_count = __builtin_popcount(together);

@@ -19,7 +19,9 @@ XY = "int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y
 def kernel(body, before="", kind="float", more="int n", options=()):
     """`before` is line 1 if it has one line, and then the body starts on line 3."""
     parameters = f"const {kind} *a, const {kind} *b, {kind} *c, {more}"
-    return gpuadd.Kernel(f"{before}\n__global__ void add({parameters}) {{\n{body}\n}}", options=options)
+    return gpuadd.Kernel(
+        f"{before}\n__global__ void add({parameters}) {{\n{body}\n}}", options=options
+    )
 
 
 def guarded_add():

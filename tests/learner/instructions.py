@@ -31,7 +31,11 @@ def shown(predicate="p"):
 COIN = "setp.lt.s32 q, <s32>, 0"
 EXACT = {
     "integers": [
-        *forms("{op}.{t} <={t}>, <{t}>, <{t}>", op=["add", "sub", "mul.lo", "mul.hi", "min", "max"], t=INTEGERS),
+        *forms(
+            "{op}.{t} <={t}>, <{t}>, <{t}>",
+            op=["add", "sub", "mul.lo", "mul.hi", "min", "max"],
+            t=INTEGERS,
+        ),
         *forms("{op}.{t} <={t}>, <{t}>, <{t}>", op=["div", "rem"], t=INTEGERS),
         *forms("{op}.{t} <={t}>, <{t}>, <{t}>, <{t}>", op=["mad.lo", "mad.hi", "sad"], t=INTEGERS),
         *forms("{op}.sat.s32 <=s32>, <s32>, <s32>", op=["add", "sub"]),
@@ -43,12 +47,14 @@ EXACT = {
         *forms("{op}.{t} <={t}>, <{t}>", op=["abs", "neg"], t=SIGNED),
         *forms("dp4a.{t}.{u} <=b32>, <b32>, <b32>, <b32>", t=WORDS[:2], u=WORDS[:2]),
         *forms(
-            "{op}.cc.{t} <={t}>, <{t}>, <{t}>; {op}c.cc.{t} <={t}>, <={t}>, <{t}>; {op}c.{t} <={t}>, <={t}>, 0",
+            "{op}.cc.{t} <={t}>, <{t}>, <{t}>; "
+            "{op}c.cc.{t} <={t}>, <={t}>, <{t}>; {op}c.{t} <={t}>, <={t}>, 0",
             op=["add", "sub"],
             t=WORDS,
         ),
         *forms(
-            "mad.lo.cc.{t} <={t}>, <{t}>, <{t}>, <{t}>; madc.hi.cc.{t} <={t}>, <{t}>, <{t}>, <={t}>; addc.{t} <={t}>, <={t}>, 0",
+            "mad.lo.cc.{t} <={t}>, <{t}>, <{t}>, <{t}>; "
+            "madc.hi.cc.{t} <={t}>, <{t}>, <{t}>, <={t}>; addc.{t} <={t}>, <={t}>, 0",
             t=WORDS,
         ),
     ],
@@ -58,7 +64,9 @@ EXACT = {
         *forms("lop3.b32 <=b32>, <b32>, <b32>, <b32>, {table}", table=[0x96, 0xE8, 0x1B]),
         *forms("shl.{t} <={t}>, <{t}>, <n>", t=BITS),
         *forms("shr.{t} <={t}>, <{t}>, <n>", t=BITS + INTEGERS),
-        *forms("shf.{side}.{mode}.b32 <=b32>, <b32>, <b32>, <n>", side="lr", mode=["wrap", "clamp"]),
+        *forms(
+            "shf.{side}.{mode}.b32 <=b32>, <b32>, <b32>, <n>", side="lr", mode=["wrap", "clamp"]
+        ),
         *forms("{op}.{t} <=u32>, <{t}>", op=["popc", "clz"], t=BITS[1:]),
         *forms("{op}.{t} <=u32>, <{t}>", op=["bfind", "bfind.shiftamt"], t=WORDS),
         *forms("brev.{t} <={t}>, <{t}>", t=BITS[1:]),
@@ -75,7 +83,12 @@ EXACT = {
         *forms("mov.u32 <=u32>, {name}", name=["%%laneid", "WARP_SZ", "%%dynamic_smem_size"]),
     ],
     "floats": [
-        *forms("{op}.{r}{m}.f32 <=f32>, <f32>, <f32>", op=["add", "sub", "mul"], r=ROUNDINGS, m=["", ".ftz", ".sat"]),
+        *forms(
+            "{op}.{r}{m}.f32 <=f32>, <f32>, <f32>",
+            op=["add", "sub", "mul"],
+            r=ROUNDINGS,
+            m=["", ".ftz", ".sat"],
+        ),
         *forms("div.{r}{m}.f32 <=f32>, <f32>, <f32>", r=ROUNDINGS, m=["", ".ftz"]),
         *forms("fma.{r}{m}.f32 <=f32>, <f32>, <f32>, <f32>", r=ROUNDINGS, m=["", ".ftz", ".sat"]),
         *forms("{op}.{r}{m}.f32 <=f32>, <f32>", op=["rcp", "sqrt"], r=ROUNDINGS, m=["", ".ftz"]),
@@ -94,15 +107,32 @@ EXACT = {
         *forms("{op}.{t} <={t}>, <{t}>, <{t}>", op=["min", "max", "copysign"], t=["f32", "f64"]),
         *forms("{op}.ftz.f32 <=f32>, <f32>, <f32>", op=["min", "max"]),
         *forms("{op}.{t} <={t}>, <{t}>", op=["abs", "neg"], t=["f16", "f16x2", "f32", "f64"]),
-        *forms("{op}.rn{m}.{t} <={t}>, <{t}>, <{t}>", op=["add", "sub", "mul"], m=["", ".ftz", ".sat"], t=["f16", "f16x2"]),
-        *forms("fma.rn{m}.{t} <={t}>, <{t}>, <{t}>, <{t}>", m=["", ".ftz", ".sat"], t=["f16", "f16x2"]),
+        *forms(
+            "{op}.rn{m}.{t} <={t}>, <{t}>, <{t}>",
+            op=["add", "sub", "mul"],
+            m=["", ".ftz", ".sat"],
+            t=["f16", "f16x2"],
+        ),
+        *forms(
+            "fma.rn{m}.{t} <={t}>, <{t}>, <{t}>, <{t}>", m=["", ".ftz", ".sat"], t=["f16", "f16x2"]
+        ),
     ],
     "conversions": [
         *forms("cvt.{t}.{u} <={t}>, <{u}>", t=["s8", "u8", *INTEGERS], u=["s8", "u8", *INTEGERS]),
         *forms("cvt.sat.{t}.{u} <={t}>, <{u}>", t=["s8", "u8", "s16", "u16"], u=WORDS),
         *forms("cvt.sat.{t}.{u} <={t}>, <{u}>", t=WORDS[:2], u=WORDS[2:]),
-        *forms("cvt.{r}.{t}.{u} <={t}>, <{u}>", r=ROUNDINGS, t=["f16", "f32", "f64"], u=["s8", *INTEGERS]),
-        *forms("cvt.{r}i.{t}.{u} <={t}>, <{u}>", r=ROUNDINGS, t=["u8", *INTEGERS], u=["f16", "f32", "f64"]),
+        *forms(
+            "cvt.{r}.{t}.{u} <={t}>, <{u}>",
+            r=ROUNDINGS,
+            t=["f16", "f32", "f64"],
+            u=["s8", *INTEGERS],
+        ),
+        *forms(
+            "cvt.{r}i.{t}.{u} <={t}>, <{u}>",
+            r=ROUNDINGS,
+            t=["u8", *INTEGERS],
+            u=["f16", "f32", "f64"],
+        ),
         *forms("cvt.{r}i.{t}.{t} <={t}>, <{t}>", r=ROUNDINGS, t=["f16", "f32", "f64"]),
         *forms("cvt.{r}.f16.{u} <=f16>, <{u}>", r=ROUNDINGS, u=["f32", "f64"]),
         *forms("cvt.{r}{m}.f32.f64 <=f32>, <f64>", r=ROUNDINGS, m=["", ".ftz"]),
@@ -113,8 +143,16 @@ EXACT = {
     "comparisons": [
         *forms("setp.{c}.{t} p, <{t}>, <{t}>; " + shown(), c=ORDERED, t=INTEGERS),
         *forms("setp.{c}.u32 p, <u32>, <u32>; " + shown(), c=["lo", "ls", "hi", "hs"]),
-        *forms("setp.{c}.{t} p, <{t}>, <{t}>; " + shown(), c=ORDERED + UNORDERED, t=["f16", "f32", "f64"]),
-        *forms(COIN + "; setp.lt.{op}.ftz.f32 p|q, <f32>, <f32>, !q; selp.u32 <=u32>, 1, 0, {p}", op=["and", "or", "xor"], p="pq"),
+        *forms(
+            "setp.{c}.{t} p, <{t}>, <{t}>; " + shown(),
+            c=ORDERED + UNORDERED,
+            t=["f16", "f32", "f64"],
+        ),
+        *forms(
+            COIN + "; setp.lt.{op}.ftz.f32 p|q, <f32>, <f32>, !q; selp.u32 <=u32>, 1, 0, {p}",
+            op=["and", "or", "xor"],
+            p="pq",
+        ),
         *forms("setp.gt.f16x2 p|q, <f16x2>, <f16x2>; selp.u32 <=u32>, 1, 0, {p}", p="pq"),
         *forms("set.leu.{t}.{u} <={t}>, <{u}>, <{u}>", t=["u32", "f32"], u=["f32", "f64"]),
         *forms("set.lt.{t}.s64 <={t}>, <s64>, <s64>", t=["s32", "f32"]),
@@ -126,7 +164,10 @@ EXACT = {
             t=["f32", "f64"],
         ),
         *forms(COIN + "; selp.{t} <={t}>, <{t}>, <{t}>, q", t=["b16", "s32", "f32", "f64"]),
-        *forms(COIN + "; setp.gt.u32 p, <n>, 20; {op}.pred p, p, q; not.pred p, p; " + shown(), op=["and", "or", "xor"]),
+        *forms(
+            COIN + "; setp.gt.u32 p, <n>, 20; {op}.pred p, p, q; not.pred p, p; " + shown(),
+            op=["and", "or", "xor"],
+        ),
         COIN + "; mov.b32 <=b32>, 5; @!q add.s32 <=b32>, <=b32>, -7",
         "rem.u32 r, <n>, 3; T: .branchtargets A, B, C; mov.b32 <=b32>, 0; brx.idx r, T; "
         "A: add.s32 <=b32>, <=b32>, 1; B: add.s32 <=b32>, <=b32>, 2; C: add.s32 <=b32>, <=b32>, 4",
@@ -137,19 +178,39 @@ EXACT = {
             mode=["up", "down", "bfly", "idx"],
             c=[0, 31, 0x1800, 0x181F, 0x101F, 11],
         ),
-        *forms("setp.gt.u32 q, <n>, {n}; vote.sync.{mode}.pred p, {q}, -1; " + shown(), n=[0, 68], mode=["all", "any", "uni"], q=["q", "!q"]),
+        *forms(
+            "setp.gt.u32 q, <n>, {n}; vote.sync.{mode}.pred p, {q}, -1; " + shown(),
+            n=[0, 68],
+            mode=["all", "any", "uni"],
+            q=["q", "!q"],
+        ),
         COIN + "; vote.sync.ballot.b32 <=b32>, q, -1",
         *forms("match.any.sync.{t} <=b32>, <{t}>, -1", t=BITS[1:]),
         "min.u32 r, <n>, 1; match.all.sync.b32 <=b32>|p, r, -1; @p add.s32 <=b32>, <=b32>, 9",
         "bar.warp.sync -1; activemask.b32 <=b32>",
         COIN + "; bar.red.popc.u32 <=u32>, 0, q",
-        *forms("setp.gt.u32 q, <n>, {n}; barrier.red.{op}.pred p, 0, !q; " + shown(), n=[0, 99], op=["and", "or"]),
+        *forms(
+            "setp.gt.u32 q, <n>, {n}; barrier.red.{op}.pred p, 0, !q; " + shown(),
+            n=[0, 99],
+            op=["and", "or"],
+        ),
         "nanosleep.u32 1; membar.cta; fence.sc.gpu; barrier.sync 0; mov.b32 <=b32>, <b32>",
     ],
     "memory": [
-        *forms("st.{s}.{t} [{s}_], <{t}>; ld.{s}.{t} <={t}>, [{s}_]", s=["global", "shared"], t=["s8", "u8", "f32", "f64", *INTEGERS]),
-        *forms("st.{s}.b64 [{s}_], <b64>; ld.volatile.{s}.{t} <=b64>, [{s}_+4]", s=["global", "shared"], t=["s8", "u16", "s32"]),
-        *forms("st.{s}.v2.b32 [{s}_], {{<b32>, <b32>}}; ld.{s}.v2.b16 {{h, <=b16>}}, [{s}_+4]", s=["global", "shared"]),
+        *forms(
+            "st.{s}.{t} [{s}_], <{t}>; ld.{s}.{t} <={t}>, [{s}_]",
+            s=["global", "shared"],
+            t=["s8", "u8", "f32", "f64", *INTEGERS],
+        ),
+        *forms(
+            "st.{s}.b64 [{s}_], <b64>; ld.volatile.{s}.{t} <=b64>, [{s}_+4]",
+            s=["global", "shared"],
+            t=["s8", "u16", "s32"],
+        ),
+        *forms(
+            "st.{s}.v2.b32 [{s}_], {{<b32>, <b32>}}; ld.{s}.v2.b16 {{h, <=b16>}}, [{s}_+4]",
+            s=["global", "shared"],
+        ),
         "st.release.gpu.b32 [global_], <b32>; ld.acquire.gpu.b32 <=b32>, [global_]",
         *forms(
             "cvt.u64.u32 w, shared_; cvta.shared.u64 w, w; isspacep.{s} p, w; " + shown(),
@@ -176,7 +237,11 @@ EXACT = {
 }
 
 APPROXIMATE = [
-    *forms("{op}.approx{m}.f32 <=f32>, <f32>", op=["rcp", "sqrt", "rsqrt", "sin", "cos", "lg2", "ex2"], m=["", ".ftz"]),
+    *forms(
+        "{op}.approx{m}.f32 <=f32>, <f32>",
+        op=["rcp", "sqrt", "rsqrt", "sin", "cos", "lg2", "ex2"],
+        m=["", ".ftz"],
+    ),
     *forms("div.{m}.f32 <=f32>, <f32>, <f32>", m=["approx", "full"]),
     "tanh.approx.f32 <=f32>, <f32>",
     *forms("{op}.f64 <=f64>, <f64>", op=["rcp.approx.ftz", "rsqrt.approx", "rsqrt.approx.ftz"]),
@@ -203,7 +268,9 @@ def _hard_values(kind, rng):
         numbers += [2.0**31, 2.0**32, 2.0**63, 2.0**64, 65520, 2.0**-25, 2.0**-126] * (bits > 16)
         near = [rng.uniform(-4, 4) for _ in range(THREADS)]
         edges, near = (np.array(x, dtype).view(f"u{bits // 8}").tolist() for x in (numbers, near))
-        edges = [(x + step) % top | sign for x in edges for step in (-1, 0, 0, 1) for sign in (0, top)]
+        edges = [
+            (x + step) % top | sign for x in edges for step in (-1, 0, 0, 1) for sign in (0, top)
+        ]
     else:
         edges = [0, 1, 2, 31, 32, 255, top - 1, top, top + 1, 2 * top - 2, 2 * top - 1]
         near = [rng.randrange(-300, 300) for _ in range(THREADS)]
@@ -221,7 +288,7 @@ _REGISTERS = {8: ("ushort", "h"), 16: ("ushort", "h"), 32: ("uint", "r"), 64: ("
 
 
 def build(listed, tame=False):
-    """Gives a kernel whose row i of results is form i's, its operands, and each form's rows of them."""
+    """Gives a kernel with a row of results for each form, its operands, and each form's rows."""
     lines, operands, rows = [], [], []
     for i, form in enumerate(listed):
         rng, inputs = random.Random(form), []
@@ -241,7 +308,8 @@ def build(listed, tame=False):
         name, letter = _REGISTERS[result]
         given = ", ".join(['"l"(own)', '"r"(shared)', *inputs])
         lines.append(
-            f'{{ {name} x; asm volatile("{{ .reg .pred p, q; .reg .b16 h; .reg .b32 r; .reg .b64 w; '
+            f'{{ {name} x; asm volatile("{{ .reg .pred p, q; .reg .b16 h; .reg .b32 r; '
+            ".reg .b64 w; "
             f'{text}; }}" : "={letter}"(x) : {given} '
             f': "memory"); out[{i} * {THREADS} + i] = x & {2**result - 1}ul; }}'
         )
@@ -310,14 +378,17 @@ def random_program(seed):
             [
                 f"x ^= __shfl_sync(~0u, {value}, y % 32);",
                 f"y += __ballot_sync(~0u, {value} & 1);",
-                f"tile[threadIdx.x] = {value}; __syncthreads(); z += tile[x % 128]; __syncthreads();",
+                f"tile[threadIdx.x] = {value}; __syncthreads(); "
+                "z += tile[x % 128]; __syncthreads();",
                 f"atomicAdd(out + {THREADS} + {value} % 16, w);",
             ]
         )
 
     body = "\n".join(f"{statement(3)}\n{exchange()}" for _ in range(6))
     return f"""__constant__ uint table[] = {{3, 141, 59265, 3589793}};
-    __device__ __noinline__ uint mix(uint a, uint b) {{ return a % 3 ? a * 31 + b : b ? mix(b, b >> 9) : a; }}
+    __device__ __noinline__ uint mix(uint a, uint b) {{
+        return a % 3 ? a * 31 + b : b ? mix(b, b >> 9) : a;
+    }}
     __global__ void program(const uint *in, uint *out) {{
         __shared__ uint tile[128];
         uint i = blockIdx.x * blockDim.x + threadIdx.x, w = in[i], x = w >> 7, y = w * 5, z = i;

@@ -8,10 +8,9 @@ import sys
 from contextlib import suppress
 from operator import attrgetter
 
+import gpuadd
 import learner.right
 import learner.wrong
-
-import gpuadd
 from gpuadd._checker.configuration import read_configuration
 from gpuadd._checker.on_gpu import _context, _driver
 
@@ -27,7 +26,9 @@ def launch(case, gpu):
     pointers = (ctypes.c_void_p * 4)(*map(ctypes.addressof, values))
     grid, block, shared_bytes = read_configuration(case.launch)
     function = _driver("cuModuleGetFunction", module, cubin.symbol.encode())
-    _driver("cuLaunchKernel", function, *grid, *block, shared_bytes, 0, ctypes.addressof(pointers), 0)
+    _driver(
+        "cuLaunchKernel", function, *grid, *block, shared_bytes, 0, ctypes.addressof(pointers), 0
+    )
     with suppress(gpuadd.GPUError):  # the tool reports a wrong kernel's fault
         _driver("cuCtxSynchronize")
 

@@ -1,7 +1,7 @@
 """Right kernels in many styles, each with what NumPy says that it must give.
 
-Each is the body of add(const T *a, const T *b, T *c, int n), where n is the size of a and b. c starts
-as zeros.
+Each is the body of add(const T *a, const T *b, T *c, int n), where n is the size of a and b.
+c starts as zeros.
 """
 
 from collections.abc import Callable
@@ -74,7 +74,15 @@ def fibonacci(n):
 
 
 def elementwise(function):
-    return lambda a, b: np.array([function(*pair) for pair in zip(a.tolist(), b.tolist(), strict=True)])
+    return lambda a, b: np.array(
+        [function(*pair) for pair in zip(a.tolist(), b.tolist(), strict=True)]
+    )
+
+
+def count_votes(a, _):
+    warps, blocks = a.reshape(-1, 32), a.reshape(-1, 256)
+    of_warps = (warps > 50).sum(1) + 100 * (warps > 98).any(1) + 1000 * (warps > 2).all(1)
+    return np.repeat(of_warps, 32) + 10000 * np.repeat((blocks > 50).sum(1), 256)
 
 
 LOAD_TILE = f"__shared__ float s[256]; {INDEX} int t = threadIdx.x;\ns[t] = i < n ? a[i] : 0;\n"
@@ -168,7 +176,10 @@ ADDS = {
 }
 
 FUNCTIONS = {
-    "inlined": each("c[i] = f(a, b, i);", before="__device__ float f(const float *a, const float *b, int i) { return a[i] + b[i]; }"),
+    "inlined": each(
+        "c[i] = f(a, b, i);",
+        before="__device__ float f(const float *a, const float *b, int i) { return a[i] + b[i]; }",
+    ),
     "a struct by value": each(
         "P p = swap({a[i], b[i], i}); c[p.i] = p.x - p.y;",
         lambda a, b: b - a,
@@ -186,7 +197,8 @@ FUNCTIONS = {
         lambda a, _: a % 4 * (a % 4 + 1) // 2,
         kind="int",
         before="__device__ int f(int n, int *up) { int own[3] = {}; if (!n) return up[1];\n"
-        "own[n % 3] = own[(n + 2) % 3] = n + up[(n + 1) % 3]; own[1] = own[n % 3]; return f(n - 1, own); }",
+        "own[n % 3] = own[(n + 2) % 3] = n + up[(n + 1) % 3]; "
+        "own[1] = own[n % 3]; return f(n - 1, own); }",
     ),
     "function pointers": each(
         "c[i] = table[i % 2](a[i], b[i]);",
@@ -241,7 +253,11 @@ FUNCTIONS = {
         before="__device__ volatile float scratch[1000];",
     ),
     "memcpy": each("float x; memcpy(&x, a + i, 4); x += b[i]; memcpy(c + i, &x, 4);"),
-    "division": each("c[i] = -a[i] * 1000000007 / b[i] % 97;", lambda a, b: -(a * 1000000007 // b % 97), kind="long long"),
+    "division": each(
+        "c[i] = -a[i] * 1000000007 / b[i] % 97;",
+        lambda a, b: -(a * 1000000007 // b % 97),
+        kind="long long",
+    ),
     "saxpy": each("c[i] = 2.5f * a[i] + b[i];", lambda a, b: np.float32(2.5) * a + b),
     "square roots": each("c[i] = sqrtf(a[i]) / b[i];", lambda a, b: np.sqrt(a) / b),
     "rounding": each(
@@ -286,7 +302,8 @@ COOPERATING = {
     ),
     "interleaved reduction": Case(
         f"""{LOAD_TILE}
-        for (int d = 1; d < 256; d *= 2) {{ __syncthreads(); if (t % (2 * d) == 0) s[t] += s[t + d]; }}
+        for (int d = 1; d < 256; d *= 2) {{
+            __syncthreads(); if (t % (2 * d) == 0) s[t] += s[t + d]; }}
         if (t == 0) atomicAdd(c, s[0]);""",
         sums(1000),
         whole=True,
@@ -327,7 +344,8 @@ COOPERATING = {
     ),
     "warp scan": Case(
         f"""{INDEX} int v = a[i];
-        for (int d = 1; d < 32; d *= 2) {{ int up = __shfl_up_sync(~0u, v, d); if (i % 32 >= d) v += up; }}
+        for (int d = 1; d < 32; d *= 2) {{
+            int up = __shfl_up_sync(~0u, v, d); if (i % 32 >= d) v += up; }}
         c[i] = v;""",
         lambda a, _: a.reshape(-1, 32).cumsum(axis=1),
         size=1024,
@@ -355,10 +373,7 @@ COOPERATING = {
     "votes": Case(
         f"""{INDEX} c[i] = __popc(__ballot_sync(~0u, a[i] > 50)) + 100 * __any_sync(~0u, a[i] > 98)
         + 1000 * __all_sync(~0u, a[i] > 2) + 10000 * __syncthreads_count(a[i] > 50);""",
-        lambda a, _: (
-            lambda w: np.repeat((w > 50).sum(1) + 100 * (w > 98).any(1) + 1000 * (w > 2).all(1), 32)
-            + 10000 * np.repeat((a.reshape(-1, 256) > 50).sum(1), 256)
-        )(a.reshape(-1, 32)),
+        count_votes,
         size=1024,
         kind="int",
     ),
@@ -372,7 +387,8 @@ COOPERATING = {
         kind="int",
     ),
     "maximum by CAS": each(
-        "int old = *c, seen; do { seen = old; old = atomicCAS(c, seen, max(seen, a[i])); } while (old != seen);",
+        "int old = *c, seen; do { seen = old; "
+        "old = atomicCAS(c, seen, max(seen, a[i])); } while (old != seen);",
         lambda a, _: a.max(),
         kind="int",
     ),
@@ -387,7 +403,8 @@ COOPERATING = {
         f"""{LOAD_TILE} __syncthreads(); if (t) return;
         float sum = 0; for (int k = 0; k < 256; k++) sum += s[k];
         parts[blockIdx.x] = sum; __threadfence();
-        if (atomicInc(&done, 99) == 3) {{ *c = parts[0] + parts[1] + parts[2] + parts[3]; done = 0; }}""",
+        if (atomicInc(&done, 99) == 3) {{
+            *c = parts[0] + parts[1] + parts[2] + parts[3]; done = 0; }}""",
         sums(1000),
         whole=True,
         before="__device__ volatile float parts[4]; __device__ unsigned done;",
@@ -401,21 +418,24 @@ COOPERATING = {
         kind="int",
     ),
     "transpose": Case(
-        f"""__shared__ float s[32][33]; {XY} if (x < 50 && y < 20) s[threadIdx.y][threadIdx.x] = a[y * 50 + x];
+        f"""__shared__ float s[32][33]; {XY}
+        if (x < 50 && y < 20) s[threadIdx.y][threadIdx.x] = a[y * 50 + x];
         __syncthreads(); x = blockIdx.y * 32 + threadIdx.x; y = blockIdx.x * 32 + threadIdx.y;
         if (x < 20 && y < 50) c[y * 20 + x] = s[threadIdx.x][threadIdx.y];""",
         lambda a, _: a.reshape(20, 50).T,
         launch=((2, 1), (32, 32)),
     ),
     "matrix product": Case(
-        f"{XY} float sum = 0; for (int k = 0; k < 48; k++) sum += a[y * 48 + k] * b[k * 48 + x]; c[y * 48 + x] = sum;",
+        f"{XY} float sum = 0; for (int k = 0; k < 48; "
+        "k++) sum += a[y * 48 + k] * b[k * 48 + x]; c[y * 48 + x] = sum;",
         lambda a, b: a.reshape(48, 48) @ b.reshape(48, 48),
         launch=((3, 3), (16, 16)),
         size=48 * 48,
         whole=True,
     ),
     "tiled matrix product": Case(
-        f"""__shared__ float s[16][16], u[16][16]; {XY} int tx = threadIdx.x, ty = threadIdx.y; float sum = 0;
+        f"""__shared__ float s[16][16], u[16][16]; {XY}
+        int tx = threadIdx.x, ty = threadIdx.y; float sum = 0;
         for (int at = 0; at < 48; at += 16) {{
             s[ty][tx] = a[y * 48 + at + tx]; u[ty][tx] = b[(at + ty) * 48 + x]; __syncthreads();
             for (int k = 0; k < 16; k++) sum += s[ty][k] * u[k][tx]; __syncthreads();
@@ -427,7 +447,8 @@ COOPERATING = {
         whole=True,
     ),
     "cooperative groups": Case(
-        f"""{LOAD_TILE} auto block = cg::this_thread_block(); auto tile = cg::tiled_partition<8>(block);
+        f"""{LOAD_TILE} auto block = cg::this_thread_block();
+        auto tile = cg::tiled_partition<8>(block);
         block.sync(); float v = s[t ^ 255]; block.sync(); s[t ^ 7] = v; tile.sync(); v = s[t];
         for (int d = 4; d; d /= 2) v += tile.shfl_down(v, d);
         if (tile.thread_rank() == 0) c[(i ^ 255) / 8] = v;""",

@@ -19,9 +19,12 @@ MEMCHECK = {
     "an atomic": each("atomicAdd(c + i + 5, 1);"),
     "a null pointer": each("if (i < 3) *(float *)(size_t)(n - 1000) = 1;"),
     "a wild pointer": each("if (i % 100 == 0) c[i] = a[i + 1000000007L * n];"),
-    "far past a shared array": Case(f"{LOAD_TILE} __syncthreads();\nif (i < 40) c[i] = s[t + 100 * n];"),
+    "far past a shared array": Case(
+        f"{LOAD_TILE} __syncthreads();\nif (i < 40) c[i] = s[t + 100 * n];"
+    ),
     "too little dynamic shared memory": Case(
-        "extern __shared__ float s[]; s[threadIdx.x] = 1; __syncthreads();\nif (!threadIdx.x) c[blockIdx.x] = s[0];",
+        "extern __shared__ float s[]; s[threadIdx.x] = 1; "
+        "__syncthreads();\nif (!threadIdx.x) c[blockIdx.x] = s[0];",
         launch=(1, 1024, 1024),
     ),
 }
@@ -29,7 +32,8 @@ MEMCHECK = {
 RACECHECK = {
     "no barrier": Case(f"{LOAD_TILE} if (i < n) c[i] = s[255 - t];"),
     "no second barrier": Case(
-        f"{LOAD_TILE} __syncthreads();\nfloat v = s[255 - t];\ns[t] = v * 2; __syncthreads();\nif (i < n) c[i] = s[t ^ 64];"
+        f"{LOAD_TILE} __syncthreads();\nfloat v = s[255 - t];\n"
+        "s[t] = v * 2; __syncthreads();\nif (i < n) c[i] = s[t ^ 64];"
     ),
     "one counter": Case(
         f"__shared__ float sum; {INDEX} if (!threadIdx.x) sum = 0; __syncthreads();\n"

@@ -8,6 +8,7 @@ CUDA_HOME ?= $(dir $(realpath $(shell command -v nvcc)))..
 BUILD := build/standin-$(SANITIZE)
 SOURCES := $(filter-out csrc/gpu/absent.c,$(wildcard csrc/*/*.c kernels/*.cu tests/standin/*.c))
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
+SIMULATOR := $(filter $(BUILD)/csrc/simulator/%,$(OBJECTS))
 
 address_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
 address_RUNTIME := libasan.so
@@ -24,7 +25,7 @@ AS_HOST_CODE := -x c++ -std=c++17 -include tests/standin/device.h
 
 # Python leaks by design at exit, so the tests count gpuadd's own allocations instead.
 # The thread sanitizer needs addresses that are not randomized, which setarch -R gives.
-test: $(BUILD)/gpuadd/_core.abi3.so
+test: $(BUILD)/gpuadd/_core.abi3.so $(BUILD)/gpuadd/_simulator.abi3.so
 	cp --parents gpuadd/*.py gpuadd/*/*.py $(BUILD)
 	setarch -R env PYTHONSAFEPATH=1 PYTHONPATH=$(abspath $(BUILD)) GPUADD_DEVICE=cuda \
 		LD_PRELOAD="$$($(CC) -print-file-name=$($(SANITIZE)_RUNTIME)) libstdc++.so.6" \
@@ -32,9 +33,14 @@ test: $(BUILD)/gpuadd/_core.abi3.so
 		$(PYTHON) -m pytest -q --capture=sys -m "not large" $(TESTS)
 
 # -Bsymbolic keeps a real cudart that another library has loaded from taking the stand-in's place.
-$(BUILD)/gpuadd/_core.abi3.so: $(OBJECTS)
+$(BUILD)/gpuadd/_core.abi3.so: $(filter-out $(SIMULATOR),$(OBJECTS))
 	@mkdir -p $(@D)
 	$(CXX) -shared -pthread -Wl,-Bsymbolic $($(SANITIZE)_FLAGS) -o $@ $^
+
+$(SIMULATOR): FLAGS += -frounding-math -ffp-contract=off
+$(BUILD)/gpuadd/_simulator.abi3.so: $(SIMULATOR)
+	@mkdir -p $(@D)
+	$(CC) -shared $($(SANITIZE)_FLAGS) -o $@ $^ -lm
 
 $(BUILD)/%.c.o: %.c
 	@mkdir -p $(@D)
