@@ -370,6 +370,10 @@ class TestAdvice:
             ("bank-conflict", 5, True)
         ] * (ways > 1)
 
+    def test_atomics_on_one_address_take_turns_and_are_not_called_uncoalesced(self):
+        run = launch("atomicAdd(c + threadIdx.x % 2, 1);", (1, 32))
+        assert ([(x.requests, x.sectors) for x in run.memory], run.findings) == ([(1, 16)], ())
+
     def test_a_warp_reconverges_after_a_loop(self):
         body = (
             f"{INDEX} float sum = 0; for (int k = 0; k < i % 32; "

@@ -1,4 +1,7 @@
-"""The simulator gives Nsight Compute's counts, and flags all that compute-sanitizer does."""
+"""The simulator gives Nsight Compute's counts, and flags all that compute-sanitizer does.
+
+Run these one at a time, and not under xdist.
+"""
 
 import csv
 import re
@@ -12,15 +15,23 @@ from support import not_on_standin, python_env
 
 pytestmark = [needs_nvrtc, not_on_standin, pytest.mark.usefixtures("gpu")]
 
-# How often these try again depends on the GPU's timing.
-RETRYING = {"maximum by CAS", "a spin lock"}
+# What these do is not settled by their PTX.
+UNSETTLED = {
+    "maximum by CAS": "how often it tries again depends on timing",
+    "a spin lock": "how often it tries again depends on timing",
+    "recursion": "a GPU's lanes stay apart after a divergent call",
+    "a generic pointer": "a GPU's lanes stay apart after a divergent call",
+    "votes": "the assembler merges loads that the PTX repeats",
+}
 
 
 def watch(tool, *options, cases):
     if not shutil.which(tool):
         pytest.skip(f"needs {tool}")
     command = [tool, *options, sys.executable, "-m", "learner.launch_bare", *cases]
-    done = subprocess.run(command, env=python_env(), capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, env=python_env(), capture_output=True, text=True, timeout=300, check=False
+    )
     if refusal := re.search("ERR_NVGPUCTRPERM|LibraryNotLoaded|Device not supported", done.stdout):
         pytest.skip(f"{tool} cannot use this GPU: {refusal[0]}")
     return done.stdout + done.stderr
@@ -39,7 +50,7 @@ def test_requests_and_sectors_are_the_counters():
         for count in ("requests", "sectors")
         for op in ("ld", "st", "atom", "red")
     }
-    names = [name for name in right.EXACT if name not in RETRYING]
+    names = [name for name in right.EXACT if name not in UNSETTLED]
     options = (
         "--csv",
         "--print-units=base",

@@ -23,6 +23,25 @@ static int distinct_offsets(sim_lanes lanes, const sim_request *request, int64_t
     return count;
 }
 
+/* Atomics on one address take turns, so a sector is visited again for each further lane on its
+ * busiest address. */
+static int64_t repeated_sectors(const sim_request *request, sim_lanes lanes, const int64_t *offsets,
+                                int count)
+{
+    int64_t repeats = 0, busiest = 0;
+    for (int i = 0; i < count; i++) {
+        int64_t here = 0;
+        SIM_EACH_LANE (lane, lanes)
+            here += request->offsets[lane] == offsets[i];
+        busiest = ga_max(busiest, here);
+        if (i + 1 == count || offsets[i + 1] / SECTOR_BYTES != offsets[i] / SECTOR_BYTES) {
+            repeats += busiest - 1;
+            busiest = 0;
+        }
+    }
+    return repeats;
+}
+
 /* Says whether the request wasted more than half of what it fetched. */
 static bool count_sectors(sim_state *sim, const sim_request *request, sim_lanes lanes)
 {
@@ -33,10 +52,13 @@ static bool count_sectors(sim_state *sim, const sim_request *request, sim_lanes 
     sim_traffic *traffic = sim_traffic_at(sim, request->site);
     if (!traffic)
         return false;
+    const bool has_turns =
+        request->instruction->opcode == PTX_ATOM && count < __builtin_popcount(lanes);
+    const int64_t repeats = has_turns ? repeated_sectors(request, lanes, offsets, count) : 0;
     traffic->requests++;
-    traffic->sectors += sectors;
+    traffic->sectors += sectors + repeats;
     traffic->bytes += used;
-    traffic->unavoidable_bytes += sectors == 1 ? SECTOR_BYTES - used : 0;
+    traffic->unavoidable_bytes += repeats * SECTOR_BYTES + (sectors == 1 ? SECTOR_BYTES - used : 0);
     return sectors > 1 && used < sectors * SECTOR_BYTES / 2;
 }
 

@@ -102,7 +102,7 @@ typedef struct {
 typedef struct {
     sim_site site;
     int64_t requests, sectors, bytes;
-    int64_t unavoidable_bytes; /* unused, in requests that fetched only one sector */
+    int64_t unavoidable_bytes; /* unused, in a request's only sector or an atomic's turns */
 } sim_traffic;
 
 /* One value that the watched thread loaded or stored. */

@@ -4,6 +4,7 @@ A message says what happened, and who did it first. It names a likely mistake on
 evidence points to one.
 """
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -309,6 +310,13 @@ def _follows_from_another(case: _Case) -> bool:
     return seen.cause == "RACE" and is_own_update and bool(case.beside("RACE", is_write=True))
 
 
+def _is_scratch_of_tiles(case: _Case) -> bool:
+    """For tiles of several warps, cooperative groups has each lane write the same flag there."""
+    declared = rf"block_tile_memory\s*<[^;]*>\s*{re.escape(case.name)}\s*;"
+    is_race = _CAUSES[case.seen.cause].kind == "race"
+    return is_race and bool(re.search(declared, case.simulation.program.source.code))
+
+
 def _finding(case: _Case) -> Finding:
     seen, memory, cause = case.seen, case.memory, _CAUSES[case.seen.cause]
     block, thread = case.launch.locate(seen.thread)
@@ -350,7 +358,9 @@ def _compiler_warnings(simulation: Simulation) -> list[Finding]:
 def explain(simulation: Simulation) -> tuple[Finding, ...]:
     """Errors come first, and then each line in turn, with its writes before its reads."""
     cases = [_Case(simulation, evidence) for evidence in simulation.evidence]
-    found = [_finding(case) for case in cases if not _follows_from_another(case)]
+    found = [
+        _finding(x) for x in cases if not (_follows_from_another(x) or _is_scratch_of_tiles(x))
+    ]
     found += _compiler_warnings(simulation)
     found.sort(key=lambda x: (not x.error, x.line or 0, x.access != "write", x.argument or 0))
     distinct: dict[tuple[object, ...], Finding] = {}

@@ -175,7 +175,7 @@ def _curves(sweep: Sweep, figure: Figure) -> None:
     ink = mpl.rcParams["text.color"]
     axes.scatter(*ties, s=150, facecolors="none", edgecolors=ink, label="best, or tied with it")
     axes.axhline(
-        sweep.tuned.gb_per_s, color=ink, linestyle="--", linewidth=1, label="with no block="
+        sweep.tuned.gb_per_s, color=ink, linestyle="--", linewidth=1, label="gpuadd's tuned"
     )
     # Far above the data, that line would flatten it.
     if max(row.share_of_peak or 0 for row in (*sweep.rows, sweep.tuned)) > 0.25:

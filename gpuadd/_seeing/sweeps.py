@@ -90,7 +90,7 @@ class Sweep(Result):
         tie = f", tied with {format_count(others, 'other')}" * (others > 0)
         return [
             ("Best block", f"{best._label}: {format_rate(best.gb_per_s)} GB/s{tie}"),
-            ("With no block=", f"{self.tuned._label}: {format_rate(self.tuned.gb_per_s)} GB/s"),
+            ("gpuadd's tuned", f"{self.tuned._label}: {format_rate(self.tuned.gb_per_s)} GB/s"),
             ("Method", f"the median of {self.rounds} rounds, by CUDA events, with a cold L2"),
         ]
 

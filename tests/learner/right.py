@@ -378,6 +378,13 @@ COOPERATING = {
         kind="int",
     ),
     "histogram": each("atomicAdd(c + a[i], 1);", lambda a, _: np.bincount(a), kind="int"),
+    "a sum by atomics": each("atomicAdd(c, a[i]);", sums(1000), whole=True),
+    "a few sums by atomics": each(
+        "if (atomicAdd(c + i % 5, a[i]) < 0) c[0] = 0;",
+        lambda a, _: a.reshape(-1, 5).sum(0),
+        kind="double",
+        whole=True,
+    ),
     "shared histogram": Case(
         f"""__shared__ int bins[100]; {INDEX} int t = threadIdx.x;
         if (t < 100) bins[t] = 0; __syncthreads();
@@ -456,6 +463,16 @@ COOPERATING = {
         size=1024,
         whole=True,
         before=GROUPS,
+    ),
+    "tiles of two warps": Case(
+        f"""{INDEX} __shared__ cg::block_tile_memory<256> scratch;
+        auto tile = cg::tiled_partition<64>(cg::this_thread_block(scratch));
+        float v = cg::reduce(tile, a[i], cg::plus<float>());
+        if (tile.thread_rank() == 0) c[i / 64] = v;""",
+        sums(64),
+        size=1024,
+        whole=True,
+        before=f"{GROUPS}\n#include <cooperative_groups/reduce.h>",
     ),
 }
 
