@@ -155,8 +155,9 @@ def _about(kind: str, name: str, marked: Array, message: str) -> Finding:
 def _unwritten(missed: Array, c: Array, runs: list[Run]) -> Finding:
     count, first = int(missed.sum()), int(missed.argmax())
     threads = sum(run._simulated().configuration.threads for run in runs)
+    are = "is" if count == 1 else "are"
     message = (
-        f"No kernel writes {count:,} of the {format_count(c.size, 'element')} of c. "
+        f"{count:,} of the {format_count(c.size, 'element')} of c {are} never written. "
         f"The first is {_element('c', first, c.shape)}."
     )
     if not runs:

@@ -116,6 +116,9 @@ class _Picture(Canvas):
             turn = labels % across + 2 * (labels // across) if across > 1 else labels
             colours = np.where(labels < 0, 0, turn % _COLOURS + 1)
         tiles = _tiled(colours.astype(np.int8), layout, -1)
+        if labels is not None:  # several blocks' stripes in each cell would be only noise
+            firsts = tiles[:, :1, :, :1]
+            tiles = np.where((tiles > 0) & (firsts > 0), firsts, tiles)
         shares = np.stack([(tiles == i).sum(axis=(1, 3)) for i in range(len(kinds))], axis=-1)
 
         if layout.is_matrix:
@@ -157,11 +160,12 @@ class _Picture(Canvas):
             self.y += 6
             height, width = max(self.height, 14), max(self.width, 8)
             self.label_row(height, "outside")
-            shown = min(count, (ROOM - 300) // width)
+            needed = ceil_div(count, self.layout.tall * self.layout.wide)
+            shown = min(needed, (ROOM - 300) // width)
             for i in range(shown):
                 self.box(LEFT + i * width, self.y, width - 1, height - 1, "outside")
             span = f"{self.name}[{low}]" + f" to {self.name}[{high}]" * (high > low)
-            text = "\N{HORIZONTAL ELLIPSIS} " * (shown < count) + span
+            text = "\N{HORIZONTAL ELLIPSIS} " * (shown < needed) + span
             self.text(LEFT + shown * width + 6, self.y + height / 2, text, anchor="start")
             self.y += height
 
@@ -170,7 +174,10 @@ class _Picture(Canvas):
         if layout.tall * layout.wide > 1:
             size = f"{layout.tall:,} \N{MULTIPLICATION SIGN} " * layout.is_matrix
             size += f"{layout.wide:,} elements"
-            self.line(f"A cell stands for {size}, and shows each colour among them.", "faint")
+            shown = (
+                "each colour among them" if self.by == "writes" else f"the first one's {self.by}"
+            )
+            self.line(f"A cell stands for {size}, and shows {shown}.", "faint")
         if not self.simulation.has_finished:
             self.line("The launch was stopped before all of its threads had run.", "faint")
 
