@@ -1,7 +1,4 @@
-"""The simulator gives Nsight Compute's counts, and flags all that compute-sanitizer does.
-
-Run these one at a time, and not under xdist.
-"""
+"""The simulator gives Nsight Compute's counts, and flags all that compute-sanitizer does."""
 
 import csv
 import re

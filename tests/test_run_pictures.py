@@ -2,6 +2,7 @@
 
 from collections import Counter
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -92,3 +93,8 @@ def test_source_and_output_stay_text():
         assert page.text.count(markup) == repr(shown).count(markup) >= 4
     assert "f<float><<<1, 1>>>" in Page(run.thread(0, 0)._repr_html_()).text
     assert "f<float><<<1, 1>>>" in contents(run.draw())[1][0]
+
+
+def test_the_manuals_picture_is_current():
+    run = launch(kernel(f"{INDEX} c[i] = a[i] + b[i];"), 1000, 4, 256)
+    assert (Path(__file__).parents[1] / "docs" / "overrun.svg").read_text() == run.draw().svg
