@@ -23,6 +23,15 @@ def operands(size=1000):
 
 
 class TestCompiling:
+    def test_the_c_headers_names(self):
+        headers = "".join(
+            f"#include <{x}>\n" for x in ("cmath", "climits", "inttypes.h", "stdbool.h")
+        )
+        c = np.zeros(1, "f4")
+        Kernel(f"""{headers}__global__ void f(float *c) {{
+            *c = std::fabsf(-CHAR_BIT) + (SIZE_MAX == UINT64_C(-1)) + M_1_PI * M_PI; }}""")[1, 1](c)
+        assert c[0] == 10
+
     def test_an_error_has_the_users_line(self):
         with pytest.raises(CompileError, match=r'kernel.cu\(3\): error: identifier "j" is undef'):
             Kernel("\n__global__ void f(int *c) {\n  c[j] = 1;\n}")
@@ -35,7 +44,9 @@ class TestCompiling:
             ("", None, "no kernel"),
             ("__device__ int f() { return 1; }", None, "no kernel"),
             ("__device__ int f() { return 1; }", "f", "not a kernel|__global__"),
-            (FILL, "full", '"full" is undefined'),
+            (FILL, "full", "named 'full'.*from 'fill'$"),
+            (TEMPLATE, "fill", 'name="fill<float>"'),
+            (FILL + "__global__ void fill(float *c) {}", None, "Overloaded"),
             (FILL + "__global__ void other() {}", None, "'fill', 'other'"),
             (TEMPLATE, None, 'name="fill<float>"'),
             ("kernels/add.cu", None, "Path"),
@@ -241,6 +252,13 @@ class TestArguments:
 
 
 class TestLaunches:
+    def test_a_grid_may_be_an_array(self):
+        assert guarded_add()[np.array([4, 1]), 256](*operands(), 1000).grid == (4, 1, 1)
+
+    def test_arguments_go_by_position(self):
+        with pytest.raises(TypeError, match="by position, so not n="):
+            guarded_add()[4, 256](*operands(), n=1000)
+
     @pytest.mark.parametrize(
         ("configuration", "words"),
         [
@@ -302,6 +320,12 @@ class TestLaunches:
 
 
 class TestRun:
+    def test_a_story_knows_a_templates_type(self):
+        source = """template <class T> __global__ void f(T *c) { __shared__ T s[2];
+            s[threadIdx.x] = 1.5; __syncthreads(); c[threadIdx.x] = s[1 - threadIdx.x]; }"""
+        story = Kernel(source, "f<float>")[1, 2](np.zeros(2, "f4")).thread(0, 0)
+        assert [access.value for access in story] == [1.5] * 3
+
     def test_a_story(self):
         a, b, c = operands()
         run = kernel(f"{INDEX}\nc[i] = a[i] + b[i];")[4, 256](a, b, c, 1000)

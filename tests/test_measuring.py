@@ -9,7 +9,7 @@ from support import DTYPES, needs_standin, not_on_standin, random_values
 
 import gpuadd
 from gpuadd import _core
-from gpuadd._seeing import sweeps
+from gpuadd._seeing import measuring, sweeps
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_what_cannot_be_traced(gpu, shape, block, error, message):
 
 @pytest.fixture
 def few_rounds(environment):
-    environment.setattr(sweeps, "_MOST_ROUNDS", 7)
+    environment.setattr(measuring, "_MOST_ROUNDS", 7)
 
 
 def test_a_sweep_has_a_row_for_each_launch(gpu, few_rounds, capsys):
@@ -104,7 +104,9 @@ def test_a_sweep_of_every_dtype(gpu, few_rounds, dtype):
 def test_shapes_are_tied_only_where_the_noise_cannot_part_them(gpu, environment):
     noise = np.linspace(-1, 1, 25)
     microseconds = [110 + noise, 103 + 9 * noise, 100 + noise, 100.1 + 0 * noise, 90 + noise]
-    environment.setattr(sweeps, "_time", lambda *_: [list(x / 1e6) for x in microseconds])
+    environment.setattr(
+        sweeps, "time_in_turns", lambda *_, **__: [list(x / 1e6) for x in microseconds]
+    )
     sweep = gpuadd.sweep(99, blocks=[32, 64, 128, 256])
     assert [row.block[0] for row in sweep.ties] == [128, 256, 64]
     assert sweep.best is sweep.ties[0]

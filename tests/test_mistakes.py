@@ -65,7 +65,7 @@ class TestBounds:
     def test_less_or_equal(self):
         found = only(launch(f"{INDEX} if (i <= n) {ADD}"), "out-of-bounds", access="write")
         assert (found.threads, found.index) == (1, 1000)
-        assert "<= in place of <" in found.message
+        assert "< in place of <=" in found.message
 
     def test_no_guard_on_a_million(self):
         found = only(launch(INDEX + ADD, (977, 1024), 10**6), "out-of-bounds", access="write")
@@ -80,7 +80,10 @@ class TestBounds:
         run = add[(63, 63), (16, 16)](a, b, c, 1000, 1000)
         np.testing.assert_array_equal(c, a + b)
         assert only(run, "out-of-bounds", access="write").threads == 8072
-        assert "the column and the row each" in only(run, "out-of-bounds", access="write").message
+        assert (
+            "the column below 1,000 and the row below 1,000"
+            in only(run, "out-of-bounds", access="write").message
+        )
         assert only(run, "race").elements == (run.writes(c) == 2).sum() == 7992
 
     @pytest.mark.parametrize(
@@ -104,7 +107,7 @@ class TestBounds:
 
     def test_the_size_in_bytes(self):
         run = guarded_add()[16, 256](*operands(), 4000)
-        assert "n is 4,000, which counts bytes" in run.findings[0].message
+        assert "n is 4,000, which is the array's size in bytes" in run.findings[0].message
 
     def test_the_read_gives_zero_and_the_write_is_dropped(self):
         whole = np.full(3000, 7, "f4")
@@ -381,6 +384,51 @@ class TestAdvice:
         )
         (written,) = (x for x in launch(body, size=1024).memory if x.access == "write")
         assert (written.requests, written.sectors) == (32, 128)
+
+
+@pytest.mark.parametrize(
+    ("body", "n", "words"),
+    [
+        (
+            f"{INDEX} if (i < n) c[i] = a[i - 1] + a[i + 1];",
+            1000,
+            "2 threads read beyond both ends",
+        ),
+        (f"{INDEX} if (i < n) {ADD}", 2000, "n is 2,000, which is more than that"),
+        (f"{INDEX} c[i] = n;", 4000, "the kernel needs a bounds check"),
+        (f"{INDEX} if (!i) *c = 0; __syncthreads();\natomicAdd(c, 1);", 1, "No barrier joins"),
+        (f"{INDEX} if (i < n - 1) c[i] = c[i + 1];", 1000, "cannot join two blocks"),
+    ],
+)
+def test_the_cause_that_is_named_fits_the_evidence(body, n, words):
+    assert words in kernel(body)[4, 256](*operands(), n).findings[0].message
+
+
+class TestReadsThatTheCompilerAdds:
+    XYZ = """__shared__ float4 p[32]; int t = threadIdx.x; p[t].x = a[t]; p[t].y = b[t]; %s
+        __syncthreads(); c[t] = p[31 - t].x + p[31 - t].y + p[31 - t].z;"""
+
+    def test_a_vectors_unused_value_is_not_read(self):
+        assert launch(self.XYZ % "p[t].z = 1;", (1, 32)).ok
+        assert only(launch(self.XYZ % "p[t].w = 1;", (1, 32)), "uninitialized").elements == 32
+
+    def test_nor_does_it_race(self):
+        body = """float4 *p = (float4 *)c; float sum = 0;
+            for (int j = 0; j < n / 4; j++) sum += p[j].x + p[j].y + p[j].z;
+            p[threadIdx.x].%s = sum;"""
+        assert [errors(launch(body % x, (1, 32))) for x in "wz"] == [set(), {"race"}]
+
+    def test_a_load_ahead_of_its_condition_gets_only_advice(self):
+        body = """__shared__ float bias; if (n < 0 && !threadIdx.x) bias = *a; __syncthreads();
+            float v = a[threadIdx.x]; %s v += bias; c[threadIdx.x] = v;"""
+        assert [errors(launch(body % x, (1, 32))) for x in ("if (n < 0)", "")] == [
+            set(),
+            {"uninitialized"},
+        ]
+
+
+def test_lanes_that_share_two_addresses_are_not_called_uncoalesced():
+    assert launch("c[threadIdx.x] = a[threadIdx.x / 16 * 100];", (1, 32)).findings == ()
 
 
 def test_an_assert():

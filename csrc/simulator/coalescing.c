@@ -58,8 +58,12 @@ static bool count_sectors(sim_state *sim, const sim_request *request, sim_lanes 
     traffic->requests++;
     traffic->sectors += sectors + repeats;
     traffic->bytes += used;
-    traffic->unavoidable_bytes += repeats * SECTOR_BYTES + (sectors == 1 ? SECTOR_BYTES - used : 0);
-    return sectors > 1 && used < sectors * SECTOR_BYTES / 2;
+    /* Lanes that share a few addresses fetch no more than neighbours in a row would. */
+    const bool is_least =
+        sectors <= ga_ceil_div((int64_t)__builtin_popcount(lanes) * request->bytes, SECTOR_BYTES);
+    traffic->unavoidable_bytes +=
+        repeats * SECTOR_BYTES + (is_least ? sectors * SECTOR_BYTES - used : 0);
+    return !is_least && used < sectors * SECTOR_BYTES / 2;
 }
 
 /* The most words that one bank must serve in turn. The banks serve 128 bytes at once, so accesses

@@ -324,7 +324,7 @@ static void read_body(ptx_parser *parser)
     last->opcode = PTX_RET; /* so that no thread runs off the end */
     function->instruction_count = module->instruction_count - function->first_instruction;
     size_local_arrays(parser);
-    if (!ptx_order_instructions(module, function))
+    if (!ptx_order_instructions(module, function) || !ptx_mark_added_reads(module, function))
         ptx_checked(parser, NULL);
 }
 

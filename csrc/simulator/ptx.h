@@ -100,6 +100,10 @@ typedef struct {
     uint32_t list, list_count;
     bool has_result;
 
+    /* Of a load; see uses.c. */
+    unsigned unused_values; /* a bit for each */
+    bool is_speculative;
+
     uint32_t order; /* see flow.c */
     int line;       /* in the user's source, or 0 within a header's function */
     ptx_text name;
@@ -145,8 +149,9 @@ void ptx_free(ptx_module *module);
 
 bool ptx_is(ptx_text text, const char *word);
 
-/* Sets the `order` of a function's instructions. False if there is no memory. */
+/* These two fill in a function's instructions, and give false if there is no memory. */
 bool ptx_order_instructions(ptx_module *module, const ptx_function *function);
+bool ptx_mark_added_reads(ptx_module *module, const ptx_function *function);
 
 /* The static shared memory of a kernel and all that it can call, or -1 if there is no memory. */
 int64_t ptx_shared_bytes(const ptx_module *module, uint32_t kernel);

@@ -16,7 +16,7 @@
 #include "simulator/state.h"
 
 enum { LAST_WRITE, READS, ATOMICS = READS + 2 };
-enum { MAX_CLOCK = (1 << 21) - 1, MAX_LINE = (1 << 16) - 1, STAMP_STEPS = 6 };
+enum { MAX_CLOCK = (1 << 21) - 1, MAX_LINE = (1 << 15) - 1, STAMP_STEPS = 6 };
 
 /* One thread's part of a request: the bytes from `start` to `end`. */
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
     sim_thread thread;
     int64_t start, end;
     int element_shift;
+    bool is_speculative;
 } sim_touch;
 
 static const sim_access access_of_stamp[SIM_STAMPS] = {SIM_WRITE, SIM_READ, SIM_READ, SIM_ATOMIC,
@@ -107,10 +108,13 @@ static void report_race(sim_state *sim, const sim_touch *touch, int64_t index, s
 {
     const party ours = {touch->thread, touch->site.line, touch->access};
     const party theirs = {thread_of(stamp), stamp.line, access};
-    const sim_cause cause = is_handed_over(sim, stamp) ? SIM_FENCED
-                            : access != SIM_WRITE && ours.access != SIM_WRITE
-                                ? SIM_READ_BESIDE_ATOMICS
-                                : SIM_RACE;
+    sim_cause cause = SIM_RACE;
+    if (is_handed_over(sim, stamp))
+        cause = SIM_FENCED;
+    else if (access != SIM_WRITE && ours.access != SIM_WRITE)
+        cause = SIM_READ_BESIDE_ATOMICS;
+    else if (stamp.is_speculative || touch->is_speculative)
+        cause = SIM_SPECULATIVE_RACE;
     blame(sim, cause, touch, index, ours, theirs);
     blame(sim, cause, touch, index, theirs, ours);
 }
@@ -193,11 +197,13 @@ static void check_initialized(sim_state *sim, const sim_allocation *shared, cons
     const int bytes = 1 << touch->element_shift;
     sim_site site = touch->site;
     site.is_write = false;
+    const sim_cause cause =
+        touch->is_speculative ? SIM_SPECULATIVE_UNINITIALIZED : SIM_UNINITIALIZED;
     for (int64_t at = touch->start; at < touch->end; at += bytes)
         if (!is_written_in_block(sim, shared, at >> shared->stamp_shift)) {
             const sim_offence offence = {touch->thread, at >> touch->element_shift, bytes, 0, 0};
-            sim_report_elements(sim, sim_report(sim, SIM_UNINITIALIZED, site, offence),
-                                offence.index, offence.index);
+            sim_report_elements(sim, sim_report(sim, cause, site, offence), offence.index,
+                                offence.index);
         }
 }
 
@@ -258,7 +264,8 @@ static void check_stamps(sim_state *sim, const sim_warp *warp, sim_allocation *a
         make_finer(sim, allocation, alignment);
 
     const int shift = allocation->stamp_shift, line = touch->site.line;
-    const sim_stamp stamp = {touch->thread + 1, sim->clock, line <= MAX_LINE ? line : 0};
+    const sim_stamp stamp = {touch->thread + 1, sim->clock, line <= MAX_LINE ? line : 0,
+                             touch->is_speculative};
     for (int64_t piece = touch->start >> shift; piece < touch->end >> shift; piece++) {
         sim->steps += STAMP_STEPS;
         for (int which = 0; which < SIM_STAMPS; which++) {
@@ -276,21 +283,26 @@ static void check_stamps(sim_state *sim, const sim_warp *warp, sim_allocation *a
     }
 }
 
-void sim_check_races(sim_state *sim, const sim_warp *warp, const sim_request *request)
+/* Checks the bytes from `from` to `to` of each lane's vector. */
+static void check_lanes(sim_state *sim, const sim_warp *warp, const sim_request *request, int from,
+                        int to)
 {
     sim_allocation *allocation = &sim->allocations[request->site.allocation];
-    if (!is_tracked(sim, allocation, request->site.is_write))
-        return;
     const ptx_instruction *instruction = request->instruction;
     const bool uses_old_value = instruction->opcode != PTX_ST && instruction->operation != PTX_EXCH;
     const int shift = request->element_shift;
-    sim_touch touch = {.site = request->site, .access = request->access, .element_shift = shift};
+    sim_touch touch = {
+        .site = request->site,
+        .access = request->access,
+        .element_shift = shift,
+        .is_speculative = instruction->is_speculative,
+    };
     SIM_EACH_LANE (lane, request->lanes) {
         /* Of a vector that passes the array's end, only the whole values before it count. */
         touch.thread = warp->first_thread + lane;
-        touch.start = ga_max(request->offsets[lane], 0);
-        touch.end = ga_min(request->offsets[lane] + request->bytes,
-                           request->place.size & -request->value_bytes);
+        touch.start = ga_max(request->offsets[lane] + from, 0);
+        touch.end =
+            ga_min(request->offsets[lane] + to, request->place.size & -request->value_bytes);
         if (touch.start >= touch.end)
             continue;
         if (request->space == PTX_SHARED && uses_old_value)
@@ -300,4 +312,15 @@ void sim_check_races(sim_state *sim, const sim_warp *warp, const sim_request *re
             for (int64_t element = touch.start >> shift; element << shift < touch.end; element++)
                 count_writer(sim, allocation, element, touch.thread);
     }
+}
+
+void sim_check_races(sim_state *sim, const sim_warp *warp, const sim_request *request)
+{
+    if (!is_tracked(sim, &sim->allocations[request->site.allocation], request->site.is_write))
+        return;
+    const unsigned unused = request->instruction->unused_values;
+    const int step = unused ? request->value_bytes : request->bytes;
+    for (int n = 0; n * step < request->bytes; n++)
+        if (!(unused >> n & 1))
+            check_lanes(sim, warp, request, n * step, (n + 1) * step);
 }

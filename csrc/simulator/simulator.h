@@ -54,9 +54,11 @@ typedef struct {
     X(PRINTF_ARGUMENT)                                                                             \
     X(MISALIGNED)                                                                                  \
     X(RACE)                                                                                        \
+    X(SPECULATIVE_RACE)                                                                            \
     X(READ_BESIDE_ATOMICS)                                                                         \
     X(FENCED)                                                                                      \
     X(UNINITIALIZED)                                                                               \
+    X(SPECULATIVE_UNINITIALIZED)                                                                   \
     X(BARRIER)                                                                                     \
     X(WARP_BARRIER)                                                                                \
     X(NOT_IN_MASK)                                                                                 \
@@ -102,7 +104,7 @@ typedef struct {
 typedef struct {
     sim_site site;
     int64_t requests, sectors, bytes;
-    int64_t unavoidable_bytes; /* unused, in a request's only sector or an atomic's turns */
+    int64_t unavoidable_bytes; /* unused, but no other order of threads would save them */
 } sim_traffic;
 
 /* One value that the watched thread loaded or stored. */

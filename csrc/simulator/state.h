@@ -54,7 +54,8 @@ typedef enum { SIM_READ, SIM_WRITE, SIM_ATOMIC } sim_access;
 typedef struct {
     uint64_t thread_after : 27; /* 1 + the thread */
     uint64_t clock : 21;
-    uint64_t line : 16;
+    uint64_t line : 15;
+    uint64_t is_speculative : 1;
 } sim_stamp;
 
 /* The last write, two reads and two atomics. */

@@ -104,9 +104,11 @@ def is_same_memory(a: Array, b: Array) -> bool:
 def bind(kernel: str, parameters: tuple[Parameter, ...], given: tuple[Any, ...]) -> Arguments:
     if len(given) != len(parameters):
         declared = ", ".join(parameter.declaration for parameter in parameters)
+        missing = "read a missing one from whatever memory came next"
+        done = missing if len(given) < len(parameters) else "ignore the rest"
         raise TypeError(
             f"{kernel}({declared}) takes {format_count(len(parameters), 'argument')}, not "
-            f"{len(given)}. CUDA would silently read a missing one from whatever memory came next"
+            f"{len(given)}. CUDA would silently {done}"
         )
     values: list[bytes | int] = []
     arrays: list[Array] = []
@@ -114,7 +116,7 @@ def bind(kernel: str, parameters: tuple[Parameter, ...], given: tuple[Any, ...])
         if not parameter.dtype and parameter.base != "void":
             raise TypeError(
                 f"Python cannot pass `{parameter.declaration}`. A Kernel takes numbers and arrays "
-                "of numbers, but no structs, references or pointers to pointers"
+                "of numbers, but no structs, enums, references or pointers to pointers"
             )
         if not parameter.is_pointer:
             values.append(_pack_scalar(parameter, str(parameter.dtype), value))

@@ -4,6 +4,8 @@ import math
 import operator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gpuadd._devices import GPUInfo
 from gpuadd._errors import LaunchError
 from gpuadd._seeing.geometry import Dims, ravel, unravel
@@ -13,6 +15,7 @@ _MAX_LOCAL_BYTES = 512 * 2**10  # for a thread, on every GPU
 
 def read_dims(value: Any, what: str, missing: int) -> Dims:
     """From an int, or from up to three, to (x, y, z)."""
+    value = value.tolist() if isinstance(value, np.ndarray) else value
     given = tuple(value) if isinstance(value, tuple | list) else (value,)
     if 1 <= len(given) <= 3 and all(
         hasattr(n, "__index__") and not isinstance(n, bool) for n in given

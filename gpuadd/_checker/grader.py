@@ -135,9 +135,12 @@ def _written(c: Array, runs: list[Run]) -> tuple[Array, tuple[Run, Array] | None
     return np.asarray(written.reshape(c.size, -1).any(axis=1)), drawn
 
 
-def _element(name: str, index: int, shape: Shape) -> str:
+def _which(marked: Array, name: str, shape: Shape) -> str:
+    """As in "c[7]", or "3 of the 10 elements of c. The first is c[7]"."""
+    count, index = int(marked.sum()), int(marked.argmax())
     place = f" (row {index // shape[1]}, column {index % shape[1]})" if len(shape) == 2 else ""
-    return f"{name}[{index}]{place}"
+    several = f"{count:,} of the {marked.size:,} elements of {name}. The first is " * (count > 1)
+    return f"{several}{name}[{index}]{place}"
 
 
 def _about(kind: str, name: str, marked: Array, message: str) -> Finding:
@@ -155,11 +158,7 @@ def _about(kind: str, name: str, marked: Array, message: str) -> Finding:
 def _unwritten(missed: Array, c: Array, runs: list[Run]) -> Finding:
     count, first = int(missed.sum()), int(missed.argmax())
     threads = sum(run._simulated().configuration.threads for run in runs)
-    are = "is" if count == 1 else "are"
-    message = (
-        f"{count:,} of the {format_count(c.size, 'element')} of c {are} never written. "
-        f"The first is {_element('c', first, c.shape)}."
-    )
+    message = f"Nothing writes to {_which(missed, 'c', c.shape)}."
     if not runs:
         message += " The function launched no Kernel."
     elif threads == first == c.size - count:
@@ -170,18 +169,13 @@ def _unwritten(missed: Array, c: Array, runs: list[Run]) -> Finding:
 def _wrong(wrong: Array, c: Array, expected: Array, inputs: list[Array]) -> Finding:
     first = int(wrong.argmax())
     a, b, got, wanted = (str(x.flat[first]) for x in (*inputs, c, expected))
-    message = (
-        f"The sum is wrong in {wrong.sum():,} of the {format_count(c.size, 'element')} of c. The "
-        f"first is {_element('c', first, c.shape)}, which is {got}, but {a} + {b} is {wanted}."
-    )
+    which = _which(wrong, "c", c.shape)
+    message = f"The sum is wrong in {which}, which is {got}, but {a} + {b} is {wanted}."
     return _about("wrong", "c", wrong, message)
 
 
 def _changed(changed: Array, name: str, shape: Shape) -> Finding:
-    message = (
-        f"The launch changes {format_count(int(changed.sum()), 'element')} of the input {name}. "
-        f"The first is {_element(name, int(changed.argmax()), shape)}. Only c should be written."
-    )
+    message = f"The launch changes {_which(changed, name, shape)}. Only c should be written."
     return _about("input-changed", name, changed, message)
 
 

@@ -4,6 +4,8 @@ NVRTC knows printf, assert, memcpy and the maths functions without them. What it
 types and macros.
 """
 
+import re
+
 # An instance of the template has a kernel's parameter types in its mangled name.
 _EVERY_SOURCE = """
 #include <math.h>
@@ -20,10 +22,12 @@ _MATH = """
 #define HUGE_VAL ((double)INFINITY)
 #define M_E 2.71828182845904523536
 #define M_LN2 0.693147180559945309417
+#define M_LN10 2.30258509299404568402
 #define M_LOG2E 1.44269504088896340736
 #define M_PI 3.14159265358979323846
 #define M_PI_2 1.57079632679489661923
 #define M_PI_4 0.785398163397448309616
+#define M_1_PI 0.318309886183790671538
 #define M_2_SQRTPI 1.12837916709551257390
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.707106781186547524401
@@ -51,7 +55,13 @@ def _limits(name: str, bits: int) -> str:
     )
 
 
-_STDINT = "typedef long intptr_t;\ntypedef unsigned long uintptr_t;\n" + "".join(
+_STDINT = """
+typedef long intptr_t;
+typedef unsigned long uintptr_t;
+#define SIZE_MAX UINT64_MAX
+#define INT64_C(n) n##L
+#define UINT64_C(n) n##UL
+""" + "".join(
     f"typedef signed {kind} int{bits}_t;\ntypedef unsigned {kind} uint{bits}_t;\n"
     + _limits(f"INT{bits}", bits)
     for kind, bits, _ in _INTEGERS
@@ -59,20 +69,23 @@ _STDINT = "typedef long intptr_t;\ntypedef unsigned long uintptr_t;\n" + "".join
 _LIMITS = "".join(_limits(name, bits) for _, bits, name in [*_INTEGERS, ("", 64, "LLONG")])
 
 _FUNCTIONS = (
-    "abs fabs fmin fmax fmod fma floor ceil round trunc rint sqrt cbrt hypot pow exp exp2 expm1 "
-    "log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh erf isnan isinf isfinite"
+    "fabs fmin fmax fmod fma floor ceil round trunc rint sqrt cbrt hypot pow exp exp2 expm1 "
+    "log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh erf copysign"
 )
+_MATH_NAMES = re.sub(r"(\w+)", r"\1 \1f", _FUNCTIONS) + " abs isnan isinf isfinite"
 
 # Each C header's text, and the names that its C++ twin also puts in std.
 _C_HEADERS = {
     "assert": ("", ""),
     "float": (_FLOAT, ""),
-    "limits": (_LIMITS, ""),
-    "math": (_MATH, _FUNCTIONS),
+    "inttypes": ("#include <stdint.h>", ""),
+    "limits": (f"#define CHAR_BIT 8\n{_LIMITS}", ""),
+    "math": (_MATH, _MATH_NAMES),
+    "stdbool": ("", ""),
     "stddef": ("", "size_t ptrdiff_t"),
     "stdint": (_STDINT, " ".join(f"int{bits}_t uint{bits}_t" for _, bits, _ in _INTEGERS)),
     "stdio": ("", "printf size_t"),
-    "stdlib": ("", "abs size_t"),
+    "stdlib": ("#define RAND_MAX 2147483647", "abs size_t"),
     "string": ("", "memcpy memset"),
     "time": ("", ""),
 }

@@ -109,7 +109,10 @@ class Kernel:
         *given: object,
         device: str | int | None = None,
         timeout: float = on_gpu.TIME_LIMIT,
+        **keywords: object,
     ) -> Run:
+        if keywords:
+            raise TypeError(f"a kernel takes its arguments by position, so not {min(keywords)}=")
         if not isinstance(timeout, numbers.Real) or not 0 < float(timeout) < 1e6:
             raise ValueError(f"timeout is a number of seconds above 0, not {timeout!r}")
         program, recorder = self._program, recording.current.get()

@@ -37,6 +37,9 @@ class _Case:
         index = evidence.element
         self.element = f"{self.name}[{index}]" if self.name.isidentifier() else f"index {index}"
 
+    def is_in_code(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.simulation.program.source.code))
+
     def threads(self, verb: str) -> str:
         return _do(self.seen.threads, "thread", verb)
 
@@ -47,6 +50,28 @@ class _Case:
         """Other evidence about the same line and array."""
         site = self.seen.site._replace(is_write=is_write)
         return next((x for x in self.simulation.evidence if x[:2] == (cause, site)), None)
+
+
+def _bounds(case: _Case) -> dict[str, int]:
+    """The integer parameters that the source compares something with, as in i < n."""
+    parameters, given = case.simulation.program.parameters, case.simulation.arguments.given
+    return {
+        x.name: value
+        for x, value in zip(parameters, given, strict=True)
+        if "int" in str(x.dtype) and not x.is_pointer and case.is_in_code(rf"[<>]=?\s*{x.name}\b")
+    }
+
+
+def _wrong_bound(case: _Case, memory: Memory, size: int) -> str:
+    highest = case.seen.highest
+    for name, value in _bounds(case).items():
+        if value == size == highest and case.is_in_code(rf"(<=|>)\s*{name}\b"):
+            return f"The bounds check lets the index equal {name}: it needs < in place of <=."
+        if value == memory.size > highest:
+            return f"{name} is {value:,}, which is the array's size in bytes, and not in elements."
+        if value > highest:
+            return f"{name} is {value:,}, which is more than that."
+    return ""
 
 
 def _why_past_the_end(case: _Case, memory: Memory, size: int) -> str:
@@ -62,25 +87,18 @@ def _why_past_the_end(case: _Case, memory: Memory, size: int) -> str:
         is_global = memory.space == "shared" and x == seen.element and block[0] > 0
         return "That is its index in the grid, but each block has its own array." * is_global
 
-    program, arguments = case.simulation.program, case.simulation.arguments
-    for parameter, value in zip(program.parameters, arguments.given, strict=True):
-        if "int" in str(parameter.dtype) and not parameter.is_pointer and value > size:
-            if value == memory.size:
-                return f"{parameter.name} is {value:,}, which counts bytes and not elements."
-            if value == seen.highest + 1:
-                return f"{parameter.name} is {value:,}, which is more than that."
-    if launch.rank == 1 and x == seen.element:
-        if seen.elements == 1 and launch.threads > size + 1:
-            return "The threads after it stay out, as when a bounds check has <= in place of <."
-        if seen.highest == launch.threads - 1:
-            return f"The grid has {launch.threads:,} threads, so the kernel needs a bounds check."
+    if cause := _wrong_bound(case, memory, size):
+        return cause
+    if launch.rank == 1 and x == seen.element and seen.highest == launch.threads - 1:
+        needs = "this access needs" if _bounds(case) else "the kernel needs"
+        return f"The grid has {launch.threads:,} threads, so {needs} a bounds check."
     if launch.rank == 2 and memory.array.ndim == 2:
         rows, columns = memory.array.shape
         if seen.element == y * columns + x:
             width, height, _ = (b * n for b, n in zip(launch.grid, launch.block, strict=True))
             return (
-                f"The grid is {width:,} threads wide and {height:,} high, for {columns:,} columns "
-                f"and {rows:,} rows, so the column and the row each need a bounds check."
+                f"The grid is {width:,} threads wide and {height:,} high, so a bounds check must "
+                f"keep the column below {columns:,} and the row below {rows:,}."
             )
     return ""
 
@@ -88,15 +106,17 @@ def _why_past_the_end(case: _Case, memory: Memory, size: int) -> str:
 def _out_of_bounds(case: _Case) -> str:
     memory, seen = case.memory, case.seen
     if memory is None:
-        what = "a null pointer" if 0 <= seen.element < 2**30 else "a pointer to no array"
-        address = f", at address {seen.element % 2**64:#x}"
-        return f"{case.threads(case.verb)} through {what}. {case.the_first(address)}"
+        null = ", as from a null pointer" * (0 <= seen.element < 2**30)
+        address = f", at address {seen.element % 2**64:#x}{null}"
+        return f"{case.threads(case.verb)} through a pointer to no array. {case.the_first(address)}"
     first = case.the_first(f", at {case.element}")
     if seen.site.is_write and memory.space in ("constant", "parameter"):
         return f"{case.threads('write')} to {case.name}, which a kernel can only read. {first}"
     size = memory.size // seen.bytes
     side = "before the start" if seen.element < 0 else "past the end"
     cause = _why_past_the_end(case, memory, size) if seen.element >= 0 else ""
+    if seen.lowest < 0 <= seen.highest:
+        side, cause = "beyond both ends", f"The indexes run from {seen.lowest} to {seen.highest}."
     return (
         f"{case.threads(case.verb)} {side} of {case.name}, which has "
         f"{format_count(size, 'element')}. {first} {cause}"
@@ -117,7 +137,7 @@ def _cure_for_race(case: _Case) -> str:
     (block, thread), (other_block, other_thread) = (
         divmod(x, case.launch.block_threads) for x in (seen.thread, seen.other_thread)
     )
-    if seen.site.is_write and (seen.other_line == seen.site.line or block != other_block):
+    if seen.site.is_write and seen.other_line == seen.site.line:
         reads = case.beside("RACE", is_write=False)
         if reads and reads.other_line == seen.site.line:
             return (
@@ -126,10 +146,15 @@ def _cure_for_race(case: _Case) -> str:
             )
         return "Even if the values are equal, each element should have one writer."
     if block != other_block:
-        return "No barrier joins two blocks. Write to another array, or use two launches."
+        cure = "If one must come first," if seen.site.is_write else "Write to another array, or"
+        return f"No barrier joins two blocks. {cure} use two launches."
     share_a_warp = thread // WARP_THREADS == other_thread // WARP_THREADS
     warps = " The threads of one warp need it too, or a __syncwarp()." * share_a_warp
-    return f"If one must come first, put a __syncthreads() between the two.{warps}"
+    is_global = case.memory is not None and case.memory.space == "global"
+    blocks = " It cannot join two blocks, so for those use another array or launch." * (
+        is_global and case.launch.threads > case.launch.block_threads
+    )
+    return f"If one must come first, both must pass a __syncthreads() in between.{warps}{blocks}"
 
 
 def _race(case: _Case) -> str:
@@ -200,7 +225,7 @@ def _not_in_mask(case: _Case) -> str:
 def _endless(case: _Case) -> str:
     return (
         f"The simulator stopped the launch, because {case.first} was still running here when its "
-        "block passed the limit on steps. Check that the loop's condition becomes false, and that "
+        "block passed the limit on steps. Check that each loop's condition becomes false, and that "
         "it does not wait for another block. If it is only long, try it with less work."
     )
 
@@ -214,7 +239,7 @@ def _uncoalesced(case: _Case) -> str:
     return (
         f"A warp's {case.verb} of {case.name} takes {each:.3g} sectors of 32 bytes, where "
         f"{max(needed, 1):.3g} would do, so only {format_share(traffic.bytes / fetched)} of the "
-        "bytes are used. Let neighbouring threads in x use neighbouring elements."
+        "bytes are used. Let neighbouring threads in x use neighbouring addresses."
     )
 
 
@@ -225,6 +250,11 @@ def _bank_conflict(case: _Case) -> str:
         "threads need different words of one bank, and take turns. Let neighbouring threads use "
         "neighbouring elements, or if they go down a column, pad each row by one."
     )
+
+
+def _if_used(explain: Callable[[_Case], str]) -> Callable[[_Case], str]:
+    note = "This is harmless if a condition skips the read, which the compiler makes in any case."
+    return lambda case: f"{explain(case)} {note}"
 
 
 class _Cause(NamedTuple):
@@ -251,9 +281,11 @@ _CAUSES = {
     ),
     "MISALIGNED": _Cause("misaligned", True, _misaligned),
     "RACE": _Cause("race", True, _race),
+    "SPECULATIVE_RACE": _Cause("race", False, _if_used(_race)),
     "READ_BESIDE_ATOMICS": _Cause("race", False, _read_beside_atomics),
     "FENCED": _Cause("race", False, _fenced),
     "UNINITIALIZED": _Cause("uninitialized", True, _uninitialized),
+    "SPECULATIVE_UNINITIALIZED": _Cause("uninitialized", False, _if_used(_uninitialized)),
     "BARRIER": _Cause("barrier", True, _barrier),
     "WARP_BARRIER": _Cause("barrier", True, _warp_barrier),
     "NOT_IN_MASK": _Cause("barrier", True, _not_in_mask),
@@ -304,8 +336,8 @@ _CAUSES = {
 def _follows_from_another(case: _Case) -> bool:
     """One mistake should be one finding."""
     seen = case.seen
-    if seen.cause == "UNINITIALIZED":  # the write that it needed came, but late
-        return bool(case.beside("RACE", is_write=False))
+    if seen.cause.endswith("UNINITIALIZED"):  # the write that it needed came, but late
+        return bool(case.beside(seen.cause.replace("UNINITIALIZED", "RACE"), is_write=False))
     is_own_update = not seen.site.is_write and seen.other_line == seen.site.line
     return seen.cause == "RACE" and is_own_update and bool(case.beside("RACE", is_write=True))
 
@@ -313,8 +345,7 @@ def _follows_from_another(case: _Case) -> bool:
 def _is_scratch_of_tiles(case: _Case) -> bool:
     """For tiles of several warps, cooperative groups has each lane write the same flag there."""
     declared = rf"block_tile_memory\s*<[^;]*>\s*{re.escape(case.name)}\s*;"
-    is_race = _CAUSES[case.seen.cause].kind == "race"
-    return is_race and bool(re.search(declared, case.simulation.program.source.code))
+    return _CAUSES[case.seen.cause].kind == "race" and case.is_in_code(declared)
 
 
 def _finding(case: _Case) -> Finding:

@@ -26,23 +26,43 @@ class Cubin(NamedTuple):
     registers: int
 
 
+def _kernel_names(compiled: Compiled) -> list[str]:
+    return sorted(split_signature(demangle(x))[0] if x[:2] == "_Z" else x for x in compiled.kernels)
+
+
+def _how_to_name(source: Source, compiled: Compiled) -> str:
+    names = _kernel_names(compiled)
+    templates = re.findall(r"template[^;{]*?__global__[^;{]*?void\s+(\w+)", source.code)
+    advice = []
+    if len(set(names)) < len(names):
+        advice.append("Overloaded kernels cannot be told apart, so give each a name of its own")
+    elif names:
+        advice.append(f"Pick a kernel with name=, from {', '.join(map(repr, names))}")
+    if templates:
+        advice.append(f'A template needs all its arguments, as in name="{templates[0]}<float>"')
+    return ". ".join(advice) or "A kernel is a function marked __global__"
+
+
 def _only_kernel(source: Source, compiled: Compiled) -> str:
-    names = [split_signature(demangle(x))[0] if x[:2] == "_Z" else x for x in compiled.kernels]
-    if len(names) > 1:
-        listed = ", ".join(map(repr, sorted(names)))
-        raise CompileError(f"the source has several kernels. Pick one with name=, from {listed}")
-    if names:
-        return names[0]
-    if template := re.search(r"template[^;{]*?__global__[^;{]*?void\s+(\w+)", source.code):
-        raise CompileError(
-            f'the kernel is a template, so name its arguments, as in name="{template[1]}<float>"'
-        )
-    raise CompileError("the source has no kernel, which is a function marked __global__")
+    if len(compiled.kernels) != 1:
+        count = "several kernels" if compiled.kernels else "no kernel to launch"
+        raise CompileError(f"the source has {count}. {_how_to_name(source, compiled)}")
+    return _kernel_names(compiled)[0]
+
+
+def _compile_named(source: Source, name: str | None) -> Compiled:
+    try:
+        return compile_source(source, SIMULATED_ARCH, name)
+    except CompileError as error:
+        if not str(error).startswith("__nv_name_map"):  # where NVRTC looks the name up
+            raise
+    advice = _how_to_name(source, compile_source(source, SIMULATED_ARCH, None))
+    raise CompileError(f"the source has no one kernel named {name!r}. {advice}")
 
 
 class Program:
     def __init__(self, source: Source, name: str | None) -> None:
-        compiled = compile_source(source, SIMULATED_ARCH, name)
+        compiled = _compile_named(source, name)
         self.name = name or _only_kernel(source, compiled)
         if not name and compiled.kernels == [self.name]:  # extern "C" has no types in its symbol
             name = self.name

@@ -9,6 +9,7 @@ import numpy as np
 from gpuadd import _simulator
 from gpuadd._checker.findings import container, preformatted
 from gpuadd._checker.parameters import DTYPES
+from gpuadd._checker.program import Program
 from gpuadd._checker.simulation import Memory, Simulation, Site
 
 _MOST_SHOWN = 60
@@ -59,8 +60,16 @@ def _declared_dtype(code: str, memory: Memory | None) -> np.dtype[Any] | None:
     return np.dtype(DTYPES[found[1]]) if found else None
 
 
+def _instantiated(program: Program) -> str:
+    """The code with a template's first type filled in, as float for T in add<float>."""
+    code = program.source.code
+    parameter = re.search(r"template\s*<\s*(?:class|typename)\s+(\w+)[^;{]*__global__", code)
+    argument = re.search(r"<\s*([\w ]+?)\s*[,>]", program.name)
+    return re.sub(rf"\b{parameter[1]}\b", argument[1], code) if parameter and argument else code
+
+
 def tell(simulation: Simulation, thread: int) -> Story:
-    entries, code = simulation.story(thread), simulation.program.source.code
+    entries, code = simulation.story(thread), _instantiated(simulation.program)
     memories = {site: simulation.memory_at(Site(*site)) for site in {x[0] for x in entries}}
     dtypes = {site: _declared_dtype(code, memory) for site, memory in memories.items()}
     accesses = []

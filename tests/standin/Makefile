@@ -23,12 +23,16 @@ DEFINES := -D_GNU_SOURCE -DPy_LIMITED_API=0x030B0000 -DGA_OLDEST_ARCH=75 -Icsrc 
 FLAGS := -O1 -g -fPIC -MMD -MP -Wall -Wextra -Werror $($(SANITIZE)_FLAGS) $(DEFINES)
 AS_HOST_CODE := -x c++ -std=c++17 -include tests/standin/device.h
 
+# The sanitizers' dlopen does not look beside its caller, so NVRTC would miss its second library.
+NVRTC := $(shell $(PYTHON) -c "import sysconfig; print(sysconfig.get_path('platlib'))")/nvidia/cu13/lib
+
 # Python leaks by design at exit, so the tests count gpuadd's own allocations instead.
 # The thread sanitizer needs addresses that are not randomized, which setarch -R gives.
 test: $(BUILD)/gpuadd/_core.abi3.so $(BUILD)/gpuadd/_simulator.abi3.so
 	cp --parents gpuadd/*.py gpuadd/*/*.py $(BUILD)
 	setarch -R env PYTHONSAFEPATH=1 PYTHONPATH=$(abspath $(BUILD)) GPUADD_DEVICE=cuda \
 		LD_PRELOAD="$$($(CC) -print-file-name=$($(SANITIZE)_RUNTIME)) libstdc++.so.6" \
+		LD_LIBRARY_PATH=$(NVRTC)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH} \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS=halt_on_error=1 \
 		$(PYTHON) -m pytest -q --capture=sys -m "not large" $(TESTS)
 
