@@ -1,6 +1,8 @@
 """Runs each test that uses `backend` on the GPU and on every instruction set of this CPU."""
 
 import os
+import signal
+import threading
 
 import pytest
 from support import LOW_THRESHOLDS
@@ -57,3 +59,11 @@ def low_thresholds(environment):
     """Small arrays then cross every chunk, thread and grid boundary. List it after the backend."""
     environment.setenv("GPUADD_NUM_THREADS", "3")
     _core.retune(LOW_THRESHOLDS)
+
+
+@pytest.fixture
+def ctrl_c_after():
+    """A process that was started in the background ignores Ctrl-C, until it is told otherwise."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda seconds: threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT)).start()
+    signal.signal(signal.SIGINT, before)

@@ -1,8 +1,6 @@
 """The child process for users' kernels, with plain functions in their place. It needs no GPU."""
 
 import os
-import signal
-import threading
 import time
 
 import pytest
@@ -55,8 +53,8 @@ def test_it_is_replaced_after_a_failure(pid, call, message):
     assert child.call("getpid", os.getpid) != pid
 
 
-def test_ctrl_c_ends_it(pid):
-    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+def test_ctrl_c_ends_it(pid, ctrl_c_after):
+    ctrl_c_after(0.1)
     with pytest.raises(KeyboardInterrupt):
         child.call("a nap", time.sleep, 30)
     assert child.call("getpid", os.getpid) != pid

@@ -4,7 +4,6 @@ import os
 import random
 import re
 import signal
-import threading
 from contextlib import contextmanager
 
 import numpy as np
@@ -72,9 +71,9 @@ def test_a_long_story_is_cut():
     assert "up to its first 100,000" in repr(story)
 
 
-def test_ctrl_c_leaves_the_arrays_as_they_were():
+def test_ctrl_c_leaves_the_arrays_as_they_were(ctrl_c_after):
     endless, (a, b, c) = kernel(ENDLESS["a loop"]), np.ones((3, 1024), "f4")
-    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    ctrl_c_after(0.1)
     with pytest.raises(KeyboardInterrupt):
         endless[1000, 1024](a, b, c, 1)
     assert (c == 1).all()

@@ -1,8 +1,5 @@
 """device="cuda": a user's kernel on the real GPU, in a child process."""
 
-import os
-import signal
-import threading
 import time
 
 import numpy as np
@@ -87,10 +84,10 @@ def test_the_time_limit():
     assert_still_works()
 
 
-def test_ctrl_c():
+def test_ctrl_c(ctrl_c_after):
     slow, (a, b, c) = kernel(SLOW), operands()
     assert_still_works()
-    threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    ctrl_c_after(1)
     with pytest.raises(KeyboardInterrupt):
         slow[1, 1](a, b, c, 1, device="cuda")
     assert not c.any()
