@@ -51,7 +51,7 @@ def demangle(symbol: str) -> str:
     library.__cxa_demangle.restype = ctypes.c_void_p
     text = ctypes.c_void_p(library.__cxa_demangle(symbol.encode(), None, None, None))
     demangled = ctypes.string_at(text).decode() if text else symbol
-    library.free(text)
+    ctypes.CDLL(None).free(text)  # the process's own, which is not libc's if one was preloaded
     return demangled
 
 
