@@ -14,6 +14,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from tempfile import TemporaryFile
 from typing import IO, Any, TypeVar, cast
 
 from gpuadd._errors import GPUError
@@ -105,7 +106,8 @@ def take_output() -> str:
 def serve() -> None:
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     with open(os.dup(1), "wb") as replies, suppress(EOFError, BrokenPipeError):
-        os.dup2(os.memfd_create("output"), 1)
+        with TemporaryFile() as output:
+            os.dup2(output.fileno(), 1)
         while True:
             function, arguments = pickle.load(sys.stdin.buffer)
             try:
