@@ -1,4 +1,4 @@
-from typing import Any, TypedDict
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -7,17 +7,21 @@ MAX_OUTPUT_BYTES: int
 MAX_PRINTFS: int
 MAX_STORY: int
 
-class _Description(TypedDict):
-    variables: list[tuple[str, str, int, bool]]  # the name, space and size, and if it is dynamic
-    data: bytearray  # the first values of the __device__ and __constant__ variables
-    shared_bytes: int
-    local_bytes: int
-    max_threads: int
+_Array = tuple[NDArray[Any], int, bool]
+_ProgramArray = tuple[NDArray[Any], int, bool, int, int, NDArray[Any]]
 
 def parse(ptx: bytes, source_file: int, /) -> object:
     """A module. `source_file` is the number that the PTX's .file gives to the user's source."""
 
-def describe(module: object, kernel: str, /) -> _Description: ...
+def variables(module: object, /) -> tuple[list[tuple[str, str, int, bool, int]], bytearray]:
+    """Each one's name, space, size, whether it is dynamic, and offset; and the module's data.
+
+    The data is the first values of the __device__ and __constant__ variables.
+    """
+
+def needs(module: object, kernel: str, /) -> tuple[int, int, int]:
+    """The bytes of shared and of local memory, and the threads that __launch_bounds__ allow."""
+
 def simulate(
     module: object,
     kernel: str,
@@ -25,14 +29,18 @@ def simulate(
     block: tuple[int, int, int],
     shared_bytes: int,
     arguments: tuple[bytes | int, ...],
-    arrays: tuple[tuple[NDArray[Any], int, bool], ...],
-    data: bytearray,
+    arrays: tuple[_Array | _ProgramArray, ...],
+    data: bytearray | memoryview,
     watched: int,
+    deadline: float = ...,
     /,
 ) -> dict[str, Any]:
     """Run a launch, which changes `arrays` and `data` in place. See csrc/simulator/simulator.h.
 
     An argument is its bytes, or an index into `arrays`. Each of those comes with the size of its
-    elements, and whether to track its reads. The result has only "unsupported", or only "restart",
-    or "findings", "traffic", "story", "writers", "finished" and "output".
+    elements, and whether to track its reads. A whole program's also has its address and margin, and
+    which bytes are written (empty for all). The launch stops when time.monotonic() is `deadline`.
+
+    The result has only "unsupported", or only "restart", or "findings", "traffic", "story",
+    "writers", "finished" and "output".
     """

@@ -130,26 +130,26 @@ def programs():
     names = "a struct by value", "function pointers", "a generic pointer", "a local array, sorted"
     names += "recursion with a local array", "through shared memory", "a spin lock", "votes"
     for name in names:
-        yield CASES[name].compile()._program, (0, 1, 2, (50).to_bytes(4, "little"))
-    yield kernel('assert(n); printf("%d %s %f", n, "x", *a);')._program, (0, 1, 2, bytes(4))
+        yield CASES[name].compile()._function, (0, 1, 2, (50).to_bytes(4, "little"))
+    yield kernel('assert(n); printf("%d %s %f", n, "x", *a);')._function, (0, 1, 2, bytes(4))
     for forms in instructions.EXACT.values():
-        yield instructions.build([*forms[::25], forms[-1]])[0]._program, (0, 1, 2)
+        yield instructions.build([*forms[::25], forms[-1]])[0]._function, (0, 1, 2)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("GPUADD_TEST_EXAMPLES", "100")) // 50))
 def test_mutated_ptx_is_refused_or_runs(seed, alarm):
     rng, outcomes = random.Random(seed), set()
-    for program, values in programs():
-        ptx = re.sub(r"//.*|\s\.loc.*\n(?=\s\.loc)|(?s:\.section.*)", "", program.compiled.ptx)
+    for function, values in programs():
+        ptx = re.sub(r"//.*|\s\.loc.*\n(?=\s\.loc)|(?s:\.section.*)", "", function.compiled.ptx)
         tokens = re.findall(r"[.%]?[\w$]+\s*|\S\s*", ptx)
         for _ in range(150):
             arrays = tuple((np.zeros(256, "u1"), size, rng.random() < 0.9) for size in (4, 1, 8))
             try:
                 module = _simulator.parse(mutate(tokens, rng), 1)
-                data = _simulator.describe(module, program.symbol)["data"]
+                data = _simulator.variables(module)[1]
                 launched = (2, 1, 1), (17, 2, 1), 64, values, arrays, data, rng.choice([-1, 1])
                 with alarm(0.1):
-                    outcomes |= _simulator.simulate(module, program.symbol, *launched).keys()
+                    outcomes |= _simulator.simulate(module, function.symbol, *launched).keys()
             except (NotImplementedError, ValueError, MemoryError, TooLongError) as error:
                 outcomes.add(type(error))
     assert {"findings", "unsupported", NotImplementedError} <= outcomes

@@ -5,7 +5,8 @@
  *     | call depth  | allocation   | start + byte offset  |
  *
  * The module's variables are the first allocations, and the launch's arrays follow. Only a local
- * variable has a call depth, since recursion makes several of it. */
+ * variable has a call depth, since recursion makes several of it. A whole program's arrays lie
+ * among the host's addresses instead; see sim_array. */
 #pragma once
 
 #include "simulator/ptx.h"

@@ -3,8 +3,10 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "simulator/addresses.h"
 #include "simulator/simulator.h"
@@ -76,11 +78,23 @@ static PyObject *describe_variable(const ptx_variable *variable)
         [PTX_GLOBAL] = "global", [PTX_CONST] = "constant",  [PTX_SHARED] = "shared",
         [PTX_LOCAL] = "local",   [PTX_PARAM] = "parameter",
     };
-    return Py_BuildValue("NsKN", string_of(variable->name), spaces[variable->space],
-                         (unsigned long long)variable->size, PyBool_FromLong(variable->is_dynamic));
+    return Py_BuildValue("NsKNK", string_of(variable->name), spaces[variable->space],
+                         (unsigned long long)variable->size, PyBool_FromLong(variable->is_dynamic),
+                         (unsigned long long)variable->offset);
 }
 
-static PyObject *describe(PyObject *Py_UNUSED(self), PyObject *arguments)
+static PyObject *describe_variables(PyObject *Py_UNUSED(self), PyObject *capsule)
+{
+    const ptx_module *module = PyCapsule_GetPointer(capsule, CAPSULE);
+    if (!module)
+        return NULL;
+    LIST(described, module->variable_count, describe_variable(&module->variables[i]))
+    return Py_BuildValue(
+        "NN", described,
+        PyByteArray_FromStringAndSize((const char *)module->data, (Py_ssize_t)module->data_bytes));
+}
+
+static PyObject *needs(PyObject *Py_UNUSED(self), PyObject *arguments)
 {
     PyObject *capsule;
     const char *name;
@@ -90,16 +104,11 @@ static PyObject *describe(PyObject *Py_UNUSED(self), PyObject *arguments)
     const ptx_function *kernel = find_kernel(capsule, name, &launch);
     if (!kernel)
         return NULL;
-    const ptx_module *module = launch.module;
-    const long long shared_bytes = ptx_shared_bytes(module, launch.kernel);
+    const long long shared_bytes = ptx_shared_bytes(launch.module, launch.kernel);
     if (shared_bytes < 0)
         return PyErr_NoMemory();
-    LIST(variables, module->variable_count, describe_variable(&module->variables[i]))
-    return Py_BuildValue(
-        "{sNsNsLsKsK}", "variables", variables, "data",
-        PyByteArray_FromStringAndSize((const char *)module->data, (Py_ssize_t)module->data_bytes),
-        "shared_bytes", shared_bytes, "local_bytes", (unsigned long long)kernel->local_bytes,
-        "max_threads", (unsigned long long)kernel->max_threads);
+    return Py_BuildValue("LKK", shared_bytes, (unsigned long long)kernel->local_bytes,
+                         (unsigned long long)kernel->max_threads);
 }
 
 /* Results */
@@ -138,7 +147,8 @@ static PyObject *story_entry_of(const sim_story_entry *entry)
 
 static PyObject *writers_of(const sim_array *array)
 {
-    const Py_ssize_t bytes = (Py_ssize_t)(array->size / array->element_bytes * sizeof(uint32_t));
+    const uint64_t elements = array->last_writer ? array->size / array->element_bytes : 0;
+    const Py_ssize_t bytes = (Py_ssize_t)(elements * sizeof(uint32_t));
     return Py_BuildValue("y#y#", array->last_writer, bytes, array->earlier_writers, bytes);
 }
 
@@ -156,22 +166,31 @@ static PyObject *results_of(const sim_launch *launch, const sim_results *results
 
 /* Launches */
 
+typedef struct {
+    PyThreadState *thread;
+    double deadline;
+} waiting_caller;
+
 /* The launch runs without the GIL, and takes it back only to let signal handlers run. */
-static bool is_interrupted(void *thread_state)
+static bool is_interrupted(void *context)
 {
-    PyEval_RestoreThread(thread_state);
+    const waiting_caller *caller = context;
+    PyEval_RestoreThread(caller->thread);
     const bool has_raised = PyErr_CheckSignals() < 0;
     PyEval_SaveThread();
-    return has_raised;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return has_raised || (double)now.tv_sec + 1e-9 * (double)now.tv_nsec > caller->deadline;
 }
 
-static PyObject *run(sim_launch *launch)
+static PyObject *run(sim_launch launch, double deadline)
 {
     sim_results results;
-    launch->is_interrupted = is_interrupted;
-    launch->context = PyEval_SaveThread();
-    const sim_status status = sim_run(launch, &results);
-    PyEval_RestoreThread(launch->context);
+    waiting_caller caller = {PyEval_SaveThread(), deadline};
+    launch.is_interrupted = is_interrupted;
+    launch.context = &caller;
+    const sim_status status = sim_run(&launch, &results);
+    PyEval_RestoreThread(caller.thread);
 
     PyObject *outcome = NULL;
     if (PyErr_Occurred()) {
@@ -182,12 +201,12 @@ static PyObject *run(sim_launch *launch)
         outcome = Py_BuildValue("{s(Ni)}", "unsupported", string_of(results.unsupported),
                                 results.unsupported_line);
     } else if (status == SIM_RESTART) {
-        LIST(tracked, launch->array_count, PyBool_FromLong(launch->arrays[i].tracks_reads))
+        LIST(tracked, launch.array_count, PyBool_FromLong(launch.arrays[i].tracks_reads))
         outcome = Py_BuildValue("{sN}", "restart", tracked);
     } else {
-        outcome = results_of(launch, &results, status == SIM_FINISHED);
+        outcome = results_of(&launch, &results, status == SIM_FINISHED);
     }
-    sim_free_results(launch, &results);
+    sim_free_results(&launch, &results);
     return outcome;
 }
 
@@ -237,20 +256,39 @@ static bool pack_parameters(sim_launch *launch, const ptx_function *kernel, PyOb
     return true;
 }
 
-/* Counts each buffer that it has taken in the launch's array_count. */
-static bool take_arrays(sim_launch *launch, PyObject *arrays, Py_buffer *buffers)
+typedef struct {
+    Py_buffer data, written;
+} array_buffers;
+
+static bool is_valid_array(const sim_array *array, uint64_t written_bytes)
+{
+    const bool has_elements = __builtin_popcount(array->element_bytes) == 1;
+    if (array->size >= SIM_MAX_BYTES || (written_bytes && written_bytes != array->size))
+        return false;
+    return array->address ? has_elements || !array->element_bytes
+                          : has_elements && array->size % array->element_bytes == 0;
+}
+
+/* Counts each array whose buffers it has taken in the launch's array_count. */
+static bool take_arrays(sim_launch *launch, PyObject *arrays, array_buffers *buffers)
 {
     for (Py_ssize_t i = 0; i < PyTuple_Size(arrays); i++) {
+        Py_buffer *data = &buffers[i].data, *written = &buffers[i].written;
         int element_bytes, tracks_reads;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(arrays, i), "w*ip", &buffers[i], &element_bytes,
-                              &tracks_reads))
+        unsigned long long address = 0, margin = 0;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(arrays, i), "w*ip|KKw*", data, &element_bytes,
+                              &tracks_reads, &address, &margin, written))
             return false;
-        launch->arrays[launch->array_count++] = (sim_array){.data = buffers[i].buf,
-                                                            .size = buffers[i].len,
-                                                            .element_bytes = element_bytes,
-                                                            .tracks_reads = tracks_reads};
-        if (__builtin_popcount(element_bytes) != 1 || buffers[i].len % element_bytes ||
-            (uint64_t)buffers[i].len >= SIM_MAX_BYTES)
+        launch->arrays[launch->array_count++] = (sim_array){
+            .data = data->buf,
+            .size = data->len,
+            .element_bytes = element_bytes,
+            .tracks_reads = tracks_reads,
+            .address = address,
+            .margin = margin,
+            .written = written->len ? written->buf : NULL,
+        };
+        if (!is_valid_array(&launch->arrays[i], written->len))
             return refuse("the simulator cannot hold an array of that size");
     }
     return true;
@@ -263,16 +301,17 @@ static PyObject *simulate(PyObject *Py_UNUSED(self), PyObject *arguments)
     sim_launch launch = {0};
     uint32_t *grid = launch.grid, *block = launch.block, shared_bytes;
     long long watched;
+    double deadline = INFINITY;
     Py_buffer variables;
-    if (!PyArg_ParseTuple(arguments, "Os(III)(III)IO!O!w*L", &capsule, &name, &grid[0], &grid[1],
+    if (!PyArg_ParseTuple(arguments, "Os(III)(III)IO!O!w*L|d", &capsule, &name, &grid[0], &grid[1],
                           &grid[2], &block[0], &block[1], &block[2], &shared_bytes, &PyTuple_Type,
-                          &values, &PyTuple_Type, &arrays, &variables, &watched))
+                          &values, &PyTuple_Type, &arrays, &variables, &watched, &deadline))
         return NULL;
     launch.dynamic_shared_bytes = shared_bytes;
     launch.variables = variables.buf;
     launch.watched = watched;
     launch.arrays = calloc(PyTuple_Size(arrays) + 1, sizeof *launch.arrays);
-    Py_buffer *buffers = calloc(PyTuple_Size(arrays) + 1, sizeof *buffers);
+    array_buffers *buffers = calloc(PyTuple_Size(arrays) + 1, sizeof *buffers);
 
     const ptx_function *kernel = find_kernel(capsule, name, &launch);
     if (!launch.arrays || !buffers)
@@ -281,10 +320,12 @@ static PyObject *simulate(PyObject *Py_UNUSED(self), PyObject *arguments)
         refuse("the variables are not this module's");
     else if (kernel && has_valid_shape(&launch) && pack_parameters(&launch, kernel, values) &&
              take_arrays(&launch, arrays, buffers))
-        outcome = run(&launch);
+        outcome = run(launch, deadline);
 
-    for (uint32_t i = 0; i < launch.array_count; i++)
-        PyBuffer_Release(&buffers[i]);
+    for (uint32_t i = 0; i < launch.array_count; i++) {
+        PyBuffer_Release(&buffers[i].data);
+        PyBuffer_Release(&buffers[i].written);
+    }
     PyBuffer_Release(&variables);
     free(buffers);
     free(launch.arrays);
@@ -294,7 +335,8 @@ static PyObject *simulate(PyObject *Py_UNUSED(self), PyObject *arguments)
 
 static PyMethodDef methods[] = {
     {"parse", parse, METH_VARARGS, NULL},
-    {"describe", describe, METH_VARARGS, NULL},
+    {"variables", describe_variables, METH_O, NULL},
+    {"needs", needs, METH_VARARGS, NULL},
     {"simulate", simulate, METH_VARARGS, NULL},
     {NULL},
 };

@@ -57,7 +57,7 @@ static uint64_t set_up_memory(sim_state *sim)
             .data = array->data,
             .size = array->size,
             .array = array,
-            .stamp_shift = __builtin_ctz(array->element_bytes),
+            .stamp_shift = array->element_bytes ? __builtin_ctz(array->element_bytes) : 2,
         };
         bytes += array->size;
     }

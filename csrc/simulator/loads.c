@@ -12,22 +12,44 @@ enum {
     POLLS_IN_A_ROW = 32 /* before a warp lets others run */
 };
 
+static sim_place nowhere(uint64_t address)
+{
+    return (sim_place){.allocation = SIM_NONE, .offset = (int64_t)address};
+}
+
+/* A binary search of a whole program's arrays. */
+static sim_place locate_by_address(const sim_state *sim, uint64_t address)
+{
+    for (uint32_t low = 0, high = sim->launch->array_count; low < high;) {
+        const uint32_t middle = (low + high) / 2;
+        const sim_array *array = &sim->launch->arrays[middle];
+        if (!array->address || address < array->address - array->margin)
+            high = middle;
+        else if (address >= array->address + array->size + array->margin)
+            low = middle + 1;
+        else
+            return (sim_place){(int)(sim->module->variable_count + middle),
+                               (int64_t)(address - array->address), array->data,
+                               (int64_t)array->size, 0};
+    }
+    return nowhere(address);
+}
+
 sim_place sim_locate(const sim_state *sim, const sim_warp *warp, unsigned lane, uint64_t address)
 {
-    const sim_place nowhere = {.allocation = SIM_NONE, .offset = (int64_t)address};
     const uint32_t index = sim_allocation_of(address), depth = address >> SIM_DEPTH_SHIFT;
     if (index >= sim->allocation_count)
-        return nowhere;
+        return locate_by_address(sim, address);
     const sim_allocation *allocation = &sim->allocations[index];
     sim_place place = {(int)index, sim_offset_of(address), allocation->data,
                        (int64_t)allocation->size, 0};
     if (allocation->space != PTX_LOCAL)
-        return depth ? nowhere : place;
+        return depth ? nowhere(address) : place;
 
     /* A pointer to a local variable is good only until its function returns. */
     const uint64_t start = sim->module->variables[index].offset;
     if (depth > warp->depth[lane] || start + allocation->size > warp->frames[depth].local_bytes)
-        return nowhere;
+        return nowhere(address);
     place.lane_stride = (int64_t)warp->frames[depth].local_bytes;
     place.data = warp->frames[depth].local + lane * place.lane_stride + start;
     return place;
@@ -183,6 +205,22 @@ static bool apply_atomics(sim_state *sim, const sim_warp *warp, const sim_reques
     return has_changed;
 }
 
+typedef struct {
+    uint64_t start, size;
+} address_range;
+
+/* The addresses that are meant for the same allocation as this one. */
+static address_range range_around(uint64_t address, const sim_allocation *allocation)
+{
+    if (!allocation)
+        return (address_range){address, 1};
+    const sim_array *array = allocation->array;
+    if (array && array->address && address >> SIM_OFFSET_BITS < SIM_FIRST_ALLOCATION)
+        return (address_range){array->address - array->margin, array->size + 2 * array->margin};
+    const uint64_t size = (uint64_t)1 << SIM_OFFSET_BITS;
+    return (address_range){address / size * size, size};
+}
+
 /* Narrows the request to those of the lanes whose addresses are in the first one's array. */
 static void aim(const sim_state *sim, const sim_warp *warp, sim_request *r, sim_lanes lanes,
                 const uint64_t *addresses)
@@ -190,22 +228,24 @@ static void aim(const sim_state *sim, const sim_warp *warp, sim_request *r, sim_
     const uint64_t first = addresses[sim_first_lane(lanes)];
     r->place = sim_locate(sim, warp, sim_first_lane(lanes), first);
     r->site.allocation = r->place.allocation;
+    const sim_allocation *allocation =
+        r->site.allocation == SIM_NONE ? NULL : &sim->allocations[r->site.allocation];
+    const address_range range = range_around(first, allocation);
     const uint64_t start = first - r->place.offset;
     sim_lanes together = 0;
     SIM_EACH_LANE (lane, lanes) {
-        together |= (sim_lanes)((addresses[lane] ^ first) >> SIM_OFFSET_BITS == 0) << lane;
+        together |= (sim_lanes)(addresses[lane] - range.start < range.size) << lane;
         r->offsets[lane] = (int64_t)(addresses[lane] - start);
     }
     r->lanes = together;
 
-    const sim_allocation *allocation =
-        r->site.allocation == SIM_NONE ? NULL : &sim->allocations[r->site.allocation];
     r->space = allocation ? allocation->space : PTX_GENERIC;
     if (r->site.is_write && (r->space == PTX_CONST || r->space == PTX_PARAM))
         r->place.size = 0; /* none of it can be written */
-    /* PTX does not say what a variable's elements are, so they are taken to be what is accessed. */
-    const bool is_array = allocation && allocation->array;
-    r->element_shift = __builtin_ctz(is_array ? allocation->array->element_bytes : r->value_bytes);
+    /* Where the elements' type is not known, as for a variable, it is taken from the access. */
+    const int element_bytes =
+        allocation && allocation->array ? allocation->array->element_bytes : 0;
+    r->element_shift = __builtin_ctz(element_bytes ? element_bytes : r->value_bytes);
 }
 
 static sim_access access_of(const sim_state *sim, const ptx_instruction *instruction)

@@ -1,4 +1,4 @@
-/* Finds races and reads of unwritten shared memory, and counts each element's writers.
+/* Finds races and reads of unwritten memory, and counts each element's writers.
  *
  * Each piece of memory has stamps for its last write, for two reads and for two atomics. An access
  * races with a stamp of another thread unless a barrier of both threads lies between them. A
@@ -11,6 +11,7 @@
  * Two reads are enough, since a writer cannot be both of those threads. No barrier orders
  * different blocks, so it does not matter that they run one after another. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/integers.h"
 #include "simulator/state.h"
@@ -185,14 +186,19 @@ static void remember(sim_state *sim, const sim_warp *warp, const sim_touch *touc
         put(sim, allocation, which + 1, piece, stamp);
 }
 
-static bool is_written_in_block(const sim_state *sim, const sim_allocation *shared, int64_t piece)
+/* Each block starts with its shared memory unwritten. */
+static bool is_written(const sim_state *sim, const sim_allocation *allocation, int64_t byte)
 {
-    return is_in_block(sim, thread_of(get(shared, LAST_WRITE, piece))) ||
-           is_in_block(sim, thread_of(get(shared, ATOMICS, piece)));
+    if (allocation->array)
+        return allocation->array->written[byte];
+    const int64_t piece = byte >> allocation->stamp_shift;
+    return is_in_block(sim, thread_of(get(allocation, LAST_WRITE, piece))) ||
+           is_in_block(sim, thread_of(get(allocation, ATOMICS, piece)));
 }
 
 /* Only each value's first byte counts, since a struct's padding may be loaded with it. */
-static void check_initialized(sim_state *sim, const sim_allocation *shared, const sim_touch *touch)
+static void check_initialized(sim_state *sim, const sim_allocation *allocation,
+                              const sim_touch *touch)
 {
     const int bytes = 1 << touch->element_shift;
     sim_site site = touch->site;
@@ -200,7 +206,7 @@ static void check_initialized(sim_state *sim, const sim_allocation *shared, cons
     const sim_cause cause =
         touch->is_speculative ? SIM_SPECULATIVE_UNINITIALIZED : SIM_UNINITIALIZED;
     for (int64_t at = touch->start; at < touch->end; at += bytes)
-        if (!is_written_in_block(sim, shared, at >> shared->stamp_shift)) {
+        if (!is_written(sim, allocation, at)) {
             const sim_offence offence = {touch->thread, at >> touch->element_shift, bytes, 0, 0};
             sim_report_elements(sim, sim_report(sim, cause, site, offence), offence.index,
                                 offence.index);
@@ -290,6 +296,8 @@ static void check_lanes(sim_state *sim, const sim_warp *warp, const sim_request 
     sim_allocation *allocation = &sim->allocations[request->site.allocation];
     const ptx_instruction *instruction = request->instruction;
     const bool uses_old_value = instruction->opcode != PTX_ST && instruction->operation != PTX_EXCH;
+    const sim_array *array = allocation->array;
+    bool *written = array ? array->written : NULL;
     const int shift = request->element_shift;
     sim_touch touch = {
         .site = request->site,
@@ -305,10 +313,12 @@ static void check_lanes(sim_state *sim, const sim_warp *warp, const sim_request 
             ga_min(request->offsets[lane] + to, request->place.size & -request->value_bytes);
         if (touch.start >= touch.end)
             continue;
-        if (request->space == PTX_SHARED && uses_old_value)
+        if ((request->space == PTX_SHARED || written) && uses_old_value)
             check_initialized(sim, allocation, &touch);
         check_stamps(sim, warp, allocation, &touch);
-        if (allocation->array && touch.site.is_write)
+        if (written && touch.site.is_write)
+            memset(written + touch.start, true, touch.end - touch.start);
+        if (array && !array->address && touch.site.is_write)
             for (int64_t element = touch.start >> shift; element << shift < touch.end; element++)
                 count_writer(sim, allocation, element, touch.thread);
     }

@@ -23,12 +23,17 @@ typedef uint32_t sim_thread;
 typedef struct {
     unsigned char *data;
     uint64_t size;
-    int element_bytes; /* a power of two */
+    int element_bytes; /* a power of two, or 0 if it is not known */
     /* Reads matter to a race only if the array is written too, so an input's are not recorded.
      * If one is written after all, the launch stops with SIM_RESTART, and has set this. */
     bool tracks_reads;
 
-    /* Results for each element, or NULL where all would be 0. */
+    /* A whole program holds its arrays' addresses, so it chooses them, in rising order. An access
+     * within `margin` bytes of an array is taken to be meant for it. Otherwise both are 0. */
+    uint64_t address, margin;
+    bool *written; /* for each byte, or NULL if all of them are */
+
+    /* Results for each element of an array with no address, or NULL where all would be 0. */
     uint32_t *last_writer; /* 1 + the thread */
     uint32_t *earlier_writers;
 } sim_array;

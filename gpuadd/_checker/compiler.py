@@ -4,7 +4,7 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,10 +25,23 @@ class Source:
     path: Path | None
     options: tuple[str, ...]
 
-    @property
+    @cached_property
     def code(self) -> str:
-        """The text without its comments and strings."""
-        return re.sub(r'//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"', " ", self.text)
+        """The text without its comments and strings, and with each line where it was."""
+        skipped = r"""//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'\\?"'"""
+        return re.sub(skipped, lambda x: " " + "\n" * x[0].count("\n"), self.text)
+
+    @property
+    def has_main(self) -> bool:
+        return bool(re.search(r"\b(int|void|auto)\s+main\s*\(", self.code))
+
+    def place(self, number: int) -> tuple[str | None, int]:
+        """The header that a line is in, if any, and its number there."""
+        return None, number
+
+    def name_line(self, number: int) -> str:
+        header, number = self.place(number)
+        return f"line {number} of {header}" if header else f"line {number}"
 
     def line(self, number: int | None) -> str:
         lines = self.text.split("\n")
@@ -56,9 +69,11 @@ class Compiled(NamedTuple):
         found = re.findall(rf"^{_FILE}\((\d+)\): warning[^:]*: (.*)", self.log, re.MULTILINE)
         return [(int(line), text) for line, text in found]
 
-    def registers(self, kernel: str) -> int:
-        report = self.log.split(f"entry function '{kernel}'")[1]
-        return int(re.findall(r"Used (\d+) registers", report)[0])
+
+def count_registers(log: str, kernel: str) -> int:
+    """From what NVIDIA's assembler prints with -v."""
+    report = log.split(f"entry function '{kernel}'")[1]
+    return int(re.findall(r"Used (\d+) registers", report)[0])
 
 
 def read_source(source: object, options: object) -> Source:
@@ -67,7 +82,7 @@ def read_source(source: object, options: object) -> Source:
     elif isinstance(source, str):
         path, text = None, source.removeprefix("\N{BYTE ORDER MARK}")
     else:
-        raise TypeError(f"a kernel's source is a str or a Path, not {type(source).__name__}")
+        raise TypeError(f"a source is a str or a Path, not {type(source).__name__}")
     if not isinstance(options, list | tuple) or not all(isinstance(x, str) for x in options):
         raise TypeError(f'options is a list of str, such as ["-DN=4"], not {options!r}')
     for option in options:
@@ -77,13 +92,7 @@ def read_source(source: object, options: object) -> Source:
         raise CompileError("the source holds NUL bytes, as UTF-16 does. Save it as UTF-8")
     if re.fullmatch(r"[^\n;{}]*\.cuh?\s*", text):
         raise CompileError(f"a str is the source itself. For a file, pass Path({text!r})")
-    read = Source(text, path, tuple(options))
-    if re.search(r"\b(int|void|auto)\s+main\s*\(", read.code):
-        raise CompileError(
-            "the source has a main(), so it is a whole program, which is for gpuadd.run. "
-            "Give Kernel only the __global__ function, and launch it with kernel[grid, block](...)"
-        )
-    return read
+    return Source(text, path, tuple(options))
 
 
 @cache

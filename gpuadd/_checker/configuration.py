@@ -11,6 +11,8 @@ from gpuadd._errors import LaunchError
 from gpuadd._seeing.geometry import Dims, ravel, unravel
 
 _MAX_LOCAL_BYTES = 512 * 2**10  # for a thread, on every GPU
+# With the most registers that a thread can have, 255, a block of this many still fits.
+ALWAYS_FITS = 256
 
 
 def read_dims(value: Any, what: str, missing: int) -> Dims:
@@ -86,14 +88,14 @@ class Needs(NamedTuple):
     shared_bytes: int
     local_bytes: int
     max_threads: int  # from __launch_bounds__, or 0
-    registers: int  # of a thread, or 0 if they do not matter
+    registers: int = 0  # of a thread, or 0 if they do not matter
 
 
-def _why_refused(configuration: Configuration, needs: Needs, gpu: GPUInfo) -> str | None:
+def why_refused(configuration: Configuration, needs: Needs, gpu: GPUInfo) -> str | None:
     grid, block, dynamic_bytes = configuration
     threads, shared_bytes = configuration.block_threads, needs.shared_bytes + dynamic_bytes
     if min(grid) < 1:
-        return "its grid has no blocks. To round up, divide as in (n + block - 1) // block"
+        return "its grid has no blocks. To round up, divide n + block - 1 by block"
     if min(block) < 1:
         return "its blocks have no threads"
     if threads > (most := gpu.max_threads_per_block or 0):
@@ -124,5 +126,5 @@ def _why_refused(configuration: Configuration, needs: Needs, gpu: GPUInfo) -> st
 
 
 def require_launchable(name: str, configuration: Configuration, needs: Needs, gpu: GPUInfo) -> None:
-    if cause := _why_refused(configuration, needs, gpu):
+    if cause := why_refused(configuration, needs, gpu):
         raise LaunchError(f"CUDA refuses {name}{configuration}: {cause}.")

@@ -3,20 +3,23 @@
 import textwrap
 from dataclasses import dataclass
 from html import escape
-from typing import Literal
+from typing import Any, Literal
 
+from gpuadd._checker.compiler import Source
 from gpuadd._seeing.geometry import Dims
 from gpuadd._tables import format_count
 
 _MOST_SHOWN = 12
+_LONGEST_LINE = 200  # of the output, when it is shown
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """Something that a kernel does wrong, or with `error` false, could do better.
+    """Something that a kernel or a program does wrong, or with `error` false, could do better.
 
     `threads` and `elements` are counts. `block`, `thread` and `index` are those of the first
-    offender, by flat block and then flat thread. A field that does not apply is None.
+    offender, by flat block and then flat thread. In a whole program, `file` is the header that
+    `line` is in, and `launch` is the launch. A field that does not apply is None.
     """
 
     kind: str
@@ -25,8 +28,10 @@ class Finding:
     access: Literal["read", "write"] | None = None
     argument: int | None = None
     array: str | None = None
+    file: str | None = None
     line: int | None = None
     code: str | None = None
+    launch: str | None = None
     threads: int | None = None
     elements: int | None = None
     block: Dims | None = None
@@ -34,7 +39,19 @@ class Finding:
     index: int | None = None
 
     def __str__(self) -> str:
-        return f"line {self.line}: {self.message}" if self.line else self.message
+        return f"{_where(self)}: {self.message}" if self.line else self.message
+
+
+def _where(finding: Finding) -> str:
+    file = f" of {finding.file}" if finding.file else ""
+    launch = f", in {finding.launch}" if finding.launch else ""
+    return f"line {finding.line}{file}{launch}"
+
+
+def on_line(source: Source, number: int) -> dict[str, Any]:
+    """A finding's fields that say where it is. Line 0 is nowhere."""
+    file, line = source.place(number)
+    return {"file": file, "line": line or None, "code": source.line(number) or None}
 
 
 def tally(findings: tuple[Finding, ...]) -> str:
@@ -47,13 +64,19 @@ def tally(findings: tuple[Finding, ...]) -> str:
 def _headed(findings: tuple[Finding, ...]) -> list[tuple[str, Finding]]:
     """Each with the source line above it, unless the finding before has the same."""
     shown = findings[:_MOST_SHOWN]
-    lines = [f"line {x.line}:  {(x.code or '')[:160]}" if x.line else "" for x in shown]
+    lines = [f"{_where(x)}:  {(x.code or '')[:160]}" if x.line else "" for x in shown]
     return [("" if i and lines[i - 1] == lines[i] else lines[i], x) for i, x in enumerate(shown)]
 
 
 def _left_out(findings: tuple[Finding, ...]) -> list[str]:
     more = len(findings) - _MOST_SHOWN
     return [f"... and {more:,} more, in .findings"] * (more > 0)
+
+
+def shorten_output(output: str, most_lines: int) -> list[str]:
+    lines = output.splitlines()
+    shown = [line[:_LONGEST_LINE] for line in lines[:most_lines]]
+    return shown + [f"... .output has all of the {len(lines):,} lines"] * (shown != lines)
 
 
 def as_text(findings: tuple[Finding, ...]) -> list[str]:

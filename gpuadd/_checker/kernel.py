@@ -12,19 +12,17 @@ from gpuadd._checker import child, on_gpu, recording
 from gpuadd._checker.arguments import bind
 from gpuadd._checker.compiler import read_source
 from gpuadd._checker.configuration import (
+    ALWAYS_FITS,
     Configuration,
-    Needs,
     read_configuration,
     require_launchable,
 )
-from gpuadd._checker.messages import explain
-from gpuadd._checker.program import Program
+from gpuadd._checker.function import Function
+from gpuadd._checker.messages import arrange, explain, explain_warnings
 from gpuadd._checker.runs import Run, count_requests
 from gpuadd._checker.simulation import Simulation
 from gpuadd._devices import GPUInfo, device_query, devices
-
-# With the most registers that a thread can have, 255, a block of this many still fits.
-_ALWAYS_FITS = 256
+from gpuadd._errors import CompileError
 
 
 def find_gpu(device: str | int | None) -> GPUInfo | None:
@@ -33,10 +31,16 @@ def find_gpu(device: str | int | None) -> GPUInfo | None:
     return found if isinstance(found, GPUInfo) else None
 
 
-def _default_gpu() -> GPUInfo:
+def default_gpu() -> GPUInfo:
     gpu = device_query(_catalogue.DEFAULT)
     assert isinstance(gpu, GPUInfo)
     return gpu
+
+
+def read_timeout(timeout: object) -> float:
+    if not isinstance(timeout, numbers.Real) or not 0 < float(timeout) < 1e6:
+        raise ValueError(f"timeout is a number of seconds above 0, not {timeout!r}")
+    return float(timeout)
 
 
 class Kernel:
@@ -59,30 +63,36 @@ class Kernel:
     ) -> None:
         if not isinstance(name, str | None):
             raise TypeError(f"name is a str, not {type(name).__name__}")
-        self._program = Program(read_source(source, options), name)
+        read = read_source(source, options)
+        if read.has_main:
+            raise CompileError(
+                "the source has a main(), so it is a whole program, which is for gpuadd.run. Give "
+                "Kernel only the __global__ function, and launch it with kernel[grid, block](...)"
+            )
+        self._function = Function(read, name)
 
     @property
     def name(self) -> str:
         """The kernel's name, with its template arguments."""
-        return self._program.name
+        return self._function.name
 
     @property
     def ptx(self) -> str:
         """The PTX that the simulator runs."""
-        return self._program.compiled.ptx
+        return self._function.compiled.ptx
 
     def registers(self, device: str | int | None = None) -> int:
         """The registers that a thread takes on a present GPU, or on one of the catalogue.
 
         Left out, `device` is the first GPU, or with none the catalogue's RTX 3090 Ti.
         """
-        gpu = (devices() or [_default_gpu()])[0] if device is None else find_gpu(device)
+        gpu = (devices() or [default_gpu()])[0] if device is None else find_gpu(device)
         if gpu is None:
             raise ValueError(f"registers are counted for a GPU, such as 'T4', not for {device!r}")
-        return self._program.cubin(gpu).registers
+        return self._function.cubin(gpu).registers
 
     def __repr__(self) -> str:
-        parameters = ", ".join(parameter.declaration for parameter in self._program.parameters)
+        parameters = ", ".join(parameter.declaration for parameter in self._function.parameters)
         return f"<Kernel {self.name}({parameters})>"
 
     def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
@@ -92,14 +102,10 @@ class Kernel:
         return partial(self._launch, read_configuration(configuration))
 
     def _require_launchable(self, configuration: Configuration, gpu: GPUInfo | None) -> None:
-        described = self._program.description
-        is_tight = gpu is not None and configuration.block_threads > _ALWAYS_FITS
-        needs = Needs(
-            described["shared_bytes"], described["local_bytes"], described["max_threads"], 0
-        )
-        require_launchable(self.name, configuration, needs, gpu or _default_gpu())
-        if gpu and is_tight:
-            needs = needs._replace(registers=self._program.cubin(gpu).registers)
+        needs = self._function.needs
+        require_launchable(self.name, configuration, needs, gpu or default_gpu())
+        if gpu and configuration.block_threads > ALWAYS_FITS:
+            needs = needs._replace(registers=self._function.cubin(gpu).registers)
             require_launchable(self.name, configuration, needs, gpu)
 
     def _launch(
@@ -113,11 +119,10 @@ class Kernel:
     ) -> Run:
         if keywords:
             raise TypeError(f"a kernel takes its arguments by position, so not {min(keywords)}=")
-        if not isinstance(timeout, numbers.Real) or not 0 < float(timeout) < 1e6:
-            raise ValueError(f"timeout is a number of seconds above 0, not {timeout!r}")
-        program, recorder = self._program, recording.current.get()
+        timeout = read_timeout(timeout)
+        function, recorder = self._function, recording.current.get()
         gpu = recorder.gpu if recorder and (device is None or recorder.defers) else find_gpu(device)
-        arguments = bind(self.name, program.parameters, given)
+        arguments = bind(self.name, function.parameters, given)
         self._require_launchable(configuration, gpu)
         make_run = partial(
             Run,
@@ -128,11 +133,13 @@ class Kernel:
             _name=f"{self.name}{configuration}",
         )
         if recorder and recorder.defers:
-            recorder.deferred.append(recording.Deferred(program, configuration, arguments))
+            recorder.deferred.append(recording.Deferred(function, configuration, arguments))
             return make_run(simulated=False)
 
-        simulation = Simulation(program, configuration, arguments)
-        findings = explain(simulation)
+        simulation = Simulation(function, configuration, arguments)
+        findings = arrange(
+            explain(simulation) + explain_warnings(function.source, function.compiled.warnings)
+        )
         run = make_run(
             simulated=True,
             ok=not any(finding.error for finding in findings),
@@ -144,9 +151,9 @@ class Kernel:
         outputs = None
         if run.ok and gpu and gpu.present:
             values = [x if isinstance(x, bytes) else on_gpu.Pointer(x, 0) for x in arguments.values]
-            launch = on_gpu.Launch(program.cubin(gpu), configuration, tuple(values))
+            launch = on_gpu.Launch(function.cubin(gpu), configuration, tuple(values))
             outputs, output, seconds = child.call(
-                simulation.title, on_gpu.run, gpu, launch, simulation.inputs, float(timeout)
+                simulation.title, on_gpu.run, gpu, launch, simulation.inputs, timeout
             )
             run = dataclasses.replace(run, simulated=False, output=output, seconds=seconds)
         simulation.commit(outputs)

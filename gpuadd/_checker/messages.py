@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gpuadd import _simulator
-from gpuadd._checker.findings import Finding
-from gpuadd._checker.simulation import Evidence, Memory, Simulation
+from gpuadd._checker.compiler import Source
+from gpuadd._checker.evidence import Evidence, Memory, SimulatedLaunch
+from gpuadd._checker.findings import Finding, on_line
 from gpuadd._seeing.geometry import WARP_THREADS
 from gpuadd._tables import format_count, format_share
 
@@ -22,10 +23,10 @@ def _do(count: int, noun: str, verb: str) -> str:
     return f"{format_count(count, noun)} {verb}{'s' * (count == 1)}"
 
 
-class _Case:
+class Case:
     """One piece of evidence, with the phrases that messages are made of."""
 
-    def __init__(self, simulation: Simulation, evidence: Evidence) -> None:
+    def __init__(self, simulation: SimulatedLaunch, evidence: Evidence) -> None:
         self.simulation, self.seen = simulation, evidence
         self.launch = simulation.configuration
         self.memory = simulation.memory_at(evidence.site)
@@ -33,12 +34,16 @@ class _Case:
         self.verb = "write" if evidence.site.is_write else "read"
         self.first = self.launch.name(evidence.thread)
         self.other = self.launch.name(evidence.other_thread)
-        self.elements = f"{format_count(evidence.elements, 'element')} of {self.name}"
-        index = evidence.element
-        self.element = f"{self.name}[{index}]" if self.name.isidentifier() else f"index {index}"
+        self.other_line = simulation.source.name_line(evidence.other_line)
+        # The PTX does not say how large a struct is, so its array is counted in what is accessed.
+        holds_structs = self.memory is not None and self.memory.holds_structs
+        self.noun = f"{evidence.bytes}-byte value" if holds_structs else "element"
+        self.elements = f"{format_count(evidence.elements, self.noun)} of {self.name}"
+        index, is_indexed = evidence.element, " " not in self.name and not holds_structs
+        self.element = f"{self.name}[{index}]" if is_indexed else f"index {index}"
 
     def is_in_code(self, pattern: str) -> bool:
-        return bool(re.search(pattern, self.simulation.program.source.code))
+        return bool(re.search(pattern, self.simulation.source.code))
 
     def threads(self, verb: str) -> str:
         return _do(self.seen.threads, "thread", verb)
@@ -52,17 +57,13 @@ class _Case:
         return next((x for x in self.simulation.evidence if x[:2] == (cause, site)), None)
 
 
-def _bounds(case: _Case) -> dict[str, int]:
+def _bounds(case: Case) -> dict[str, int]:
     """The integer parameters that the source compares something with, as in i < n."""
-    parameters, given = case.simulation.program.parameters, case.simulation.arguments.given
-    return {
-        x.name: value
-        for x, value in zip(parameters, given, strict=True)
-        if "int" in str(x.dtype) and not x.is_pointer and case.is_in_code(rf"[<>]=?\s*{x.name}\b")
-    }
+    integers = case.simulation.integers
+    return {x: value for x, value in integers.items() if case.is_in_code(rf"[<>]=?\s*{x}\b")}
 
 
-def _wrong_bound(case: _Case, memory: Memory, size: int) -> str:
+def _wrong_bound(case: Case, memory: Memory, size: int) -> str:
     highest = case.seen.highest
     for name, value in _bounds(case).items():
         if value == size == highest and case.is_in_code(rf"(<=|>)\s*{name}\b"):
@@ -74,12 +75,12 @@ def _wrong_bound(case: _Case, memory: Memory, size: int) -> str:
     return ""
 
 
-def _why_past_the_end(case: _Case, memory: Memory, size: int) -> str:
+def _why_past_the_end(case: Case, memory: Memory, size: int) -> str:
     launch, seen = case.launch, case.seen
     if memory.is_dynamic:
         return (
             f"The launch gives it {format_count(launch.shared_bytes, 'byte')}, "
-            "as the third number in kernel[grid, block, shared_bytes]."
+            "as the number after its grid and block."
         )
     block, thread = launch.locate(seen.thread)
     x, y, _ = (b * n + t for b, n, t in zip(block, launch.block, thread, strict=True))
@@ -103,7 +104,7 @@ def _why_past_the_end(case: _Case, memory: Memory, size: int) -> str:
     return ""
 
 
-def _out_of_bounds(case: _Case) -> str:
+def out_of_bounds(case: Case, known_cause: str = "") -> str:
     memory, seen = case.memory, case.seen
     if memory is None:
         null = ", as from a null pointer" * (0 <= seen.element < 2**30)
@@ -114,16 +115,16 @@ def _out_of_bounds(case: _Case) -> str:
         return f"{case.threads('write')} to {case.name}, which a kernel can only read. {first}"
     size = memory.size // seen.bytes
     side = "before the start" if seen.element < 0 else "past the end"
-    cause = _why_past_the_end(case, memory, size) if seen.element >= 0 else ""
+    cause = (known_cause or _why_past_the_end(case, memory, size)) if seen.element >= 0 else ""
     if seen.lowest < 0 <= seen.highest:
         side, cause = "beyond both ends", f"The indexes run from {seen.lowest} to {seen.highest}."
     return (
         f"{case.threads(case.verb)} {side} of {case.name}, which has "
-        f"{format_count(size, 'element')}. {first} {cause}"
+        f"{format_count(size, case.noun)}. {first} {cause}"
     )
 
 
-def _misaligned(case: _Case) -> str:
+def _misaligned(case: Case) -> str:
     size = case.seen.bytes
     return (
         f"{case.threads(case.verb)} {size} bytes of {case.name} at once, at an address that is not "
@@ -132,7 +133,7 @@ def _misaligned(case: _Case) -> str:
     )
 
 
-def _cure_for_race(case: _Case) -> str:
+def _cure_for_race(case: Case) -> str:
     seen = case.seen
     (block, thread), (other_block, other_thread) = (
         divmod(x, case.launch.block_threads) for x in (seen.thread, seen.other_thread)
@@ -157,9 +158,9 @@ def _cure_for_race(case: _Case) -> str:
     return f"If one must come first, both must pass a __syncthreads() in between.{warps}{blocks}"
 
 
-def _race(case: _Case) -> str:
+def _race(case: Case) -> str:
     seen = case.seen
-    there = f" on line {seen.other_line}" * (seen.other_line not in (0, seen.site.line))
+    there = f" on {case.other_line}" * (seen.other_line not in (0, seen.site.line))
     if seen.site.is_write:
         are = "is" if seen.elements == 1 else "are each"
         what = f"{case.elements} {are} written by more than one thread"
@@ -173,7 +174,7 @@ def _race(case: _Case) -> str:
     )
 
 
-def _read_beside_atomics(case: _Case) -> str:
+def _read_beside_atomics(case: Case) -> str:
     return (
         f"Threads read {case.elements} that others change atomically, so the value read may be "
         f"out of date. The first is {case.first}, at {case.element}. If it must be final, read it "
@@ -181,7 +182,7 @@ def _read_beside_atomics(case: _Case) -> str:
     )
 
 
-def _fenced(case: _Case) -> str:
+def _fenced(case: Case) -> str:
     return (
         f"Threads {case.verb} {case.elements} that others used before a __threadfence(), with no "
         f"barrier between them. The first is {case.first}, at {case.element}. That is safe only "
@@ -189,7 +190,7 @@ def _fenced(case: _Case) -> str:
     )
 
 
-def _uninitialized(case: _Case) -> str:
+def _uninitialized(case: Case) -> str:
     return (
         f"{case.threads('read')} {case.elements} before anything is written there. "
         f"{case.the_first(f', at {case.element}')} Shared memory does not start at zero: "
@@ -197,24 +198,24 @@ def _uninitialized(case: _Case) -> str:
     )
 
 
-def _barrier(case: _Case) -> str:
+def _barrier(case: Case) -> str:
     return (
         f"{case.threads('wait')} at this barrier, while others of the same block wait at another, "
-        f"on line {case.seen.other_line}. {case.the_first(f', and {case.other} is at the other')} "
+        f"on {case.other_line}. {case.the_first(f', and {case.other} is at the other')} "
         "Every thread of a block must reach the same __syncthreads(), so move it out of any "
         "branch or loop that only some of them take."
     )
 
 
-def _warp_barrier(case: _Case) -> str:
+def _warp_barrier(case: Case) -> str:
     return (
-        f"{case.threads('wait')} here for lanes that the mask names, but that wait on line "
-        f"{case.seen.other_line} instead. {case.the_first(f', which waits for {case.other}')} "
+        f"{case.threads('wait')} here for lanes that the mask names, but that wait on "
+        f"{case.other_line} instead. {case.the_first(f', which waits for {case.other}')} "
         "A GPU may hang. Let the whole warp make the call, or name only the lanes that do."
     )
 
 
-def _not_in_mask(case: _Case) -> str:
+def _not_in_mask(case: Case) -> str:
     return (
         f"{case.threads('make')} this call without being named in its mask. "
         f"{case.the_first(f', with the mask {case.seen.element:#010x}')} "
@@ -222,7 +223,7 @@ def _not_in_mask(case: _Case) -> str:
     )
 
 
-def _endless(case: _Case) -> str:
+def _endless(case: Case) -> str:
     return (
         f"The simulator stopped the launch, because {case.first} was still running here when its "
         "block passed the limit on steps. Check that each loop's condition becomes false, and that "
@@ -230,7 +231,7 @@ def _endless(case: _Case) -> str:
     )
 
 
-def _uncoalesced(case: _Case) -> str:
+def _uncoalesced(case: Case) -> str:
     traffic = next(x for x in case.simulation.traffic if x.site == case.seen.site)
     fetched = SECTOR_BYTES * traffic.sectors
     if 2 * (traffic.bytes + traffic.unavoidable_bytes) >= fetched:
@@ -243,7 +244,7 @@ def _uncoalesced(case: _Case) -> str:
     )
 
 
-def _bank_conflict(case: _Case) -> str:
+def _bank_conflict(case: Case) -> str:
     ways = case.seen.ways
     return (
         f"A warp's {case.verb} of {case.name} has a {ways}-way bank conflict: {ways} of its "
@@ -252,20 +253,20 @@ def _bank_conflict(case: _Case) -> str:
     )
 
 
-def _if_used(explain: Callable[[_Case], str]) -> Callable[[_Case], str]:
+def _if_used(explain: Callable[[Case], str]) -> Callable[[Case], str]:
     note = "This is harmless if a condition skips the read, which the compiler makes in any case."
     return lambda case: f"{explain(case)} {note}"
 
 
-class _Cause(NamedTuple):
+class Cause(NamedTuple):
     kind: str
     is_error: bool
-    explain: Callable[[_Case], str]  # gives "" if there is nothing to say after all
+    explain: Callable[[Case], str]  # gives "" if there is nothing to say after all
 
 
-_CAUSES = {
-    "OUT_OF_BOUNDS": _Cause("out-of-bounds", True, _out_of_bounds),
-    "PRINTF_ARGUMENT": _Cause(
+CAUSES = {
+    "OUT_OF_BOUNDS": Cause("out-of-bounds", True, out_of_bounds),
+    "PRINTF_ARGUMENT": Cause(
         "out-of-bounds",
         True,
         lambda case: (
@@ -274,27 +275,27 @@ _CAUSES = {
             "%lld a 64-bit int, %f a float and %s a string."
         ),
     ),
-    "WILD_CALL": _Cause(
+    "WILD_CALL": Cause(
         "out-of-bounds",
         True,
         lambda case: f"{case.threads('jump')} to an address with no code. {case.the_first()}",
     ),
-    "MISALIGNED": _Cause("misaligned", True, _misaligned),
-    "RACE": _Cause("race", True, _race),
-    "SPECULATIVE_RACE": _Cause("race", False, _if_used(_race)),
-    "READ_BESIDE_ATOMICS": _Cause("race", False, _read_beside_atomics),
-    "FENCED": _Cause("race", False, _fenced),
-    "UNINITIALIZED": _Cause("uninitialized", True, _uninitialized),
-    "SPECULATIVE_UNINITIALIZED": _Cause("uninitialized", False, _if_used(_uninitialized)),
-    "BARRIER": _Cause("barrier", True, _barrier),
-    "WARP_BARRIER": _Cause("barrier", True, _warp_barrier),
-    "NOT_IN_MASK": _Cause("barrier", True, _not_in_mask),
-    "ASSERT": _Cause(
+    "MISALIGNED": Cause("misaligned", True, _misaligned),
+    "RACE": Cause("race", True, _race),
+    "SPECULATIVE_RACE": Cause("race", False, _if_used(_race)),
+    "READ_BESIDE_ATOMICS": Cause("race", False, _read_beside_atomics),
+    "FENCED": Cause("race", False, _fenced),
+    "UNINITIALIZED": Cause("uninitialized", True, _uninitialized),
+    "SPECULATIVE_UNINITIALIZED": Cause("uninitialized", False, _if_used(_uninitialized)),
+    "BARRIER": Cause("barrier", True, _barrier),
+    "WARP_BARRIER": Cause("barrier", True, _warp_barrier),
+    "NOT_IN_MASK": Cause("barrier", True, _not_in_mask),
+    "ASSERT": Cause(
         "assert",
         True,
         lambda case: f"{case.threads('fail')} assert({case.seen.text}). {case.the_first()}",
     ),
-    "TRAP": _Cause(
+    "TRAP": Cause(
         "assert",
         True,
         lambda case: (
@@ -302,8 +303,8 @@ _CAUSES = {
             "If the line has no __trap(), the compiler found that what it does is undefined."
         ),
     ),
-    "ENDLESS": _Cause("endless", True, _endless),
-    "RECURSION": _Cause(
+    "ENDLESS": Cause("endless", True, _endless),
+    "RECURSION": Cause(
         "endless",
         True,
         lambda case: (
@@ -311,7 +312,7 @@ _CAUSES = {
             "deeply. Check that the recursion reaches its base case."
         ),
     ),
-    "PRINTF_FLOOD": _Cause(
+    "PRINTF_FLOOD": Cause(
         "endless",
         True,
         lambda case: (
@@ -320,7 +321,7 @@ _CAUSES = {
             "fewer threads."
         ),
     ),
-    "OUTPUT_CUT": _Cause(
+    "OUTPUT_CUT": Cause(
         "output",
         False,
         lambda _: (
@@ -328,12 +329,12 @@ _CAUSES = {
             "Print from fewer threads, as with if (i < 10)."
         ),
     ),
-    "UNCOALESCED": _Cause("uncoalesced", False, _uncoalesced),
-    "BANK_CONFLICT": _Cause("bank-conflict", False, _bank_conflict),
+    "UNCOALESCED": Cause("uncoalesced", False, _uncoalesced),
+    "BANK_CONFLICT": Cause("bank-conflict", False, _bank_conflict),
 }
 
 
-def _follows_from_another(case: _Case) -> bool:
+def _follows_from_another(case: Case) -> bool:
     """One mistake should be one finding."""
     seen = case.seen
     if seen.cause.endswith("UNINITIALIZED"):  # the write that it needed came, but late
@@ -342,14 +343,14 @@ def _follows_from_another(case: _Case) -> bool:
     return seen.cause == "RACE" and is_own_update and bool(case.beside("RACE", is_write=True))
 
 
-def _is_scratch_of_tiles(case: _Case) -> bool:
+def _is_scratch_of_tiles(case: Case) -> bool:
     """For tiles of several warps, cooperative groups has each lane write the same flag there."""
     declared = rf"block_tile_memory\s*<[^;]*>\s*{re.escape(case.name)}\s*;"
-    return _CAUSES[case.seen.cause].kind == "race" and case.is_in_code(declared)
+    return CAUSES[case.seen.cause].kind == "race" and case.is_in_code(declared)
 
 
-def _finding(case: _Case) -> Finding:
-    seen, memory, cause = case.seen, case.memory, _CAUSES[case.seen.cause]
+def _finding(case: Case, cause: Cause) -> Finding:
+    seen, memory = case.seen, case.memory
     block, thread = case.launch.locate(seen.thread)
     is_access = memory is not None or seen.cause == "OUT_OF_BOUNDS"
     return Finding(
@@ -359,8 +360,7 @@ def _finding(case: _Case) -> Finding:
         access=("write" if seen.site.is_write else "read") if is_access else None,
         argument=memory.argument if memory else None,
         array=case.name or None,
-        line=seen.site.line or None,
-        code=case.simulation.program.source.line(seen.site.line) or None,
+        **on_line(case.simulation.source, seen.site.line),
         threads=seen.threads,
         elements=seen.elements or None,
         block=block,
@@ -369,33 +369,34 @@ def _finding(case: _Case) -> Finding:
     )
 
 
-def _compiler_warnings(simulation: Simulation) -> list[Finding]:
-    program = simulation.program
+def explain(
+    simulation: SimulatedLaunch,
+    find_cause: Callable[[Case], Cause] = lambda x: CAUSES[x.seen.cause],
+) -> list[Finding]:
+    cases = [Case(simulation, evidence) for evidence in simulation.evidence]
+    told = [x for x in cases if not (_follows_from_another(x) or _is_scratch_of_tiles(x))]
+    return [finding for x in told if (finding := _finding(x, find_cause(x))).message]
+
+
+def explain_warnings(source: Source, warnings: list[tuple[int, str]]) -> list[Finding]:
     texts: dict[int, list[str]] = {}
-    for line, text in dict.fromkeys(program.compiled.warnings):
+    for line, text in dict.fromkeys(warnings):
         texts.setdefault(line, []).append(text)
     return [
         Finding(
             kind="compiler",
             error=False,
             message=f"The compiler warns: {'; '.join(said)}.",
-            line=line,
-            code=program.source.line(line),
+            **on_line(source, line),
         )
         for line, said in texts.items()
     ]
 
 
-def explain(simulation: Simulation) -> tuple[Finding, ...]:
+def arrange(found: list[Finding]) -> tuple[Finding, ...]:
     """Errors come first, and then each line in turn, with its writes before its reads."""
-    cases = [_Case(simulation, evidence) for evidence in simulation.evidence]
-    found = [
-        _finding(x) for x in cases if not (_follows_from_another(x) or _is_scratch_of_tiles(x))
-    ]
-    found += _compiler_warnings(simulation)
     found.sort(key=lambda x: (not x.error, x.line or 0, x.access != "write", x.argument or 0))
     distinct: dict[tuple[object, ...], Finding] = {}
     for x in found:
-        if x.message:
-            distinct.setdefault((x.kind, x.access, x.array, x.line), x)
+        distinct.setdefault((x.kind, x.access, x.array, x.file, x.line), x)
     return tuple(distinct.values())

@@ -12,7 +12,7 @@ from gpuadd import _core
 from gpuadd._checker import child
 from gpuadd._checker.arguments import Array
 from gpuadd._checker.configuration import Configuration
-from gpuadd._checker.program import Cubin
+from gpuadd._checker.function import Cubin
 from gpuadd._device_array import DeviceArray, to_device
 from gpuadd._devices import GPUInfo
 from gpuadd._errors import GPUError

@@ -36,6 +36,10 @@ class Parameter(NamedTuple):
         return f"{'const ' * self.is_const}{self.base} {'*' * self.is_pointer}{self.name}"
 
     @property
+    def is_integer(self) -> bool:
+        return not self.is_pointer and "int" in (self.dtype or "")
+
+    @property
     def dtype(self) -> str | None:
         """Of the value, or of what it points to: float32 for a float4. None for any other type."""
         vector = re.fullmatch(r"(u?)(\w+?)[1-4](_\d+a)?", self.base) if self.is_pointer else None

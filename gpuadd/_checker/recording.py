@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from gpuadd._checker.arguments import Arguments
 from gpuadd._checker.configuration import Configuration
-from gpuadd._checker.program import Program
+from gpuadd._checker.function import Function
 from gpuadd._checker.runs import Run
 from gpuadd._devices import GPUInfo
 
 
 class Deferred(NamedTuple):
-    program: Program
+    function: Function
     configuration: Configuration
     arguments: Arguments
 

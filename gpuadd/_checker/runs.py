@@ -8,7 +8,15 @@ import numpy as np
 
 from gpuadd._checker.arguments import Array, is_same_memory
 from gpuadd._checker.configuration import read_dims
-from gpuadd._checker.findings import Finding, as_html, as_text, container, preformatted, tally
+from gpuadd._checker.findings import (
+    Finding,
+    as_html,
+    as_text,
+    container,
+    preformatted,
+    shorten_output,
+    tally,
+)
 from gpuadd._checker.pictures import draw_writes
 from gpuadd._checker.simulation import Simulation
 from gpuadd._checker.stories import Story, tell
@@ -16,7 +24,7 @@ from gpuadd._seeing.canvas import Diagram
 from gpuadd._seeing.geometry import Dims
 from gpuadd._tables import Table, format_seconds
 
-_MOST_LINES, _LONGEST_LINE = 40, 200  # of the output, when a run is shown
+_MOST_LINES = 40  # of the output, when a run is shown
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +116,7 @@ class Run(Table):
 
     def _find(self, array: Any) -> int:
         simulation = self._simulated()
-        arguments, parameters = simulation.arguments, simulation.program.parameters
+        arguments, parameters = simulation.arguments, simulation.function.parameters
         names = []
         for position, (value, given) in enumerate(
             zip(arguments.values, arguments.given, strict=True)
@@ -140,9 +148,7 @@ class Run(Table):
         return f"{self._name}, {how}: {tally(self.findings)}"
 
     def _shown_output(self) -> list[str]:
-        lines = self.output.splitlines()
-        shown = [line[:_LONGEST_LINE] for line in lines[:_MOST_LINES]]
-        return shown + [f"... .output has all of the {len(lines):,} lines"] * (shown != lines)
+        return shorten_output(self.output, _MOST_LINES)
 
     def __repr__(self) -> str:
         output = ["Output:", *(f"  {line}" for line in self._shown_output())] * bool(self.output)

@@ -7,10 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from gpuadd import _simulator
+from gpuadd._checker.evidence import Memory, Site
 from gpuadd._checker.findings import container, preformatted
+from gpuadd._checker.function import Function
 from gpuadd._checker.parameters import DTYPES
-from gpuadd._checker.program import Program
-from gpuadd._checker.simulation import Memory, Simulation, Site
+from gpuadd._checker.simulation import Simulation
 
 _MOST_SHOWN = 60
 
@@ -60,16 +61,16 @@ def _declared_dtype(code: str, memory: Memory | None) -> np.dtype[Any] | None:
     return np.dtype(DTYPES[found[1]]) if found else None
 
 
-def _instantiated(program: Program) -> str:
+def _instantiated(function: Function) -> str:
     """The code with a template's first type filled in, as float for T in add<float>."""
-    code = program.source.code
+    code = function.source.code
     parameter = re.search(r"template\s*<\s*(?:class|typename)\s+(\w+)[^;{]*__global__", code)
-    argument = re.search(r"<\s*([\w ]+?)\s*[,>]", program.name)
+    argument = re.search(r"<\s*([\w ]+?)\s*[,>]", function.name)
     return re.sub(rf"\b{parameter[1]}\b", argument[1], code) if parameter and argument else code
 
 
 def tell(simulation: Simulation, thread: int) -> Story:
-    entries, code = simulation.story(thread), _instantiated(simulation.program)
+    entries, code = simulation.story(thread), _instantiated(simulation.function)
     memories = {site: simulation.memory_at(Site(*site)) for site in {x[0] for x in entries}}
     dtypes = {site: _declared_dtype(code, memory) for site, memory in memories.items()}
     accesses = []

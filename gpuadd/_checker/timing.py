@@ -49,9 +49,9 @@ def _pointer_to(array: Array, known: list[Array]) -> on_gpu.Pointer:
 
 
 def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Launch:
-    program, configuration, (_, values, arrays) = deferred
+    function, configuration, (_, values, arrays) = deferred
     pointed = [x if isinstance(x, bytes) else _pointer_to(arrays[x], known) for x in values]
-    return on_gpu.Launch(program.cubin(gpu), configuration, tuple(pointed))
+    return on_gpu.Launch(function.cubin(gpu), configuration, tuple(pointed))
 
 
 def time_adds(
@@ -71,5 +71,5 @@ def time_adds(
     if isinstance(samples, int):
         raise WrongSumError(samples, shape)
     firsts = [recording.deferred[0] for recording in recordings]
-    shared = [x.program.description["shared_bytes"] + x.configuration.shared_bytes for x in firsts]
+    shared = [x.function.needs.shared_bytes + x.configuration.shared_bytes for x in firsts]
     return list(map(Timed, launches, shared, samples)), samples[-1]

@@ -16,7 +16,7 @@ from gpuadd._checker.on_gpu import _context, _driver
 
 
 def launch(case, gpu):
-    cubin = case.compile()._program.cubin(gpu)
+    cubin = case.compile()._function.cubin(gpu)
     module = _driver("cuModuleLoadData", cubin.image)
     *arrays, n = case.arguments()
     values = [ctypes.c_uint64(int(_driver("cuMemAlloc", array.nbytes))) for array in arrays]

@@ -2,21 +2,36 @@
 
 import re
 import uuid
-from functools import cached_property
 from typing import NamedTuple
 
 from gpuadd import _simulator
-from gpuadd._checker.compiler import SIMULATED_ARCH, Compiled, Source, compile_source
+from gpuadd._checker.compiler import (
+    SIMULATED_ARCH,
+    Compiled,
+    Source,
+    compile_source,
+    count_registers,
+)
+from gpuadd._checker.configuration import Needs
 from gpuadd._checker.parameters import demangle, read_parameters, split_signature
 from gpuadd._devices import GPUInfo
 from gpuadd._errors import CompileError
 
 
 class Variable(NamedTuple):
-    name: str  # empty for a local array, whose name the PTX does not keep
+    symbol: str
     space: str
     size: int
     is_dynamic: bool
+    offset: int  # in the module's data, for one in global or constant memory
+
+    @property
+    def name(self) -> str:
+        if re.search(r"param_?\d+$", self.symbol):
+            return "a parameter"
+        if not self.symbol or self.symbol.startswith("__local"):  # the PTX keeps no name for it
+            return "a local array"
+        return demangle(self.symbol).split("::")[-1]
 
 
 class Cubin(NamedTuple):
@@ -26,12 +41,12 @@ class Cubin(NamedTuple):
     registers: int
 
 
-def _kernel_names(compiled: Compiled) -> list[str]:
+def kernel_names(compiled: Compiled) -> list[str]:
     return sorted(split_signature(demangle(x))[0] if x[:2] == "_Z" else x for x in compiled.kernels)
 
 
 def _how_to_name(source: Source, compiled: Compiled) -> str:
-    names = _kernel_names(compiled)
+    names = kernel_names(compiled)
     templates = re.findall(r"template[^;{]*?__global__[^;{]*?void\s+(\w+)", source.code)
     advice = []
     if len(set(names)) < len(names):
@@ -47,7 +62,7 @@ def _only_kernel(source: Source, compiled: Compiled) -> str:
     if len(compiled.kernels) != 1:
         count = "several kernels" if compiled.kernels else "no kernel to launch"
         raise CompileError(f"the source has {count}. {_how_to_name(source, compiled)}")
-    return _kernel_names(compiled)[0]
+    return kernel_names(compiled)[0]
 
 
 def _compile_named(source: Source, name: str | None) -> Compiled:
@@ -60,7 +75,7 @@ def _compile_named(source: Source, name: str | None) -> Compiled:
     raise CompileError(f"the source has no one kernel named {name!r}. {advice}")
 
 
-class Program:
+class Function:
     def __init__(self, source: Source, name: str | None) -> None:
         compiled = _compile_named(source, name)
         self.name = name or _only_kernel(source, compiled)
@@ -76,20 +91,13 @@ class Program:
         signature = demangle(compiled.mangled[1])[:-3].strip() if name else demangle(self.symbol)
         self.parameters = read_parameters(source.code, self.name, split_signature(signature)[1])
         self.module = _simulator.parse(compiled.ptx.encode(), compiled.source_file)
-        self.description = _simulator.describe(self.module, self.symbol)
+        variables, self.data = _simulator.variables(self.module)
+        self.variables = [Variable(*x) for x in variables]
+        self.needs = Needs(*_simulator.needs(self.module, self.symbol))
         self._cubins: dict[str, Cubin] = {}
 
     def _symbol_in(self, compiled: Compiled) -> str:
         return (compiled.mangled or compiled.kernels)[0]
-
-    @cached_property
-    def variables(self) -> list[Variable]:
-        def plain(name: str) -> str:
-            if re.search(r"param_?\d+$", name):
-                return "a parameter"
-            return "" if name.startswith("__local") else demangle(name).split("::")[-1]
-
-        return [Variable(plain(x[0]), *x[1:]) for x in self.description["variables"]]
 
     def cubin(self, gpu: GPUInfo) -> Cubin:
         """Machine code, since a driver cannot load PTX from a compiler newer than itself."""
@@ -97,6 +105,8 @@ class Program:
         if arch not in self._cubins:
             compiled = compile_source(self.source, arch, self._expression)
             symbol = self._symbol_in(compiled)
-            cubin = Cubin(uuid.uuid4().hex, compiled.cubin, symbol, compiled.registers(symbol))
+            cubin = Cubin(
+                uuid.uuid4().hex, compiled.cubin, symbol, count_registers(compiled.log, symbol)
+            )
             self._cubins[arch] = cubin
         return self._cubins[arch]
