@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gpuadd._checker import Finding, Kernel, Report, Run, check
     from gpuadd._devices import CPUInfo, GPUInfo, device_query, devices
     from gpuadd._memory import MemoryInfo, memory_info, pinned_empty, release_memory
+    from gpuadd._programs import ProgramRun, run
     from gpuadd._seeing import Plan, Profile, Sweep, Trace, explain, plan, profile, sweep, trace
 
 __version__ = "0.1.0"
@@ -29,6 +30,7 @@ __all__ = [
     "NoGPUError",
     "Plan",
     "Profile",
+    "ProgramRun",
     "Report",
     "Run",
     "Sweep",
@@ -43,6 +45,7 @@ __all__ = [
     "plan",
     "profile",
     "release_memory",
+    "run",
     "sweep",
     "to_device",
     "trace",
@@ -59,6 +62,11 @@ def _publish(names: dict[str, object]) -> None:
 _publish(globals())
 
 
+def load_ipython_extension(shell: object) -> None:
+    """What `%load_ext gpuadd` calls. It adds %%cuda."""
+    import_module(f"{__name__}._programs.magic").register(shell)
+
+
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
@@ -67,7 +75,8 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """What add does not need loads on first use, which keeps the import quick."""
-        for module in ("_devices", "_memory", "_seeing", "_checker") if name in __all__ else ():
+        modules = "_devices", "_memory", "_seeing", "_checker", "_programs"
+        for module in modules if name in __all__ else ():
             _publish(vars(import_module(f"{__name__}.{module}")))
             if name in globals():
                 return globals()[name]

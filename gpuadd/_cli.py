@@ -1,7 +1,6 @@
 """The gpuadd command."""
 
 import argparse
-import io
 import json
 import os
 import re
@@ -9,6 +8,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any, NoReturn
 
 import gpuadd
@@ -17,8 +17,10 @@ from gpuadd import _demo, _file_sum
 _USERS_ERRORS = (
     gpuadd.GPUError,
     ArithmeticError,
+    ImportError,
     IndexError,
     MemoryError,
+    NotImplementedError,
     OSError,
     TypeError,
     ValueError,
@@ -96,6 +98,11 @@ def _add(options: argparse.Namespace) -> None:
     _file_sum.add_files(options.a, options.b, options.out, options.device)
 
 
+def _run(options: argparse.Namespace) -> int:
+    status: int = import_module("gpuadd._programs.command").run_command(options)
+    return status
+
+
 def _make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="gpuadd", description=gpuadd.__doc__)
     parser.add_argument("--version", action="version", version=f"gpuadd {gpuadd.__version__}")
@@ -113,6 +120,7 @@ def _make_parser() -> argparse.ArgumentParser:
     plan = command("plan", _plan, "show the launch that a sum would take; needs no GPU")
     sweep = command("sweep", _sweep, "check and time a sum with many blocks")
     add = command("add", _add, "add two .npy files of any size")
+    run = command("run", _run, "compile a CUDA program, run it and find its mistakes; needs no GPU")
 
     add("a", metavar="A.npy")
     add("b", metavar="B.npy")
@@ -134,9 +142,25 @@ def _make_parser() -> argparse.ArgumentParser:
     sweep("--per-thread", type=int, nargs="+", metavar="N", help="elements that a thread adds")
     sweep("--device", help=devices)
     sweep("--save", metavar="FILE", help="keep the result there, for Sweep.load")
-    for argument in (query, plan, sweep):
+    run("source", metavar="FILE.cu", help="its host code runs natively: this is no sandbox")
+    run("arguments", nargs="*", metavar="ARGUMENT", help="for the program; put -- before a dash")
+    run("-I", dest="folders", action="append", default=[], metavar="DIR", help="has headers")
+    run("-D", dest="macros", action="append", default=[], metavar="NAME=VALUE", help="a macro")
+    run("--option", action="append", default=[], help="for nvcc, as in --option=-std=c++20")
+    run("--device", help="cuda to run it on the GPU too, or a GPU of the catalogue, such as T4")
+    run("--timeout", type=float, default=60, metavar="SECONDS", help="default: 60")
+    for argument in (query, plan, sweep, run):
         argument("--json", action="store_true", help="print JSON")
     return parser
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    """What follows -- is for the program. argparse would refuse it after an option."""
+    split = words.index("--") if words[:1] == ["run"] and "--" in words[2:] else len(words)
+    options = _make_parser().parse_args(words[:split])
+    if words[split + 1 :]:
+        options.arguments = [*options.arguments, *words[split + 1 :]]
+    return options
 
 
 def _say(message: object) -> None:
@@ -147,7 +171,7 @@ def _say(message: object) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _make_parser().parse_args(arguments)
+    options = _parse(sys.argv[1:] if arguments is None else list(arguments))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
@@ -168,7 +192,7 @@ def run() -> NoReturn:
     """As a process of its own, which tidies up when it is asked to end."""
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # the shell has closed it
-            setattr(sys, name, io.StringIO())
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores one
             signal.signal(number, lambda number, _: sys.exit(128 + number))

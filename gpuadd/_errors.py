@@ -28,7 +28,7 @@ class LaunchError(ValueError):
 
 
 class CompileError(ValueError):
-    """A Kernel's source does not compile. The message is NVIDIA's, with the source's own lines."""
+    """A kernel or a program does not compile. The message is NVIDIA's, with your lines."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message)

@@ -3,6 +3,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 MAX_THREADS: int
+MAX_BYTES: int
 MAX_OUTPUT_BYTES: int
 MAX_PRINTFS: int
 MAX_STORY: int

@@ -345,6 +345,7 @@ static int add_limits(PyObject *module)
 {
     if (PyModule_AddIntConstant(module, "MAX_THREADS", SIM_MAX_THREADS) < 0 ||
         PyModule_AddIntConstant(module, "MAX_OUTPUT_BYTES", SIM_MAX_OUTPUT_BYTES) < 0 ||
+        PyModule_AddIntConstant(module, "MAX_BYTES", SIM_MAX_BYTES) < 0 ||
         PyModule_AddIntConstant(module, "MAX_PRINTFS", SIM_MAX_PRINTFS) < 0)
         return -1;
     return PyModule_AddIntConstant(module, "MAX_STORY", SIM_MAX_STORY);

@@ -68,9 +68,9 @@ def _headed(findings: tuple[Finding, ...]) -> list[tuple[str, Finding]]:
     return [("" if i and lines[i - 1] == lines[i] else lines[i], x) for i, x in enumerate(shown)]
 
 
-def _left_out(findings: tuple[Finding, ...]) -> list[str]:
+def _left_out(findings: tuple[Finding, ...], rest: str = ".findings") -> list[str]:
     more = len(findings) - _MOST_SHOWN
-    return [f"... and {more:,} more, in .findings"] * (more > 0)
+    return [f"... and {more:,} more, in {rest}"] * (more > 0)
 
 
 def shorten_output(output: str, most_lines: int) -> list[str]:
@@ -79,7 +79,7 @@ def shorten_output(output: str, most_lines: int) -> list[str]:
     return shown + [f"... .output has all of the {len(lines):,} lines"] * (shown != lines)
 
 
-def as_text(findings: tuple[Finding, ...]) -> list[str]:
+def as_text(findings: tuple[Finding, ...], rest: str = ".findings") -> list[str]:
     lines = []
     for heading, finding in _headed(findings):
         text = finding.message if finding.error else f"Advice: {finding.message}"
@@ -87,7 +87,7 @@ def as_text(findings: tuple[Finding, ...]) -> list[str]:
         lines += textwrap.wrap(
             text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
         )
-    return lines + _left_out(findings)
+    return lines + _left_out(findings, rest)
 
 
 def as_html(findings: tuple[Finding, ...]) -> str:

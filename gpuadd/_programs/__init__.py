@@ -1,0 +1,6 @@
+"""Whole CUDA programs: built by nvcc, and run with the simulator for their GPU."""
+
+from gpuadd._programs.result import ProgramRun
+from gpuadd._programs.runner import run
+
+__all__ = ["ProgramRun", "run"]

@@ -1,0 +1,39 @@
+"""The command `gpuadd run`."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from gpuadd._checker.findings import Finding, as_text
+from gpuadd._errors import CompileError, LaunchError
+from gpuadd._programs.result import ProgramRun
+from gpuadd._programs.runner import Runner
+
+
+def run_command(given: argparse.Namespace) -> int:
+    options = [*(f"-I{x}" for x in given.folders), *(f"-D{x}" for x in given.macros), *given.option]
+    runner = Runner(
+        given.arguments, given.device, given.timeout, reads_input=True, echoes=not given.json
+    )
+    try:
+        result = runner.run(Path(given.source), options)
+    except (CompileError, LaunchError, NotImplementedError) as error:
+        # The program is the cause, so a loop over many of them still gets an object for each.
+        print(f"gpuadd: {error}", file=sys.stderr)
+        if given.json:
+            print(json.dumps(_not_run(error).to_dict(), indent=2))
+        return 1
+    if given.json:
+        print(json.dumps(result.to_dict(), indent=2))
+    else:
+        unended = sys.stdout.isatty() and result.output[-1:] not in ("", "\n")
+        findings = as_text(result.findings, "the output of --json")
+        print("\n" * unended + result._title(), *findings, sep="\n", file=sys.stderr)
+    return 0 if result.ok else 1
+
+
+def _not_run(error: Exception) -> ProgramRun:
+    kind = "compiler" if isinstance(error, CompileError) else "simulator"
+    finding = Finding(kind=kind, error=True, message=str(error))
+    return ProgramRun(ok=False, findings=(finding,), output="", exit_status=None, launches=())

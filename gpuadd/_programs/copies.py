@@ -1,0 +1,233 @@
+"""Checks a program's copies and memsets, and follows which bytes have been written."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from gpuadd._checker.arguments import Array
+from gpuadd._programs.host import Call
+from gpuadd._programs.log import CallError, Code, Log
+from gpuadd._programs.memory import ALL_WRITTEN, Allocation, DeviceMemory
+from gpuadd._tables import format_count
+
+COUNT_BYTES = "Sizes are in bytes, so n floats need n * sizeof(float)."
+
+# cudaMemcpyKind, in order. With the last, CUDA tells the direction from the pointers.
+_KINDS = ["HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default"]
+
+
+class Region(NamedTuple):
+    """One end of a copy: `height` rows of `width` bytes, which start `pitch` bytes apart."""
+
+    role: str  # source or destination
+    address: int
+    pitch: int
+    width: int
+    height: int
+    allocation: Allocation | None
+    heap_size: int = 0  # of the host's own allocation, if that is known
+
+    @property
+    def extent(self) -> int:
+        return self.pitch * (self.height - 1) + self.width
+
+    @property
+    def offset(self) -> int:
+        return self.address - self.allocation.address if self.allocation else 0
+
+    @property
+    def is_on_device(self) -> bool:
+        return self.allocation is not None and self.allocation.kind == "device"
+
+    @property
+    def file_offset(self) -> int:
+        """0 for memory that the host can reach by itself."""
+        offset = self.allocation.file_offset + self.offset if self.allocation else 0
+        return offset * self.is_on_device
+
+    @property
+    def written(self) -> Array | None:
+        """None if every byte is."""
+        written = self.allocation.written if self.allocation else ALL_WRITTEN
+        return self.rows(written) if written.size else None
+
+    def rows(self, array: Array) -> Array:
+        return as_strided(array[self.offset :], (self.height, self.width), (self.pitch, 1))
+
+
+class Copier:
+    def __init__(self, memory: DeviceMemory, log: Log) -> None:
+        self._memory, self._log = memory, log
+        self._short_copies: dict[Allocation, Call | None] = {}
+
+    def copy(self, call: Call, to: Region, source: Region, kind: int) -> tuple[int, int]:
+        """Gives the width and height that the program may then move."""
+        self._check_kind(call, kind)
+        if not (to.width and to.height):
+            return 0, 0
+        for region in (to, source):
+            self._check_bounds(call, region)
+        self._check_direction(call, to, source, _KINDS[kind])
+        if source.is_on_device and not to.is_on_device:
+            self._check_copy_back(call, source)
+        self._mark_written(to, source.written)
+        return min(self._fit_heap(call, region) for region in (to, source))
+
+    def fill(self, call: Call, region: Region, value: int) -> None:
+        if not (region.width and region.height):
+            return
+        self._check_bounds(call, region, Code.InvalidValue)
+        if not region.allocation:
+            raise self._refuse(call, region, "is given host memory, which is for memset.")
+        region.rows(region.allocation.data)[:] = value & 0xFF
+        self._mark_written(region, None)
+
+    def finish(self) -> None:
+        """A copy of a part is normal, so this waits to see that no other copy fetched the rest."""
+        for allocation, call in self._short_copies.items():
+            if call:
+                count = allocation.size // allocation.itemsize
+                message = (
+                    f"{call.name} brings back {count:,} bytes of {allocation.name}, which has "
+                    f"{count:,} elements, and nothing fetches the rest. {COUNT_BYTES}"
+                )
+                self._log.advise(call, "copy", message, array=allocation.name, access="read")
+
+    def _report(self, call: Call, region: Region, message: str) -> None:
+        access = "read" if region.role == "source" else "write"
+        array = region.allocation.name if region.allocation else None
+        self._log.error(call, "copy", f"{call.name} {message}", access=access, array=array)
+
+    def _refuse(
+        self, call: Call, region: Region, message: str, code: Code = Code.InvalidValue
+    ) -> CallError:
+        self._report(call, region, f"{message} The call fails with {code}.")
+        return CallError(code)
+
+    def _check_kind(self, call: Call, kind: int) -> None:
+        name = _KINDS[kind] if 0 <= kind < len(_KINDS) else None
+        if (
+            not name
+            or ("ToSymbol" in call.function and name.endswith("ToHost"))
+            or ("FromSymbol" in call.function and name.startswith("Host"))
+        ):
+            code = Code.InvalidMemcpyDirection
+            direction = f"cudaMemcpy{name}" if name else f"the direction {kind}"
+            self._log.error(call, "copy", f"{call.name} cannot take {direction}: it gives {code}.")
+            raise CallError(code)
+
+    def _check_bounds(
+        self, call: Call, region: Region, code_for_pitch: Code = Code.InvalidPitchValue
+    ) -> None:
+        allocation, role = region.allocation, region.role
+        if region.pitch < region.width:
+            message = (
+                f"has rows of {region.width:,} bytes, but its {role}'s pitch is only "
+                f"{region.pitch:,}. Both are in bytes."
+            )
+            code = code_for_pitch if region.height > 1 else Code.InvalidValue
+            raise self._refuse(call, region, message, code)
+        if not region.address:
+            raise self._refuse(call, region, f"has a null pointer as its {role}.")
+        if allocation and allocation.freed:
+            message = f"has {allocation.name} as its {role}, after {allocation.freed} freed it."
+            raise self._refuse(call, region, message)
+        if allocation and not 0 <= region.offset <= allocation.size - region.extent:
+            start = f", from byte {region.offset:,}" * bool(region.offset)
+            origin = f" from {allocation.made}" * (not allocation.variable)
+            message = (
+                f"needs {region.extent:,} bytes of its {role}, {allocation.name}{start}, but that "
+                f"has {allocation.size:,}{origin}.{_hint(region, allocation.size)}"
+            )
+            raise self._refuse(call, region, message)
+
+    def _check_direction(self, call: Call, to: Region, source: Region, kind: str) -> None:
+        if kind == "Default":
+            return
+        ends = (source, kind.startswith("Device")), (to, kind.endswith("Device"))
+        # A GPU can reach pinned and managed memory, so those pass for either side.
+        not_device = [region for region, is_device in ends if is_device and not region.allocation]
+        not_host = [region for region, is_device in ends if not is_device and region.is_on_device]
+        if not (not_device or not_host):
+            return
+        sides = ["device" if region.is_on_device else "host" for region in (source, to)]
+        message = (
+            f"is told cudaMemcpy{kind}, but its source is in {sides[0]} memory and its "
+            f"destination in {sides[1]} memory."
+        )
+        if not_device and not_host:
+            message += " The destination comes first, as in an assignment."
+        elif not_device:
+            message += " A device pointer must come from cudaMalloc."
+        if not_device:
+            raise self._refuse(call, not_device[0], message)
+        self._report(call, not_host[0], f"{message} CUDA does not define what that does.")
+
+    def _fit_heap(self, call: Call, region: Region) -> tuple[int, int]:
+        """CUDA cannot see this overrun. Here the copy stops at the end, to spare the heap."""
+        size = region.heap_size
+        if not size or region.extent <= size:
+            return region.width, region.height
+        message = (
+            f"needs {region.extent:,} bytes of its {region.role}, but the host allocated only "
+            f"{size:,} there.{_hint(region, size)}"
+        )
+        self._report(call, region, message)
+        if size < region.width:
+            return size, 1
+        return region.width, (size - region.width) // region.pitch + 1
+
+    def _check_copy_back(self, call: Call, source: Region) -> None:
+        allocation, written = source.allocation, source.written
+        assert allocation
+        itemsize = allocation.itemsize
+        is_short = itemsize > 1 and source.extent * itemsize == allocation.size
+        if is_short and not source.offset and not call.has_sizeof:
+            self._short_copies.setdefault(allocation, call)
+        else:
+            self._short_copies[allocation] = None
+        if written is None or written.all():
+            return
+
+        # Like the simulator, this counts an element as written if its first byte is.
+        unit = itemsize if itemsize and source.width % itemsize == 0 else 1
+        firsts = written[:, ::unit]
+        missing = firsts.size - int(np.count_nonzero(firsts))
+        if not missing:
+            return
+        row, column = divmod(int(firsts.argmin()), firsts.shape[1])
+        index = (source.offset + row * source.pitch) // unit + column
+        noun, name = "element" if unit == itemsize else "byte", allocation.name
+        fields = {"access": "read", "array": name}
+        counts = {"elements": missing, "index": index} if unit == itemsize else {}
+        if missing == firsts.size:
+            message = (
+                f"{call.name} brings back {format_count(missing, noun)} of {name}, which no "
+                "kernel, copy or cudaMemset has written."
+            )
+            self._log.error(call, "unwritten", message, **fields, **counts)
+        else:
+            message = (
+                f"{call.name} brings back {format_count(firsts.size, noun)} of {name}, and "
+                f"nothing has written {missing:,} of them. The first is {noun} {index:,}. Unless "
+                "they are padding, check that the grid covers the whole array."
+            )
+            self._log.advise(call, "unwritten", message, **fields, **counts)
+
+    def _mark_written(self, region: Region, state: Array | None) -> None:
+        """A copy on the device carries its source's state along."""
+        allocation = region.allocation
+        if not allocation or not region.is_on_device or allocation.variable:
+            return
+        if state is None and region.width * region.height == allocation.size:
+            allocation.written = ALL_WRITTEN
+        elif state is not None or allocation.written.size:
+            if not allocation.written.size:
+                allocation.written = np.ones(allocation.size, bool)
+            region.rows(allocation.written)[:] = True if state is None else state
+
+
+def _hint(region: Region, size: int) -> str:
+    looks_like_a_count = not region.offset and region.extent in (2 * size, 4 * size, 8 * size)
+    return f" If {size:,} is a count of elements: {COUNT_BYTES.lower()}" * looks_like_a_count

@@ -1,0 +1,97 @@
+"""Explains why a program's host code died, or where it was at its time limit."""
+
+import signal
+import struct
+from typing import NamedTuple
+
+from gpuadd._programs.host import Call, HostCode
+from gpuadd._programs.log import Log
+from gpuadd._programs.memory import Allocation
+from gpuadd._programs.runtime import Runtime
+
+_RECORD = struct.Struct("36Q")  # of record_crash in cudart/process.c
+_USUAL_CAUSES: dict[int, str] = {
+    signal.SIGFPE: " An integer was divided by zero, or a quotient overflowed.",
+    signal.SIGABRT: " An assert failed, an exception was not caught, or the heap was damaged.",
+}
+
+
+class Crash(NamedTuple):
+    signal: int
+    address: int | None  # that was touched
+    call: Call
+    has_overflowed: bool = False
+
+
+def read_crash(record: bytes, status: int, host: HostCode) -> Crash:
+    """There is no record of a signal that cannot be handled, and one may be of a forked child."""
+    if len(record) == _RECORD.size:
+        number, address, stack_top, depth, *stack = _RECORD.unpack(record)
+        if number == -status:
+            touched = address if number == signal.SIGSEGV else None
+            # Linux keeps the 128 MiB below the stack's top free for it to grow into.
+            has_overflowed = 0 < stack_top - address < 2**27
+            return Crash(number, touched, Call("", tuple(stack[:depth]), host), has_overflowed)
+    return Crash(-status, None, Call("", (), host))
+
+
+def explain_lateness(log: Log, crash: Crash, runtime: Runtime | None, timeout: float) -> None:
+    stopped = f"The program was stopped at its time limit of {timeout:g} s"
+    if runtime and runtime.late_launch:
+        call, title = runtime.late_launch
+        message = (
+            f"{stopped}, in {title}. The simulator is thousands of times slower than a GPU, so "
+            "try a smaller size, fewer launches or a longer timeout."
+        )
+        log.error(call, "crash", message)
+    else:
+        cure = "Check that each loop ends. If it is only long, give it a longer timeout."
+        log.error(crash.call, "crash", f"{stopped}. {cure}")
+
+
+def explain_crash(log: Log, crash: Crash, runtime: Runtime | None) -> None:
+    call, last = crash.call, runtime.last_call if runtime else None
+    allocation = runtime.memory.find(crash.address or 0) if runtime else None
+    is_inside = last and call.line and call.host.frame(last.stack) == call.host.frame(call.stack)
+    died = f"The host code dies of signal {crash.signal} ({signal.strsignal(crash.signal)})"
+    if allocation and crash.address:
+        _explain_touch(log, call, allocation, crash.address - allocation.address)
+    elif last and is_inside and "Memcpy" in last.function and crash.address is not None:
+        message = (
+            f"{last.name} reaches an address that the host does not have, and the program dies. "
+            "Check that the host's array is allocated, and is as large as the copy."
+        )
+        log.error(call, "copy", message)
+    elif crash.address is not None:
+        inside = f" inside {last.name}" if last and is_inside else ""
+        null = ", as from a null pointer" * (crash.address < 2**30)
+        message = f"{died}{inside}, at address {crash.address:#x}{null}."
+        if crash.has_overflowed:
+            message += (
+                " It has overflowed its stack, which holds a few MB. Take a large array from "
+                "malloc, and check that any recursion ends."
+            )
+        log.error(call, "crash", message)
+    else:
+        log.error(call, "crash", f"{died}.{_USUAL_CAUSES.get(crash.signal, '')}")
+
+
+def _explain_touch(log: Log, call: Call, allocation: Allocation, offset: int) -> None:
+    name, itemsize = allocation.name, allocation.itemsize
+    index = offset // itemsize if itemsize and offset >= 0 else None
+    where = f"byte {offset:,} of {name}" if index is None else f"element {index:,} of {name}"
+    if allocation.kind != "device":
+        why = f"after {allocation.freed} freed it" if allocation.freed else "which lies outside it"
+        log.error(call, "crash", f"The host touches {where}, {why}, and dies.", array=name)
+    elif -16 <= offset < 0:  # where libc keeps the size of what it has allocated
+        message = (
+            f"The host touches the bytes just before {name}, which is device memory, and dies. "
+            "free and delete do that: use cudaFree."
+        )
+        log.error(call, "device-pointer", message, array=name)
+    else:
+        message = (
+            f"The host touches {where}, which is device memory, and dies. Only a kernel can use "
+            "it directly. The host needs an array of its own, and cudaMemcpy."
+        )
+        log.error(call, "device-pointer", message, array=name, index=index)

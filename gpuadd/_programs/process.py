@@ -1,0 +1,86 @@
+"""Runs a command until a deadline, keeps its output, and leaves none of its processes behind."""
+
+import os
+import selectors
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from gpuadd._simulator import MAX_OUTPUT_BYTES
+
+_POLL_SECONDS = 0.005
+_LAST_WORDS_SECONDS = 0.5  # for a program to record where it was at its deadline
+
+
+class Output:
+    """With `echoes`, it also passes the output on to this process's own, as it comes."""
+
+    def __init__(self, echoes: bool = False) -> None:
+        self.echoes, self.is_cut = echoes, False
+        self._data = bytearray()
+
+    def __str__(self) -> str:
+        return self._data.decode(errors="replace")
+
+    def read(self, pipe: int, is_error: bool) -> bool:
+        """Says whether the pipe is still open."""
+        data = os.read(pipe, 2**20)
+        kept = data[: MAX_OUTPUT_BYTES - len(self._data)]
+        self._data += kept
+        self.is_cut |= len(kept) < len(data)
+        if self.echoes and kept:
+            stream = (sys.stderr if is_error else sys.stdout).buffer
+            stream.write(kept)
+            stream.flush()
+        return bool(data)
+
+
+class Ending(NamedTuple):
+    status: int  # minus the signal's number, if one ended it
+    is_late: bool
+
+
+def supervise(
+    command: Sequence[str | os.PathLike[str]],
+    output: Output,
+    deadline: float,
+    servers: Mapping[int, Callable[[], bool]] | None = None,
+    **options: Any,
+) -> Ending:
+    """Each server is called when its descriptor can be read, until it gives False."""
+    # One pipe for both keeps the order of what is printed.
+    errors = subprocess.PIPE if output.echoes else subprocess.STDOUT
+    options = {"stdin": subprocess.DEVNULL, "stderr": errors, **options}
+    with (
+        selectors.PollSelector() as selector,
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, start_new_session=True, **options
+        ) as child,
+    ):
+        try:
+            # The pipes come first, so that what was printed is shown before a long launch.
+            for pipe in filter(None, (child.stdout, child.stderr)):
+                reader = partial(output.read, pipe.fileno(), pipe is child.stderr)
+                selector.register(pipe, selectors.EVENT_READ, reader)
+            for descriptor, server in (servers or {}).items():
+                selector.register(descriptor, selectors.EVENT_READ, server)
+            while child.poll() is None and time.monotonic() < deadline:
+                for key, _ in selector.select(_POLL_SECONDS):
+                    if not key.data():
+                        selector.unregister(key.fd)
+            if is_late := child.poll() is None:
+                child.send_signal(signal.SIGXCPU)
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_LAST_WORDS_SECONDS)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+        for key, _ in selector.select(0):
+            if key.fd not in (servers or {}):
+                key.data()
+        return Ending(child.wait(), is_late)

@@ -1,0 +1,70 @@
+"""ProgramRun: what running a whole program gives."""
+
+from dataclasses import dataclass
+
+from gpuadd._checker.findings import (
+    Finding,
+    as_html,
+    as_text,
+    container,
+    preformatted,
+    shorten_output,
+    tally,
+)
+from gpuadd._seeing.geometry import Dims
+from gpuadd._tables import Table
+
+_MOST_LINES = 200  # of the output, when a run is shown
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: str
+    grid: Dims
+    block: Dims
+    shared_bytes: int
+    line: int | None  # the host's
+    refused: bool = False
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class ProgramRun(Table):
+    """What a program did. It is `ok` if its exit status is 0 and no finding is an error.
+
+    `output` is its standard output and standard error together. If a signal ended it,
+    `exit_status` is minus that signal's number. `launches` always comes from the simulator.
+    """
+
+    ok: bool
+    findings: tuple[Finding, ...]
+    output: str
+    exit_status: int | None
+    launches: tuple[Launch, ...]
+    _name: str = "program.cu"
+    _device: str | None = None
+    _is_simulated: bool = True
+
+    @property
+    def simulated(self) -> bool:
+        """Whether `output` and `exit_status` are from the simulator, and not from a GPU."""
+        return self._is_simulated
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def _title(self) -> str:
+        how = f"simulated as the {self._device}" if self._device else "simulated"
+        how = how if self.simulated else f"on the {self._device}"
+        status = f", but exit status {self.exit_status}" if (self.exit_status or 0) > 0 else ""
+        if any(finding.error for finding in self.findings):
+            status = status.replace("but", "and")
+        return f"{self._name}, {how}: {tally(self.findings)}{status}"
+
+    def __repr__(self) -> str:
+        shown = shorten_output(self.output, _MOST_LINES)
+        return "\n".join([*shown, self._title(), *as_text(self.findings)])
+
+    def _repr_html_(self) -> str:
+        shown = shorten_output(self.output, _MOST_LINES)
+        body = preformatted("\n".join(shown)) * bool(shown) + as_html(self.findings)
+        return container(self._title(), body)

@@ -1,0 +1,181 @@
+"""gpuadd.run: the way from a program's source to its ProgramRun."""
+
+import dataclasses
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from gpuadd._checker.compiler import read_source
+from gpuadd._checker.findings import Finding
+from gpuadd._checker.kernel import default_gpu, find_gpu, read_timeout
+from gpuadd._checker.messages import explain_warnings
+from gpuadd._devices import GPUInfo
+from gpuadd._errors import NoGPUError
+from gpuadd._programs import crashes
+from gpuadd._programs.build import Build, Executable
+from gpuadd._programs.channel import Channel
+from gpuadd._programs.host import HostCode
+from gpuadd._programs.kernels import Module
+from gpuadd._programs.log import Log
+from gpuadd._programs.memory import DeviceMemory
+from gpuadd._programs.process import Output, supervise
+from gpuadd._programs.result import ProgramRun
+from gpuadd._programs.runtime import Runtime
+from gpuadd._simulator import MAX_OUTPUT_BYTES
+
+
+def run(
+    source: str | os.PathLike[str],
+    arguments: Sequence[str | os.PathLike[str]] = (),
+    *,
+    options: Sequence[str] = (),
+    device: str | int | None = None,
+    timeout: float = 60,
+) -> ProgramRun:
+    """Compile a whole CUDA program with nvcc, run it, and find its mistakes. It needs no GPU.
+
+    `source` is text or a Path. `arguments` go to the program, and `options` to nvcc. Its launches
+    are simulated. With device="cuda", a program with no error is then run again, on the GPU. Each
+    run is stopped after `timeout` seconds.
+
+    The host code runs natively, with your rights: this is no sandbox.
+    """
+    return Runner(arguments, device, timeout).run(source, options)
+
+
+class Runner:
+    """As a command, the program has this process's standard input, and prints as it goes."""
+
+    def __init__(
+        self,
+        arguments: Sequence[str | os.PathLike[str]],
+        device: str | int | None,
+        timeout: float,
+        reads_input: bool = False,
+        echoes: bool = False,
+    ) -> None:
+        if not isinstance(arguments, list | tuple) or not all(
+            isinstance(x, str | os.PathLike) for x in arguments
+        ):
+            raise TypeError(f'arguments is a list of str, such as ["1000"], not {arguments!r:.80}')
+        self._arguments, self._timeout = arguments, read_timeout(timeout)
+        self._gpu, self._reads_input, self._echoes = find_gpu(device), reads_input, echoes
+
+    def run(self, source: str | os.PathLike[str], options: Sequence[str]) -> ProgramRun:
+        read, gpu = read_source(source, options), self._gpu
+        with TemporaryDirectory(prefix="gpuadd-") as folder:
+            build = Build(read, Path(folder))
+            if not (gpu and gpu.present):
+                return self._simulate(build, Output(self._echoes))
+
+            _require_driver(build, gpu)
+            rewind_input, output = self._mark_input(), Output()
+            simulated = self._simulate(build, output)
+            if any(finding.error for finding in simulated.findings):
+                if self._echoes:
+                    print(output, end="", flush=True)
+                return simulated
+            rewind_input()
+            return self._run_on_gpu(build, gpu, simulated)
+
+    def _mark_input(self) -> Callable[[], object]:
+        """A file can be read by both runs, but not a pipe or a terminal."""
+        with suppress(OSError):
+            if self._reads_input:
+                position = os.lseek(0, 0, os.SEEK_CUR)
+                return lambda: os.lseek(0, position, os.SEEK_SET)
+        return lambda: None
+
+    def _simulate(self, build: Build, output: Output) -> ProgramRun:
+        executable, gpu, log = build.for_simulator(), self._gpu or default_gpu(), Log()
+        host = HostCode(executable.path, executable.listing)
+        ours, theirs = socket.socketpair()
+        with ours, theirs, closing(DeviceMemory(gpu.total_memory or 0)) as memory:
+            module = Module(build, executable.listing, gpu, memory)
+            deadline = time.monotonic() + self._timeout
+            runtime = Runtime(module, memory, log, deadline, self._gpu is not None)
+            files = {"GPUADD_CHANNEL": theirs.fileno(), "GPUADD_MEMORY_FILE": memory.file}
+            servers = {ours.fileno(): Channel(ours, runtime, host).serve}
+            status = self._execute(
+                executable, build.environment, output, log, runtime, files, servers
+            )
+            runtime.finish(status == 0)
+        log.add(*explain_warnings(executable.listing, executable.warnings))
+        return ProgramRun(
+            ok=status == 0 and not any(finding.error for finding in log.findings),
+            findings=log.findings,
+            output=str(output),
+            exit_status=status,
+            launches=tuple(runtime.launches),
+            _name=build.name,
+            _device=self._gpu.name if self._gpu else None,
+            _is_simulated=True,
+        )
+
+    def _run_on_gpu(self, build: Build, gpu: GPUInfo, simulated: ProgramRun) -> ProgramRun:
+        executable, output, log = build.for_gpu(gpu), Output(self._echoes), Log()
+        log.add(*(x for x in simulated.findings if x.kind != "simulator" and x != _OUTPUT_CUT))
+        # The program sees that GPU alone, as it did in the simulator.
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        chosen = visible.split(",")[gpu.index or 0] if visible else str(gpu.index)
+        environment = build.environment | {"CUDA_VISIBLE_DEVICES": chosen}
+        status = self._execute(executable, environment, output, log, None, {}, {})
+        return dataclasses.replace(
+            simulated,
+            ok=status == 0 and not any(finding.error for finding in log.findings),
+            findings=log.findings,
+            output=str(output),
+            exit_status=status,
+            _is_simulated=False,
+        )
+
+    def _execute(
+        self,
+        executable: Executable,
+        environment: dict[str, str],
+        output: Output,
+        log: Log,
+        runtime: Runtime | None,
+        files: dict[str, int],
+        servers: dict[int, Callable[[], bool]],
+    ) -> int:
+        """Runs it, logs a crash, and gives the exit status. The program is told of each file."""
+        with TemporaryFile() as crash_file:
+            files = files | {"GPUADD_CRASH_FILE": crash_file.fileno()}
+            status, is_late = supervise(
+                [executable.name, *self._arguments],
+                output,
+                runtime.deadline if runtime else time.monotonic() + self._timeout,
+                servers,
+                executable=executable.path,
+                env=environment | {name: str(number) for name, number in files.items()},
+                pass_fds=list(files.values()),
+                stdin=None if self._reads_input else subprocess.DEVNULL,
+            )
+            host = HostCode(executable.path, executable.listing)
+            crash = crashes.read_crash(crash_file.read(), status, host)
+        if is_late or (runtime and runtime.late_launch):
+            crashes.explain_lateness(log, crash, runtime, self._timeout)
+        elif status < 0:
+            crashes.explain_crash(log, crash, runtime)
+        if output.is_cut:
+            log.add(_OUTPUT_CUT)
+        return status
+
+
+_OUTPUT_CUT = Finding(
+    kind="output", error=False, message=f"The output was cut off at {MAX_OUTPUT_BYTES >> 20} MiB."
+)
+
+
+def _require_driver(build: Build, gpu: GPUInfo) -> None:
+    if gpu.driver_version and gpu.driver_version[0] < build.toolkit.version:
+        raise NoGPUError(
+            f"{build.toolkit.nvcc} is of CUDA {build.toolkit.version}, and the driver stops at "
+            f"{gpu.driver_version[0]}. Update the driver, or set CUDA_HOME to an older toolkit"
+        )

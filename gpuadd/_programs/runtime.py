@@ -1,0 +1,311 @@
+"""The simulated GPU, which answers a program's CUDA calls.
+
+The C code in cudart/ names a method of Runtime in each request. The method gives a number, a Reply
+or nothing, and raises CallError to make the call fail.
+"""
+
+import dataclasses
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from gpuadd._checker.configuration import Configuration
+from gpuadd._checker.parameters import demangle
+from gpuadd._programs.copies import Copier, Region
+from gpuadd._programs.host import Call
+from gpuadd._programs.kernels import Module, ProgramKernel, most_shared_memory
+from gpuadd._programs.launches import ProgramLaunch, note_itemsizes
+from gpuadd._programs.log import CallError, Code, Log
+from gpuadd._programs.memory import Allocation, DeviceMemory
+from gpuadd._programs.result import Launch
+from gpuadd._programs.streams import Handles
+from gpuadd._simulator import MAX_OUTPUT_BYTES
+from gpuadd._tables import format_count
+
+# After a kernel faults, every other request fails with its error.
+_SURVIVE_A_FAULT = ("note_check", "describe_device", "read_", "measure_parameters", "reset")
+
+
+class Reply(NamedTuple):
+    values: tuple[int, ...] = ()
+    text: str = ""
+
+
+class Runtime:
+    def __init__(
+        self, module: Module, memory: DeviceMemory, log: Log, deadline: float, is_named: bool
+    ) -> None:
+        """Only a GPU that the user has named limits a launch by its registers, as for a Kernel."""
+        self._module, self._gpu, self.memory, self._log = module, module.gpu, memory, log
+        self.deadline, self._counts_registers = deadline, is_named
+        self._copier, self._handles = Copier(memory, log), Handles()
+        self._kernels: dict[int, ProgramKernel] = {}  # by the address of the host's stub
+        self._variables: dict[int, Allocation] = {}  # by the address of the host's stand-in
+        self._fault: CallError | None = None
+        self._unchecked: dict[object, tuple[Call, CallError]] = {}
+
+        # A kernel's printf reaches the host only when the host waits for the GPU.
+        self._held_output, self._due_output = bytearray(), b""
+        self._last_to_print: Call | None = None
+
+        self.launches: list[Launch] = []
+        self.last_call: Call | None = None
+        self.late_launch: tuple[Call, str] | None = None
+
+    def answer(self, call: Call, method: str, words: Iterable[object]) -> tuple[int, Reply, bytes]:
+        """Gives the call's error, its reply, and what the program should print for its kernels."""
+        self.last_call, code, result = call, 0, None
+        try:
+            if self._fault and not method.startswith(_SURVIVE_A_FAULT):
+                self._wait()
+                raise self._fault.with_traceback(None)
+            result = getattr(self, method)(call, *words)
+        except CallError as error:
+            code = error.code
+            self._note_failure(call, error)
+        output, self._due_output = self._due_output, b""
+        return code, result if isinstance(result, Reply) else Reply((result or 0,)), output
+
+    def finish(self, has_succeeded: bool) -> None:
+        """Gives the advice that has to wait for the program's end."""
+        self._copier.finish()
+        for call, error in self._unchecked.values():
+            self._log.advise(call, "unchecked", _never_asked(call, error))
+        if self._held_output and self._last_to_print:
+            lines = format_count(len(self._held_output.splitlines()), "line")
+            message = (
+                f"Kernels print {lines} that a GPU never shows, because the program ends without "
+                "waiting for them. Call cudaDeviceSynchronize() after the launch."
+            )
+            self._log.advise(self._last_to_print, "output", message)
+        # A program that gives up is not expected to tidy up.
+        for leaked in self.memory.live.values() if has_succeeded and not self._fault else ():
+            if not leaked.variable:
+                message = f"The {leaked.size:,} bytes of {leaked.name} are never freed"
+                message += f" with {_freer_of(leaked)}."
+                self._log.advise(leaked.made, "leak", message, array=leaked.name)
+
+    def _wait(self) -> None:
+        self._due_output = bytes(self._held_output)
+        self._held_output.clear()
+
+    # Errors
+
+    def _note_failure(self, call: Call, error: CallError) -> None:
+        """A fault fails many calls, and it is enough that the program looks at one of them."""
+        key = error if error is self._fault else call.stack
+        if call.is_result_used:
+            self._unchecked.pop(key, None)
+        else:
+            self._unchecked.setdefault(key, (call, error))
+
+    def note_check(self, call: Call) -> None:
+        self._unchecked.clear()
+
+    def accept(self, call: Call) -> None:
+        """For a hint or a setting, which changes no result."""
+
+    # The device
+
+    def describe_device(self, call: Call, device: int) -> Reply:
+        if device != 0:
+            raise CallError(Code.InvalidDevice, f"there is no device {device}, only device 0")
+        return Reply((self._gpu.total_memory or 0,), self._gpu.name)
+
+    def read_property(self, call: Call, name: str, axis: int = 0) -> int:
+        others = {"yes": 1, "no": 0, "most_shared_memory_per_block": most_shared_memory(self._gpu)}
+        value = others[name] if name in others else getattr(self._gpu, name)
+        return int(value[axis] if isinstance(value, tuple) else value or 0)
+
+    def read_attribute(self, call: Call, device: int, name: str, axis: int = 0) -> int:
+        self.describe_device(call, device)
+        if name == "invalid":
+            raise CallError(Code.InvalidValue, "there is no such attribute")
+        if name == "unknown" or getattr(self._gpu, name, 0) is None:
+            message = f"gpuadd does not know this attribute of the {self._gpu.name}, and gives 0."
+            self._log.advise(call, "simulator", message)
+            return 0
+        return self.read_property(call, name, axis)
+
+    def reset(self, call: Call) -> None:
+        self._wait()
+        for allocation in [x for x in self.memory.live.values() if not x.variable]:
+            self.memory.free(call, allocation)
+
+    # Memory
+
+    def allocate(self, call: Call, kind: str, size: int, result: int) -> Reply:
+        if not result:
+            raise CallError(Code.InvalidValue, "it needs the address of a pointer, as in &d_a")
+        if not size:
+            return Reply()
+        # The other half is for the host's own arrays, and the simulator's records.
+        half_of_ram = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+        if half_of_ram < self.memory.in_use + size <= self.memory.capacity:
+            message = (
+                f"The GPU has room for these {size:,} bytes, but the simulator takes at most half "
+                f"of this machine's memory, so {call.name} fails here."
+            )
+            self._log.advise(call, "simulator", message)
+            raise CallError(Code.MemoryAllocation)
+        allocation = self.memory.allocate(call, kind, size)
+        return Reply((allocation.address, *allocation.pages))
+
+    def free(self, call: Call, address: int) -> int:
+        """Gives the bytes that the program must unmap."""
+        if not address:
+            return 0
+        allocation = self.memory.find(address)
+        if not allocation or allocation.variable:
+            raise CallError(Code.InvalidValue, "CUDA did not allocate that memory")
+        if allocation.freed:
+            raise CallError(Code.InvalidValue, f"{allocation.freed} has freed {allocation.name}")
+        if address != allocation.address:
+            raise CallError(Code.InvalidValue, f"that is not the start of {allocation.name}")
+        if _freer_of(allocation) != call.function.removesuffix("Async"):
+            raise CallError(Code.InvalidValue, f"{allocation.name} is for {_freer_of(allocation)}")
+        if not call.function.endswith("Async"):
+            self._wait()
+        self.memory.free(call, allocation)
+        return allocation.pages[1]
+
+    def count_memory(self, call: Call) -> Reply:
+        return Reply((self.memory.capacity - self.memory.in_use, self.memory.capacity))
+
+    def find_pinned(self, call: Call, address: int) -> int:
+        allocation = self.memory.find(address)
+        if not allocation or allocation.kind == "device" or allocation.freed:
+            raise CallError(Code.InvalidValue, "that memory is not from cudaHostAlloc")
+        return address
+
+    def register_variable(self, call: Call, host: int, symbol: str, size: int, kind: str) -> Reply:
+        # The optimiser drops a static variable that no kernel uses, but copies can still name it.
+        found = [x.offset for x in self._module.variables if x.symbol == symbol]
+        offset = self._module.file_offset + found[0] if found else self.memory.reserve(size)
+        variable = self.memory.place(call, kind, offset, size, demangle(symbol))
+        self._variables[host or variable.address] = variable
+        return Reply((variable.address, *variable.pages))
+
+    def find_symbol(self, call: Call, host: int, wanted: str) -> int:
+        if host not in self._variables:
+            cause = "it takes a __device__ or __constant__ variable itself, not its name in quotes"
+            raise CallError(Code.InvalidSymbol, f"{cause} or a pointer from cudaMalloc")
+        return self._variables[host].size if wanted == "size" else self._variables[host].address
+
+    def copy(self, call: Call, *numbers: int) -> Reply:
+        to, to_pitch, to_heap, source, source_pitch, source_heap, width, height, kind = numbers
+        find = self.memory.find
+        ends = (
+            Region("destination", to, to_pitch, width, height, find(to), to_heap),
+            Region("source", source, source_pitch, width, height, find(source), source_heap),
+        )
+        moved = self._copier.copy(call, *ends, kind)
+        if not call.function.endswith("Async") and not all(x.is_on_device for x in ends):
+            self._wait()
+        return Reply((*moved, *(x.file_offset for x in ends)))
+
+    def fill(self, call: Call, address: int, pitch: int, width: int, rows: int, value: int) -> None:
+        region = Region("destination", address, pitch, width, rows, self.memory.find(address))
+        self._copier.fill(call, region, value)
+
+    # Streams and events
+
+    def create(self, call: Call, kind: str, is_timed: int = False) -> int:
+        return self._handles.create(kind, bool(is_timed))
+
+    def destroy(self, call: Call, kind: str, handle: int) -> None:
+        self._handles.destroy(kind, handle)
+
+    def query(self, call: Call, kind: str, handle: int) -> None:
+        self._handles.require(kind, handle)
+
+    def synchronize(self, call: Call, kind: str, handle: int) -> None:
+        self._handles.require(kind, handle)
+        self._wait()
+
+    def record(self, call: Call, event: int, stream: int) -> None:
+        self._handles.record(event, stream)
+
+    def time_between(self, call: Call, start: int, end: int) -> int:
+        """Not 0, since programs divide by it."""
+        self._handles.require_times(start, end)
+        message = (
+            "The elapsed time means nothing: the simulator has no clock, and always gives 1 ms. "
+            "Only a real GPU can time a kernel."
+        )
+        self._log.advise(call, "simulator", message)
+        return 1
+
+    # Kernels
+
+    def register_kernel(self, call: Call, stub: int, symbol: str) -> None:
+        with suppress(ValueError):  # the PTX lacks a kernel that is compiled only for the host
+            self._kernels[stub] = ProgramKernel(self._module, symbol)
+
+    def _kernel(self, stub: int) -> ProgramKernel:
+        if stub not in self._kernels:
+            raise CallError(Code.InvalidResourceHandle, "that function is not a kernel")
+        return self._kernels[stub]
+
+    def describe_kernel(self, call: Call, stub: int) -> Reply:
+        kernel = self._kernel(stub)
+        limits = kernel.max_threads, kernel.registers, kernel.max_dynamic_bytes
+        return Reply((kernel.needs.shared_bytes, kernel.needs.local_bytes, *limits))
+
+    def allow_shared_memory(self, call: Call, stub: int, size: int) -> None:
+        self._kernel(stub).allow_shared_memory(size)
+
+    def count_active_blocks(self, call: Call, stub: int, threads: int, dynamic_bytes: int) -> int:
+        return self._kernel(stub).count_active_blocks(threads, dynamic_bytes)
+
+    def count_spare_shared_memory(self, call: Call, stub: int, blocks: int) -> int:
+        return self._kernel(stub).count_spare_shared_memory(blocks)
+
+    def measure_parameters(self, call: Call, stub: int) -> Reply:
+        sizes = self._kernels[stub].sizes if stub in self._kernels else []
+        return Reply(text=" ".join(map(str, sizes)))
+
+    def launch(self, call: Call, stub: int, *words: Any) -> None:
+        kernel, values = self._kernel(stub), words[7:]
+        configuration = Configuration(words[:3], words[3:6], words[6])
+        title = f"{kernel.name}{configuration}"
+        note_itemsizes(kernel, values, self.memory)
+        record = Launch(kernel.name, *configuration, call.host.listing.place(call.line)[1] or None)
+        try:
+            kernel.require_launchable(configuration, self._counts_registers)
+        except CallError as error:
+            self.launches.append(dataclasses.replace(record, refused=True))
+            message = f"CUDA refuses {title} with {error.code}: {error.cause}. No thread runs."
+            self._log.error(call, "launch", message)
+            raise CallError(error.code) from None
+
+        launch = ProgramLaunch(kernel, configuration, values, self.memory)
+        launch.simulate(self.deadline)
+        self.launches.append(record)
+        self._log.add(*(dataclasses.replace(x, launch=title) for x in launch.explain()))
+        if launch.output:
+            self._held_output += launch.output.encode()[: MAX_OUTPUT_BYTES - len(self._held_output)]
+            self._last_to_print = call
+        if launch.fault:
+            self._fault = CallError(launch.fault, f"{title} has faulted before it")
+        if time.monotonic() > self.deadline:
+            self.late_launch = call, title
+
+
+def _freer_of(allocation: Allocation) -> str:
+    return "cudaFreeHost" if allocation.kind == "pinned" else "cudaFree"
+
+
+def _never_asked(call: Call, error: CallError) -> str:
+    cause = f", as {error.cause}" * bool(error.cause)
+    if call.function == "launch":
+        return (
+            f"The launch fails with {error.code}{cause}, and the program never asks. "
+            "Check cudaGetLastError() after each launch."
+        )
+    return (
+        f"{call.name} fails with {error.code}{cause}, and the program never asks. "
+        "Check what each CUDA call returns."
+    )
