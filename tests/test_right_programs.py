@@ -21,8 +21,6 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 ADVICE = {
     "timers": {"simulator"},
     "structs with padding": {"uncoalesced", "uninitialized"},
-    "row pointers": set(),
-    "a functor, halves and a maximum": set(),
 }
 
 

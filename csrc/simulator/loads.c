@@ -100,7 +100,9 @@ static void report_outside(sim_state *sim, const sim_request *r, sim_thread thre
 {
     sim_offence offence = {.thread = thread, .index = offset, .bytes = 1 << r->element_shift};
     if (r->site.allocation == SIM_NONE) {
-        sim_report(sim, SIM_OUT_OF_BOUNDS, r->site, offence);
+        /* These are kept apart from the null pointers that reading through them leads to. */
+        const bool is_hosts = offset >> 32 > 0 && offset >> 48 == 0;
+        sim_report(sim, is_hosts ? SIM_HOST_ADDRESS : SIM_OUT_OF_BOUNDS, r->site, offence);
         return;
     }
     const int64_t start = offset < 0 ? offset : ga_max(offset, r->place.size);

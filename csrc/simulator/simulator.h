@@ -56,6 +56,7 @@ typedef struct {
 /* gpuadd/_checker/messages.py explains each of these. */
 #define SIM_CAUSES(X)                                                                              \
     X(OUT_OF_BOUNDS)                                                                               \
+    X(HOST_ADDRESS)                                                                                \
     X(PRINTF_ARGUMENT)                                                                             \
     X(MISALIGNED)                                                                                  \
     X(RACE)                                                                                        \

@@ -31,6 +31,7 @@ class Case:
         self.launch = simulation.configuration
         self.memory = simulation.memory_at(evidence.site)
         self.name = self.memory.name if self.memory else ""
+        self.argument = self.memory.argument if self.memory else None
         self.verb = "write" if evidence.site.is_write else "read"
         self.first = self.launch.name(evidence.thread)
         self.other = self.launch.name(evidence.other_thread)
@@ -266,6 +267,7 @@ class Cause(NamedTuple):
 
 CAUSES = {
     "OUT_OF_BOUNDS": Cause("out-of-bounds", True, out_of_bounds),
+    "HOST_ADDRESS": Cause("out-of-bounds", True, out_of_bounds),
     "PRINTF_ARGUMENT": Cause(
         "out-of-bounds",
         True,
@@ -352,13 +354,13 @@ def _is_scratch_of_tiles(case: Case) -> bool:
 def _finding(case: Case, cause: Cause) -> Finding:
     seen, memory = case.seen, case.memory
     block, thread = case.launch.locate(seen.thread)
-    is_access = memory is not None or seen.cause == "OUT_OF_BOUNDS"
+    is_access = memory is not None or seen.cause in ("OUT_OF_BOUNDS", "HOST_ADDRESS")
     return Finding(
         kind=cause.kind,
         error=cause.is_error,
         message=cause.explain(case).strip(),
         access=("write" if seen.site.is_write else "read") if is_access else None,
-        argument=memory.argument if memory else None,
+        argument=case.argument,
         array=case.name or None,
         **on_line(case.simulation.source, seen.site.line),
         threads=seen.threads,

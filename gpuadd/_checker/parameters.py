@@ -48,6 +48,12 @@ class Parameter(NamedTuple):
         return DTYPES.get(self.base)
 
 
+def choose(parameters: tuple[Parameter, ...], positions: list[int], is_write: bool) -> int:
+    """An array that is passed at several positions is taken to be read first and written last."""
+    writable = [i for i in positions if not parameters[i].is_const]
+    return (writable or positions)[-1] if is_write else positions[0]
+
+
 def demangle(symbol: str) -> str:
     if not symbol.startswith("_Z"):
         return symbol

@@ -13,6 +13,7 @@ from gpuadd._checker.arguments import Arguments, Array
 from gpuadd._checker.configuration import Configuration
 from gpuadd._checker.evidence import Memory, SimulatedLaunch
 from gpuadd._checker.function import Function
+from gpuadd._checker.parameters import choose
 from gpuadd._seeing.measuring import bytes_of
 
 
@@ -82,9 +83,7 @@ class Simulation(SimulatedLaunch):
         return np.frombuffer(data, np.uint32).astype(np.int64).reshape(shape)
 
     def argument_for(self, index: int, is_write: bool) -> Memory:
-        """An array that was passed twice is taken to be read first and written last."""
         parameters, array = self.function.parameters, self.arguments.arrays[index]
         positions = [i for i, value in enumerate(self.arguments.values) if value == index]
-        writable = [i for i in positions if not parameters[i].is_const]
-        position = (writable or positions)[-1] if is_write else positions[0]
+        position = choose(parameters, positions, is_write)
         return Memory(parameters[position].name, "global", array.nbytes, position, array)

@@ -35,6 +35,8 @@ class Channel:
             error, (values, text), output = self._runtime.answer(
                 call, method, map(_read_word, words)
             )
+            if self._runtime.late_launch:  # the program must not go on with half a result
+                return False
             values = (*values, 0, 0, 0, 0, 0)[:5]
             # Another thread may have ended the program, and then nothing reads the reply.
             with suppress(TimeoutError):

@@ -7,7 +7,7 @@ from gpuadd._checker.configuration import Configuration
 from gpuadd._checker.evidence import Memory, SimulatedLaunch
 from gpuadd._checker.findings import Finding
 from gpuadd._checker.messages import CAUSES, Case, Cause, arrange, explain, out_of_bounds
-from gpuadd._checker.parameters import Parameter
+from gpuadd._checker.parameters import Parameter, choose
 from gpuadd._programs.copies import COUNT_BYTES
 from gpuadd._programs.kernels import ProgramKernel
 from gpuadd._programs.log import Code
@@ -15,6 +15,7 @@ from gpuadd._programs.memory import ADDRESSES, Allocation, DeviceMemory
 
 # What stops a kernel on a GPU, and makes the program's later calls fail.
 _FAULTS = {
+    "HOST_ADDRESS": Code.IllegalAddress,
     "MISALIGNED": Code.MisalignedAddress,
     "ASSERT": Code.Assert,
     "TRAP": Code.LaunchFailure,
@@ -72,8 +73,7 @@ class ProgramLaunch(SimulatedLaunch):
         positions = [i for i, x in self._pointers.items() if self._memory.find(x) is allocation]
         if not positions:
             return Memory(allocation.name, "global", allocation.size, None, allocation.data)
-        writable = [i for i in positions if not parameters[i].is_const]
-        position = (writable or positions)[-1] if is_write else positions[0]
+        position = choose(parameters, positions, is_write)
         parameter = parameters[position]
         # Indexes count from the allocation's start, which a pointer into its middle does not name.
         name = parameter.name if self._pointers[position] == allocation.address else allocation.name
@@ -103,18 +103,28 @@ class ProgramLaunch(SimulatedLaunch):
             may_be_padding = case.noun != "element" and allocation.written.any()
             message = _uninitialized(case, allocation, bool(may_be_padding))
             return Cause(usual.kind, not may_be_padding, lambda _: message)
-        if seen.cause != "OUT_OF_BOUNDS" or (case.memory and not allocation):
-            return usual
-        if allocation:
+        if seen.cause == "OUT_OF_BOUNDS" and allocation:
             return usual._replace(explain=lambda x: out_of_bounds(x, _bytes_meant(x, allocation)))
-        if _is_on_host(seen.element):
-            return Cause("host-pointer", True, self._host_pointer)
-        if (freed := self._memory.find(seen.element)) and freed.freed:
-            return usual._replace(explain=lambda x: _after_free(x, freed))
-        # A row pointer that is read from the host comes as 0, which is no mistake of its own.
-        if any(x.site.allocation < 0 and _is_on_host(x.element) for x in self.evidence):
+        if seen.cause == "HOST_ADDRESS":
+            return self._find_owner(case) or usual
+        # A pointer that is read from the host comes as 0, which is no mistake of its own.
+        is_null = seen.cause == "OUT_OF_BOUNDS" and not case.memory
+        if is_null and any(x.cause == "HOST_ADDRESS" for x in self.evidence):
             return usual._replace(explain=lambda _: "")
         return usual
+
+    def _find_owner(self, case: Case) -> Cause | None:
+        """Freed memory is not given to the simulator, which takes it for the host's."""
+        address = case.seen.element
+        if (freed := self._memory.find(address)) and freed.freed:
+            return Cause("out-of-bounds", True, lambda x: _after_free(x, freed))
+        if not _is_on_host(address):
+            return None
+        if below := [x for x in self._pointers.values() if _is_on_host(x) and x <= address]:
+            positions = [i for i, x in self._pointers.items() if x == max(below)]
+            case.argument = choose(self._kernel.parameters, positions, case.seen.site.is_write)
+            case.name = self._kernel.parameters[case.argument].name
+        return Cause("host-pointer", True, self._host_pointer)
 
     def _host_pointer(self, case: Case) -> str:
         parameters = self._kernel.parameters

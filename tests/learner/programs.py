@@ -122,6 +122,8 @@ int main() {
         add<<<part / 256, 256, 0, streams[s]>>>(d + at, d + at, e + at, part);
         cudaMemcpyAsync(h + at, e + at, 4 * part, cudaMemcpyDeviceToHost, streams[s]);
     }
+    cudaLaunchHostFunc(streams[0], [](void *h) { printf("%g\n", ((float *)h)[5]); }, h);
+    cudaStreamAddCallback(streams[0], [](cudaStream_t, cudaError_t e, void *) { printf("%d\n", e); }, 0, 0);
     cudaEventRecord(done, streams[0]);
     cudaStreamWaitEvent(streams[1], done);
     while (cudaStreamQuery(streams[1]) == cudaErrorNotReady) {}
@@ -362,7 +364,8 @@ cudaOccupancyMaxActiveBlocksPerMultiprocessor(&n, put, 0, 0); cudaLaunchKernel((
 (put<<<1, 1, 50000>>>(d), cudaPeekAtLastError()); (put<<<1, 256>>>(d), cudaPeekAtLastError())
 (put<<<1, 1>>>(0), cudaDeviceSynchronize()); cudaGetLastError(); cudaGetDevice(&n); cudaFree(d)
 """
-FAILING = r"""
+FAILING = (
+    r"""
 #include <stdio.h>
 #include <stdlib.h>
 #define SHOW(call) { cudaError_t error = call; printf("%s: %s, %s\n", #call, cudaGetErrorName(error), cudaGetErrorString(cudaGetLastError())); }
@@ -375,4 +378,7 @@ int main() {
     cudaEvent_t timed, untimed;
     cudaMalloc(&d, 4000); cudaMalloc(&e, 4000); cudaMallocHost(&pinned, 4000);
     cudaEventCreate(&timed); cudaEventCreateWithFlags(&untimed, cudaEventDisableTiming);
-""" + "".join(f"SHOW({x})\n" for x in _CALLS.strip().replace("\n", "; ").split("; ")) + "}"
+"""
+    + "".join(f"SHOW({x})\n" for x in _CALLS.strip().replace("\n", "; ").split("; "))
+    + "}"
+)

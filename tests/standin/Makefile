@@ -3,11 +3,13 @@
 PYTHON ?= python
 SANITIZE ?= address
 TESTS ?= tests
+MARKS ?= not large and not programs
 CUDA_HOME ?= $(dir $(realpath $(shell command -v nvcc)))..
 
 BUILD := build/standin-$(SANITIZE)
 SOURCES := $(filter-out csrc/gpu/absent.c,$(wildcard csrc/*/*.c kernels/*.cu tests/standin/*.c))
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
+CUDART := gpuadd/_programs/cudart
 SIMULATOR := $(filter $(BUILD)/csrc/simulator/%,$(OBJECTS))
 
 address_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -29,12 +31,12 @@ NVRTC := $(shell $(PYTHON) -c "import sysconfig; print(sysconfig.get_path('platl
 # Python leaks by design at exit, so the tests count gpuadd's own allocations instead.
 # The thread sanitizer needs addresses that are not randomized, which setarch -R gives.
 test: $(BUILD)/gpuadd/_core.abi3.so $(BUILD)/gpuadd/_simulator.abi3.so
-	cp --parents gpuadd/*.py gpuadd/*/*.py $(BUILD)
+	cp --parents gpuadd/*.py gpuadd/*/*.py $(CUDART)/*.[ch] $(BUILD)
 	setarch -R env PYTHONSAFEPATH=1 PYTHONPATH=$(abspath $(BUILD)) GPUADD_DEVICE=cuda \
 		LD_PRELOAD="$$($(CC) -print-file-name=$($(SANITIZE)_RUNTIME)) libstdc++.so.6" \
 		LD_LIBRARY_PATH=$(NVRTC)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH} \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS=halt_on_error=1 \
-		$(PYTHON) -m pytest -q --capture=sys -m "not large" $(TESTS)
+		$(PYTHON) -m pytest -q --capture=sys -m "$(MARKS)" $(TESTS)
 
 # -Bsymbolic keeps a real cudart that another library has loaded from taking the stand-in's place.
 $(BUILD)/gpuadd/_core.abi3.so: $(filter-out $(SIMULATOR),$(OBJECTS))
@@ -55,7 +57,12 @@ $(BUILD)/%.cu.o: %.cu
 	$(CXX) $(AS_HOST_CODE) $(FLAGS) -fno-strict-aliasing -Wno-unknown-pragmas -c $< -o $@
 
 # clang-tidy needs the same headers.
-tidy: $(addprefix tidy/,$(SOURCES) csrc/gpu/absent.c benchmarks/kernels.cu tests/occupancy_oracle.c)
+tidy: $(addprefix tidy/,$(SOURCES) csrc/gpu/absent.c benchmarks/kernels.cu tests/occupancy_oracle.c \
+	$(wildcard $(CUDART)/*.c examples/*.cu))
+
+# CUDA sets these functions' parameters, and the simulator has no use for some.
+tidy/$(CUDART)/%.c:
+	clang-tidy --quiet --checks=-misc-unused-parameters $(CUDART)/$*.c -- -std=c11 $(DEFINES)
 
 tidy/%.c:
 	clang-tidy --quiet $*.c -- -std=c11 $(DEFINES) -DGA_WHY_NO_CUDA='"why"'

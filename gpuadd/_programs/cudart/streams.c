@@ -59,6 +59,23 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     FORWARD("query event %p", (void *)event);
 }
 
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
+{
+    const cudaError_t error = cudaStreamQuery(stream);
+    if (!error)
+        fn(userData);
+    return error;
+}
+
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
+                                  void *userData, unsigned flags)
+{
+    const cudaError_t error = cudaStreamQuery(stream);
+    if (!error)
+        callback(stream, cudaSuccess, userData);
+    return error;
+}
+
 cudaError_t cudaEventCreate(cudaEvent_t *event)
 {
     FORWARD_INTO(event, "create event 1");
