@@ -67,8 +67,10 @@ tidy/$(CUDART)/%.c:
 tidy/%.c:
 	clang-tidy --quiet $*.c -- -std=c11 $(DEFINES) -DGA_WHY_NO_CUDA='"why"'
 
+# The examples keep the textbooks' `int i = blockIdx.x * ...` and exit().
+tidy/examples/%: UNCHECKED := --checks=-bugprone-narrowing-conversions,-concurrency-mt-unsafe
 tidy/%.cu:
-	clang-tidy --quiet $*.cu -- -x cuda --cuda-host-only -nocudalib --cuda-path=$(CUDA_HOME) \
+	clang-tidy --quiet $(UNCHECKED) $*.cu -- -x cuda --cuda-host-only -nocudalib --cuda-path=$(CUDA_HOME) \
 		-std=c++17 -isystem $(CUDA_HOME)/include/cccl $(DEFINES)
 
 .PHONY: test tidy

@@ -29,7 +29,7 @@ gpuadd_reply gpuadd_ask(const char *call, const char *format, ...)
 #define FORWARD_INTO(result, ...)                                                                  \
     const gpuadd_reply reply = ASK(__VA_ARGS__);                                                   \
     if (!reply.error && (result))                                                                  \
-        *(result) = (__typeof__(*(result)))reply.values[0];                                        \
+        *(result) = (__typeof__(*(result)))reply.values[0]; /* NOLINT(performance-*) */            \
     return (cudaError_t)reply.error
 
 /* Ends the program, when the runtime itself cannot go on. */

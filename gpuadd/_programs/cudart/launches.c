@@ -51,7 +51,8 @@ static char *spell_arguments(void **arguments, char *sizes)
     char *text;
     size_t length;
     FILE *file = open_memstream(&text, &length);
-    for (size_t size; file && (size = strtoul(sizes, &sizes, 10)); arguments++) {
+    for (; file && *sizes; arguments++) {
+        const size_t size = strtoul(sizes, &sizes, 10);
         fputs(" x", file);
         for (size_t i = 0; i < size; i++)
             fprintf(file, "%02x", ((const unsigned char *)*arguments)[i]);

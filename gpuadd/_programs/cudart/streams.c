@@ -1,8 +1,6 @@
 /* Synchronizing, streams and events. Work is done as soon as it is queued, so nothing waits. */
 #include "channel.h"
 
-// NOLINTBEGIN(performance-no-int-to-ptr): a handle is a number
-
 cudaError_t cudaDeviceSynchronize(void)
 {
     FORWARD("synchronize stream 0");
@@ -85,8 +83,6 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
 {
     FORWARD_INTO(event, "create event %d", !(flags & cudaEventDisableTiming));
 }
-
-// NOLINTEND(performance-no-int-to-ptr)
 
 cudaError_t cudaEventDestroy(cudaEvent_t event)
 {
