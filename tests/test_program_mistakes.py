@@ -118,7 +118,7 @@ def test_a_grid_that_is_rounded_down_is_advice_since_padding_looks_the_same():
 
 
 @pytest.mark.parametrize(
-    ("fault", "code"), [("assert(i < 9);", 710), ("*(int *)((char *)c + 37) = 0;", 716)]
+    ("fault", "code"), [("assert(i < 9);", 710), ("*(short *)((char *)c + 37) = 0;", 716)]
 )
 def test_a_fault_fails_the_later_calls(fault, code):
     run = run_with(
