@@ -116,7 +116,7 @@ class TestCompiling:
             Kernel(FILL, options="-DN=4")
         with pytest.raises(CompileError, match="--nonsense"):
             Kernel(FILL, options=["--nonsense"])
-        with pytest.raises(ValueError, match="device sets the target"):
+        with pytest.raises(ValueError, match="gpuadd chooses the target"):
             Kernel(FILL, options=["-arch=sm_90"])
         with pytest.raises(FileNotFoundError):
             Kernel(Path("absent.cu"))

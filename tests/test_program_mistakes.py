@@ -187,6 +187,31 @@ def test_a_wrong_copy(old, new, line, said):
     assert said in run.findings[0].message
 
 
+def test_an_ampersand_before_a_symbol():
+    copy = "cudaError_t error = cudaMemcpyToSymbol(&k, h, 4); return error;"
+    run = run_with("__global__", "__constant__ float k; __global__", SHOW, copy)
+    assert (errors(run), run.exit_status) == ([("copy", PRINT)], 13)
+
+
+def test_an_ampersand_before_the_hosts_pointer():
+    run = run_with("cudaMemcpy(h, d_c, bytes", "cudaMemcpy(&h, d_c, 400", SHOW, "return 0;")
+    assert errors(run) == [("crash", COPY_BACK)]
+
+
+def test_the_size_of_a_pointer():
+    run = run_with("(h, d_c, bytes", "(h, d_c, sizeof(h)")
+    assert advice(run) == [("copy", COPY_BACK)]
+    assert "sizeof(h) is the size of the pointer" in run.findings[0].message
+
+
+def test_two_allocations_on_one_line_are_not_taken_for_each_other():
+    run = run_with(
+        "bytes);\n    cudaMalloc((", "bytes); cudaMalloc((", "add<<<", "//", "cudaFree", "//"
+    )
+    assert "of the memory from cudaMalloc on line 12, which no" in run.findings[0].message
+    assert "8,000 bytes of 2 allocations" in run.findings[-1].message
+
+
 # Pointers
 
 
@@ -258,8 +283,11 @@ def test_a_crash(statement, number, said):
 
 def test_a_leak_and_an_unchecked_call_are_advice():
     run = run_with("cudaFree(d_a);", "cudaFree(h);\n if (\n cudaFree(h)) {}")
-    assert (run.ok, advice(run)) == (True, [("unchecked", FREE), ("leak", ALLOCATE)])
-    assert "4,000 bytes of d_a" in run.findings[1].message
+    assert (run.ok, advice(run)) == (
+        True,
+        [("free", FREE), ("free", FREE + 1), ("unchecked", FREE), ("leak", ALLOCATE)],
+    )
+    assert "4,000 bytes of d_a" in run.findings[-1].message
 
 
 def test_a_failing_exit_status_is_not_ok():

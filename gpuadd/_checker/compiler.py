@@ -87,7 +87,7 @@ def read_source(source: object, options: object) -> Source:
         raise TypeError(f'options is a list of str, such as ["-DN=4"], not {options!r}')
     for option in options:
         if re.match(r"--?(arch|gpu-architecture)\b", option):
-            raise ValueError(f"{option} cannot be an option: the launch's device sets the target")
+            raise ValueError(f"{option} cannot be an option: gpuadd chooses the target")
     if "\0" in text:
         raise CompileError("the source holds NUL bytes, as UTF-16 does. Save it as UTF-8")
     if re.fullmatch(r"[^\n;{}]*\.cuh?\s*", text):

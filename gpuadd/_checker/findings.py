@@ -65,6 +65,7 @@ def _headed(findings: tuple[Finding, ...]) -> list[tuple[str, Finding]]:
     """Each with the source line above it, unless the finding before has the same."""
     shown = findings[:_MOST_SHOWN]
     lines = [f"{_where(x)}:  {(x.code or '')[:160]}" if x.line else "" for x in shown]
+    lines = [line or "elsewhere:" * any(lines[:i]) for i, line in enumerate(lines)]
     return [("" if i and lines[i - 1] == lines[i] else lines[i], x) for i, x in enumerate(shown)]
 
 

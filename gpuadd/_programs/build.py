@@ -17,7 +17,7 @@ from gpuadd._programs.toolkit import find_toolkit
 _COMPILE_SECONDS = 300
 _CUDART = Path(__file__).with_name("cudart")
 _STEM = "gpuadd_main"  # of the file that nvcc is given, and so of those that it makes
-_OURS_TO_CHOOSE = r"--?(o|output-file|c|code|gencode|generate-code|rdc|dc|l?cudart\w*)(=.*)?|.*\.cu"
+_OURS_TO_CHOOSE = r"o|output-file|c|code|gencode|generate-code|rdc|dc|default-stream|l?cudart\w*"
 _FLAGS = [
     "-Wno-deprecated-gpu-targets",
     "--no-device-link",
@@ -62,7 +62,7 @@ def _why_not_linked(names: list[str]) -> str:
 class Build:
     def __init__(self, source: Source, folder: Path) -> None:
         for option in source.options:
-            if re.fullmatch(_OURS_TO_CHOOSE, option):
+            if re.fullmatch(rf"--?({_OURS_TO_CHOOSE})(=.*)?|.*\.cu", option):
                 raise ValueError(
                     f"{option} cannot be an option: gpuadd builds one source, and chooses its "
                     "target and runtime. The source may #include other .cu files"

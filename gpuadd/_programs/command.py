@@ -18,7 +18,7 @@ def run_command(given: argparse.Namespace) -> int:
     )
     try:
         result = runner.run(Path(given.source), options)
-    except (CompileError, LaunchError, NotImplementedError) as error:
+    except (CompileError, LaunchError, MemoryError, NotImplementedError) as error:
         # The program is the cause, so a loop over many of them still gets an object for each.
         print(f"gpuadd: {error}", file=sys.stderr)
         if given.json:

@@ -1,5 +1,6 @@
 """Checks a program's copies and memsets, and follows which bytes have been written."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from gpuadd._programs.memory import ALL_WRITTEN, Allocation, DeviceMemory
 from gpuadd._tables import format_count
 
 COUNT_BYTES = "Sizes are in bytes, so n floats need n * sizeof(float)."
+
+_POINTER_BYTES = 8
 
 # cudaMemcpyKind, in order. With the last, CUDA tells the direction from the pointers.
 _KINDS = ["HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default"]
@@ -69,6 +72,8 @@ class Copier:
         for region in (to, source):
             self._check_bounds(call, region)
         self._check_direction(call, to, source, _KINDS[kind])
+        if to.extent == _POINTER_BYTES:
+            self._check_sizeof(call, to, source)
         if source.is_on_device and not to.is_on_device:
             self._check_copy_back(call, source)
         self._mark_written(to, source.written)
@@ -135,7 +140,7 @@ class Copier:
             raise self._refuse(call, region, message)
         if allocation and not 0 <= region.offset <= allocation.size - region.extent:
             start = f", from byte {region.offset:,}" * bool(region.offset)
-            origin = f" from {allocation.made}" * (not allocation.variable)
+            origin = f" from {allocation.made}" * bool(allocation.made.pointer_name)
             message = (
                 f"needs {region.extent:,} bytes of its {role}, {allocation.name}{start}, but that "
                 f"has {allocation.size:,}{origin}.{_hint(region, allocation.size)}"
@@ -163,6 +168,17 @@ class Copier:
         if not_device:
             raise self._refuse(call, not_device[0], message)
         self._report(call, not_host[0], f"{message} CUDA does not define what that does.")
+
+    def _check_sizeof(self, call: Call, *ends: Region) -> None:
+        found = re.match(r"\w+\s*\(\s*(\w+),\s*(\w+),\s*sizeof[\s(]+(\w+)[\s)]*,", call.text)
+        for name, region in zip(found.groups() if found else (), ends, strict=False):
+            size = region.allocation.size if region.allocation else region.heap_size
+            if found and name == found[3] and size > _POINTER_BYTES:
+                message = (
+                    f"{call.name} moves only 8 bytes, since sizeof({name}) is the size of the "
+                    f"pointer. What it points to has {size:,}."
+                )
+                self._log.advise(call, "copy", message, array=name)
 
     def _fit_heap(self, call: Call, region: Region) -> tuple[int, int]:
         """CUDA cannot see this overrun. Here the copy stops at the end, to spare the heap."""
@@ -230,4 +246,6 @@ class Copier:
 
 def _hint(region: Region, size: int) -> str:
     looks_like_a_count = not region.offset and region.extent in (2 * size, 4 * size, 8 * size)
-    return f" If {size:,} is a count of elements: {COUNT_BYTES.lower()}" * looks_like_a_count
+    if not looks_like_a_count or (region.allocation and region.allocation.made.has_sizeof):
+        return ""
+    return f" Is {size:,} a count of elements? {COUNT_BYTES}"

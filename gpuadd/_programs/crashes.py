@@ -10,6 +10,7 @@ from gpuadd._programs.memory import Allocation
 from gpuadd._programs.runtime import Runtime
 
 _RECORD = struct.Struct("36Q")  # of record_crash in cudart/process.c
+_FAULTS = signal.SIGSEGV, signal.SIGBUS
 _USUAL_CAUSES: dict[int, str] = {
     signal.SIGFPE: " An integer was divided by zero, or a quotient overflowed.",
     signal.SIGABRT: " An assert failed, an exception was not caught, or the heap was damaged.",
@@ -45,8 +46,8 @@ def explain_lateness(log: Log, crash: Crash, runtime: Runtime | None, timeout: f
         )
         log.error(call, "crash", message)
     else:
-        cure = "Check that each loop ends. If it is only long, give it a longer timeout."
-        log.error(crash.call, "crash", f"{stopped}. {cure}")
+        cure = "Check that each loop ends, and that it is not waiting for input."
+        log.error(crash.call, "crash", f"{stopped}. {cure} If it is only long, give it more time.")
 
 
 def explain_crash(log: Log, crash: Crash, runtime: Runtime | None) -> None:
@@ -62,6 +63,13 @@ def explain_crash(log: Log, crash: Crash, runtime: Runtime | None) -> None:
             "Check that the host's array is allocated, and is as large as the copy."
         )
         log.error(call, "copy", message)
+    elif runtime and runtime.last_unmeasured_copy and not call.line and crash.signal in _FAULTS:
+        message = (
+            f"{died}, and its stack no longer shows where. This copy came before that, and may "
+            "have overwritten the stack: check its destination's size, and that no & stands "
+            "before a pointer."
+        )
+        log.error(runtime.last_unmeasured_copy, "crash", message)
     elif crash.address is not None:
         inside = f" inside {last.name}" if last and is_inside else ""
         null = ", as from a null pointer" * (crash.address < 2**30)
@@ -80,15 +88,16 @@ def _explain_touch(log: Log, call: Call, allocation: Allocation, offset: int) ->
     name, itemsize = allocation.name, allocation.itemsize
     index = offset // itemsize if itemsize and offset >= 0 else None
     where = f"byte {offset:,} of {name}" if index is None else f"element {index:,} of {name}"
-    if allocation.kind != "device":
+    if -16 <= offset < 0:  # where libc keeps the size of what it has allocated
+        message = (
+            f"The host touches the bytes just before {name}, which CUDA allocated, and dies. "
+            f"free and delete do that: use {allocation.free_call}."
+        )
+        kind = "device-pointer" if allocation.kind == "device" else "crash"
+        log.error(call, kind, message, array=name)
+    elif allocation.kind != "device":
         why = f"after {allocation.freed} freed it" if allocation.freed else "which lies outside it"
         log.error(call, "crash", f"The host touches {where}, {why}, and dies.", array=name)
-    elif -16 <= offset < 0:  # where libc keeps the size of what it has allocated
-        message = (
-            f"The host touches the bytes just before {name}, which is device memory, and dies. "
-            "free and delete do that: use cudaFree."
-        )
-        log.error(call, "device-pointer", message, array=name)
     else:
         message = (
             f"The host touches {where}, which is device memory, and dies. Only a kernel can use "

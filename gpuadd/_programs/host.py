@@ -62,22 +62,38 @@ class Call:
         """Only a call that is a statement by itself certainly drops its error."""
         if self.function == "launch":  # <<<...>>> gives no result
             return False
-        before, after = self._split_code()
-        return not after or not re.search(r"([;{})]|\belse|^\s*#.*\n)\s*\Z", before[-400:], re.M)
+        starts_a_statement = re.compile(r"([;{})]|\belse|^\s*#.*\n)\s*\Z", re.MULTILINE)
+        places = self._find()
+        return not places or not all(starts_a_statement.search(before) for before, _ in places)
+
+    @property
+    def text(self) -> str:
+        """From its name to its statement's end. It is empty unless it is clear which call it is."""
+        places = self._find()
+        return places[0][1] if len(places) == 1 else ""
 
     @property
     def pointer_name(self) -> str | None:
         """The d_a of cudaMalloc((void **)&d_a, bytes)."""
-        found = re.match(r"[^,;]*?&[\s(]*([\w.>\[\]-]+)[\s)]*,", self._split_code()[1])
+        found = re.match(r"[^,]*?&[\s(]*([\w.>\[\]-]+)[\s)]*,", self.text)
         return found[1] if found else None
 
     @property
     def has_sizeof(self) -> bool:
-        return "sizeof" in self._split_code()[1].partition(";")[0]
+        return any("sizeof" in text for _, text in self._find())
 
-    def _split_code(self) -> tuple[str, str]:
-        """The code before this call, and from it on. Both are empty if a macro hides it."""
-        lines = self.host.listing.code.split("\n")
-        before, rest = "\n".join(lines[: self.line - 1]), "\n".join(lines[self.line - 1 :])
-        found = re.match(rf"(.*?|[^;]*?)(?=\b{self.name}\b)", rest) if self.line else None
-        return (f"{before}\n{found[0]}", rest[found.end() :]) if found else ("", "")
+    def _find(self) -> list[tuple[str, str]]:
+        """For each call of this name on the line, some code before it, and its text.
+
+        A macro's arguments have the macro's line, so the call may be later in the statement.
+        """
+        code = self.host.listing.code
+        lines = code.split("\n")
+        start = sum(len(line) + 1 for line in lines[: self.line - 1])
+        line = lines[self.line - 1] if self.line else ""
+        end = start + len(line) if self.name in line or not line else code.find(";", start)
+        calls = re.compile(rf"\b{self.name}\b").finditer(code, start, end)
+        return [
+            (code[max(x.start() - 400, 0) : x.start()], code[x.start() :].partition(";")[0])
+            for x in calls
+        ]

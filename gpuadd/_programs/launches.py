@@ -156,7 +156,7 @@ def note_itemsizes(kernel: ProgramKernel, values: tuple[bytes, ...], memory: Dev
 
 def _after_free(case: Case, allocation: Allocation) -> str:
     return (
-        f"{case.threads(case.verb)} {allocation.name}, after {allocation.freed} freed it. "
+        f"{case.threads('use')} {allocation.name}, after {allocation.freed} freed it. "
         f"{case.the_first()}"
     )
 
@@ -183,6 +183,8 @@ def _uninitialized(case: Case, allocation: Allocation, may_be_padding: bool) -> 
             f"The first {seen.lowest * seen.bytes:,} bytes were written, and the array has that "
             f"many elements. {COUNT_BYTES}"
         )
+    elif seen.lowest > 0:
+        cure = "If a copy was to fill the whole array, check its size, which is in bytes."
     else:
         cure = (
             f"{allocation.made} does not clear its memory: copy the input in before the launch, "

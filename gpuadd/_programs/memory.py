@@ -47,6 +47,10 @@ class Allocation:
         return self.variable or self.made.pointer_name or f"the memory from {self.made}"
 
     @property
+    def free_call(self) -> str:
+        return "cudaFreeHost" if self.kind == "pinned" else "cudaFree"
+
+    @property
     def pages(self) -> tuple[int, int, int]:
         """The address, bytes and file offset of what the program must map."""
         skipped = self.file_offset % mmap.PAGESIZE
@@ -104,7 +108,7 @@ class DeviceMemory:
         margin = _whole_pages(_FIRST_MARGIN // (len(self._all) + 1))
         address = self._next_address + margin + offset % mmap.PAGESIZE
         if address + size + margin not in ADDRESSES:
-            raise MemoryError("the program has allocated more in all than the simulator can hold")
+            raise MemoryError("the program's allocations, freed ones too, have passed about 14 TiB")
         self._next_address = _whole_pages(address + size + margin)
         data = self.view(offset, size)
         made = Allocation(kind, address, margin, size, offset, data, call, variable, ALL_WRITTEN)

@@ -52,6 +52,7 @@ class Runtime:
 
         self.launches: list[Launch] = []
         self.last_call: Call | None = None
+        self.last_unmeasured_copy: Call | None = None  # into an array of unknown size
         self.late_launch: tuple[Call, str] | None = None
 
     def answer(self, call: Call, method: str, words: Iterable[object]) -> tuple[int, Reply, bytes]:
@@ -81,11 +82,19 @@ class Runtime:
             )
             self._log.advise(self._last_to_print, "output", message)
         # A program that gives up is not expected to tidy up.
-        for leaked in self.memory.live.values() if has_succeeded and not self._fault else ():
-            if not leaked.variable:
-                message = f"The {leaked.size:,} bytes of {leaked.name} are never freed"
-                message += f" with {_freer_of(leaked)}."
-                self._log.advise(leaked.made, "leak", message, array=leaked.name)
+        if has_succeeded and not self._fault:
+            self._report_leaks()
+
+    def _report_leaks(self) -> None:
+        leaks: dict[int, list[Allocation]] = {}
+        for allocation in self.memory.live.values():
+            if not allocation.variable:
+                leaks.setdefault(allocation.made.line, []).append(allocation)
+        for first, *others in leaks.values():
+            size = first.size + sum(x.size for x in others)
+            what = f"{len(others) + 1:,} allocations made here" if others else first.name
+            message = f"The {size:,} bytes of {what} are never freed with {first.free_call}."
+            self._log.advise(first.made, "leak", message, array=first.made.pointer_name)
 
     def _wait(self) -> None:
         self._due_output = bytes(self._held_output)
@@ -158,14 +167,10 @@ class Runtime:
         if not address:
             return 0
         allocation = self.memory.find(address)
-        if not allocation or allocation.variable:
-            raise CallError(Code.InvalidValue, "CUDA did not allocate that memory")
-        if allocation.freed:
-            raise CallError(Code.InvalidValue, f"{allocation.freed} has freed {allocation.name}")
-        if address != allocation.address:
-            raise CallError(Code.InvalidValue, f"that is not the start of {allocation.name}")
-        if _freer_of(allocation) != call.function.removesuffix("Async"):
-            raise CallError(Code.InvalidValue, f"{allocation.name} is for {_freer_of(allocation)}")
+        if cause := _why_not_freed(call, address, allocation):
+            self._log.advise(call, "free", f"{call.name} frees nothing, as {cause}.")
+            raise CallError(Code.InvalidValue)
+        assert allocation
         if not call.function.endswith("Async"):
             self._wait()
         self.memory.free(call, allocation)
@@ -190,8 +195,11 @@ class Runtime:
 
     def find_symbol(self, call: Call, host: int, wanted: str) -> int:
         if host not in self._variables:
-            cause = "it takes a __device__ or __constant__ variable itself, not its name in quotes"
-            raise CallError(Code.InvalidSymbol, f"{cause} or a pointer from cudaMalloc")
+            cause = "it takes a __device__ or __constant__ variable itself, with no & or quotes"
+            if "Memcpy" not in call.function:
+                raise CallError(Code.InvalidSymbol, cause)
+            self._log.error(call, "copy", f"{call.name} fails with {Code.InvalidSymbol}: {cause}.")
+            raise CallError(Code.InvalidSymbol)
         return self._variables[host].size if wanted == "size" else self._variables[host].address
 
     def copy(self, call: Call, *numbers: int) -> Reply:
@@ -202,6 +210,8 @@ class Runtime:
             Region("source", source, source_pitch, width, height, find(source), source_heap),
         )
         moved = self._copier.copy(call, *ends, kind)
+        if not (ends[0].allocation or to_heap):
+            self.last_unmeasured_copy = call
         if not call.function.endswith("Async") and not all(x.is_on_device for x in ends):
             self._wait()
         return Reply((*moved, *(x.file_offset for x in ends)))
@@ -294,8 +304,16 @@ class Runtime:
             self.late_launch = call, title
 
 
-def _freer_of(allocation: Allocation) -> str:
-    return "cudaFreeHost" if allocation.kind == "pinned" else "cudaFree"
+def _why_not_freed(call: Call, address: int, allocation: Allocation | None) -> str:
+    if not allocation or allocation.variable:
+        return "CUDA did not allocate that memory"
+    if allocation.freed:
+        return f"{allocation.freed} has freed {allocation.name} already"
+    if address != allocation.address:
+        return f"that is not the start of {allocation.name}"
+    if allocation.free_call != call.function.removesuffix("Async"):
+        return f"{allocation.name} is for {allocation.free_call}"
+    return ""
 
 
 def _never_asked(call: Call, error: CallError) -> str:

@@ -140,7 +140,8 @@ int main() {
     cudaHostAlloc((void **)&h, 200 * sizeof(float), cudaHostAllocMapped);
     for (int i = 0; i < 100; i++) h[i] = i / 8.0f;
     cudaHostGetDevicePointer(&d, h, 0);
-    add<<<1, 128>>>(d, d, d + 100, 100);
+    cudaLaunchConfig_t config = {dim3(1), dim3(128)};
+    cudaLaunchKernelEx(&config, add, d, d, d + 100, 100);
     cudaDeviceSynchronize();
     printf("%g %g\n", h[101], h[199]);
     cudaFreeHost(h);
