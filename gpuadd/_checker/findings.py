@@ -104,8 +104,10 @@ def as_html(findings: tuple[Finding, ...]) -> str:
     return "".join(parts + [preformatted(text) for text in _left_out(findings)])
 
 
-def preformatted(text: str) -> str:
-    return f'<pre style="margin: 0.6em 0 0.2em; white-space: pre-wrap">{escape(text)}</pre>'
+def preformatted(text: str, is_boxed: bool = False) -> str:
+    style = "margin: 0.6em 0 0.2em; white-space: pre-wrap; font-family: monospace"
+    box = "; padding: 0.4em 0.7em; border: 1px solid #8b949e" * is_boxed
+    return f'<pre style="{style}{box}">{escape(text)}</pre>'
 
 
 def container(title: str, body: str) -> str:

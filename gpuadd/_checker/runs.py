@@ -157,7 +157,7 @@ class Run(Table):
     def _repr_html_(self) -> str:
         body = as_html(self.findings)
         if self.output:
-            body += preformatted("\n".join(self._shown_output()))
+            body += preformatted("\n".join(self._shown_output()), is_boxed=True)
         if self._simulation and (self._simulation.arguments.arrays):
             body += f'<div style="margin-top: 0.6em">{self.draw()._repr_html_()}</div>'
         return container(self._title(), body)

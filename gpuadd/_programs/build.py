@@ -86,7 +86,9 @@ class Build:
     def for_gpu(self, gpu: GPUInfo) -> Executable:
         """Machine code, since a driver cannot load PTX from a compiler newer than itself."""
         target = "-gencode=arch=compute_{0}{1},code=sm_{0}{1}".format(*gpu.compute_capability or ())
-        return self._link([_CUDART / "process.c"], target)
+        # In the extra, an nvcc of CUDA 13.0 looks for cudart in lib64, though it is in lib.
+        libraries = self.toolkit.nvcc.resolve().parents[1] / "lib"
+        return self._link([_CUDART / "process.c"], target, f"-L{libraries}")
 
     def read(self, suffix: str) -> str:
         """One of the files that nvcc has made on its way."""

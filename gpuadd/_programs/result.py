@@ -66,5 +66,5 @@ class ProgramRun(Table):
 
     def _repr_html_(self) -> str:
         shown = shorten_output(self.output, _MOST_LINES)
-        body = preformatted("\n".join(shown)) * bool(shown) + as_html(self.findings)
+        body = preformatted("\n".join(shown), is_boxed=True) * bool(shown) + as_html(self.findings)
         return container(self._title(), body)
