@@ -193,8 +193,10 @@ def test_an_ampersand_before_a_symbol():
     assert (errors(run), run.exit_status) == ([("copy", PRINT)], 13)
 
 
-def test_an_ampersand_before_the_hosts_pointer():
-    run = run_with("cudaMemcpy(h, d_c, bytes", "cudaMemcpy(&h, d_c, 400", SHOW, "return 0;")
+@pytest.mark.parametrize("guard", ["-fno-stack-protector", "-fstack-protector-strong"])
+def test_an_ampersand_before_the_hosts_pointer(guard):
+    changes = "cudaMemcpy(h, d_c, bytes", "cudaMemcpy(&h, d_c, 400", SHOW, "return 0;"
+    run = run_with(*changes, options=[f"-Xcompiler={guard}"])
     assert errors(run) == [("crash", COPY_BACK)]
 
 

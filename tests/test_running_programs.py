@@ -321,4 +321,5 @@ def test_the_time_limit_on_the_gpu(gpu):
         timeout=3,
     )
     if gpuadd.devices()[0].compute_capability > (7, 5):
-        assert ([(x.kind, x.line) for x in run.findings], run.simulated) == ([("crash", 7)], False)
+        assert ([x.kind for x in run.findings], run.simulated) == (["crash"], False)
+        assert "time limit of 3 s" in run.findings[0].message

@@ -10,7 +10,6 @@ from gpuadd._programs.memory import Allocation
 from gpuadd._programs.runtime import Runtime
 
 _RECORD = struct.Struct("36Q")  # of record_crash in cudart/process.c
-_FAULTS = signal.SIGSEGV, signal.SIGBUS
 _USUAL_CAUSES: dict[int, str] = {
     signal.SIGFPE: " An integer was divided by zero, or a quotient overflowed.",
     signal.SIGABRT: " An assert failed, an exception was not caught, or the heap was damaged.",
@@ -50,11 +49,15 @@ def explain_lateness(log: Log, crash: Crash, runtime: Runtime | None, timeout: f
         log.error(crash.call, "crash", f"{stopped}. {cure} If it is only long, give it more time.")
 
 
-def explain_crash(log: Log, crash: Crash, runtime: Runtime | None) -> None:
+def explain_crash(log: Log, crash: Crash, runtime: Runtime | None, output: str) -> None:
     call, last = crash.call, runtime.last_call if runtime else None
     allocation = runtime.memory.find(crash.address or 0) if runtime else None
     is_inside = last and call.line and call.host.frame(last.stack) == call.host.frame(call.stack)
     died = f"The host code dies of signal {crash.signal} ({signal.strsignal(crash.signal)})"
+    # Where the compiler guards the stack, as on Ubuntu, glibc says so. Elsewhere a return faults.
+    is_smashed = "stack smashing detected" in output[-100:] or (
+        not call.line and crash.signal in (signal.SIGSEGV, signal.SIGBUS)
+    )
     if allocation and crash.address:
         _explain_touch(log, call, allocation, crash.address - allocation.address)
     elif last and is_inside and "Memcpy" in last.function and crash.address is not None:
@@ -63,10 +66,10 @@ def explain_crash(log: Log, crash: Crash, runtime: Runtime | None) -> None:
             "Check that the host's array is allocated, and is as large as the copy."
         )
         log.error(call, "copy", message)
-    elif runtime and runtime.last_unmeasured_copy and not call.line and crash.signal in _FAULTS:
+    elif runtime and runtime.last_unmeasured_copy and is_smashed:
         message = (
-            f"{died}, and its stack no longer shows where. This copy came before that, and may "
-            "have overwritten the stack: check its destination's size, and that no & stands "
+            f"{died}, and its stack seems to be overwritten. This copy came before that, and may "
+            "be the cause: check its destination's size, and that no & stands "
             "before a pointer."
         )
         log.error(runtime.last_unmeasured_copy, "crash", message)

@@ -162,7 +162,7 @@ class Runner:
         if is_late or (runtime and runtime.late_launch):
             crashes.explain_lateness(log, crash, runtime, self._timeout)
         elif status < 0:
-            crashes.explain_crash(log, crash, runtime)
+            crashes.explain_crash(log, crash, runtime, str(output))
         if output.is_cut:
             log.add(_OUTPUT_CUT)
         return status
