@@ -1,6 +1,7 @@
 """Runs each test that uses `backend` on the GPU and on every instruction set of this CPU."""
 
 import os
+import resource
 import signal
 import threading
 
@@ -59,6 +60,15 @@ def low_thresholds(environment):
     """Small arrays then cross every chunk, thread and grid boundary. List it after the backend."""
     environment.setenv("GPUADD_NUM_THREADS", "3")
     _core.retune(LOW_THRESHOLDS)
+
+
+@pytest.fixture
+def usual_stack():
+    """Linux's default limit, whatever the shell has set."""
+    before = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (2**23, before[1]))
+    yield 2**23
+    resource.setrlimit(resource.RLIMIT_STACK, before)
 
 
 @pytest.fixture

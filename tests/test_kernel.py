@@ -1,6 +1,7 @@
 """Kernel: compiling, arguments, launch limits, and what a Run offers."""
 
 import json
+import resource
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +111,11 @@ class TestCompiling:
         Kernel(f"{source} __global__ void f(double *c) {{ put(c, {values}); }}")[1, 1](c)
         limits = np.finfo("f4").max, np.finfo("f8").tiny, -(2**31), 2**32 - 1, -(2**63)
         assert c.tolist() == [np.pi, *limits, -np.inf, 2, 44, -128, 2.0**64]
+
+    def test_a_fatal_error_leaves_the_stacks_limit_alone(self, usual_stack):
+        with pytest.raises(gpuadd.CompileError):
+            gpuadd.Kernel("#include <vector>")
+        assert resource.getrlimit(resource.RLIMIT_STACK)[0] == usual_stack
 
     def test_wrong_options(self):
         with pytest.raises(TypeError, match="list of str"):

@@ -277,7 +277,7 @@ def test_a_kernel_uses_freed_memory():
         ("volatile float big[n * 20000]; big[0] = 1;", signal.SIGSEGV, "overflowed its stack"),
     ],
 )
-def test_a_crash(statement, number, said):
+def test_a_crash(statement, number, said, usual_stack):
     run = run_with(SHOW, statement)
     assert (errors(run), advice(run), run.exit_status) == ([("crash", PRINT)], [], -number)
     assert said in run.findings[0].message

@@ -134,6 +134,7 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
         f"-arch={arch}",
         "-lineinfo",
         "--no-cache",  # or NVRTC starts the driver, and leaves out the count of registers
+        "--modify-stack-limit=false",  # or a fatal error leaves the process with no limit
         "--ptxas-options=-v",
         f"--pre-include={PRE_INCLUDED}",
         *(["--no-source-include", f"-I{source.path.parent}"] if source.path else []),
