@@ -35,6 +35,11 @@ class Source:
     def has_main(self) -> bool:
         return bool(re.search(r"\b(int|void|auto)\s+main\s*\(", self.code))
 
+    @property
+    def templates(self) -> list[str]:
+        """The names of its kernel templates, which are in the PTX only if instantiated."""
+        return re.findall(r"template[^;{]*?__global__[^;{]*?void\s+(\w+)", self.code)
+
     def place(self, number: int) -> tuple[str | None, int]:
         """The header that a line is in, if any, and its number there."""
         return None, number

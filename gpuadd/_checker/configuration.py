@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuadd._devices import GPUInfo
 from gpuadd._errors import LaunchError
-from gpuadd._seeing.geometry import Dims, ravel, unravel
+from gpuadd._seeing.geometry import WARP_THREADS, Dims, ravel, round_up, unravel
 
 _MAX_LOCAL_BYTES = 512 * 2**10  # for a thread, on every GPU
 # With the most registers that a thread can have, 255, a block of this many still fits.
@@ -91,6 +91,11 @@ class Needs(NamedTuple):
     registers: int = 0  # of a thread, or 0 if they do not matter
 
 
+def block_registers(thread_registers: int, threads: int) -> int:
+    """A thread's registers are handed out in eights, and for warps in fours."""
+    return round_up(thread_registers, 8) * round_up(threads, 4 * WARP_THREADS)
+
+
 def why_refused(configuration: Configuration, needs: Needs, gpu: GPUInfo) -> str | None:
     grid, block, dynamic_bytes = configuration
     threads, shared_bytes = configuration.block_threads, needs.shared_bytes + dynamic_bytes
@@ -115,8 +120,7 @@ def why_refused(configuration: Configuration, needs: Needs, gpu: GPUInfo) -> str
             f"a thread's local arrays take {needs.local_bytes:,} bytes, "
             f"and the limit is {_MAX_LOCAL_BYTES:,}"
         )
-    # A thread's registers are handed out in eights, and for warps in fours.
-    registers = math.ceil(needs.registers / 8) * 8 * math.ceil(threads / 128) * 128
+    registers = block_registers(needs.registers, threads)
     if registers > (most := gpu.registers_per_block or 0):
         return (
             f"a thread takes {needs.registers} registers, so a block needs {registers:,}, "

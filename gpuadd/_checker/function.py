@@ -47,7 +47,7 @@ def kernel_names(compiled: Compiled) -> list[str]:
 
 def _how_to_name(source: Source, compiled: Compiled) -> str:
     names = kernel_names(compiled)
-    templates = re.findall(r"template[^;{]*?__global__[^;{]*?void\s+(\w+)", source.code)
+    templates = source.templates
     advice = []
     if len(set(names)) < len(names):
         advice.append("Overloaded kernels cannot be told apart, so give each a name of its own")

@@ -37,10 +37,10 @@ class Case:
         self.other = self.launch.name(evidence.other_thread)
         self.other_line = simulation.source.name_line(evidence.other_line)
         # The PTX does not say how large a struct is, so its array is counted in what is accessed.
-        holds_structs = self.memory is not None and self.memory.holds_structs
-        self.noun = f"{evidence.bytes}-byte value" if holds_structs else "element"
+        self.holds_structs = self.memory is not None and self.memory.holds_structs
+        self.noun = f"{evidence.bytes}-byte value" if self.holds_structs else "element"
         self.elements = f"{format_count(evidence.elements, self.noun)} of {self.name}"
-        index, is_indexed = evidence.element, " " not in self.name and not holds_structs
+        index, is_indexed = evidence.element, " " not in self.name and not self.holds_structs
         self.element = f"{self.name}[{index}]" if is_indexed else f"index {index}"
 
     def is_in_code(self, pattern: str) -> bool:
@@ -191,12 +191,16 @@ def _fenced(case: Case) -> str:
     )
 
 
-def _uninitialized(case: Case) -> str:
+def uninitialized(case: Case, cure: str) -> str:
     return (
         f"{case.threads('read')} {case.elements} before anything is written there. "
-        f"{case.the_first(f', at {case.element}')} Shared memory does not start at zero: "
-        "write each element first, and then call __syncthreads()."
+        f"{case.the_first(f', at {case.element}')} {cure}"
     )
+
+
+def _uninitialized_shared(case: Case) -> str:
+    cure = "write each element first, and then call __syncthreads()."
+    return uninitialized(case, f"Shared memory does not start at zero: {cure}")
 
 
 def _barrier(case: Case) -> str:
@@ -287,8 +291,8 @@ CAUSES = {
     "SPECULATIVE_RACE": Cause("race", False, _if_used(_race)),
     "READ_BESIDE_ATOMICS": Cause("race", False, _read_beside_atomics),
     "FENCED": Cause("race", False, _fenced),
-    "UNINITIALIZED": Cause("uninitialized", True, _uninitialized),
-    "SPECULATIVE_UNINITIALIZED": Cause("uninitialized", False, _if_used(_uninitialized)),
+    "UNINITIALIZED": Cause("uninitialized", True, _uninitialized_shared),
+    "SPECULATIVE_UNINITIALIZED": Cause("uninitialized", False, _if_used(_uninitialized_shared)),
     "BARRIER": Cause("barrier", True, _barrier),
     "WARP_BARRIER": Cause("barrier", True, _warp_barrier),
     "NOT_IN_MASK": Cause("barrier", True, _not_in_mask),

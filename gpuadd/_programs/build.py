@@ -10,7 +10,8 @@ from typing import NamedTuple
 from gpuadd._checker.compiler import SIMULATED_ARCH, Source
 from gpuadd._devices import GPUInfo
 from gpuadd._errors import CompileError
-from gpuadd._programs.listing import Listing, list_files
+from gpuadd._programs.host import HostCode
+from gpuadd._programs.listing import list_files
 from gpuadd._programs.process import Output, supervise
 from gpuadd._programs.toolkit import find_toolkit
 
@@ -36,7 +37,7 @@ _FLAGS = [
 class Executable(NamedTuple):
     name: str  # for argv[0]
     path: Path
-    listing: Listing
+    host: HostCode
     log: str
 
     @property
@@ -44,7 +45,8 @@ class Executable(NamedTuple):
         """NVIDIA's compiler writes file(line), and the host's file:line:column."""
         warning = r"^(.+?)(?:\((\d+)\)|:(\d+):\d+): warning[^:]*: (.*)"
         found = re.findall(warning, self.log, re.MULTILINE)
-        numbered = [(self.listing.number(file, int(a or b)), text) for file, a, b, text in found]
+        number = self.host.listing.number
+        numbered = [(number(file, int(a or b)), text) for file, a, b, text in found]
         return [(line, text) for line, text in numbered if line]
 
 
@@ -116,7 +118,7 @@ class Build:
             *ours, self._file(".cu"), compiled, *self.source.options, "-o", self._file("")
         )
         listing = list_files(self.source, self._main, self._file(".cpp4.ii").read_bytes())
-        return Executable(self._main.stem, self._file(""), listing, log)
+        return Executable(self._main.stem, self._file(""), HostCode(self._file(""), listing), log)
 
     def _nvcc(self, *arguments: str | Path) -> str:
         output = Output()

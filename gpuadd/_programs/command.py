@@ -36,4 +36,4 @@ def run_command(given: argparse.Namespace) -> int:
 def _not_run(error: Exception) -> ProgramRun:
     kind = "compiler" if isinstance(error, CompileError) else "simulator"
     finding = Finding(kind=kind, error=True, message=str(error))
-    return ProgramRun(ok=False, findings=(finding,), output="", exit_status=None, launches=())
+    return ProgramRun(findings=(finding,), output="", exit_status=None, launches=())

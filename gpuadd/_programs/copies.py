@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from gpuadd._checker.arguments import Array
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import CallError, Code, Log
-from gpuadd._programs.memory import ALL_WRITTEN, Allocation, DeviceMemory
+from gpuadd._programs.memory import ALL_WRITTEN, Allocation
 from gpuadd._tables import format_count
 
 COUNT_BYTES = "Sizes are in bytes, so n floats need n * sizeof(float)."
@@ -60,8 +60,8 @@ class Region(NamedTuple):
 
 
 class Copier:
-    def __init__(self, memory: DeviceMemory, log: Log) -> None:
-        self._memory, self._log = memory, log
+    def __init__(self, log: Log) -> None:
+        self._log = log
         self._short_copies: dict[Allocation, Call | None] = {}
 
     def copy(self, call: Call, to: Region, source: Region, kind: int) -> tuple[int, int]:
@@ -171,9 +171,11 @@ class Copier:
 
     def _check_sizeof(self, call: Call, *ends: Region) -> None:
         found = re.match(r"\w+\s*\(\s*(\w+),\s*(\w+),\s*sizeof[\s(]+(\w+)[\s)]*,", call.text)
-        for name, region in zip(found.groups() if found else (), ends, strict=False):
+        if not found:
+            return
+        for name, region in zip(found.group(1, 2), ends, strict=True):
             size = region.allocation.size if region.allocation else region.heap_size
-            if found and name == found[3] and size > _POINTER_BYTES:
+            if name == found[3] and size > _POINTER_BYTES:
                 message = (
                     f"{call.name} moves only 8 bytes, since sizeof({name}) is the size of the "
                     f"pointer. What it points to has {size:,}."

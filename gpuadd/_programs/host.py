@@ -14,6 +14,7 @@ class HostCode:
     def __init__(self, executable: Path, listing: Listing) -> None:
         self._executable, self.listing = executable, listing
         self._lines: dict[int, int] = {}  # by return address
+        self._calls: dict[tuple[str, int], list[tuple[str, str]]] = {}  # by name and line
 
     def frame(self, stack: Stack) -> tuple[int, int]:
         """The innermost return address that is in the user's code, and its line; or zeros."""
@@ -33,6 +34,23 @@ class HostCode:
             numbers = (self.listing.number(file, int(line)) for file, line in found)
             lines.append(next(filter(None, numbers), 0))
         return lines
+
+    def find_calls(self, name: str, line: int) -> list[tuple[str, str]]:
+        """For each call of this name on the line, some code before it, and its text."""
+        if (name, line) not in self._calls:
+            self._calls[name, line] = _find_calls(self.listing.code, name, line) if line else []
+        return self._calls[name, line]
+
+
+def _find_calls(code: str, name: str, number: int) -> list[tuple[str, str]]:
+    """A macro's arguments have the macro's line, so the call may be later in the statement."""
+    lines = code.split("\n")
+    start, line = sum(len(x) + 1 for x in lines[: number - 1]), lines[number - 1]
+    end = start + len(line) if name in line or not line else code.find(";", start)
+    return [
+        (code[max(x.start() - 400, 0) : x.start()], code[x.start() :].partition(";")[0])
+        for x in re.compile(rf"\b{name}\b").finditer(code, start, end)
+    ]
 
 
 @dataclass(frozen=True)
@@ -83,17 +101,4 @@ class Call:
         return any("sizeof" in text for _, text in self._find())
 
     def _find(self) -> list[tuple[str, str]]:
-        """For each call of this name on the line, some code before it, and its text.
-
-        A macro's arguments have the macro's line, so the call may be later in the statement.
-        """
-        code = self.host.listing.code
-        lines = code.split("\n")
-        start = sum(len(line) + 1 for line in lines[: self.line - 1])
-        line = lines[self.line - 1] if self.line else ""
-        end = start + len(line) if self.name in line or not line else code.find(";", start)
-        calls = re.compile(rf"\b{self.name}\b").finditer(code, start, end)
-        return [
-            (code[max(x.start() - 400, 0) : x.start()], code[x.start() :].partition(";")[0])
-            for x in calls
-        ]
+        return self.host.find_calls(self.name, self.line)

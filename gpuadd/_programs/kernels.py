@@ -6,7 +6,13 @@ from functools import cached_property
 
 from gpuadd import _simulator
 from gpuadd._checker.compiler import count_registers
-from gpuadd._checker.configuration import ALWAYS_FITS, Configuration, Needs, why_refused
+from gpuadd._checker.configuration import (
+    ALWAYS_FITS,
+    Configuration,
+    Needs,
+    block_registers,
+    why_refused,
+)
 from gpuadd._checker.function import Variable
 from gpuadd._checker.parameters import Parameter, demangle, read_parameters, split_signature
 from gpuadd._devices import GPUInfo
@@ -66,10 +72,10 @@ class ProgramKernel:
 
     @property
     def max_threads(self) -> int:
-        # A thread's registers are handed out in eights, and for warps in fours.
-        gpu = self.module.gpu
-        fitting = (gpu.registers_per_block or 0) // (-(-self.registers // 8) * 8) // 128 * 128
-        return min(filter(None, [fitting, self.needs.max_threads, gpu.max_threads_per_block]))
+        gpu, registers = self.module.gpu, self.registers
+        most = min(filter(None, [self.needs.max_threads, gpu.max_threads_per_block]))
+        limit = gpu.registers_per_block or 0
+        return next(x for x in range(most, 0, -1) if block_registers(registers, x) <= limit)
 
     def require_launchable(self, configuration: Configuration, counts_registers: bool) -> None:
         limit = self.needs.shared_bytes + self.max_dynamic_bytes

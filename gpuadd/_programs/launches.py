@@ -6,7 +6,15 @@ from gpuadd import _simulator
 from gpuadd._checker.configuration import Configuration
 from gpuadd._checker.evidence import Memory, SimulatedLaunch
 from gpuadd._checker.findings import Finding
-from gpuadd._checker.messages import CAUSES, Case, Cause, arrange, explain, out_of_bounds
+from gpuadd._checker.messages import (
+    CAUSES,
+    Case,
+    Cause,
+    arrange,
+    explain,
+    out_of_bounds,
+    uninitialized,
+)
 from gpuadd._checker.parameters import Parameter, choose
 from gpuadd._programs.copies import COUNT_BYTES
 from gpuadd._programs.kernels import ProgramKernel
@@ -100,8 +108,8 @@ class ProgramLaunch(SimulatedLaunch):
         usual, allocation = CAUSES[seen.cause], None if index is None else self._arrays[index]
         if seen.cause == "UNINITIALIZED" and allocation:
             # Copying a struct reads its padding too, which nothing need have written.
-            may_be_padding = case.noun != "element" and allocation.written.any()
-            message = _uninitialized(case, allocation, bool(may_be_padding))
+            may_be_padding = bool(case.holds_structs and allocation.written.any())
+            message = _uninitialized(case, allocation, may_be_padding)
             return Cause(usual.kind, not may_be_padding, lambda _: message)
         if seen.cause == "OUT_OF_BOUNDS" and allocation:
             return usual._replace(explain=lambda x: out_of_bounds(x, _bytes_meant(x, allocation)))
@@ -190,7 +198,4 @@ def _uninitialized(case: Case, allocation: Allocation, may_be_padding: bool) -> 
             f"{allocation.made} does not clear its memory: copy the input in before the launch, "
             "or set it with cudaMemset."
         )
-    return (
-        f"{case.threads('read')} {case.elements} before anything is written there. "
-        f"{case.the_first(f', at {case.element}')} {cure}"
-    )
+    return uninitialized(case, cure)

@@ -1,7 +1,6 @@
 """%%cuda, for notebooks: a cell is a whole program, or defines a Kernel for each of its kernels."""
 
 import argparse
-import re
 import shlex
 from typing import Any
 
@@ -28,7 +27,7 @@ def _read_line(line: str) -> tuple[dict[str, Any], list[str]]:
 def _define_kernels(source: Source, namespace: dict[str, Any]) -> None:
     names = kernel_names(compile_source(source, SIMULATED_ARCH, None))
     variables = [name.split("<")[0].split("::")[-1] for name in names]
-    templates = re.findall(r"template[^;{]*?__global__[^;{]*?void\s+(\w+)", source.code)
+    templates = source.templates
     unclear = {x for x in [*variables, *templates] if variables.count(x) != 1}
     if not names and not templates:
         raise CompileError("the cell has no main(), and no function marked __global__")

@@ -15,6 +15,7 @@ import numpy as np
 from gpuadd._checker.arguments import Array
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import CallError, Code
+from gpuadd._seeing.geometry import round_up
 from gpuadd._simulator import MAX_BYTES
 
 # Linux puts nothing here unasked, so the host faults if it touches device memory.
@@ -25,7 +26,7 @@ ALL_WRITTEN: Array = np.zeros(0, bool)
 
 
 def _whole_pages(size: int) -> int:
-    return -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+    return round_up(size, mmap.PAGESIZE)
 
 
 @dataclass(eq=False)
@@ -92,8 +93,7 @@ class DeviceMemory:
         return np.frombuffer(self._mapping, np.uint8, size, offset)
 
     def allocate(self, call: Call, kind: str, size: int) -> Allocation:
-        if size > min(self.capacity - self.in_use, MAX_BYTES - 1):
-            free = min(self.capacity - self.in_use, MAX_BYTES - 1)
+        if size > (free := min(self.capacity - self.in_use, MAX_BYTES - 1)):
             raise CallError(Code.MemoryAllocation, f"it asks for {size:,} bytes of {free:,}")
         allocation = self.place(call, kind, self.reserve(size), size)
         if kind == "device":

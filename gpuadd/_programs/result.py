@@ -1,6 +1,6 @@
 """ProgramRun: what running a whole program gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gpuadd._checker.findings import (
     Finding,
@@ -35,7 +35,7 @@ class ProgramRun(Table):
     `exit_status` is minus that signal's number. `launches` always comes from the simulator.
     """
 
-    ok: bool
+    ok: bool = field(init=False)
     findings: tuple[Finding, ...]
     output: str
     exit_status: int | None
@@ -43,6 +43,13 @@ class ProgramRun(Table):
     _name: str = "program.cu"
     _device: str | None = None
     _is_simulated: bool = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ok", self.exit_status == 0 and not self._has_errors)
+
+    @property
+    def _has_errors(self) -> bool:
+        return any(finding.error for finding in self.findings)
 
     @property
     def simulated(self) -> bool:
@@ -55,9 +62,8 @@ class ProgramRun(Table):
     def _title(self) -> str:
         how = f"simulated as the {self._device}" if self._device else "simulated"
         how = how if self.simulated else f"on the {self._device}"
-        status = f", but exit status {self.exit_status}" if (self.exit_status or 0) > 0 else ""
-        if any(finding.error for finding in self.findings):
-            status = status.replace("but", "and")
+        joined = "and" if self._has_errors else "but"
+        status = f", {joined} exit status {self.exit_status}" * ((self.exit_status or 0) > 0)
         return f"{self._name}, {how}: {tally(self.findings)}{status}"
 
     def __repr__(self) -> str:

@@ -19,7 +19,6 @@ from gpuadd._errors import NoGPUError
 from gpuadd._programs import crashes
 from gpuadd._programs.build import Build, Executable
 from gpuadd._programs.channel import Channel
-from gpuadd._programs.host import HostCode
 from gpuadd._programs.kernels import Module
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import DeviceMemory
@@ -93,10 +92,10 @@ class Runner:
 
     def _simulate(self, build: Build, output: Output) -> ProgramRun:
         executable, gpu, log = build.for_simulator(), self._gpu or default_gpu(), Log()
-        host = HostCode(executable.path, executable.listing)
+        host = executable.host
         ours, theirs = socket.socketpair()
         with ours, theirs, closing(DeviceMemory(gpu.total_memory or 0)) as memory:
-            module = Module(build, executable.listing, gpu, memory)
+            module = Module(build, host.listing, gpu, memory)
             deadline = time.monotonic() + self._timeout
             runtime = Runtime(module, memory, log, deadline, self._gpu is not None)
             files = {"GPUADD_CHANNEL": theirs.fileno(), "GPUADD_MEMORY_FILE": memory.file}
@@ -105,9 +104,8 @@ class Runner:
                 executable, build.environment, output, log, runtime, files, servers
             )
             runtime.finish(status == 0)
-        log.add(*explain_warnings(executable.listing, executable.warnings))
+        log.add(*explain_warnings(host.listing, executable.warnings))
         return ProgramRun(
-            ok=status == 0 and not any(finding.error for finding in log.findings),
             findings=log.findings,
             output=str(output),
             exit_status=status,
@@ -127,7 +125,6 @@ class Runner:
         status = self._execute(executable, environment, output, log, None, {}, {})
         return dataclasses.replace(
             simulated,
-            ok=status == 0 and not any(finding.error for finding in log.findings),
             findings=log.findings,
             output=str(output),
             exit_status=status,
@@ -157,8 +154,7 @@ class Runner:
                 pass_fds=list(files.values()),
                 stdin=None if self._reads_input else subprocess.DEVNULL,
             )
-            host = HostCode(executable.path, executable.listing)
-            crash = crashes.read_crash(crash_file.read(), status, host)
+            crash = crashes.read_crash(crash_file.read(), status, executable.host)
         if is_late or (runtime and runtime.late_launch):
             crashes.explain_lateness(log, crash, runtime, self._timeout)
         elif status < 0:

@@ -40,7 +40,7 @@ class Runtime:
         """Only a GPU that the user has named limits a launch by its registers, as for a Kernel."""
         self._module, self._gpu, self.memory, self._log = module, module.gpu, memory, log
         self.deadline, self._counts_registers = deadline, is_named
-        self._copier, self._handles = Copier(memory, log), Handles()
+        self._copier, self._handles = Copier(log), Handles()
         self._kernels: dict[int, ProgramKernel] = {}  # by the address of the host's stub
         self._variables: dict[int, Allocation] = {}  # by the address of the host's stand-in
         self._fault: CallError | None = None

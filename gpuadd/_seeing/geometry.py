@@ -20,6 +20,10 @@ def ceil_div(value: int, divisor: int) -> int:
     return -(-value // divisor)
 
 
+def round_up(value: int, unit: int) -> int:
+    return ceil_div(value, unit) * unit
+
+
 def ravel(index: Sequence[int], shape: Sequence[int]) -> int:
     flat = 0
     for i, extent in zip(index, shape, strict=True):

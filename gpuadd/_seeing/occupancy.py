@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gpuadd._devices import GPUInfo
-from gpuadd._seeing.geometry import WARP_THREADS, ceil_div
+from gpuadd._seeing.geometry import WARP_THREADS, ceil_div, round_up
 
 _REGISTER_UNIT = 256  # a warp's registers are handed out in these
 
@@ -12,10 +12,6 @@ class Occupancy(NamedTuple):
     blocks: int
     share: float
     limiter: str
-
-
-def _round_up(value: int, unit: int) -> int:
-    return ceil_div(value, unit) * unit
 
 
 def occupancy(gpu: GPUInfo, threads: int, registers: int, shared_bytes: int) -> Occupancy | None:
@@ -29,8 +25,8 @@ def occupancy(gpu: GPUInfo, threads: int, registers: int, shared_bytes: int) -> 
     warps = ceil_div(threads, WARP_THREADS)  # a partly filled warp costs a whole one
     # Each of an SM's schedulers has its own registers, and a warp cannot straddle two.
     schedulers = 2 if capability == (6, 0) else 4
-    warp_registers = _round_up(registers * WARP_THREADS, _REGISTER_UNIT)
-    block_shared = _round_up(shared_bytes + reserved, 256 if capability < (8, 0) else 128)
+    warp_registers = round_up(registers * WARP_THREADS, _REGISTER_UNIT)
+    block_shared = round_up(shared_bytes + reserved, 256 if capability < (8, 0) else 128)
     room = {
         "threads per SM": sm_threads // WARP_THREADS // warps,
         "blocks per SM": sm_blocks,
