@@ -144,6 +144,13 @@ def test_elements_in_the_copies_alone():
     assert all("in bytes" in finding.message for finding in run.findings)
 
 
+def test_a_short_copy_of_an_array_that_is_later_passed_as_another_type():
+    changes = "d_c, bytes, cuda", "d_c, n, cuda", SHOW, "idle<<<1, 1>>>(d_c);"
+    run = run_with(*changes, "int main", "__global__ void idle(void *) {} int main")
+    assert advice(run) == [("copy", COPY_BACK)]
+    assert "1,000 bytes of d_c, which has 1,000 elements" in run.findings[0].message
+
+
 def test_elements_in_cudamalloc_alone():
     first = run_with("&d_a, bytes", "&d_a, n").findings[0]
     assert (first.kind, first.line, first.array, first.access) == ("copy", COPY_IN, "d_a", "write")

@@ -62,7 +62,7 @@ class Region(NamedTuple):
 class Copier:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._short_copies: dict[Allocation, Call | None] = {}
+        self._short_copies: dict[Allocation, tuple[Call, int] | None] = {}  # with their bytes
 
     def copy(self, call: Call, to: Region, source: Region, kind: int) -> tuple[int, int]:
         """Gives the width and height that the program may then move."""
@@ -90,9 +90,9 @@ class Copier:
 
     def finish(self) -> None:
         """A copy of a part is normal, so this waits to see that no other copy fetched the rest."""
-        for allocation, call in self._short_copies.items():
-            if call:
-                count = allocation.size // allocation.itemsize
+        for allocation, short in self._short_copies.items():
+            if short:
+                call, count = short
                 message = (
                     f"{call.name} brings back {count:,} bytes of {allocation.name}, which has "
                     f"{count:,} elements, and nothing fetches the rest. {COUNT_BYTES}"
@@ -202,7 +202,7 @@ class Copier:
         itemsize = allocation.itemsize
         is_short = itemsize > 1 and source.extent * itemsize == allocation.size
         if is_short and not source.offset and not call.has_sizeof:
-            self._short_copies.setdefault(allocation, call)
+            self._short_copies.setdefault(allocation, (call, source.extent))
         else:
             self._short_copies[allocation] = None
         if written is None or written.all():
