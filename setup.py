@@ -17,7 +17,7 @@ from setuptools.command.build_ext import build_ext
 sys.path.append(str(Path(__file__).parent))
 from buildtools import nvcc, toolkit
 
-ABSENT = "csrc/gpu/absent.c"
+ABSENT = "csrc/cuda/absent.c"
 DEBUG = os.environ.get("GPUADD_DEBUG", "") not in ("", "0")
 C11 = ["-std=c11", "-fvisibility=hidden", "-Wall", "-Wextra"]
 OPTIMIZING = ["-O0", "-g"] if DEBUG else ["-O3", "-g0", "-flto"]
@@ -53,13 +53,13 @@ class Build(build_ext):
         archs = nvcc.choose_archs(compiler)
         Path(self.build_temp).mkdir(parents=True, exist_ok=True)
         resources: nvcc.Resources = {}
-        for source in files("kernels/*.cu"):
+        for source in files("kernels/**/*.cu"):
             built = f"{self.build_temp}/{Path(source).stem}.o"
             resources |= nvcc.compile_kernels(compiler, source, built, archs, DEBUG)
             ext.extra_objects.append(built)
 
         includes, libraries = nvcc.folders(compiler)
-        ext.sources += [source for source in files("csrc/gpu/*.c") if source != ABSENT]
+        ext.sources += [source for source in files("csrc/cuda/*.c") if source != ABSENT]
         ext.define_macros.append(("GA_OLDEST_ARCH", str(archs[0])))
         ext.extra_compile_args += [f"-isystem{folder}" for folder in includes]
         ext.library_dirs += libraries
@@ -82,7 +82,9 @@ def extension(name: str, sources: list[str], *flags: str) -> Extension:
     )
 
 
-core = extension("_core", files("csrc/core/*.c", "csrc/cpu/*.c", "csrc/python/*.c"))
+core = extension(
+    "_core", files(*(f"csrc/{part}/**/*.c" for part in ("core", "plan", "cpu", "python")))
+)
 # The simulator changes the rounding mode, and each PTX instruction must round on its own.
 simulator = extension(
     "_simulator", files("csrc/simulator/*.c"), "-frounding-math", "-ffp-contract=off"

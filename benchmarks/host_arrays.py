@@ -40,9 +40,9 @@ def against_the_limits() -> Iterator[list[str]]:
     adders = {"gpuadd": peers.gpuadd(), "by hand": peers.pytorch_by_hand(a)}
     adders["pinned"] = lambda _a, _b: gpuadd.add(pinned_a, pinned_b, device="cuda")
     ours, by_hand, pinned = race(adders, a, b).values()
-    floor = kernels.link_floor()
+    floor = kernels.pcie_floor()
     comparisons = [
-        ("Time over the link's floor", ours, floor, verdict(ours / floor, 1.5, at_most=True)),
+        ("Time over the PCIe floor", ours, floor, verdict(ours / floor, 1.5, at_most=True)),
         ("The same, from pinned_empty", pinned, floor, verdict(pinned / floor, 1.15, at_most=True)),
         ("Speed over PyTorch by hand", ours, by_hand, verdict(by_hand / ours, 1.5)),
     ]

@@ -1,5 +1,6 @@
 // Times gpuadd's kernels alone, with the launches that its planner picks, beside CUB's
-// DeviceTransform; and finds the link's floor. kernels.py builds this and reads what it prints.
+// DeviceTransform; and finds the floor that PCIe sets. kernels.py builds this and reads what it
+// prints.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -11,7 +12,7 @@
 #include <cub/device/device_transform.cuh>
 
 extern "C" {
-#include "gpu/launcher.h"
+#include "cuda/internal.h"
 }
 
 namespace
@@ -67,7 +68,7 @@ void add_with_cub(Arrays x, cudaStream_t stream = nullptr)
                                           cuda::std::plus<float>{}, stream));
 }
 
-void add_with_gpuadd(Arrays x, int64_t rows, ga_kernel_events *events)
+void add_with_gpuadd(Arrays x, int64_t rows, ga_fp_flags *flags)
 {
     ga_problem problem = {};
     problem.dtype = GA_FLOAT32;
@@ -76,12 +77,14 @@ void add_with_gpuadd(Arrays x, int64_t rows, ga_kernel_events *events)
     problem.axis[1].extent = x.size / rows;
     float *const arrays[] = {x.a, x.b, x.out};
     for (int which = 0; which < GA_OPERANDS; which++)
-        ga_problem_set_dense(&problem, which, reinterpret_cast<char *>(arrays[which]), GA_DEVICE);
-    const ga_launch launch =
-        ga_launch_tuned(rows > 1 ? GA_KERNEL_2D : GA_KERNEL_1D, problem.dtype, rows);
-    ga_error error;
-    require(ga_launch_on(nullptr, &launch, &ga_common_limits, &problem, events, &error) == GA_OK,
-            error.message);
+        ga_problem_set_contiguous(&problem, which, reinterpret_cast<char *>(arrays[which]),
+                                  GA_DEVICE);
+    ga_launch launch = ga_vectorized_launch(rows > 1 ? GA_ADD_VECTORIZED_2D : GA_ADD_VECTORIZED_1D,
+                                            problem.dtype, rows);
+    std::copy_n(ga_common_limits.grid, GA_DIMS, launch.max_grid);
+    ga_error error = {};
+    ga_enqueue_kernel(&launch, &problem, nullptr, flags, &error);
+    require(ga_ok(&error), error.message);
 }
 
 // Both copy engines at once: chunks go up, are added, and come down, on several streams.
@@ -141,8 +144,8 @@ Arrays allocate(int64_t size, cudaError_t (*allocator)(void **, size_t))
 
 int main()
 {
-    ga_kernel_events *events = nullptr;
-    check(cudaMalloc(&events, sizeof *events));
+    ga_fp_flags *flags = nullptr;
+    check(cudaMalloc(&flags, sizeof *flags));
     const Arrays device = allocate(1 << 28, cudaMalloc);
     const int64_t shapes[][2] = {{1, 1 << 28},   {1, 99999999},  {16384, 16384},
                                  {10007, 20011}, {250000, 1000}, {500000, 300}};
@@ -151,7 +154,7 @@ int main()
         const Arrays x = {device.a, device.b, device.out, rows * columns};
         race((rows > 1 ? "2D, " + std::to_string(rows) + " x " : "1D, ") + std::to_string(columns),
              x, {{"CUB", [&] { add_with_cub(x); }}, {"gpuadd", [&] {
-                                                         add_with_gpuadd(x, rows, events);
+                                                         add_with_gpuadd(x, rows, flags);
                                                      }}});
     }
 
@@ -159,8 +162,8 @@ int main()
     std::vector<cudaStream_t> streams(4);
     for (cudaStream_t &stream : streams)
         check(cudaStreamCreate(&stream));
-    race("link", host,
+    race("PCIe", host,
          {{"CUB on pinned memory", [&] { add_with_cub(host); }},
-          {"gpuadd's kernel on pinned memory", [&] { add_with_gpuadd(host, 1, events); }},
+          {"gpuadd's kernel on pinned memory", [&] { add_with_gpuadd(host, 1, flags); }},
           {"Copy engines", [&] { add_with_copies(host, device, streams); }}});
 }

@@ -1,4 +1,4 @@
-"""The kernels alone beside CUB, and the link's floor. Builds kernels.cu, so it needs nvcc."""
+"""The kernels alone beside CUB, and the PCIe floor. Builds kernels.cu, so it needs nvcc."""
 
 import subprocess
 from collections import defaultdict
@@ -12,10 +12,11 @@ PROGRAM = ROOT / "build" / "benchmark-kernels"
 
 
 def build(arch: str = "native") -> None:
-    patterns = ["benchmarks/kernels.cu", "kernels/*.cu", "csrc/core/*.c", "csrc/gpu/launcher.c"]
-    patterns += ["csrc/gpu/parameters.c", "csrc/gpu/runtime.c", "csrc/gpu/devices.c"]
+    patterns = ["benchmarks/kernels.cu", "kernels/**/*.cu", "csrc/core/*.c", "csrc/plan/*.c"]
+    patterns += ["csrc/cpu/**/*.c", "csrc/cuda/*.c"]
     sources = [path for pattern in patterns for path in ROOT.glob(pattern)]
-    flags = ["-O3", f"-arch={arch}", "-Icsrc", "-Ikernels", "-DGA_OLDEST_ARCH=0"]
+    sources.remove(ROOT / "csrc/cuda/absent.c")
+    flags = ["-O3", f"-arch={arch}", "-Icsrc", "-Ikernels", "-DGA_OLDEST_ARCH=0", "-D_GNU_SOURCE"]
     PROGRAM.parent.mkdir(exist_ok=True)
     subprocess.run(["nvcc", *flags, *sources, "-o", PROGRAM], cwd=ROOT, check=True)
 
@@ -31,21 +32,21 @@ def measure() -> dict[str, dict[str, tuple[int, float]]]:
     return results
 
 
-def link_floor() -> float:
+def pcie_floor() -> float:
     """The least time found for 2^26 float32 that are in pinned memory already."""
-    return min(seconds for _, seconds in measure()["link"].values())
+    return min(seconds for _, seconds in measure()["PCIe"].values())
 
 
 def main() -> None:
     rows = []
     for case, results in measure().items():
-        if case != "link":
+        if case != "PCIe":
             cub, ours = (12 * size / time / 1e9 for size, time in map(results.get, sorted(results)))
             rows.append([case, f"{cub:,.0f}", f"{ours:,.0f}", *verdict(ours / cub, 0.98)])
     header = ["Kernel and shape", "CUB", "gpuadd", "Ratio", "Target"]
     print_table("The kernels alone, float32 on the GPU (GB/s)", header, rows)
-    rows = [[name, microseconds(time)] for name, (_, time) in measure()["link"].items()]
-    print_table("The link: 2^26 float32, pinned already (µs)", ["Method", "Time"], rows)
+    rows = [[name, microseconds(time)] for name, (_, time) in measure()["PCIe"].items()]
+    print_table("PCIe: 2^26 float32, pinned already (µs)", ["Method", "Time"], rows)
 
 
 if __name__ == "__main__":

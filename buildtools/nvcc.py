@@ -24,7 +24,7 @@ Resources = dict[str, dict[str, tuple[int, int]]]
 
 def folders(nvcc: Path) -> tuple[list[str], list[str]]:
     """Where nvcc itself looks for headers and libraries, which differs among distributions."""
-    command = [str(nvcc), "--dryrun", "kernels/add_1d.cu"]
+    command = [str(nvcc), "--dryrun", "kernels/1_textbook.cu"]
     steps = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     includes, libraries = (re.findall(rf'"-{flag}([^"]+)"', steps) for flag in "IL")
     libraries = [folder for folder in libraries if not folder.endswith("stubs")]
@@ -47,7 +47,9 @@ def compile_kernels(
     targets = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in archs]
     # The oldest PTX, since the driver can compile that for any later GPU.
     targets.append(f"-gencode=arch=compute_{archs[0]},code=compute_{archs[0]}")
-    checks = ["-g", "-G"] if debug else ["--ptxas-options=--warn-on-spills,--warning-as-error"]
+    # A block of 1,024 threads has 64 registers for each, which unoptimised code might exceed.
+    debugging = ["-g", "-G", "--maxrregcount=64"]
+    checks = debugging if debug else ["--ptxas-options=--warn-on-spills,--warning-as-error"]
     command = [str(nvcc), *FLAGS, *checks, *targets, "-c", source, "-o", built]
     print(*command)
     done = subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False)

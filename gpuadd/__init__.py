@@ -3,16 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from gpuadd import _core, _errors, _settings
 from gpuadd._core import add
 from gpuadd._device_array import DeviceArray, to_device
 from gpuadd._errors import CompileError, CPUFallbackWarning, GPUError, LaunchError, NoGPUError
+from gpuadd._interop import array_interface, delegates, libraries, retained, ufunc
 
 if TYPE_CHECKING:
     from gpuadd._checker import Finding, Kernel, Report, Run, check
-    from gpuadd._devices import CPUInfo, GPUInfo, device_query, devices
-    from gpuadd._memory import MemoryInfo, memory_info, pinned_empty, release_memory
+    from gpuadd._devices.memory_info import MemoryInfo, memory_info, pinned_empty, release_memory
+    from gpuadd._devices.query import CPUInfo, GPUInfo, device_query, devices
+    from gpuadd._inspect.plans import Plan, explain, plan
+    from gpuadd._inspect.profiles import Profile, profile
+    from gpuadd._inspect.sweeps import Sweep
+    from gpuadd._inspect.traces import Trace, trace
     from gpuadd._programs import ProgramRun, run
-    from gpuadd._seeing import Plan, Profile, Sweep, Trace, explain, plan, profile, sweep, trace
+    from gpuadd._sweep import sweep
 
 __version__ = "0.1.0"
 
@@ -60,6 +66,17 @@ def _publish(names: dict[str, object]) -> None:
 
 
 _publish(globals())
+_core.connect(
+    _errors,
+    _settings,
+    ufunc,
+    delegates,
+    retained,
+    retained.queue,
+    libraries.library_of,
+    array_interface.Interface,
+    DeviceArray,
+)
 
 
 def load_ipython_extension(shell: object) -> None:
@@ -75,7 +92,9 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """What add does not need loads on first use, which keeps the import quick."""
-        modules = "_devices", "_memory", "_seeing", "_checker", "_programs"
+        modules = ["_devices.query", "_devices.memory_info"]
+        modules += [f"_inspect.{part}" for part in ("plans", "traces", "profiles")]
+        modules += ["_sweep", "_checker", "_programs"]
         for module in modules if name in __all__ else ():
             _publish(vars(import_module(f"{__name__}.{module}")))
             if name in globals():

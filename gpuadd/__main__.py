@@ -1,3 +1,5 @@
-from gpuadd._cli import run
+"""python -m gpuadd"""
+
+from gpuadd._cli.commands import run
 
 run()

@@ -1,5 +1,7 @@
-from collections.abc import Callable
-from types import EllipsisType
+"""The C extension, csrc/python/module.c. All but add is private."""
+
+from collections.abc import Callable, Sized
+from types import EllipsisType, ModuleType
 from typing import Any, Literal, Protocol, Self, TypedDict
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -26,13 +28,27 @@ def add(
     per_thread: int | None = None,
     device: str | int | None = None,
 ) -> Any: ...
-def explain(imagine_gpu: bool, /, *arguments: Any, **keywords: Any) -> dict[str, Any] | str:
+def connect(
+    errors: ModuleType,
+    settings: ModuleType,
+    ufunc: ModuleType,
+    delegates: ModuleType,
+    retained: ModuleType,
+    retained_queue: Sized,
+    library_of: Callable[[type], object],
+    interface: type,
+    device_array: type[DeviceMemory],
+    /,
+) -> None:
+    """Hands over, once, all the Python code that the extension calls."""
+
+def explain(for_catalogue: bool, /, *arguments: Any, **keywords: Any) -> dict[str, Any] | str:
     """The plan that add would run for the other arguments, or why NumPy would add them."""
 
 def plan(
     model: NDArray[Any], dtype: str, block: object, per_thread: object, gpu: int, /
 ) -> dict[str, Any]:
-    """The same for contiguous arrays of the model's shape, on a GPU, imagined if negative."""
+    """The same for contiguous arrays of the model's shape, on a GPU; on any, if negative."""
 
 def add_traced(records: int, /, *arguments: Any, **keywords: Any) -> Any:
     """An add of float32 arrays on a GPU, with a block. Its threads write to that address there."""
@@ -57,12 +73,14 @@ class DeviceMemory:
         """The key must give a view: NumPy would crash on reading an element."""
 
     def _transpose(self) -> Self: ...
-    def _share(self, stream: int, /) -> None:
+    def _export_to(self, stream: int, /) -> None:
         """Another library is about to use the memory, first on this stream."""
 
     def _capsule(self, versioned: bool, copied: bool, /) -> Any: ...
 
-def set_device_array_class(subclass: type[DeviceMemory], /) -> None: ...
+def finish_event(gpu: int, event: int, waiting: bool, /) -> bool:
+    """Whether the GPU has reached a CUDA event, which is then destroyed."""
+
 def upload(array: NDArray[Any], dtype: str, device: str | int | None, /) -> Any:
     """A DeviceArray of the array's bytes, as the named dtype of the same size."""
 
@@ -72,18 +90,18 @@ def copy_on_gpu(source: Any, /) -> Any:
 def to_host(array: DeviceMemory, /) -> NDArray[Any]:
     """A copy, in which bfloat16 poses as float16."""
 
-def is_usable_table(capsule: object, /) -> bool:
-    """Whether it is a DLPack C exchange table of a version that gpuadd reads."""
+def is_exchange_api(capsule: object, /) -> bool:
+    """Whether it is a DLPack C exchange API of a version that gpuadd reads."""
 
-def open_tensor_shortcut(
+def enable_pytorch_fast_path(
     tensor: type,
     library: object,
-    table: object,
+    exchange_api: object,
     allocate: object,
     names: tuple[str, str, str, str],
     /,
 ) -> None:
-    """See csrc/python/tensors.h."""
+    """See csrc/python/interop/pytorch.c."""
 
 def pinned_empty(make_array: Callable[[], NDArray[Any]], /) -> NDArray[Any]:
     """Call make_array with gpuadd's allocator in force, and pin the array that it makes."""
@@ -94,14 +112,15 @@ def choose_gpu(device: str | int | None, /) -> int | None:
     """The GPU that add would use, or None for the CPU."""
 
 def usable_gpus() -> list[int]: ...
-def gpu_facts(index: int, /) -> tuple[str, list[tuple[str, int]]]:
-    """A GPU's name and facts. A fact of several numbers comes once for each."""
+def gpu_attributes(index: int, /) -> tuple[str, list[tuple[str, int]]]:
+    """A GPU's name and attributes. One of several numbers comes once for each."""
 
-def cpu_facts() -> tuple[int, str, str | None]:
+def cpu_attributes() -> tuple[int, str, str | None]:
     """The threads, the instruction set, and why there is no GPU."""
 
 def simd_names() -> list[str]:
     """The instruction sets that this CPU runs, fastest first."""
 
+def dtype_names() -> list[str]: ...
 def retune(thresholds: dict[str, int], /) -> None:
     """Read the environment again, and override the planner's thresholds. For tests and tuning."""

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuadd import _core
-from gpuadd._array_interface import LEGACY_STREAM
-from gpuadd._libraries import DLPACK_CPU, DLPACK_CUDA
-from gpuadd._protocols import GPU_DTYPE_CODES, is_masked
+from gpuadd._interop.array_interface import LEGACY_STREAM
+from gpuadd._interop.libraries import DLPACK_CPU, DLPACK_CUDA
+from gpuadd._interop.ufunc import DTYPE_NAMES, is_masked
 
 _PICKLE_VERSION = 1
 _VALUES_ARE_AWAY = "the values of a DeviceArray are on the GPU: use .to_host()"
@@ -173,32 +173,31 @@ class DeviceArray(_core.DeviceMemory):
     ) -> Any:
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             if dl_device[0] != DLPACK_CPU or copy is False or self._is_bfloat16:
-                raise BufferError(f"{self!r} cannot be lent to the DLPack device {dl_device}")
+                raise BufferError(f"{self!r} cannot be exported to the DLPack device {dl_device}")
             return self.to_host().__dlpack__(max_version=max_version)
         stream = LEGACY_STREAM if stream in (None, -1) else operator.index(stream)
         if stream < LEGACY_STREAM:
             raise ValueError(f"stream must be None, -1, 1, 2 or a stream's handle, not {stream}")
-        lent = to_device(self) if copy else self
-        lent._share(stream)
-        return lent._capsule(max_version is not None and max_version[0] >= 1, bool(copy))
+        exported = to_device(self) if copy else self
+        exported._export_to(stream)
+        return exported._capsule(max_version is not None and max_version[0] >= 1, bool(copy))
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if self._is_bfloat16:
             raise AttributeError("__cuda_array_interface__ cannot describe bfloat16: use DLPack")
-        facts = self._describe()
-        self._share(LEGACY_STREAM)
+        fields = self._describe()
+        self._export_to(LEGACY_STREAM)
         return {
             "version": 3,
-            "shape": facts["shape"],
-            "typestr": np.dtype(facts["dtype"]).str,
-            "data": (facts["address"] if self.size else 0, False),
-            "strides": facts["strides"],
+            "shape": fields["shape"],
+            "typestr": np.dtype(fields["dtype"]).str,
+            "data": (fields["address"] if self.size else 0, False),
+            "strides": fields["strides"],
             "stream": LEGACY_STREAM,
         }
 
 
-_core.set_device_array_class(DeviceArray)
 DeviceArray._unpickle.__module__ = "gpuadd"
 
 
@@ -219,8 +218,9 @@ def _uploadable(x: Any) -> tuple[NDArray[Any], str]:
     if is_masked(x):
         raise TypeError("a GPU cannot hold an array's mask. Pass its .filled() values")
     array = np.asarray(x)
-    if array.dtype.name == "bfloat16":
+    name = array.dtype.name  # NumPy takes microseconds to work this out
+    if name == "bfloat16":
         return array.view(np.uint16), "bfloat16"
-    if array.dtype.char not in GPU_DTYPE_CODES:
+    if name not in DTYPE_NAMES:
         raise TypeError(f"a GPU cannot hold the dtype {array.dtype}")
-    return array, array.dtype.name
+    return array, name

@@ -28,18 +28,18 @@ LOW_THRESHOLDS = {
     "short_row_bytes": 24,
     "cpu_piece_bytes": 208,
     "cpu_thread_bytes": 64,
-    "streaming_bytes": 256,
+    "non_temporal_bytes": 256,
     "min_chunk_bytes": 112,
     "max_chunk_bytes": 1200,
     "cached_staging_bytes": 2000,
     "copy_bytes": 304,
     "max_grid_blocks": 2,
     "cached_result_bytes": 64,
-    "short_resident_row_bytes": 40,
+    "short_device_row_bytes": 40,
     "tiled_rows": 2,
     "tiled_columns": 3,
     "busy_blocks": 1,
-    "reach_bytes": 16384,
+    "max_span_bytes": 16384,
 }
 
 needs_standin = pytest.mark.skipif(standin is None, reason="needs the stand-in for cudart")
@@ -69,7 +69,7 @@ def pinned(array):
     return copy
 
 
-class Lent:
+class Foreign:
     """Another library's view of a DeviceArray's memory, known by __cuda_array_interface__ alone."""
 
     def __init__(self, owner, offset=0, dtype=None, **changes):
@@ -90,7 +90,7 @@ def on_gpu(operand):
     span = np.frombuffer(bytes(low % 128) + ctypes.string_at(low, high - low), "B")
     offset = low % 128 + operand.ctypes.data - low
     layout = {"shape": operand.shape, "strides": operand.strides}
-    return Lent(gpuadd.to_device(span), offset, operand.dtype, **layout)
+    return Foreign(gpuadd.to_device(span), offset, operand.dtype, **layout)
 
 
 def check_on_gpu(a, b, kernel=None, launch=None, **keywords):

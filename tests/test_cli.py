@@ -6,7 +6,7 @@ import pytest
 from support import not_on_standin, run_python
 
 import gpuadd
-from gpuadd._cli import main
+from gpuadd._cli.commands import main
 
 
 @not_on_standin

@@ -7,7 +7,7 @@ import pytest
 from standin.control import standin
 from support import (
     DTYPES,
-    Lent,
+    Foreign,
     assert_same,
     check_on_gpu,
     observe,
@@ -76,7 +76,7 @@ def test_each_operand_at_every_offset(dtype):
         theirs, ours = arena.copy(), gpuadd.to_device(arena)
         a, b, expected = (np.ndarray(size, dtype, theirs, start) for start in starts)
         observe(np.add, a, b, expected)
-        gpuadd.add(*(Lent(ours, start, dtype, shape=(size,), strides=None) for start in starts))
+        gpuadd.add(*(Foreign(ours, start, dtype, shape=(size,), strides=None) for start in starts))
         ours = ours.to_host()
         got = np.ndarray(size, dtype, ours, starts[2])
         assert_same(got, expected, (a, b))

@@ -10,7 +10,7 @@ from standin.control import cudart, standin
 from support import needs_standin, not_on_standin, run_python
 
 import gpuadd
-from gpuadd import _catalogue
+from gpuadd._devices import catalogue
 
 
 def test_the_cpu_describes_itself(backend):
@@ -186,7 +186,7 @@ def test_the_default_gpu_lacks_only_what_is_of_the_machine():
 @not_on_standin
 def test_the_catalogue_agrees_with_a_real_gpu(gpu):
     real = gpuadd.device_query().to_dict()
-    if not _catalogue.find(real["name"]):
+    if not catalogue.find(real["name"]):
         pytest.skip("this GPU is not in the catalogue")
     listed = gpuadd.device_query(real["name"]).to_dict()
     assert listed.pop("total_memory") == pytest.approx(real["total_memory"], rel=0.07)

@@ -10,7 +10,7 @@ import pytest
 from standin.control import standin
 from support import (
     LOW_THRESHOLDS,
-    Lent,
+    Foreign,
     assert_same,
     needs_standin,
     observe,
@@ -42,9 +42,9 @@ def add_pinned(a, b):
 
 
 def add_on_gpu(a, b):
-    """Takes every detour: an upload, a dense copy for the block, and a download."""
-    lent = Lent(gpuadd.to_device(a), stream=2)
-    out = gpuadd.add(lent, b, out=np.empty_like(a), block=(8, 4))
+    """Takes every kind of step: an upload, a contiguous copy for the block, and a download."""
+    foreign = Foreign(gpuadd.to_device(a), stream=2)
+    out = gpuadd.add(foreign, b, out=np.empty_like(a), block=(8, 4))
     return (gpuadd.to_device(out.T).T + 0)[:, ::-1].to_host()[:, ::-1].copy()
 
 
@@ -57,7 +57,7 @@ SUMS = {
     "pinned": (add_pinned, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
     "textbook": (
         lambda a, b: gpuadd.add(a, b, block=(8, 4)),
-        {"cudaMalloc", "cudaMemset", "cudaMemcpy", "cudaLaunchKernel", "cudaFree"},
+        {"cudaMalloc", "cudaMemsetAsync", "cudaMemcpy", "cudaLaunchKernel", "cudaFree"},
     ),
 }
 
@@ -120,7 +120,7 @@ def test_each_call_of_a_first_add_fails_in_turn():
     assert "cudaStreamCreateWithFlags" in failed
 
 
-@pytest.mark.parametrize("limit", [0, 7 * 2**20], ids=["no lane", "one lane"])
+@pytest.mark.parametrize("limit", [0, 7 * 2**20], ids=["no buffers", "one pair"])
 def test_without_pinned_memory_the_sum_still_runs_on_the_gpu(limit):
     standin.pinned_limit = standin.pinned_bytes + limit
     launches = standin.launches
@@ -140,6 +140,9 @@ def test_only_block_needs_gpu_memory():
     with pytest.raises(
         MemoryError, match=r"GPU 0: \d+ bytes were asked for, and 100 bytes are free"
     ):
+        gpuadd.add(A, B, block=32)
+    standin.device_limit = standin.device_bytes + 3000  # room for two of the three arrays
+    with pytest.raises(MemoryError, match="3360 bytes were asked for, and 3000 bytes are free"):
         gpuadd.add(A, B, block=32)
 
 

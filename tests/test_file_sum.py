@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from support import DTYPES, assert_same, not_on_standin, python_env, random_values, run_python
 
-from gpuadd import _core, _file_sum, _files, _npy
-from gpuadd._cli import main
+from gpuadd import _core, _files
+from gpuadd._cli import file_sum, npy
+from gpuadd._cli.commands import main
 
 ADD = ["add", "a.npy", "b.npy", "-o", "c.npy"]
 
@@ -24,8 +25,8 @@ ADD = ["add", "a.npy", "b.npy", "-o", "c.npy"]
 @pytest.fixture(autouse=True)
 def folder(tmp_path, environment):
     environment.chdir(tmp_path)
-    environment.setattr(_file_sum, "TILE_BYTES", 256)
-    environment.setattr(_npy, "WINDOW_BYTES", 300)
+    environment.setattr(file_sum, "TILE_BYTES", 256)
+    environment.setattr(npy, "WINDOW_BYTES", 300)
 
 
 def save(a, b):
@@ -200,10 +201,11 @@ def test_an_input_that_shrinks_on_the_way(capsys, environment):
 def run_command(preparation, **options):
     code = f"""
 import os, resource, signal, sys
-from gpuadd import _cli, _file_sum, _files
-_file_sum.TILE_BYTES = 256
+from gpuadd import _files
+from gpuadd._cli import commands, file_sum
+file_sum.TILE_BYTES = 256
 {preparation}
-_cli.run()"""
+commands.run()"""
     command = [
         sys.executable,
         "-P",
@@ -230,12 +232,12 @@ def test_an_interrupted_run_leaves_all_as_it_was(draft, number):
     done = run_command(f"""{draft}
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
-write = _file_sum._write_tile
+write = file_sum._write_tile
 def write_then_stop(*arguments):
     if arguments[-1] > 40_000:
         os.kill(os.getpid(), {number})
     return write(*arguments)
-_file_sum._write_tile = write_then_stop""")
+file_sum._write_tile = write_then_stop""")
     assert (done.returncode, done.stderr) == (-9 if number == 9 else 128 + number, b"")
     after = contents()
     if number == signal.SIGKILL and (draft or not _files._open_unnamed(".")):
@@ -291,7 +293,7 @@ def test_memory_stays_far_below_the_files_size(is_fortran):
         array = np.lib.format.open_memmap(name, "w+", "f", (side, side), order)
         (array.T if order else array)[-1] = np.arange(side)
     code = f"""
-        from gpuadd._cli import main
+        from gpuadd._cli.commands import main
         assert main({ADD}) == 0
         print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
     """

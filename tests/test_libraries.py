@@ -123,13 +123,17 @@ def test_tensors_that_cannot_be_lent(torch):
 def test_autograd_sees_a_write_to_out(torch):
     weight, a = torch.ones(4, device="cuda", requires_grad=True), torch.ones(4, device="cuda")
     loss = (weight * a).sum()
+    gpuadd.explain(a, 1, out=a)
+    loss.backward(retain_graph=True)  # explaining a write is no write
     gpuadd.add(a, 1, out=a)
     with pytest.raises(RuntimeError, match="inplace"):
         loss.backward()
 
 
-def test_a_pytorch_without_the_exchange_table(torch, environment):
-    environment.setattr(gpuadd._libraries.library_of(torch.nn.Parameter), "table", None)
+def test_a_pytorch_without_the_exchange_api(torch, environment):
+    environment.setattr(
+        gpuadd._interop.libraries.library_of(torch.nn.Parameter), "exchange_api", None
+    )
     a, b = (torch.nn.Parameter(upload("torch", x).T, requires_grad=False) for x in (A, B))
     assert_values(gpuadd.add(a, b), A.T + B.T)
 
@@ -169,10 +173,10 @@ def test_bfloat16_in_other_libraries(name):
     assert (total.dtype, total.tolist()) == (host.dtype, list(np.arange(9) + 0.5))
 
 
-def test_other_libraries_borrow_a_device_array(torch, cupy):
+def test_other_libraries_import_a_device_array(torch, cupy):
     jax, cuda = pytest.importorskip("jax"), pytest.importorskip("numba.cuda")
-    for borrow in (torch.from_dlpack, cupy.from_dlpack, cupy.asarray, jax.numpy.from_dlpack):
-        assert_values(borrow(gpuadd.to_device(A) + B), A + B)
+    for consume in (torch.from_dlpack, cupy.from_dlpack, cupy.asarray, jax.numpy.from_dlpack):
+        assert_values(consume(gpuadd.to_device(A) + B), A + B)
     a = gpuadd.to_device(A)
     torch.from_dlpack(a.T).add_(1)
     assert_values(cuda.as_cuda_array(a), A + 1)
@@ -241,22 +245,22 @@ def test_a_busy_stream_holds_up_no_other(torch):
     for stalled in (False, True):
         if stalled:
             side.stall()
-        borrowed = torch.from_dlpack(gpuadd.to_device(A) + B)
-        assert_values(gpuadd.add(borrowed, tensor), A + B + A)
-        del borrowed
+        imported = torch.from_dlpack(gpuadd.to_device(A) + B)
+        assert_values(gpuadd.add(imported, tensor), A + B + A)
+        del imported
         assert_values(gpuadd.to_device(A).T + B.T, (A + B).T)
     assert not side.stream.query()
     torch.cuda.synchronize()
 
 
-def test_lent_memory_outlives_the_borrowers_queued_work(torch):
+def test_exported_memory_outlives_the_consumers_queued_work(torch):
     side = Side("torch")
     for _ in range(2):
         with side.current():
-            borrowed = torch.from_dlpack(gpuadd.to_device(A) + B)
+            imported = torch.from_dlpack(gpuadd.to_device(A) + B)
             side.stall()
-            later = borrowed + 1
-            del borrowed
+            later = imported + 1
+            del imported
             overwriters = [gpuadd.to_device(B) for _ in range(4)]
             assert_values(later, A + B + 1)
         del overwriters

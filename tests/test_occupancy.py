@@ -13,9 +13,10 @@ import pytest
 from support import DTYPES, not_on_standin
 
 import gpuadd
-from gpuadd import _catalogue, _core
-from gpuadd._seeing import kernels
-from gpuadd._seeing.occupancy import occupancy
+from gpuadd import _core
+from gpuadd._devices import catalogue
+from gpuadd._inspect import resource_usage
+from gpuadd._inspect.occupancy import occupancy
 
 pytestmark = not_on_standin
 
@@ -29,7 +30,7 @@ OTHER_SMS = {
     (12, 0): (1536, 24, 100),
     (12, 1): (1536, 24, 100),
 }
-GPUS = [gpuadd.device_query(name) for name in _catalogue.NAMES] + [
+GPUS = [gpuadd.device_query(name) for name in catalogue.NAMES] + [
     dataclasses.replace(
         gpuadd.device_query("H100"),
         compute_capability=capability,
@@ -70,9 +71,9 @@ def test_every_block_size_agrees_with_the_toolkit(calculator, info):
 
 def assert_agrees_with_runtime(*operands, **launch):
     found = gpuadd.explain(*operands, **launch)
-    *_, blocks = _core.explain(False, *operands, **launch)["launches"]["kernel_facts"]
+    *_, blocks = _core.explain(False, *operands, **launch)["launches"]["attributes"]
     assert (found.blocks_per_multiprocessor, found.estimated) == (blocks, False)
-    compiled = kernels.as_compiled(found.function, found.device.compute_capability)
+    compiled = resource_usage.as_compiled(found.function, found.device.compute_capability)
     assert compiled.estimated or compiled[:2] == (found.registers, found.shared_memory)
 
 
@@ -84,6 +85,7 @@ def test_every_kernel_agrees_with_the_runtime(gpu, dtype):
         assert_agrees_with_runtime(a, a, block=threads)
     for block in [(16, 16), (7, 9), (8, 8, 4), (32, 16, 2)]:
         assert_agrees_with_runtime(a, a, block=block)
+    assert_agrees_with_runtime(a, a, block=64, per_thread=3)
     assert_agrees_with_runtime(a[0, 0], a[0, :, :1])
     for b in (a, small):
         for view in (b, b[0, 0], b[0].T, b[..., ::-1]):
@@ -91,21 +93,31 @@ def test_every_kernel_agrees_with_the_runtime(gpu, dtype):
 
 
 def test_registers_come_from_the_build():
-    report = kernels._report()
+    report = resource_usage._report()
     if not report:
         assert "an estimate: this build has no kernels" in str(gpuadd.plan(9, device="T4"))
         return
     assert len({frozenset(archs) for archs in report.values()}) == 1
-    for name, dtype, block in itertools.product(_catalogue.NAMES, DTYPES, (None, 64, (8, 8))):
+    for name, dtype, block in itertools.product(catalogue.NAMES, DTYPES, (None, 64, (8, 8))):
         found = gpuadd.plan((999, 2000), dtype=dtype, block=block, device=name)
         built = report[found.function].get("{}{}".format(*found.device.compute_capability))
         assert found.estimated == (built is None) == ("an estimate" in str(found))
         assert found.estimated or [found.registers, found.shared_memory] == built
 
 
+def test_the_textbook_kernels_leave_registers_for_the_largest_block():
+    textbook = ("add_1d", "add_2d", "add_3d", "add_per_thread", "add_traced")
+    report = resource_usage._report()
+    if not report:
+        pytest.skip("this build has no kernels")
+    built = [archs for name, archs in report.items() if name.startswith(textbook)]
+    assert len(built) == 4 * 11 + 1
+    assert max(used for archs in built for used, _ in archs.values()) <= 65536 // 1024
+
+
 def test_an_architecture_that_was_not_built_is_an_estimate(environment):
-    report = {"textbook_1d<float>": {"75": [20, 0], "90": [64, 0]}}
-    environment.setattr(kernels, "_report", lambda: report)
+    report = {"add_1d<float>": {"75": [20, 0], "90": [64, 0]}}
+    environment.setattr(resource_usage, "_report", lambda: report)
     found = gpuadd.plan(9999, block=256, device="L4")
     assert (found.registers, found.limiter, found.estimated) == (64, "registers", True)
     assert "about 64 a thread (an estimate: as compiled for sm_90)" in str(found)

@@ -183,7 +183,7 @@ def test_a_thread_with_a_small_stack(device):
             print([gpuadd.add(a, 0.5, block=block).max().item() for block in (None, 32)])
         threading.Thread(target=work).start()
     """)
-    assert done.stdout == "[1.5, 1.5]\n"
+    assert done.stdout == "[1.5, 1.5]\n", done.stderr
 
 
 @pytest.mark.parametrize("launch", ["out=out", "out=out, block=256", "out=a[::-1]"])

@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 import pytest
-from support import DTYPES, Lent, assert_same, observe, pinned, random_bits
+from support import DTYPES, Foreign, assert_same, observe, pinned, random_bits
 
 import gpuadd
 
@@ -115,7 +115,7 @@ def compare_on_gpu(operands, launch, on_host):
         else:
             native = view | {"dtype": view["dtype"].newbyteorder("=")}
             numpy_arrays.append(np.ndarray(buffer=theirs["gpu"], **native))
-            our_arrays.append(Lent(ours["gpu"], **native))
+            our_arrays.append(Foreign(ours["gpu"], **native))
     inputs = [array.copy() for array in numpy_arrays[:2]]
     expected, _ = observe(np.add, *numpy_arrays)
     got, _ = observe(gpuadd.add, *our_arrays, **launch)

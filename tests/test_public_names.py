@@ -31,7 +31,7 @@ def test_a_name_that_is_not_there():
 
 
 def test_the_import_leaves_all_that_is_slow_for_later():
-    slow = {"dask", "matplotlib", "gpuadd._devices", "gpuadd._seeing", "gpuadd._checker", "cuda"}
+    slow = {"dask", "matplotlib", "gpuadd._devices", "gpuadd._inspect", "gpuadd._checker", "cuda"}
     loaded = run_python("print(*sys.modules)").stdout.split()
     assert "gpuadd._core" in loaded
     assert not slow & set(loaded)

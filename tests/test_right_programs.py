@@ -13,6 +13,7 @@ from learner.programs import ADD, FAILING, RIGHT
 from support import DATA, not_on_standin
 
 import gpuadd
+from gpuadd._devices import catalogue
 
 pytestmark = pytest.mark.programs
 
@@ -111,7 +112,7 @@ def test_the_device_is_the_catalogues():
 @not_on_standin
 def test_the_catalogue_answers_as_this_gpu_does(gpu):
     name = gpuadd.devices()[0].name
-    if not gpuadd._catalogue.find(name):
+    if not catalogue.find(name):
         pytest.skip(f"the catalogue has no {name}")
     assert gpuadd.run(QUERY, device=name).output == gpuadd.run(QUERY, device="cuda").output
 

@@ -30,6 +30,41 @@ def test_format_1_opens():
         assert_equal(got, expected)
 
 
+def test_plans_and_records_that_were_pickled_in_format_1():
+    stored = pickle.loads((DATA / "records_1.pickle").read_bytes())
+    textbook, vectorized, staged, on_cpu, by_numpy = stored["plans"]
+    assert (textbook.function, textbook.registers, textbook.steps) == ("textbook_2d<float>", 22, ())
+    assert (on_cpu.route, by_numpy.route, "1,016,064" in str(textbook)) == ("cpu", "numpy", True)
+    a = np.ones((40, 300), "f")
+    todays = [
+        gpuadd.plan((1000, 1000), block=(16, 16), device="T4"),
+        gpuadd.plan((11, 301), device="H100"),
+        gpuadd.explain(a, a[0], device="A100"),
+    ]
+    for old, new, location in zip(
+        (textbook, vectorized, staged), todays, stored["locations"], strict=True
+    ):
+        assert old.locate(1234) == new.locate(1234) == location
+        assert old.draw().svg == new.draw().svg
+        assert pickle.loads(pickle.dumps(old)) == old
+    assert stored["unguarded"] == todays[0].unguarded
+    assert stored["diagram"].svg.startswith("<svg")
+    assert stored["row"] == gpuadd.Sweep.load(SAVED[gpuadd.Sweep]).best
+    assert stored["devices"][0] == gpuadd.device_query("T4")
+    assert (stored["devices"][1].threads, stored["memory"].gpu_in_use) == (2, 0)
+    assert (stored["errors"][0].step, type(stored["errors"][1])) == (
+        "cudaMalloc",
+        gpuadd.LaunchError,
+    )
+    assert stored["functions"] == [gpuadd.add, gpuadd.plan, gpuadd.to_device]
+
+
+def test_a_plan_from_a_later_release():
+    state = gpuadd.plan(9, device="T4").__getstate__() | {"version": 3}
+    with pytest.raises(ValueError, match="format 3, by a later gpuadd"):
+        object.__new__(gpuadd.Plan).__setstate__(state)
+
+
 @every_kind
 def test_a_round_trip_to_exactly_that_path(kind, tmp_path):
     result = kind.load(SAVED[kind])

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from support import Lent, assert_same, random_bits, run_python
+from support import Foreign, assert_same, random_bits, run_python
 
 import gpuadd
 from gpuadd import _core
@@ -24,7 +24,7 @@ def test_many_callers_share_the_pool_the_lanes_and_the_cache(device, low_thresho
 def device_sum(seed):
     a, b = random_bits((5, 1 + seed * 97 % 900), "i", seed), random_bits(5, "h", seed + 1)
     total = gpuadd.to_device(a).T + b
-    total += Lent(total, stream=2)
+    total += Foreign(total, stream=2)
     assert_same(total.to_host(), 2 * (a.T + b))
     if seed % 16 == 0:
         gpuadd.release_memory()

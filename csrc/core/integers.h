@@ -1,10 +1,15 @@
-/* Small sums on counts and sizes. */
+/* Arithmetic on counts and sizes. */
 #pragma once
 
 #include <stdint.h>
 
 #define GA_KIB ((int64_t)1 << 10)
 #define GA_MIB ((int64_t)1 << 20)
+
+enum {
+    GA_VECTOR_BYTES = 16, /* the widest load that every GPU has */
+    GA_LINE_BYTES = 128,  /* a GPU's cache line, which a warp's loads are coalesced into */
+};
 
 static inline int64_t ga_min(int64_t x, int64_t y)
 {

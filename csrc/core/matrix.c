@@ -1,21 +1,21 @@
+/* Decides which operands of a piece must be packed, and where in a buffer each goes. */
 #include "core/matrix.h"
 
 #include "core/integers.h"
-#include "core/widths.h"
 
-/* Whether one stride walks axes first to end - 1. Leaves *stride alone if there is no step. */
+/* Whether one stride serves axes first to end - 1. With one element, *stride stays as it is. */
 static bool collapse(const ga_problem *piece, int which, int first, int end, int64_t *stride)
 {
-    int64_t walked = 1;
+    int64_t inner = 1;
     for (int i = end - 1; i >= first; i--) {
         const ga_axis *axis = &piece->axis[i];
         if (axis->extent == 1)
             continue;
-        if (walked == 1)
+        if (inner == 1)
             *stride = axis->stride[which];
-        else if (axis->stride[which] != *stride * walked)
+        else if (axis->stride[which] != *stride * inner)
             return false;
-        walked *= axis->extent;
+        inner *= axis->extent;
     }
     return true;
 }
@@ -24,13 +24,13 @@ static void lay_out_operand(ga_matrix *matrix, const ga_problem *piece, int whic
 {
     const int64_t item = ga_item_bytes(piece->dtype);
     const ga_operand *operand = &piece->operand[which];
-    int64_t row_stride = 0, step = item;
+    int64_t row_stride = 0, stride = item;
     const bool even_rows = collapse(piece, which, 0, matrix->row_axes, &row_stride);
-    const bool even_columns = collapse(piece, which, matrix->row_axes, piece->ndim, &step);
+    const bool even_columns = collapse(piece, which, matrix->row_axes, piece->ndim, &stride);
 
     const bool usable =
         ga_problem_is_native(piece, which) && even_rows && even_columns &&
-        (step == item || step == 0) &&
+        (stride == item || stride == 0) &&
         (!for_gpu || (operand->space != GA_PAGEABLE && ga_problem_is_aligned(piece, which)));
 
     ga_axis *axis = matrix->problem.axis;
@@ -39,14 +39,14 @@ static void lay_out_operand(ga_matrix *matrix, const ga_problem *piece, int whic
         matrix->problem.operand[which] = *operand;
     } else {
         /* What repeats along the rows or the columns is packed only once. */
-        step = even_columns && step == 0 ? 0 : item;
+        stride = even_columns && stride == 0 ? 0 : item;
         if (!even_rows || row_stride != 0)
-            row_stride = step == 0 ? item : axis[GA_COLUMNS].extent * item;
+            row_stride = stride == 0 ? item : axis[GA_COLUMNS].extent * item;
         matrix->problem.operand[which] =
             (ga_operand){.dtype = piece->dtype, .space = for_gpu ? GA_PINNED : GA_PAGEABLE};
     }
     axis[GA_ROWS].stride[which] = row_stride;
-    axis[GA_COLUMNS].stride[which] = step;
+    axis[GA_COLUMNS].stride[which] = stride;
 }
 
 void ga_matrix_lay_out(ga_matrix *matrix, const ga_problem *piece, bool by_rows, bool for_gpu)
@@ -61,28 +61,28 @@ void ga_matrix_lay_out(ga_matrix *matrix, const ga_problem *piece, bool by_rows,
         lay_out_operand(matrix, piece, which, for_gpu);
 }
 
-static int64_t operand_room(int64_t piece_bytes)
+static int64_t operand_bytes(int64_t piece_bytes)
 {
     return ga_round_up(piece_bytes, GA_LINE_BYTES) + GA_LINE_BYTES;
 }
 
 int64_t ga_matrix_buffer_bytes(int64_t piece_bytes)
 {
-    return GA_OPERANDS * operand_room(piece_bytes);
+    return GA_OPERANDS * operand_bytes(piece_bytes);
 }
 
 void ga_matrix_place(ga_matrix *matrix, char *buffer, int64_t piece_bytes)
 {
-    /* Inputs start as far into a line as out does, so that one vector lines up with another. */
+    /* Inputs start as far into a cache line as out does, so that all three are aligned alike. */
     ga_operand *operand = matrix->problem.operand;
     const uintptr_t offset = (uintptr_t)operand[GA_OUT].data % GA_LINE_BYTES;
     for (int which = 0; which < GA_OPERANDS; which++)
         if (matrix->packed[which])
-            operand[which].data = buffer + which * operand_room(piece_bytes) + offset;
+            operand[which].data = buffer + which * operand_bytes(piece_bytes) + offset;
 }
 
-void ga_matrix_transfer(const ga_matrix *matrix, const ga_problem *piece, int which,
-                        ga_problem *copy)
+void ga_matrix_as_copy(const ga_matrix *matrix, const ga_problem *piece, int which,
+                       ga_problem *copy)
 {
     ga_problem_assign(copy, piece);
     for (int i = 0; i < piece->ndim; i++) {
@@ -90,6 +90,6 @@ void ga_matrix_transfer(const ga_matrix *matrix, const ga_problem *piece, int wh
         if (matrix->problem.axis[group].stride[which] == 0)
             copy->axis[i].extent = 1;
     }
-    ga_problem_make_copy(copy, which, matrix->problem.operand[which].data,
-                         matrix->problem.operand[which].space);
+    ga_problem_as_copy(copy, which, matrix->problem.operand[which].data,
+                       matrix->problem.operand[which].space);
 }

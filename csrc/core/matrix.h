@@ -1,5 +1,6 @@
 /* Lays a piece out as the loops and kernels want it: a matrix of the sum's type, whose rows are
- * each contiguous or one repeated value. An operand that is not so already moves to a buffer. */
+ * each contiguous or one repeated value. Any other operand is packed: copied to a buffer. For a
+ * GPU, so is one that is not pinned. */
 #pragma once
 
 #include "core/problem.h"
@@ -21,11 +22,11 @@ static inline bool ga_matrix_packs_any(const ga_matrix *matrix)
     return matrix->packed[GA_A] || matrix->packed[GA_B] || matrix->packed[GA_OUT];
 }
 
-/* The room that ga_matrix_place needs for a piece of that many bytes an operand. */
+/* The size of the buffer for a piece of that many bytes an operand. */
 int64_t ga_matrix_buffer_bytes(int64_t piece_bytes);
 
 void ga_matrix_place(ga_matrix *matrix, char *buffer, int64_t piece_bytes);
 
 /* The copy between a packed operand and its buffer. */
-void ga_matrix_transfer(const ga_matrix *matrix, const ga_problem *piece, int which,
-                        ga_problem *copy);
+void ga_matrix_as_copy(const ga_matrix *matrix, const ga_problem *piece, int which,
+                       ga_problem *copy);

@@ -1,3 +1,4 @@
+/* Compares the memory of out with that of the inputs, and with itself. */
 #include "core/overlap.h"
 
 #include "core/integers.h"

@@ -1,3 +1,4 @@
+/* Tests and rearranges a problem's axes. No function here touches the elements. */
 #include "core/problem.h"
 
 #include <stddef.h>
@@ -34,7 +35,7 @@ bool ga_problem_is_aligned(const ga_problem *problem, int which)
     return addresses % ga_item_bytes(problem->operand[which].dtype) == 0;
 }
 
-bool ga_problem_is_dense(const ga_problem *problem, int which)
+bool ga_problem_is_contiguous(const ga_problem *problem, int which)
 {
     int64_t stride = ga_item_bytes(problem->dtype);
     for (int i = problem->ndim - 1; i >= 0; i--) {
@@ -45,7 +46,7 @@ bool ga_problem_is_dense(const ga_problem *problem, int which)
     return ga_problem_is_native(problem, which);
 }
 
-void ga_problem_set_dense(ga_problem *problem, int which, char *data, ga_space space)
+void ga_problem_set_contiguous(ga_problem *problem, int which, char *data, ga_memory_space space)
 {
     problem->operand[which] = (ga_operand){.data = data, .dtype = problem->dtype, .space = space};
     int64_t stride = ga_item_bytes(problem->dtype);
@@ -55,7 +56,7 @@ void ga_problem_set_dense(ga_problem *problem, int which, char *data, ga_space s
     }
 }
 
-void ga_problem_make_copy(ga_problem *problem, int which, char *buffer, ga_space space)
+void ga_problem_as_copy(ga_problem *problem, int which, char *buffer, ga_memory_space space)
 {
     const int stored = which == GA_OUT ? GA_OUT : GA_A;
     problem->operand[stored] = problem->operand[which];
@@ -64,7 +65,7 @@ void ga_problem_make_copy(ga_problem *problem, int which, char *buffer, ga_space
         problem->axis[i].stride[GA_B] = 0;
     }
     problem->operand[GA_B] = (ga_operand){.dtype = problem->dtype, .space = GA_ABSENT};
-    ga_problem_set_dense(problem, which == GA_OUT ? GA_A : GA_OUT, buffer, space);
+    ga_problem_set_contiguous(problem, which == GA_OUT ? GA_A : GA_OUT, buffer, space);
 }
 
 void ga_problem_swap_inputs(ga_problem *problem)
@@ -77,7 +78,7 @@ void ga_problem_swap_inputs(ga_problem *problem)
             (ga_axis){axis->extent, {axis->stride[GA_B], axis->stride[GA_A], axis->stride[GA_OUT]}};
 }
 
-static void turn_around(ga_problem *problem, ga_axis *axis)
+static void flip(ga_problem *problem, ga_axis *axis)
 {
     for (int which = 0; which < GA_OPERANDS; which++) {
         problem->operand[which].data += (axis->extent - 1) * axis->stride[which];
@@ -96,7 +97,7 @@ void ga_problem_reorder(ga_problem *problem)
     for (int i = 0; i < problem->ndim; i++) {
         ga_axis axis = problem->axis[i];
         if (axis.stride[GA_OUT] < 0)
-            turn_around(problem, &axis);
+            flip(problem, &axis);
         int place = i;
         for (; place > 0 && belongs_before(&axis, &problem->axis[place - 1]); place--)
             problem->axis[place] = problem->axis[place - 1];

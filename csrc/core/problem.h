@@ -11,16 +11,16 @@ enum { GA_MAX_AXES = 64 };
 
 typedef enum {
     GA_PAGEABLE, /* only the CPU reaches it */
-    GA_PINNED,   /* the CPU reaches it, and so does a kernel, over the link */
+    GA_PINNED,   /* page-locked: the CPU reaches it, and so does a kernel, over PCIe */
     GA_DEVICE,   /* only a kernel reaches it */
     GA_SCALAR,   /* one value of the sum's type, which travels as a kernel's argument */
     GA_ABSENT,   /* the input that a copy does not have */
-} ga_space;
+} ga_memory_space;
 
 typedef struct {
     char *data;
     ga_dtype dtype;
-    ga_space space;
+    ga_memory_space space;
     bool swapped; /* stored in the other byte order */
 } ga_operand;
 
@@ -47,7 +47,7 @@ static inline int64_t ga_problem_size(const ga_problem *problem)
     return ga_problem_extent(problem, 0, problem->ndim);
 }
 
-/* The bytes of the sum, were it stored densely. */
+/* The bytes of the sum, were it contiguous. */
 static inline int64_t ga_problem_bytes(const ga_problem *problem)
 {
     return ga_problem_size(problem) * ga_item_bytes(problem->dtype);
@@ -77,20 +77,21 @@ bool ga_problem_has_rows_of(const ga_problem *problem, int64_t bytes);
 bool ga_problem_is_aligned(const ga_problem *problem, int which);
 
 /* Whether an operand is a C-ordered array of the sum's type. */
-bool ga_problem_is_dense(const ga_problem *problem, int which);
+bool ga_problem_is_contiguous(const ga_problem *problem, int which);
 
 /* Points an operand at such an array. */
-void ga_problem_set_dense(ga_problem *problem, int which, char *data, ga_space space);
+void ga_problem_set_contiguous(ga_problem *problem, int which, char *data, ga_memory_space space);
 
-/* Turns a problem into the copy of an input to a dense buffer, or of such a buffer to out.
+/* Turns a problem into the copy of an input to a contiguous buffer, or of such a buffer to out.
  * A copy goes from operand GA_A to operand GA_OUT. */
-void ga_problem_make_copy(ga_problem *problem, int which, char *buffer, ga_space space);
+void ga_problem_as_copy(ga_problem *problem, int which, char *buffer, ga_memory_space space);
 
 /* This changes no sum, except in which payload NaN + NaN carries. */
 void ga_problem_swap_inputs(ga_problem *problem);
 
-/* Orders and turns the axes so that walking them walks forward through out's memory. */
+/* Sorts and flips the axes, so that a loop over them runs forward through out's memory. */
 void ga_problem_reorder(ga_problem *problem);
 
-/* Joins the neighbouring axes that every operand walks as one. Leaves at least one axis. */
+/* Joins neighbouring axes where one stride serves for both in every operand, as when all three are
+ * contiguous. Leaves at least one axis. */
 void ga_problem_merge(ga_problem *problem);

@@ -1,3 +1,4 @@
+/* Chooses the shape of a problem's pieces, and finds each piece by its index. */
 #include "core/split.h"
 
 #include "core/integers.h"
@@ -9,26 +10,26 @@ void ga_split_count(ga_split *split, const ga_problem *problem)
 {
     split->pieces = 1;
     for (int i = 0; i < problem->ndim; i++)
-        if (split->tile[i] < problem->axis[i].extent)
-            split->pieces *= ga_ceil_div(problem->axis[i].extent, split->tile[i]);
+        if (split->shape[i] < problem->axis[i].extent)
+            split->pieces *= ga_ceil_div(problem->axis[i].extent, split->shape[i]);
 }
 
 /* Spends `room` elements on the axes from the last to the first, with `depth` more for one. */
-static void fill_tile(ga_split *split, const ga_problem *problem, int64_t room, int deep_axis,
-                      int64_t depth)
+static void fill_shape(ga_split *split, const ga_problem *problem, int64_t room, int deep_axis,
+                       int64_t depth)
 {
     for (int i = problem->ndim - 1; i >= 0; i--) {
         if (i == deep_axis)
             room *= depth;
-        split->tile[i] = ga_min(problem->axis[i].extent, room);
-        room /= split->tile[i];
+        split->shape[i] = ga_min(problem->axis[i].extent, room);
+        room /= split->shape[i];
     }
     ga_split_count(split, problem);
 }
 
 void ga_split_runs(ga_split *split, const ga_problem *problem, int64_t max_elements)
 {
-    fill_tile(split, problem, max_elements, -1, 1);
+    fill_shape(split, problem, max_elements, -1, 1);
 }
 
 void ga_split_tiles(ga_split *split, const ga_problem *problem, int64_t max_elements)
@@ -40,7 +41,7 @@ void ga_split_tiles(ga_split *split, const ga_problem *problem, int64_t max_elem
     }
     const int64_t depth =
         ga_min(problem->axis[deep_axis].extent, ga_min(TRANSPOSED_DEPTH, max_elements));
-    fill_tile(split, problem, max_elements / depth, deep_axis, depth);
+    fill_shape(split, problem, max_elements / depth, deep_axis, depth);
 }
 
 void ga_split_piece(const ga_split *split, const ga_problem *problem, int64_t index,
@@ -49,12 +50,12 @@ void ga_split_piece(const ga_split *split, const ga_problem *problem, int64_t in
     ga_problem_assign(piece, problem);
     for (int i = problem->ndim - 1; i >= 0; i--) {
         ga_axis *axis = &piece->axis[i];
-        if (split->tile[i] >= axis->extent)
+        if (split->shape[i] >= axis->extent)
             continue;
-        const int64_t tiles = ga_ceil_div(axis->extent, split->tile[i]);
-        const int64_t start = index % tiles * split->tile[i];
-        index /= tiles;
-        axis->extent = ga_min(split->tile[i], axis->extent - start);
+        const int64_t count = ga_ceil_div(axis->extent, split->shape[i]);
+        const int64_t start = index % count * split->shape[i];
+        index /= count;
+        axis->extent = ga_min(split->shape[i], axis->extent - start);
         for (int which = 0; which < GA_OPERANDS; which++)
             piece->operand[which].data += start * axis->stride[which];
     }

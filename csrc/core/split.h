@@ -5,10 +5,10 @@
 
 typedef struct {
     int64_t pieces;
-    int64_t tile[GA_MAX_AXES]; /* a whole piece's extents; the last on an axis may be shorter */
+    int64_t shape[GA_MAX_AXES]; /* a whole piece's extents; the last on an axis may be shorter */
 } ga_split;
 
-/* Counts the pieces of a tile that the caller has filled in. */
+/* Counts the pieces of a shape that the caller has filled in. */
 void ga_split_count(ga_split *split, const ga_problem *problem);
 
 /* Cuts into pieces of at most max_elements, each a run of the elements in C order. */

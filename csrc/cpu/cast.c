@@ -1,19 +1,20 @@
-#include "cpu/cast.h"
-
+/* Converts between dtypes as NumPy does, and between byte orders. */
 #include <string.h>
 
-#include "cpu/fp_events.h"
+#include "cpu/cpu.h"
 #include "cpu/half.h"
 
-/* From a stored number to a C value. */
-#define PLAIN(x) (x)
-#define TRUTH(x) ((x) != 0)
-#define HALF(x) ga_half_to_float(x)
-#define BRAIN(x) ga_bfloat16_to_float(x)
+/* For each kind of dtype, from a stored number to a C value. */
+#define VALUE_BOOL(x) ((x) != 0)
+#define VALUE_INT(x) (x)
+#define VALUE_UINT(x) (x)
+#define VALUE_FLOAT(x) _Generic((x), uint16_t: ga_half_to_float((uint16_t)(x)), default: (x))
+#define VALUE_COMPLEX(x) (x)
+#define VALUE_BFLOAT(x) ga_bfloat16_to_float(x)
 
 /* A double is rounded directly, since rounding to float first could round twice. */
 #define TO_HALF(x)                                                                                 \
-    _Generic((x), double: ga_half_from_double, default: ga_half_from_float)((x), &events)
+    _Generic((x), double: ga_half_from_double, default: ga_half_from_float)((x), &flags)
 
 /* Stores `count` elements, each made of the expressions given, in terms of `real` and `imag`. */
 #define CONVERT(From, parts, value, To, ...)                                                       \
@@ -27,11 +28,11 @@
     }                                                                                              \
     break
 
-#define CAST_FROM(name, ...)                                                                       \
+#define CAST_FUNCTION(name, ...)                                                                   \
     static unsigned name(char *restrict to, ga_dtype dtype, const char *restrict from,             \
                          int64_t count)                                                            \
     {                                                                                              \
-        unsigned events = 0;                                                                       \
+        unsigned flags = 0;                                                                        \
         switch (dtype) {                                                                           \
         case GA_BOOL: CONVERT(__VA_ARGS__, uint8_t, (real != 0) | (imag != 0));                    \
         case GA_INT8: CONVERT(__VA_ARGS__, int8_t, (int8_t)real);                                  \
@@ -48,41 +49,28 @@
         case GA_COMPLEX64: CONVERT(__VA_ARGS__, float, (float)real, (float)imag);                  \
         default: CONVERT(__VA_ARGS__, double, (double)real, (double)imag);                         \
         }                                                                                          \
-        return events;                                                                             \
+        return flags;                                                                              \
     }
 
-CAST_FROM(from_bool, uint8_t, 1, TRUTH)
-CAST_FROM(from_int8, int8_t, 1, PLAIN)
-CAST_FROM(from_uint8, uint8_t, 1, PLAIN)
-CAST_FROM(from_int16, int16_t, 1, PLAIN)
-CAST_FROM(from_uint16, uint16_t, 1, PLAIN)
-CAST_FROM(from_int32, int32_t, 1, PLAIN)
-CAST_FROM(from_uint32, uint32_t, 1, PLAIN)
-CAST_FROM(from_int64, int64_t, 1, PLAIN)
-CAST_FROM(from_uint64, uint64_t, 1, PLAIN)
-CAST_FROM(from_float16, uint16_t, 1, HALF)
-CAST_FROM(from_float32, float, 1, PLAIN)
-CAST_FROM(from_float64, double, 1, PLAIN)
-CAST_FROM(from_complex64, float, 2, PLAIN)
-CAST_FROM(from_complex128, double, 2, PLAIN)
-CAST_FROM(from_bfloat16, uint16_t, 1, BRAIN)
+#define CAST_FROM(ENUM, name, KIND, Part, ...)                                                     \
+    CAST_FUNCTION(from_##ENUM, Part, GA_PARTS(KIND), VALUE_##KIND)
+GA_EACH_DTYPE(CAST_FROM, )
+
+#define CAST_ADDRESS(ENUM, ...) from_##ENUM,
 
 unsigned ga_cast(char *to, ga_dtype to_dtype, const char *from, ga_dtype from_dtype, int64_t count)
 {
-    static unsigned (*const casts[GA_DTYPES])(char *, ga_dtype, const char *, int64_t) = {
-        from_bool,    from_int8,    from_uint8,     from_int16,      from_uint16,
-        from_int32,   from_uint32,  from_int64,     from_uint64,     from_float16,
-        from_float32, from_float64, from_complex64, from_complex128, from_bfloat16,
-    };
-    ga_take_fp_events();
-    const unsigned events = casts[from_dtype](to, to_dtype, from, count);
-    const unsigned raised = ga_take_fp_events();
+    static unsigned (*const casts[])(char *, ga_dtype, const char *,
+                                     int64_t) = {GA_EACH_DTYPE(CAST_ADDRESS, )};
+    ga_take_fp_flags();
+    const unsigned flags = casts[from_dtype](to, to_dtype, from, count);
+    const unsigned raised = ga_take_fp_flags();
     /* NumPy tests a float16 for truth by its bits, which no signalling NaN disturbs. */
-    return from_dtype == GA_FLOAT16 && to_dtype == GA_BOOL ? 0 : events | raised;
+    return from_dtype == GA_FLOAT16 && to_dtype == GA_BOOL ? 0 : flags | raised;
 }
 
 #define SWAP(bits)                                                                                 \
-    for (int64_t i = 0; i < count * ga_item_parts(dtype); i++) {                                   \
+    for (int64_t i = 0; i < count * ga_dtypes[dtype].parts; i++) {                                 \
         uint##bits##_t word;                                                                       \
         memcpy(&word, data + i * sizeof word, sizeof word);                                        \
         word = __builtin_bswap##bits(word);                                                        \
@@ -92,7 +80,7 @@ unsigned ga_cast(char *to, ga_dtype to_dtype, const char *from, ga_dtype from_dt
 
 void ga_swap_bytes(char *data, ga_dtype dtype, int64_t count)
 {
-    switch (ga_item_bytes(dtype) / ga_item_parts(dtype)) {
+    switch (ga_dtypes[dtype].part_bytes) {
     case 2: SWAP(16);
     case 4: SWAP(32);
     case 8: SWAP(64);

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "core/status.h"
+#include "core/error.h"
 
 /* Masks and no branches, so that a loop of these vectorizes. */
 static inline float ga_half_to_float(uint16_t half)
@@ -31,7 +31,7 @@ static inline float ga_bfloat16_to_float(uint16_t top_half)
 
 /* Rounds a wider number, given as its bits, to the nearest float16; ties go to the even one. */
 static inline uint16_t ga_half_round(uint64_t bits, int exponent_bits, int fraction_bits,
-                                     unsigned *events)
+                                     unsigned *flags)
 {
     const uint16_t sign = (uint16_t)(bits >> (exponent_bits + fraction_bits) << 15);
     const int bias = (1 << (exponent_bits - 1)) - 1;
@@ -43,7 +43,7 @@ static inline uint16_t ga_half_round(uint64_t bits, int exponent_bits, int fract
         return sign | 0x7c00 | (fraction && !payload ? 1 : payload);
     }
     if (exponent < -25) {
-        *events |= exponent > -bias || fraction ? GA_UNDERFLOW : 0;
+        *flags |= exponent > -bias || fraction ? GA_UNDERFLOW : 0;
         return sign;
     }
     const int below_normal = exponent < -14 ? -14 - exponent : 0;
@@ -54,23 +54,23 @@ static inline uint16_t ga_half_round(uint64_t bits, int exponent_bits, int fract
     const uint64_t magnitude =
         ((uint64_t)(exponent + below_normal + 14) << 10) + kept + (lost + (kept & 1) > tie);
     if (below_normal && lost)
-        *events |= GA_UNDERFLOW;
+        *flags |= GA_UNDERFLOW;
     if (magnitude < 0x7c00)
         return sign | (uint16_t)magnitude;
-    *events |= GA_OVERFLOW;
+    *flags |= GA_OVERFLOW;
     return sign | 0x7c00;
 }
 
-static inline uint16_t ga_half_from_float(float value, unsigned *events)
+static inline uint16_t ga_half_from_float(float value, unsigned *flags)
 {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return ga_half_round(bits, 8, 23, events);
+    return ga_half_round(bits, 8, 23, flags);
 }
 
-static inline uint16_t ga_half_from_double(double value, unsigned *events)
+static inline uint16_t ga_half_from_double(double value, unsigned *flags)
 {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return ga_half_round(bits, 11, 52, events);
+    return ga_half_round(bits, 11, 52, flags);
 }

@@ -1,111 +1,111 @@
-#include "python/allocator.h"
+/* Has NumPy take large results from gpuadd's cache, through a memory handler that is in force only
+ * while the result is made. So the array owns its data like any other. */
+#include "python/binding.h"
 
 #include <string.h>
 
-#include "cpu/memory.h"
-#include "gpu/gpu.h"
-#include "python/loans.h"
-#include "python/settings.h"
-#include "python/target.h"
+#include "cpu/host_memory.h"
 
-static PyObject *handler;
 static _Thread_local size_t refused_bytes;
 
-static void *take(void *Py_UNUSED(context), size_t bytes)
+static void *allocate(void *Py_UNUSED(context), size_t bytes)
 {
-    void *data = ga_memory_take((int64_t)bytes);
+    void *data = ga_host_allocate((int64_t)bytes);
     refused_bytes = data ? 0 : bytes;
     return data;
 }
 
-static void *take_zeroed(void *context, size_t count, size_t item)
+static void *allocate_zeroed(void *context, size_t count, size_t item)
 {
-    void *data = take(context, count * item);
+    void *data = allocate(context, count * item);
     return data ? memset(data, 0, count * item) : NULL;
 }
 
-static void give_back(void *Py_UNUSED(context), void *data, size_t Py_UNUSED(bytes))
+static void release(void *Py_UNUSED(context), void *data, size_t Py_UNUSED(bytes))
 {
-    ga_block block;
-    if (ga_memory_find_at(data, &block) && block.pinned)
-        GA_WITHOUT_GIL(ga_memory_give_back(data)); /* unpinning may wait for the GPU */
+    if (ga_host_find((ga_span){data, 1}).pinned)
+        GA_WITHOUT_GIL(ga_host_free(data)); /* unpinning may wait for the GPU */
     else
-        ga_memory_give_back(data);
+        ga_host_free(data);
 }
 
 static void *resize(void *context, void *data, size_t bytes)
 {
-    void *moved = take(context, bytes);
-    ga_block old;
-    if (moved && ga_memory_find_at(data, &old)) {
+    void *moved = allocate(context, bytes);
+    const ga_host_buffer old = ga_host_find((ga_span){data, 1});
+    if (moved && old.data) {
         memcpy(moved, data, Py_MIN(bytes, (size_t)old.bytes));
-        ga_memory_give_back(data);
+        ga_host_free(data);
     }
     return moved;
 }
 
-int ga_allocator_init(void)
+/* Gives the handler that was in force before. */
+static PyObject *begin_using_cache(void)
 {
     static PyDataMem_Handler functions = {
-        "gpuadd", 1, {NULL, take, take_zeroed, resize, give_back}};
-    handler = PyCapsule_New(&functions, "mem_handler", NULL);
-    return handler ? 0 : -1;
-}
-
-PyObject *ga_allocator_begin(void)
-{
+        "gpuadd", 1, {NULL, allocate, allocate_zeroed, resize, release}};
+    static PyObject *handler;
+    handler = handler ? handler : PyCapsule_New(&functions, "mem_handler", NULL);
     refused_bytes = 0;
-    return PyDataMem_SetHandler(handler);
+    return handler ? PyDataMem_SetHandler(handler) : NULL;
 }
 
-int ga_allocator_end(PyObject *previous)
+/* Passes on the array that was made meanwhile. If there was no memory for it, the MemoryError comes
+ * to name the bytes asked for and the bytes free. */
+static PyObject *end_using_cache(PyObject *previous, PyObject *array)
 {
     PyObject *type = NULL, *value = NULL, *traceback = NULL;
     PyErr_Fetch(&type, &value, &traceback);
-    PyObject *ours = PyDataMem_SetHandler(previous);
+    if (ga_discard(PyDataMem_SetHandler(previous)) < 0)
+        Py_CLEAR(array);
     Py_DECREF(previous);
-    Py_XDECREF(ours);
-    if (!type)
-        return ours ? 0 : -1;
-
-    PyErr_Restore(type, value, traceback);
-    ga_error error;
-    if (refused_bytes)
-        ga_raise(ga_memory_refuse(&error, "host", (int64_t)refused_bytes), &error);
-    return -1;
+    if (type)
+        PyErr_Restore(type, value, traceback);
+    if (type && refused_bytes) {
+        ga_error error = {0};
+        ga_fail_host_memory(&error, "host", (int64_t)refused_bytes);
+        ga_raise(&error);
+    }
+    return array;
 }
 
-static PyObject *pin(PyObject *array, int gpu)
+PyObject *ga_host_array(PyArray_Descr *descr, const ga_layout *layout)
 {
-    void *data = PyArray_DATA((PyArrayObject *)array);
-    ga_error error;
-    ga_status status = GA_OK;
-    GA_WITHOUT_GIL(status = ga_gpu_pin(gpu, data, &error));
-    if (ga_raise(status, &error) < 0)
-        Py_CLEAR(array);
-    return array;
+    const int64_t bytes =
+        PyArray_MultiplyList(layout->shape, layout->ndim) * PyDataType_ELSIZE(descr);
+    const bool is_large = bytes >= ga_settings.tuning.cached_result_bytes;
+    PyObject *previous = is_large ? begin_using_cache() : NULL;
+    if (is_large && !previous) {
+        Py_DECREF(descr);
+        return NULL;
+    }
+    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, descr, layout->ndim, layout->shape,
+                                           layout->strides, NULL, 0, NULL);
+    return is_large ? end_using_cache(previous, array) : array;
 }
 
 PyObject *ga_py_pinned_empty(PyObject *Py_UNUSED(module), PyObject *make_array)
 {
-    ga_target target;
-    if (!ga_settings_get() || ga_target_read(&target, NULL) < 0 || ga_target_choose(&target) < 0 ||
-        ga_target_warn(&target) < 0)
+    ga_device device;
+    if (ga_settings_load() < 0 || ga_device_read(&device, NULL) < 0 ||
+        ga_device_choose(&device) < 0 || ga_device_warn(&device) < 0)
         return NULL;
-    PyObject *previous = ga_allocator_begin();
-    if (!previous)
-        return NULL;
-    PyObject *array = PyObject_CallNoArgs(make_array);
-    if (ga_allocator_end(previous) < 0)
+    PyObject *previous = begin_using_cache();
+    PyObject *array = previous ? end_using_cache(previous, PyObject_CallNoArgs(make_array)) : NULL;
+    ga_error error = {0};
+    if (array && device.gpu != GA_ON_CPU)
+        GA_WITHOUT_GIL(ga_gpu_pin(device.gpu, PyArray_DATA((PyArrayObject *)array), &error));
+    if (ga_raise(&error) < 0)
         Py_CLEAR(array);
-    return array && target.gpu != GA_ON_CPU ? pin(array, target.gpu) : array;
+    return array;
 }
 
 PyObject *ga_py_memory_info(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
-    if (!ga_settings_get() || ga_release_held(false) < 0)
+    if (ga_settings_load() < 0)
         return NULL;
-    const ga_memory_usage host = ga_memory_measure();
+    const ga_host_usage host = ga_host_measure();
     ga_gpu_usage gpu;
     GA_WITHOUT_GIL(gpu = ga_gpu_measure());
     return Py_BuildValue("{slslslslslslsl}", "host_in_use", host.in_use, "host_cached", host.cached,
@@ -115,8 +115,6 @@ PyObject *ga_py_memory_info(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unu
 
 PyObject *ga_py_release_memory(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
-    if (ga_release_held(true) < 0)
-        return NULL;
-    GA_WITHOUT_GIL(ga_memory_empty_cache(); ga_gpu_release());
+    GA_WITHOUT_GIL(ga_host_empty_cache(); ga_gpu_empty_cache());
     return Py_NewRef(Py_None);
 }

@@ -1,4 +1,4 @@
-/* What every file of the binding needs: Python, NumPy, and the objects looked up at import. */
+/* What every file of the binding needs: Python, NumPy, and the files of this folder. */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -15,33 +15,95 @@
 #include <numpy/arrayobject.h>
 #include <numpy/ufuncobject.h>
 
-#include "core/status.h"
+#include "cuda/gpu.h"
 
-/* One set for the process, since NumPy does not load into a second interpreter. */
+/* What the package hands to _core.connect, once. So _core imports nothing of gpuadd. There is one
+ * set for the process, since NumPy does not load into a second interpreter. */
 typedef struct {
-    PyObject *errors;                       /* gpuadd._errors */
-    PyObject *protocols;                    /* gpuadd._protocols */
-    PyObject *delegates;                    /* gpuadd._delegates */
-    PyObject *settings;                     /* gpuadd._settings */
-    PyObject *resolved;                     /* NumPy's answers about promotion */
-    PyObject *holds, *held;                 /* gpuadd._holds, and its queue */
-    PyObject *library_of, *interface_class; /* from gpuadd._libraries */
-} ga_python;
+    PyObject *errors, *settings, *ufunc, *delegates, *retained; /* modules */
+    PyObject *retained_queue, *library_of;
+    PyTypeObject *interface_class, *device_array_class;
+} ga_package;
 
-extern ga_python ga_py;
+extern ga_package ga_py;
 
-/* 0 for GA_OK; else raises the exception that matches, and returns -1. */
-int ga_raise(ga_status status, const ga_error *error);
-
-/* Raises TypeError: "<requirement>, not <the object's type>". Returns -1. */
+/* binding.c. A function that gives an int gives 0, or -1 with an exception set. */
+int ga_import_numpy(void);
+int ga_raise(const ga_error *error); /* if there is one */
+/* TypeError: "<requirement>, not <the object's type>". */
 int ga_raise_wrong_type(const char *requirement, PyObject *object);
+/* Reads an int, but not a bool; past 64 bits it saturates. */
+int ga_read_integer(PyObject *object, const char *requirement, int64_t *value);
+/* Drops a call's result, which is NULL if the call raised. */
+int ga_discard(PyObject *result);
+/* Appends a new reference and gives the list back; or drops both and gives NULL. */
+PyObject *ga_append(PyObject *list, PyObject *item);
 
-/* Applies numpy.errstate. Returns -1 if that raised. */
-int ga_report_fp_events(unsigned events);
+/* These give GA_DTYPES for a dtype that gpuadd does not add. */
+ga_dtype ga_dtype_of(const PyArray_Descr *descr);
+ga_dtype ga_dtype_named(const char *name);
+/* A new reference. bfloat16 poses as float16. */
+PyArray_Descr *ga_descr_of(ga_dtype dtype);
+
+typedef struct {
+    int ndim;
+    npy_intp shape[GA_MAX_AXES], strides[GA_MAX_AXES];
+} ga_layout;
+
+void ga_set_c_strides(ga_layout *layout, ga_dtype dtype);
+
+/* settings.c. The environment is read on first use, and loading fails for as long as it is bad. */
+typedef struct {
+    int threads;
+    const ga_simd *simd;
+    ga_tuning tuning;
+} ga_setting_values;
+
+extern ga_setting_values ga_settings;
+int ga_settings_load(void);
+
+/* device_choice.c */
+enum { GA_ON_CPU = -1, GA_ANY_GPU = -2 };
+typedef enum { GA_ASKED_NOTHING, GA_ASKED_CPU, GA_ASKED_GPU } ga_asked;
+
+typedef struct {
+    ga_asked asked;      /* by `device`, or else by GPUADD_DEVICE */
+    int gpu;             /* or GA_ON_CPU */
+    const char *why_not; /* set if the call is on the CPU only for want of a GPU */
+} ga_device;
+
+/* Reads what was asked for, and starts nothing. The argument may be NULL or None. */
+int ga_device_read(ga_device *device, PyObject *argument);
+/* Settles on a device. Raises NoGPUError if a GPU was asked for and cannot be had. */
+int ga_device_choose(ga_device *device);
+/* Does both, for work that only a GPU can do. `operands_gpu` is the GPU that has the operands, or
+ * GA_ANY_GPU. It comes before GPUADD_DEVICE, and an argument that conflicts with it is an error. */
+int ga_device_choose_gpu(ga_device *device, PyObject *argument, int operands_gpu);
+/* Gives the CPUFallbackWarning, if the choice calls for one and its cause is new. */
+int ga_device_warn(const ga_device *device);
+/* Starts CUDA without holding up other threads. */
+void ga_start_cuda(void);
+
+/* allocator.c: a new NumPy array. It takes the reference to the dtype. */
+PyObject *ga_host_array(PyArray_Descr *descr, const ga_layout *layout);
+
+/* The module's functions, by their signatures. gpuadd/_core.pyi describes each. */
+typedef PyObject *ga_function(PyObject *module, PyObject *argument);
+typedef PyObject *ga_fast_function(PyObject *module, PyObject *const *values, Py_ssize_t positional,
+                                   PyObject *keywords);
+
+ga_function ga_py_simd_names, ga_py_retune;
+ga_function ga_py_choose_gpu, ga_py_usable_gpus, ga_py_gpu_attributes, ga_py_cpu_attributes;
+ga_function ga_py_pinned_empty, ga_py_memory_info, ga_py_release_memory;
 
 static inline PyObject *ga_or_none(PyObject *object)
 {
     return object ? object : Py_None;
+}
+
+static inline PyObject *ga_unless_none(PyObject *object)
+{
+    return object == Py_None ? NULL : object;
 }
 
 /* Runs a statement with the GIL released. */

@@ -1,21 +1,5 @@
 /* The module gpuadd._core. Importing it starts no thread and makes no call to CUDA. */
-#define GA_IMPORTS_NUMPY
-#include "python/binding.h"
-
-#include "gpu/gpu.h"
-#include "python/add.h"
-#include "python/allocator.h"
-#include "python/arguments.h"
-#include "python/copies.h"
-#include "python/device_array.h"
-#include "python/dlpack.h"
-#include "python/explain.h"
-#include "python/probes.h"
-#include "python/query.h"
-#include "python/settings.h"
-#include "python/tensors.h"
-
-ga_python ga_py;
+#include "python/call/call.h"
 
 PyDoc_STRVAR(
     add_doc,
@@ -44,10 +28,29 @@ PyDoc_STRVAR(
     "GPUError\n"
     "    If a CUDA call fails.");
 
+static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *objects)
+{
+    if (!PyArg_ParseTuple(objects, "OOOOOOOOO", &ga_py.errors, &ga_py.settings, &ga_py.ufunc,
+                          &ga_py.delegates, &ga_py.retained, &ga_py.retained_queue,
+                          &ga_py.library_of, &ga_py.interface_class, &ga_py.device_array_class))
+        return NULL;
+    Py_INCREF(objects); /* for good, which keeps all of those alive */
+    return Py_NewRef(Py_None);
+}
+
+static PyObject *dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
+{
+    PyObject *names = PyList_New(0);
+    for (int dtype = 0; names && dtype < GA_DTYPES; dtype++)
+        names = ga_append(names, PyUnicode_FromString(ga_dtypes[dtype].name));
+    return names;
+}
+
 #define FASTCALL(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL | METH_KEYWORDS
 
 /* gpuadd/_core.pyi describes the private ones. */
 static PyMethodDef methods[] = {
+    {"connect", connect_package, METH_VARARGS, NULL},
     {"add", FASTCALL(ga_py_add), add_doc},
     {"explain", FASTCALL(ga_py_explain), NULL},
     {"plan", ga_py_plan, METH_VARARGS, NULL},
@@ -57,61 +60,31 @@ static PyMethodDef methods[] = {
     {"upload", ga_py_upload, METH_VARARGS, NULL},
     {"copy_on_gpu", ga_py_copy_on_gpu, METH_O, NULL},
     {"to_host", ga_py_to_host, METH_O, NULL},
-    {"set_device_array_class", ga_py_set_device_array_class, METH_O, NULL},
-    {"is_usable_table", ga_py_is_usable_table, METH_O, NULL},
-    {"open_tensor_shortcut", ga_py_open_tensor_shortcut, METH_VARARGS, NULL},
+    {"finish_event", ga_py_finish_event, METH_VARARGS, NULL},
+    {"is_exchange_api", ga_py_is_exchange_api, METH_O, NULL},
+    {"enable_pytorch_fast_path", ga_py_enable_pytorch_fast_path, METH_VARARGS, NULL},
     {"pinned_empty", ga_py_pinned_empty, METH_O, NULL},
     {"memory_info", ga_py_memory_info, METH_NOARGS, NULL},
     {"release_memory", ga_py_release_memory, METH_NOARGS, NULL},
     {"choose_gpu", ga_py_choose_gpu, METH_O, NULL},
     {"usable_gpus", ga_py_usable_gpus, METH_NOARGS, NULL},
-    {"gpu_facts", ga_py_gpu_facts, METH_O, NULL},
-    {"cpu_facts", ga_py_cpu_facts, METH_NOARGS, NULL},
+    {"gpu_attributes", ga_py_gpu_attributes, METH_O, NULL},
+    {"cpu_attributes", ga_py_cpu_attributes, METH_NOARGS, NULL},
     {"simd_names", ga_py_simd_names, METH_NOARGS, NULL},
+    {"dtype_names", dtype_names, METH_NOARGS, NULL},
     {"retune", ga_py_retune, METH_O, NULL},
     {NULL},
 };
 
-/* All now: an import inside a call would hang a child forked in the middle of it. */
-static int look_up_python(void)
-{
-    static const struct {
-        PyObject **object;
-        const char *module, *name;
-    } wanted[] = {
-        {&ga_py.errors, "gpuadd._errors", NULL},
-        {&ga_py.protocols, "gpuadd._protocols", NULL},
-        {&ga_py.delegates, "gpuadd._delegates", NULL},
-        {&ga_py.settings, "gpuadd._settings", NULL},
-        {&ga_py.holds, "gpuadd._holds", NULL},
-        {&ga_py.held, "gpuadd._holds", "held"},
-        {&ga_py.library_of, "gpuadd._libraries", "library_of"},
-        {&ga_py.interface_class, "gpuadd._array_interface", "Interface"},
-    };
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(wanted); i++) {
-        PyObject *module = PyImport_ImportModule(wanted[i].module);
-        *wanted[i].object = module && wanted[i].name
-                                ? PyObject_GetAttrString(module, wanted[i].name)
-                                : Py_XNewRef(module);
-        Py_XDECREF(module);
-        if (!*wanted[i].object)
-            return -1;
-    }
-    ga_py.resolved = PyDict_New();
-    return ga_py.resolved ? 0 : -1;
-}
-
 static int execute(PyObject *module)
 {
-    if (ga_device_array_init(module) < 0)
-        return -1;
-    if (ga_py.resolved)
-        return 0;
-    if (PyArray_ImportNumPyAPI() < 0 || PyUFunc_ImportUFuncAPI() < 0 || ga_arguments_init() < 0 ||
-        ga_allocator_init() < 0 || look_up_python() < 0)
+    static bool executed;
+    if (ga_import_numpy() < 0 || ga_device_array_init(module) < 0)
         return -1;
     /* This runs before cudart's own exit handler, which frees what a thread may still be using. */
-    Py_AtExit(ga_gpu_close);
+    if (!executed)
+        Py_AtExit(ga_gpu_close);
+    executed = true;
     return 0;
 }
 

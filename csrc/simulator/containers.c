@@ -1,3 +1,4 @@
+/* The growing array, the hash map and the set. */
 #include "simulator/containers.h"
 
 #include <stdlib.h>

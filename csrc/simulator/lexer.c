@@ -1,3 +1,4 @@
+/* Reads PTX's tokens: names, numbers, strings and punctuation. */
 #include "simulator/lexer.h"
 
 #include <ctype.h>

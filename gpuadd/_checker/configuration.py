@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuadd._devices import GPUInfo
+from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import LaunchError
-from gpuadd._seeing.geometry import WARP_THREADS, Dims, ravel, round_up, unravel
+from gpuadd._inspect.geometry import WARP_THREADS, Dims, ravel, round_up, unravel
 
 _MAX_LOCAL_BYTES = 512 * 2**10  # for a thread, on every GPU
 # With the most registers that a thread can have, 255, a block of this many still fits.

@@ -6,7 +6,7 @@ from html import escape
 from typing import Any, Literal
 
 from gpuadd._checker.compiler import Source
-from gpuadd._seeing.geometry import Dims
+from gpuadd._inspect.geometry import Dims
 from gpuadd._tables import format_count
 
 _MOST_SHOWN = 12

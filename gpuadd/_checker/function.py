@@ -14,7 +14,7 @@ from gpuadd._checker.compiler import (
 )
 from gpuadd._checker.configuration import Needs
 from gpuadd._checker.parameters import demangle, read_parameters, split_signature
-from gpuadd._devices import GPUInfo
+from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import CompileError
 
 

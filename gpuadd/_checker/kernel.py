@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
-from gpuadd import _catalogue
 from gpuadd._checker import child, on_gpu, recording
 from gpuadd._checker.arguments import bind
 from gpuadd._checker.compiler import read_source
@@ -21,7 +20,8 @@ from gpuadd._checker.function import Function
 from gpuadd._checker.messages import arrange, explain, explain_warnings
 from gpuadd._checker.runs import Run, count_requests
 from gpuadd._checker.simulation import Simulation
-from gpuadd._devices import GPUInfo, device_query, devices
+from gpuadd._devices import catalogue
+from gpuadd._devices.query import GPUInfo, device_query, devices
 from gpuadd._errors import CompileError
 
 
@@ -32,7 +32,7 @@ def find_gpu(device: str | int | None) -> GPUInfo | None:
 
 
 def default_gpu() -> GPUInfo:
-    gpu = device_query(_catalogue.DEFAULT)
+    gpu = device_query(catalogue.DEFAULT)
     assert isinstance(gpu, GPUInfo)
     return gpu
 

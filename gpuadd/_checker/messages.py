@@ -12,7 +12,7 @@ from gpuadd import _simulator
 from gpuadd._checker.compiler import Source
 from gpuadd._checker.evidence import Evidence, Memory, SimulatedLaunch
 from gpuadd._checker.findings import Finding, on_line
-from gpuadd._seeing.geometry import WARP_THREADS
+from gpuadd._inspect.geometry import WARP_THREADS
 from gpuadd._tables import format_count, format_share
 
 SECTOR_BYTES = 32

@@ -14,9 +14,9 @@ from gpuadd._checker.arguments import Array
 from gpuadd._checker.configuration import Configuration
 from gpuadd._checker.function import Cubin
 from gpuadd._device_array import DeviceArray, to_device
-from gpuadd._devices import GPUInfo
+from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import GPUError
-from gpuadd._seeing.measuring import cold_timer, is_exact, poisoned_sum, time_in_turns
+from gpuadd._inspect.measuring import cold_timer, is_exact, poisoned_sum, time_in_turns
 
 TIME_LIMIT = 10.0  # seconds for one launch
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from gpuadd._checker.arguments import Array
 from gpuadd._checker.simulation import Simulation
-from gpuadd._seeing.canvas import LEFT, MARGIN, ROOM, Canvas, Diagram
-from gpuadd._seeing.geometry import WARP_THREADS, ceil_div
+from gpuadd._inspect.canvas import LEFT, MARGIN, ROOM, Canvas, Diagram
+from gpuadd._inspect.geometry import WARP_THREADS, ceil_div
 from gpuadd._tables import format_count
 
 _MOST_COLUMNS, _MOST_ROWS, _TALLEST = 64, 40, 420

@@ -9,7 +9,7 @@ from gpuadd._checker.arguments import Arguments
 from gpuadd._checker.configuration import Configuration
 from gpuadd._checker.function import Function
 from gpuadd._checker.runs import Run
-from gpuadd._devices import GPUInfo
+from gpuadd._devices.query import GPUInfo
 
 
 class Deferred(NamedTuple):

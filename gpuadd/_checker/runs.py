@@ -20,8 +20,8 @@ from gpuadd._checker.findings import (
 from gpuadd._checker.pictures import draw_writes
 from gpuadd._checker.simulation import Simulation
 from gpuadd._checker.stories import Story, tell
-from gpuadd._seeing.canvas import Diagram
-from gpuadd._seeing.geometry import Dims
+from gpuadd._inspect.canvas import Diagram
+from gpuadd._inspect.geometry import Dims
 from gpuadd._tables import Table, format_seconds
 
 _MOST_LINES = 40  # of the output, when a run is shown

@@ -14,7 +14,7 @@ from gpuadd._checker.configuration import Configuration
 from gpuadd._checker.evidence import Memory, SimulatedLaunch
 from gpuadd._checker.function import Function
 from gpuadd._checker.parameters import choose
-from gpuadd._seeing.measuring import bytes_of
+from gpuadd._inspect.measuring import bytes_of
 
 
 class Simulation(SimulatedLaunch):

@@ -8,10 +8,10 @@ import numpy as np
 
 from gpuadd._checker.grader import SHAPES, grade
 from gpuadd._checker.timing import Add, Timed, WrongSumError, time_adds
-from gpuadd._devices import GPUInfo
+from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import LaunchError
+from gpuadd._inspect.occupancy import occupancy
 from gpuadd._progress import with_progress
-from gpuadd._seeing.occupancy import occupancy
 
 _MOST_SIMULATED = 20_000  # elements, since there are many blocks to check
 

@@ -13,8 +13,8 @@ from numpy.lib.array_utils import byte_bounds
 from gpuadd._checker import child, on_gpu
 from gpuadd._checker.arguments import Array
 from gpuadd._checker.recording import Deferred, Recording
-from gpuadd._devices import GPUInfo
-from gpuadd._seeing.measuring import bytes_of, require_room
+from gpuadd._devices.query import GPUInfo
+from gpuadd._inspect.measuring import bytes_of, require_room
 
 Add = Callable[[Array, Array, Array], object]
 

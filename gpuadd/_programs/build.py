@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpuadd._checker.compiler import SIMULATED_ARCH, Source
-from gpuadd._devices import GPUInfo
+from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import CompileError
 from gpuadd._programs.host import HostCode
 from gpuadd._programs.listing import list_files

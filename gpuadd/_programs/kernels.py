@@ -15,12 +15,12 @@ from gpuadd._checker.configuration import (
 )
 from gpuadd._checker.function import Variable
 from gpuadd._checker.parameters import Parameter, demangle, read_parameters, split_signature
-from gpuadd._devices import GPUInfo
+from gpuadd._devices.query import GPUInfo
+from gpuadd._inspect.occupancy import occupancy
 from gpuadd._programs.build import Build
 from gpuadd._programs.listing import Listing
 from gpuadd._programs.log import CallError, Code
 from gpuadd._programs.memory import DeviceMemory
-from gpuadd._seeing.occupancy import occupancy
 
 
 def most_shared_memory(gpu: GPUInfo) -> int:

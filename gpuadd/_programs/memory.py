@@ -13,9 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuadd._checker.arguments import Array
+from gpuadd._inspect.geometry import round_up
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import CallError, Code
-from gpuadd._seeing.geometry import round_up
 from gpuadd._simulator import MAX_BYTES
 
 # Linux puts nothing here unasked, so the host faults if it touches device memory.

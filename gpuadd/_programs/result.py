@@ -11,7 +11,7 @@ from gpuadd._checker.findings import (
     shorten_output,
     tally,
 )
-from gpuadd._seeing.geometry import Dims
+from gpuadd._inspect.geometry import Dims
 from gpuadd._tables import Table
 
 _MOST_LINES = 200  # of the output, when a run is shown

@@ -14,7 +14,7 @@ from gpuadd._checker.compiler import read_source
 from gpuadd._checker.findings import Finding
 from gpuadd._checker.kernel import default_gpu, find_gpu, read_timeout
 from gpuadd._checker.messages import explain_warnings
-from gpuadd._devices import GPUInfo
+from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import NoGPUError
 from gpuadd._programs import crashes
 from gpuadd._programs.build import Build, Executable

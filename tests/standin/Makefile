@@ -7,7 +7,8 @@ MARKS ?= not large and not programs
 CUDA_HOME ?= $(dir $(realpath $(shell command -v nvcc)))..
 
 BUILD := build/standin-$(SANITIZE)
-SOURCES := $(filter-out csrc/gpu/absent.c,$(wildcard csrc/*/*.c kernels/*.cu tests/standin/*.c))
+SOURCES := $(filter-out csrc/cuda/absent.c,$(wildcard csrc/*/*.c csrc/*/*/*.c tests/standin/*.c)) \
+	$(wildcard kernels/*.cu kernels/*/*.cu)
 OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
 CUDART := gpuadd/_programs/cudart
 SIMULATOR := $(filter $(BUILD)/csrc/simulator/%,$(OBJECTS))
@@ -57,7 +58,7 @@ $(BUILD)/%.cu.o: %.cu
 	$(CXX) $(AS_HOST_CODE) $(FLAGS) -fno-strict-aliasing -Wno-unknown-pragmas -c $< -o $@
 
 # clang-tidy needs the same headers.
-tidy: $(addprefix tidy/,$(SOURCES) csrc/gpu/absent.c benchmarks/kernels.cu tests/occupancy_oracle.c \
+tidy: $(addprefix tidy/,$(SOURCES) csrc/cuda/absent.c benchmarks/kernels.cu tests/occupancy_oracle.c \
 	$(wildcard $(CUDART)/*.c examples/*.cu))
 
 # CUDA sets these functions' parameters, and the simulator has no use for some.

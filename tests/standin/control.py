@@ -24,7 +24,10 @@ class State(ctypes.Structure):
         ("is_slow", ctypes.c_int64),
         ("events", ctypes.c_int64),
         ("device_waits", ctypes.c_int64),
+        ("mallocs", ctypes.c_int64),
+        ("malloc_bytes", ctypes.c_int64),
         ("failed_call", ctypes.c_char_p),
+        ("kernel", ctypes.c_char_p),
     )
 
 

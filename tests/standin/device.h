@@ -28,7 +28,7 @@ extern __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 bool standin_stops_at_barrier(void);
 
-/* What kernels/trace.cu reads from special registers. */
+/* What kernels/common/traced.cu reads from special registers. */
 int64_t clock_ns(void);
 uint32_t multiprocessor(void);
 uint32_t lane(void);

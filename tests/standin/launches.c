@@ -5,19 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpu/clock.h"
-#include "kernels.h"
+#include "cpu/cpu.h"
 #include "standin.h"
 
 typedef struct {
     standin_work work;
-    const void *kernel;
-    bool strided;
+    const ga_kernel *kernel;
+    ga_kernel_address address;
+    int64_t item_bytes; /* textbook */
     dim3 grid, block;
-    union {
-        ga_kernel_args plain;
-        ga_strided_args strided;
-    } args;
+    ga_kernel_args args;
 } launch;
 
 __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
@@ -57,34 +54,58 @@ static uint3 position(uint64_t index, dim3 dims)
     return (uint3){index % dims.x, index / dims.x % dims.y, index / dims.x / dims.y};
 }
 
-static void require_reach(const launch *launch, int gpu)
+static void require_reach_of(int gpu, const void *data, int64_t last, const ga_fp_flags *flags)
 {
-    const ga_kernel_args *plain = &launch->args.plain;
-    const ga_kernel_events *events = launch->strided ? launch->args.strided.events : plain->events;
-    REQUIRE(!events || standin_reaches(gpu, (const char *)events, sizeof *events));
-    for (int which = 0; which < GA_OPERANDS; which++) {
-        const ga_strided_operand *operand = &launch->args.strided.operand[which];
-        const char *data = launch->strided ? operand->data : plain->data[which];
-        REQUIRE(data || which != GA_OUT);
-        if (!data)
-            continue;
-        const int64_t last_window = (int64_t)operand->first_window + operand->windows - 1;
-        const int64_t last = launch->strided ? (operand->windows ? last_window : 0)
-                                             : (plain->x.extent - 1) * plain->x.stride[which] +
-                                                   (plain->y.extent - 1) * plain->y.stride[which] +
-                                                   (plain->z.extent - 1) * plain->z.stride[which];
-        REQUIRE(standin_reaches(gpu, data, 1) && standin_reaches(gpu, data + last, 1));
+    REQUIRE(!flags || standin_reaches(gpu, (const char *)flags, sizeof *flags));
+    REQUIRE(!data ||
+            (standin_reaches(gpu, data, 1) && standin_reaches(gpu, (const char *)data + last, 1)));
+}
+
+static void require_reach(const launch *launch, int gpu, int which)
+{
+    const ga_kernel_args *args = &launch->args;
+    if (launch->kernel->arguments == ga_textbook_arguments) {
+        const ga_textbook_args *its = &args->textbook;
+        const ga_shape e = its->shape;
+        const int64_t last =
+            (e.depth - 1) * e.slice_stride + (e.height - 1) * e.row_stride + e.width - 1;
+        require_reach_of(gpu, (void *[]){its->a, its->b, its->out}[which],
+                         last * launch->item_bytes, its->flags);
+    } else if (launch->kernel->arguments == ga_vectorized_arguments) {
+        const ga_vectorized_args *its = &args->vectorized;
+        const int64_t last =
+            (its->x.extent - 1) * its->x.stride[which] + (its->y.extent - 1) * its->y.stride[which];
+        require_reach_of(gpu, its->data[which], last, its->flags);
+    } else {
+        const ga_strided_operand *its = &args->strided.operand[which];
+        const int64_t last =
+            its->safe_offsets ? (int64_t)its->first_safe + its->safe_offsets - 1 : 0;
+        require_reach_of(gpu, its->data, last, args->strided.flags);
     }
+}
+
+/* A kernel that takes fewer arguments than it is given here ignores the rest. */
+static void run_thread(const launch *launch)
+{
+    typedef void textbook_1d(void *, void *, void *, int64_t, ga_fp_flags *);
+    typedef void textbook(void *, void *, void *, ga_shape, ga_fp_flags *, int64_t, void *);
+    const ga_textbook_args *its = &launch->args.textbook;
+    if (launch->kernel == &ga_kernels[GA_ADD_1D])
+        ((textbook_1d *)launch->address)(its->a, its->b, its->out, its->shape.width, its->flags);
+    else if (launch->kernel->arguments == ga_textbook_arguments)
+        ((textbook *)launch->address)(its->a, its->b, its->out, its->shape, its->flags,
+                                      its->per_thread, its->records);
+    else if (launch->kernel->arguments == ga_vectorized_arguments)
+        ((void (*)(ga_vectorized_args))launch->address)(launch->args.vectorized);
+    else
+        ((void (*)(ga_strided_args))launch->address)(launch->args.strided);
 }
 
 static void run_block(const launch *launch)
 {
     for (uint64_t thread = 0; thread < volume(launch->block); thread++) {
         threadIdx = position(thread, launch->block);
-        if (launch->strided)
-            ((ga_strided_function)launch->kernel)(launch->args.strided);
-        else
-            ((ga_kernel_function)launch->kernel)(launch->args.plain);
+        run_thread(launch);
     }
 }
 
@@ -93,13 +114,14 @@ static void run_block(const launch *launch)
 static void run(standin_work *work, int gpu)
 {
     const launch *launch = (const void *)work;
-    require_reach(launch, gpu);
+    for (int which = 0; which < GA_OPERANDS; which++)
+        require_reach(launch, gpu, which);
     fenv_t hosts; /* a GPU's arithmetic leaves the host's flags alone */
     fegetenv(&hosts);
     blockDim = (uint3){launch->block.x, launch->block.y, launch->block.z};
     gridDim = (uint3){launch->grid.x, launch->grid.y, launch->grid.z};
     const uint64_t blocks = volume(launch->grid), first = standin_luck(blocks);
-    if (launch->strided)
+    if (launch->kernel->by_vector_size)
         pthread_mutex_lock(&shared_memory);
     for (uint64_t block = 0; block < blocks; block++) {
         blockIdx = position((first + block) % blocks, launch->grid);
@@ -109,7 +131,7 @@ static void run(standin_work *work, int gpu)
         if (met_barrier)
             run_block(launch);
     }
-    if (launch->strided)
+    if (launch->kernel->by_vector_size)
         pthread_mutex_unlock(&shared_memory);
     fesetenv(&hosts);
 }
@@ -125,14 +147,30 @@ static void record(dim3 grid, dim3 block)
     atomic_fetch_add_explicit(&standin.launches, 1, memory_order_relaxed);
 }
 
-static bool is_strided(const void *kernel)
+/* The row of gpuadd's table that has an address, and the address's index there. */
+static const ga_kernel *find_kernel(const void *address, int *index)
 {
-    for (int mixed = 0; mixed < 2; mixed++)
-        for (int i = 0; i < GA_PACKET_SIZES; i++)
-            if (kernel == (const void *)ga_add_general[mixed][i] ||
-                kernel == (const void *)ga_add_tiled[mixed][i])
-                return true;
-    return false;
+    for (const ga_kernel *kernel = ga_kernels; kernel < ga_kernels + GA_KERNELS; kernel++) {
+        const int count = kernel == &ga_kernels[GA_ADD_TRACED] ? 1
+                          : kernel->by_vector_size             ? 2 * GA_VECTOR_SIZES
+                                                               : GA_DTYPES;
+        for (*index = 0; *index < count; ++*index)
+            if (address == (const void *)kernel->addresses[*index])
+                return kernel;
+    }
+    standin_abort("the kernel is in the table");
+}
+
+static void copy_arguments(ga_kernel_args *to, const ga_kernel *kernel, void **args)
+{
+    if (kernel->arguments == ga_textbook_arguments)
+        to->textbook = (ga_textbook_args){
+            *(void **)args[0],        *(void **)args[1],   *(void **)args[2], *(ga_shape *)args[3],
+            *(ga_fp_flags **)args[4], *(int64_t *)args[5], *(void **)args[6]};
+    else if (kernel->arguments == ga_vectorized_arguments)
+        to->vectorized = *(ga_vectorized_args *)args[0];
+    else
+        to->strided = *(ga_strided_args *)args[0];
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 grid, dim3 block, void **args, size_t sharedMem,
@@ -143,9 +181,13 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 grid, dim3 block, void **arg
     REQUIRE(volume(grid) >= 1 && grid.x <= INT32_MAX && (grid.y | grid.z) <= 65535);
     launch *queued = malloc(sizeof *queued);
     REQUIRE(queued != NULL);
-    *queued = (launch){{.run = run}, func, is_strided(func), grid, block, {{.per_thread = 0}}};
-    memcpy(&queued->args, args[0],
-           queued->strided ? sizeof(ga_strided_args) : sizeof(ga_kernel_args));
+    int index = 0;
+    const ga_kernel *kernel = find_kernel(func, &index);
+    const ga_dtype dtype = kernel == &ga_kernels[GA_ADD_TRACED] ? GA_FLOAT32 : (ga_dtype)index;
+    *queued = (launch){{.run = run},         kernel,       kernel->addresses[index],
+                       ga_item_bytes(dtype), .grid = grid, .block = block};
+    copy_arguments(&queued->args, kernel, args);
+    standin.kernel = kernel->name;
     record(grid, block);
     standin_queue(stream, &queued->work);
     return cudaSuccess;
@@ -154,7 +196,8 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 grid, dim3 block, void **arg
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
 {
     RETURN_IF_FAILS(standin_call_in_context);
-    *attr = (struct cudaFuncAttributes){.numRegs = is_strided(func) ? 48 : 24};
+    *attr = (struct cudaFuncAttributes){.numRegs =
+                                            find_kernel(func, &(int){0})->by_vector_size ? 48 : 24};
     return cudaSuccess;
 }
 

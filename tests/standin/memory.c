@@ -89,6 +89,8 @@ static cudaError_t allocate(void **devPtr, size_t size)
 cudaError_t cudaMalloc(void **devPtr, size_t size)
 {
     RETURN_IF_FAILS(standin_call_in_context);
+    standin.mallocs++;
+    standin.malloc_bytes += (int64_t)size;
     return allocate(devPtr, size);
 }
 
@@ -96,7 +98,8 @@ cudaError_t cudaMalloc(void **devPtr, size_t size)
 cudaError_t cudaFree(void *devPtr)
 {
     standin_drain_legacy_stream();
-    forget(devPtr, standin_current_gpu());
+    if (devPtr)
+        forget(devPtr, standin_current_gpu());
     free(devPtr);
     return standin_call_in_context(__func__);
 }
@@ -114,15 +117,6 @@ cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags)
     if ((int64_t)size > standin.pinned_limit - standin.pinned_bytes)
         return cudaErrorMemoryAllocation;
     remember(ptr, (int64_t)size, PINNED);
-    return cudaSuccess;
-}
-
-cudaError_t cudaMemset(void *devPtr, int value, size_t count)
-{
-    RETURN_IF_FAILS(standin_call_in_context);
-    REQUIRE(standin_reaches(standin_current_gpu(), devPtr, count));
-    standin_drain_legacy_stream();
-    memset(devPtr, value, count);
     return cudaSuccess;
 }
 
@@ -166,6 +160,21 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
     const void *device = kind == cudaMemcpyHostToDevice ? dst : src;
     REQUIRE(kind == cudaMemcpyDefault || standin_reaches(standin_current_gpu(), device, count));
     queue_transfer(stream, (transfer){{.run = run_copy}, dst, src, count});
+    return cudaSuccess;
+}
+
+static void run_clear(standin_work *work, int gpu)
+{
+    const transfer *clear = (const transfer *)work;
+    REQUIRE(standin_reaches(gpu, clear->to, clear->bytes));
+    memset(clear->to, 0, clear->bytes);
+}
+
+cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    REQUIRE(value == 0);
+    queue_transfer(stream, (transfer){{.run = run_clear}, devPtr, NULL, count});
     return cudaSuccess;
 }
 

@@ -19,7 +19,9 @@ typedef struct {
     _Atomic int64_t contexts;                         /* a bit for each GPU that has one */
     _Atomic int64_t is_slow;                          /* if set, nothing runs until waited for */
     _Atomic int64_t events, device_waits;
+    _Atomic int64_t mallocs, malloc_bytes; /* what cudaMalloc was asked for, in all */
     const char *_Atomic failed_call;
+    const char *_Atomic kernel; /* of the latest launch */
 } standin_state;
 
 extern standin_state standin;

@@ -1,3 +1,4 @@
+/* The sizes of the program's host arrays, against which its copies are checked. */
 #pragma once
 
 #include <stddef.h>

@@ -1,3 +1,4 @@
+/* What the other calls need of memory.c. */
 #pragma once
 
 #include "channel.h"

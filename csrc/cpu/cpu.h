@@ -1,0 +1,87 @@
+/* What the CPU does: add, copy and cast host arrays, and share a step's pieces among threads. */
+#pragma once
+
+#include <fenv.h>
+#include <time.h>
+
+#include "core/matrix.h"
+#include "cpu/simd/simd.h"
+#include "plan/plan.h"
+
+/* What the steps of one call share while they run. */
+typedef struct ga_run_state {
+    const ga_simd *simd;
+    int64_t cached_result_bytes; /* as in plan/tuning.def */
+    int gpu;
+    struct CUstream_st *stream; /* where work on device memory is queued */
+    bool wants_fp_flags;        /* a sum that stays on the GPU has none, as it is not waited for */
+    int64_t *five_steps_ns;     /* for profile: where each step's time goes; or NULL */
+    /* Called now and then, with no lock held and no work in flight. Ctrl-C sets the error. */
+    void (*check_signals)(struct ga_run_state *call);
+    unsigned fp_flags;
+    ga_error *error;
+} ga_run_state;
+
+/* add_rows.c: runs a step of GA_ROUTE_CPU. */
+void ga_cpu_run(const ga_step *step, ga_run_state *call);
+
+/* copy.c: each returns the floating-point flags that its casts raised. */
+/* From operand GA_A to GA_OUT, with non-temporal stores if asked and if both are contiguous. */
+unsigned ga_copy(const ga_problem *copy, bool non_temporal);
+/* Between a piece's packed operands and their buffers. */
+unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece, bool non_temporal);
+unsigned ga_unpack_output(const ga_matrix *matrix, const ga_problem *piece, bool non_temporal);
+
+/* cast.c, for contiguous elements at any alignment. The cast is NumPy's, and returns its flags. */
+unsigned ga_cast(char *to, ga_dtype to_dtype, const char *from, ga_dtype from_dtype, int64_t count);
+void ga_swap_bytes(char *data, ga_dtype dtype, int64_t count);
+
+/* This thread's flags since the last call. Reading them is cheap, and clearing them is not. */
+static inline unsigned ga_take_fp_flags(void)
+{
+    const int raised = fetestexcept(FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID);
+    if (!raised)
+        return 0;
+    feclearexcept(raised);
+    return (raised & FE_OVERFLOW ? GA_OVERFLOW : 0) | (raised & FE_UNDERFLOW ? GA_UNDERFLOW : 0) |
+           (raised & FE_INVALID ? GA_INVALID : 0);
+}
+
+/* work_stealing.c */
+typedef struct {
+    const ga_step *step;
+    const ga_run_state *call;
+    int thread;
+    unsigned fp_flags;
+    ga_error *error;
+
+    struct ga_job *job; /* from here on, for ga_next_piece alone */
+    int ranges_done;
+    bool began;
+} ga_worker;
+
+/* Has the step's threads each call `work`, which must finish every piece that ga_next_piece gives
+ * it. This stops at the first failure or signal, with every thread out of the arrays. */
+void ga_run_on_threads(const ga_step *step, void (*work)(ga_worker *worker), ga_run_state *call);
+bool ga_next_piece(ga_worker *worker, ga_problem *piece);
+
+/* thread_pool.c: runs the task as thread 0 on the caller, and offers it to the pool's helpers, as
+ * threads 1 and up. A helper that is slow to wake, or busy with another caller, is left out; so any
+ * one thread must be able to do all the work. Returns when every thread that began has finished. */
+enum { GA_MAX_THREADS = 128 };
+typedef void (*ga_task)(void *context, int thread);
+void ga_thread_pool_run(int threads, ga_task task, void *context);
+
+static inline int64_t ga_clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+}
+
+/* Lets other threads get on, in a wait that is rare and may be long. */
+static inline void ga_nap(void)
+{
+    const struct timespec moment = {0, 100000};
+    nanosleep(&moment, NULL);
+}

@@ -1,0 +1,56 @@
+/* The CPU's add loops, one set for each instruction set, chosen at run time. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "core/dtype.h"
+
+enum { GA_SIMD_MAX_BYTES = 64 };
+
+/* One row. An input that repeats points at GA_SIMD_MAX_BYTES of its value. */
+typedef struct {
+    char *out;
+    const char *a, *b;
+    bool a_repeats, b_repeats;
+    bool non_temporal; /* stores bypass the cache; out is then aligned to its element size */
+    int64_t bytes;
+} ga_row;
+
+typedef void (*ga_loop)(const ga_row *row);
+
+typedef struct {
+    const char *name;
+    ga_loop add_bools, add_integers[4], add_floats[4]; /* of 1, 2, 4 and 8 bytes */
+    ga_loop copy;                                      /* out = a */
+    void (*store_fence)(void); /* makes this thread's non-temporal stores visible to others */
+} ga_simd;
+
+extern const ga_simd ga_simd_portable, ga_simd_avx2, ga_simd_avx512;
+
+/* Signed and unsigned sums have the same bits, and a complex sum is two real ones. */
+static inline ga_loop ga_simd_loop(const ga_simd *simd, ga_dtype dtype)
+{
+    const ga_kind kind = ga_dtypes[dtype].kind;
+    const int size = __builtin_ctzll(ga_dtypes[dtype].part_bytes);
+    if (kind == GA_KIND_BOOL)
+        return simd->add_bools;
+    return kind == GA_KIND_INT || kind == GA_KIND_UINT ? simd->add_integers[size]
+                                                       : simd->add_floats[size];
+}
+
+/* The instruction sets that this CPU runs, fastest first; NULL past the last. */
+static inline const ga_simd *ga_simd_supported(int index)
+{
+    const ga_simd *supported[3];
+    int count = 0;
+#ifdef __x86_64__
+    /* Every processor with AVX2 also has F16C. */
+    if (__builtin_cpu_supports("avx512bw"))
+        supported[count++] = &ga_simd_avx512;
+    if (__builtin_cpu_supports("avx2"))
+        supported[count++] = &ga_simd_avx2;
+#endif
+    supported[count++] = &ga_simd_portable;
+    return index < count ? supported[index] : NULL;
+}

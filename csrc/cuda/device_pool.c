@@ -1,0 +1,239 @@
+/* Device memory, from a CUDA memory pool for each GPU. Allocating and freeing are stream-ordered,
+ * so neither waits for the GPU. */
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "cuda/internal.h"
+
+/* Small sums should not pay for two calls to the pool, so one freed allocation of each small size
+ * is cached in front of it. The sizes are the powers of two from 512 bytes to 1 MiB. */
+enum { SMALLEST_BYTES = 512, SMALL_SIZES = 12 };
+
+struct ga_allocation {
+    char *data;
+    int64_t bytes;
+    int gpu;
+    cudaStream_t stream;
+    atomic_int references;
+    atomic_bool exported; /* another library may be using it, on streams that we do not know */
+};
+
+typedef struct {
+    atomic_bool open;
+    cudaMemPool_t handle;        /* NULL where the GPU has no pools */
+    cudaStream_t exported_frees; /* these wait for every stream, so nothing else may queue here */
+    size_t total_bytes;
+    _Atomic int64_t in_use;
+    _Atomic(ga_allocation *) cached[SMALL_SIZES];
+} pool;
+
+static pool pools[GA_MAX_GPUS];
+static _Atomic int64_t unpooled_bytes;
+
+static int size_index(int64_t bytes)
+{
+    return bytes <= SMALLEST_BYTES ? 0 : 64 - __builtin_clzll((bytes - 1) / SMALLEST_BYTES);
+}
+
+static bool create(pool *pool, int gpu, ga_error *error)
+{
+    const struct cudaMemPoolProps properties = {
+        .allocType = cudaMemAllocationTypePinned,
+        .location = {cudaMemLocationTypeDevice, gpu},
+    };
+    int supported = 0;
+    GA_CUDA(error, cudaMemGetInfo, &(size_t){0}, &pool->total_bytes);
+    GA_CUDA(error, cudaDeviceGetAttribute, &supported, cudaDevAttrMemoryPoolsSupported, gpu);
+    if (!supported)
+        return ga_ok(error);
+    if (!pool->exported_frees)
+        GA_CUDA(error, cudaStreamCreateWithFlags, &pool->exported_frees, cudaStreamNonBlocking);
+    if (!pool->handle)
+        GA_CUDA(error, cudaMemPoolCreate, &pool->handle, &properties);
+    /* Or CUDA might make one stream wait for another's free, to reuse the memory. */
+    return GA_CUDA(error, cudaMemPoolSetAttribute, pool->handle,
+                   cudaMemPoolReuseAllowInternalDependencies, &(int){0});
+}
+
+static bool open_pool(int gpu, ga_error *error)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (!pools[gpu].open) {
+        pthread_mutex_lock(&lock);
+        pools[gpu].open = pools[gpu].open || create(&pools[gpu], gpu, error);
+        pthread_mutex_unlock(&lock);
+    }
+    return ga_ok(error);
+}
+
+/* Whenever a stream is waited for, CUDA gives back what the pool holds beyond its threshold. */
+static void cap_cache(pool *pool, ga_error *error)
+{
+    uint64_t threshold = pool->in_use + ga_host_measure().cache_limit;
+    if (pool->handle)
+        GA_CUDA(error, cudaMemPoolSetAttribute, pool->handle, cudaMemPoolAttrReleaseThreshold,
+                &threshold);
+}
+
+static void destroy(ga_allocation *gone)
+{
+    pool *pool = &pools[gone->gpu];
+    ga_error ignored = {0}, waiting = {0}; /* freeing has no one to report to */
+    GA_DEVICE_GUARD (gone->gpu, &ignored) {
+        cudaStream_t stream = gone->exported ? pool->exported_frees : gone->stream;
+        if (pool->handle && gone->exported)
+            ga_queue_wait(stream, NULL, &waiting);
+        if (!ga_ok(&waiting))
+            ga_check(cudaDeviceSynchronize(), "cudaDeviceSynchronize", &ignored);
+        if (pool->handle)
+            GA_CUDA(&ignored, cudaFreeAsync, gone->data, stream);
+        else
+            GA_CUDA(&ignored, cudaFree, gone->data);
+        cap_cache(pool, &ignored);
+    }
+    free(gone);
+}
+
+static void empty_cache(pool *pool, ga_error *error)
+{
+    for (int i = 0; i < SMALL_SIZES; i++) {
+        ga_allocation *cached = atomic_exchange(&pool->cached[i], NULL);
+        if (cached)
+            destroy(cached);
+    }
+    /* Only memory whose free has been reached can go. */
+    GA_CUDA_ALWAYS(error, cudaStreamSynchronize, cudaStreamLegacy);
+    GA_CUDA_ALWAYS(error, cudaStreamSynchronize, pool->exported_frees);
+    GA_CUDA_ALWAYS(error, cudaMemPoolTrimTo, pool->handle, 0);
+}
+
+void ga_explain_no_memory(int gpu, int64_t bytes, ga_error *error)
+{
+    size_t free_bytes = 0;
+    if (error->status != GA_NO_MEMORY)
+        return;
+    error->status = GA_OK;
+    GA_CUDA(error, cudaMemGetInfo, &free_bytes, &(size_t){0});
+    ga_fail(error, GA_NO_MEMORY,
+            "out of memory on GPU %d: %" PRId64 " bytes were asked for, and %zu bytes are free",
+            gpu, bytes, free_bytes);
+}
+
+static bool take_from_pool(pool *pool, ga_allocation *made, ga_error *error)
+{
+    void **data = (void **)&made->data;
+    if ((size_t)made->bytes > pool->total_bytes)
+        return ga_check(cudaErrorMemoryAllocation, "cudaMalloc", error);
+    if (!pool->handle)
+        return GA_CUDA(error, cudaMalloc, data, made->bytes);
+    GA_CUDA(error, cudaMallocFromPoolAsync, data, made->bytes, pool->handle, made->stream);
+    if (error->status != GA_NO_MEMORY)
+        return ga_ok(error);
+    error->status = GA_OK;
+    empty_cache(pool, error);
+    return GA_CUDA(error, cudaMallocFromPoolAsync, data, made->bytes, pool->handle, made->stream);
+}
+
+ga_allocation *ga_gpu_allocate(int gpu, int64_t bytes, ga_stream stream, ga_error *error)
+{
+    if (!ga_ok(error))
+        return NULL;
+    pool *pool = &pools[gpu];
+    const int index = size_index(bytes);
+    const bool is_small = index < SMALL_SIZES;
+    ga_allocation *made =
+        is_small && stream == cudaStreamLegacy ? atomic_exchange(&pool->cached[index], NULL) : NULL;
+    if (made) {
+        made->references = 1;
+        pool->in_use += made->bytes;
+        return made;
+    }
+    made = malloc(sizeof *made);
+    if (!made) {
+        ga_fail_host_memory(error, "host", sizeof *made);
+        return NULL;
+    }
+    *made =
+        (ga_allocation){NULL, is_small ? SMALLEST_BYTES << index : bytes, gpu, stream, 1, false};
+    bool taken = false;
+    GA_DEVICE_GUARD (gpu, error) {
+        taken = open_pool(gpu, error) && take_from_pool(pool, made, error);
+        pool->in_use += taken ? made->bytes : 0;
+        if (taken)
+            cap_cache(pool, error);
+        else
+            ga_explain_no_memory(gpu, bytes, error);
+    }
+    if (ga_ok(error))
+        return made;
+    pool->in_use -= taken ? made->bytes : 0;
+    if (taken)
+        destroy(made);
+    else
+        free(made);
+    return NULL;
+}
+
+char *ga_gpu_address(const ga_allocation *allocation)
+{
+    return allocation->data;
+}
+
+void ga_gpu_retain(ga_allocation *allocation)
+{
+    allocation->references++;
+}
+
+void ga_gpu_mark_exported(ga_allocation *allocation)
+{
+    allocation->exported = true;
+}
+
+void ga_gpu_release(ga_allocation *allocation)
+{
+    if (--allocation->references > 0)
+        return;
+    pool *pool = &pools[allocation->gpu];
+    const int index = size_index(allocation->bytes);
+    pool->in_use -= allocation->bytes;
+    /* All the sizes up to this one add up to less than twice it. */
+    if (index < SMALL_SIZES && allocation->stream == cudaStreamLegacy && !allocation->exported &&
+        pool->handle && 2 * allocation->bytes <= ga_host_measure().cache_limit)
+        allocation = atomic_exchange(&pool->cached[index], allocation);
+    if (allocation)
+        destroy(allocation);
+}
+
+void ga_count_unpooled(int64_t bytes)
+{
+    unpooled_bytes += bytes;
+}
+
+ga_gpu_usage ga_gpu_measure(void)
+{
+    ga_gpu_usage usage = {.staging = ga_staging_bytes(), .in_use = unpooled_bytes};
+    for (int gpu = 0; gpu < GA_MAX_GPUS; gpu++) {
+        ga_error ignored = {0}; /* a GPU that has failed has nothing to reuse */
+        uint64_t reserved = 0;
+        if (pools[gpu].open && pools[gpu].handle)
+            GA_DEVICE_GUARD (gpu, &ignored)
+                GA_CUDA(&ignored, cudaMemPoolGetAttribute, pools[gpu].handle,
+                        cudaMemPoolAttrReservedMemCurrent, &reserved);
+        usage.in_use += pools[gpu].in_use;
+        usage.cached += ga_max((int64_t)reserved - pools[gpu].in_use, 0);
+    }
+    return usage;
+}
+
+void ga_gpu_empty_cache(void)
+{
+    ga_staging_free_idle();
+    for (int gpu = 0; gpu < GA_MAX_GPUS; gpu++) {
+        ga_error ignored = {0}; /* nor anything to give back */
+        if (pools[gpu].open && pools[gpu].handle)
+            GA_DEVICE_GUARD (gpu, &ignored)
+                empty_cache(&pools[gpu], &ignored);
+    }
+}

@@ -1,0 +1,63 @@
+/* What this folder's files share: checked CUDA calls, the device guard and staging buffers. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "cpu/host_memory.h"
+#include "cuda/gpu.h"
+
+/* Calls a CUDA function unless something has failed already, and gives whether all is still well.
+ * A failure is recorded with the function's name. */
+#define GA_CUDA(error, function, ...)                                                              \
+    ga_check(ga_ok(error) ? (cudaError_t)function(__VA_ARGS__) : cudaSuccess, #function, error)
+
+/* The same for cleaning up, which must happen after a failure too. */
+#define GA_CUDA_ALWAYS(error, function, ...)                                                       \
+    ga_check((cudaError_t)function(__VA_ARGS__), #function, error)
+
+/* Runs the next statement with that GPU current, and then restores the caller's context. If the GPU
+ * cannot be made current, the statement is skipped. It must not return or break. */
+#define GA_DEVICE_GUARD(gpu, error)                                                                \
+    for (ga_guard guard = ga_guard_begin(gpu, error); guard.active; ga_guard_end(&guard, error))
+
+/* context.c */
+typedef struct {
+    bool active;
+    void *callers_context;
+} ga_guard;
+
+bool ga_check(cudaError_t code, const char *function, ga_error *error);
+ga_guard ga_guard_begin(int gpu, ga_error *error);
+void ga_guard_end(ga_guard *guard, ga_error *error);
+/* Starts CUDA once, and gives the same answer ever after. */
+cudaError_t ga_runtime_start(void (*survey)(int count));
+/* Has an event stand for all the work queued on the current GPU, on any stream. */
+void ga_record_context(cudaEvent_t event, ga_error *error);
+
+/* events.c: as ga_stream_wait_stream, on the current GPU. A NULL `other` means every stream. */
+void ga_queue_wait(cudaStream_t waiting, cudaStream_t other, ga_error *error);
+
+/* launch.c: queues a problem that a kernel can reach on the current GPU, in one launch or more. */
+void ga_enqueue_kernel(const ga_launch *launch, const ga_problem *problem, cudaStream_t stream,
+                       ga_fp_flags *flags, ga_error *error);
+unsigned ga_fp_flag_bits(ga_fp_flags flags);
+
+/* device_pool.c */
+/* If the error is for want of memory on the current GPU, has it say how much there is. */
+void ga_explain_no_memory(int gpu, int64_t bytes, ga_error *error);
+/* Lets memory_info count what the five steps allocate and free. */
+void ga_count_unpooled(int64_t bytes);
+
+/* staging.c */
+typedef struct {
+    char *data;
+    ga_fp_flags *flags;
+    cudaStream_t stream;
+} ga_staging_buffer;
+
+/* Waits for a free pair of buffers, the host thread's usual one if it can, and readies it for the
+ * current GPU. GA_NO_MEMORY means that it could not be pinned. Release it in any case. */
+int ga_staging_acquire(int thread, int gpu, ga_staging_buffer buffers[2], ga_error *error);
+void ga_staging_release(int pair);
+int64_t ga_staging_bytes(void);
+void ga_staging_free_idle(void);

@@ -1,0 +1,75 @@
+/* Launches a step's kernel. C has no <<<grid, block>>>, so this calls cudaLaunchKernel. */
+#include "cuda/internal.h"
+
+static dim3 to_dim3(const int64_t dims[GA_DIMS])
+{
+    return (dim3){(unsigned)dims[GA_X], (unsigned)dims[GA_Y], (unsigned)dims[GA_Z]};
+}
+
+void ga_enqueue_kernel(const ga_launch *launch, const ga_problem *problem, cudaStream_t stream,
+                       ga_fp_flags *flags, ga_error *error)
+{
+    const ga_kernel *kernel = launch->kernel;
+    const void *address = (const void *)ga_kernel_address_of(launch, problem->dtype);
+    ga_split split;
+    kernel->split(launch, problem, &split); /* usually into one piece */
+    for (int64_t i = 0; i < split.pieces && ga_ok(error); i++) {
+        ga_problem piece;
+        int64_t grid[GA_DIMS];
+        ga_kernel_args args;
+        ga_split_piece(&split, problem, i, &piece);
+        kernel->grid(launch, &piece, grid);
+        kernel->arguments(launch, &piece, flags, &args);
+        GA_CUDA(error, cudaLaunchKernel, address, to_dim3(grid), to_dim3(launch->block),
+                args.pointers, 0, stream);
+    }
+}
+
+unsigned ga_fp_flag_bits(ga_fp_flags flags)
+{
+    return (flags.overflow ? GA_OVERFLOW : 0) | (flags.underflow ? GA_UNDERFLOW : 0) |
+           (flags.invalid ? GA_INVALID : 0);
+}
+
+/* A launch returns at once. The flags, like any fault of the kernel, show only after a wait. */
+static void launch_and_wait(const ga_launch *launch, const ga_problem *problem, ga_run_state *call)
+{
+    ga_error *error = call->error;
+    ga_fp_flags flags = {0};
+    ga_allocation *allocation = ga_gpu_allocate(call->gpu, sizeof flags, call->stream, error);
+    if (!allocation)
+        return;
+    ga_fp_flags *on_device = (ga_fp_flags *)ga_gpu_address(allocation);
+    GA_CUDA(error, cudaMemsetAsync, on_device, 0, sizeof flags, call->stream);
+    ga_enqueue_kernel(launch, problem, call->stream, on_device, error);
+    GA_CUDA_ALWAYS(error, cudaStreamSynchronize, call->stream);
+    GA_CUDA(error, cudaMemcpyAsync, &flags, on_device, sizeof flags, cudaMemcpyDeviceToHost,
+            call->stream);
+    GA_CUDA_ALWAYS(error, cudaStreamSynchronize, call->stream);
+    call->fp_flags |= ga_fp_flag_bits(flags);
+    ga_gpu_release(allocation);
+}
+
+void ga_run_kernel(const ga_launch *launch, const ga_problem *problem, ga_run_state *call)
+{
+    GA_DEVICE_GUARD (call->gpu, call->error) {
+        if (call->wants_fp_flags)
+            launch_and_wait(launch, problem, call);
+        else
+            ga_enqueue_kernel(launch, problem, call->stream, NULL, call->error);
+    }
+}
+
+ga_kernel_attributes ga_gpu_describe_kernel(int gpu, const ga_step *step, ga_error *error)
+{
+    const int64_t *block = step->launch.block;
+    const void *address = (const void *)ga_kernel_address_of(&step->launch, step->problem.dtype);
+    struct cudaFuncAttributes attributes = {0};
+    int blocks = 0;
+    GA_DEVICE_GUARD (gpu, error) {
+        GA_CUDA(error, cudaFuncGetAttributes, &attributes, address);
+        GA_CUDA(error, cudaOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, address,
+                (int)(block[GA_X] * block[GA_Y] * block[GA_Z]), 0);
+    }
+    return (ga_kernel_attributes){attributes.numRegs, (int)attributes.sharedSizeBytes, blocks};
+}

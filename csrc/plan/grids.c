@@ -1,0 +1,109 @@
+/* The grid that covers a problem, and how to split one that no single grid can cover. */
+#include "plan/kernel_table.h"
+
+#include "core/overlap.h"
+
+static int64_t covered_by_block(const ga_launch *launch, int dim)
+{
+    const int64_t covered_by_thread[] = {launch->per_thread, launch->kernel->rows_per_thread, 1};
+    return launch->block[dim] * covered_by_thread[dim];
+}
+
+/* The most elements by which any row's start is rounded down. See kernels/2_vectorized.cu. */
+static int64_t largest_misalignment(const ga_launch *launch, const ga_problem *problem)
+{
+    const ga_axis rows = ga_axis_along(problem, GA_Y);
+    const int64_t alignment = launch->kernel->row_alignment;
+    const int64_t strides = (rows.extent > 1 ? rows.stride[GA_OUT] : 0) | alignment;
+    const int64_t unit = strides & -strides; /* rows start at multiples of this from the first */
+    const int64_t first = (int64_t)((uintptr_t)problem->operand[GA_OUT].data & (unit - 1));
+    return (alignment - unit + first) / ga_item_bytes(problem->dtype);
+}
+
+void ga_grid_of_rows(const ga_launch *launch, const ga_problem *piece, int64_t grid[GA_DIMS])
+{
+    for (int dim = 0; dim < GA_DIMS; dim++) {
+        const int64_t before = dim == GA_X ? largest_misalignment(launch, piece) : 0;
+        grid[dim] =
+            ga_ceil_div(before + ga_axis_along(piece, dim).extent, covered_by_block(launch, dim));
+    }
+}
+
+void ga_split_at_grid_limit(const ga_launch *launch, const ga_problem *problem, ga_split *split)
+{
+    int64_t grid[GA_DIMS];
+    ga_grid_of_rows(launch, problem, grid);
+    for (int dim = 0; dim < problem->ndim; dim++) {
+        const int i = problem->ndim - 1 - dim;
+        split->shape[i] = problem->axis[i].extent;
+        if (grid[dim] <= launch->max_grid[dim])
+            continue;
+        /* One cache line less leaves room for the misalignment, and does not change it. */
+        split->shape[i] = launch->max_grid[dim] * covered_by_block(launch, dim);
+        if (dim == GA_X && largest_misalignment(launch, problem) > 0)
+            split->shape[i] -= GA_LINE_BYTES / ga_item_bytes(problem->dtype);
+    }
+    ga_split_count(split, problem);
+}
+
+/* A thread meets the same elements of b in each iteration if the grid covers whole periods of b. */
+void ga_grid_of_elements(const ga_launch *launch, const ga_problem *piece, int64_t grid[GA_DIMS])
+{
+    const int64_t covered = covered_by_block(launch, GA_X), period = ga_period(piece, GA_B);
+    const int64_t blocks = ga_ceil_div(ga_problem_size(piece), covered);
+    const int64_t common_factor = ga_min(period & -period, covered);
+    const int64_t fewer = ga_ceil_div(blocks, launch->iterations);
+    grid[GA_X] = ga_min(blocks, ga_round_up(fewer, period / common_factor));
+    grid[GA_Y] = grid[GA_Z] = 1;
+}
+
+void ga_grid_of_tiles(const ga_launch *launch, const ga_problem *piece, int64_t grid[GA_DIMS])
+{
+    const int64_t rows = ga_problem_extent(piece, 0, launch->row_axes);
+    const int64_t columns = ga_problem_extent(piece, launch->row_axes, piece->ndim);
+    const int64_t vectors = launch->block[GA_X] - ga_rows_are_unaligned(piece, launch->row_axes);
+    grid[GA_X] = GA_BAND_TILES * ga_ceil_div(columns, vectors * launch->per_thread);
+    grid[GA_Y] = ga_ceil_div(rows, GA_BAND_TILES * launch->block[GA_Y]);
+    grid[GA_Z] = 1;
+}
+
+static bool fits(const ga_launch *launch, const ga_problem *piece)
+{
+    int64_t grid[GA_DIMS];
+    launch->kernel->grid(launch, piece, grid);
+    int64_t span = ga_problem_size(piece) * (GA_VECTOR_BYTES / launch->per_thread);
+    for (int which = 0; which < GA_OPERANDS; which++)
+        span = ga_max(span, ga_operand_span(piece, which).bytes);
+    return span <= launch->max_span_bytes && grid[GA_Y] <= launch->max_grid[GA_Y];
+}
+
+static ga_axis *farthest_reaching(ga_problem *piece)
+{
+    ga_axis *farthest = piece->axis;
+    int64_t most = 0;
+    for (ga_axis *axis = piece->axis; axis < piece->axis + piece->ndim; axis++) {
+        for (int which = 0; which < GA_OPERANDS; which++) {
+            const int64_t reach = (axis->extent - 1) * ga_abs(axis->stride[which]);
+            farthest = reach > most ? axis : farthest;
+            most = ga_max(most, reach);
+        }
+    }
+    return farthest;
+}
+
+/* Until offsets fit 32 bits, the axes fit an offset calculator, and the grid fits the GPU. */
+void ga_split_at_32_bits(const ga_launch *launch, const ga_problem *problem, ga_split *split)
+{
+    ga_problem piece;
+    ga_problem_assign(&piece, problem);
+    for (int i = 0; i < piece.ndim - GA_OFFSET_AXES; i++)
+        piece.axis[i].extent = 1;
+    while (!fits(launch, &piece)) {
+        /* To a power of two, so that every piece is as well aligned as the first. */
+        ga_axis *axis = farthest_reaching(&piece);
+        axis->extent = ga_floor_pow2(axis->extent - 1);
+    }
+    for (int i = 0; i < piece.ndim; i++)
+        split->shape[i] = piece.axis[i].extent;
+    ga_split_count(split, problem);
+}

@@ -1,0 +1,41 @@
+/* The table of kernels. To add one, give it a row here and have a planner choose it. */
+#include "plan/kernel_table.h"
+
+#include <stddef.h>
+
+#define TEXTBOOK                                                                                   \
+    .split = ga_split_at_grid_limit, .grid = ga_grid_of_rows, .arguments = ga_textbook_arguments,  \
+    .row_alignment = 1, .rows_per_thread = 1
+#define VECTORIZED                                                                                 \
+    .split = ga_split_at_grid_limit, .grid = ga_grid_of_rows,                                      \
+    .arguments = ga_vectorized_arguments, .row_alignment = GA_LINE_BYTES
+#define STRIDED                                                                                    \
+    .split = ga_split_at_32_bits, .arguments = ga_strided_arguments, .row_alignment = 1,           \
+    .rows_per_thread = 1, .by_vector_size = true
+
+const ga_kernel ga_kernels[GA_KERNELS] = {
+    [GA_ADD_1D] = {"add_1d", NULL, ga_add_1d, TEXTBOOK},
+    [GA_ADD_2D] = {"add_2d", NULL, ga_add_2d, TEXTBOOK},
+    [GA_ADD_3D] = {"add_3d", NULL, ga_add_3d, TEXTBOOK},
+    [GA_ADD_PER_THREAD] = {"add_per_thread", NULL, ga_add_per_thread, TEXTBOOK},
+    [GA_ADD_TRACED] = {"add_traced", NULL, ga_add_traced, TEXTBOOK},
+    [GA_ADD_VECTORIZED_1D] = {"add_vectorized_1d", "1d", ga_add_vectorized_1d, VECTORIZED,
+                              .rows_per_thread = 1},
+    [GA_ADD_VECTORIZED_2D] = {"add_vectorized_2d", "2d", ga_add_vectorized_2d, VECTORIZED,
+                              .rows_per_thread = 1},
+    [GA_ADD_OUTER] = {"add_outer", "outer", ga_add_outer, VECTORIZED,
+                      .rows_per_thread = GA_OUTER_ROWS},
+    [GA_ADD_STRIDED] = {"add_strided", "general", ga_add_strided, STRIDED,
+                        .grid = ga_grid_of_elements},
+    [GA_ADD_TRANSPOSED] = {"add_transposed", "tiled", ga_add_transposed, STRIDED,
+                           .grid = ga_grid_of_tiles, .band_tiles = GA_BAND_TILES},
+};
+
+ga_kernel_address ga_kernel_address_of(const ga_launch *launch, ga_dtype dtype)
+{
+    const ga_kernel *kernel = launch->kernel;
+    const int size = __builtin_ctzll(launch->per_thread);
+    if (kernel->by_vector_size)
+        return kernel->addresses[launch->mixed * GA_VECTOR_SIZES + size];
+    return kernel->addresses[launch->records ? 0 : dtype]; /* a trace is always of float32 */
+}

@@ -1,0 +1,105 @@
+/* The kernels as the host sees them: one descriptor each, and the configuration of a launch. */
+#pragma once
+
+#include "common/kernels.h"
+#include "core/split.h"
+
+enum { GA_X, GA_Y, GA_Z, GA_DIMS };
+
+/* It divides every GPU's threads per SM, so it can fill each of them. */
+enum { GA_TUNED_THREADS = 256 };
+
+typedef struct {
+    const struct ga_kernel *kernel;
+    int64_t block[GA_DIMS];
+    int64_t max_grid[GA_DIMS];
+    int64_t per_thread; /* adjacent elements along x */
+
+    int dims;      /* textbook: whether the grid is 1D, 2D or 3D */
+    void *records; /* add_traced: where its threads write */
+
+    int row_axes;           /* add_transposed: the leading axes that make up y */
+    int64_t iterations;     /* add_strided: the most that its grid-stride loop makes */
+    bool mixed;             /* both: some operand is not stored as the sum's dtype */
+    int64_t max_span_bytes; /* both: the most of an operand's memory that one launch may cover */
+} ga_launch;
+
+/* Each textbook kernel takes the first five or more of these. add_1d's n is the shape's width. */
+typedef struct {
+    void *a, *b, *out;
+    ga_shape shape;
+    ga_fp_flags *flags;
+    int64_t per_thread;
+    void *records;
+} ga_textbook_args;
+
+typedef struct {
+    void *pointers[7]; /* to each argument, as cudaLaunchKernel wants them */
+    union {
+        ga_textbook_args textbook;
+        ga_vectorized_args vectorized;
+        ga_strided_args strided;
+    };
+} ga_kernel_args;
+
+/* A problem that is too large for one launch is split, and each piece gets a grid and arguments. */
+typedef void ga_split_rule(const ga_launch *launch, const ga_problem *problem, ga_split *split);
+typedef void ga_grid_rule(const ga_launch *launch, const ga_problem *piece, int64_t grid[GA_DIMS]);
+typedef void ga_args_rule(const ga_launch *launch, const ga_problem *piece, ga_fp_flags *flags,
+                          ga_kernel_args *args);
+
+typedef struct ga_kernel {
+    const char *name;
+    const char *short_name; /* Plan.kernel; NULL where that is "1d", "2d" or "3d" by the grid */
+    const ga_kernel_address *addresses; /* a function pointer for each instantiation */
+    ga_split_rule *split;
+    ga_grid_rule *grid;
+    ga_args_rule *arguments;
+    int row_alignment; /* a row's threads count from its start, rounded down to this many bytes */
+    int rows_per_thread;
+    int band_tiles;      /* the tiles that its blocks run down before they move right, if any */
+    bool by_vector_size; /* it has an address for each vector size, and not for each dtype */
+} ga_kernel;
+
+enum {
+    GA_ADD_1D,
+    GA_ADD_2D,
+    GA_ADD_3D,
+    GA_ADD_PER_THREAD,
+    GA_ADD_TRACED,
+    GA_ADD_VECTORIZED_1D,
+    GA_ADD_VECTORIZED_2D,
+    GA_ADD_OUTER,
+    GA_ADD_STRIDED,
+    GA_ADD_TRANSPOSED,
+    GA_KERNELS
+};
+
+extern const ga_kernel ga_kernels[GA_KERNELS];
+
+ga_kernel_address ga_kernel_address_of(const ga_launch *launch, ga_dtype dtype);
+
+/* A problem's axis along x, y or z: x is its last. */
+static inline ga_axis ga_axis_along(const ga_problem *problem, int dim)
+{
+    return dim < problem->ndim ? problem->axis[problem->ndim - 1 - dim] : (ga_axis){.extent = 1};
+}
+
+/* grids.c */
+ga_split_rule ga_split_at_grid_limit, ga_split_at_32_bits;
+ga_grid_rule ga_grid_of_rows, ga_grid_of_elements, ga_grid_of_tiles;
+
+/* kernel_arguments.c */
+ga_args_rule ga_textbook_arguments, ga_vectorized_arguments, ga_strided_arguments;
+
+/* strided_layout.c */
+/* How many elements of the problem's widest dtype fill a vector. */
+int64_t ga_vector_size(const ga_problem *problem);
+/* Whether, along axes first to end - 1, every whole vector is contiguous and aligned. */
+bool ga_vectors_are_aligned(const ga_problem *problem, int which, int first, int end);
+/* The elements after which an operand starts over, as it is broadcast along the outer axes. */
+int64_t ga_period(const ga_problem *problem, int which);
+/* Whether an input's neighbours in memory lie along that axis, and not along out's last. */
+bool ga_is_transposed(const ga_problem *problem, int which, int axis);
+/* Whether out's rows are contiguous, but do not all start at a multiple of a vector's bytes. */
+bool ga_rows_are_unaligned(const ga_problem *problem, int row_axes);

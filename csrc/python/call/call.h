@@ -1,0 +1,89 @@
+/* One call of add or explain. add.c goes through the files of this folder in order. */
+#pragma once
+
+#include "python/interop/interop.h"
+
+/* Every reference is borrowed, and NULL for an argument that is absent or None. */
+typedef struct {
+    PyObject *operand[GA_OPERANDS];
+    PyObject *dtype;
+    PyObject *casting;
+    PyObject *block, *per_thread;
+    PyObject *device;
+    bool keep_array; /* out=... asks for a 0-d array, where a scalar would come back */
+    ga_options options;
+} ga_arguments;
+
+/* Every reference is owned. */
+typedef struct {
+    PyArrayObject *array[GA_OPERANDS]; /* a meta array if on a GPU; NULL for an out not given */
+    ga_imported imported[GA_OPERANDS];
+    bool on_gpu;          /* some operand is */
+    int first_on_gpu;     /* which decides the result's library and the stream */
+    PyArray_Descr *descr; /* of the sum */
+    ga_dtype dtype;       /* the same, unless it is bfloat16 */
+    bool needs_wrap;      /* an operand is of a class that may want the result to be one too */
+    bool for_numpy;       /* only NumPy can add these, and the fields above mean nothing */
+} ga_operands;
+
+typedef struct {
+    ga_arguments arguments;
+    ga_operands operands;
+    ga_device device;
+    ga_layout layout; /* of the result */
+    ga_problem problem;
+    _Alignas(GA_MAX_ITEM_BYTES) char scalars[2][GA_MAX_ITEM_BYTES]; /* for inputs of GA_SCALAR */
+    unsigned fp_flags;
+} ga_request;
+
+/* arguments.c */
+int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssize_t positional,
+                       PyObject *keywords);
+/* Either may be NULL. */
+int ga_read_launch(ga_options *options, PyObject *block, PyObject *per_thread);
+/* Adds a note that shows every operand to the exception that is set, and gives -1. */
+int ga_note_operands(const ga_arguments *arguments);
+
+/* promotion.c: each of `types` is a dtype, or a weak Python scalar, or NULL for no out. Gives the
+ * dtypes to store a and b in and the sum's, as a tuple, or raises what NumPy would. */
+PyObject *ga_resolve_dtypes(PyObject *const types[GA_OPERANDS], const ga_arguments *arguments);
+
+/* operands.c. Start from zeroed operands, and release them whatever happens. */
+int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_access to_out);
+/* The GPU that holds the device operands, or GA_ANY_GPU. ValueError if they are on two. */
+int ga_operands_find_gpu(const ga_operands *operands, int *gpu);
+void ga_operands_release(ga_operands *operands);
+
+/* build_problem.c. A NULL out is a new result, and a NULL b makes the problem a copy of a. */
+/* Checks that the shapes broadcast, and finds the layout that NumPy would give the result. */
+int ga_broadcast(ga_layout *layout, PyArrayObject *const arrays[GA_OPERANDS], ga_dtype dtype);
+void ga_problem_of(ga_problem *problem, const ga_layout *layout,
+                   PyArrayObject *const arrays[GA_OPERANDS],
+                   const ga_imported imported[GA_OPERANDS], ga_dtype dtype);
+/* Gives out the strides of a new result's layout. */
+void ga_set_out_strides(ga_problem *problem, const ga_layout *layout);
+int ga_build_problem(ga_request *request);
+
+/* result.c: allocates the result and gives the problem its address; and later takes the reference
+ * to it, and gives what add must return. */
+PyObject *ga_result_new(ga_request *request);
+PyObject *ga_result_wrap(const ga_request *request, PyObject *result);
+
+/* run.c. A plan may be for GA_ANY_GPU, which need not be present. */
+int ga_plan_for(ga_plan *plan, ga_problem *problem, const ga_options *options, int gpu);
+/* Adds the floating-point flags to *fp_flags, unless that is NULL. */
+int ga_run(ga_plan *plan, const ga_imported imported[GA_OPERANDS], int gpu, unsigned *fp_flags,
+           int64_t *five_steps_ns);
+
+/* add.c */
+/* All that add and explain share. The operands must be released, whatever this returns. */
+int ga_prepare(ga_request *request, PyObject *const *values, Py_ssize_t positional,
+               PyObject *keywords, ga_access to_out);
+/* Hands operands that only NumPy or Dask can add to that function of the package's delegates. */
+PyObject *ga_delegate(const ga_request *request, const char *function);
+/* The last two are for trace and profile, and may be NULL. */
+PyObject *ga_add(PyObject *const *values, Py_ssize_t positional, PyObject *keywords, void *records,
+                 int64_t *five_steps_ns);
+
+ga_fast_function ga_py_add, ga_py_explain, ga_py_add_traced, ga_py_time_steps;
+ga_function ga_py_plan, ga_py_time_on_gpu, ga_py_upload, ga_py_copy_on_gpu, ga_py_to_host;

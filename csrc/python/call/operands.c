@@ -1,0 +1,217 @@
+/* Turns the caller's objects into arrays, and finds the dtype of their sum. */
+#include "python/call/call.h"
+
+/* These take the type of the array beside them. Their subclasses, and bool, do not. */
+static bool is_weak_scalar(PyObject *object)
+{
+    return PyLong_CheckExact(object) || PyFloat_CheckExact(object) || PyComplex_CheckExact(object);
+}
+
+static bool is_plain(PyObject *object)
+{
+    return !object || PyArray_CheckExact(object) || is_weak_scalar(object) ||
+           PyBool_Check(object) || PyArray_CheckAnyScalarExact(object);
+}
+
+static int import_device_arrays(ga_operands *operands, PyObject *const given[GA_OPERANDS],
+                                ga_access to_out)
+{
+    for (int which = GA_OUT; which >= 0; which--) {
+        ga_imported *imported = &operands->imported[which];
+        if (!is_plain(given[which]) &&
+            ga_import(imported, given[which], which == GA_OUT ? to_out : GA_READ) < 0)
+            return -1;
+        if (imported->array.meta) {
+            operands->array[which] = (PyArrayObject *)Py_NewRef((PyObject *)imported->array.meta);
+            operands->on_gpu = true;
+            operands->first_on_gpu = which;
+        }
+    }
+    return 0;
+}
+
+static int look_for_protocols(ga_operands *operands, PyObject *const given[GA_OPERANDS])
+{
+    for (int which = 0; which < GA_OPERANDS && !operands->for_numpy; which++) {
+        if (is_plain(given[which]) || operands->array[which])
+            continue;
+        PyObject *overrides = PyObject_CallMethod(
+            ga_py.ufunc, operands->on_gpu ? "cannot_join_gpu" : "overrides_ufuncs", "(O)",
+            given[which]);
+        if (!overrides)
+            return -1;
+        operands->needs_wrap = true;
+        operands->for_numpy = overrides == Py_True;
+        Py_DECREF(overrides);
+    }
+    return 0;
+}
+
+static PyArrayObject *to_array(PyObject *object)
+{
+    return (PyArrayObject *)(PyArray_Check(object) ? Py_NewRef(object) : PyArray_FROM_O(object));
+}
+
+static int read_out(ga_operands *operands, PyObject *out)
+{
+    if (PyArray_Check(out))
+        operands->array[GA_OUT] = to_array(out);
+    if (!operands->array[GA_OUT])
+        return ga_raise_wrong_type("out must be a NumPy array or an array on a GPU", out);
+    return PyArray_FailUnlessWriteable(operands->array[GA_OUT], "output array");
+}
+
+/* A sum that stays on the GPU gives no floating-point warning. So its scalar keeps its full width
+ * here, where NumPy would warn of narrowing it, and is cast later. */
+static PyArray_Descr *storage_for(PyArray_Descr *dtype, const ga_operands *operands)
+{
+    const bool stays_on_gpu =
+        operands->on_gpu && (!operands->array[GA_OUT] || ga_is_on_gpu(&operands->imported[GA_OUT]));
+    if (stays_on_gpu && !PyDataType_ISINTEGER(dtype) && !PyDataType_ISBOOL(dtype))
+        return ga_descr_of(PyDataType_ISCOMPLEX(dtype) ? GA_COMPLEX128 : GA_FLOAT64);
+    return (PyArray_Descr *)Py_NewRef((PyObject *)dtype);
+}
+
+static int store_weak_scalars(ga_operands *operands, PyObject *const *given, PyObject *dtypes)
+{
+    for (int which = GA_A; which <= GA_B; which++) {
+        if (operands->array[which])
+            continue;
+        PyArray_Descr *dtype =
+            storage_for((PyArray_Descr *)PyTuple_GetItem(dtypes, which), operands);
+        PyArrayObject *array = (PyArrayObject *)PyArray_Empty(0, NULL, dtype, 0);
+        operands->array[which] = array;
+        if (!array || PyArray_Pack(dtype, PyArray_DATA(array), given[which]) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int warn_if_imaginary_is_lost(const ga_operands *operands)
+{
+    for (int which = 0; which < GA_OPERANDS; which++) {
+        if (!operands->array[which])
+            continue;
+        const int stored = PyArray_TYPE(operands->array[which]), sum = operands->descr->type_num;
+        const int from = which == GA_OUT ? sum : stored, to = which == GA_OUT ? stored : sum;
+        if (PyTypeNum_ISCOMPLEX(from) && !PyTypeNum_ISCOMPLEX(to) && to != NPY_BOOL &&
+            ga_discard(PyObject_CallMethod(ga_py.ufunc, "warn_of_lost_imaginary", NULL)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static bool is_bfloat16(const ga_operands *operands, int which)
+{
+    return ga_is_on_gpu(&operands->imported[which]) &&
+           operands->imported[which].array.dtype == GA_BFLOAT16;
+}
+
+/* bfloat16 promotes as float32 does, except beside itself and what it can always hold. */
+static bool stays_bfloat16(const ga_operands *operands, const ga_arguments *arguments)
+{
+    if (!is_bfloat16(operands, GA_A) && !is_bfloat16(operands, GA_B))
+        return false;
+    const int other = is_bfloat16(operands, GA_A) ? GA_B : GA_A;
+    if (!operands->array[other])
+        return !PyComplex_CheckExact(arguments->operand[other]);
+    return is_bfloat16(operands, other) ||
+           ga_dtype_of(PyArray_DESCR(operands->array[other])) <= GA_UINT8;
+}
+
+static int promote(ga_operands *operands, const ga_arguments *arguments, bool as_bfloat16)
+{
+    PyObject *types[GA_OPERANDS] = {NULL};
+    for (int which = 0; which < GA_OPERANDS; which++) {
+        PyArrayObject *array = operands->array[which];
+        if (is_bfloat16(operands, which) && (which != GA_OUT || as_bfloat16)) {
+            types[which] = (PyObject *)ga_descr_of(GA_FLOAT32);
+            Py_DECREF(types[which]); /* NumPy keeps its built-in dtypes alive */
+        } else if (array) {
+            types[which] = (PyObject *)PyArray_DESCR(array);
+            operands->for_numpy |= ga_dtype_of(PyArray_DESCR(array)) == GA_DTYPES;
+        } else if (which != GA_OUT) {
+            types[which] = arguments->operand[which];
+        }
+    }
+    PyObject *dtypes = ga_resolve_dtypes(types, arguments);
+    if (!dtypes)
+        return ga_note_operands(arguments);
+    operands->descr = (PyArray_Descr *)Py_NewRef(PyTuple_GetItem(dtypes, GA_OUT));
+    operands->dtype = as_bfloat16 ? GA_BFLOAT16 : ga_dtype_of(operands->descr);
+    operands->for_numpy |= operands->dtype == GA_DTYPES;
+    const int result =
+        operands->for_numpy ? 0 : store_weak_scalars(operands, arguments->operand, dtypes);
+    Py_DECREF(dtypes);
+    return result;
+}
+
+static int find_sum_type(ga_operands *operands, const ga_arguments *arguments)
+{
+    if (!operands->on_gpu || !arguments->dtype)
+        return promote(operands, arguments, stays_bfloat16(operands, arguments));
+    PyObject *named = PyObject_CallMethod(ga_py.ufunc, "names_bfloat16", "(O)", arguments->dtype);
+    if (!named)
+        return -1;
+    ga_arguments for_numpy = *arguments;
+    const bool as_bfloat16 = named == Py_True;
+    Py_DECREF(named);
+    if (as_bfloat16)
+        for_numpy.dtype = (PyObject *)&PyFloatArrType_Type;
+    return promote(operands, &for_numpy, as_bfloat16);
+}
+
+int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_access to_out)
+{
+    PyObject *const *given = arguments->operand;
+    if (import_device_arrays(operands, given, to_out) < 0)
+        return ga_note_operands(arguments);
+    if (look_for_protocols(operands, given) < 0)
+        return -1;
+    if (operands->for_numpy)
+        return 0;
+
+    if (given[GA_OUT] && read_out(operands, given[GA_OUT]) < 0)
+        return -1;
+    for (int which = GA_A; which <= GA_B; which++) {
+        if (is_weak_scalar(given[which]) || operands->array[which])
+            continue;
+        operands->array[which] = to_array(given[which]);
+        if (!operands->array[which])
+            return -1;
+    }
+    if (find_sum_type(operands, arguments) < 0)
+        return -1;
+    return operands->for_numpy ? 0 : warn_if_imaginary_is_lost(operands);
+}
+
+int ga_operands_find_gpu(const ga_operands *operands, int *gpu)
+{
+    static const char *const names[] = {"a", "b", "out"};
+    int first = 0;
+    *gpu = GA_ANY_GPU;
+    for (int which = 0; which < GA_OPERANDS; which++) {
+        const ga_gpu_array *array = &operands->imported[which].array;
+        if (!array->meta || array->gpu == GA_ANY_GPU || array->gpu == *gpu)
+            continue;
+        if (*gpu != GA_ANY_GPU) {
+            PyErr_Format(
+                PyExc_ValueError,
+                "%s is on GPU %d and %s is on GPU %d. Move one with gpuadd.to_device(%s, %d)",
+                names[first], *gpu, names[which], array->gpu, names[first], array->gpu);
+            return -1;
+        }
+        first = which;
+        *gpu = array->gpu;
+    }
+    return 0;
+}
+
+void ga_operands_release(ga_operands *operands)
+{
+    for (int which = 0; which < GA_OPERANDS; which++) {
+        Py_CLEAR(operands->array[which]);
+        ga_imported_clear(&operands->imported[which]);
+    }
+    Py_CLEAR(operands->descr);
+}

@@ -1,0 +1,199 @@
+"""Parses the command line, and runs the command that it names."""
+
+import argparse
+import json
+import os
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+import gpuadd
+from gpuadd._cli import demo, file_sum
+
+_USERS_ERRORS = (
+    gpuadd.GPUError,
+    ArithmeticError,
+    ImportError,
+    IndexError,
+    MemoryError,
+    NotImplementedError,
+    OSError,
+    TypeError,
+    ValueError,
+)
+
+
+def _numbers(text: str) -> tuple[int, ...]:
+    """Reads 1000x1000, 1000,1000 or (1000, 1000); and 1_000_000, 1e6 or 2^20 for one number."""
+    numbers = []
+    for word in re.split(r"[x,]", text.lower().strip("() ").removesuffix(",")):
+        found = re.fullmatch(r" *(0|-?[1-9][0-9_]*)(?:(e|\^|\*\*)([0-9]{1,2}))? *", word)
+        if not found:
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not like 1024, 1e6, 2^20 or 16x16 (a comma parts axes, not digits)"
+            )
+        base, power = int(found[1]), int(found[3] or 1)
+        numbers.append(base * 10**power if found[2] == "e" else base**power)
+    return tuple(numbers)
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    if re.fullmatch(r"[1-9][0-9]{0,2}(,[0-9]{3})+", text):
+        raise argparse.ArgumentTypeError(
+            f"write {text.replace(',', '')} for one axis, or {text.replace(',', 'x')} for several"
+        )
+    return _numbers(text)
+
+
+def _number_or_numbers(text: str) -> int | tuple[int, ...]:
+    numbers = _numbers(text)
+    return numbers if len(numbers) > 1 else numbers[0]
+
+
+def _print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def _query(options: argparse.Namespace) -> None:
+    gpus = gpuadd.devices() if options.device is None else []
+    shown: Sequence[gpuadd.GPUInfo | gpuadd.CPUInfo] = gpus or [gpuadd.device_query(options.device)]
+    if options.json:
+        _print_json([info.to_dict() for info in shown])
+    else:
+        print(*shown, sep="\n\n")
+
+
+def _sum_options(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in ("dtype", "per_thread", "device")}
+
+
+def _plan(options: argparse.Namespace) -> None:
+    plan = gpuadd.plan(options.shape, block=options.block, **_sum_options(options))
+    location = None if options.locate is None else plan.locate(options.locate)
+    if options.svg:
+        plan.draw(options.locate).save(options.svg)
+    if options.json:
+        _print_json(plan.to_dict() | ({"location": location.to_dict()} if location else {}))
+    else:
+        print(*filter(None, [plan, location]), sep="\n\n")
+
+
+def _sweep(options: argparse.Namespace) -> None:
+    sweep = gpuadd.sweep(options.shape, blocks=options.blocks, **_sum_options(options))
+    if options.json:
+        fields = sweep.to_dict()
+        ties = [fields["rows"][sweep.rows.index(row)] for row in sweep.ties]
+        _print_json(fields | {"best": ties[0], "ties": ties})
+    else:
+        print(sweep)
+    if options.save:
+        sweep.save(options.save)
+
+
+def _add(options: argparse.Namespace) -> None:
+    file_sum.add_files(options.a, options.b, options.out, options.device)
+
+
+def _run(options: argparse.Namespace) -> int:
+    status: int = import_module("gpuadd._programs.command").run_command(options)
+    return status
+
+
+def _make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="gpuadd", description=gpuadd.__doc__)
+    parser.add_argument("--version", action="version", version=f"gpuadd {gpuadd.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: Callable[[Any], int | None], does: str) -> Callable[..., object]:
+        subparser = commands.add_parser(
+            name, help=does, description=f"{does[0].upper()}{does[1:]}."
+        )
+        subparser.set_defaults(run=run)
+        return subparser.add_argument
+
+    command("demo", lambda _: demo.run(), "run the 1D and 2D examples, check and time them")
+    query = command("query", _query, "describe the GPUs, or the CPU and why there is none")
+    plan = command("plan", _plan, "show the launch that a sum would take; needs no GPU")
+    sweep = command("sweep", _sweep, "check and time a sum with many blocks")
+    add = command("add", _add, "add two .npy files of any size")
+    run = command("run", _run, "compile a CUDA program, run it and find its mistakes; needs no GPU")
+
+    add("a", metavar="A.npy")
+    add("b", metavar="B.npy")
+    add(
+        "-o", "--out", required=True, metavar="C.npy", help="where the sum goes; it may be an input"
+    )
+    add("--device", help="cpu, cuda, cuda:1 or an index")
+    devices = "cuda:1 or an index"
+    query("device", nargs="?", help=f"cpu, {devices}, or a GPU of the catalogue, such as T4")
+    for argument in (plan, sweep):
+        argument("shape", type=_shape, help="such as 1000000, 2^24 or 1000x1000")
+        argument("--dtype", default="float32", help="default: float32")
+    plan("--block", type=_number_or_numbers, help="such as 256, 16x16 or 8x8x4, with x first")
+    plan("--per-thread", type=int, metavar="N", help="elements that a thread adds")
+    plan("--device", help=f"{devices}, or a GPU of the catalogue, such as T4")
+    plan("--locate", type=_number_or_numbers, metavar="INDEX", help="such as 1026 or 35,89")
+    plan("--svg", metavar="FILE", help="draw the launch there")
+    sweep("--blocks", type=_number_or_numbers, nargs="+", metavar="BLOCK", help="such as 64 16x16")
+    sweep("--per-thread", type=int, nargs="+", metavar="N", help="elements that a thread adds")
+    sweep("--device", help=devices)
+    sweep("--save", metavar="FILE", help="keep the result there, for Sweep.load")
+    run("source", metavar="FILE.cu", help="its host code runs natively: this is no sandbox")
+    run("arguments", nargs="*", metavar="ARGUMENT", help="for the program; put -- before a dash")
+    run("-I", dest="folders", action="append", default=[], metavar="DIR", help="has headers")
+    run("-D", dest="macros", action="append", default=[], metavar="NAME=VALUE", help="a macro")
+    run("--option", action="append", default=[], help="for nvcc, as in --option=-std=c++20")
+    run("--device", help="cuda to run it on the GPU too, or a GPU of the catalogue, such as T4")
+    run("--timeout", type=float, default=60, metavar="SECONDS", help="default: 60")
+    for argument in (query, plan, sweep, run):
+        argument("--json", action="store_true", help="print JSON")
+    return parser
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    """What follows -- is for the program. argparse would refuse it after an option."""
+    split = words.index("--") if words[:1] == ["run"] and "--" in words[2:] else len(words)
+    options = _make_parser().parse_args(words[:split])
+    if words[split + 1 :]:
+        options.arguments = [*options.arguments, *words[split + 1 :]]
+    return options
+
+
+def _say(message: object) -> None:
+    if isinstance(message, OSError) and message.filename:
+        message = f"{message.filename}: {message.strerror}"
+    erase_progress = "\r\x1b[K" * sys.stderr.isatty()
+    print(f"{erase_progress}gpuadd:", *str(message).splitlines(), file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parse(sys.argv[1:] if arguments is None else list(arguments))
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            status: int = options.run(options) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # as under `head`; and Python flushes once more at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except _USERS_ERRORS as error:
+        _say(error if str(error) else type(error).__name__)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def run() -> NoReturn:
+    """As a process of its own, which tidies up when it is asked to end."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the shell has closed it
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores one
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    sys.exit(main())

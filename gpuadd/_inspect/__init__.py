@@ -1,0 +1,1 @@
+"""Inspecting a launch: plans, traces, sweeps and profiles, and their pictures."""

@@ -1,0 +1,37 @@
+"""How many blocks an SM holds at once, and what stops it from holding more."""
+
+from typing import NamedTuple
+
+from gpuadd._devices.query import GPUInfo
+from gpuadd._inspect.geometry import WARP_THREADS, ceil_div, round_up
+
+_REGISTER_UNIT = 256  # a warp's registers are handed out in these
+
+
+class Occupancy(NamedTuple):
+    blocks: int
+    share: float
+    limiter: str
+
+
+def occupancy(gpu: GPUInfo, threads: int, registers: int, shared_bytes: int) -> Occupancy | None:
+    """For blocks of that many threads. None if the GPU's limits are not known."""
+    capability, reserved = gpu.compute_capability, gpu.reserved_shared_memory_per_block or 0
+    sm_threads, sm_blocks = gpu.max_threads_per_multiprocessor, gpu.max_blocks_per_multiprocessor
+    sm_registers, sm_shared = gpu.registers_per_multiprocessor, gpu.shared_memory_per_multiprocessor
+    if not (capability and sm_threads and sm_blocks and sm_registers and sm_shared):
+        return None
+
+    warps = ceil_div(threads, WARP_THREADS)  # a partly filled warp costs a whole one
+    # Each of an SM's schedulers has its own registers, and a warp cannot straddle two.
+    schedulers = 2 if capability == (6, 0) else 4
+    warp_registers = round_up(registers * WARP_THREADS, _REGISTER_UNIT)
+    block_shared = round_up(shared_bytes + reserved, 256 if capability < (8, 0) else 128)
+    room = {
+        "threads per SM": sm_threads // WARP_THREADS // warps,
+        "blocks per SM": sm_blocks,
+        "registers": sm_registers // schedulers // warp_registers * schedulers // warps,
+        "shared memory": sm_shared // max(block_shared, 1),
+    }
+    limiter = min(room, key=room.__getitem__)
+    return Occupancy(room[limiter], room[limiter] * warps * WARP_THREADS / sm_threads, limiter)

@@ -1,0 +1,309 @@
+"""plan and explain: the C planner's answer, and what follows from it."""
+
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gpuadd import _core
+from gpuadd._devices import catalogue
+from gpuadd._devices.query import CPUInfo, GPUInfo, device_query
+from gpuadd._inspect import resource_usage
+from gpuadd._inspect.canvas import Diagram
+from gpuadd._inspect.diagram import draw_launch
+from gpuadd._inspect.geometry import WARP_THREADS, Axis, Dims, Geometry, Unguarded, ravel, unravel
+from gpuadd._inspect.occupancy import occupancy
+from gpuadd._interop.ufunc import names_bfloat16
+from gpuadd._tables import Table, format_count, format_share
+
+Shape = SupportsIndex | Sequence[SupportsIndex]
+Block = int | tuple[int, ...]
+
+_MAX_ELEMENTS = 2**50  # keeps the planner's placeholder arrays apart
+_STRIDED_KERNELS = ("general", "tiled")
+_PICKLE_VERSION = 2
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Location(Table):
+    """The thread that adds an element. `warp` counts within the block, and `launch` from 0."""
+
+    flat: int
+    index: tuple[int, ...]
+    launch: int
+    block: Dims
+    thread: Dims
+    warp: int
+    lane: int
+
+    def _title(self) -> str:
+        return f"Element {self.flat:,}" + f", at {self.index}" * (len(self.index) > 1)
+
+    def _rows(self) -> list[tuple[str, str]]:
+        rows = [("Block (x, y, z)", str(self.block)), ("Thread (x, y, z)", str(self.thread))]
+        rows += [("Warp", str(self.warp)), ("Lane", str(self.lane))]
+        return [("Launch", f"{self.launch:,}"), *rows] if self.launch else rows
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Plan(Table):
+    """How a sum runs: its `steps` in order, of which one is the add.
+
+    The other fields describe the add, and those from `kernel` on its first launch, if it has one.
+    """
+
+    route: str
+    reason: str
+    device: GPUInfo | CPUInfo
+    shape: tuple[int, ...] | None = None
+    dtype: str | None = None
+    host_threads: int = 1
+    launches: int = 0
+    steps: tuple[str, ...] = ()
+
+    kernel: str | None = None
+    function: str | None = None
+    grid: Dims | None = None
+    block: Dims | None = None
+    per_thread: int | None = None
+    threads: int = 0
+    idle_threads: int = 0
+    unguarded: Unguarded | None = None
+    registers: int | None = None
+    shared_memory: int | None = None
+    estimated: bool = False
+    blocks_per_multiprocessor: int | None = None
+    occupancy: float | None = None
+    limiter: str | None = None
+    waves: float | None = None
+
+    _register_source: str = ""
+    _geometry: Geometry | None = field(default=None, compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"version": _PICKLE_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Format 1 has no number, and no steps."""
+        if (version := state.pop("version", 1)) > _PICKLE_VERSION:
+            raise ValueError(f"this Plan was pickled in format {version}, by a later gpuadd")
+        vars(self).update(state)
+
+    def locate(self, index: Shape) -> Location:
+        """Find the thread that adds an element, given its flat index or an index for each axis."""
+        geometry, shape = self._launched(), self.shape or ()
+        index = _read_index(index, shape)
+        launch, _, block, thread = geometry.place_of(index)
+        if launch and self.kernel in _STRIDED_KERNELS:
+            raise ValueError(
+                f"element {index} is in launch {launch}, and with the {self.kernel} kernel only "
+                "those in launch 0 can be located"
+            )
+        warp, lane = divmod(ravel(thread[::-1], geometry.block[::-1]), WARP_THREADS)
+        flat = ravel(index, shape)
+        return Location(
+            flat=flat, index=index, launch=launch, block=block, thread=thread, warp=warp, lane=lane
+        )
+
+    def draw(self, index: Shape | None = None) -> Diagram:
+        """Draw the first launch, down to the thread of one element: by default, its last."""
+        geometry = self._launched()
+        if index is None:
+            x, y, z = geometry.extents
+            index = geometry.index_at((x - 1, y - 1, z - 1))
+        location = self.locate(index)
+        if location.launch:
+            raise ValueError(
+                f"element {location.index} is in launch {location.launch}, and only 0 is drawn"
+            )
+        title = self._title() + f", launch 0 of {self.launches:,}" * (self.launches > 1)
+        return draw_launch(title, geometry, location.index, self.kernel not in _STRIDED_KERNELS)
+
+    def _launched(self) -> Geometry:
+        if self._geometry is None:
+            raise ValueError(f"this plan has no launch: {self.reason}")
+        return self._geometry
+
+    def _title(self) -> str:
+        return f"Plan for {describe_sum(self.shape, self.dtype)} on {describe_device(self.device)}"
+
+    def _rows(self) -> list[tuple[str, str]]:
+        rows = [(f"Step {number}", step) for number, step in enumerate(self.steps, 1)]
+        rows += [("Route", self.route), ("Reason", self.reason)]
+        if self.route in ("cpu", "staged"):
+            rows.append(("Host threads", str(self.host_threads)))
+        if self.launches > 1:
+            rows.append(("Launches", f"{self.launches:,}; the rest of this table is the first"))
+        return rows + self._launch_rows() + self._occupancy_rows()
+
+    def _launch_rows(self) -> list[tuple[str, str]]:
+        if not (self.grid and self.block and self.per_thread):
+            return []
+        threads = math.prod(self.block)
+        warps = format_count(math.ceil(threads / WARP_THREADS), "warp")
+        rows = [
+            ("Kernel", f"{self.kernel}: {self.function}"),
+            ("Grid (x, y, z)", f"{self.grid}: {format_count(math.prod(self.grid), 'block')}"),
+            ("Block (x, y, z)", f"{self.block}: {format_count(threads, 'thread')} in {warps}"),
+            ("Per thread", format_count(self.per_thread, "element")),
+            ("Threads", f"{self.threads:,}, with {self.idle_threads:,} idle"),
+        ]
+        if self.unguarded:
+            past = format_count(self.unguarded.out_of_bounds, "thread")
+            twice = format_count(self.unguarded.written_twice, "element")
+            rows.append(("With no guard", f"{past} out of bounds, {twice} written twice"))
+        return rows
+
+    def _occupancy_rows(self) -> list[tuple[str, str]]:
+        if self.occupancy is None or self.blocks_per_multiprocessor is None:
+            return []
+        blocks = format_count(self.blocks_per_multiprocessor, "block")
+        about, source = "about " * self.estimated, self._register_source
+        return [
+            (
+                "Registers",
+                f"{about}{self.registers} a thread ({'an estimate: ' * self.estimated}{source})",
+            ),
+            ("Occupancy", f"{about}{format_share(self.occupancy)}: {blocks} an SM"),
+            ("Limited by", str(self.limiter)),
+            ("Waves", f"{about}{self.waves:,.2f}" if (self.waves or 0) >= 0.01 else "under 0.01"),
+        ]
+
+    def _picture_html(self) -> str:
+        return self.draw()._repr_html_() if self._geometry else ""
+
+    def _repr_svg_(self) -> str | None:
+        return self.draw().svg if self._geometry else None
+
+
+def describe_sum(shape: tuple[int, ...] | None, dtype: str | None) -> str:
+    if shape is None:
+        return "a sum"
+    return f"{' x '.join(f'{extent:,}' for extent in shape or (1,))} {dtype}"
+
+
+def describe_device(device: GPUInfo | CPUInfo) -> str:
+    if device.kind == "cpu":
+        return "the CPU"
+    return device.name + " (catalogue)" * (not device.present)
+
+
+def _read_index(index: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+    is_flat = np.ndim(index) == 0
+    given = [operator.index(i) for i in ([index] if is_flat else index)]
+    extents = (math.prod(shape),) if is_flat else shape
+    if len(given) != len(extents) or any(
+        not -n <= i < n for i, n in zip(given, extents, strict=True)
+    ):
+        raise IndexError(f"there is no element {index} in an array of shape {shape}")
+    wrapped = tuple(i % extent for i, extent in zip(given, extents, strict=True))
+    return unravel(wrapped[0], shape) if is_flat else wrapped
+
+
+def _first_launch(given: tuple[Axis, ...], gpu: GPUInfo, launches: dict[str, Any]) -> Any:
+    name, count, loaded = (launches.pop(key) for key in ("function", "count", "attributes"))
+    axes = tuple(Axis(*axis) for axis in launches.pop("axes"))
+    kernel = launches.pop("kernel") or f"{len(axes)}d"
+    geometry = Geometry(given=given, axes=axes, **launches)
+    if loaded:
+        resources = resource_usage.Resources(loaded[0], loaded[1], "as loaded on this GPU")
+    else:
+        resources = resource_usage.as_compiled(name, gpu.compute_capability or (0, 0))
+
+    found = {
+        "launches": count,
+        "kernel": kernel,
+        "function": name,
+        "grid": geometry.grid,
+        "block": geometry.block,
+        "per_thread": geometry.per_thread,
+        "threads": geometry.threads,
+        "idle_threads": geometry.threads - geometry.active_threads(),
+        "unguarded": geometry.unguarded() if kernel in ("1d", "2d", "3d") else None,
+        "registers": resources.registers,
+        "shared_memory": resources.shared_bytes,
+        "estimated": resources.estimated,
+        "_register_source": resources.source,
+        "_geometry": geometry,
+    }
+    fit = occupancy(gpu, math.prod(geometry.block), resources.registers, resources.shared_bytes)
+    if fit and fit.blocks and gpu.multiprocessors:
+        found["blocks_per_multiprocessor"], found["occupancy"], found["limiter"] = fit
+        found["waves"] = math.prod(geometry.grid) / (fit.blocks * gpu.multiprocessors)
+    return found
+
+
+def _interpret(
+    answer: dict[str, Any], device: GPUInfo | CPUInfo, why_cpu: str | None = None
+) -> Plan:
+    given, launches = tuple(Axis(*axis) for axis in answer["axes"]), answer["launches"]
+    steps = answer["steps"]
+    _, reason, threads = next(
+        (x for x in steps if x[0] == "add"), ("", "there is nothing to add", 1)
+    )
+    return Plan(
+        route=answer["route"],
+        reason=f"{reason}, as {why_cpu}" if why_cpu else reason,
+        device=device,
+        shape=tuple(axis.extent for axis in given),
+        dtype=answer["dtype"],
+        host_threads=threads,
+        steps=tuple(name if name == "add" else f"{name}, as {why}" for name, why, _ in steps),
+        **(_first_launch(given, device, launches) if launches and device.kind == "cuda" else {}),
+    )
+
+
+def _model(shape: Any) -> np.ndarray[Any, Any]:
+    """An array of that shape which takes no memory."""
+    try:
+        extents = [operator.index(n) for n in (shape if np.ndim(shape) else [shape])]
+    except (TypeError, ValueError):
+        raise TypeError(f"shape must be an int or a tuple of ints, not {shape!r:.60}") from None
+    if min(extents, default=0) < 0 or math.prod(n or 1 for n in extents) > _MAX_ELEMENTS:
+        raise ValueError(f"shape must have no negative extent and at most 2^50 elements: {shape}")
+    return np.broadcast_to(np.False_, extents)
+
+
+def plan(
+    shape: Shape,
+    *,
+    dtype: DTypeLike = "float32",
+    block: Block | None = None,
+    per_thread: int | None = None,
+    device: str | int | None = None,
+) -> Plan:
+    """Plan the sum of two contiguous arrays that are on a GPU, and run nothing.
+
+    `block` and `per_thread` are as for `add`. `device` may also name a GPU of the catalogue, such
+    as "T4". Left out where `add` would use the CPU, it is the catalogue's RTX 3090 Ti.
+    """
+    gpu = device_query(device)
+    if gpu.kind == "cpu" and device is not None:
+        names = ", ".join(catalogue.NAMES)
+        raise ValueError(f"a plan is for a GPU, not the CPU. These need not be present: {names}")
+    if gpu.kind == "cpu":
+        gpu = device_query(catalogue.DEFAULT)
+    name = "bfloat16" if names_bfloat16(dtype) else np.dtype(dtype).name
+    index = gpu.index if gpu.kind == "cuda" and gpu.index is not None else -1
+    return _interpret(_core.plan(_model(shape), name, block, per_thread, index), gpu)
+
+
+def explain(a: Any, b: Any, /, *arguments: Any, **keywords: Any) -> Plan:
+    """Take add's arguments, and give the plan that this very call would run.
+
+    Nothing is added, no result is allocated, and no operand changes. `device` may also name a GPU
+    of the catalogue, such as "T4".
+    """
+    entry = catalogue.find(keywords.get("device"))
+    if entry:
+        del keywords["device"]
+    answer = _core.explain(bool(entry), a, b, *arguments, **keywords)
+    if isinstance(answer, str):
+        return Plan(route="numpy", reason=answer, device=device_query("cpu"))
+    device = device_query(entry or (answer["gpu"] if answer["gpu"] >= 0 else "cpu"))
+    why_cpu = device.why_no_gpu if device.kind == "cpu" and keywords.get("device") is None else None
+    return _interpret(answer, device, why_cpu)

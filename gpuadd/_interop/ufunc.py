@@ -1,0 +1,108 @@
+"""The parts of NumPy's ufunc protocols that add needs too seldom to keep in C."""
+
+import warnings
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuadd import _core
+
+# The names of NumPy's own dtypes that gpuadd adds.
+DTYPE_NAMES = frozenset(_core.dtype_names()) - {"bfloat16"}
+_SCALAR_PRIORITY = -1_000_000.0
+
+
+def _sum_dtype(a: Any, b: Any, out: Any, dtype: Any, casting: Any) -> Any:
+    types = [x if isinstance(x, np.dtype) else type(x) for x in (a, b)]
+    resolve = partial(np.add.resolve_dtypes, (*types, out), signature=(None, None, dtype))
+    # NumPy's resolve_dtypes crashes on a weak scalar under "equiv".
+    if casting not in ("equiv", b"equiv"):
+        with suppress(TypeError):
+            return resolve(casting=casting)[2]
+    # A sum of no elements raises just what the real one would, a scalar's overflow first.
+    a, b, out = (np.empty(0, x) if isinstance(x, np.dtype) else x for x in (a, b, out))
+    np.add(a, b, out=out, dtype=dtype, casting=casting)
+    return resolve(casting="unsafe")[2]
+
+
+def resolve_dtypes(a: Any, b: Any, out: Any, dtype: Any, casting: Any = "same_kind") -> Any:
+    """The dtypes to store a and b in, and the sum's. An input is a dtype or a weak scalar."""
+    total = _sum_dtype(a, b, out, dtype, casting)
+    if total.kind not in "biufc":
+        return total, total, total
+    return *(x if isinstance(x, np.dtype) else np.result_type(x, total) for x in (a, b)), total
+
+
+def overrides_ufuncs(operand: object) -> bool:
+    default = np.ndarray.__array_ufunc__
+    return getattr(type(operand), "__array_ufunc__", default) is not default
+
+
+def is_masked(operand: object) -> bool:
+    return isinstance(operand, np.ndarray) and hasattr(operand, "mask")
+
+
+def cannot_join_gpu(operand: object) -> bool:
+    """Whether a host operand means more than its values, which are all that a GPU can hold."""
+    return overrides_ufuncs(operand) or is_masked(operand)
+
+
+def names_bfloat16(dtype: object) -> bool:
+    """By its name, or as the type or dtype of ml_dtypes or PyTorch."""
+    return str(getattr(dtype, "__name__", dtype)).rpartition(".")[2] == "bfloat16"
+
+
+def _describe(operand: Any) -> str:
+    if isinstance(operand, np.ndarray):
+        return f"{operand.dtype} of shape {operand.shape}"
+    if isinstance(operand, list | tuple):
+        with suppress(TypeError, ValueError):
+            return f"a {type(operand).__name__} of {_describe(np.asarray(operand))}"
+    with suppress(Exception):
+        kind = type(operand).__name__
+        article = "an" if kind[0] in "AEIOU" else "a"
+        return f"{article} {kind} of {operand.dtype} of shape {tuple(operand.shape)}"
+    return f"of type {type(operand).__name__}"
+
+
+def note_operands(error: BaseException, *operands: object) -> None:
+    named = zip(("a", "b", "out"), operands, strict=False)
+    error.add_note("In gpuadd.add, " + "; ".join(f"{n} is {_describe(x)}" for n, x in named) + ".")
+
+
+def warn_of_lost_imaginary() -> None:
+    message = "Casting complex values to real discards the imaginary part"
+    warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
+
+
+def _rank(operand: Any) -> tuple[float, bool]:
+    """The highest priority chooses the result's class, and a subclass wins a tie with ndarray."""
+    if type(operand) is np.ndarray:
+        return 0.0, False
+    if np.isscalar(operand):
+        return _SCALAR_PRIORITY, False
+    return getattr(operand, "__array_priority__", 0.0), True
+
+
+def wrap(result: NDArray[Any], as_scalar: bool, a: Any, b: Any, out: Any) -> Any:
+    operands = (a, b) if out is None else (a, b, out)
+    voters = [x for x in (a, b) if getattr(x, "__array_wrap__", None)] if out is None else [out]
+    chosen = max(voters, key=_rank, default=None)
+    if chosen is None or type(chosen) is np.ndarray or np.isscalar(chosen):
+        return result[()] if as_scalar else result
+
+    context = (np.add, operands, 0)
+    try:
+        return chosen.__array_wrap__(result, context, as_scalar)
+    except TypeError:
+        # The signatures from before NumPy 2, which it still accepts.
+        try:
+            wrapped = chosen.__array_wrap__(result, context)
+        except TypeError:
+            wrapped = chosen.__array_wrap__(result)
+    message = "__array_wrap__ must accept context and return_scalar arguments"
+    warnings.warn(message, DeprecationWarning, stacklevel=2)
+    return wrapped

@@ -1,0 +1,105 @@
+// Kernel 2: each thread adds 16 bytes, with one load for each input and one store. Wide loads keep
+// more bytes in flight, which is what fills the memory bus. It is for operands of one dtype that
+// are contiguous, or that have long rows which are each contiguous or one repeated value.
+//
+// A 16-byte store must be aligned, and a row may start anywhere. So threads count from the row's
+// start rounded down to 128 bytes, which also starts each warp on a cache line. Here are 13 floats
+// that start 24 bytes past that in all three arrays, a misalignment of 6 elements:
+//
+//     thread     0        1        2        3         4           5
+//     element    - - - -  - - 0 1  2 3 4 5  6 7 8 9   10 11 12 -  - - - -
+//                idle     singly   vector   vector    singly      idle
+#include "common/vector.cuh"
+
+// One row of an input: contiguous, or a single value that repeats.
+template <typename T>
+struct Input {
+    const T *start;
+    const Vector &scalar;
+    bool repeats;
+
+    __device__ Input(const ga_vectorized_args &args, int which, int64_t y)
+        : start(reinterpret_cast<const T *>(args.data[which] + y * args.y.stride[which])),
+          scalar(args.scalar[which]), repeats(args.x.stride[which] == 0)
+    {
+    }
+
+    __device__ T operator[](int64_t x) const
+    {
+        return start ? start[repeats ? 0 : x] : bit_cast<Items<T>>(scalar).at[0];
+    }
+
+    __device__ Vector vector(int64_t x) const
+    {
+        return repeats ? repeat((*this)[0]) : load_vector(start + x);
+    }
+
+    __device__ PendingLoad unaligned(int64_t x) const
+    {
+        return repeats ? PendingLoad{repeat((*this)[0])} : PendingLoad::unaligned(start + x);
+    }
+};
+
+template <typename T>
+__device__ Vector add_at(const ga_vectorized_args &args, Input<T> a, Input<T> b, int64_t x)
+{
+    if (args.aligned)
+        return add_vectors<T>(a.vector(x), b.vector(x), args.flags);
+    const PendingLoad from_a = a.unaligned(x), from_b = b.unaligned(x);
+    return add_vectors<T>(from_a.value(), from_b.value(), args.flags);
+}
+
+// Adds one thread's 16 bytes of row y.
+template <typename T>
+__device__ void add_in_row(const ga_vectorized_args &args, int64_t y, int64_t vector_index)
+{
+    const Input<T> a(args, GA_A, y), b(args, GA_B, y);
+    T *out = reinterpret_cast<T *>(args.data[GA_OUT] + y * args.y.stride[GA_OUT]);
+    const int misalignment = past_boundary(out, GA_LINE_BYTES) / sizeof(T);
+    const int64_t first = vector_index * vector_size<T> - misalignment;
+    const int64_t end = first + vector_size<T>;
+
+    // An input that is not aligned like out takes two loads (common/vector.cuh). They also read
+    // some bytes on both sides, which must lie inside the row.
+    const int margin = args.aligned ? 0 : vector_size<T>;
+    if (first >= margin && end <= args.x.extent - margin) {
+        *reinterpret_cast<uint4 *>(out + first) = bit_cast<uint4>(add_at(args, a, b, first));
+        return;
+    }
+    // The threads at a row's ends go element by element, or have nothing to do.
+#pragma unroll 1
+    for (int64_t x = first < 0 ? 0 : first; x < end && x < args.x.extent; x++)
+        out[x] = add(a[x], b[x], args.flags);
+}
+
+template <typename T>
+__global__ void add_vectorized_1d(const ga_vectorized_args args)
+{
+    add_in_row<T>(args, 0, int64_t{blockIdx.x} * blockDim.x + threadIdx.x);
+}
+
+// y picks the row and x runs along it, so a warp's loads coalesce.
+template <typename T>
+__global__ void add_vectorized_2d(const ga_vectorized_args args)
+{
+    const int64_t x = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    const unsigned row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (row < args.y.extent)
+        add_in_row<T>(args, row, x);
+}
+
+// A row plus a column, as in numpy.add.outer. The inputs stay in the cache, which leaves so little
+// traffic that the index arithmetic would be the bottleneck. So a thread takes several rows.
+template <typename T>
+__global__ void add_outer(const ga_vectorized_args args)
+{
+    const int64_t x = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    const unsigned first = (blockIdx.y * blockDim.y + threadIdx.y) * GA_OUTER_ROWS;
+#pragma unroll 1
+    for (unsigned row = first; row < first + GA_OUTER_ROWS && row < args.y.extent; row++)
+        add_in_row<T>(args, row, x);
+}
+
+const ga_kernel_address ga_add_vectorized_1d[] = FOR_EACH_DTYPE(add_vectorized_1d);
+const ga_kernel_address ga_add_vectorized_2d[] = FOR_EACH_DTYPE(add_vectorized_2d);
+const ga_kernel_address ga_add_outer[] = FOR_EACH_DTYPE(add_outer);
