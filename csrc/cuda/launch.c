@@ -19,7 +19,7 @@ void ga_enqueue_kernel(const ga_launch *launch, const ga_problem *problem, cudaS
         ga_kernel_args args;
         ga_split_piece(&split, problem, i, &piece);
         kernel->grid(launch, &piece, grid);
-        kernel->arguments(launch, &piece, flags, &args);
+        kernel->arguments(launch, &piece, grid, flags, &args);
         GA_CUDA(error, cudaLaunchKernel, address, to_dim3(grid), to_dim3(launch->block),
                 args.pointers, 0, stream);
     }
@@ -62,14 +62,13 @@ void ga_run_kernel(const ga_launch *launch, const ga_problem *problem, ga_run_st
 
 ga_kernel_attributes ga_gpu_describe_kernel(int gpu, const ga_step *step, ga_error *error)
 {
-    const int64_t *block = step->launch.block;
     const void *address = (const void *)ga_kernel_address_of(&step->launch, step->problem.dtype);
     struct cudaFuncAttributes attributes = {0};
     int blocks = 0;
     GA_DEVICE_GUARD (gpu, error) {
         GA_CUDA(error, cudaFuncGetAttributes, &attributes, address);
         GA_CUDA(error, cudaOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, address,
-                (int)(block[GA_X] * block[GA_Y] * block[GA_Z]), 0);
+                (int)ga_block_threads(&step->launch), 0);
     }
     return (ga_kernel_attributes){attributes.numRegs, (int)attributes.sharedSizeBytes, blocks};
 }

@@ -5,9 +5,10 @@
 
 #include "core/overlap.h"
 
-void ga_textbook_arguments(const ga_launch *launch, const ga_problem *piece, ga_fp_flags *flags,
-                           ga_kernel_args *args)
+void ga_textbook_arguments(const ga_launch *launch, const ga_problem *piece,
+                           const int64_t grid[GA_DIMS], ga_fp_flags *flags, ga_kernel_args *args)
 {
+    (void)grid;
     const ga_operand *operand = piece->operand;
     const ga_axis x = ga_axis_along(piece, GA_X), y = ga_axis_along(piece, GA_Y),
                   z = ga_axis_along(piece, GA_Z);
@@ -44,10 +45,10 @@ static bool is_aligned_like_out(const ga_vectorized_args *args, int which)
     return args->x.stride[which] == 0 || (first_row | drift) % GA_VECTOR_BYTES == 0;
 }
 
-void ga_vectorized_arguments(const ga_launch *launch, const ga_problem *piece, ga_fp_flags *flags,
-                             ga_kernel_args *args)
+void ga_vectorized_arguments(const ga_launch *launch, const ga_problem *piece,
+                             const int64_t grid[GA_DIMS], ga_fp_flags *flags, ga_kernel_args *args)
 {
-    (void)launch;
+    (void)launch, (void)grid;
     ga_vectorized_args *to = args->pointers[0] = &args->vectorized;
     *to = (ga_vectorized_args){
         .data[GA_OUT] = piece->operand[GA_OUT].data,
@@ -92,11 +93,9 @@ static void fill_operand(ga_strided_args *args, int row_axes, const ga_problem *
     ga_offsets_make(&operand->x_offsets, piece, which, row_axes, piece->ndim);
 }
 
-void ga_strided_arguments(const ga_launch *launch, const ga_problem *piece, ga_fp_flags *flags,
-                          ga_kernel_args *args)
+void ga_strided_arguments(const ga_launch *launch, const ga_problem *piece,
+                          const int64_t grid[GA_DIMS], ga_fp_flags *flags, ga_kernel_args *args)
 {
-    int64_t grid[GA_DIMS];
-    launch->kernel->grid(launch, piece, grid);
     const int64_t grid_stride = grid[GA_X] * launch->block[GA_X] * launch->per_thread;
     ga_strided_args *to = args->pointers[0] = &args->strided;
     *to = (ga_strided_args){

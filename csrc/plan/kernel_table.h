@@ -24,6 +24,11 @@ typedef struct {
     int64_t max_span_bytes; /* both: the most of an operand's memory that one launch may cover */
 } ga_launch;
 
+static inline int64_t ga_block_threads(const ga_launch *launch)
+{
+    return launch->block[GA_X] * launch->block[GA_Y] * launch->block[GA_Z];
+}
+
 /* Each textbook kernel takes the first five or more of these. add_1d's n is the shape's width. */
 typedef struct {
     void *a, *b, *out;
@@ -45,8 +50,8 @@ typedef struct {
 /* A problem that is too large for one launch is split, and each piece gets a grid and arguments. */
 typedef void ga_split_rule(const ga_launch *launch, const ga_problem *problem, ga_split *split);
 typedef void ga_grid_rule(const ga_launch *launch, const ga_problem *piece, int64_t grid[GA_DIMS]);
-typedef void ga_args_rule(const ga_launch *launch, const ga_problem *piece, ga_fp_flags *flags,
-                          ga_kernel_args *args);
+typedef void ga_args_rule(const ga_launch *launch, const ga_problem *piece,
+                          const int64_t grid[GA_DIMS], ga_fp_flags *flags, ga_kernel_args *args);
 
 typedef struct ga_kernel {
     const char *name;

@@ -14,17 +14,12 @@ void ga_textbook_problem(ga_problem *problem, int dims, char *a, char *b, char *
         ga_problem_set_contiguous(problem, which, (char *[]){a, b, out}[which], GA_DEVICE);
 }
 
-static int64_t block_threads(const ga_launch *launch)
-{
-    return launch->block[GA_X] * launch->block[GA_Y] * launch->block[GA_Z];
-}
-
 /* The nearest block that runs: within each limit, then halved along its longest side. */
 static ga_launch shrink(ga_launch launch, const ga_limits *limits)
 {
     for (int dim = 0; dim < GA_DIMS; dim++)
         launch.block[dim] = ga_clamp(launch.block[dim], 1, limits->block[dim]);
-    while (block_threads(&launch) > limits->threads_per_block) {
+    while (ga_block_threads(&launch) > limits->threads_per_block) {
         int longest = GA_Z;
         for (int dim = GA_Y; dim >= GA_X; dim--)
             if (launch.block[dim] > launch.block[longest])
@@ -59,11 +54,11 @@ static bool find_broken_limit(const ga_launch *launch, const ga_limits *limits,
             return true;
         }
     }
-    if (block_threads(launch) <= limits->threads_per_block)
+    if (ga_block_threads(launch) <= limits->threads_per_block)
         return false;
     snprintf(why, TEXT_BYTES,
              "it has %" PRId64 " threads, and the limit is %" PRId64 " threads a block",
-             block_threads(launch), limits->threads_per_block);
+             ga_block_threads(launch), limits->threads_per_block);
     return true;
 }
 
