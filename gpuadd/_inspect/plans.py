@@ -242,9 +242,7 @@ def _interpret(
 ) -> Plan:
     given, launches = tuple(Axis(*axis) for axis in answer["axes"]), answer["launches"]
     steps = answer["steps"]
-    _, reason, threads = next(
-        (x for x in steps if x[0] == "add"), ("", "there is nothing to add", 1)
-    )
+    _, reason, threads = steps[answer["add_step"]] if steps else ("", "there is nothing to add", 1)
     return Plan(
         route=answer["route"],
         reason=f"{reason}, as {why_cpu}" if why_cpu else reason,

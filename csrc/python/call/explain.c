@@ -92,9 +92,9 @@ static PyObject *describe(ga_problem *problem, const ga_options *options, int gp
         steps = ga_append(steps, Py_BuildValue("ssi", plan.step[i].name, plan.step[i].reason,
                                                plan.step[i].host_threads));
     const bool launches = steps && plan.steps > 0 && plan.route != GA_ROUTE_CPU;
-    return Py_BuildValue("{ss si ss sN sN sN}", "route", routes[plan.route], "gpu", gpu, "dtype",
-                         ga_dtypes[given.dtype].name, "steps", steps, "axes",
-                         describe_axes(&given, NULL), "launches",
+    return Py_BuildValue("{ss si ss sN si sN sN}", "route", routes[plan.route], "gpu", gpu, "dtype",
+                         ga_dtypes[given.dtype].name, "steps", steps, "add_step", plan.add_step,
+                         "axes", describe_axes(&given, NULL), "launches",
                          launches ? describe_launches(&plan.step[plan.add_step], gpu)
                                   : Py_NewRef(Py_None));
 }
