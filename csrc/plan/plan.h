@@ -70,8 +70,8 @@ typedef struct {
 enum { GA_MAX_STEPS = 8 };
 
 typedef struct {
-    ga_route
-        route;    /* the add's. Temporaries are on the GPU for GA_ROUTE_DEVICE, else on the host. */
+    /* The add's. Temporaries are on the GPU for GA_ROUTE_DEVICE, and else on the host. */
+    ga_route route;
     int steps;    /* none if the arrays are empty */
     int add_step; /* which step is the add */
     int temporaries;

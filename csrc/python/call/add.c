@@ -77,7 +77,6 @@ PyObject *ga_add(PyObject *const *values, Py_ssize_t positional, PyObject *keywo
     PyObject *result = NULL;
     if (ga_prepare(&request, values, positional, keywords, GA_WRITE) == 0) {
         request.arguments.options.records = records;
-
         result = request.operands.for_numpy ? ga_delegate(&request, "add")
                                             : add(&request, five_steps_ns);
     }

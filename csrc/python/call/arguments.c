@@ -49,7 +49,6 @@ static int read_block(PyObject *block, ga_options *options)
 
 int ga_read_launch(ga_options *options, PyObject *block, PyObject *per_thread)
 {
-
     *options = (ga_options){.form = GA_NO_BLOCK, .block = {1, 1, 1}, .per_thread = 1};
     if (block && read_block(block, options) < 0)
         return -1;
