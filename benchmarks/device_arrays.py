@@ -18,6 +18,8 @@ import gpuadd
 import kernels
 
 TURNS = 9
+# After memory is freed, an H200 runs any add a tenth slower, for about 3 ms per GiB that was freed.
+SECONDS_AFTER_FREEING = 0.5
 Calls = dict[str, Callable[[], Any]]
 
 
@@ -31,6 +33,7 @@ def empty_caches() -> None:
     torch.cuda.empty_cache()
     cupy.get_default_memory_pool().free_all_blocks()
     gpuadd.release_memory()
+    time.sleep(SECONDS_AFTER_FREEING)
 
 
 def add(a: Any, b: Any) -> Any:
