@@ -1,13 +1,14 @@
 """Add NumPy arrays on the GPU: exactly, fast, and in plain view."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from gpuadd import _core, _errors, _settings
 from gpuadd._core import add
-from gpuadd._device_array import DeviceArray, to_device
+from gpuadd._device_array import DeviceArray, empty, synchronize, to_device, zeros
 from gpuadd._errors import CompileError, CPUFallbackWarning, GPUError, LaunchError, NoGPUError
-from gpuadd._interop import array_interface, delegates, libraries, retained, ufunc
+from gpuadd._interop import array_interface, delegates, dtypes, libraries, ufunc
 
 if TYPE_CHECKING:
     from gpuadd._checker import Finding, Kernel, Report, Run, check
@@ -45,6 +46,7 @@ __all__ = [
     "check",
     "device_query",
     "devices",
+    "empty",
     "explain",
     "memory_info",
     "pinned_empty",
@@ -53,8 +55,10 @@ __all__ = [
     "release_memory",
     "run",
     "sweep",
+    "synchronize",
     "to_device",
     "trace",
+    "zeros",
 ]
 
 
@@ -70,10 +74,12 @@ _core.connect(
     _errors,
     _settings,
     ufunc,
+    dtypes,
     delegates,
-    retained,
-    retained.queue,
+    sys.modules,
     libraries.library_of,
+    libraries.current_streams,
+    dtypes.BFloat16,
     array_interface.Interface,
     DeviceArray,
 )

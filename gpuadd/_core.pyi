@@ -1,11 +1,14 @@
 """The C extension, csrc/python/module.c. All but add is private."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Sequence
 from types import EllipsisType, ModuleType
-from typing import Any, Literal, Protocol, Self, TypedDict
+from typing import Any, Literal, Protocol, Self, TypedDict, TypeVar, Unpack, overload
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import disjoint_base
+
+from gpuadd._device_array import DeviceArray
 
 class _OffersDLPack(Protocol):
     def __dlpack_device__(self) -> tuple[Any, int]: ...
@@ -14,28 +17,84 @@ class _OffersArrayInterface(Protocol):
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]: ...
 
-_Array = NDArray[Any] | _OffersDLPack | _OffersArrayInterface
+# These know a library's array by a member that only it has, so no library is imported.
+class _Tensor(Protocol):
+    def is_floating_point(self) -> bool: ...
+    def untyped_storage(self) -> Any: ...
 
+class _JAXArray(Protocol):
+    def block_until_ready(self) -> Any: ...
+
+class _TorchDType(Protocol):
+    @property
+    def is_floating_point(self) -> bool: ...
+
+_Number = complex | np.number[Any] | np.bool
+_HostArray = NDArray[Any] | Sequence[Any]
+_Array = NDArray[Any] | _OffersDLPack | _OffersArrayInterface
+_Operand = ArrayLike | _Array
+_NoOut = EllipsisType | tuple[None] | None
+_Out = TypeVar("_Out", bound=_Array)
+_Own = TypeVar("_Own", bound=_Tensor | _JAXArray)
+
+class _Keywords(TypedDict, total=False):
+    where: ArrayLike | None
+    casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+    order: Literal["K", "A", "C", "F"] | None
+    dtype: DTypeLike | _TorchDType | None
+    subok: bool
+    signature: str | tuple[DTypeLike | None, ...] | None
+    block: int | tuple[int, ...] | None
+    per_thread: int | None
+    device: str | int | None
+
+@overload
 def add(
-    a: ArrayLike | _Array,
-    b: ArrayLike | _Array,
+    a: _Operand, b: _Operand, /, out: _Out | tuple[_Out], **keywords: Unpack[_Keywords]
+) -> _Out: ...
+@overload
+def add(
+    a: DeviceArray, b: _Operand, /, out: _NoOut = None, **keywords: Unpack[_Keywords]
+) -> DeviceArray: ...
+@overload
+def add(
+    a: _HostArray | _Number, b: DeviceArray, /, out: _NoOut = None, **keywords: Unpack[_Keywords]
+) -> DeviceArray: ...
+@overload
+def add(
+    a: _HostArray, b: _HostArray | _Number, /, out: _NoOut = None, **keywords: Unpack[_Keywords]
+) -> NDArray[Any]: ...
+@overload
+def add(
+    a: _Number, b: _HostArray, /, out: _NoOut = None, **keywords: Unpack[_Keywords]
+) -> NDArray[Any]: ...
+@overload
+def add(a: _Own, b: _Operand, /, out: _NoOut = None, **keywords: Unpack[_Keywords]) -> _Own: ...
+@overload
+def add(
+    a: _HostArray | _Number, b: _Own, /, out: _NoOut = None, **keywords: Unpack[_Keywords]
+) -> _Own: ...
+@overload
+def add(
+    a: _Operand,
+    b: _Operand,
     /,
-    out: _Array | tuple[_Array | None] | EllipsisType | None = None,
-    *,
-    dtype: DTypeLike | None = None,
-    casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "same_kind",
-    block: int | tuple[int, ...] | None = None,
-    per_thread: int | None = None,
-    device: str | int | None = None,
+    out: _Array | tuple[_Array | None] | _NoOut = None,
+    **keywords: Unpack[_Keywords],
 ) -> Any: ...
+def add_directly(*arguments: Any, **keywords: Any) -> Any:
+    """An add that PyTorch does not see, even if it is recording."""
+
 def connect(
     errors: ModuleType,
     settings: ModuleType,
     ufunc: ModuleType,
+    dtypes: ModuleType,
     delegates: ModuleType,
-    retained: ModuleType,
-    retained_queue: Sized,
+    loaded_modules: dict[str, ModuleType],
     library_of: Callable[[type], object],
+    current_streams: Callable[[int], list[int]],
+    bfloat16: type,
     interface: type,
     device_array: type[DeviceMemory],
     /,
@@ -72,14 +131,28 @@ class DeviceMemory:
     def _slice(self, key: tuple[Any, ...], /) -> Self:
         """The key must give a view: NumPy would crash on reading an element."""
 
-    def _transpose(self) -> Self: ...
+    def _transpose(self, *axes: Any) -> Self: ...
+    def _as_strided(self, shape: tuple[int, ...], strides: tuple[int, ...], /) -> Self:
+        """A view that starts at the same element. Nothing checks that it stays in bounds."""
+
     def _export_to(self, stream: int, /) -> None:
         """Another library is about to use the memory, first on this stream."""
 
-    def _capsule(self, versioned: bool, copied: bool, /) -> Any: ...
+    def _capsule(self, versioned: bool, copied: bool, on_host: NDArray[Any] = ..., /) -> Any:
+        """For DLPack: of the array itself, or of what to_host gave."""
 
-def finish_event(gpu: int, event: int, waiting: bool, /) -> bool:
-    """Whether the GPU has reached a CUDA event, which is then destroyed."""
+def release_retained(waiting: bool, /) -> None:
+    """Let go of other libraries' arrays whose sums have ended, or wait for them all."""
+
+def require_no_capture(gpu: int, /) -> None:
+    """ValueError if a CUDA graph's capture rules out work on the legacy default stream."""
+
+def synchronize(device: str | int | None, /) -> None: ...
+def empty(model: NDArray[Any], dtype: str, device: str | int | None, /) -> Any:
+    """A DeviceArray of the model's shape, in C order."""
+
+def assign(out: DeviceMemory, source: Any, /) -> Any:
+    """Broadcast and cast an array, from the host or the same GPU, into a DeviceArray."""
 
 def upload(array: NDArray[Any], dtype: str, device: str | int | None, /) -> Any:
     """A DeviceArray of the array's bytes, as the named dtype of the same size."""
@@ -94,11 +167,14 @@ def is_exchange_api(capsule: object, /) -> bool:
     """Whether it is a DLPack C exchange API of a version that gpuadd reads."""
 
 def enable_pytorch_fast_path(
-    tensor: type,
+    types: tuple[type, type],
     library: object,
     exchange_api: object,
     allocate: object,
-    names: tuple[str, str, str, str],
+    dtypes: tuple[object, ...],
+    state: tuple[tuple[object, ...], object, ModuleType],
+    names: tuple[str, str],
+    methods: tuple[object, object, object, object, object],
     /,
 ) -> None:
     """See csrc/python/interop/pytorch.c."""

@@ -3,26 +3,20 @@
 import math
 import operator
 from collections.abc import Iterator
-from typing import Any, NoReturn, Self
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from gpuadd import _core
+from gpuadd import _core, _shapes
+from gpuadd._interop import dtypes
 from gpuadd._interop.array_interface import LEGACY_STREAM
-from gpuadd._interop.libraries import DLPACK_CPU, DLPACK_CUDA
-from gpuadd._interop.ufunc import DTYPE_NAMES, is_masked
+from gpuadd._interop.protocols import DLPACK_CPU, DLPACK_CUDA
+from gpuadd._interop.ufunc import is_masked
+from gpuadd._shapes import Shape
 
 _PICKLE_VERSION = 1
 _VALUES_ARE_AWAY = "the values of a DeviceArray are on the GPU: use .to_host()"
-
-
-def bfloat16() -> Any:
-    """NumPy has no such dtype of its own, so this is the one from ml_dtypes, or only a name."""
-    try:
-        return np.dtype(__import__("ml_dtypes").bfloat16)
-    except ImportError:
-        return "bfloat16"
 
 
 def _basic_index(index: Any) -> Any:
@@ -34,11 +28,17 @@ def _basic_index(index: Any) -> Any:
     raise IndexError(f"a DeviceArray takes ints, slices, None and ... as indexes, not {kind}")
 
 
-class DeviceArray(_core.DeviceMemory):
-    """An array in a GPU's memory, from `to_device` or `add`.
+def _has_own_radd(other: object) -> bool:
+    """Not a number's or a NumPy array's, which would only hide gpuadd's reason for refusing."""
+    builtin = DeviceArray | np.ndarray | np.generic | int | float | complex
+    return hasattr(type(other), "__radd__") and not isinstance(other, builtin)
 
-    Slices and `T` are views. Its work is queued on the GPU's default stream, and `to_host` waits
-    for that. It never becomes a host array unasked.
+
+class DeviceArray(_core.DeviceMemory):
+    """An array in a GPU's memory, from `to_device`, `empty`, `zeros` or `add`.
+
+    Slices and transposes are views. Its work is queued on the GPU's default stream, and `to_host`
+    waits for that. It never becomes a host array unasked.
     """
 
     __slots__ = ("__weakref__",)
@@ -57,7 +57,7 @@ class DeviceArray(_core.DeviceMemory):
     @property
     def dtype(self) -> Any:
         """The NumPy dtype. bfloat16 is that of ml_dtypes, or without it the string "bfloat16"."""
-        return bfloat16() if self._is_bfloat16 else np.dtype(self._describe()["dtype"])
+        return dtypes.bfloat16() if self._is_bfloat16 else np.dtype(self._describe()["dtype"])
 
     @property
     def device(self) -> int:
@@ -75,9 +75,14 @@ class DeviceArray(_core.DeviceMemory):
         return math.prod(self.shape)
 
     @property
+    def itemsize(self) -> int:
+        """The bytes of one element."""
+        return 2 if self._is_bfloat16 else int(self.dtype.itemsize)
+
+    @property
     def nbytes(self) -> int:
-        """The bytes of those elements."""
-        return self.size * (2 if self._is_bfloat16 else int(self.dtype.itemsize))
+        """The bytes of all the elements."""
+        return self.size * self.itemsize
 
     @property
     def T(self) -> Self:  # noqa: N802
@@ -99,15 +104,60 @@ class DeviceArray(_core.DeviceMemory):
         widened <<= 16
         return widened.view(np.float32)
 
+    def item(self, *index: Any) -> Any:
+        """One element as a Python number, as `ndarray.item` gives it. This waits for the GPU."""
+        index = index[0] if len(index) == 1 and isinstance(index[0], tuple) else index
+        _shapes.model(self.shape).item(*index)  # raises what NumPy would
+        if len(index) == 1:
+            index = np.unravel_index(index[0] % self.size, self.shape)
+        return self[index].to_host().item()
+
+    def transpose(self, *axes: Any) -> Self:
+        """A view with the axes in that order, or reversed if none is given."""
+        return self._transpose(*axes)
+
+    def reshape(self, *shape: Any) -> "DeviceArray":
+        """The elements in C order, in another shape: a view if the strides allow, else a copy."""
+        shape = _shapes.model(self.shape).reshape(*shape).shape
+        strides = _shapes.reshaped_strides(self.shape, self.strides, self.itemsize, shape)
+        return self.copy().reshape(shape) if strides is None else self._as_strided(shape, strides)
+
+    def copy(self, order: Literal["C", "F", "A", "K"] = "C") -> "DeviceArray":
+        """A copy on the same GPU, in that memory order."""
+        return self.astype(self._describe()["dtype"], order)
+
+    def astype(
+        self,
+        dtype: DTypeLike,
+        order: Literal["C", "F", "A", "K"] = "K",
+        *,
+        copy: bool = True,
+    ) -> "DeviceArray":
+        """A copy in another dtype. With `copy=False`, the array itself if it needs no change."""
+        axes = _shapes.order_axes(self.shape, self.strides, self.itemsize, order)
+        if not copy and dtypes.name_of(dtype) == self._describe()["dtype"]:
+            view = self.transpose(axes)
+            if order == "K" or _shapes.is_contiguous(view.shape, view.strides, self.itemsize):
+                return self
+        made = empty([self.shape[axis] for axis in axes], dtype, device=self.device)
+        made = made.transpose([axes.index(axis) for axis in range(self.ndim)])
+        _core.assign(made, self)
+        return made
+
     def __getitem__(self, key: Any) -> Self:
         indexes = tuple(map(_basic_index, key if isinstance(key, tuple) else (key,)))
         # With an ellipsis, even one element is a view.
         return self._slice(indexes if ... in indexes else (*indexes, ...))
 
-    def __setitem__(self, key: Any, value: object) -> None:
-        # x[1:] += y ends by assigning the view to itself.
-        if not isinstance(value, DeviceArray) or value._describe() != self[key]._describe():
-            raise TypeError("a DeviceArray is written only by += or as the out of gpuadd.add")
+    def __setitem__(self, key: Any, value: Any) -> None:
+        target = self[key]
+        if isinstance(value, DeviceArray) and value._describe() == target._describe():
+            return  # x[1:] += y ends by assigning the view to itself
+        if isinstance(value, int | float | complex | list | tuple):
+            # NumPy knows which of Python's values a dtype can take.
+            value = np.asarray(value, np.float64 if self._is_bfloat16 else self.dtype)
+        # As in NumPy, the value may have more axes if each of those has one element.
+        _core.assign(target[(None,) * (getattr(value, "ndim", 0) - target.ndim)], value)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -118,7 +168,12 @@ class DeviceArray(_core.DeviceMemory):
         return (self[i] for i in range(len(self)))
 
     def __add__(self, other: Any) -> Any:
-        return _core.add(self, other)
+        try:
+            return _core.add(self, other)
+        except TypeError:
+            if _has_own_radd(other):
+                return NotImplemented
+            raise
 
     def __radd__(self, other: Any) -> Any:
         return _core.add(other, self)
@@ -132,6 +187,13 @@ class DeviceArray(_core.DeviceMemory):
 
     def __bool__(self) -> NoReturn:
         raise TypeError(_VALUES_ARE_AWAY)
+
+    def __eq__(self, other: object) -> bool:
+        if other is None or isinstance(other, str):
+            return NotImplemented
+        raise TypeError(_VALUES_ARE_AWAY)
+
+    __hash__ = object.__hash__
 
     def __contains__(self, value: object) -> NoReturn:
         raise TypeError(_VALUES_ARE_AWAY)
@@ -171,16 +233,17 @@ class DeviceArray(_core.DeviceMemory):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
+        versioned = max_version is not None and max_version[0] >= 1
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
-            if dl_device[0] != DLPACK_CPU or copy is False or self._is_bfloat16:
+            if dl_device[0] != DLPACK_CPU or copy is False:
                 raise BufferError(f"{self!r} cannot be exported to the DLPack device {dl_device}")
-            return self.to_host().__dlpack__(max_version=max_version)
+            return self._capsule(versioned, True, _core.to_host(self))
         stream = LEGACY_STREAM if stream in (None, -1) else operator.index(stream)
         if stream < LEGACY_STREAM:
             raise ValueError(f"stream must be None, -1, 1, 2 or a stream's handle, not {stream}")
         exported = to_device(self) if copy else self
         exported._export_to(stream)
-        return exported._capsule(max_version is not None and max_version[0] >= 1, bool(copy))
+        return exported._capsule(versioned, bool(copy))
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -217,10 +280,46 @@ def to_device(x: Any, device: str | int | None = None) -> DeviceArray:
 def _uploadable(x: Any) -> tuple[NDArray[Any], str]:
     if is_masked(x):
         raise TypeError("a GPU cannot hold an array's mask. Pass its .filled() values")
-    array = np.asarray(x)
-    name = array.dtype.name  # NumPy takes microseconds to work this out
-    if name == "bfloat16":
-        return array.view(np.uint16), "bfloat16"
-    if name not in DTYPE_NAMES:
+    array, is_bfloat16 = dtypes.as_host_array(x)
+    name = "bfloat16" if is_bfloat16 else array.dtype.name
+    if not is_bfloat16 and name not in dtypes.DTYPE_NAMES:
         raise TypeError(f"a GPU cannot hold the dtype {array.dtype}")
     return array, name
+
+
+def empty(
+    shape: Shape,
+    dtype: DTypeLike = float,
+    order: Literal["C", "F"] = "C",
+    *,
+    device: str | int | None = None,
+) -> DeviceArray:
+    """Like numpy.empty, but a DeviceArray. `device` is as for `to_device`."""
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    model = _shapes.model(shape)
+    made: DeviceArray = _core.empty(
+        model if order == "C" else model.T, dtypes.name_of(dtype), device
+    )
+    return made if order == "C" else made.T
+
+
+def zeros(
+    shape: Shape,
+    dtype: DTypeLike = float,
+    order: Literal["C", "F"] = "C",
+    *,
+    device: str | int | None = None,
+) -> DeviceArray:
+    """Like numpy.zeros, but a DeviceArray. `device` is as for `to_device`."""
+    made = empty(shape, dtype, order, device=device)
+    made[...] = 0
+    return made
+
+
+def synchronize(device: str | int | None = None) -> None:
+    """Wait for all the work that is queued on a GPU, by any library.
+
+    `device` is as for `add`. Where that would use the CPU, there is nothing to wait for.
+    """
+    _core.synchronize(device)

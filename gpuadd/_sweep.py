@@ -20,10 +20,11 @@ from gpuadd._inspect.measuring import (
     require_exact,
     time_in_turns,
 )
-from gpuadd._inspect.plans import Block, Plan, Shape, plan
+from gpuadd._inspect.plans import Block, Plan, plan
 from gpuadd._inspect.sweep_rows import make_row
 from gpuadd._inspect.sweeps import Sweep
 from gpuadd._progress import with_progress
+from gpuadd._shapes import Shape
 
 BLOCKS_1D = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 BLOCKS_2D = tuple((2**x, 2**y) for y in range(9) for x in range(9) if 6 <= x + y <= 10)

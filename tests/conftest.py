@@ -1,11 +1,14 @@
 """Runs each test that uses `backend` on the GPU and on every instruction set of this CPU."""
 
+import importlib
 import os
 import resource
 import signal
+import sys
 import threading
 
 import pytest
+from standin.control import standin
 from support import LOW_THRESHOLDS
 
 import gpuadd
@@ -53,6 +56,14 @@ def device(request, environment):
 @pytest.fixture
 def gpu(environment):
     use("cuda", environment)
+
+
+@pytest.fixture
+def cupy(gpu, environment):
+    """The real one, or on the stand-in an imitation."""
+    if standin:
+        environment.setitem(sys.modules, "cupy", importlib.import_module("standin.imitation_cupy"))
+    return pytest.importorskip("cupy")
 
 
 @pytest.fixture

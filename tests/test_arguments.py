@@ -18,8 +18,8 @@ ONES = np.ones(3)
 def test_add_is_the_c_function_with_a_signature():
     assert inspect.isbuiltin(gpuadd.add)
     assert str(inspect.signature(gpuadd.add)) == (
-        "(a, b, /, out=None, *, dtype=None, casting='same_kind', block=None, per_thread=None, "
-        "device=None)"
+        "(a, b, /, out=None, *, where=True, casting='same_kind', order='K', dtype=None, "
+        "subok=True, signature=None, block=None, per_thread=None, device=None)"
     )
     assert pickle.loads(pickle.dumps(gpuadd.add)) is gpuadd.add
 
@@ -48,6 +48,10 @@ def test_the_ways_to_give_out():
         ((ONES[None], ONES), {"out": np.empty(3)}),
         ((ONES, ONES), {"casting": "loose"}),
         ((ONES, ONES), {"casting": None}),
+        ((ONES, ONES), {"order": "Z"}),
+        ((ONES, ONES), {"order": 1}),
+        ((ONES, ONES), {"subok": 1}),
+        ((ONES, ONES), {"axis": 0}),
         ((ONES, ONES), {"colour": "red"}),
         ((ONES, "text"), {}),
         ((np.empty(0), np.empty(2)), {}),

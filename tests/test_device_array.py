@@ -2,9 +2,7 @@
 
 import copy
 import gc
-import importlib.util
 import pickle
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -79,8 +77,25 @@ def test_operators():
     assert_same((np.float32(2) + a).to_host(), host + 3)
     with pytest.raises(TypeError, match="Cannot cast"):
         a += 1j
-    with pytest.raises(TypeError, match="written only by"):
-        a[0] = 5
+
+
+def test_another_class_may_take_the_sum():
+    class Own:
+        def __radd__(self, other):
+            return "its own sum"
+
+    assert to_device([1]) + Own() == "its own sum"
+    with pytest.raises(TypeError, match="cannot go there"):
+        to_device([1]) + object()
+
+
+def test_it_is_not_compared_unasked():
+    a = to_device([0, 1])
+    for compare in (lambda: a[0] == 0, lambda: a != a, lambda: np.zeros(2) == a):
+        with pytest.raises(TypeError, match="to_host"):
+            compare()
+    assert {a: 1}[a] == 1
+    assert a not in (None, "auto")
 
 
 @pytest.mark.parametrize(
@@ -231,67 +246,3 @@ def test_a_gpu_without_pools():
         assert standin.device_bytes == 0
     """
     run_python(code, STANDIN_HAS_NO_POOLS="1")
-
-
-def bfloat16(values):
-    """Of float32 values, of which only the top halves are kept."""
-    tops = (np.asarray(values, "f").view("I") >> 16).astype("H")
-    return gpuadd._core.upload(tops, "bfloat16", None)
-
-
-def widened(array):
-    return np.asarray(array.to_host(), "f") if str(array.dtype) == "bfloat16" else None
-
-
-def rounded_to_bfloat16(values):
-    bits = values.view("I").astype("Q")
-    return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).astype("I").view("f")
-
-
-@pytest.mark.parametrize("block", [None, 64])
-def test_bfloat16_is_added_in_float32_and_rounded_once(block):
-    x, y = (np.nan_to_num(widened(bfloat16(random_bits((70, 70), "f", seed)))) for seed in (1, 2))
-    x[::2] = widened(bfloat16(np.random.default_rng(3).normal(size=(35, 70))))
-    a, b = bfloat16(x), bfloat16(y)
-    x, y, small = widened(a), widened(b), random_bits(70, "b")
-    pairs = [(b, y), (a.T, x.T), (a[0], x[0]), (small, small), (to_device(small), small)]
-    pairs += [(value, value) for value in (1.0, 0.00391, 257, True, np.int8(-3))]
-    for other, values in pairs:
-        with np.errstate(all="ignore"):
-            expected = rounded_to_bfloat16(x + values)
-        assert_same(widened(gpuadd.add(a, other, block=block)), expected)
-        for out in (np.zeros((70, 70), "f"), to_device(np.zeros((70, 70), "f"))):
-            with np.errstate(all="ignore"):
-                gpuadd.add(other, a, out=out, block=block)
-            assert_same(to_device(out).to_host(), expected)
-
-
-@pytest.mark.parametrize("other", [*DTYPES[3:], 1j], ids=str)
-def test_beside_wider_types_bfloat16_is_float32(other):
-    x = np.array([1.5, -3, 1024], "f")
-    other = other if other == 1j else np.ones(3, other)
-    assert_same((bfloat16(x) + other).to_host(), x + other)
-
-
-def test_bfloat16_keeps_nan_payloads_and_takes_a_wider_sum():
-    nan = np.array([0xFF810000], "I").view("f")
-    assert widened(bfloat16(nan) + 1).view("I") == 0xFFC10000
-    out = bfloat16([0, 0])
-    out += np.array([1.00390625, 1.01171875], "f")  # ties go to the even one
-    assert widened(pickle.loads(pickle.dumps(out))).tolist() == [1, 1.015625]
-
-
-def test_bfloat16_can_be_asked_for():
-    a = bfloat16([1, 2])
-    for dtype in (a.dtype, "bfloat16"):
-        assert widened(gpuadd.add(a, np.array([0.5, 256.5]), dtype=dtype)).tolist() == [1.5, 258]
-    assert_same(gpuadd.add(a, a, dtype="f").to_host(), np.array([2, 4], "f"))
-
-
-def test_bfloat16_on_the_host_needs_ml_dtypes(environment):
-    a = bfloat16([1.5, -2])
-    if importlib.util.find_spec("ml_dtypes"):
-        assert to_device(a.to_host()).dtype == a.dtype == a.to_host().dtype != np.float32
-    environment.setitem(sys.modules, "ml_dtypes", None)
-    assert (a.dtype, a.nbytes) == ("bfloat16", 4)
-    assert_same(a.to_host(), np.array([1.5, -2], "f"))

@@ -2,6 +2,8 @@
 
 import ctypes
 import gc
+import itertools
+import sys
 import weakref
 
 import numpy as np
@@ -119,6 +121,8 @@ def test_the_corners_of_a_dlpack_tensor():
         ({"ndim": 65}, ValueError, "0 to 64 axes"),
         ({"shape": None}, ValueError, "must have a shape"),
         ({"data": None}, ValueError, "no address"),
+        ({"data": HOST.ctypes.data}, ValueError, "not its GPU's"),
+        ({"byte_offset": 2**40}, ValueError, "not its GPU's"),
         ({"flags": 1}, ValueError, "read-only"),
         ({"device_id": 63}, gpuadd.NoGPUError, "no such GPU"),
     ],
@@ -229,12 +233,73 @@ def test_what_a_device_array_exports():
     )
     assert capsule_name(a.__dlpack__()) == b"dltensor"
     assert a[:0].__cuda_array_interface__["data"] == (0, False)
-    assert_same(np.from_dlpack(a, device="cpu"), HOST.T)
     for refused in ({"dl_device": (1, 0), "copy": False}, {"dl_device": (2, 5)}):
         with pytest.raises(BufferError):
             a.__dlpack__(**refused)
     with pytest.raises(ValueError, match="stream must be"):
         a.__dlpack__(stream=0)
+
+
+def test_an_export_to_the_host_is_flagged_as_a_copy():
+    class OnHost(Packed):
+        def __dlpack__(self, **keywords):
+            return self.owner.__dlpack__(**keywords | {"dl_device": (1, 0)})
+
+    a = to_device(HOST).T
+    assert_same(np.from_dlpack(OnHost(a)), HOST.T)
+    for array, code in ((a, 2), (a.astype("bfloat16"), 4)):
+        capsule = array.__dlpack__(max_version=(1, 0), dl_device=(1, 0))
+        tensor = Versioned.within(capsule)
+        assert (tensor.flags, tensor.device_type, tensor.device_id, tensor.code) == (2, 1, 0, code)
+
+
+def test_a_producer_that_takes_no_stream():
+    class Streamless(Packed):
+        def __dlpack__(self, *, stream=None, max_version=None):
+            if stream is not None:
+                raise RuntimeError("only stream=None is supported")
+            return super().__dlpack__(max_version=max_version)
+
+    assert_same(gpuadd.add(Streamless(to_device(HOST)), 1).to_host(), HOST + 1)
+
+
+def test_strides_that_dlpack_rounds_are_read_from_the_interface():
+    host = np.arange(21, dtype="f").reshape(3, 7)
+    a = to_device(host)
+    both = Packed(a.reshape(-1)[:18].reshape(3, 6)[:, ::2], code=5, bits=64)
+    exact = Foreign(a, dtype="F", shape=(3, 3), strides=(28, 8))
+    both.__cuda_array_interface__ = exact.__cuda_array_interface__
+    assert gpuadd.add(both, 1).to_host()[1].tolist() == [8 + 8j, 10 + 10j, 12 + 12j]
+
+
+class Forwarding:
+    def __init__(self, inner):
+        self.inner = inner
+
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+
+def test_a_wrapper_with_rules_of_its_own_is_refused():
+    class Modular(Forwarding):
+        def __add__(self, other): ...
+
+    class Labelled(Foreign):
+        def __array_ufunc__(self, *arguments, **keywords): ...
+
+    a = to_device(HOST)
+    for wrapper in (Modular(a), Labelled(a)):
+        for operands in ((wrapper, 1), (a, wrapper), (a, 1, wrapper)):
+            with pytest.raises(TypeError, match="has its own rules for a sum"):
+                gpuadd.add(*operands)
+        assert_same(to_device(wrapper).to_host(), HOST)
+    assert_same(gpuadd.add(Forwarding(a), 1).to_host(), HOST + 1)
+
+
+def test_units_are_not_dropped():
+    units, a = pytest.importorskip("pint").UnitRegistry(), to_device([1.0])
+    with pytest.raises(TypeError, match="a Quantity has its own rules"):
+        gpuadd.add(units.Quantity(a, "m"), units.Quantity(a, "cm"))
 
 
 @pytest.fixture
@@ -303,3 +368,43 @@ def test_exported_memory_outlives_the_consumers_queued_work(streams):
     to_device(HOST * 0)  # would take the memory, if it were free
     cudart.cudaStreamSynchronize(ctypes.c_void_p(streams[0]))
     assert_same(out.owner.to_host(), HOST + 2)
+
+
+@needs_standin
+def test_an_interrupt_at_any_python_call_leaves_a_launched_operand_held(streams):
+    a = to_device(HOST)
+    for turn in itertools.count():
+        calls, foreign = itertools.count(), Foreign(a, stream=streams[0])
+        watch, events, launches = weakref.ref(foreign), standin.events, standin.launches
+
+        def interrupt(frame, event, argument, calls=calls, turn=turn):
+            if next(calls) == turn:
+                raise KeyboardInterrupt
+
+        sys.settrace(interrupt)
+        try:
+            total = gpuadd.add(foreign, 1)
+        except KeyboardInterrupt:
+            total = None
+        finally:
+            sys.settrace(None)
+        del foreign
+        assert (watch() is not None) == (standin.launches > launches)
+        gpuadd.release_memory()
+        assert (watch(), standin.events) == (None, events)
+        if total is not None:
+            break
+    assert turn > 3
+
+
+@needs_standin
+def test_another_contexts_work_is_waited_for(streams):
+    a = to_device(HOST)
+    foreign = Foreign(a)
+    cudart.cuCtxCreate()
+    address = ctypes.c_void_p(foreign.__cuda_array_interface__["data"][0])
+    cudart.cudaMemsetAsync(address, 0, ctypes.c_size_t(a.nbytes), None)
+    total = gpuadd.add(foreign, 1)
+    assert cudart.standin_in_other_context()
+    cudart.cudaSetDevice(0)
+    assert_same(total.to_host(), np.ones_like(HOST))

@@ -51,7 +51,12 @@ def add_on_gpu(a, b):
 SUMS = {
     "device": (
         add_on_gpu,
-        {"cudaMallocFromPoolAsync", "cudaMemcpyAsync", "cudaStreamWaitEvent", "cuCtxRecordEvent"},
+        {
+            "cudaMallocFromPoolAsync",
+            "cudaMemcpyAsync",
+            "cudaStreamWaitEvent",
+            "cudaStreamIsCapturing",
+        },
     ),
     "staged": (gpuadd.add, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
     "pinned": (add_pinned, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
@@ -87,7 +92,7 @@ def test_each_call_fails_in_turn(route, code, threads):
         elif not (code == OUT_OF_MEMORY and isinstance(outcome, MemoryError)):
             assert_same(outcome, A + B)
         del outcome
-        assert standin.queued == 0
+        assert standin.queued <= (route == "device")  # its + 0 may succeed, and stay queued
         assert_same(a, A)
         assert_same(add(a, b), A + B)
         gc.collect(0)
@@ -176,3 +181,9 @@ def test_a_full_gpu_empties_its_cache_before_it_refuses():
     kept = a + a
     with pytest.raises(MemoryError, match="1120 bytes were asked for, and 0 bytes are free"):
         kept + a
+
+
+def test_block_empties_the_cache_before_it_refuses():
+    gpuadd.to_device(np.zeros(4096, "b"))
+    standin.device_limit = standin.device_bytes
+    assert_same(gpuadd.add(A, B, block=32), A + B)

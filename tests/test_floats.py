@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support import assert_same, check
+from support import assert_same, check, observe
 
 import gpuadd
 
@@ -108,3 +108,16 @@ def test_no_event_is_left_over_for_the_next_call():
     assert 1e308 * float(len(huge)) == np.inf  # Python raises the flag and leaves it
     with np.errstate(all="raise"):
         assert not gpuadd.add(huge, -huge).any()
+
+
+EXTREMES = [100_000, -100_000, 3e9, -3e9, 5e9, 1e19, 2e19, 1e39, np.inf, np.nan, 1e-9, 1]
+
+
+@pytest.mark.parametrize("source", "iIlLefdD")
+def test_errstate_sees_a_cast_of_a_device_operand(gpu, source):
+    for value, dtype in itertools.product(EXTREMES, "bhilefF"):
+        a = observe(np.full(40, value).astype, source)[0]
+        keywords = {"dtype": dtype, "casting": "unsafe"}
+        _, expected = observe(np.add, a, 0, out=np.empty(40, dtype), **keywords)
+        _, got = observe(gpuadd.add, gpuadd.to_device(a), 0, out=np.empty(40, dtype), **keywords)
+        assert got == expected, (a[0], dtype)

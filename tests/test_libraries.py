@@ -41,11 +41,6 @@ def torch():
     return pytest.importorskip("torch")
 
 
-@pytest.fixture
-def cupy():
-    return pytest.importorskip("cupy")
-
-
 @pytest.mark.parametrize(("first", "second"), list(itertools.product(LIBRARIES, repeat=2)))
 def test_the_first_library_gets_the_result(first, second):
     a, b = upload(first, A), upload(second, B)
@@ -99,18 +94,13 @@ def test_a_pytorch_without_the_quick_allocator():
     """)
 
 
-def test_a_flipped_cupy_array(cupy):
-    a = upload("cupy", A)
-    assert_values(gpuadd.add(a[:, ::-1], a[::-1]), A[:, ::-1] + A[::-1])
-
-
 def test_tensors_that_cannot_be_lent(torch):
     a = torch.ones(4, device="cuda")
     with pytest.raises(BufferError, match="detach"):
-        gpuadd.add(a.clone().requires_grad_(), 1)
+        gpuadd.to_device(a.clone().requires_grad_())
     for lazy in ((a + 1j).conj(), (a + 1j).conj().imag):
         with pytest.raises(BufferError, match="resolve_conj"):
-            gpuadd.add(a, lazy)
+            gpuadd.to_device(lazy)
     with pytest.raises(TypeError, match="float8"):
         gpuadd.add(a.to(torch.float8_e4m3fn), 1)
     with pytest.raises(ValueError, match="stride of 0"):
@@ -118,24 +108,17 @@ def test_tensors_that_cannot_be_lent(torch):
     with pytest.raises(MemoryError):
         gpuadd.add(a[:1].expand(2**40), 1)
     assert gpuadd.add(a, torch.ones(4)).tolist() == [2] * 4
+    assert gpuadd.add(a, torch.tensor(0.5, dtype=torch.bfloat16)).tolist() == [1.5] * 4
 
 
-def test_autograd_sees_a_write_to_out(torch):
-    weight, a = torch.ones(4, device="cuda", requires_grad=True), torch.ones(4, device="cuda")
-    loss = (weight * a).sum()
-    gpuadd.explain(a, 1, out=a)
-    loss.backward(retain_graph=True)  # explaining a write is no write
-    gpuadd.add(a, 1, out=a)
-    with pytest.raises(RuntimeError, match="inplace"):
-        loss.backward()
-
-
-def test_a_pytorch_without_the_exchange_api(torch, environment):
-    environment.setattr(
-        gpuadd._interop.libraries.library_of(torch.nn.Parameter), "exchange_api", None
-    )
-    a, b = (torch.nn.Parameter(upload("torch", x).T, requires_grad=False) for x in (A, B))
-    assert_values(gpuadd.add(a, b), A.T + B.T)
+def test_a_pytorch_without_the_exchange_api(torch):
+    run_python("""
+        import torch
+        del torch.Tensor.__dlpack_c_exchange_api__
+        a = torch.arange(6.0, device="cuda").view(2, 3).T
+        for x in (a, torch.nn.Parameter(a)):
+            assert gpuadd.add(x, a[0]).tolist() == [[0, 6], [1, 7], [2, 8]]
+    """)
 
 
 def test_what_jax_cannot_do():
@@ -266,11 +249,71 @@ def test_exported_memory_outlives_the_consumers_queued_work(torch):
         del overwriters
 
 
-def test_a_sum_of_tensors_can_be_captured_in_a_graph(torch):
-    a, graph = upload("torch", A), torch.cuda.CUDAGraph()
-    gpuadd.add(a, a)
+def test_synchronize_waits_for_another_librarys_stream(torch):
+    side = Side("torch")
+    side.stall()
+    gpuadd.synchronize()
+    assert side.stream.query()
+
+
+def test_an_array_of_another_context(cupy):
+    pytest.importorskip("cuda.bindings")
+    run_python("""
+        import types
+        from cuda.bindings import driver as cu
+        gpuadd.zeros(1) + 1
+        _, context = cu.cuCtxCreate(None, 0, 0)
+        _, address = cu.cuMemAlloc(2**30)
+        for value in range(1, 4):
+            for earlier in (*[0] * 100, value):
+                cu.cuMemsetD32Async(address, earlier, 2**28, 0)
+            fields = {"shape": (4,), "typestr": "<i4", "version": 3, "stream": 1}
+            fields["data"] = int(address) + 2**30 - 16, False
+            total = gpuadd.add(types.SimpleNamespace(__cuda_array_interface__=fields), 10)
+            assert total.to_host().tolist() == [value + 10] * 4
+            assert int(cu.cuCtxGetCurrent()[1]) == int(context)
+    """)
+
+
+@pytest.mark.parametrize("block", [None, (8, 8)])
+def test_pytorch_captures_sums_with_temporaries(torch, block):
+    a, graph, expected = upload("torch", A[:, :70].copy()), torch.cuda.CUDAGraph(), A[:, :70]
+    d = gpuadd.to_device(B)
     with torch.cuda.graph(graph):
-        total = gpuadd.add(a, a)
-    a += 1
-    graph.replay()
-    assert_values(total, 2 * (A + 1))
+        gpuadd.add(a, a.T, out=a, block=block)
+        with pytest.raises(ValueError, match="a is neither a tensor nor a CuPy array"):
+            d += 1
+        with pytest.raises(ValueError, match="b is an array on the host"):
+            gpuadd.add(a, torch.ones(70))
+        total = gpuadd.add(a, 0.5, block=block)
+    for _ in range(3):
+        graph.replay()
+        expected = expected + expected.T
+        assert_values(total, expected + 0.5)
+
+
+def test_a_cupy_array_joins_pytorchs_capture(torch, cupy):
+    a, b, graph = upload("torch", A), upload("cupy", B), torch.cuda.CUDAGraph()
+    jax_array = upload("jax", A)
+    with torch.cuda.graph(graph):
+        gpuadd.add(b, 1, out=b)
+        total = gpuadd.add(a, b)
+        with pytest.raises(ValueError, match="Pass out="):
+            gpuadd.add(b, a)
+        with pytest.raises(ValueError, match="neither a tensor nor a CuPy array"):
+            gpuadd.add(a, jax_array)
+    for turn in (1, 2):
+        graph.replay()
+        assert_values(total, A + B + turn)
+
+
+def test_a_tensor_joins_cupys_capture(torch, cupy):
+    a, stream = upload("torch", A), cupy.cuda.Stream()
+    with stream:
+        stream.begin_capture()
+        gpuadd.add(a, 1, out=a)
+        graph = stream.end_capture()
+        for _ in range(3):
+            graph.launch()
+    stream.synchronize()
+    assert_values(a, A + 3)

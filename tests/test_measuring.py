@@ -193,3 +193,14 @@ def test_any_cuda_call_of_the_stopwatch_may_fail():
             standin.calls_until_failure = 0
     assert {"cudaEventRecord", "cudaEventSynchronize", "cudaEventElapsedTime"} < failed
     assert standin.events - events <= 6  # only where the GPU could not be entered again
+
+
+@pytest.mark.parametrize("idle", ["block", "device", "out"])
+def test_a_profile_catches_a_sum_that_writes_nothing(gpu, environment, idle):
+    def add(a, b, *out, **keywords):
+        way = "block" if "block" in keywords else "out" if out else "device"
+        return (out or [keywords["out"]])[0] if way == idle else gpuadd.add(a, b, *out, **keywords)
+
+    environment.setattr(gpuadd._core, "add", add)
+    with pytest.raises(gpuadd.GPUError, match="differs from NumPy's"):
+        gpuadd.profile(np.zeros(99), np.zeros(99), out=np.zeros(99))

@@ -75,3 +75,57 @@ def test_a_child_forked_after_pytorch_used_the_gpu():
     """
     done = run_python(code, GPUADD_DEVICE=None)
     assert (done.stdout, "forked" in done.stderr) == ("3\n", True)
+
+
+@needs("torch")
+@needs("jax")
+@pytest.mark.parametrize("neighbour", ["capture", "loop"])
+def test_a_neighbour_is_undisturbed_by_threads_that_add_and_free(neighbour):
+    code = f"""
+        import jax, torch
+        from concurrent.futures import ThreadPoolExecutor
+        t, x = torch.zeros(999, device="cuda"), jax.numpy.zeros((64, 64), "i")
+        # XLA captures a function of many kernels in a graph of its own, again for new buffers.
+        spin = jax.jit(lambda x: jax.lax.fori_loop(0, 9, lambda _, y: y.T + 1, x, unroll=True))
+        spin(x)
+        stream, graph = torch.cuda.Stream(), None
+
+        def capture():
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.stream(stream):
+                t.zero_()
+                graph.capture_begin()
+                for _ in range(20):
+                    gpuadd.add(t.mul_(1), 1, out=t)
+                graph.capture_end()
+                graph.replay()
+                assert t.unique().item() == 20
+
+        def loop():
+            y = x
+            for _ in range(20):
+                y = gpuadd.add(spin(y), 1)
+            assert (np.asarray(y) == 200).all()
+
+        def churn(seed):
+            rng, rounds = np.random.default_rng(seed), 0
+            while time.monotonic() < end:
+                a = rng.integers(9, size=int(2 ** rng.uniform(0, 21)))
+                d = gpuadd.to_device(a) + 1
+                lent = gpuadd.add(torch.from_dlpack(d), 1, out=d)
+                assert (gpuadd.add(a, a, block=[None, 256][rounds % 2]) == 2 * a).all()
+                assert (lent.to_host() == a + 2).all()
+                del d, lent
+                if (rounds := rounds + 1) % 16 == 0:
+                    gpuadd.release_memory()
+            return rounds
+
+        end, turns = time.monotonic() + 10, 0
+        with ThreadPoolExecutor() as pool:
+            threads = [pool.submit(churn, seed) for seed in range(4)]
+            while time.monotonic() < end:
+                {neighbour}()
+                turns += 1
+        print(min(turns, *(thread.result() for thread in threads)))
+    """
+    assert int(run_python(code, XLA_PYTHON_CLIENT_PREALLOCATE="false").stdout) > 16

@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from standin.control import standin
-from support import DTYPES, LOW_THRESHOLDS, on_gpu, pinned, random_bits
+from support import DTYPES, LOW_THRESHOLDS, on_gpu, pinned, random_bits, run_python
 
 import gpuadd
 from gpuadd import _core
@@ -242,3 +242,10 @@ def test_what_cannot_be_planned(shape, options, error, message):
 def test_an_element_that_is_not_there(index):
     with pytest.raises(IndexError, match=r"shape \(3, 4\)"):
         plan((3, 4)).locate(index)
+
+
+def test_explain_needs_neither_the_memory_nor_the_gpu():
+    column = np.broadcast_to(np.float32(1), (2**22, 1))
+    assert gpuadd.explain(column, column.T).shape == (2**22, 2**22)
+    code = "print(gpuadd.explain(np.ones(999), 1, device='T4').device.name)"
+    assert "T4" in run_python(code, GPUADD_DEVICE="cuda", CUDA_VISIBLE_DEVICES="").stdout

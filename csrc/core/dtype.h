@@ -5,7 +5,7 @@
 
 /* A row has the enum, the name, the kind, the C type of a real number or of each half of a complex
  * one, and the type that a kernel adds. Signed and unsigned sums have the same bits, so they share
- * a kernel. bfloat16 is only ever on a GPU. Each X also gets `arg`. */
+ * a kernel. bfloat16 is only ever added on a GPU. Each X also gets `arg`. */
 #define GA_EACH_DTYPE(X, arg)                                                                      \
     X(BOOL, "bool", BOOL, uint8_t, Bool, arg)                                                      \
     X(INT8, "int8", INT, int8_t, unsigned char, arg)                                               \

@@ -14,6 +14,7 @@ typedef enum {
     GA_NO_MEMORY,
     GA_NO_GPU,
     GA_GPU_FAILED,
+    GA_CAPTURING, /* the work would spoil a CUDA graph's capture, or be left out of it */
     GA_INTERRUPTED,
 } ga_status;
 

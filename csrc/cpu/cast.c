@@ -16,6 +16,10 @@
 #define TO_HALF(x)                                                                                 \
     _Generic((x), double: ga_half_from_double, default: ga_half_from_float)((x), &flags)
 
+/* An integer goes by way of float, as it does on the GPU. */
+#define TO_BFLOAT16(x)                                                                             \
+    ga_bfloat16_from_double(_Generic((x), double: (x), default: (float)(x)), &flags)
+
 /* Stores `count` elements, each made of the expressions given, in terms of `real` and `imag`. */
 #define CONVERT(From, parts, value, To, ...)                                                       \
     for (int64_t i = 0; i < count; i++) {                                                          \
@@ -44,6 +48,7 @@
         case GA_INT64: CONVERT(__VA_ARGS__, int64_t, (int64_t)real);                               \
         case GA_UINT64: CONVERT(__VA_ARGS__, uint64_t, (uint64_t)real);                            \
         case GA_FLOAT16: CONVERT(__VA_ARGS__, uint16_t, TO_HALF(real));                            \
+        case GA_BFLOAT16: CONVERT(__VA_ARGS__, uint16_t, TO_BFLOAT16(real));                       \
         case GA_FLOAT32: CONVERT(__VA_ARGS__, float, (float)real);                                 \
         case GA_FLOAT64: CONVERT(__VA_ARGS__, double, (double)real);                               \
         case GA_COMPLEX64: CONVERT(__VA_ARGS__, float, (float)real, (float)imag);                  \

@@ -1,6 +1,9 @@
-/* float16 in software. Like NumPy's, and unlike a processor's, it leaves a signalling NaN so. */
+/* float16 and bfloat16 in software. Like NumPy's, and unlike a processor's, this float16 leaves a
+ * signalling NaN so. */
 #pragma once
 
+#include <float.h>
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -27,6 +30,25 @@ static inline float ga_bfloat16_to_float(uint16_t top_half)
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+static inline uint16_t ga_bfloat16_from_double(double value, unsigned *flags)
+{
+    const float nearest = (float)value;
+    uint32_t bits;
+    memcpy(&bits, &nearest, sizeof bits);
+    if (isnan(value))
+        return (uint16_t)(bits >> 16);
+    /* Rounding twice could make a tie of what is none. So an inexact float is cut toward zero and
+     * made odd, which a tie never is. */
+    if (nearest != value)
+        bits = (bits - (fabsf(nearest) > fabs(value))) | 1;
+    const uint16_t rounded = (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+    if (isfinite(value) && isinf(ga_bfloat16_to_float(rounded)))
+        *flags |= GA_OVERFLOW;
+    if (fabs(value) < FLT_MIN && (bits & 0xffff))
+        *flags |= GA_UNDERFLOW;
+    return rounded;
 }
 
 /* Rounds a wider number, given as its bits, to the nearest float16; ties go to the even one. */

@@ -1,6 +1,8 @@
 /* The way into CUDA and out again: starting it, the device guard, and what its errors say.
  *
- * The guard also keeps a forked child out of CUDA, and lets exit wait for other threads. */
+ * The guard also keeps a forked child out of CUDA, lets exit wait for other threads, and relaxes
+ * the thread's capture mode. In the default mode a cudaMalloc or a wait, on any thread, would spoil
+ * the graph that another library is capturing. */
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -13,7 +15,8 @@ static int (*cuCtxGetCurrent)(void **context);
 static int (*cuCtxSetCurrent)(void *context);
 static int (*cuCtxGetId)(void *context, unsigned long long *id);
 static int (*cuPointerGetAttribute)(void *value, int attribute, const void *address);
-static int (*cuCtxRecordEvent)(void *context, cudaEvent_t event); /* NULL before driver 555 */
+static int (*cuStreamSynchronize)(cudaStream_t stream);
+static int (*cuThreadExchangeStreamCaptureMode)(int *mode);
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool starting, started, closed;
@@ -21,6 +24,7 @@ static cudaError_t start_code;
 static int device_count;
 static bool inherited; /* forked from a process that had started CUDA, so must never call it */
 static atomic_int threads_inside;
+static void *_Atomic primary_contexts[GA_MAX_GPUS]; /* each known from its first guard on */
 
 static const char *advice(cudaError_t code)
 {
@@ -101,8 +105,8 @@ static cudaError_t start(void (*survey)(int count))
     code = code ? code : FIND(cuCtxSetCurrent, 12000);
     code = code ? code : FIND(cuCtxGetId, 12000);
     code = code ? code : FIND(cuPointerGetAttribute, 12000);
-    if (code == cudaSuccess && FIND(cuCtxRecordEvent, 12050) != cudaSuccess)
-        cuCtxRecordEvent = NULL;
+    code = code ? code : FIND(cuStreamSynchronize, 12000);
+    code = code ? code : FIND(cuThreadExchangeStreamCaptureMode, 12000);
     if (code == cudaSuccess)
         survey(device_count);
     threads_inside--;
@@ -148,12 +152,36 @@ int ga_gpu_of_address(const void *address, ga_error *error)
                                                                                            : -1;
 }
 
-void ga_record_context(cudaEvent_t event, ga_error *error)
+bool ga_wait_for_other_context(int gpu, const void *address, ga_stream stream, ga_error *error)
 {
-    void *context = NULL;
-    ga_check(cuCtxRecordEvent ? cudaSuccess : cudaErrorNotSupported, "cuCtxRecordEvent", error);
-    GA_CUDA(error, cuCtxGetCurrent, &context);
-    GA_CUDA(error, cuCtxRecordEvent, context, event);
+    enum { CONTEXT = 1 }; /* CU_POINTER_ATTRIBUTE_CONTEXT */
+    const bool caller_is_on_gpu = ga_gpu_current() == gpu;
+    bool waits = false;
+    GA_DEVICE_GUARD (gpu, error) {
+        void *context = NULL;
+        GA_CUDA(error, cuPointerGetAttribute, &context, CONTEXT, address);
+        /* Memory from a pool has no context, so a default stream means the caller's. */
+        if (!context && caller_is_on_gpu)
+            context = guard.callers_context;
+        waits = context && context != primary_contexts[gpu] &&
+                !ga_stream_is_capturing(gpu, stream, error);
+        if (waits) {
+            GA_CUDA(error, cuCtxSetCurrent, context);
+            GA_CUDA(error, cuStreamSynchronize, stream);
+            guard.switched = true;
+        }
+    }
+    return waits;
+}
+
+int ga_exchange_capture_mode(int mode)
+{
+    ga_error ignored; /* this fails only where the next guard will, which reports it */
+    if (admit_or_fail(ga_error_init(&ignored))) {
+        GA_CUDA(&ignored, cuThreadExchangeStreamCaptureMode, &mode);
+        threads_inside--;
+    }
+    return mode;
 }
 
 /* A reset destroys our streams and unpins our memory, and using either would then crash. */
@@ -168,33 +196,43 @@ static cudaError_t check_same_context(int gpu)
     return is_first || first == id + 1 ? cudaSuccess : cudaErrorContextIsDestroyed;
 }
 
+static bool make_current(int gpu, ga_guard *guard, ga_error *error)
+{
+    void *primary = primary_contexts[gpu];
+    if (!GA_CUDA(error, cuCtxGetCurrent, &guard->callers_context))
+        return false;
+    guard->switched = !primary || guard->callers_context != primary;
+    if (guard->switched)
+        GA_CUDA(error, cudaSetDevice, gpu);
+    if (!primary && GA_CUDA(error, cuCtxGetCurrent, &primary))
+        primary_contexts[gpu] = primary;
+    return ga_ok(error) && ga_check(check_same_context(gpu), "cuCtxGetId", error);
+}
+
 /* This ignores an earlier failure, so that what was allocated before it can still be freed. */
 ga_guard ga_guard_begin(int gpu, ga_error *error)
 {
-    ga_guard guard = {0};
+    ga_guard guard = {.callers_capture_mode = GA_RELAXED_CAPTURE};
     if (!admit_or_fail(error))
         return guard;
-    const char *function = "cuCtxGetCurrent";
-    cudaError_t code = (cudaError_t)cuCtxGetCurrent(&guard.callers_context);
-    guard.active = code == cudaSuccess;
-    if (code == cudaSuccess) {
-        function = "cudaSetDevice";
-        code = cudaSetDevice(gpu);
-    }
-    if (code == cudaSuccess) {
-        function = "cuCtxGetId";
-        code = check_same_context(gpu);
-    }
-    ga_check(code, function, error);
-    if (code != cudaSuccess)
+    ga_error own;
+    ga_error_init(&own);
+    guard.active = GA_CUDA(&own, cuThreadExchangeStreamCaptureMode, &guard.callers_capture_mode) &&
+                   make_current(gpu, &guard, &own);
+    if (!guard.active) {
+        if (ga_ok(error))
+            *error = own;
         ga_guard_end(&guard, error);
+    }
     return guard;
 }
 
 void ga_guard_end(ga_guard *guard, ga_error *error)
 {
-    if (guard->active)
+    if (guard->switched)
         GA_CUDA_ALWAYS(error, cuCtxSetCurrent, guard->callers_context);
+    if (guard->callers_capture_mode != GA_RELAXED_CAPTURE)
+        GA_CUDA_ALWAYS(error, cuThreadExchangeStreamCaptureMode, &guard->callers_capture_mode);
     guard->active = false;
     threads_inside--;
 }

@@ -1,5 +1,8 @@
 /* Device memory, from a CUDA memory pool for each GPU. Allocating and freeing are stream-ordered,
- * so neither waits for the GPU. */
+ * so neither waits for the GPU.
+ *
+ * Exported memory may be in use on streams that we do not know, so its free must wait for them all.
+ * Such frees are deferred, and many then share one wait. */
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -11,22 +14,27 @@
  * is cached in front of it. The sizes are the powers of two from 512 bytes to 1 MiB. */
 enum { SMALLEST_BYTES = 512, SMALL_SIZES = 12 };
 
+enum { MOST_DEFERRED = 1024 };
+
 struct ga_allocation {
     char *data;
     int64_t bytes;
     int gpu;
     cudaStream_t stream;
     atomic_int references;
-    atomic_bool exported; /* another library may be using it, on streams that we do not know */
+    atomic_bool exported;
+    ga_allocation *next_deferred;
 };
 
 typedef struct {
     atomic_bool open;
     cudaMemPool_t handle;        /* NULL where the GPU has no pools */
-    cudaStream_t exported_frees; /* these wait for every stream, so nothing else may queue here */
+    cudaStream_t deferred_frees; /* non-blocking, so no capture stands in its way */
     size_t total_bytes;
     _Atomic int64_t in_use;
     _Atomic(ga_allocation *) cached[SMALL_SIZES];
+    _Atomic(ga_allocation *) deferred;
+    _Atomic int64_t deferred_count, deferred_bytes;
 } pool;
 
 static pool pools[GA_MAX_GPUS];
@@ -48,8 +56,8 @@ static bool create(pool *pool, int gpu, ga_error *error)
     GA_CUDA(error, cudaDeviceGetAttribute, &supported, cudaDevAttrMemoryPoolsSupported, gpu);
     if (!supported)
         return ga_ok(error);
-    if (!pool->exported_frees)
-        GA_CUDA(error, cudaStreamCreateWithFlags, &pool->exported_frees, cudaStreamNonBlocking);
+    if (!pool->deferred_frees)
+        GA_CUDA(error, cudaStreamCreateWithFlags, &pool->deferred_frees, cudaStreamNonBlocking);
     if (!pool->handle)
         GA_CUDA(error, cudaMemPoolCreate, &pool->handle, &properties);
     /* Or CUDA might make one stream wait for another's free, to reuse the memory. */
@@ -77,16 +85,11 @@ static void cap_cache(pool *pool, ga_error *error)
                 &threshold);
 }
 
-static void destroy(ga_allocation *gone)
+static void free_on(cudaStream_t stream, ga_allocation *gone)
 {
     pool *pool = &pools[gone->gpu];
-    ga_error ignored = {0}, waiting = {0}; /* freeing has no one to report to */
+    ga_error ignored = {0}; /* freeing has no one to report to */
     GA_DEVICE_GUARD (gone->gpu, &ignored) {
-        cudaStream_t stream = gone->exported ? pool->exported_frees : gone->stream;
-        if (pool->handle && gone->exported)
-            ga_queue_wait(stream, NULL, &waiting);
-        if (!ga_ok(&waiting))
-            ga_check(cudaDeviceSynchronize(), "cudaDeviceSynchronize", &ignored);
         if (pool->handle)
             GA_CUDA(&ignored, cudaFreeAsync, gone->data, stream);
         else
@@ -96,16 +99,56 @@ static void destroy(ga_allocation *gone)
     free(gone);
 }
 
-static void empty_cache(pool *pool, ga_error *error)
+static void free_deferred(pool *pool)
 {
+    ga_allocation *gone = atomic_exchange(&pool->deferred, NULL), *next = NULL;
+    if (gone)
+        ga_gpu_synchronize(gone->gpu, &(ga_error){0});
+    for (; gone; gone = next) {
+        next = gone->next_deferred;
+        pool->deferred_count--;
+        pool->deferred_bytes -= gone->bytes;
+        free_on(pool->deferred_frees, gone);
+    }
+}
+
+static bool can_use_legacy_stream(int gpu)
+{
+    return !ga_stream_is_capturing(gpu, cudaStreamLegacy, &(ga_error){0});
+}
+
+static void destroy(ga_allocation *gone)
+{
+    pool *pool = &pools[gone->gpu];
+    const bool must_defer =
+        gone->exported || (gone->stream == cudaStreamLegacy && !can_use_legacy_stream(gone->gpu));
+    if (!must_defer || !pool->handle) {
+        free_on(gone->stream, gone);
+        return;
+    }
+    const int64_t count = ++pool->deferred_count, bytes = pool->deferred_bytes += gone->bytes;
+    gone->next_deferred = pool->deferred;
+    while (!atomic_compare_exchange_weak(&pool->deferred, &gone->next_deferred, gone)) {
+    }
+    if (count >= MOST_DEFERRED || bytes > ga_host_measure().cache_limit / 2)
+        free_deferred(pool);
+}
+
+void ga_empty_pool(int gpu, ga_error *error)
+{
+    pool *pool = &pools[gpu];
+    if (!pool->open || !pool->handle)
+        return;
     for (int i = 0; i < SMALL_SIZES; i++) {
         ga_allocation *cached = atomic_exchange(&pool->cached[i], NULL);
         if (cached)
             destroy(cached);
     }
+    free_deferred(pool);
     /* Only memory whose free has been reached can go. */
-    GA_CUDA_ALWAYS(error, cudaStreamSynchronize, cudaStreamLegacy);
-    GA_CUDA_ALWAYS(error, cudaStreamSynchronize, pool->exported_frees);
+    if (can_use_legacy_stream(gpu))
+        GA_CUDA_ALWAYS(error, cudaStreamSynchronize, cudaStreamLegacy);
+    GA_CUDA_ALWAYS(error, cudaStreamSynchronize, pool->deferred_frees);
     GA_CUDA_ALWAYS(error, cudaMemPoolTrimTo, pool->handle, 0);
 }
 
@@ -126,13 +169,17 @@ static bool take_from_pool(pool *pool, ga_allocation *made, ga_error *error)
     void **data = (void **)&made->data;
     if ((size_t)made->bytes > pool->total_bytes)
         return ga_check(cudaErrorMemoryAllocation, "cudaMalloc", error);
+    if (!pool->handle && ga_stream_is_capturing(made->gpu, made->stream, error))
+        ga_fail(error, GA_CAPTURING,
+                "this sum needs a temporary, which a CUDA graph cannot have on a GPU without "
+                "memory pools");
     if (!pool->handle)
         return GA_CUDA(error, cudaMalloc, data, made->bytes);
     GA_CUDA(error, cudaMallocFromPoolAsync, data, made->bytes, pool->handle, made->stream);
     if (error->status != GA_NO_MEMORY)
         return ga_ok(error);
     error->status = GA_OK;
-    empty_cache(pool, error);
+    ga_empty_pool(made->gpu, error);
     return GA_CUDA(error, cudaMallocFromPoolAsync, data, made->bytes, pool->handle, made->stream);
 }
 
@@ -155,8 +202,10 @@ ga_allocation *ga_gpu_allocate(int gpu, int64_t bytes, ga_stream stream, ga_erro
         ga_fail_host_memory(error, "host", sizeof *made);
         return NULL;
     }
-    *made =
-        (ga_allocation){NULL, is_small ? SMALLEST_BYTES << index : bytes, gpu, stream, 1, false};
+    *made = (ga_allocation){.bytes = is_small ? SMALLEST_BYTES << index : bytes,
+                            .gpu = gpu,
+                            .stream = stream,
+                            .references = 1};
     bool taken = false;
     GA_DEVICE_GUARD (gpu, error) {
         taken = open_pool(gpu, error) && take_from_pool(pool, made, error);
@@ -232,8 +281,8 @@ void ga_gpu_empty_cache(void)
     ga_staging_free_idle();
     for (int gpu = 0; gpu < GA_MAX_GPUS; gpu++) {
         ga_error ignored = {0}; /* nor anything to give back */
-        if (pools[gpu].open && pools[gpu].handle)
+        if (pools[gpu].open)
             GA_DEVICE_GUARD (gpu, &ignored)
-                empty_cache(&pools[gpu], &ignored);
+                ga_empty_pool(gpu, &ignored);
     }
 }

@@ -1,31 +1,53 @@
-/* CUDA events: to order one stream after another, to see how far one has come, and to time it. */
+/* Streams and events: to order one stream after another, to wait, and to time the GPU's work. */
 #include "cuda/internal.h"
-
-void ga_queue_wait(cudaStream_t waiting, cudaStream_t other, ga_error *error)
-{
-    cudaEvent_t event = NULL;
-    if (!GA_CUDA(error, cudaEventCreateWithFlags, &event, cudaEventDisableTiming))
-        return;
-    if (other)
-        GA_CUDA(error, cudaEventRecord, event, other);
-    else
-        ga_record_context(event, error);
-    GA_CUDA(error, cudaStreamWaitEvent, waiting, event, 0);
-    GA_CUDA_ALWAYS(error, cudaEventDestroy, event);
-}
 
 void ga_stream_wait_stream(int gpu, ga_stream waiting, ga_stream other, ga_error *error)
 {
     if (waiting == other)
         return;
-    GA_DEVICE_GUARD (gpu, error)
-        ga_queue_wait(waiting, other, error);
+    GA_DEVICE_GUARD (gpu, error) {
+        cudaEvent_t event = NULL;
+        GA_CUDA(error, cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
+        GA_CUDA(error, cudaEventRecord, event, other);
+        GA_CUDA(error, cudaStreamWaitEvent, waiting, event, 0);
+        if (event)
+            GA_CUDA_ALWAYS(error, cudaEventDestroy, event);
+    }
 }
 
 void ga_stream_synchronize(int gpu, ga_stream stream, ga_error *error)
 {
     GA_DEVICE_GUARD (gpu, error)
         GA_CUDA_ALWAYS(error, cudaStreamSynchronize, stream);
+}
+
+/* cudaDeviceSynchronize spoils every capture on the GPU, and CUDA cannot be asked whether there is
+ * one. cudaFree also waits for every stream, and spoils none. */
+void ga_gpu_synchronize(int gpu, ga_error *error)
+{
+    GA_DEVICE_GUARD (gpu, error) {
+        void *byte = NULL;
+        if (cudaMalloc(&byte, 1) == cudaSuccess)
+            GA_CUDA_ALWAYS(error, cudaFree, byte);
+        else
+            ga_check(cudaDeviceSynchronize(), "cudaDeviceSynchronize", error);
+    }
+}
+
+bool ga_stream_is_capturing(int gpu, ga_stream stream, ga_error *error)
+{
+    enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    cudaError_t code = cudaSuccess;
+    GA_DEVICE_GUARD (gpu, error)
+        code = cudaStreamIsCapturing(stream, &status);
+    if (code != cudaErrorStreamCaptureImplicit)
+        return ga_check(code, "cudaStreamIsCapturing", error) &&
+               status != cudaStreamCaptureStatusNone;
+    ga_fail(error, GA_CAPTURING,
+            "a CUDA graph is being captured on a blocking stream, and this call's work on the "
+            "default stream would spoil it. Call before or after, or capture on a non-blocking "
+            "stream");
+    return true;
 }
 
 ga_event ga_event_record(int gpu, ga_stream stream, bool timed, ga_error *error)

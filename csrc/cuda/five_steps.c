@@ -1,9 +1,14 @@
 /* The five textbook steps, which block= asks for: allocate, copy in, launch, copy back, free.
  * examples/vector_add.cu is the same as a whole program. GA_CUDA is skipped after a failure. */
+
+/* Work on the legacy default stream could spoil another library's capture of a graph. With this,
+ * cudaMemcpy uses the thread's own default stream. */
+#define CUDA_API_PER_THREAD_DEFAULT_STREAM
 #include <stdlib.h>
 
 #include "cuda/internal.h"
 
+static void *allocate(int64_t bytes, ga_run_state *call);
 static void copy_array(const ga_step *step, int which, char *device, ga_run_state *call);
 static void lap(ga_run_state *call, int index, int64_t *start_ns);
 
@@ -11,15 +16,15 @@ void ga_five_steps(const ga_step *step, ga_run_state *call)
 {
     ga_error *error = call->error;
     const int64_t bytes = ga_problem_bytes(&step->problem);
+    call->stream = cudaStreamPerThread;
+    if (ga_stream_is_capturing(call->gpu, call->stream, error))
+        ga_fail(error, GA_CAPTURING,
+                "a CUDA graph is being captured on this thread's default stream, which block= "
+                "needs for host arrays. Leave out block, or capture on another stream");
     int64_t start_ns = ga_clock_ns(CLOCK_MONOTONIC);
 
     /* 1. Allocate. The sizes are exact, so compute-sanitizer sees any access past an end. */
-    void *a = NULL, *b = NULL, *out = NULL;
-    GA_DEVICE_GUARD (call->gpu, error) {
-        GA_CUDA(error, cudaMalloc, &a, bytes);
-        GA_CUDA(error, cudaMalloc, &b, bytes);
-        GA_CUDA(error, cudaMalloc, &out, bytes);
-    }
+    void *a = allocate(bytes, call), *b = allocate(bytes, call), *out = allocate(bytes, call);
     ga_count_unpooled(out ? 3 * bytes : 0);
     lap(call, 0, &start_ns);
 
@@ -48,6 +53,22 @@ void ga_five_steps(const ga_step *step, ga_run_state *call)
     }
     ga_count_unpooled(out ? -3 * bytes : 0);
     lap(call, 4, &start_ns);
+}
+
+static void *allocate(int64_t bytes, ga_run_state *call)
+{
+    ga_error *error = call->error;
+    void *device = NULL;
+    if (!ga_ok(error))
+        return NULL;
+    GA_DEVICE_GUARD (call->gpu, error) {
+        GA_CUDA(error, cudaMalloc, &device, bytes);
+        if (error->status == GA_NO_MEMORY) { /* gpuadd's own cache may be what fills the GPU */
+            ga_empty_pool(call->gpu, ga_error_init(error));
+            GA_CUDA(error, cudaMalloc, &device, bytes);
+        }
+    }
+    return device;
 }
 
 /* One cudaMemcpy for each piece of 16 MiB, so that Ctrl-C is seen soon. A piece that is strided,

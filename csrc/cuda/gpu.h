@@ -30,8 +30,19 @@ void ga_gpu_empty_cache(void);
 /* gpus.c */
 GA_IF_CUDA const ga_limits *ga_gpu_limits(int gpu);
 
+/* A stream is a cudaStream_t, but never 0, which could mean either default stream. */
+typedef struct CUstream_st *ga_stream;
+#define GA_LEGACY_STREAM ((ga_stream)1)
+
 /* context.c: the GPU that an address belongs to, or -1 if CUDA does not know it. */
 GA_IF_CUDA int ga_gpu_of_address(const void *address, ga_error *error);
+/* gpuadd works in the GPU's primary context. If the address is another context's, this waits for
+ * that stream there, and gives true. */
+GA_IF_CUDA bool ga_wait_for_other_context(int gpu, const void *address, ga_stream stream,
+                                          ga_error *error);
+/* Sets the thread's cudaStreamCaptureMode, and gives the one that it had. */
+enum { GA_RELAXED_CAPTURE = 2 };
+GA_IF_CUDA int ga_exchange_capture_mode(int mode);
 
 /* attributes.c: those that the runtime does not know are left out. */
 typedef struct {
@@ -60,13 +71,15 @@ typedef struct {
 GA_IF_CUDA ga_kernel_attributes ga_gpu_describe_kernel(int gpu, const ga_step *step,
                                                        ga_error *error);
 
-/* events.c. A stream is a cudaStream_t, but never 0, which could mean either default stream. */
-typedef struct CUstream_st *ga_stream;
-#define GA_LEGACY_STREAM ((ga_stream)1)
-
+/* events.c */
 /* Later work on `waiting` starts after the work that is on `other` now. The host does not wait. */
 GA_IF_CUDA void ga_stream_wait_stream(int gpu, ga_stream waiting, ga_stream other, ga_error *error);
 GA_IF_CUDA void ga_stream_synchronize(int gpu, ga_stream stream, ga_error *error);
+/* Waits for every stream, and spoils no capture. */
+GA_IF_CUDA void ga_gpu_synchronize(int gpu, ga_error *error);
+/* The legacy stream is never captured, but cannot be used while a blocking stream is. That gives
+ * true and GA_CAPTURING. */
+GA_IF_CUDA bool ga_stream_is_capturing(int gpu, ga_stream stream, ga_error *error);
 
 /* Whatever becomes of an event, ask ga_event_finish until it says yes, which destroys the event. */
 typedef struct CUevent_st *ga_event;

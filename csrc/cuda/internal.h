@@ -22,8 +22,9 @@
 
 /* context.c */
 typedef struct {
-    bool active;
+    bool active, switched;
     void *callers_context;
+    int callers_capture_mode;
 } ga_guard;
 
 bool ga_check(cudaError_t code, const char *function, ga_error *error);
@@ -31,11 +32,6 @@ ga_guard ga_guard_begin(int gpu, ga_error *error);
 void ga_guard_end(ga_guard *guard, ga_error *error);
 /* Starts CUDA once, and gives the same answer ever after. */
 cudaError_t ga_runtime_start(void (*survey)(int count));
-/* Has an event stand for all the work queued on the current GPU, on any stream. */
-void ga_record_context(cudaEvent_t event, ga_error *error);
-
-/* events.c: as ga_stream_wait_stream, on the current GPU. A NULL `other` means every stream. */
-void ga_queue_wait(cudaStream_t waiting, cudaStream_t other, ga_error *error);
 
 /* launch.c: queues a problem that a kernel can reach on the current GPU, in one launch or more. */
 void ga_enqueue_kernel(const ga_launch *launch, const ga_problem *problem, cudaStream_t stream,
@@ -45,6 +41,8 @@ unsigned ga_fp_flag_bits(ga_fp_flags flags);
 /* device_pool.c */
 /* If the error is for want of memory on the current GPU, has it say how much there is. */
 void ga_explain_no_memory(int gpu, int64_t bytes, ga_error *error);
+/* Gives the current GPU's cached memory back to CUDA. */
+void ga_empty_pool(int gpu, ga_error *error);
 /* Lets memory_info count what the five steps allocate and free. */
 void ga_count_unpooled(int64_t bytes);
 

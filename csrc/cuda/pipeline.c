@@ -102,10 +102,7 @@ static void add_chunks_in_five_steps(ga_worker *worker)
     ga_step step = {
         .launch = {
             &ga_kernels[GA_ADD_1D], {256, 1, 1}, {INT32_MAX, 1, 1}, .per_thread = 1, .dims = 1}};
-    ga_run_state call = {.gpu = worker->call->gpu,
-                         .stream = cudaStreamLegacy,
-                         .wants_fp_flags = true,
-                         .error = worker->error};
+    ga_run_state call = {.gpu = worker->call->gpu, .wants_fp_flags = true, .error = worker->error};
     while (ga_next_piece(worker, &step.problem)) {
         ga_split_runs(&step.split, &step.problem, INT64_MAX);
         step.piece_bytes = ga_problem_bytes(&step.problem);

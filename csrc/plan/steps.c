@@ -176,7 +176,8 @@ void ga_plan_make(ga_plan *plan, ga_problem *problem, const ga_machine *machine,
     if (!ga_ok(error) || ga_problem_size(problem) == 0)
         return;
 
-    if (ga_problem_is_copy(problem))
+    /* A copy into an array that exists may need the same temporaries as a sum. */
+    if (ga_problem_is_copy(problem) && options->out_is_new)
         append_copy(plan, &(pending_copy){*problem, "copy", "it was asked for"}, machine);
     else
         plan_sum(plan, problem, machine, options, has_block ? &textbook : NULL);

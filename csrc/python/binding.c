@@ -33,6 +33,7 @@ int ga_raise(const ga_error *error)
     case GA_NO_MEMORY: PyErr_SetString(PyExc_MemoryError, error->message); break;
     case GA_NO_GPU: raise_own("NoGPUError", error); break;
     case GA_GPU_FAILED: raise_own("GPUError", error); break;
+    case GA_CAPTURING: PyErr_SetString(PyExc_ValueError, error->message); break;
     case GA_INTERRUPTED: break; /* the signal's handler has raised */
     }
     return -1;

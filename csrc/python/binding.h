@@ -20,8 +20,10 @@
 /* What the package hands to _core.connect, once. So _core imports nothing of gpuadd. There is one
  * set for the process, since NumPy does not load into a second interpreter. */
 typedef struct {
-    PyObject *errors, *settings, *ufunc, *delegates, *retained; /* modules */
-    PyObject *retained_queue, *library_of;
+    PyObject *errors, *settings, *ufunc, *dtypes, *delegates; /* modules */
+    PyObject *loaded_modules;                                 /* sys.modules */
+    PyObject *library_of, *current_streams;
+    PyObject *bfloat16; /* stands for the dtype, which NumPy lacks */
     PyTypeObject *interface_class, *device_array_class;
 } ga_package;
 
@@ -105,6 +107,15 @@ static inline PyObject *ga_unless_none(PyObject *object)
 {
     return object == Py_None ? NULL : object;
 }
+
+/* Runs another library's code, on a machine where CUDA has started. Should that code call
+ * cudaMalloc or cudaFree, it then spoils no capture of a graph. */
+#define GA_WITH_RELAXED_CAPTURE(...)                                                               \
+    do {                                                                                           \
+        const int mode = ga_exchange_capture_mode(GA_RELAXED_CAPTURE);                             \
+        __VA_ARGS__;                                                                               \
+        ga_exchange_capture_mode(mode);                                                            \
+    } while (0)
 
 /* Runs a statement with the GIL released. */
 #define GA_WITHOUT_GIL(...)                                                                        \

@@ -3,14 +3,20 @@
 
 PyDoc_STRVAR(
     add_doc,
-    "add($module, a, b, /, out=None, *, dtype=None, casting='same_kind', block=None,\n"
-    "    per_thread=None, device=None)\n--\n\n"
+    "add($module, a, b, /, out=None, *, where=True, casting='same_kind', order='K', dtype=None,\n"
+    "    subok=True, signature=None, block=None, per_thread=None, device=None)\n--\n\n"
     "Add two arrays on the GPU, and give what numpy.add gives, byte for byte.\n\n"
     "Parameters\n"
     "----------\n"
-    "a, b, out, dtype, casting\n"
+    "a, b, out\n"
     "    As for numpy.add. Any of the three may be on a GPU: a DeviceArray, or an array of\n"
     "    PyTorch, CuPy, JAX or Numba. The result then stays there, in the first one's library.\n"
+    "    PyTorch's gradients flow through the sum.\n"
+    "casting, order, dtype, subok\n"
+    "    As for numpy.add.\n"
+    "where, signature\n"
+    "    As for numpy.add, which is handed any call with a mask or a signature. For host\n"
+    "    operands only.\n"
     "block : int or tuple of int, optional\n"
     "    Take the five textbook steps with exactly this block: 256 is 1D, (16, 16) is 2D\n"
     "    and (8, 8, 4) is 3D, with x along the last axis. Left out, the fastest launch runs.\n"
@@ -30,9 +36,10 @@ PyDoc_STRVAR(
 
 static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *objects)
 {
-    if (!PyArg_ParseTuple(objects, "OOOOOOOOO", &ga_py.errors, &ga_py.settings, &ga_py.ufunc,
-                          &ga_py.delegates, &ga_py.retained, &ga_py.retained_queue,
-                          &ga_py.library_of, &ga_py.interface_class, &ga_py.device_array_class))
+    if (!PyArg_ParseTuple(objects, "OOOOOOOOOOO", &ga_py.errors, &ga_py.settings, &ga_py.ufunc,
+                          &ga_py.dtypes, &ga_py.delegates, &ga_py.loaded_modules, &ga_py.library_of,
+                          &ga_py.current_streams, &ga_py.bfloat16, &ga_py.interface_class,
+                          &ga_py.device_array_class))
         return NULL;
     Py_INCREF(objects); /* for good, which keeps all of those alive */
     return Py_NewRef(Py_None);
@@ -52,15 +59,20 @@ static PyObject *dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(un
 static PyMethodDef methods[] = {
     {"connect", connect_package, METH_VARARGS, NULL},
     {"add", FASTCALL(ga_py_add), add_doc},
+    {"add_directly", FASTCALL(ga_py_add_directly), NULL},
     {"explain", FASTCALL(ga_py_explain), NULL},
     {"plan", ga_py_plan, METH_VARARGS, NULL},
     {"add_traced", FASTCALL(ga_py_add_traced), NULL},
     {"time_steps", FASTCALL(ga_py_time_steps), NULL},
     {"time_on_gpu", ga_py_time_on_gpu, METH_VARARGS, NULL},
+    {"empty", ga_py_empty, METH_VARARGS, NULL},
+    {"assign", ga_py_assign, METH_VARARGS, NULL},
     {"upload", ga_py_upload, METH_VARARGS, NULL},
     {"copy_on_gpu", ga_py_copy_on_gpu, METH_O, NULL},
     {"to_host", ga_py_to_host, METH_O, NULL},
-    {"finish_event", ga_py_finish_event, METH_VARARGS, NULL},
+    {"synchronize", ga_py_synchronize, METH_O, NULL},
+    {"require_no_capture", ga_py_require_no_capture, METH_O, NULL},
+    {"release_retained", ga_py_release_retained, METH_O, NULL},
     {"is_exchange_api", ga_py_is_exchange_api, METH_O, NULL},
     {"enable_pytorch_fast_path", ga_py_enable_pytorch_fast_path, METH_VARARGS, NULL},
     {"pinned_empty", ga_py_pinned_empty, METH_O, NULL},

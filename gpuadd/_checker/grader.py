@@ -16,11 +16,11 @@ from gpuadd._checker.kernel import find_gpu
 from gpuadd._checker.recording import Recording
 from gpuadd._checker.runs import Run
 from gpuadd._checker.timing import Add, WrongSumError, offset_within, time_adds
-from gpuadd._device_array import bfloat16
 from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import LaunchError
 from gpuadd._inspect.canvas import Diagram
 from gpuadd._inspect.measuring import bytes_of, poison_for
+from gpuadd._interop.dtypes import bfloat16
 from gpuadd._tables import Table, format_count, format_rate, format_share
 
 Shape = tuple[int, ...]

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gpuadd import _core
-from gpuadd._interop import retained
 from gpuadd._tables import Table, format_bytes
 
 
@@ -42,13 +41,13 @@ class MemoryInfo(Table):
 
 def memory_info() -> MemoryInfo:
     """The bytes in use and cached, on the host and the GPU."""
-    retained.release()
+    _core.release_retained(False)
     return MemoryInfo(**_core.memory_info())
 
 
 def release_memory() -> None:
     """Give back cached memory, on the host and the GPU, and idle staging buffers."""
-    retained.release(waiting=True)
+    _core.release_retained(True)
     _core.release_memory()
 
 

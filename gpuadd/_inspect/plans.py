@@ -2,14 +2,13 @@
 
 import math
 import operator
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, SupportsIndex
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpuadd import _core
+from gpuadd import _core, _shapes
 from gpuadd._devices import catalogue
 from gpuadd._devices.query import CPUInfo, GPUInfo, device_query
 from gpuadd._inspect import resource_usage
@@ -17,13 +16,12 @@ from gpuadd._inspect.canvas import Diagram
 from gpuadd._inspect.diagram import draw_launch
 from gpuadd._inspect.geometry import WARP_THREADS, Axis, Dims, Geometry, Unguarded, ravel, unravel
 from gpuadd._inspect.occupancy import occupancy
-from gpuadd._interop.ufunc import names_bfloat16
+from gpuadd._interop import dtypes
+from gpuadd._shapes import Shape
 from gpuadd._tables import Table, format_count, format_share
 
-Shape = SupportsIndex | Sequence[SupportsIndex]
 Block = int | tuple[int, ...]
 
-_MAX_ELEMENTS = 2**50  # keeps the planner's placeholder arrays apart
 _STRIDED_KERNELS = ("general", "tiled")
 _PICKLE_VERSION = 2
 
@@ -255,17 +253,6 @@ def _interpret(
     )
 
 
-def _model(shape: Any) -> np.ndarray[Any, Any]:
-    """An array of that shape which takes no memory."""
-    try:
-        extents = [operator.index(n) for n in (shape if np.ndim(shape) else [shape])]
-    except (TypeError, ValueError):
-        raise TypeError(f"shape must be an int or a tuple of ints, not {shape!r:.60}") from None
-    if min(extents, default=0) < 0 or math.prod(n or 1 for n in extents) > _MAX_ELEMENTS:
-        raise ValueError(f"shape must have no negative extent and at most 2^50 elements: {shape}")
-    return np.broadcast_to(np.False_, extents)
-
-
 def plan(
     shape: Shape,
     *,
@@ -285,9 +272,9 @@ def plan(
         raise ValueError(f"a plan is for a GPU, not the CPU. These need not be present: {names}")
     if gpu.kind == "cpu":
         gpu = device_query(catalogue.DEFAULT)
-    name = "bfloat16" if names_bfloat16(dtype) else np.dtype(dtype).name
+    name = dtypes.name_of(dtype)
     index = gpu.index if gpu.kind == "cuda" and gpu.index is not None else -1
-    return _interpret(_core.plan(_model(shape), name, block, per_thread, index), gpu)
+    return _interpret(_core.plan(_shapes.model(shape), name, block, per_thread, index), gpu)
 
 
 def explain(a: Any, b: Any, /, *arguments: Any, **keywords: Any) -> Plan:

@@ -75,8 +75,12 @@ class Profile(Result):
         plots.draw_profile(figure, {step: self.steps[step] for step in STEPS}, self._ways())
 
 
-def _check(ways: dict[str, Callable[[], Any]], expected: Any) -> None:
+def _check(ways: dict[str, Callable[[], Any]], expected: Any, outs: list[Any]) -> None:
+    # Each out is first made wrong in every element, so a sum that writes nothing cannot pass.
+    poison = np.equal(expected, 0)
     for name, way in ways.items():
+        for out in outs:
+            out[...] = poison
         got = way()
         got = got.to_host() if hasattr(got, "to_host") else got
         if not np.array_equal(got, expected, equal_nan=True):
@@ -102,6 +106,8 @@ def profile(
     gpu = real_gpu(device, "Profile")
     launch: dict[str, Any] = {"block": 256 if block is None else block, "per_thread": per_thread}
     planned = explain(a, b, out=out, device=gpu.index, **launch, **keywords)
+    if planned.route == "numpy":
+        raise TypeError(f"there is no GPU sum to time: {planned.reason}")
     if planned.route != "copied":
         raise TypeError("the five steps start and end on the host, but an operand is on a GPU")
     if not (planned.block and planned.per_thread) or planned.shape is None:
@@ -124,7 +130,7 @@ def profile(
             "cpu": partial(_core.add, a, b, device="cpu", **on_host),
         }
         if keywords.get("casting") != "unsafe":  # which leaves some values to the processor
-            _check(ways, expected)
+            _check(ways, expected, [on_gpu[2], *([on_host["out"]] if "out" in on_host else [])])
         steps = repeat(partial(_core.time_steps, a, b, device=gpu.index, **launch, **on_host))
         resident = repeat(partial(_core.time_on_gpu, on_gpu[2].device, ways["resident"]))
         return Profile(

@@ -12,8 +12,9 @@ from gpuadd._device_array import to_device
 from gpuadd._devices.query import describe_cpu
 from gpuadd._inspect.geometry import WARP_THREADS, Dims
 from gpuadd._inspect.measuring import Array, random_operands, real_gpu, require_exact
-from gpuadd._inspect.plans import Block, Shape, plan
+from gpuadd._inspect.plans import Block, plan
 from gpuadd._inspect.results import Result
+from gpuadd._shapes import Shape
 from gpuadd._tables import format_count, format_seconds
 
 MAX_THREADS = 2**23

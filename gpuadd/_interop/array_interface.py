@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuadd._interop.ufunc import DTYPE_NAMES
+from gpuadd._interop.dtypes import DTYPE_NAMES
 
 LEGACY_STREAM = 1
 _MAX_AXES = 64

@@ -1,26 +1,37 @@
-"""Operands that the C code does not add: they go to Dask, or else to NumPy."""
+"""Calls that the C code does not add itself: they go to PyTorch's operator, Dask or NumPy.
 
+Each function has the device that was asked for, as "cpu" or "cuda", then add's arguments.
+"""
+
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from gpuadd._errors import warn_of_fallback
 from gpuadd._interop.dask_arrays import add_lazily, is_dask
-from gpuadd._interop.ufunc import DTYPE_NAMES, overrides_ufuncs
+from gpuadd._interop.dtypes import DTYPE_NAMES
+from gpuadd._interop.ufunc import overrides_ufuncs, what_only_numpy_takes
+
+_OWN_KEYWORDS = "block", "per_thread", "device"
 
 
-def _are_for_dask(operands: list[Any]) -> bool:
+def _are_for_dask(operands: list[Any], keywords: dict[str, Any]) -> bool:
     """Not if one is of a class, such as xarray's, that wraps Dask's and must come first."""
     overriding = list(filter(overrides_ufuncs, operands))
-    return bool(overriding) and all(map(is_dask, overriding))
+    return (
+        bool(overriding) and all(map(is_dask, overriding)) and not what_only_numpy_takes(keywords)
+    )
 
 
-def _what_needs_numpy(operands: list[Any], dtype: Any) -> str:
+def _what_needs_numpy(operands: list[Any], keywords: dict[str, Any]) -> str:
+    if keyword := what_only_numpy_takes(keywords):
+        return f"with {keyword}"
     for operand in operands:
         if overrides_ufuncs(operand) and not is_dask(operand):
             return f"{type(operand).__name__}, which overrides __array_ufunc__"
     dtypes = [np.asarray(x).dtype for x in operands if type(x) not in (int, float, complex)]
-    other = next((d for d in dtypes if d.name not in DTYPE_NAMES), dtype)
+    other = next((d for d in dtypes if d.name not in DTYPE_NAMES), keywords.get("dtype"))
     return f"the dtype {np.dtype(other).type.__name__.rstrip('_')}"
 
 
@@ -28,25 +39,29 @@ def _operands(a: Any, b: Any, out: Any) -> list[Any]:
     return [a, b] if out is None or out is ... else [a, b, out]
 
 
-def explain(asked: str | None, a: Any, b: Any, out: Any, options: dict[str, Any]) -> str:
+def explain(asked: str | None, a: Any, b: Any, out: Any, keywords: dict[str, Any]) -> str:
     operands = _operands(a, b, out)
-    if _are_for_dask(operands):
+    if _are_for_dask(operands, keywords):
         raise TypeError(
             "each chunk of a Dask array has its own plan: explain the sum of two chunks"
         )
-    cause = f"only NumPy can add {_what_needs_numpy(operands, options['dtype'])}"
+    cause = f"only NumPy can add {_what_needs_numpy(operands, keywords)}"
     if asked == "cuda":
         raise TypeError(f"a GPU was asked for, but {cause}")
     return cause
 
 
-def add(asked: str | None, a: Any, b: Any, out: Any, options: dict[str, Any]) -> Any:
-    """`asked` is "cpu" or "cuda" if a device was asked for, and `options` are add's keywords."""
-    given = {name: value for name, value in options.items() if value is not None}
-    if _are_for_dask(_operands(a, b, out)):
+def add(asked: str | None, a: Any, b: Any, out: Any, keywords: dict[str, Any]) -> Any:
+    # An override may refuse a keyword that it does not know, so it sees only those that matter.
+    given = {name: x for name, x in keywords.items() if x is not None or name in ("where", "sig")}
+    if _are_for_dask(_operands(a, b, out), given):
         return add_lazily(a, b, None if out is ... else out, given)
     if asked != "cpu":
-        warn_of_fallback(explain(asked, a, b, out, options), stacklevel=3)
-    # An override may refuse a keyword that it does not know, so it sees only those given.
-    keywords = {name: given[name] for name in given.keys() & {"dtype", "casting"}}
-    return np.add(a, b, **keywords, **({} if out is None else {"out": out}))
+        warn_of_fallback(explain(asked, a, b, out, given), stacklevel=3)
+    given = {name: value for name, value in given.items() if name not in _OWN_KEYWORDS}
+    return np.add(a, b, **given, **({} if out is None else {"out": out}))
+
+
+def add_by_operator(asked: str | None, a: Any, b: Any, out: Any, keywords: dict[str, Any]) -> Any:
+    """The caller has imported PyTorch, so this import loads only the operator."""
+    return import_module("gpuadd._interop.torch_call").add(a, b, out, **keywords)

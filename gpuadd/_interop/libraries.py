@@ -1,129 +1,57 @@
 """How each library exports its GPU arrays and makes new ones. gpuadd imports none of them."""
 
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from gpuadd import _core
-from gpuadd._interop import array_interface
-from gpuadd._interop.array_interface import LEGACY_STREAM
-
-DLPACK_CPU, DLPACK_CUDA, DLPACK_MANAGED = 1, 2, 13
-
-# The sync policies, and the access to an array. csrc/python/interop/interop.h explains both.
-_STREAM_ORDERED, _RETAIN, _WAIT = range(3)
-_READ, _CHECK_WRITEABLE, _WRITE = range(3)
-
-# DLPack's exchange API, a DLPack capsule or an Interface; the array's stream; and the sync policy.
-Export = tuple[Any, int, int]
-
-# A new array and its address. Or the order of a DeviceArray for gpuadd to make in its place.
-Empty = tuple[Any, int] | Literal["K", "C"]
-
-Sizes = tuple[int, ...]
-
-
-def _capsule(array: Any, stream: int) -> Any:
-    try:
-        return array.__dlpack__(stream=stream, max_version=(1, 3))
-    except TypeError:
-        return array.__dlpack__(stream=stream)
+from gpuadd._interop import array_interface, tensors
+from gpuadd._interop.array_interface import LEGACY_STREAM, Interface
+from gpuadd._interop.dtypes import DTYPE_NAMES
+from gpuadd._interop.protocols import (
+    DLPACK_CUDA,
+    RETAIN,
+    STREAM_ORDERED,
+    TO_COPY,
+    WAIT,
+    Empty,
+    Export,
+    Library,
+    refuse_wrapper,
+    take_capsule,
+)
+from gpuadd._shapes import Sizes
 
 
-def _says_it_is_on_gpu(array: Any) -> bool:
-    # Some host arrays, such as Arrow's with nulls, refuse the question and yet convert to NumPy.
-    with suppress(Exception):
-        return array.__dlpack_device__()[0] in (DLPACK_CUDA, DLPACK_MANAGED)
-    return False
-
-
-class Library:
-    """One that gpuadd knows only by the protocols. Its sums are DeviceArrays."""
-
-    def __init__(self, array_type: type) -> None:
-        api = getattr(array_type, "__dlpack_c_exchange_api__", None)
-        self.exchange_api = api if _core.is_exchange_api(api) else None
-
-    def export(self, array: Any, access: int) -> Export | None:
-        """None for an array that is not on a GPU."""
-        if not _says_it_is_on_gpu(array):
-            fields = getattr(array, "__cuda_array_interface__", None)
-            if fields is None:
-                return None
-            return array_interface.read(fields), array_interface.read_stream(fields), _RETAIN
-        if self.exchange_api:
-            return self.exchange_api, LEGACY_STREAM, _RETAIN
-        # DLPack orders our work after the library's, but names no stream to order after ours.
-        capsule = _capsule(array, LEGACY_STREAM)
-        with suppress(Exception):
-            fields = array.__cuda_array_interface__
-            if isinstance(fields, Mapping) and fields.get("stream"):
-                return capsule, array_interface.read_stream(fields), _RETAIN
-        return capsule, LEGACY_STREAM, _WAIT
-
-    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Empty:
-        """An array for the result, on the model's GPU. The strides are in bytes, and contiguous."""
-        return "K"
-
-    def from_device_array(self, result: Any) -> Any:
-        return result
-
-
-class _PyTorch(Library):
-    def __init__(self, array_type: type) -> None:
-        super().__init__(array_type)
-        self.torch = sys.modules["torch"]
-        if array_type is self.torch.Tensor:
-            # torch.compile's allocator is quicker than torch.empty. It is private, so may go.
-            allocate = None
-            with suppress(AttributeError):
-                allocate = self.torch._C._dynamo.guards._empty_strided_cuda
-            names = "requires_grad", "is_neg", "is_conj", "dtype"
-            _core.enable_pytorch_fast_path(array_type, self, self.exchange_api, allocate, names)
-
-    def export(self, array: Any, access: int) -> Export | None:
-        if not array.is_cuda:
-            return None
-        if array.requires_grad:
-            raise BufferError(
-                "gpuadd keeps no gradients, and a tensor requires them: use .detach()"
-            )
-        if array.is_conj() or array.is_neg():
-            raise BufferError(
-                "a tensor is lazily conjugated or negated: use .resolve_conj().resolve_neg()"
-            )
-        if access == _WRITE and not array.is_inference():
-            self.torch.autograd.graph.increment_version(array)  # autograd then sees the write
-        if self.exchange_api:
-            return self.exchange_api, LEGACY_STREAM, _STREAM_ORDERED
-        stream = self.torch.cuda.current_stream(array.device).cuda_stream
-        return self.torch.utils.dlpack.to_dlpack(array), stream or LEGACY_STREAM, _STREAM_ORDERED
-
-    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Empty:
-        torch_dtype = getattr(self.torch, dtype, None)
-        if torch_dtype is None:
-            raise TypeError(f"the sum is {dtype}, which this version of PyTorch cannot hold")
-        steps = [stride // torch_dtype.itemsize for stride in strides]
-        try:
-            result = self.torch.empty_strided(shape, steps, dtype=torch_dtype, device=model.device)
-        except self.torch.cuda.OutOfMemoryError as error:
-            raise MemoryError(str(error)) from None
-        return result, result.data_ptr()
+@lru_cache
+def _name_of(dtype: np.dtype[Any]) -> str:
+    if not dtype.isnative or dtype.name not in {*DTYPE_NAMES, "bfloat16"}:
+        raise TypeError(f"gpuadd does not support the dtype {dtype} on a GPU")
+    return dtype.name
 
 
 class _CuPy(Library):
-    def __init__(self, array_type: type) -> None:
-        super().__init__(array_type)
-        self.cupy = sys.modules["cupy"]
+    """Read by its attributes, since DLPack would round a stride that is not of whole elements."""
 
-    def export(self, array: Any, access: int) -> Export:
-        with array.device:
-            stream = self.cupy.cuda.get_current_stream().ptr or LEGACY_STREAM
-            return _capsule(array, stream), stream, _STREAM_ORDERED
+    def __init__(self, array_type: Any) -> None:
+        super().__init__(array_type)
+        self.cupy = cupy = sys.modules["cupy"]
+        self.is_wrapper = array_type.__array_ufunc__ is not cupy.ndarray.__array_ufunc__
+        memory = cupy.cuda.memory
+        self.own_memory = memory.PooledMemory, memory.Memory, memory.MemoryAsync
+
+    def export(self, array: Any, purpose: int, writing: bool) -> Export:
+        if self.is_wrapper and purpose != TO_COPY:
+            raise refuse_wrapper(array)
+        data = array.data
+        gpu, memory = data.device_id, data.mem
+        return (
+            Interface(data.ptr, array.shape, array.strides, _name_of(array.dtype), True),
+            self.cupy.cuda.get_current_stream(gpu).ptr or LEGACY_STREAM,
+            STREAM_ORDERED,
+            (gpu, memory.ptr, memory.size) if type(memory) in self.own_memory else None,
+        )
 
     def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Empty:
         if dtype == "bfloat16" and "ml_dtypes" not in sys.modules:
@@ -138,10 +66,10 @@ class _CuPy(Library):
 
 
 class _Numba(Library):
-    def export(self, array: Any, access: int) -> Export:
+    def export(self, array: Any, purpose: int, writing: bool) -> Export:
         fields = array.__cuda_array_interface__
         # Against the protocol, an array on cuda.default_stream() names the stream 0.
-        return array_interface.read(fields), fields.get("stream") or LEGACY_STREAM, _RETAIN
+        return array_interface.read(fields), fields.get("stream") or LEGACY_STREAM, RETAIN, None
 
 
 class _JAX(Library):
@@ -149,15 +77,18 @@ class _JAX(Library):
         super().__init__(array_type)
         self.jax = sys.modules["jax"]
 
-    def export(self, array: Any, access: int) -> Export | None:
+    def export(self, array: Any, purpose: int, writing: bool) -> Export:
+        if array.is_deleted():
+            raise ValueError("a JAX array has been deleted or donated, so it has no memory")
         if all(device.platform != "gpu" for device in array.devices()):
             return None
-        if array.__dlpack_device__()[0] != DLPACK_CUDA:
+        kind, gpu = array.__dlpack_device__()
+        if kind != DLPACK_CUDA:
             return None
-        if access != _READ:
+        if writing:
             raise ValueError("output array is read-only, as all of JAX's arrays are")
         # JAX refuses to donate an array that is exported, so the call must finish with it.
-        return _capsule(array, LEGACY_STREAM), LEGACY_STREAM, _WAIT
+        return take_capsule(array, gpu), LEGACY_STREAM, WAIT, None
 
     def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Empty:
         if self.jax.dtypes.canonicalize_dtype(np.dtype(dtype)).name != dtype:
@@ -171,16 +102,41 @@ class _JAX(Library):
         return self.jax.numpy.from_dlpack(result)
 
 
+class _JAXTracer(Library):
+    def export(self, array: Any, purpose: int, writing: bool) -> Export:
+        raise TypeError(
+            "JAX is tracing an operand, as it does in jax.jit and jax.grad, so it has no values "
+            "yet: use a + b there"
+        )
+
+
 _KNOWN = {
     ("numba", "DeviceNDArrayBase"): _Numba,
-    ("torch", "Tensor"): _PyTorch,
+    ("torch", "Tensor"): tensors.PyTorch,
+    ("torch", "Proxy"): tensors.Proxy,
     ("cupy", "ndarray"): _CuPy,
     ("jax", "ArrayImpl"): _JAX,
     ("jaxlib", "ArrayImpl"): _JAX,
+    ("jax", "Tracer"): _JAXTracer,
 }
 
 
 @lru_cache
 def library_of(array_type: type) -> Library:
     names = ((str(base.__module__).partition(".")[0], base.__name__) for base in array_type.__mro__)
-    return next((_KNOWN[name] for name in names if name in _KNOWN), Library)(array_type)
+    kind = next((_KNOWN[name] for name in names if name in _KNOWN), Library)
+    if kind is tensors.PyTorch and array_type is sys.modules["torch"].nn.Parameter:
+        return library_of(sys.modules["torch"].Tensor)  # the two share the fast path
+    return kind(array_type)
+
+
+def current_streams(gpu: int) -> list[int]:
+    """Those that PyTorch and CuPy are working on in this thread, except the default stream."""
+    # Another thread may be halfway through importing either, so neither need be whole.
+    streams = []
+    torch: Any = sys.modules.get("torch")
+    if getattr(getattr(torch, "cuda", None), "_initialized", False):
+        streams.append(torch._C._cuda_getCurrentRawStream(gpu))
+    if get := getattr(getattr(sys.modules.get("cupy"), "cuda", None), "get_current_stream", None):
+        streams.append(get(gpu).ptr)
+    return [stream for stream in streams if stream > LEGACY_STREAM] if any(streams) else []

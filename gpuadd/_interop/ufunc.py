@@ -2,38 +2,12 @@
 
 import warnings
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuadd import _core
-
-# The names of NumPy's own dtypes that gpuadd adds.
-DTYPE_NAMES = frozenset(_core.dtype_names()) - {"bfloat16"}
 _SCALAR_PRIORITY = -1_000_000.0
-
-
-def _sum_dtype(a: Any, b: Any, out: Any, dtype: Any, casting: Any) -> Any:
-    types = [x if isinstance(x, np.dtype) else type(x) for x in (a, b)]
-    resolve = partial(np.add.resolve_dtypes, (*types, out), signature=(None, None, dtype))
-    # NumPy's resolve_dtypes crashes on a weak scalar under "equiv".
-    if casting not in ("equiv", b"equiv"):
-        with suppress(TypeError):
-            return resolve(casting=casting)[2]
-    # A sum of no elements raises just what the real one would, a scalar's overflow first.
-    a, b, out = (np.empty(0, x) if isinstance(x, np.dtype) else x for x in (a, b, out))
-    np.add(a, b, out=out, dtype=dtype, casting=casting)
-    return resolve(casting="unsafe")[2]
-
-
-def resolve_dtypes(a: Any, b: Any, out: Any, dtype: Any, casting: Any = "same_kind") -> Any:
-    """The dtypes to store a and b in, and the sum's. An input is a dtype or a weak scalar."""
-    total = _sum_dtype(a, b, out, dtype, casting)
-    if total.kind not in "biufc":
-        return total, total, total
-    return *(x if isinstance(x, np.dtype) else np.result_type(x, total) for x in (a, b)), total
 
 
 def overrides_ufuncs(operand: object) -> bool:
@@ -50,9 +24,11 @@ def cannot_join_gpu(operand: object) -> bool:
     return overrides_ufuncs(operand) or is_masked(operand)
 
 
-def names_bfloat16(dtype: object) -> bool:
-    """By its name, or as the type or dtype of ml_dtypes or PyTorch."""
-    return str(getattr(dtype, "__name__", dtype)).rpartition(".")[2] == "bfloat16"
+def what_only_numpy_takes(keywords: dict[str, Any]) -> str | None:
+    where = keywords.get("where", True)
+    if where is not True and where is not np.True_:
+        return "a where= mask"
+    return "a signature=" if keywords.get("signature") is not None or "sig" in keywords else None
 
 
 def _describe(operand: Any) -> str:

@@ -15,7 +15,8 @@ standin_state standin = {.device_limit = INT64_MAX, .pinned_limit = INT64_MAX};
 static int gpu_count, capabilities[MAX_GPUS][2];
 static pid_t starter;
 static atomic_bool unloaded;
-static _Thread_local void *context; /* a GPU's entry in `capabilities` */
+static _Thread_local void *context; /* a GPU's entry in `capabilities`, or `other_context` */
+static char other_context;
 
 void standin_abort(const char *condition)
 {
@@ -40,8 +41,21 @@ cudaError_t standin_call_in_context(const char *name)
     return code != cudaSuccess ? code : (cudaError_t)standin.sticky_failure;
 }
 
+bool standin_in_other_context(void)
+{
+    return context == &other_context;
+}
+
+int cuCtxCreate(void)
+{
+    context = &other_context;
+    return 0;
+}
+
 int standin_current_gpu(void)
 {
+    if (standin_in_other_context())
+        return 0;
     return context ? (int)((int (*)[2])context - capabilities) : -1;
 }
 
@@ -137,12 +151,14 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
 {
     RETURN_IF_FAILS(standin_call);
     REQUIRE(cudaVersion <= CUDART_VERSION && flags == cudaEnableDefault && !driverStatus);
-    *funcPtr = strcmp(symbol, "cuCtxGetCurrent") == 0         ? (void *)cuCtxGetCurrent
-               : strcmp(symbol, "cuCtxSetCurrent") == 0       ? (void *)cuCtxSetCurrent
-               : strcmp(symbol, "cuCtxGetId") == 0            ? (void *)cuCtxGetId
-               : strcmp(symbol, "cuCtxRecordEvent") == 0      ? (void *)cuCtxRecordEvent
-               : strcmp(symbol, "cuPointerGetAttribute") == 0 ? (void *)cuPointerGetAttribute
-                                                              : NULL;
+#define OFFER(function) *funcPtr = strcmp(symbol, #function) == 0 ? (void *)(function) : *funcPtr
+    *funcPtr = NULL;
+    OFFER(cuCtxGetCurrent);
+    OFFER(cuCtxSetCurrent);
+    OFFER(cuCtxGetId);
+    OFFER(cuPointerGetAttribute);
+    OFFER(cuStreamSynchronize);
+    OFFER(cuThreadExchangeStreamCaptureMode);
     return cudaSuccess;
 }
 

@@ -67,7 +67,12 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
 int cuPointerGetAttribute(void *value, int attribute, const void *address)
 {
     RETURN_IF_FAILS(standin_call);
-    REQUIRE(attribute == 9); /* the GPU's index */
+    enum { CONTEXT = 1, GPU_INDEX = 9 };
+    if (attribute == CONTEXT) {
+        *(void **)value = NULL; /* as for memory from a pool */
+        return 0;
+    }
+    REQUIRE(attribute == GPU_INDEX);
     for (int gpu = 0; gpu < MAX_POOLS; gpu++) {
         *(int *)value = gpu;
         if (standin_reaches(gpu, address, 1))
@@ -89,6 +94,7 @@ static cudaError_t allocate(void **devPtr, size_t size)
 cudaError_t cudaMalloc(void **devPtr, size_t size)
 {
     RETURN_IF_FAILS(standin_call_in_context);
+    standin_note_unsafe_call();
     standin.mallocs++;
     standin.malloc_bytes += (int64_t)size;
     return allocate(devPtr, size);
@@ -97,7 +103,8 @@ cudaError_t cudaMalloc(void **devPtr, size_t size)
 /* Freeing fails only with a lost context, which takes its memory along; so frees still free. */
 cudaError_t cudaFree(void *devPtr)
 {
-    standin_drain_legacy_stream();
+    standin_note_unsafe_call();
+    standin_drain_every_stream();
     if (devPtr)
         forget(devPtr, standin_current_gpu());
     free(devPtr);
@@ -106,6 +113,7 @@ cudaError_t cudaFree(void *devPtr)
 
 cudaError_t cudaHostUnregister(void *ptr)
 {
+    standin_note_unsafe_call();
     forget(ptr, PINNED);
     return standin_call_in_context(__func__);
 }
@@ -113,6 +121,7 @@ cudaError_t cudaHostUnregister(void *ptr)
 cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags)
 {
     RETURN_IF_FAILS(standin_call_in_context);
+    standin_note_unsafe_call();
     REQUIRE(flags & cudaHostRegisterPortable && !standin_reaches(PINNED, ptr, 1));
     if ((int64_t)size > standin.pinned_limit - standin.pinned_bytes)
         return cudaErrorMemoryAllocation;
@@ -120,9 +129,13 @@ cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags)
     return cudaSuccess;
 }
 
-cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
+/* cudaMemcpy, on the thread's own default stream. */
+cudaError_t cudaMemcpy_ptds(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
 {
-    RETURN_IF_FAILS(standin_call_in_context);
+    const cudaError_t code = standin_call_in_context("cudaMemcpy");
+    if (code != cudaSuccess)
+        return code;
+    standin_note_unsafe_call();
     const void *device = kind == cudaMemcpyHostToDevice ? dst : src;
     REQUIRE(standin_reaches(standin_current_gpu(), device, count));
     standin_drain_legacy_stream();
@@ -215,6 +228,7 @@ cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPo
 {
     RETURN_IF_FAILS(standin_call_in_context);
     REQUIRE(memPool == &pools[standin_current_gpu()] && stream && size > 0);
+    standin_note_use(stream);
     const cudaError_t code = allocate(ptr, size);
     memPool->reserved += code == cudaSuccess ? (int64_t)size : 0;
     return code;

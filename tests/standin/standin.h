@@ -58,7 +58,22 @@ typedef struct standin_work {
 
 void standin_queue(cudaStream_t stream, standin_work *work);
 
-int cuCtxRecordEvent(void *context, cudaEvent_t event);
+/* graphs.c. One stream at a time may be capturing. */
+bool standin_is_capturing(cudaStream_t stream);
+/* Takes the work if that stream is capturing. */
+bool standin_captures(cudaStream_t stream, standin_work *work);
+/* These spoil a capture where CUDA would: any capture, one on a blocking stream if the stream is
+ * the legacy one, and any capture unless this thread's mode is relaxed. */
+void standin_spoil_capture(void);
+void standin_note_use(cudaStream_t stream);
+void standin_note_unsafe_call(void);
+
+bool standin_is_blocking(cudaStream_t stream);
+/* Whether the current context is the one from cuCtxCreate, which is GPU 0's second. */
+bool standin_in_other_context(void);
+
+int cuThreadExchangeStreamCaptureMode(int *mode);
+int cuStreamSynchronize(cudaStream_t stream);
 int cuPointerGetAttribute(void *value, int attribute, const void *address);
 
 /* A process may exit with sums of device arrays still queued. */
@@ -66,3 +81,4 @@ void standin_abandon_legacy_streams(void);
 
 /* Runs what is queued on the current GPU's legacy stream. */
 void standin_drain_legacy_stream(void);
+void standin_drain_every_stream(void);

@@ -6,11 +6,12 @@
 
 #include "standin.h"
 
-enum { MAX_STREAMS = 1024, LEGACY_STREAMS = 8 };
+enum { MAX_STREAMS = 1024, OTHER_CONTEXTS_STREAM = 8, LEGACY_STREAMS };
 
 struct CUstream_st {
     pthread_mutex_t lock;
     int gpu;
+    bool is_blocking;
     standin_work *queue;
     int64_t issued, done;
 };
@@ -18,7 +19,7 @@ struct CUstream_st {
 /* For each stream, how much of its work the event stands for. */
 struct CUevent_st {
     int64_t work[MAX_STREAMS];
-    bool is_timed;
+    bool is_timed, is_captured;
     int64_t recorded_ns;
 };
 
@@ -32,7 +33,7 @@ __attribute__((constructor)) static void set_up(void)
     seed = setting ? strtoull(setting, NULL, 10) : 0;
     for (int i = 0; i < MAX_STREAMS; i++) {
         pthread_mutex_init(&streams[i].lock, NULL);
-        streams[i].gpu = i;
+        streams[i].gpu = i % OTHER_CONTEXTS_STREAM;
     }
 }
 
@@ -70,8 +71,9 @@ static void drain(cudaStream_t stream, int64_t until, bool lost)
 
 static cudaStream_t resolve(cudaStream_t stream)
 {
+    standin_note_use(stream);
     if (!stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread)
-        return &streams[standin_current_gpu()];
+        return &streams[standin_in_other_context() ? OTHER_CONTEXTS_STREAM : standin_current_gpu()];
     REQUIRE(stream->gpu == standin_current_gpu());
     return stream;
 }
@@ -87,6 +89,8 @@ static int64_t pending_until(cudaStream_t stream)
 
 void standin_queue(cudaStream_t stream, standin_work *work)
 {
+    if (standin_captures(stream, work))
+        return;
     stream = resolve(stream);
     const bool frees = work->frees;
     if (!work->leader && !frees)
@@ -109,7 +113,18 @@ void standin_queue(cudaStream_t stream, standin_work *work)
 
 void standin_drain_legacy_stream(void)
 {
-    drain(resolve(NULL), INT64_MAX, false);
+    drain(resolve(cudaStreamPerThread), INT64_MAX, false);
+}
+
+void standin_drain_every_stream(void)
+{
+    for (int i = 0; i < stream_count; i++)
+        drain(&streams[i], INT64_MAX, false);
+}
+
+bool standin_is_blocking(cudaStream_t stream)
+{
+    return stream->is_blocking;
 }
 
 void standin_abandon_legacy_streams(void)
@@ -122,9 +137,10 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
 {
     RETURN_IF_FAILS(standin_call_in_context);
     const int index = stream_count++;
-    REQUIRE(index < MAX_STREAMS && flags == cudaStreamNonBlocking);
+    REQUIRE(index < MAX_STREAMS);
     pthread_mutex_lock(&streams[index].lock);
     streams[index].gpu = standin_current_gpu();
+    streams[index].is_blocking = flags != cudaStreamNonBlocking;
     pthread_mutex_unlock(&streams[index].lock);
     *pStream = &streams[index];
     return cudaSuccess;
@@ -133,8 +149,16 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
     const cudaError_t code = standin_call_in_context(__func__);
+    standin_note_unsafe_call();
+    if (standin_is_capturing(stream))
+        standin_spoil_capture();
     drain(resolve(stream), INT64_MAX, code != cudaSuccess);
     return code;
+}
+
+int cuStreamSynchronize(cudaStream_t stream)
+{
+    return cudaStreamSynchronize(stream);
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
@@ -157,6 +181,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event)
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
     RETURN_IF_FAILS(standin_call_in_context);
+    event->is_captured = standin_is_capturing(stream);
     if (event->is_timed) {
         drain(resolve(stream), INT64_MAX, false);
         event->recorded_ns = clock_ns();
@@ -173,18 +198,12 @@ cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
     return cudaSuccess;
 }
 
-int cuCtxRecordEvent(void *context, cudaEvent_t event)
-{
-    RETURN_IF_FAILS(standin_call_in_context);
-    REQUIRE(context != NULL);
-    for (int i = 0; i < stream_count; i++)
-        event->work[i] = pending_until(&streams[i]);
-    return 0;
-}
-
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
 {
     RETURN_IF_FAILS(standin_call_in_context);
+    standin_note_use(stream);
+    if (event->is_captured != standin_is_capturing(stream))
+        standin_spoil_capture();
     for (int i = 0; i < stream_count; i++) {
         if (event->work[i] == 0)
             continue;
@@ -208,6 +227,7 @@ cudaError_t cudaEventQuery(cudaEvent_t event)
 {
     const cudaError_t code = standin_call_in_context(__func__);
     bool pending = false;
+    standin_note_unsafe_call();
     for (int i = 0; i < stream_count; i++) {
         if (code != cudaSuccess)
             drain(&streams[i], event->work[i], true);
@@ -222,7 +242,7 @@ cudaError_t cudaDeviceSynchronize(void)
 {
     RETURN_IF_FAILS(standin_call_in_context);
     standin.device_waits++;
-    for (int i = 0; i < stream_count; i++)
-        drain(&streams[i], INT64_MAX, false);
+    standin_spoil_capture();
+    standin_drain_every_stream();
     return cudaSuccess;
 }

@@ -1,12 +1,28 @@
 /* Reads add's arguments. */
 #include "python/call/call.h"
 
-enum { OUT, DTYPE, CASTING, BLOCK, PER_THREAD, DEVICE, KEYWORDS };
+#include <numpy/arrayscalars.h>
+
+enum {
+    OUT,
+    DTYPE,
+    CASTING,
+    BLOCK,
+    PER_THREAD,
+    DEVICE,
+    ORDER,
+    SUBOK,
+    WHERE,
+    SIGNATURE,
+    SIG,
+    KEYWORDS
+};
 
 static int find_keyword(PyObject *name)
 {
-    static const char *const names[KEYWORDS] = {"out",   "dtype",      "casting",
-                                                "block", "per_thread", "device"};
+    static const char *const names[KEYWORDS] = {"out",        "dtype",     "casting", "block",
+                                                "per_thread", "device",    "order",   "subok",
+                                                "where",      "signature", "sig"};
     /* Names in source code are interned, so the first pass nearly always finds them. */
     static PyObject *interned[KEYWORDS];
     for (int i = 0; i < KEYWORDS; i++)
@@ -76,6 +92,18 @@ static int unwrap_out(PyObject **out, bool *keep_array)
     return 0;
 }
 
+static int read_ufunc_keywords(ga_arguments *arguments, PyObject *const given[KEYWORDS])
+{
+    PyObject *where = given[WHERE], *subok = given[SUBOK];
+    const bool has_mask = where && where != Py_True && where != PyArrayScalar_True;
+    arguments->for_numpy = has_mask || ga_unless_none(given[SIGNATURE]) || given[SIG];
+    arguments->subok = subok != Py_False;
+    arguments->order = NPY_KEEPORDER;
+    if (subok && !PyBool_Check(subok))
+        return ga_raise_wrong_type("subok must be a bool", subok);
+    return given[ORDER] && !PyArray_OrderConverter(given[ORDER], &arguments->order) ? -1 : 0;
+}
+
 int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssize_t positional,
                        PyObject *keywords)
 {
@@ -104,15 +132,34 @@ int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssiz
     arguments->per_thread = ga_unless_none(given[PER_THREAD]);
     arguments->device = ga_unless_none(given[DEVICE]);
     arguments->keep_array = false;
+    arguments->keywords = keywords;
+    arguments->keyword_values = values + positional;
+    if (read_ufunc_keywords(arguments, given) < 0)
+        return -1;
     if (positional == 2 && given[OUT] && unwrap_out(&given[OUT], &arguments->keep_array) < 0)
         return -1;
     arguments->operand[GA_OUT] = ga_unless_none(given[OUT]);
     return ga_read_launch(&arguments->options, arguments->block, arguments->per_thread);
 }
 
+PyObject *ga_arguments_keywords(const ga_arguments *arguments)
+{
+    PyObject *dict = PyDict_New();
+    for (Py_ssize_t i = 0; dict && arguments->keywords && i < PyTuple_Size(arguments->keywords);
+         i++) {
+        PyObject *name = PyTuple_GetItem(arguments->keywords, i);
+        if (find_keyword(name) != OUT &&
+            PyDict_SetItem(dict, name, arguments->keyword_values[i]) < 0)
+            Py_CLEAR(dict);
+    }
+    return dict;
+}
+
 int ga_note_operands(const ga_arguments *arguments)
 {
     PyObject *const *given = arguments->operand;
+    if (!given[GA_B])
+        return -1;
     PyObject *type = NULL, *value = NULL, *traceback = NULL;
     PyErr_Fetch(&type, &value, &traceback);
     PyErr_NormalizeException(&type, &value, &traceback);

@@ -1,8 +1,6 @@
 /* Broadcasts the operands, and describes their sum as a problem: pointers, strides and dtypes. */
 #include "python/call/call.h"
 
-#include <string.h>
-
 /* For C-ordered arrays of one shape, and scalars, setting up NumPy's iterator would cost more than
  * a small add. This gives the operand whose shape is the result's, or NULL for any other sum. */
 static PyArrayObject *common_shape(PyArrayObject *const arrays[GA_OPERANDS])
@@ -19,10 +17,12 @@ static PyArrayObject *common_shape(PyArrayObject *const arrays[GA_OPERANDS])
     return model;
 }
 
-int ga_broadcast(ga_layout *layout, PyArrayObject *const arrays[GA_OPERANDS], ga_dtype dtype)
+int ga_broadcast(ga_layout *layout, PyArrayObject *const arrays[GA_OPERANDS], ga_dtype dtype,
+                 NPY_ORDER order)
 {
     PyArrayObject *given[] = {arrays[GA_A], arrays[arrays[GA_B] ? GA_B : GA_A], arrays[GA_OUT]};
-    PyArrayObject *model = common_shape(given);
+    PyArrayObject *model =
+        order == NPY_KEEPORDER || order == NPY_CORDER ? common_shape(given) : NULL;
     if (model) {
         layout->ndim = PyArray_NDIM(model);
         for (int i = 0; i < layout->ndim; i++)
@@ -35,7 +35,7 @@ int ga_broadcast(ga_layout *layout, PyArrayObject *const arrays[GA_OPERANDS], ga
     NpyIter *iterator =
         NpyIter_MultiNew(given[GA_OUT] ? 3 : 2, given,
                          NPY_ITER_ZEROSIZE_OK | NPY_ITER_MULTI_INDEX | NPY_ITER_DONT_NEGATE_STRIDES,
-                         NPY_KEEPORDER, NPY_NO_CASTING, uses, NULL);
+                         order, NPY_NO_CASTING, uses, NULL);
     if (!iterator)
         return -1;
     layout->ndim = NpyIter_GetNDim(iterator);
@@ -74,11 +74,11 @@ void ga_problem_of(ga_problem *problem, const ga_layout *layout,
         PyArrayObject *array = arrays[which];
         if (!array)
             continue;
-        const bool on_gpu = ga_is_on_gpu(&imported[which]);
         problem->operand[which] = (ga_operand){
             .data = PyArray_BYTES(array),
-            .dtype = on_gpu ? imported[which].array.dtype : ga_dtype_of(PyArray_DESCR(array)),
-            .space = on_gpu ? GA_DEVICE : GA_PAGEABLE,
+            .dtype = imported[which].array.dtype == GA_BFLOAT16 ? GA_BFLOAT16
+                                                                : ga_dtype_of(PyArray_DESCR(array)),
+            .space = ga_is_on_gpu(&imported[which]) ? GA_DEVICE : GA_PAGEABLE,
             .swapped = PyArray_ISBYTESWAPPED(array),
         };
         for (int i = 0; i < problem->ndim; i++) {
@@ -89,38 +89,56 @@ void ga_problem_of(ga_problem *problem, const ga_layout *layout,
     }
 }
 
-static bool is_one_value(const ga_problem *problem, int which)
+static bool is_host_scalar(const ga_problem *problem, int which)
 {
     for (int i = 0; i < problem->ndim; i++)
         if (problem->axis[i].stride[which] != 0)
             return false;
-    return true;
+    return ga_problem_is_on_host(problem, which);
+}
+
+/* Gives the floating-point flags. */
+static unsigned cast_scalar(ga_operand scalar, ga_dtype dtype, char *value)
+{
+    ga_problem copy;
+    copy.dtype = dtype;
+    copy.ndim = 0;
+    copy.operand[GA_A] = scalar;
+    ga_problem_as_copy(&copy, GA_A, value, GA_PAGEABLE);
+    return ga_copy(&copy, false);
+}
+
+/* A bfloat16 is the top half of a float32. */
+static bool fits_bfloat16(ga_operand scalar)
+{
+    uint32_t bits = 0;
+    cast_scalar(scalar, GA_FLOAT32, (char *)&bits);
+    return (bits & 0xffff) == 0;
 }
 
 /* A host input of one value travels as a kernel's argument, in the sum's dtype. */
-static void take_scalar(ga_request *request, int which)
+static void take_scalars(ga_request *request)
 {
-    ga_problem *problem = &request->problem, copy;
-    char *value = request->scalars[which];
-    copy.dtype = problem->dtype == GA_BFLOAT16 ? GA_FLOAT32 : problem->dtype;
-    copy.ndim = 0;
-    copy.operand[GA_A] = problem->operand[which];
-    ga_problem_as_copy(&copy, GA_A, value, GA_PAGEABLE);
-    request->fp_flags |= ga_copy(&copy, false);
-
-    /* A bfloat16 is the top half of a float32. A scalar that needs the other half too would be
-     * rounded twice, so that sum is computed in float32. */
-    if (problem->dtype == GA_BFLOAT16) {
-        uint32_t bits = 0;
-        memcpy(&bits, value, sizeof bits);
-        request->arguments.options.rounds_to_bfloat16 = (bits & 0xffff) != 0;
-        if (request->arguments.options.rounds_to_bfloat16)
+    ga_problem *problem = &request->problem;
+    ga_arguments *arguments = &request->arguments;
+    /* As in PyTorch, x + 0.1 is rounded to bfloat16 only once, so it is computed in float32. But
+     * dtype= casts each input first. */
+    for (int which = GA_A; which <= GA_B && arguments->operand[GA_B] && !arguments->dtype;
+         which++) {
+        if (problem->dtype == GA_BFLOAT16 && is_host_scalar(problem, which) &&
+            !fits_bfloat16(problem->operand[which])) {
             problem->dtype = GA_FLOAT32;
-        else
-            memcpy(value, &(uint16_t){bits >> 16}, sizeof(uint16_t));
+            arguments->options.rounds_to_bfloat16 = true;
+        }
     }
-    problem->operand[which] =
-        (ga_operand){.data = value, .dtype = problem->dtype, .space = GA_SCALAR};
+    for (int which = GA_A; which <= GA_B; which++) {
+        if (!is_host_scalar(problem, which))
+            continue;
+        char *value = request->scalars[which];
+        request->fp_flags |= cast_scalar(problem->operand[which], problem->dtype, value);
+        problem->operand[which] =
+            (ga_operand){.data = value, .dtype = problem->dtype, .space = GA_SCALAR};
+    }
 }
 
 int ga_build_problem(ga_request *request)
@@ -129,15 +147,16 @@ int ga_build_problem(ga_request *request)
     ga_problem *problem = &request->problem;
     request->fp_flags = 0;
     request->arguments.options.out_is_new = !operands->array[GA_OUT];
+    /* The result stays on the GPU. Only a library that is stream-ordered allocates its own. */
+    const ga_imported *first = &operands->imported[operands->first_on_gpu];
     if (operands->on_gpu && !operands->array[GA_OUT])
-        operands->imported[GA_OUT].stream = GA_LEGACY_STREAM; /* the result stays on the GPU */
+        operands->imported[GA_OUT].stream =
+            first->sync == GA_STREAM_ORDERED ? first->stream : GA_LEGACY_STREAM;
     ga_problem_of(problem, &request->layout, operands->array, operands->imported, operands->dtype);
     if (!operands->on_gpu || ga_problem_size(problem) == 0)
         return 0;
 
-    for (int which = GA_A; which <= GA_B; which++)
-        if (ga_problem_is_on_host(problem, which) && is_one_value(problem, which))
-            take_scalar(request, which);
+    take_scalars(request);
     for (int i = 0; i < problem->ndim && problem->operand[GA_OUT].space == GA_DEVICE; i++) {
         if (problem->axis[i].extent > 1 && problem->axis[i].stride[GA_OUT] == 0) {
             PyErr_Format(

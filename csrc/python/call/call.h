@@ -5,13 +5,17 @@
 
 /* Every reference is borrowed, and NULL for an argument that is absent or None. */
 typedef struct {
-    PyObject *operand[GA_OPERANDS];
+    PyObject *operand[GA_OPERANDS]; /* with no b, the call copies a to out */
     PyObject *dtype;
     PyObject *casting;
     PyObject *block, *per_thread;
     PyObject *device;
+    NPY_ORDER order;
+    bool subok;
     bool keep_array; /* out=... asks for a 0-d array, where a scalar would come back */
+    bool for_numpy;  /* there is a mask or a signature */
     ga_options options;
+    PyObject *keywords, *const *keyword_values; /* as they were given */
 } ga_arguments;
 
 /* Every reference is owned. */
@@ -23,7 +27,9 @@ typedef struct {
     PyArray_Descr *descr; /* of the sum */
     ga_dtype dtype;       /* the same, unless it is bfloat16 */
     bool needs_wrap;      /* an operand is of a class that may want the result to be one too */
-    bool for_numpy;       /* only NumPy can add these, and the fields above mean nothing */
+    /* If either of these is set, the fields above mean nothing. */
+    bool for_numpy;    /* only NumPy can add these */
+    bool for_operator; /* PyTorch is recording the call */
 } ga_operands;
 
 typedef struct {
@@ -39,30 +45,37 @@ typedef struct {
 /* arguments.c */
 int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssize_t positional,
                        PyObject *keywords);
+/* The keywords that were given, except out, as a new dict. */
+PyObject *ga_arguments_keywords(const ga_arguments *arguments);
 /* Either may be NULL. */
 int ga_read_launch(ga_options *options, PyObject *block, PyObject *per_thread);
 /* Adds a note that shows every operand to the exception that is set, and gives -1. */
 int ga_note_operands(const ga_arguments *arguments);
 
-/* promotion.c: each of `types` is a dtype, or a weak Python scalar, or NULL for no out. Gives the
- * dtypes to store a and b in and the sum's, as a tuple, or raises what NumPy would. */
-PyObject *ga_resolve_dtypes(PyObject *const types[GA_OPERANDS], const ga_arguments *arguments);
+/* promotion.c: each of `types` is a dtype, ga_py.bfloat16, a weak Python scalar, or NULL for no
+ * out. Gives the dtypes to store a and b in and the sum's, as a tuple, or raises what NumPy would.
+ */
+PyObject *ga_resolve_dtypes(PyObject *const types[GA_OPERANDS], PyObject *dtype, PyObject *casting);
 
 /* operands.c. Start from zeroed operands, and release them whatever happens. */
-int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_access to_out);
+int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_purpose purpose);
 /* The GPU that holds the device operands, or GA_ANY_GPU. ValueError if they are on two. */
 int ga_operands_find_gpu(const ga_operands *operands, int *gpu);
 void ga_operands_release(ga_operands *operands);
 
 /* build_problem.c. A NULL out is a new result, and a NULL b makes the problem a copy of a. */
 /* Checks that the shapes broadcast, and finds the layout that NumPy would give the result. */
-int ga_broadcast(ga_layout *layout, PyArrayObject *const arrays[GA_OPERANDS], ga_dtype dtype);
+int ga_broadcast(ga_layout *layout, PyArrayObject *const arrays[GA_OPERANDS], ga_dtype dtype,
+                 NPY_ORDER order);
 void ga_problem_of(ga_problem *problem, const ga_layout *layout,
                    PyArrayObject *const arrays[GA_OPERANDS],
                    const ga_imported imported[GA_OPERANDS], ga_dtype dtype);
 /* Gives out the strides of a new result's layout. */
 void ga_set_out_strides(ga_problem *problem, const ga_layout *layout);
 int ga_build_problem(ga_request *request);
+
+/* graphs.c: if a CUDA graph is being captured, makes the sum a part of it or else raises. */
+int ga_join_capture(ga_request *request);
 
 /* result.c: allocates the result and gives the problem its address; and later takes the reference
  * to it, and gives what add must return. */
@@ -76,14 +89,15 @@ int ga_run(ga_plan *plan, const ga_imported imported[GA_OPERANDS], int gpu, unsi
            int64_t *five_steps_ns);
 
 /* add.c */
-/* All that add and explain share. The operands must be released, whatever this returns. */
-int ga_prepare(ga_request *request, PyObject *const *values, Py_ssize_t positional,
-               PyObject *keywords, ga_access to_out);
-/* Hands operands that only NumPy or Dask can add to that function of the package's delegates. */
+/* What add and explain share, once the arguments are read. It chooses no device. The operands must
+ * be released, whatever this returns. */
+int ga_prepare(ga_request *request, ga_purpose purpose);
+int ga_choose_device(ga_request *request);
+/* Hands operands that gpuadd does not add itself to that function of the package's delegates. */
 PyObject *ga_delegate(const ga_request *request, const char *function);
-/* The last two are for trace and profile, and may be NULL. */
-PyObject *ga_add(PyObject *const *values, Py_ssize_t positional, PyObject *keywords, void *records,
-                 int64_t *five_steps_ns);
+/* All of a call whose arguments are read. The last is for profile, and may be NULL. */
+PyObject *ga_add(ga_request *request, ga_purpose purpose, int64_t *five_steps_ns);
 
-ga_fast_function ga_py_add, ga_py_explain, ga_py_add_traced, ga_py_time_steps;
-ga_function ga_py_plan, ga_py_time_on_gpu, ga_py_upload, ga_py_copy_on_gpu, ga_py_to_host;
+ga_fast_function ga_py_add, ga_py_add_directly, ga_py_explain, ga_py_add_traced, ga_py_time_steps;
+ga_function ga_py_plan, ga_py_time_on_gpu;
+ga_function ga_py_upload, ga_py_copy_on_gpu, ga_py_to_host, ga_py_assign;

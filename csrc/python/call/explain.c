@@ -105,13 +105,17 @@ PyObject *ga_py_explain(PyObject *Py_UNUSED(module), PyObject *const *values, Py
     if (positional == 0)
         return PyErr_Format(PyExc_TypeError, "whether the GPU is of the catalogue comes first");
     ga_request request;
+    if (ga_arguments_parse(&request.arguments, values + 1, positional - 1, keywords) < 0)
+        return NULL;
+    const bool for_catalogue = values[0] == Py_True;
     PyObject *result = NULL;
-    if (ga_prepare(&request, values + 1, positional - 1, keywords, GA_CHECK_WRITEABLE) == 0) {
-        if (values[0] == Py_True)
+    if (ga_prepare(&request, GA_TO_ADD_DIRECTLY) == 0) {
+        if (for_catalogue)
             request.device = (ga_device){.asked = GA_ASKED_GPU, .gpu = GA_ANY_GPU};
-        result = request.operands.for_numpy
-                     ? ga_delegate(&request, "explain")
-                     : describe(&request.problem, &request.arguments.options, request.device.gpu);
+        if (request.operands.for_numpy)
+            result = ga_delegate(&request, "explain");
+        else if (for_catalogue || ga_choose_device(&request) == 0)
+            result = describe(&request.problem, &request.arguments.options, request.device.gpu);
     }
     ga_operands_release(&request.operands);
     return result;

@@ -7,16 +7,21 @@ PyObject *ga_py_add_traced(PyObject *Py_UNUSED(module), PyObject *const *values,
     if (positional == 0)
         return PyErr_Format(PyExc_TypeError, "the records' address comes first");
     void *records = PyLong_AsVoidPtr(values[0]);
-    if (PyErr_Occurred())
+    ga_request request;
+    if (PyErr_Occurred() ||
+        ga_arguments_parse(&request.arguments, values + 1, positional - 1, keywords) < 0)
         return NULL;
-    return ga_add(values + 1, positional - 1, keywords, records, NULL);
+    request.arguments.options.records = records;
+    return ga_add(&request, GA_TO_ADD, NULL);
 }
 
 PyObject *ga_py_time_steps(PyObject *Py_UNUSED(module), PyObject *const *values,
                            Py_ssize_t positional, PyObject *keywords)
 {
     int64_t ns[5] = {0};
-    if (ga_discard(ga_add(values, positional, keywords, NULL, ns)) < 0)
+    ga_request request;
+    if (ga_arguments_parse(&request.arguments, values, positional, keywords) < 0 ||
+        ga_discard(ga_add(&request, GA_TO_ADD, ns)) < 0)
         return NULL;
     return Py_BuildValue("lllll", ns[0], ns[1], ns[2], ns[3], ns[4]);
 }

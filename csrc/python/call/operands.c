@@ -14,12 +14,13 @@ static bool is_plain(PyObject *object)
 }
 
 static int import_device_arrays(ga_operands *operands, PyObject *const given[GA_OPERANDS],
-                                ga_access to_out)
+                                ga_purpose purpose)
 {
-    for (int which = GA_OUT; which >= 0; which--) {
+    ga_importing importing = {.purpose = purpose};
+    for (int which = GA_OUT; which >= 0 && !importing.for_operator; which--) {
         ga_imported *imported = &operands->imported[which];
-        if (!is_plain(given[which]) &&
-            ga_import(imported, given[which], which == GA_OUT ? to_out : GA_READ) < 0)
+        importing.writing = which == GA_OUT;
+        if (!is_plain(given[which]) && ga_import(imported, given[which], &importing) < 0)
             return -1;
         if (imported->array.meta) {
             operands->array[which] = (PyArrayObject *)Py_NewRef((PyObject *)imported->array.meta);
@@ -27,6 +28,7 @@ static int import_device_arrays(ga_operands *operands, PyObject *const given[GA_
             operands->first_on_gpu = which;
         }
     }
+    operands->for_operator = importing.for_operator;
     return 0;
 }
 
@@ -47,15 +49,31 @@ static int look_for_protocols(ga_operands *operands, PyObject *const given[GA_OP
     return 0;
 }
 
-static PyArrayObject *to_array(PyObject *object)
+static int read_host_array(ga_operands *operands, int which, PyObject *object)
 {
-    return (PyArrayObject *)(PyArray_Check(object) ? Py_NewRef(object) : PyArray_FROM_O(object));
+    const bool is_array = PyArray_Check(object);
+    const bool has_own_dtype =
+        is_array ? ga_dtype_of(PyArray_DESCR((PyArrayObject *)object)) != GA_DTYPES
+                 : is_plain(object);
+    if (has_own_dtype || !operands->on_gpu) {
+        operands->array[which] =
+            (PyArrayObject *)(is_array ? Py_NewRef(object) : PyArray_FROM_O(object));
+        return operands->array[which] ? 0 : -1;
+    }
+    PyObject *pair = PyObject_CallMethod(ga_py.dtypes, "as_host_array", "(O)", object);
+    if (!pair)
+        return -1;
+    operands->array[which] = (PyArrayObject *)Py_NewRef(PyTuple_GetItem(pair, 0));
+    if (PyTuple_GetItem(pair, 1) == Py_True)
+        operands->imported[which].array.dtype = GA_BFLOAT16;
+    Py_DECREF(pair);
+    return 0;
 }
 
 static int read_out(ga_operands *operands, PyObject *out)
 {
-    if (PyArray_Check(out))
-        operands->array[GA_OUT] = to_array(out);
+    if (PyArray_Check(out) && read_host_array(operands, GA_OUT, out) < 0)
+        return -1;
     if (!operands->array[GA_OUT])
         return ga_raise_wrong_type("out must be a NumPy array or an array on a GPU", out);
     return PyArray_FailUnlessWriteable(operands->array[GA_OUT], "output array");
@@ -67,7 +85,8 @@ static PyArray_Descr *storage_for(PyArray_Descr *dtype, const ga_operands *opera
 {
     const bool stays_on_gpu =
         operands->on_gpu && (!operands->array[GA_OUT] || ga_is_on_gpu(&operands->imported[GA_OUT]));
-    if (stays_on_gpu && !PyDataType_ISINTEGER(dtype) && !PyDataType_ISBOOL(dtype))
+    if ((stays_on_gpu || operands->dtype == GA_BFLOAT16) && !PyDataType_ISINTEGER(dtype) &&
+        !PyDataType_ISBOOL(dtype))
         return ga_descr_of(PyDataType_ISCOMPLEX(dtype) ? GA_COMPLEX128 : GA_FLOAT64);
     return (PyArray_Descr *)Py_NewRef((PyObject *)dtype);
 }
@@ -101,32 +120,13 @@ static int warn_if_imaginary_is_lost(const ga_operands *operands)
     return 0;
 }
 
-static bool is_bfloat16(const ga_operands *operands, int which)
-{
-    return ga_is_on_gpu(&operands->imported[which]) &&
-           operands->imported[which].array.dtype == GA_BFLOAT16;
-}
-
-/* bfloat16 promotes as float32 does, except beside itself and what it can always hold. */
-static bool stays_bfloat16(const ga_operands *operands, const ga_arguments *arguments)
-{
-    if (!is_bfloat16(operands, GA_A) && !is_bfloat16(operands, GA_B))
-        return false;
-    const int other = is_bfloat16(operands, GA_A) ? GA_B : GA_A;
-    if (!operands->array[other])
-        return !PyComplex_CheckExact(arguments->operand[other]);
-    return is_bfloat16(operands, other) ||
-           ga_dtype_of(PyArray_DESCR(operands->array[other])) <= GA_UINT8;
-}
-
-static int promote(ga_operands *operands, const ga_arguments *arguments, bool as_bfloat16)
+static int promote(ga_operands *operands, const ga_arguments *arguments, PyObject *dtype)
 {
     PyObject *types[GA_OPERANDS] = {NULL};
     for (int which = 0; which < GA_OPERANDS; which++) {
         PyArrayObject *array = operands->array[which];
-        if (is_bfloat16(operands, which) && (which != GA_OUT || as_bfloat16)) {
-            types[which] = (PyObject *)ga_descr_of(GA_FLOAT32);
-            Py_DECREF(types[which]); /* NumPy keeps its built-in dtypes alive */
+        if (operands->imported[which].array.dtype == GA_BFLOAT16) {
+            types[which] = ga_py.bfloat16;
         } else if (array) {
             types[which] = (PyObject *)PyArray_DESCR(array);
             operands->for_numpy |= ga_dtype_of(PyArray_DESCR(array)) == GA_DTYPES;
@@ -134,11 +134,13 @@ static int promote(ga_operands *operands, const ga_arguments *arguments, bool as
             types[which] = arguments->operand[which];
         }
     }
-    PyObject *dtypes = ga_resolve_dtypes(types, arguments);
+    PyObject *dtypes = ga_resolve_dtypes(types, dtype, arguments->casting);
     if (!dtypes)
         return ga_note_operands(arguments);
-    operands->descr = (PyArray_Descr *)Py_NewRef(PyTuple_GetItem(dtypes, GA_OUT));
-    operands->dtype = as_bfloat16 ? GA_BFLOAT16 : ga_dtype_of(operands->descr);
+    PyObject *total = PyTuple_GetItem(dtypes, GA_OUT);
+    const bool is_bfloat16 = total == ga_py.bfloat16;
+    operands->descr = is_bfloat16 ? ga_descr_of(GA_BFLOAT16) : (PyArray_Descr *)Py_NewRef(total);
+    operands->dtype = is_bfloat16 ? GA_BFLOAT16 : ga_dtype_of(operands->descr);
     operands->for_numpy |= operands->dtype == GA_DTYPES;
     const int result =
         operands->for_numpy ? 0 : store_weak_scalars(operands, arguments->operand, dtypes);
@@ -148,24 +150,28 @@ static int promote(ga_operands *operands, const ga_arguments *arguments, bool as
 
 static int find_sum_type(ga_operands *operands, const ga_arguments *arguments)
 {
-    if (!operands->on_gpu || !arguments->dtype)
-        return promote(operands, arguments, stays_bfloat16(operands, arguments));
-    PyObject *named = PyObject_CallMethod(ga_py.ufunc, "names_bfloat16", "(O)", arguments->dtype);
-    if (!named)
-        return -1;
-    ga_arguments for_numpy = *arguments;
-    const bool as_bfloat16 = named == Py_True;
-    Py_DECREF(named);
-    if (as_bfloat16)
-        for_numpy.dtype = (PyObject *)&PyFloatArrType_Type;
-    return promote(operands, &for_numpy, as_bfloat16);
+    if (!arguments->operand[GA_B]) {
+        operands->dtype = operands->imported[GA_OUT].array.dtype;
+        operands->descr = ga_descr_of(operands->dtype);
+        return 0;
+    }
+    if (!arguments->dtype || !(operands->on_gpu || operands->needs_wrap))
+        return promote(operands, arguments, arguments->dtype);
+    PyObject *dtype =
+        PyObject_CallMethod(ga_py.dtypes, "read", "Oi", arguments->dtype, operands->on_gpu);
+    const int result = dtype ? promote(operands, arguments, dtype) : -1;
+    Py_XDECREF(dtype);
+    return result;
 }
 
-int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_access to_out)
+int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_purpose purpose)
 {
     PyObject *const *given = arguments->operand;
-    if (import_device_arrays(operands, given, to_out) < 0)
+    if (import_device_arrays(operands, given, purpose) < 0)
         return ga_note_operands(arguments);
+    if (operands->for_operator)
+        return 0;
+    operands->for_numpy = arguments->for_numpy;
     if (look_for_protocols(operands, given) < 0)
         return -1;
     if (operands->for_numpy)
@@ -173,13 +179,10 @@ int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_ac
 
     if (given[GA_OUT] && read_out(operands, given[GA_OUT]) < 0)
         return -1;
-    for (int which = GA_A; which <= GA_B; which++) {
-        if (is_weak_scalar(given[which]) || operands->array[which])
-            continue;
-        operands->array[which] = to_array(given[which]);
-        if (!operands->array[which])
+    for (int which = GA_A; which <= GA_B; which++)
+        if (given[which] && !is_weak_scalar(given[which]) && !operands->array[which] &&
+            read_host_array(operands, which, given[which]) < 0)
             return -1;
-    }
     if (find_sum_type(operands, arguments) < 0)
         return -1;
     return operands->for_numpy ? 0 : warn_if_imaginary_is_lost(operands);

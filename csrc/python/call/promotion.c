@@ -6,13 +6,15 @@ static int64_t type_code(PyObject *type)
 {
     if (!type)
         return 0;
+    if (type == ga_py.bfloat16)
+        return 4;
     if (!PyArray_DescrCheck(type))
         return PyLong_CheckExact(type) ? 1 : PyFloat_CheckExact(type) ? 2 : 3;
     PyArray_Descr *descr = (PyArray_Descr *)type;
     if (ga_dtype_of(descr) == GA_DTYPES || PyDataType_METADATA(descr) ||
         PyDataType_HASFIELDS(descr))
         return -1;
-    return 4 + 2 * descr->type_num + !PyArray_ISNBO(descr->byteorder);
+    return 5 + 2 * descr->type_num + !PyArray_ISNBO(descr->byteorder);
 }
 
 /* Negative if the answer cannot be kept. */
@@ -30,25 +32,24 @@ static int64_t question_code(PyObject *const types[GA_OPERANDS], PyObject *dtype
     return code;
 }
 
-static PyObject *ask_numpy(PyObject *const types[GA_OPERANDS], const ga_arguments *arguments)
+static PyObject *ask_numpy(PyObject *const types[GA_OPERANDS], PyObject *dtype, PyObject *casting)
 {
-    return PyObject_CallMethod(ga_py.ufunc, "resolve_dtypes", arguments->casting ? "OOOOO" : "OOOO",
-                               types[GA_A], types[GA_B], ga_or_none(types[GA_OUT]),
-                               ga_or_none(arguments->dtype), arguments->casting);
+    return PyObject_CallMethod(ga_py.dtypes, "resolve", casting ? "OOOOO" : "OOOO", types[GA_A],
+                               types[GA_B], ga_or_none(types[GA_OUT]), ga_or_none(dtype), casting);
 }
 
-PyObject *ga_resolve_dtypes(PyObject *const types[GA_OPERANDS], const ga_arguments *arguments)
+PyObject *ga_resolve_dtypes(PyObject *const types[GA_OPERANDS], PyObject *dtype, PyObject *casting)
 {
-    NPY_CASTING casting = NPY_SAME_KIND_CASTING;
-    if (arguments->casting && !PyArray_CastingConverter(arguments->casting, &casting))
+    NPY_CASTING rule = NPY_SAME_KIND_CASTING;
+    if (casting && !PyArray_CastingConverter(casting, &rule))
         return NULL;
-    PyArray_Descr *dtype = NULL;
-    if (arguments->dtype && !PyArray_DescrConverter(arguments->dtype, &dtype))
+    PyArray_Descr *descr = NULL;
+    if (dtype && dtype != ga_py.bfloat16 && !PyArray_DescrConverter(dtype, &descr))
         return NULL;
-    const int64_t code = question_code(types, (PyObject *)dtype, casting);
-    Py_XDECREF((PyObject *)dtype);
+    const int64_t code = question_code(types, descr ? (PyObject *)descr : dtype, rule);
+    Py_XDECREF((PyObject *)descr);
     if (code < 0)
-        return ask_numpy(types, arguments);
+        return ask_numpy(types, dtype, casting);
 
     /* A loop asks the same question each time, so the last answer is kept in front of the rest. */
     static PyObject *answers, *last_answer;
@@ -61,7 +62,7 @@ PyObject *ga_resolve_dtypes(PyObject *const types[GA_OPERANDS], const ga_argumen
         return NULL;
     PyObject *answer = Py_XNewRef(PyDict_GetItem(answers, key));
     if (!answer) {
-        answer = ask_numpy(types, arguments);
+        answer = ask_numpy(types, dtype, casting);
         if (answer && PyDict_SetItem(answers, key, answer) < 0)
             Py_CLEAR(answer);
     }

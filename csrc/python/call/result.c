@@ -2,20 +2,13 @@
 #include "python/call/call.h"
 
 /* The library gives (array, address), or else the order of a DeviceArray to make: "K" or "C". */
-static PyObject *new_device_result(ga_request *request, char **data)
+static PyObject *ask_library(ga_request *request, char **data)
 {
     ga_operands *operands = &request->operands;
     ga_layout *layout = &request->layout;
     const ga_imported *first = &operands->imported[operands->first_on_gpu];
     PyObject *model = request->arguments.operand[operands->first_on_gpu];
-    if (!first->library)
-        return ga_device_array_new(request->device.gpu, operands->dtype, layout, data);
-
-    ga_stream *stream = &operands->imported[GA_OUT].stream;
-    *stream = first->stream;
-    PyObject *result = first->array.dtype == operands->dtype
-                           ? ga_new_tensor(model, &first->array, layout, data)
-                           : NULL;
+    PyObject *result = ga_new_tensor(first, operands->dtype, layout, data);
     if (result)
         return result;
     PyObject *answer = PyObject_CallMethod(first->library, "empty", "ONNs", model,
@@ -29,10 +22,24 @@ static PyObject *new_device_result(ga_request *request, char **data)
         if (PyUnicode_CompareWithASCIIString(answer, "C") == 0)
             ga_set_c_strides(layout, operands->dtype);
         ga_set_out_strides(&request->problem, layout);
-        *stream = GA_LEGACY_STREAM;
         result = ga_device_array_new(request->device.gpu, operands->dtype, layout, data);
     }
     Py_XDECREF(answer);
+    return result;
+}
+
+static PyObject *new_device_result(ga_request *request, char **data)
+{
+    const ga_operands *operands = &request->operands;
+    if (!operands->imported[operands->first_on_gpu].library)
+        return ga_device_array_new(request->device.gpu, operands->dtype, &request->layout, data);
+    PyObject *result = NULL;
+    GA_WITH_RELAXED_CAPTURE(result = ask_library(request, data));
+    if (!result && PyErr_ExceptionMatches(PyExc_MemoryError)) {
+        PyErr_Clear();
+        GA_WITHOUT_GIL(ga_gpu_empty_cache()); /* which may be what fills the GPU */
+        GA_WITH_RELAXED_CAPTURE(result = ask_library(request, data));
+    }
     return result;
 }
 
@@ -63,7 +70,7 @@ PyObject *ga_result_wrap(const ga_request *request, PyObject *result)
     }
     const bool as_scalar =
         request->layout.ndim == 0 && !given[GA_OUT] && !request->arguments.keep_array;
-    if (operands->needs_wrap)
+    if (operands->needs_wrap && (request->arguments.subok || given[GA_OUT]))
         return PyObject_CallMethod(ga_py.ufunc, "wrap", "NOOOO", result,
                                    as_scalar ? Py_True : Py_False, given[GA_A], given[GA_B],
                                    ga_or_none(given[GA_OUT]));

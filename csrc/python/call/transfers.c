@@ -1,4 +1,4 @@
-/* to_device and to_host: copies of whole arrays, which are planned and run as a sum is. */
+/* to_device, to_host and assignment: copies, which are planned and run as a sum is. */
 #include "python/call/call.h"
 
 /* Into a new array. Both sides have that dtype, whatever they pose as. */
@@ -9,7 +9,8 @@ static PyObject *copy(PyArrayObject *from, ga_imported imported[GA_OPERANDS], ga
     ga_layout layout;
     ga_problem problem;
     ga_plan plan;
-    if (ga_settings_load() < 0 || ga_broadcast(&layout, arrays, dtype) < 0)
+    if (ga_settings_load() < 0 || ga_broadcast(&layout, arrays, dtype, NPY_KEEPORDER) < 0 ||
+        ga_require_legacy_stream(gpu) < 0)
         return NULL;
     imported[GA_OUT].stream = to_host ? NULL : GA_LEGACY_STREAM;
     ga_problem_of(&problem, &layout, arrays, imported, dtype);
@@ -20,10 +21,11 @@ static PyObject *copy(PyArrayObject *from, ga_imported imported[GA_OPERANDS], ga
                              : ga_device_array_new(gpu, dtype, &layout, data);
     if (made && to_host)
         *data = PyArray_BYTES((PyArrayObject *)made);
-    if (made &&
-        (ga_plan_for(&plan, &problem, &(ga_options){0}, gpu) < 0 ||
-         ga_run(&plan, imported, gpu, NULL, NULL) < 0 || (to_host && ga_release_finished() < 0)))
+    if (made && (ga_plan_for(&plan, &problem, &(ga_options){.out_is_new = true}, gpu) < 0 ||
+                 ga_run(&plan, imported, gpu, NULL, NULL) < 0))
         Py_CLEAR(made);
+    if (made && to_host)
+        ga_release_finished();
     return made;
 }
 
@@ -44,6 +46,14 @@ PyObject *ga_py_upload(PyObject *Py_UNUSED(module), PyObject *arguments)
     return copy(array, (ga_imported[GA_OPERANDS]){0}, dtype, device.gpu, false);
 }
 
+static int require_no_capture(const ga_imported imported[GA_OPERANDS], int gpu)
+{
+    ga_stream capturing = NULL;
+    if (ga_find_capture(imported, gpu, &capturing) < 0)
+        return -1;
+    return capturing ? ga_refuse_capture("a DeviceArray", "cannot be a part of one") : 0;
+}
+
 /* Gives None if the source is on the host. */
 static PyObject *copy_from_gpu(PyObject *source, bool to_host)
 {
@@ -51,10 +61,11 @@ static PyObject *copy_from_gpu(PyObject *source, bool to_host)
     const ga_gpu_array *array = &imported[GA_A].array;
     ga_device device;
     PyObject *result = NULL;
-    if (ga_import(&imported[GA_A], source, GA_READ) == 0) {
+    if (ga_import(&imported[GA_A], source, &(ga_importing){.purpose = GA_TO_COPY}) == 0) {
         if (!array->meta)
             result = Py_NewRef(Py_None);
-        else if (ga_device_choose_gpu(&device, NULL, array->gpu) == 0)
+        else if (ga_device_choose_gpu(&device, NULL, array->gpu) == 0 &&
+                 (to_host || require_no_capture(imported, device.gpu) == 0))
             result = copy(array->meta, imported, array->dtype, device.gpu, to_host);
     }
     ga_imported_clear(&imported[GA_A]);
@@ -69,4 +80,13 @@ PyObject *ga_py_copy_on_gpu(PyObject *Py_UNUSED(module), PyObject *source)
 PyObject *ga_py_to_host(PyObject *Py_UNUSED(module), PyObject *array)
 {
     return copy_from_gpu(array, true);
+}
+
+PyObject *ga_py_assign(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    ga_request request = {.arguments = {.order = NPY_KEEPORDER}};
+    PyObject **given = request.arguments.operand;
+    if (!PyArg_ParseTuple(arguments, "O!O", ga_py.device_array_class, &given[GA_OUT], &given[GA_A]))
+        return NULL;
+    return ga_add(&request, GA_TO_COPY, NULL);
 }

@@ -1,13 +1,6 @@
 /* The part of DeviceArray that holds the memory. gpuadd/_device_array.py has the rest. */
 #include "python/interop/interop.h"
 
-int ga_release_finished(void)
-{
-    if (PyObject_Size(ga_py.retained_queue) == 0)
-        return 0;
-    return ga_discard(PyObject_CallMethod(ga_py.retained, "release", NULL));
-}
-
 static ga_device_array *make(int gpu, ga_dtype dtype)
 {
     ga_device_array *self = (ga_device_array *)PyType_GenericAlloc(ga_py.device_array_class, 0);
@@ -18,7 +11,8 @@ static ga_device_array *make(int gpu, ga_dtype dtype)
 
 PyObject *ga_device_array_new(int gpu, ga_dtype dtype, const ga_layout *layout, char **data)
 {
-    ga_device_array *self = ga_release_finished() < 0 ? NULL : make(gpu, dtype); /* to make room */
+    ga_release_finished(); /* to make room */
+    ga_device_array *self = make(gpu, dtype);
     if (!self)
         return NULL;
     const int64_t bytes = PyArray_MultiplyList(layout->shape, layout->ndim) * ga_item_bytes(dtype);
@@ -28,6 +22,27 @@ PyObject *ga_device_array_new(int gpu, ga_dtype dtype, const ga_layout *layout, 
     if (ga_raise(&error) < 0 || ga_make_meta(&self->array, layout, *data, true) < 0)
         Py_CLEAR(self);
     return (PyObject *)self;
+}
+
+PyObject *ga_py_empty(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyArrayObject *model = NULL;
+    const char *name = NULL;
+    PyObject *wanted = NULL;
+    ga_device device;
+    if (!PyArg_ParseTuple(arguments, "O!sO", &PyArray_Type, &model, &name, &wanted))
+        return NULL;
+    const ga_dtype dtype = ga_dtype_named(name);
+    if (dtype == GA_DTYPES)
+        return PyErr_Format(PyExc_TypeError, "a GPU cannot hold the dtype %s", name);
+    if (ga_settings_load() < 0 || ga_device_choose_gpu(&device, wanted, GA_ANY_GPU) < 0 ||
+        ga_require_legacy_stream(device.gpu) < 0)
+        return NULL;
+    ga_layout layout = {.ndim = PyArray_NDIM(model)};
+    for (int i = 0; i < layout.ndim; i++)
+        layout.shape[i] = PyArray_DIM(model, i);
+    ga_set_c_strides(&layout, dtype);
+    return ga_device_array_new(device.gpu, dtype, &layout, &(char *){NULL});
 }
 
 static void deallocate(ga_device_array *self)
@@ -59,9 +74,22 @@ static PyObject *slice(ga_device_array *self, PyObject *key)
     return make_view(self, PyObject_GetItem((PyObject *)self->array.meta, key));
 }
 
-static PyObject *transpose(ga_device_array *self, PyObject *Py_UNUSED(unused))
+static PyObject *transpose(ga_device_array *self, PyObject *axes)
 {
-    return make_view(self, PyArray_Transpose(self->array.meta, NULL));
+    return make_view(self,
+                     PyObject_CallMethod((PyObject *)self->array.meta, "transpose", "O", axes));
+}
+
+static PyObject *as_strided(ga_device_array *self, PyObject *arguments)
+{
+    PyObject *shape = NULL, *strides = NULL;
+    ga_layout layout;
+    ga_gpu_array view = self->array;
+    if (!PyArg_ParseTuple(arguments, "OO", &shape, &strides) ||
+        ga_read_layout(&layout, shape, strides) < 0 ||
+        ga_make_meta(&view, &layout, PyArray_DATA(self->array.meta), true) < 0)
+        return NULL;
+    return make_view(self, (PyObject *)view.meta);
 }
 
 static PyObject *describe(ga_device_array *self, PyObject *Py_UNUSED(unused))
@@ -74,6 +102,17 @@ static PyObject *describe(ga_device_array *self, PyObject *Py_UNUSED(unused))
                          ga_dtypes[self->array.dtype].name, "gpu", self->array.gpu);
 }
 
+/* A stream that is being captured can wait for nothing outside its graph, so the host waits. */
+static void order_before(int gpu, ga_stream consumer, ga_error *error)
+{
+    if (consumer == GA_LEGACY_STREAM || ga_stream_is_capturing(gpu, GA_LEGACY_STREAM, error))
+        return;
+    if (ga_stream_is_capturing(gpu, consumer, error))
+        ga_stream_synchronize(gpu, GA_LEGACY_STREAM, error);
+    else
+        ga_stream_wait_stream(gpu, consumer, GA_LEGACY_STREAM, error);
+}
+
 static PyObject *export_to(ga_device_array *self, PyObject *stream)
 {
     ga_stream consumer = PyLong_AsVoidPtr(stream);
@@ -81,16 +120,38 @@ static PyObject *export_to(ga_device_array *self, PyObject *stream)
         return NULL;
     ga_gpu_mark_exported(self->allocation);
     ga_error error = {0};
-    GA_WITHOUT_GIL(ga_stream_wait_stream(self->array.gpu, consumer, GA_LEGACY_STREAM, &error));
+    GA_WITHOUT_GIL(order_before(self->array.gpu, consumer, &error));
     return ga_raise(&error) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 static PyObject *make_capsule(ga_device_array *self, PyObject *arguments)
 {
     int versioned = 0, copied = 0;
-    if (!PyArg_ParseTuple(arguments, "pp", &versioned, &copied))
+    PyArrayObject *on_host = NULL;
+    if (!PyArg_ParseTuple(arguments, "pp|O!", &versioned, &copied, &PyArray_Type, &on_host))
         return NULL;
+    if (on_host)
+        return ga_dlpack_export(&(ga_gpu_array){on_host, self->array.dtype, 0}, NULL, versioned,
+                                copied);
     return ga_dlpack_export(&self->array, self->allocation, versioned, copied);
+}
+
+PyObject *ga_py_synchronize(PyObject *Py_UNUSED(module), PyObject *wanted)
+{
+    ga_device device;
+    if (ga_device_read(&device, wanted) < 0 || ga_device_choose(&device) < 0)
+        return NULL;
+    if (device.gpu == GA_ON_CPU)
+        return Py_NewRef(Py_None);
+    ga_error error = {0};
+    /* Most of the wait is on the one stream, since a wait for them all holds up other threads. */
+    GA_WITHOUT_GIL({
+        if (!ga_stream_is_capturing(device.gpu, GA_LEGACY_STREAM, &(ga_error){0}))
+            ga_stream_synchronize(device.gpu, GA_LEGACY_STREAM, &error);
+        ga_gpu_synchronize(device.gpu, &error);
+    });
+    ga_release_finished();
+    return ga_raise(&error) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 int ga_device_array_init(PyObject *module)
@@ -98,7 +159,8 @@ int ga_device_array_init(PyObject *module)
     /* gpuadd/_core.pyi describes these. */
     static PyMethodDef methods[] = {
         {"_slice", (PyCFunction)slice, METH_O, NULL},
-        {"_transpose", (PyCFunction)transpose, METH_NOARGS, NULL},
+        {"_transpose", (PyCFunction)transpose, METH_VARARGS, NULL},
+        {"_as_strided", (PyCFunction)as_strided, METH_VARARGS, NULL},
         {"_describe", (PyCFunction)describe, METH_NOARGS, NULL},
         {"_export_to", (PyCFunction)export_to, METH_O, NULL},
         {"_capsule", (PyCFunction)make_capsule, METH_VARARGS, NULL},

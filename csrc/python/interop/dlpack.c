@@ -2,6 +2,7 @@
 #include "python/interop/interop.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LEGACY "dltensor"
 #define VERSIONED "dltensor_versioned"
@@ -135,33 +136,50 @@ typedef struct {
         DLManagedTensor legacy;
         DLManagedTensorVersioned versioned;
     };
+    ga_allocation *allocation;
+    void *host_copy;
     int64_t shape_then_strides[];
 } export;
 
 /* These touch no Python object, so they may run on any thread and at any time. */
+static void delete_export(export *gone)
+{
+    if (gone->allocation)
+        ga_gpu_release(gone->allocation);
+    free(gone->host_copy);
+    free(gone);
+}
+
 static void delete_legacy(DLManagedTensor *managed)
 {
-    ga_gpu_release(managed->manager_ctx);
-    free(managed);
+    delete_export(managed->manager_ctx);
 }
 
 static void delete_versioned(DLManagedTensorVersioned *managed)
 {
-    ga_gpu_release(managed->manager_ctx);
-    free(managed);
+    delete_export(managed->manager_ctx);
 }
 
 PyObject *ga_dlpack_export(const ga_gpu_array *array, ga_allocation *allocation, bool versioned,
                            bool copied)
 {
+    enum { ALIGNMENT = 256 }; /* as DLPack asks */
     const int ndim = PyArray_NDIM(array->meta);
-    const int64_t item = ga_item_bytes(array->dtype);
-    export *made = malloc(sizeof *made + 2 * sizeof(int64_t) * ndim);
-    if (!made)
+    const int64_t item = ga_item_bytes(array->dtype), bytes = PyArray_NBYTES(array->meta);
+    export *made = calloc(1, sizeof *made + 2 * sizeof(int64_t) * ndim);
+    if (!made || (!allocation && posix_memalign(&made->host_copy, ALIGNMENT, bytes + 1) != 0)) {
+        free(made);
         return PyErr_NoMemory();
+    }
+    void *data = PyArray_DATA(array->meta);
+    made->allocation = allocation;
+    if (allocation)
+        ga_gpu_retain(allocation);
+    else
+        data = memcpy(made->host_copy, data, bytes);
     const DLTensor tensor = {
-        .data = PyArray_SIZE(array->meta) > 0 ? PyArray_DATA(array->meta) : NULL,
-        .device = {kDLCUDA, array->gpu},
+        .data = bytes > 0 ? data : NULL,
+        .device = {allocation ? kDLCUDA : kDLCPU, array->gpu},
         .ndim = ndim,
         .dtype = {ga_dtypes[array->dtype].kind, 8 * item, 1},
         .shape = made->shape_then_strides,
@@ -173,17 +191,15 @@ PyObject *ga_dlpack_export(const ga_gpu_array *array, ga_allocation *allocation,
     }
     if (versioned)
         made->versioned = (DLManagedTensorVersioned){{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
-                                                     allocation,
+                                                     made,
                                                      delete_versioned,
                                                      copied ? DLPACK_FLAG_BITMASK_IS_COPIED : 0,
                                                      tensor};
     else
-        made->legacy = (DLManagedTensor){tensor, allocation, delete_legacy};
+        made->legacy = (DLManagedTensor){tensor, made, delete_legacy};
 
     PyObject *capsule = PyCapsule_New(made, versioned ? VERSIONED : LEGACY, delete_unless_consumed);
-    if (capsule)
-        ga_gpu_retain(allocation);
-    else
-        free(made);
+    if (!capsule)
+        delete_export(made);
     return capsule;
 }

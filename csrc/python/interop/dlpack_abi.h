@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 enum { DLPACK_MAJOR_VERSION = 1, DLPACK_MINOR_VERSION = 3 };
-enum { kDLCUDA = 2, kDLCUDAManaged = 13 };
+enum { kDLCPU = 1, kDLCUDA = 2, kDLCUDAManaged = 13 };
 enum { DLPACK_FLAG_BITMASK_READ_ONLY = 1, DLPACK_FLAG_BITMASK_IS_COPIED = 2 };
 
 typedef struct {

@@ -15,6 +15,12 @@ typedef struct {
 
 /* meta_array.c: sets the meta of an array whose dtype is set. */
 int ga_make_meta(ga_gpu_array *array, const ga_layout *layout, void *data, bool writeable);
+/* From two tuples of the same length, of at most GA_MAX_AXES. */
+int ga_read_layout(ga_layout *layout, PyObject *shape, PyObject *strides);
+/* The addresses of the lowest and the highest byte of an array that is not empty. */
+void ga_meta_bounds(PyArrayObject *meta, const char **first, const char **last);
+/* Whether all its elements lie in those bytes. */
+bool ga_meta_lies_within(PyArrayObject *meta, uintptr_t start, size_t bytes);
 
 /* device_array.c. Its work is on the legacy default stream, which PyTorch and CuPy start on. */
 typedef struct {
@@ -26,21 +32,20 @@ typedef struct {
 int ga_device_array_init(PyObject *module);
 /* A DeviceArray of a contiguous layout, with nothing in it yet; and its address. */
 PyObject *ga_device_array_new(int gpu, ga_dtype dtype, const ga_layout *layout, char **data);
-/* Releases the imported arrays that were retained for kernels which have now ended. */
-int ga_release_finished(void);
 
 /* The sync policy: what keeps an imported array's memory valid until the kernel has ended.
- * gpuadd/_interop/libraries.py has the same values, and chooses one for each library. */
+ * gpuadd/_interop/protocols.py has the same values, and each library chooses one. */
 typedef enum {
     GA_STREAM_ORDERED, /* its library reuses it only in its stream's order */
     GA_RETAIN,         /* gpuadd keeps a reference to the owner until then */
     GA_WAIT,           /* the call waits for the kernel */
 } ga_sync_policy;
 
-/* An operand in device memory, for the length of one call. Every reference is owned. */
+/* An operand in device memory, for the length of one call. Every reference is owned. For one on the
+ * host all is zero, except a dtype of bfloat16. */
 typedef struct {
     ga_gpu_array array;
-    ga_stream stream; /* NULL for an operand on the host, like all the rest */
+    ga_stream stream;
     ga_sync_policy sync;
     PyObject *owner;   /* keeps the memory alive */
     PyObject *library; /* from libraries.py; NULL for a DeviceArray */
@@ -56,14 +61,41 @@ static inline void ga_imported_clear(ga_imported *imported)
     Py_CLEAR(imported->array.meta);
     Py_CLEAR(imported->owner);
     Py_CLEAR(imported->library);
-    imported->stream = NULL;
+    *imported = (ga_imported){0};
 }
 
+/* What a call imports its operands for. gpuadd/_interop/protocols.py has the same values. */
+typedef enum {
+    GA_TO_ADD,
+    GA_TO_ADD_DIRECTLY, /* even if PyTorch is recording: for explain, and inside the operator */
+    GA_TO_COPY,
+} ga_purpose;
+
+/* One call's, for all its operands. */
+typedef struct {
+    ga_purpose purpose;
+    bool writing;
+    bool pytorch_has_no_mode; /* found for the first tensor, and so not asked for the others */
+    bool for_operator;        /* set if PyTorch is recording, and nothing was imported */
+} ga_importing;
+
 /* import.c: fills in a zeroed ga_imported if the object is on a GPU. Clear it in any case. */
-typedef enum { GA_READ, GA_CHECK_WRITEABLE, GA_WRITE } ga_access;
-int ga_import(ga_imported *imported, PyObject *object, ga_access access);
-/* Follows the strictest sync policy, once the work on the arrays is queued. */
+int ga_import(ga_imported *imported, PyObject *object, ga_importing *importing);
+
+/* sync_policy.c: follows the strictest, once the work on the arrays is queued. */
 int ga_follow_sync_policy(const ga_imported imported[GA_OPERANDS], int gpu, ga_stream stream);
+/* Releases the imported arrays that were retained for kernels which have now ended. */
+void ga_release_finished(void);
+
+/* capture.c: finds the stream that a CUDA graph is being captured on, or NULL. It looks among the
+ * operands' streams and the current ones of PyTorch and CuPy. */
+int ga_find_capture(const ga_imported imported[GA_OPERANDS], int gpu, ga_stream *capturing);
+/* ValueError: a graph is being captured, and "<name> <why>". */
+int ga_refuse_capture(const char *name, const char *why);
+/* ValueError if work on the legacy default stream would spoil a capture. */
+int ga_require_legacy_stream(int gpu);
+/* Whether CuPy is imported, whose current stream may then be capturing. */
+bool ga_cupy_is_loaded(void);
 
 /* dlpack.c. The two that import give the owner. */
 PyObject *ga_dlpack_import(PyObject *capsule, ga_gpu_array *array);
@@ -72,14 +104,17 @@ const DLPackExchangeAPI *ga_dlpack_api(PyObject *capsule);
 /* That API also tells the library's current stream. */
 PyObject *ga_dlpack_exchange(const DLPackExchangeAPI *api, PyObject *object, bool writing,
                              ga_gpu_array *array, ga_stream *stream);
-/* The capsule for __dlpack__ to return. It retains the allocation until its consumer is done. */
+/* The capsule for __dlpack__ to return. It retains the allocation until its consumer is done. With
+ * no allocation, the meta is a contiguous array on the host, and the capsule has a copy of it. */
 PyObject *ga_dlpack_export(const ga_gpu_array *array, ga_allocation *allocation, bool versioned,
                            bool copied);
 
 /* pytorch.c. Where these give up, they leave everything as it was and set no exception. */
-bool ga_import_tensor(ga_imported *imported, PyObject *object);
-/* With that tensor's dtype and GPU. */
-PyObject *ga_new_tensor(PyObject *like, const ga_gpu_array *like_array, const ga_layout *layout,
+bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_importing *importing);
+PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout *layout,
                         char **data);
+/* Whether an operand is a Tensor or a Parameter, and of no subclass. */
+bool ga_is_plain_tensor(const ga_imported *imported);
 
-ga_function ga_py_finish_event, ga_py_is_exchange_api, ga_py_enable_pytorch_fast_path;
+ga_function ga_py_release_retained, ga_py_require_no_capture, ga_py_synchronize, ga_py_empty;
+ga_function ga_py_is_exchange_api, ga_py_enable_pytorch_fast_path;

@@ -27,3 +27,31 @@ int ga_make_meta(ga_gpu_array *array, const ga_layout *layout, void *data, bool 
     Py_CLEAR(array->meta);
     return -1;
 }
+
+int ga_read_layout(ga_layout *layout, PyObject *shape, PyObject *strides)
+{
+    layout->ndim = (int)PyTuple_Size(shape);
+    for (int i = 0; i < layout->ndim && !PyErr_Occurred(); i++) {
+        layout->shape[i] = PyLong_AsSsize_t(PyTuple_GetItem(shape, i));
+        layout->strides[i] = PyLong_AsSsize_t(PyTuple_GetItem(strides, i));
+    }
+    return PyErr_Occurred() ? -1 : 0;
+}
+
+void ga_meta_bounds(PyArrayObject *meta, const char **first, const char **last)
+{
+    *first = PyArray_BYTES(meta);
+    *last = *first + PyArray_ITEMSIZE(meta) - 1;
+    for (int i = 0; i < PyArray_NDIM(meta); i++)
+        *(PyArray_STRIDE(meta, i) < 0 ? first : last) +=
+            (PyArray_DIM(meta, i) - 1) * PyArray_STRIDE(meta, i);
+}
+
+bool ga_meta_lies_within(PyArrayObject *meta, uintptr_t start, size_t bytes)
+{
+    if (PyArray_SIZE(meta) == 0)
+        return true;
+    const char *first = NULL, *last = NULL;
+    ga_meta_bounds(meta, &first, &last);
+    return start && (uintptr_t)first >= start && (uintptr_t)last - start < bytes;
+}

@@ -1,44 +1,88 @@
-/* A fast path for the usual call on PyTorch's tensors, which Python code would slow by a third. For
- * anything unusual, errors included, it gives up and gpuadd/_interop/libraries.py takes over.
- * That file also switches this on, when it first meets a tensor. */
+/* A fast path for the usual call on PyTorch's tensors, which Python code would slow by half. For
+ * anything unusual, errors included, it gives up and gpuadd/_interop/tensors.py takes over. That
+ * file explains each question asked here, and switches this on when it first meets a tensor. */
 #include "python/interop/interop.h"
 
 static struct {
-    PyObject *tensor, *library, *allocate;
-    PyObject *requires_grad, *is_neg, *is_conj, *dtype; /* names */
+    PyObject *tensor, *parameter, *library, *allocate, *dtypes;
+    PyObject *mode_queries, *is_grad_enabled, *forward_ad;
+    PyObject *current_level, *requires_grad;                          /* names */
+    PyObject *is_neg, *is_conj, *untyped_storage, *data_ptr, *nbytes; /* unbound methods */
     const DLPackExchangeAPI *api;
 } torch;
 
 PyObject *ga_py_enable_pytorch_fast_path(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    PyObject *tensor = NULL, *api = NULL;
-    if (!PyArg_ParseTuple(arguments, "OOOO(OOOO)", &tensor, &torch.library, &api, &torch.allocate,
-                          &torch.requires_grad, &torch.is_neg, &torch.is_conj, &torch.dtype))
+    PyObject *tensor = NULL, *parameter = NULL, *api = NULL;
+    if (!PyArg_ParseTuple(arguments, "(OO)OOOO(OOO)(OO)(OOOOO)", &tensor, &parameter,
+                          &torch.library, &api, &torch.allocate, &torch.dtypes, &torch.mode_queries,
+                          &torch.is_grad_enabled, &torch.forward_ad, &torch.current_level,
+                          &torch.requires_grad, &torch.is_neg, &torch.is_conj,
+                          &torch.untyped_storage, &torch.data_ptr, &torch.nbytes))
         return NULL;
     Py_INCREF(arguments); /* for good, which keeps all of those alive */
     torch.api = ga_dlpack_api(api);
-    torch.tensor = torch.api && torch.api->dltensor_from_py_object_no_sync ? tensor : NULL;
+    if (torch.api && torch.api->dltensor_from_py_object_no_sync) {
+        torch.tensor = tensor;
+        torch.parameter = parameter;
+    }
     return Py_NewRef(Py_None);
 }
 
-/* Takes the reference, which may be NULL. */
-static bool is_false(PyObject *answer)
+/* Takes the reference to an int or a bool. NULL gives -1. */
+static Py_ssize_t number(PyObject *answer)
 {
-    const bool no = answer == Py_False;
+    const Py_ssize_t value = answer ? PyLong_AsSsize_t(answer) : -1;
     Py_XDECREF(answer);
-    return no;
+    return value;
 }
 
-bool ga_import_tensor(ga_imported *imported, PyObject *object)
+static Py_ssize_t ask(PyObject *method, PyObject *self)
 {
-    if ((PyObject *)Py_TYPE(object) != torch.tensor)
+    return number(PyObject_CallFunctionObjArgs(method, self, NULL));
+}
+
+static bool has_no_mode(void)
+{
+    for (Py_ssize_t i = 0; i < PyTuple_Size(torch.mode_queries); i++)
+        if (number(PyObject_CallNoArgs(PyTuple_GetItem(torch.mode_queries, i))) != 0)
+            return false;
+    return number(PyObject_GetAttr(torch.forward_ad, torch.current_level)) < 0 && !PyErr_Occurred();
+}
+
+static bool is_unrecorded(PyObject *tensor, ga_importing *importing)
+{
+    if (importing->purpose == GA_TO_ADD_DIRECTLY)
+        return true;
+    importing->pytorch_has_no_mode = importing->pytorch_has_no_mode || has_no_mode();
+    if (!importing->pytorch_has_no_mode)
         return false;
-    imported->owner =
-        ga_dlpack_exchange(torch.api, object, false, &imported->array, &imported->stream);
-    if (imported->owner && is_false(PyObject_GetAttr(object, torch.requires_grad)) &&
-        is_false(PyObject_CallMethodObjArgs(object, torch.is_neg, NULL)) &&
-        (ga_dtypes[imported->array.dtype].parts == 1 ||
-         is_false(PyObject_CallMethodObjArgs(object, torch.is_conj, NULL)))) {
+    const Py_ssize_t requires_grad = number(PyObject_GetAttr(tensor, torch.requires_grad));
+    return requires_grad == 0 ||
+           (requires_grad == 1 && number(PyObject_CallNoArgs(torch.is_grad_enabled)) == 0);
+}
+
+static bool lies_within_storage(PyObject *tensor, PyArrayObject *meta)
+{
+    PyObject *storage = PyObject_CallFunctionObjArgs(torch.untyped_storage, tensor, NULL);
+    const Py_ssize_t start = storage ? ask(torch.data_ptr, storage) : -1;
+    const Py_ssize_t bytes = start >= 0 ? ask(torch.nbytes, storage) : -1;
+    Py_XDECREF(storage);
+    return bytes >= 0 && ga_meta_lies_within(meta, (uintptr_t)start, bytes);
+}
+
+bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_importing *importing)
+{
+    ga_gpu_array *array = &imported->array;
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    if (type != torch.tensor && type != torch.parameter)
+        return false;
+    if (is_unrecorded(object, importing))
+        imported->owner = ga_dlpack_exchange(torch.api, object, false, array, &imported->stream);
+    if (imported->owner && ask(torch.is_neg, object) == 0 &&
+        (ga_dtypes[array->dtype].parts == 1 || ask(torch.is_conj, object) == 0) &&
+        lies_within_storage(object, array->meta)) {
+        PyArray_ENABLEFLAGS(array->meta, NPY_ARRAY_WRITEABLE); /* as every tensor is */
         imported->library = Py_NewRef(torch.library);
         return true;
     }
@@ -47,21 +91,26 @@ bool ga_import_tensor(ga_imported *imported, PyObject *object)
     return false;
 }
 
-PyObject *ga_new_tensor(PyObject *like, const ga_gpu_array *like_array, const ga_layout *layout,
+bool ga_is_plain_tensor(const ga_imported *imported)
+{
+    return imported->library && imported->library == torch.library;
+}
+
+PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout *layout,
                         char **data)
 {
     /* torch.allocate is _empty_strided_cuda, which takes no device and uses the current one. */
-    if ((PyObject *)Py_TYPE(like) != torch.tensor || like_array->gpu != ga_gpu_current())
+    if (!torch.tensor || !ga_is_plain_tensor(like) || like->array.gpu != ga_gpu_current())
         return NULL;
     npy_intp strides[GA_MAX_AXES];
     for (int i = 0; i < layout->ndim; i++)
-        strides[i] = layout->strides[i] / ga_item_bytes(like_array->dtype);
+        strides[i] = layout->strides[i] / ga_item_bytes(dtype);
     PyObject *made = PyObject_CallFunction(
-        torch.allocate, "NNN", PyArray_IntTupleFromIntp(layout->ndim, layout->shape),
-        PyArray_IntTupleFromIntp(layout->ndim, strides), PyObject_GetAttr(like, torch.dtype));
+        torch.allocate, "NNO", PyArray_IntTupleFromIntp(layout->ndim, layout->shape),
+        PyArray_IntTupleFromIntp(layout->ndim, strides), PyTuple_GetItem(torch.dtypes, dtype));
     DLTensor tensor;
     if (made && torch.api->dltensor_from_py_object_no_sync(made, &tensor) == 0 &&
-        tensor.device.device_id == like_array->gpu) {
+        tensor.device.device_id == like->array.gpu) {
         *data = (char *)tensor.data + tensor.byte_offset;
         return made;
     }

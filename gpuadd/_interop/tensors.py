@@ -1,0 +1,149 @@
+"""PyTorch's tensors: when gpuadd may use their memory, and when PyTorch must see the call."""
+
+import sys
+from contextlib import suppress
+from typing import Any
+
+from gpuadd import _core
+from gpuadd._interop.array_interface import LEGACY_STREAM
+from gpuadd._interop.protocols import (
+    STREAM_ORDERED,
+    TO_ADD,
+    TO_COPY,
+    Empty,
+    Export,
+    Library,
+)
+from gpuadd._shapes import Sizes
+
+
+class PyTorch(Library):
+    def __init__(self, array_type: type) -> None:
+        super().__init__(array_type)
+        self.torch = sys.modules["torch"]
+        self.plain_types = self.torch.Tensor, self.torch.nn.Parameter
+        if array_type is self.torch.Tensor:
+            self._enable_fast_path()
+
+    def _enable_fast_path(self) -> None:
+        torch, tensor, storage = self.torch, self.torch.Tensor, self.torch.UntypedStorage
+        # torch.compile's allocator is quicker than torch.empty. It is private, so may go.
+        allocate = None
+        with suppress(AttributeError):
+            allocate = torch._C._dynamo.guards._empty_strided_cuda
+        modes = (
+            torch._C._is_torch_function_mode_enabled,
+            torch._C._len_torch_dispatch_stack,
+            torch._C._is_tracing,
+        )
+        _core.enable_pytorch_fast_path(
+            self.plain_types,
+            self,
+            self.exchange_api,
+            allocate,
+            tuple(getattr(torch, name, None) for name in _core.dtype_names()),
+            (modes, torch.is_grad_enabled, torch.autograd.forward_ad),
+            ("_current_level", "requires_grad"),
+            (
+                tensor.is_neg,
+                tensor.is_conj,
+                tensor.untyped_storage,
+                storage.data_ptr,
+                storage.nbytes,
+            ),
+        )
+
+    def _has_function_mode(self) -> bool:
+        """torch.set_default_device is one too, but it only chooses the device of new tensors."""
+        if not self.torch._C._is_torch_function_mode_enabled():
+            return False
+        modes = self.torch.overrides._get_current_function_mode_stack()
+        return any(type(mode).__name__ != "DeviceContext" for mode in modes)
+
+    def _is_recorded(self, array: Any) -> bool:
+        """Whether anything records, transforms or intercepts PyTorch's own operations on it."""
+        torch = self.torch
+        return bool(
+            type(array) not in self.plain_types
+            or self._has_function_mode()
+            or torch._C._len_torch_dispatch_stack()
+            or torch._C._is_tracing()
+            or torch._C._are_functorch_transforms_active()
+            or torch.autograd.forward_ad._current_level >= 0
+            or (array.requires_grad and torch.is_grad_enabled())
+            or torch._is_functional_tensor(array)
+        )
+
+    def _needs_operator(self, array: Any, writing: bool) -> bool:
+        if self._is_recorded(array):
+            return True
+        # The dispatcher gives the lazy tensors their values before the operator sees them.
+        is_lazy = array.is_conj() or array.is_neg() or array._is_zerotensor() or array.is_meta
+        # NumPy would refuse a tensor as out, but a model's weights must be able to be one.
+        is_weight = type(array) is not self.torch.Tensor or array.requires_grad
+        return bool(is_lazy or (writing and is_weight and array.is_cpu))
+
+    def export(self, array: Any, purpose: int, writing: bool) -> Export:
+        if array.is_nested or array.layout != self.torch.strided:
+            kind = "nested" if array.is_nested else array.layout
+            raise TypeError(f"gpuadd adds dense tensors, and one is {kind}")
+        if purpose == TO_ADD and self._needs_operator(array, writing):
+            return "operator"
+        if purpose == TO_COPY and array.requires_grad and self.torch.is_grad_enabled():
+            raise BufferError(
+                "a DeviceArray keeps no gradients, and a tensor requires them: use .detach()"
+            )
+        allocation = self._storage_of(array)
+        if not array.is_cuda:
+            return None
+        if array.is_conj() or array.is_neg():
+            raise BufferError(
+                "a tensor is lazily conjugated or negated: use .resolve_conj().resolve_neg()"
+            )
+        if self.exchange_api:
+            return self.exchange_api, LEGACY_STREAM, STREAM_ORDERED, allocation
+        stream = self.torch.cuda.current_stream(array.device).cuda_stream
+        capsule = self.torch.utils.dlpack.to_dlpack(array.detach())
+        return capsule, stream or LEGACY_STREAM, STREAM_ORDERED, allocation
+
+    def _storage_of(self, array: Any) -> tuple[int, int, int]:
+        """A storage can be resized under its tensors, as sharded training does to free weights."""
+        try:
+            storage = array.untyped_storage()
+            address = 0 if storage.device.type == "meta" else storage.data_ptr()
+        except RuntimeError:
+            address = 0
+        if not array.numel():
+            return array.get_device(), 0, 0
+        if not address:
+            raise ValueError(f"a {type(array).__name__} has elements, but no memory of its own")
+        reach = sum((n - 1) * step for n, step in zip(array.shape, array.stride(), strict=True))
+        if (array.storage_offset() + reach + 1) * array.element_size() > storage.nbytes():
+            raise ValueError(
+                f"a tensor's elements reach outside its storage, which has {storage.nbytes()} bytes"
+            )
+        return array.get_device(), address, storage.nbytes()
+
+    def note_write(self, out: Any) -> None:
+        if not out.is_inference():
+            self.torch.autograd.graph.increment_version(out)  # autograd then sees the write
+
+    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Empty:
+        torch_dtype = getattr(self.torch, dtype, None)
+        if torch_dtype is None:
+            raise TypeError(f"the sum is {dtype}, which this version of PyTorch cannot hold")
+        steps = [stride // torch_dtype.itemsize for stride in strides]
+        try:
+            result = self.torch.empty_strided(shape, steps, dtype=torch_dtype, device=model.device)
+        except self.torch.cuda.OutOfMemoryError as error:
+            raise MemoryError(str(error)) from None
+        return result, result.data_ptr()
+
+
+class Proxy(Library):
+    """What torch.fx passes in place of a tensor while it traces."""
+
+    def export(self, array: Any, purpose: int, writing: bool) -> Export:
+        if purpose != TO_ADD:
+            raise TypeError("a torch.fx Proxy has no values")
+        return "operator"

@@ -1,0 +1,84 @@
+"""Turns a call of add into a call of the operator torch.ops.gpuadd.add.
+
+torch.compile traces this file, so it keeps to the Python that can be traced.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+import torch
+
+from gpuadd import _core
+from gpuadd._interop import dtypes, torch_operator
+from gpuadd._interop.ufunc import cannot_join_gpu, what_only_numpy_takes
+
+_KEYWORDS = {"where", "casting", "order", "dtype", "subok", "signature", "sig"}
+_KEYWORDS |= {"block", "per_thread", "device"}
+_NUMBERS = bool, int, float, complex, torch.SymBool, torch.SymInt, torch.SymFloat
+
+
+def _as_operand(x: Any) -> Any:
+    if isinstance(x, torch.Tensor | torch.fx.Proxy) or type(x) in _NUMBERS:
+        return x
+    if not torch.compiler.is_compiling():
+        return _as_tensor(x)
+    return (
+        torch.from_numpy(x) if isinstance(x, np.ndarray) else torch.compiler.disable(_as_tensor)(x)
+    )
+
+
+def _as_tensor(x: Any) -> Any:
+    """A copy, which no later write by the array's own library can reach."""
+    on_gpu = _core.copy_on_gpu(x)
+    if on_gpu is not None:
+        return torch.from_dlpack(on_gpu)
+    if cannot_join_gpu(x):
+        raise TypeError(f"PyTorch is recording the sum, and a {type(x).__name__} is no tensor")
+    array, is_bfloat16 = dtypes.as_host_array(x)
+    tensor = torch.from_numpy(array.astype(array.dtype.newbyteorder("=")))
+    return tensor.view(torch.bfloat16) if is_bfloat16 else tensor
+
+
+def as_torch_dtype(dtype: Any) -> Any:
+    return getattr(torch, dtypes.name_of(dtype))
+
+
+def _options(keywords: dict[str, Any]) -> dict[str, Any]:
+    for name in keywords:
+        if name not in _KEYWORDS:
+            raise TypeError(f"add() got an unexpected keyword argument {name!r}")
+    if keyword := what_only_numpy_takes(keywords):
+        raise TypeError(f"PyTorch is recording the sum, and only NumPy can add with {keyword}")
+    given = {name: value for name, value in keywords.items() if value is not None}
+    options = {name: x for name, x in given.items() if name in ("casting", "order", "per_thread")}
+    if "dtype" in given:
+        dtype = given["dtype"]
+        options["dtype"] = dtype if isinstance(dtype, torch.dtype) else as_torch_dtype(dtype)
+    if "block" in given:
+        # block=256 and block=(256,) differ on a matrix, so a tuple is given all three dimensions.
+        block = given["block"]
+        is_tuple = isinstance(block, tuple | list)
+        options["block"] = (
+            [*block, *[1] * (3 - len(block))] if is_tuple else [operator.index(block)]
+        )
+    if "device" in given:
+        options["run_on"] = str(given["device"])
+    return options
+
+
+def add(a: Any, b: Any, /, out: Any = None, **keywords: Any) -> Any:
+    options = _options(keywords)
+    a, b = _as_operand(a), _as_operand(b)
+    if type(a) in _NUMBERS:
+        a, b = b, a
+    if type(a) in _NUMBERS:
+        # The operator needs one tensor, and a number that has the sum's dtype changes no sum.
+        a = torch.tensor(a, dtype=options.get("dtype") or as_torch_dtype(np.result_type(a, b)))
+    if out is None or out is ...:
+        return torch_operator.ADD(a, b, **options)
+    if not isinstance(out, torch.Tensor | torch.fx.Proxy):
+        raise TypeError(
+            f"PyTorch is recording the sum, so out must be a tensor, not {type(out).__name__}"
+        )
+    return out.copy_(torch_operator.ADD(a, b, out_dtype=out.dtype, **options))

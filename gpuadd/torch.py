@@ -1,0 +1,27 @@
+"""Import this, and torch.compile and torch.export see `gpuadd.add` as one operator.
+
+The operator is `torch.ops.gpuadd.add`. A saved program that has it needs this import to load.
+"""
+
+from typing import Any
+
+import torch
+
+from gpuadd import _core
+from gpuadd._interop import torch_call
+
+__all__: list[str] = []
+
+torch.compiler.assume_constant_result(torch_call.as_torch_dtype)
+_add_outside_the_graph = torch.compiler.disable(_core.add)
+
+
+def _add(a: Any, b: Any, /, out: Any = None, **keywords: Any) -> Any:
+    """What torch.compile traces in place of the C function."""
+    only = out[0] if isinstance(out, tuple) and len(out) == 1 else out
+    if any(isinstance(x, torch.Tensor) for x in (a, b, only)):
+        return torch_call.add(a, b, only, **keywords)
+    return _add_outside_the_graph(a, b, out=out, **keywords)
+
+
+torch.compiler.substitute_in_graph(_core.add, skip_signature_check=True)(_add)

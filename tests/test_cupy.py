@@ -1,0 +1,28 @@
+"""CuPy's arrays, which gpuadd reads by their attributes."""
+
+import numpy as np
+import pytest
+from support import assert_same, random_bits
+
+import gpuadd
+
+
+def test_strides_that_are_not_whole_elements(cupy):
+    a = cupy.asarray(np.arange(21, dtype="f").reshape(3, 7))[:, :6].view("F")
+    assert a.strides == (28, 8)
+    assert gpuadd.add(a, 1).get()[1].tolist() == [8 + 8j, 10 + 10j, 12 + 12j]
+    gpuadd.add(a, 1j, out=a)
+    assert a.get()[1].tolist() == [7 + 9j, 9 + 11j, 11 + 13j]
+
+
+def test_a_flipped_array(cupy):
+    host = random_bits((70, 90), "i")
+    a = cupy.asarray(host)
+    assert_same(gpuadd.add(a[:, ::-1], a[::-1]).get(), host[:, ::-1] + host[::-1])
+
+
+def test_an_array_that_reaches_outside_its_memory_is_refused(cupy):
+    a = cupy.asarray(np.zeros(128, "f"))
+    for strides in (None, (-4,)):
+        with pytest.raises(ValueError, match="outside its storage, which has 512 bytes"):
+            gpuadd.add(cupy.ndarray((129,), "f", a.data, strides), 1)

@@ -1,0 +1,323 @@
+"""add as one of PyTorch's operations, on tensors on the CPU and on the GPU."""
+
+import itertools
+import warnings
+
+import numpy as np
+import pytest
+from support import DTYPES, assert_same, not_on_standin, random_values, run_python
+
+import gpuadd
+from gpuadd import add
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("gpuadd.torch")
+pytestmark = not_on_standin
+OPERATOR = torch.ops.gpuadd.add
+same = torch.testing.assert_close
+
+
+@pytest.fixture
+def random(device):
+    torch.manual_seed(0)
+    torch.compiler.reset()
+    return lambda *shape, **keywords: torch.randn(shape, device=device, **keywords)
+
+
+def triple(x):
+    return add(x, x) + x
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
+@pytest.mark.parametrize(
+    "shapes", [((3, 4), (3, 4)), ((2, 1, 4), (3, 1)), ((), (5,)), ((0, 2), (2,))]
+)
+def test_derivatives_match_finite_differences(random, dtype, shapes):
+    a = random(*shapes[0], dtype=dtype, requires_grad=True)
+    b = random(*shapes[1], dtype=torch.float64, requires_grad=True)
+    for function in (add, lambda a, b: add(b, a) ** 2, lambda a, b: add(2, a) * add(b, 1j)):
+        checks = {"check_batched_grad": a.numel() > 0}
+        assert torch.autograd.gradcheck(function, (a, b), check_forward_ad=True, **checks)
+        assert torch.autograd.gradgradcheck(function, (a, b), check_fwd_over_rev=True)
+
+
+def test_a_gradient_has_its_operands_dtype(random):
+    for one, other in itertools.product([torch.half, torch.bfloat16, torch.double], repeat=2):
+        a, b = (
+            random(3, 4, dtype=one, requires_grad=True),
+            random(4, dtype=other, requires_grad=True),
+        )
+        total, weights = add(a, b), random(3, 4)
+        same(total, a + b, rtol=0, atol=0)
+        got, expected = (torch.autograd.grad((x * weights).sum(), (a, b)) for x in (total, a + b))
+        same(got, expected, rtol=0, atol=0)
+    assert not add(a, 1, dtype=torch.int32, casting="unsafe").requires_grad
+
+
+def test_the_other_operand_need_be_no_tensor(random, device):
+    a, host = random(3, requires_grad=True), np.arange(3.0)
+    others = [host, host[::-1].astype(">f4"), [1, 2, 3], np.float64(2), True, torch.ones(3)]
+    for other in others + ([gpuadd.to_device(host)] if device == "cuda" else []):
+        total = add(other, a)
+        values = other.to_host() if hasattr(other, "to_host") else np.asarray(other)
+        assert_same(total.numpy(force=True), values + a.numpy(force=True))
+        assert torch.autograd.grad(total.sum(), a)[0].tolist() == [1, 1, 1]
+    with pytest.raises(TypeError, match="MaskedArray is no tensor"):
+        add(a, np.ma.array(host))
+    with pytest.raises(TypeError, match="out must be a tensor"):
+        add(a, 1, out=host)
+    with pytest.raises(TypeError, match="where= mask"):
+        add(a, 1, where=[True, False, True])
+
+
+def test_a_gradient_flows_through_out(random):
+    a, b = random(3, requires_grad=True), random(3, requires_grad=True)
+    out = a * 2
+    assert add(out, b, out=out) is out
+    same(torch.autograd.grad(out.sum(), (a, b)), (torch.full_like(a, 2), torch.ones_like(b)))
+    with pytest.raises(RuntimeError, match="leaf Variable"):
+        add(a, 1, out=a)
+    with pytest.raises(TypeError, match="Cannot cast"):
+        add(a, 1, out=torch.zeros_like(a, dtype=torch.int32))
+
+
+def test_a_dual_tensor_keeps_its_tangent(random):
+    forward_ad, x = torch.autograd.forward_ad, random(3)
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(x, torch.ones_like(x))
+        for function in (triple, lambda x: OPERATOR(x, x) + x):
+            assert forward_ad.unpack_dual(function(dual)).tangent.tolist() == [3, 3, 3]
+
+
+TRANSFORMS = {
+    "grad": lambda f: torch.func.grad(lambda x: f(x).sum()),
+    "jacfwd": torch.func.jacfwd,
+    "jacrev": torch.func.jacrev,
+    "hessian": torch.func.hessian,
+    "grad of grad": lambda f: torch.func.jacrev(torch.func.jacrev(f)),
+    "forward twice": lambda f: torch.func.jacfwd(torch.func.jacfwd(f)),
+    "vmap": torch.vmap,
+    "vmap of grad": lambda f: torch.vmap(torch.func.grad(f)),
+    "functionalize": torch.func.functionalize,
+    "checkpoint": lambda f: (
+        lambda x: torch.autograd.grad(
+            torch.utils.checkpoint.checkpoint(f, x.requires_grad_(), use_reentrant=False).sum(), x
+        )
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TRANSFORMS)
+def test_a_transform_sees_the_sum(random, name):
+    x, constant = random(4), random()
+
+    def by(plus):
+        return TRANSFORMS[name](lambda x: plus(plus(x * x, x), plus(constant, 1)).sin())(x)
+
+    same(by(add), by(torch.add))
+
+
+def test_vmap_lines_up_the_axes(random):
+    a, b = random(3, 5, 4), random(4, 5)
+    for axes, operands in (((1, 1), (a, b)), ((None, 1), (a[:, 0], b)), ((1, None), (b, a[:, 0]))):
+        same(torch.vmap(add, axes)(*operands), torch.vmap(torch.add, axes)(*operands))
+
+
+class Triple(torch.nn.Module):
+    def forward(self, x):
+        return triple(x)
+
+
+RECORDERS = {
+    "jit.trace": lambda x: torch.jit.trace(triple, x),
+    "fx": lambda x: torch.fx.symbolic_trace(triple),
+    "make_fx": lambda x: torch.fx.experimental.proxy_tensor.make_fx(triple)(x),
+    "symbolic": lambda x: torch.fx.experimental.proxy_tensor.make_fx(triple, None, "symbolic")(x),
+    "export": lambda x: torch.export.export(Triple(), (x,), strict=False).module(),
+    "strict export": lambda x: torch.export.export(Triple(), (x,), strict=True).module(),
+}
+
+
+@pytest.mark.parametrize("name", RECORDERS)
+def test_a_recording_has_the_operator(random, name):
+    recorded, later = RECORDERS[name](random(5)), random(5)
+    assert "gpuadd" in str(recorded.graph)
+    same(recorded(later), later + later + later)
+
+
+def test_modes_and_subclasses_see_the_operator(random):
+    seen, x = [], random(3)
+
+    def watch(self, function, types, arguments=(), keywords=None):
+        seen.append(str(function))
+        return function(*arguments, **keywords or {})
+
+    class Watched(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, function, *rest, **keywords):
+            seen.append(str(function))
+            return super().__torch_function__(function, *rest, **keywords)
+
+    for base, hook in (
+        (torch.overrides.TorchFunctionMode, "__torch_function__"),
+        (torch.utils._python_dispatch.TorchDispatchMode, "__torch_dispatch__"),
+    ):
+        with type("Mode", (base,), {hook: watch})():
+            total = add(x, x)
+        same(total, x + x)
+    assert type(add(x, x.as_subclass(Watched))) is Watched
+    assert sum("gpuadd.add" in name for name in seen) == 3
+    with torch.device(x.device):
+        same(add(x, 1), x + 1)
+    assert add(x.to("meta"), 1).is_meta
+
+
+def test_lazy_tensors_have_their_values(random):
+    z = random(3, dtype=torch.cfloat)
+    for lazy in (z.conj(), z.conj().imag, torch._efficientzerotensor(3, device=z.device)):
+        same(add(lazy, z), lazy + z)
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_a_weight_is_an_operand_when_gradients_are_off(random, mode):
+    weight = torch.nn.Parameter(random(3))
+    before, loss = weight.detach().clone(), (weight * weight).sum()
+    with mode():
+        total = add(weight, 1)
+        assert add(weight, total, out=weight) is weight
+    assert (type(total), total.requires_grad) == (torch.Tensor, False)
+    same(weight.detach(), before + (before + 1))
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
+
+def test_only_a_write_raises_the_version(random, device):
+    out = random(3) if device == "cuda" else torch.nn.Parameter(random(3), requires_grad=False)
+    version = out._version
+    for operand, keywords in ((random(4), {}), (1j, {}), (1, {"block": 2048})):
+        with pytest.raises((ValueError, TypeError, RuntimeError)):
+            add(out, operand, out=out, **keywords)
+    if device == "cuda":
+        gpuadd.explain(out, 1, out=out)
+    assert out._version == version
+    add(out, 1, out=out)
+    assert out._version == version + 1
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+@pytest.mark.parametrize(
+    ("bytes_left", "message"), [(0, "no memory"), (8000, "outside its storage")]
+)
+def test_a_tensor_that_has_lost_its_storage_is_refused(device, requires_grad, bytes_left, message):
+    # In its own process, since pytest would crash on showing such a tensor.
+    run_python(f"""
+        import pytest, torch
+        whole, ones = torch.ones(2048, device="{device}"), torch.ones(1024, device="{device}")
+        part = whole[1024:].requires_grad_({requires_grad})
+        whole.untyped_storage().resize_({bytes_left})
+        calls = (gpuadd.add, part, 1), (gpuadd.add, ones, part), (gpuadd.to_device, part.detach())
+        for call, *operands in calls:
+            with pytest.raises(ValueError, match="{message}"):
+                call(*operands)
+        assert gpuadd.add(ones, 1).sum() == 2048
+    """)
+
+
+def test_sparse_and_nested_tensors_are_refused(random):
+    x = random(2, 2)
+    with warnings.catch_warnings(action="ignore"):
+        nested = [
+            torch.nested.as_nested_tensor([x, x[:1]], layout=k)
+            for k in (torch.strided, torch.jagged)
+        ]
+        for odd in (x.to_sparse(), x.to_sparse_csr(), *nested):
+            with pytest.raises(TypeError, match="gpuadd adds dense tensors"):
+                add(odd, 1)
+
+
+def test_plain_tensors_on_the_cpu_give_what_numpy_gives(device):
+    a = torch.arange(6, dtype=torch.int32).view(2, 3).T
+    for other, keywords in ((a, {}), (0.5, {}), (np.ones(2, "f"), {}), (1, {"subok": False})):
+        got, expected = add(a, other, **keywords), np.add(a, other, **keywords)
+        assert type(got) is type(expected)
+        assert_same(np.asarray(got), np.asarray(expected))
+    assert add(a, 1, dtype=torch.float16).dtype == torch.float16
+
+
+def test_the_operator_promotes_as_numpy_does(device):
+    hosts = [random_values(9, dtype, seed) for seed, dtype in enumerate(DTYPES)]
+    for x, y in itertools.product(hosts, [*hosts, True, 2, 0.1, 1j]):
+        a, b = (torch.from_numpy(v).to(device) if np.ndim(v) else v for v in (x, y))
+        assert_same(OPERATOR(a, b).numpy(force=True), x + y)
+        assert OPERATOR(a.to("meta"), b).dtype == OPERATOR(a, b).dtype
+
+
+@pytest.mark.parametrize("order", "KCFA")
+def test_the_compilers_strides_are_the_real_ones(random, order):
+    cube = random(2, 2, 2, 2)
+    views = [cube.permute(axes) for axes in itertools.permutations(range(4))][::3]
+    views += [cube[0].mT, cube[:, :1].transpose(0, 3), cube[0, 0, 0].expand(2, 2), cube[..., 0].T]
+    for a, b in itertools.product(views, repeat=2):
+        expected = np.add(a.numpy(force=True), b.numpy(force=True), order=order)
+        assert_same(OPERATOR(a, b, order=order).numpy(force=True), expected)
+        fake = OPERATOR(
+            *(torch.empty_strided(x.shape, x.stride(), device="meta") for x in (a, b)), order=order
+        )
+        assert_same(torch.zeros_like(fake, device="cpu").numpy(), np.zeros_like(expected))
+
+
+def test_opcheck(random):
+    a, b = random(3, 4, requires_grad=True), random(4, 3, dtype=torch.double, requires_grad=True)
+    for overload, operands, keywords in [
+        (OPERATOR.default, (a, b.T), {}),
+        (OPERATOR.default, (b.T, a[0].detach().bfloat16()), {"order": "F", "block": [32]}),
+        (
+            OPERATOR.default,
+            (a.detach().int(), a.detach()),
+            {"dtype": torch.half, "casting": "unsafe"},
+        ),
+        (OPERATOR.default, (a[:0].detach(), torch.tensor(2.0)), {}),
+        (OPERATOR.Scalar, (a, 0.5), {"out_dtype": torch.half}),
+    ]:
+        leaves = [
+            x.detach().requires_grad_(x.requires_grad) if torch.is_tensor(x) else x
+            for x in operands
+        ]
+        assert set(torch.library.opcheck(overload, tuple(leaves), keywords).values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_it_compiles_whole(random, device, dynamic):
+    def function(a, b, number):
+        total = add(add(a.T, b, dtype=np.float64), number, block=(8, 4))
+        add(1, total, out=total)
+        return add(total.sin(), np.ones(1), order="C", dtype="float32") * add(b, b.shape[0])
+
+    backend = "inductor" if device == "cuda" else "aot_eager"  # the CPU's needs a C++ compiler
+    compiled = torch.compile(function, fullgraph=True, dynamic=dynamic, backend=backend)
+    for rows, number in ((3, 0.5), (5, 2)):
+        a, b = random(rows, 4, requires_grad=True), random(rows, requires_grad=True)
+        got, expected = compiled(a, b, number), function(a, b, number)
+        same(got, expected)
+        same(*(torch.autograd.grad(x.sum(), (a, b)) for x in (got, expected)))
+
+
+def test_a_compiled_function_may_still_add_numpy_arrays(random):
+    compiled = torch.compile(lambda x: (x + 1, add([1, 2], 3)), backend="eager")
+    assert_same(compiled(random(1))[1], np.array([4, 5]))
+
+
+def test_without_the_import_compile_breaks_the_graph(device):
+    run_python(f"""
+        assert "torch" not in sys.modules
+        import torch
+        compiled = torch.compile(lambda x: gpuadd.add(x.sin(), x) * 2, backend="aot_eager")
+        for size, requires_grad in ((3, False), (4, True), (5, True), (6, False)):
+            x = torch.randn(size, device="{device}", requires_grad=requires_grad)
+            total = compiled(x)
+            torch.testing.assert_close(total, (x.sin() + x) * 2)
+            if requires_grad:
+                total.sum().backward()
+                torch.testing.assert_close(x.grad, (x.cos() + 1) * 2)
+        assert "gpuadd.torch" not in sys.modules
+    """)
