@@ -45,7 +45,8 @@ def add_on_gpu(a, b):
     """Takes every kind of step: an upload, a contiguous copy for the block, and a download."""
     foreign = Foreign(gpuadd.to_device(a), stream=2)
     out = gpuadd.add(foreign, b, out=np.empty_like(a), block=(8, 4))
-    return (gpuadd.to_device(out.T).T + 0)[:, ::-1].to_host()[:, ::-1].copy()
+    zero = Foreign(gpuadd.zeros(1, "i"), stream=2)
+    return (gpuadd.to_device(out.T).T + zero)[:, ::-1].to_host()[:, ::-1].copy()
 
 
 SUMS = {
@@ -92,7 +93,7 @@ def test_each_call_fails_in_turn(route, code, threads):
         elif not (code == OUT_OF_MEMORY and isinstance(outcome, MemoryError)):
             assert_same(outcome, A + B)
         del outcome
-        assert standin.queued <= (route == "device")  # its + 0 may succeed, and stay queued
+        assert standin.queued <= (route == "device")  # a call before the failed one stays queued
         assert_same(a, A)
         assert_same(add(a, b), A + B)
         gc.collect(0)

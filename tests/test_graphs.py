@@ -4,6 +4,7 @@ import gc
 import operator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -122,8 +123,8 @@ def test_host_sums_and_frees_leave_a_capture_alone(cupy, capture, on):
     with capture():
         gpuadd.add(a, 1, out=a)
         for block in (None, 256):
-            assert_same(on(lambda block=block: gpuadd.add(large, 1, block=block)), large + 1)
-        on(lambda: gpuadd.pinned_empty(2**20))
+            assert_same(on(partial(gpuadd.add, large, 1, block=block)), large + 1)
+        on(partial(gpuadd.pinned_empty, 2**20))
         for call in (doomed.clear, gpuadd.memory_info, gpuadd.release_memory, gpuadd.synchronize):
             on(call)
     capture.replay()
@@ -134,14 +135,14 @@ def test_host_sums_and_frees_leave_a_capture_alone(cupy, capture, on):
 
 def test_another_threads_device_arrays_work_unless_the_stream_is_blocking(cupy, capture):
     d = gpuadd.to_device(A)
-    calls = [lambda: (d + B).to_host(), lambda: gpuadd.to_device(A + B).to_host()]
+    calls = [lambda: d + B, lambda: gpuadd.to_device(A + B)]
     with capture():
         for call in calls:
             if capture.is_blocking:
                 with pytest.raises(ValueError, match="on a blocking stream"):
                     elsewhere(call)
             else:
-                assert_same(elsewhere(call), A + B)
+                assert_same(elsewhere(elsewhere(call).to_host), A + B)
 
 
 def test_an_array_is_exported_into_a_capture(cupy):

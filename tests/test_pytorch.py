@@ -12,6 +12,7 @@ from gpuadd import add
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("gpuadd.torch")
+make_fx = torch.fx.experimental.proxy_tensor.make_fx
 pytestmark = not_on_standin
 OPERATOR = torch.ops.gpuadd.add
 same = torch.testing.assert_close
@@ -131,8 +132,8 @@ class Triple(torch.nn.Module):
 RECORDERS = {
     "jit.trace": lambda x: torch.jit.trace(triple, x),
     "fx": lambda x: torch.fx.symbolic_trace(triple),
-    "make_fx": lambda x: torch.fx.experimental.proxy_tensor.make_fx(triple)(x),
-    "symbolic": lambda x: torch.fx.experimental.proxy_tensor.make_fx(triple, None, "symbolic")(x),
+    "make_fx": make_fx(triple),
+    "symbolic": make_fx(triple, tracing_mode="symbolic"),
     "export": lambda x: torch.export.export(Triple(), (x,), strict=False).module(),
     "strict export": lambda x: torch.export.export(Triple(), (x,), strict=True).module(),
 }
@@ -256,7 +257,7 @@ def test_the_operator_promotes_as_numpy_does(device):
 def test_the_compilers_strides_are_the_real_ones(random, order):
     cube = random(2, 2, 2, 2)
     views = [cube.permute(axes) for axes in itertools.permutations(range(4))][::3]
-    views += [cube[0].mT, cube[:, :1].transpose(0, 3), cube[0, 0, 0].expand(2, 2), cube[..., 0].T]
+    views += [cube[0].mT, cube[:, :1].transpose(0, 3), cube[0, 0, 0].expand(2, 2), cube[..., 0].permute(2, 1, 0)]
     for a, b in itertools.product(views, repeat=2):
         expected = np.add(a.numpy(force=True), b.numpy(force=True), order=order)
         assert_same(OPERATOR(a, b, order=order).numpy(force=True), expected)

@@ -87,8 +87,9 @@ class _Derivatives(torch.autograd.function._SingleLevelFunction):  # type: ignor
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
         shape, dtype, device = ctx.total
-        terms = [_cast(x, ctx.dtype).to(device) for x in tangents if x is not None]
-        return _cast(sum(terms, terms[0].new_zeros(shape)), dtype)
+        with forward_ad._set_fwd_grad_enabled(True):  # or in jvp(jvp(f)) the outer would see zeros
+            terms = [_cast(x, ctx.dtype).to(device) for x in tangents if x is not None]
+            return _cast(sum(terms, terms[0].new_zeros(shape)), dtype)
 
 
 def _has_derivative(x: Any) -> bool:

@@ -153,6 +153,7 @@ static int find_sum_type(ga_operands *operands, const ga_arguments *arguments)
     if (!arguments->operand[GA_B]) {
         operands->dtype = operands->imported[GA_OUT].array.dtype;
         operands->descr = ga_descr_of(operands->dtype);
+        operands->for_numpy = ga_dtype_of(PyArray_DESCR(operands->array[GA_A])) == GA_DTYPES;
         return 0;
     }
     if (!arguments->dtype || !(operands->on_gpu || operands->needs_wrap))
