@@ -257,7 +257,12 @@ def test_the_operator_promotes_as_numpy_does(device):
 def test_the_compilers_strides_are_the_real_ones(random, order):
     cube = random(2, 2, 2, 2)
     views = [cube.permute(axes) for axes in itertools.permutations(range(4))][::3]
-    views += [cube[0].mT, cube[:, :1].transpose(0, 3), cube[0, 0, 0].expand(2, 2), cube[..., 0].permute(2, 1, 0)]
+    views += [
+        cube[0].mT,
+        cube[:, :1].transpose(0, 3),
+        cube[0, 0, 0].expand(2, 2),
+        cube[..., 0].permute(2, 1, 0),
+    ]
     for a, b in itertools.product(views, repeat=2):
         expected = np.add(a.numpy(force=True), b.numpy(force=True), order=order)
         assert_same(OPERATOR(a, b, order=order).numpy(force=True), expected)
