@@ -45,8 +45,8 @@ def add_on_gpu(a, b):
     """Takes every kind of step: an upload, a contiguous copy for the block, and a download."""
     foreign = Foreign(gpuadd.to_device(a), stream=2)
     out = gpuadd.add(foreign, b, out=np.empty_like(a), block=(8, 4))
-    zero = Foreign(gpuadd.zeros(1, "i"), stream=2)
-    return (gpuadd.to_device(out.T).T + zero)[:, ::-1].to_host()[:, ::-1].copy()
+    gpuadd.add(foreign, gpuadd.zeros(1, "i"), out=np.empty_like(a))  # on two streams
+    return (gpuadd.to_device(out.T).T + 0)[:, ::-1].to_host()[:, ::-1].copy()
 
 
 SUMS = {
