@@ -153,9 +153,10 @@ class DeviceArray(_core.DeviceMemory):
         target = self[key]
         if isinstance(value, DeviceArray) and value._describe() == target._describe():
             return  # x[1:] += y ends by assigning the view to itself
-        if isinstance(value, int | float | complex | list | tuple):
-            # NumPy knows which of Python's values a dtype can take.
-            value = np.asarray(value, np.float64 if self._is_bfloat16 else self.dtype)
+        if isinstance(value, int | float | complex | np.number | list | tuple):
+            # NumPy knows which numbers a dtype can take.
+            on_host = np.empty(np.shape(value), np.float64 if self._is_bfloat16 else self.dtype)
+            on_host[...], value = value, on_host
         # As in NumPy, the value may have more axes if each of those has one element.
         _core.assign(target[(None,) * (getattr(value, "ndim", 0) - target.ndim)], value)
 
@@ -189,8 +190,8 @@ class DeviceArray(_core.DeviceMemory):
         raise TypeError(_VALUES_ARE_AWAY)
 
     def __eq__(self, other: object) -> bool:
-        if other is None or isinstance(other, str):
-            return NotImplemented
+        if other is self or other is None or isinstance(other, str):
+            return NotImplemented  # Python then compares identities, as weak references need
         raise TypeError(_VALUES_ARE_AWAY)
 
     __hash__ = object.__hash__

@@ -53,7 +53,19 @@ def test_what_cannot_be_made(arguments, error, message):
 @pytest.mark.parametrize("key", np.s_[..., 1, 1:3, ::-2, (0, 0, 0, ...), (..., 2), 9:])
 @pytest.mark.parametrize(
     "value",
-    [7, 2.9, True, np.float32(-3.5), 2**40, 1j, np.ones((1, 1, 1, 1)), np.arange(6.0), HOST[::-1]],
+    [
+        7,
+        2.9,
+        True,
+        np.float32(-3.5),
+        2**40,
+        np.int64(2**40),
+        np.float64("nan"),
+        1j,
+        np.ones((1, 1, 1, 1)),
+        np.arange(6.0),
+        HOST[::-1],
+    ],
 )
 def test_assignment(key, value):
     for place in (lambda x: x, to_device) if isinstance(value, np.ndarray) else (lambda x: x,):

@@ -123,3 +123,9 @@ def test_host_arrays_of_ml_dtypes_join_a_sum_on_the_gpu():
         out = np.zeros((9, 9), dtype, "F")
         assert gpuadd.add(to_device(a), h, out=out) is out
         assert out.tobytes() == expected.tobytes()
+
+
+def test_a_nan_whose_payload_is_cut_off_stays_a_nan():
+    nan = np.array(0x7F800001, "I").view("f")
+    for b in (nan, to_device(nan)):
+        assert np.isnan(gpuadd.add(to_device([1.0]), b, dtype="bfloat16").item())

@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -91,10 +92,10 @@ def test_another_class_may_take_the_sum():
 
 def test_it_is_not_compared_unasked():
     a = to_device([0, 1])
-    for compare in (lambda: a[0] == 0, lambda: a != a, lambda: np.zeros(2) == a):
+    for compare in (lambda: a[0] == 0, lambda: a != a[:], lambda: np.zeros(2) == a):
         with pytest.raises(TypeError, match="to_host"):
             compare()
-    assert {a: 1}[a] == 1
+    assert {a: 1}[a] == weakref.WeakKeyDictionary({a: 1})[a] == 1
     assert a not in (None, "auto")
 
 

@@ -293,7 +293,10 @@ def test_a_wrapper_with_rules_of_its_own_is_refused():
             with pytest.raises(TypeError, match="has its own rules for a sum"):
                 gpuadd.add(*operands)
         assert_same(to_device(wrapper).to_host(), HOST)
-    assert_same(gpuadd.add(Forwarding(a), 1).to_host(), HOST + 1)
+    bare = Labelled(a)
+    del bare.owner  # as a library's own array, it now holds no other
+    for accepted in (Forwarding(a), bare):
+        assert_same(gpuadd.add(accepted, 1).to_host(), HOST + 1)
 
 
 def test_units_are_not_dropped():

@@ -8,7 +8,8 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support import Foreign, assert_same, random_bits
+from standin.control import standin
+from support import Foreign, assert_same, needs_standin, random_bits
 
 import gpuadd
 
@@ -149,3 +150,14 @@ def test_an_array_is_exported_into_a_capture(cupy):
     capture, d = Capture(cupy, non_blocking=True), gpuadd.to_device(A)
     with capture():
         assert "dltensor" in repr(d.__dlpack__(stream=capture.stream.ptr))
+
+
+@needs_standin
+def test_a_full_gpu_leaves_a_capture_alone(cupy, environment):
+    capture, lent = Capture(cupy, non_blocking=True), Foreign(gpuadd.to_device(A))
+    with capture():
+        del lent
+        environment.setattr(standin, "device_limit", standin.device_bytes)
+        gpuadd.synchronize()
+        with pytest.raises(MemoryError):
+            gpuadd.empty(2**24)

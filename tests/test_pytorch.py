@@ -65,6 +65,11 @@ def test_the_other_operand_need_be_no_tensor(random, device):
         assert torch.autograd.grad(total.sum(), a)[0].tolist() == [1, 1, 1]
     with pytest.raises(TypeError, match="MaskedArray is no tensor"):
         add(a, np.ma.array(host))
+    with pytest.raises(TypeError, match="tensors in a list"):
+        add(a, list(a))
+    with pytest.raises(ValueError, match="could not be broadcast"):
+        add(a, random(2))
+    assert add(a, 2**70).tolist() == [2**70] * 3
     with pytest.raises(TypeError, match="out must be a tensor"):
         add(a, 1, out=host)
     with pytest.raises(TypeError, match="where= mask"):
@@ -116,6 +121,15 @@ def test_a_transform_sees_the_sum(random, name):
         return TRANSFORMS[name](lambda x: plus(plus(x * x, x), plus(constant, 1)).sin())(x)
 
     same(by(add), by(torch.add))
+
+
+@pytest.mark.parametrize("name", ["grad", "jacfwd", "hessian", "vmap"])
+def test_a_compiled_transform_sees_the_sum(random, name):
+    x = random(4)
+    compiled = torch.compile(
+        TRANSFORMS[name](lambda x: triple(x).sin()), fullgraph=True, backend="aot_eager"
+    )
+    same(compiled(x), TRANSFORMS[name](lambda x: (x + x + x).sin())(x))
 
 
 def test_vmap_lines_up_the_axes(random):
@@ -217,6 +231,7 @@ def test_a_tensor_that_has_lost_its_storage_is_refused(device, requires_grad, by
         part = whole[1024:].requires_grad_({requires_grad})
         whole.untyped_storage().resize_({bytes_left})
         calls = (gpuadd.add, part, 1), (gpuadd.add, ones, part), (gpuadd.to_device, part.detach())
+        calls += ((gpuadd.add, ones.clone().requires_grad_(), 1, part),)
         for call, *operands in calls:
             with pytest.raises(ValueError, match="{message}"):
                 call(*operands)
@@ -233,7 +248,7 @@ def test_sparse_and_nested_tensors_are_refused(random):
         ]
         for odd in (x.to_sparse(), x.to_sparse_csr(), *nested):
             with pytest.raises(TypeError, match="gpuadd adds dense tensors"):
-                add(odd, 1)
+                add(odd, x.clone().requires_grad_())
 
 
 def test_plain_tensors_on_the_cpu_give_what_numpy_gives(device):
@@ -325,5 +340,10 @@ def test_without_the_import_compile_breaks_the_graph(device):
             if requires_grad:
                 total.sum().backward()
                 torch.testing.assert_close(x.grad, (x.cos() + 1) * 2)
+        x, double = x.detach(), lambda x: gpuadd.add(x, x)
+        for transform, factor in ((torch.vmap, x), (torch.func.jacfwd, torch.eye(6).to(x))):
+            assert torch.equal(torch.compile(transform(double), backend="eager")(x), 2 * factor)
+        masked = lambda: gpuadd.add([1, 2], 1, np.zeros(2), where=[True, False], device="cpu")
+        assert torch.compile(masked, backend="eager")().tolist() == [2, 0]
         assert "gpuadd.torch" not in sys.modules
     """)

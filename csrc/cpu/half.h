@@ -38,7 +38,7 @@ static inline uint16_t ga_bfloat16_from_double(double value, unsigned *flags)
     uint32_t bits;
     memcpy(&bits, &nearest, sizeof bits);
     if (isnan(value))
-        return (uint16_t)(bits >> 16);
+        return (uint16_t)(bits >> 16 | 0x40); /* quiet, so it cannot become infinity */
     /* Rounding twice could make a tie of what is none. So an inexact float is cut toward zero and
      * made odd, which a tie never is. */
     if (nearest != value)

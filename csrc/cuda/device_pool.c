@@ -56,6 +56,7 @@ static bool create(pool *pool, int gpu, ga_error *error)
     GA_CUDA(error, cudaDeviceGetAttribute, &supported, cudaDevAttrMemoryPoolsSupported, gpu);
     if (!supported)
         return ga_ok(error);
+    ga_keep_spare_byte(gpu);
     if (!pool->deferred_frees)
         GA_CUDA(error, cudaStreamCreateWithFlags, &pool->deferred_frees, cudaStreamNonBlocking);
     if (!pool->handle)

@@ -1,4 +1,6 @@
 /* Streams and events: to order one stream after another, to wait, and to time the GPU's work. */
+#include <stdatomic.h>
+
 #include "cuda/internal.h"
 
 void ga_stream_wait_stream(int gpu, ga_stream waiting, ga_stream other, ga_error *error)
@@ -21,16 +23,30 @@ void ga_stream_synchronize(int gpu, ga_stream stream, ga_error *error)
         GA_CUDA_ALWAYS(error, cudaStreamSynchronize, stream);
 }
 
+static void *_Atomic spare_bytes[GA_MAX_GPUS];
+
+void ga_keep_spare_byte(int gpu)
+{
+    void *byte = NULL, *none = NULL;
+    if (!spare_bytes[gpu] && cudaMalloc(&byte, 1) == cudaSuccess &&
+        !atomic_compare_exchange_strong(&spare_bytes[gpu], &none, byte))
+        GA_CUDA(&(ga_error){0}, cudaFree, byte);
+}
+
 /* cudaDeviceSynchronize spoils every capture on the GPU, and CUDA cannot be asked whether there is
- * one. cudaFree also waits for every stream, and spoils none. */
+ * one. cudaFree also waits for every stream, and spoils none. So a byte is allocated to be freed,
+ * and a spare one is kept for when the GPU is full. */
 void ga_gpu_synchronize(int gpu, ga_error *error)
 {
     GA_DEVICE_GUARD (gpu, error) {
         void *byte = NULL;
-        if (cudaMalloc(&byte, 1) == cudaSuccess)
+        if (cudaMalloc(&byte, 1) != cudaSuccess)
+            byte = atomic_exchange(&spare_bytes[gpu], NULL);
+        if (byte)
             GA_CUDA_ALWAYS(error, cudaFree, byte);
         else
             ga_check(cudaDeviceSynchronize(), "cudaDeviceSynchronize", error);
+        ga_keep_spare_byte(gpu);
     }
 }
 

@@ -33,6 +33,9 @@ void ga_guard_end(ga_guard *guard, ga_error *error);
 /* Starts CUDA once, and gives the same answer ever after. */
 cudaError_t ga_runtime_start(void (*survey)(int count));
 
+/* events.c: lets ga_gpu_synchronize work later on the current GPU, however full that is by then. */
+void ga_keep_spare_byte(int gpu);
+
 /* launch.c: queues a problem that a kernel can reach on the current GPU, in one launch or more. */
 void ga_enqueue_kernel(const ga_launch *launch, const ga_problem *problem, cudaStream_t stream,
                        ga_fp_flags *flags, ga_error *error);

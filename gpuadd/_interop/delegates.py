@@ -3,6 +3,9 @@
 Each function has the device that was asked for, as "cpu" or "cuda", then add's arguments.
 """
 
+import sys
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +17,20 @@ from gpuadd._interop.dtypes import DTYPE_NAMES
 from gpuadd._interop.ufunc import overrides_ufuncs, what_only_numpy_takes
 
 _OWN_KEYWORDS = "block", "per_thread", "device"
+
+
+@cache
+def _disable_compiler(function: Callable[..., Any]) -> Any:
+    return sys.modules["torch"].compiler.disable(function)
+
+
+def _uncompiled(function: Callable[..., Any]) -> Any:
+    """After a graph break at add, torch.compile would go on to trace what add calls."""
+    return _disable_compiler(function) if "torch._dynamo" in sys.modules else function
+
+
+def _add_by_numpy(a: Any, b: Any, keywords: dict[str, Any]) -> Any:
+    return np.add(a, b, **keywords)
 
 
 def _are_for_dask(operands: list[Any], keywords: dict[str, Any]) -> bool:
@@ -59,9 +76,9 @@ def add(asked: str | None, a: Any, b: Any, out: Any, keywords: dict[str, Any]) -
     if asked != "cpu":
         warn_of_fallback(explain(asked, a, b, out, given), stacklevel=3)
     given = {name: value for name, value in given.items() if name not in _OWN_KEYWORDS}
-    return np.add(a, b, **given, **({} if out is None else {"out": out}))
+    return _uncompiled(_add_by_numpy)(a, b, given if out is None else given | {"out": out})
 
 
 def add_by_operator(asked: str | None, a: Any, b: Any, out: Any, keywords: dict[str, Any]) -> Any:
     """The caller has imported PyTorch, so this import loads only the operator."""
-    return import_module("gpuadd._interop.torch_call").add(a, b, out, **keywords)
+    return _uncompiled(import_module("gpuadd._interop.torch_call").add)(a, b, out, **keywords)

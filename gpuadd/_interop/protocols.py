@@ -56,14 +56,18 @@ def refuse_wrapper(array: object) -> TypeError:
     )
 
 
+def _has_protocol(array: object) -> bool:
+    """As its own attribute, and not by way of __getattr__."""
+    names = "__dlpack__", "__cuda_array_interface__"
+    return any(inspect.getattr_static(array, name, None) is not None for name in names)
+
+
 def _is_wrapper(array: object) -> bool:
-    """Whether it means more than its values, as an array with units does."""
-    if getattr(type(array), "__array_ufunc__", None) is not None:
-        return True
-    return hasattr(type(array), "__add__") and not any(
-        inspect.getattr_static(array, protocol, None) is not None
-        for protocol in ("__dlpack__", "__cuda_array_interface__")
-    )
+    """Whether it puts its own rules for a sum around another array, as one with units does."""
+    if getattr(type(array), "__array_ufunc__", None) is None:
+        return hasattr(type(array), "__add__") and not _has_protocol(array)
+    members = getattr(array, "__dict__", {}).values()
+    return not _has_protocol(array) or any(map(_has_protocol, members))
 
 
 class Library:

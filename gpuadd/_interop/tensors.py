@@ -88,6 +88,9 @@ class PyTorch(Library):
             kind = "nested" if array.is_nested else array.layout
             raise TypeError(f"gpuadd adds dense tensors, and one is {kind}")
         if purpose == TO_ADD and self._needs_operator(array, writing):
+            if self._should_have_memory(array):
+                with self.torch._C.DisableTorchFunction():
+                    self._storage_of(array)  # out.copy_ would not check it
             return "operator"
         if purpose == TO_COPY and array.requires_grad and self.torch.is_grad_enabled():
             raise BufferError(
@@ -105,6 +108,18 @@ class PyTorch(Library):
         stream = self.torch.cuda.current_stream(array.device).cuda_stream
         capsule = self.torch.utils.dlpack.to_dlpack(array.detach())
         return capsule, stream or LEGACY_STREAM, STREAM_ORDERED, allocation
+
+    def _should_have_memory(self, array: Any) -> bool:
+        """Not if it only stands for a tensor. Nor while tracing, which would record the check."""
+        torch = self.torch
+        return bool(
+            type(array).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+            and not torch._C._is_tracing()
+            and not torch._C._functorch.is_functorch_wrapped_tensor(array)
+            and not torch._is_functional_tensor(array)
+            and not array._is_zerotensor()
+            and (array.is_cpu or array.is_cuda)
+        )
 
     def _storage_of(self, array: Any) -> tuple[int, int, int]:
         """A storage can be resized under its tensors, as sharded training does to free weights."""

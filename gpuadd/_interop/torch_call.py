@@ -28,13 +28,19 @@ def _as_operand(x: Any) -> Any:
     )
 
 
+def _holds_tensor(x: Any) -> bool:
+    return any(map(_holds_tensor, x)) if isinstance(x, list | tuple) else torch.is_tensor(x)
+
+
 def _as_tensor(x: Any) -> Any:
     """A copy, which no later write by the array's own library can reach."""
+    if _holds_tensor(x):
+        raise TypeError("PyTorch would lose track of the tensors in a list: use torch.stack")
     on_gpu = _core.copy_on_gpu(x)
     if on_gpu is not None:
         return torch.from_dlpack(on_gpu)
     if cannot_join_gpu(x):
-        raise TypeError(f"PyTorch is recording the sum, and a {type(x).__name__} is no tensor")
+        raise TypeError(f"the sum goes through PyTorch, and a {type(x).__name__} is no tensor")
     array, is_bfloat16 = dtypes.as_host_array(x)
     tensor = torch.from_numpy(array.astype(array.dtype.newbyteorder("=")))
     return tensor.view(torch.bfloat16) if is_bfloat16 else tensor
@@ -49,7 +55,7 @@ def _options(keywords: dict[str, Any]) -> dict[str, Any]:
         if name not in _KEYWORDS:
             raise TypeError(f"add() got an unexpected keyword argument {name!r}")
     if keyword := what_only_numpy_takes(keywords):
-        raise TypeError(f"PyTorch is recording the sum, and only NumPy can add with {keyword}")
+        raise TypeError(f"the sum goes through PyTorch, and only NumPy can add with {keyword}")
     given = {name: value for name, value in keywords.items() if value is not None}
     options = {name: x for name, x in given.items() if name in ("casting", "order", "per_thread")}
     if "dtype" in given:
@@ -75,10 +81,12 @@ def add(a: Any, b: Any, /, out: Any = None, **keywords: Any) -> Any:
     if type(a) in _NUMBERS:
         # The operator needs one tensor, and a number that has the sum's dtype changes no sum.
         a = torch.tensor(a, dtype=options.get("dtype") or as_torch_dtype(np.result_type(a, b)))
+    if type(b) is int and isinstance(a, torch.Tensor) and a.is_floating_point() and abs(b) >= 2**63:
+        b = float(b)  # as NumPy reads it; an operator's int has 64 bits
     if out is None or out is ...:
         return torch_operator.ADD(a, b, **options)
     if not isinstance(out, torch.Tensor | torch.fx.Proxy):
         raise TypeError(
-            f"PyTorch is recording the sum, so out must be a tensor, not {type(out).__name__}"
+            f"the sum goes through PyTorch, so out must be a tensor, not {type(out).__name__}"
         )
     return out.copy_(torch_operator.ADD(a, b, out_dtype=out.dtype, **options))

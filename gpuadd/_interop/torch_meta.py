@@ -76,7 +76,13 @@ def _order_axes(tensors: list[Any], ndim: int, order: str) -> list[int]:
 def empty_sum(a: Any, b: Any, **options: Any) -> Any:
     tensors = [x for x in (a, b) if isinstance(x, torch.Tensor)]
     dtype = sum_dtype(a, b, **options)
-    shape = torch.broadcast_shapes(*(x.shape for x in tensors))
+    try:
+        shape = torch.broadcast_shapes(*(x.shape for x in tensors))
+    except RuntimeError as error:
+        if type(error) is not RuntimeError:
+            raise  # the compiler's own, about a size that it does not know
+        shapes = " ".join(str(tuple(x.shape)) for x in tensors)
+        raise ValueError(f"operands could not be broadcast together with shapes {shapes}") from None
     return torch.empty_permuted(
         shape,
         _order_axes(tensors, len(shape), options.get("order", "K").upper()),

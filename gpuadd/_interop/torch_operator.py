@@ -93,9 +93,10 @@ class _Derivatives(torch.autograd.function._SingleLevelFunction):  # type: ignor
 
 
 def _has_derivative(x: Any) -> bool:
+    # forward_ad.unpack_dual would miss the level that a compiled graph enters.
     return isinstance(x, torch.Tensor) and bool(
         (x.requires_grad and torch.is_grad_enabled())
-        or (forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None)
+        or torch._unpack_dual(x, 0).tangent is not None
     )
 
 
@@ -107,7 +108,9 @@ def _autograd_kernel(overload: Any, keys: Any, a: Any, b: Any, **options: Any) -
     if not (_has_derivative(a) or _has_derivative(b)):
         return add()
     dtype = torch_meta.sum_dtype(a, b, **options)
-    if not (dtype.is_floating_point or dtype.is_complex):
+    if not all(
+        x.is_floating_point or x.is_complex for x in (dtype, options.get("out_dtype") or dtype)
+    ):
         return add()
 
     # A Function switches both modes off, but in grad(grad(f)) the outer transform needs them.

@@ -112,11 +112,9 @@ PyObject *ga_delegate(const ga_request *request, const char *function)
     const ga_arguments *arguments = &request->arguments;
     const ga_operands *operands = &request->operands;
     if (operands->for_numpy && operands->on_gpu) {
-        PyErr_SetString(PyExc_TypeError, arguments->for_numpy
-                                             ? "an operand is on a GPU, and only NumPy can add "
-                                               "with a where= mask or a signature="
-                                             : "an operand is on a GPU, and another has a class or "
-                                               "a dtype that cannot go there");
+        PyErr_Format(PyExc_TypeError, "an array is on a GPU, and %s",
+                     arguments->for_numpy ? "only NumPy can add with a where= mask or a signature="
+                                          : "another has a class or a dtype that cannot go there");
         ga_note_operands(arguments);
         return NULL;
     }

@@ -158,7 +158,7 @@ PyObject *ga_arguments_keywords(const ga_arguments *arguments)
 int ga_note_operands(const ga_arguments *arguments)
 {
     PyObject *const *given = arguments->operand;
-    if (!given[GA_B])
+    if (ga_is_assignment(arguments))
         return -1;
     PyObject *type = NULL, *value = NULL, *traceback = NULL;
     PyErr_Fetch(&type, &value, &traceback);

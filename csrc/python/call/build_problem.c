@@ -123,8 +123,8 @@ static void take_scalars(ga_request *request)
     ga_arguments *arguments = &request->arguments;
     /* As in PyTorch, x + 0.1 is rounded to bfloat16 only once, so it is computed in float32. But
      * dtype= casts each input first. */
-    for (int which = GA_A; which <= GA_B && arguments->operand[GA_B] && !arguments->dtype;
-         which++) {
+    const bool casts_first = arguments->dtype || ga_is_assignment(arguments);
+    for (int which = GA_A; which <= GA_B && !casts_first; which++) {
         if (problem->dtype == GA_BFLOAT16 && is_host_scalar(problem, which) &&
             !fits_bfloat16(problem->operand[which])) {
             problem->dtype = GA_FLOAT32;

@@ -5,7 +5,7 @@
 
 /* Every reference is borrowed, and NULL for an argument that is absent or None. */
 typedef struct {
-    PyObject *operand[GA_OPERANDS]; /* with no b, the call copies a to out */
+    PyObject *operand[GA_OPERANDS];
     PyObject *dtype;
     PyObject *casting;
     PyObject *block, *per_thread;
@@ -17,6 +17,12 @@ typedef struct {
     ga_options options;
     PyObject *keywords, *const *keyword_values; /* as they were given */
 } ga_arguments;
+
+/* `out[...] = a` takes the same way as a sum, with no b. */
+static inline bool ga_is_assignment(const ga_arguments *arguments)
+{
+    return !arguments->operand[GA_B];
+}
 
 /* Every reference is owned. */
 typedef struct {

@@ -11,7 +11,7 @@ static bool is_on_host(const ga_request *request, int which)
 }
 
 /* Tensors alone run on PyTorch's current stream, which is right whether that is capturing or not.
- */
+ * Only CuPy could be capturing on another. */
 static bool needs_no_check(const ga_request *request)
 {
     for (int which = 0; which < GA_OPERANDS; which++) {
@@ -45,13 +45,14 @@ int ga_join_capture(ga_request *request)
         return -1;
     if (!capturing)
         return 0;
+    if (ga_is_assignment(&request->arguments))
+        return ga_refuse_capture("a DeviceArray", "cannot be a part of one");
 
     for (int which = 0; which < GA_OPERANDS; which++) {
         ga_imported *imported = &operands->imported[which];
         const char *why = why_not(request, which);
         if (why)
-            return ga_refuse_capture(request->arguments.operand[GA_B] ? names[which] : "an array",
-                                     why);
+            return ga_refuse_capture(names[which], why);
         ga_error ignored = {0}; /* the legacy stream may be unusable, and is about to be left */
         if (!imported->array.meta || (imported->stream != GA_LEGACY_STREAM &&
                                       ga_stream_is_capturing(gpu, imported->stream, &ignored)))

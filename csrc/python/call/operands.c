@@ -17,7 +17,7 @@ static int import_device_arrays(ga_operands *operands, PyObject *const given[GA_
                                 ga_purpose purpose)
 {
     ga_importing importing = {.purpose = purpose};
-    for (int which = GA_OUT; which >= 0 && !importing.for_operator; which--) {
+    for (int which = GA_OUT; which >= 0; which--) {
         ga_imported *imported = &operands->imported[which];
         importing.writing = which == GA_OUT;
         if (!is_plain(given[which]) && ga_import(imported, given[which], &importing) < 0)
@@ -150,7 +150,7 @@ static int promote(ga_operands *operands, const ga_arguments *arguments, PyObjec
 
 static int find_sum_type(ga_operands *operands, const ga_arguments *arguments)
 {
-    if (!arguments->operand[GA_B]) {
+    if (ga_is_assignment(arguments)) {
         operands->dtype = operands->imported[GA_OUT].array.dtype;
         operands->descr = ga_descr_of(operands->dtype);
         operands->for_numpy = ga_dtype_of(PyArray_DESCR(operands->array[GA_A])) == GA_DTYPES;

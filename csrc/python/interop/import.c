@@ -107,7 +107,7 @@ int ga_import(ga_imported *imported, PyObject *object, ga_importing *importing)
             : NULL;
     if (!export)
         return -1;
-    importing->for_operator = PyUnicode_Check(export);
+    importing->for_operator |= PyUnicode_Check(export);
     const int result =
         PyTuple_Check(export) ? read_export(imported, object, export, importing->writing) : 0;
     Py_DECREF(export);
