@@ -78,7 +78,6 @@ _core.connect(
     delegates,
     sys.modules,
     libraries.library_of,
-    libraries.current_streams,
     dtypes.BFloat16,
     array_interface.Interface,
     DeviceArray,

@@ -93,7 +93,6 @@ def connect(
     delegates: ModuleType,
     loaded_modules: dict[str, ModuleType],
     library_of: Callable[[type], object],
-    current_streams: Callable[[int], list[int]],
     bfloat16: type,
     interface: type,
     device_array: type[DeviceMemory],
@@ -173,8 +172,9 @@ def enable_pytorch_fast_path(
     allocate: object,
     dtypes: tuple[object, ...],
     state: tuple[tuple[object, ...], object, ModuleType],
-    names: tuple[str, str],
-    methods: tuple[object, object, object, object, object],
+    names: tuple[str, str, str],
+    methods: tuple[object, object],
+    storage_queries: tuple[int | None, ...],
     /,
 ) -> None:
     """See csrc/python/interop/pytorch.c."""

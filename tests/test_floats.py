@@ -119,5 +119,9 @@ def test_errstate_sees_a_cast_of_a_device_operand(gpu, source):
         a = observe(np.full(40, value).astype, source)[0]
         keywords = {"dtype": dtype, "casting": "unsafe"}
         _, expected = observe(np.add, a, 0, out=np.empty(40, dtype), **keywords)
-        _, got = observe(gpuadd.add, gpuadd.to_device(a), 0, out=np.empty(40, dtype), **keywords)
-        assert got == expected, (a[0], dtype)
+        for block in (None, 32):
+            operands = gpuadd.to_device(a), 0, np.empty(40, dtype)
+            assert observe(gpuadd.add, *operands, block=block, **keywords)[1] == expected, (
+                a[0],
+                dtype,
+            )

@@ -80,13 +80,12 @@ static bool try_transposed(ga_step *step, const ga_tuning *tuning)
     return true;
 }
 
-static void use_strided(ga_step *step, const ga_tuning *tuning)
+static void use_strided(ga_step *step, int64_t elements, const ga_tuning *tuning)
 {
     /* Make b the source of a copy; or the input that repeats sooner, as b stays in registers. */
     ga_problem *problem = &step->problem;
     if (ga_problem_is_copy(problem) || ga_period(problem, GA_A) < ga_period(problem, GA_B))
         ga_problem_swap_inputs(problem);
-    const int64_t elements = ga_vector_size(problem);
     const int64_t blocks = ga_problem_size(problem) / (GA_TUNED_THREADS * elements);
     const bool b_is_cheap = problem->operand[GA_B].space == GA_SCALAR ||
                             ga_vectors_are_aligned(problem, GA_B, 0, problem->ndim);
@@ -100,13 +99,32 @@ static void use_strided(ga_step *step, const ga_tuning *tuning)
     step->reason = "short rows, gaps or mixed dtypes need the general, strided kernel";
 }
 
-void ga_plan_device(ga_step *step, const ga_machine *machine)
+static bool is_integer(ga_dtype dtype)
+{
+    return dtype >= GA_INT8 && dtype <= GA_UINT64;
+}
+
+/* Whether an input's cast to or from an integer type could set a floating-point flag. */
+static bool has_integer_cast(const ga_problem *problem)
+{
+    for (int which = GA_A; which <= GA_B; which++) {
+        const ga_dtype from = problem->operand[which].dtype, to = problem->dtype;
+        if (is_integer(from) ? to == GA_FLOAT16 && ga_item_bytes(from) > 1
+                             : from != GA_BOOL && is_integer(to))
+            return true;
+    }
+    return false;
+}
+
+void ga_plan_device(ga_step *step, const ga_machine *machine, bool wants_fp_flags)
 {
     if (try_vectorized(step, machine->tuning))
         return;
     ga_problem_merge(&step->problem);
-    if (!try_transposed(step, machine->tuning))
-        use_strided(step, machine->tuning);
+    if (wants_fp_flags && has_integer_cast(&step->problem))
+        use_strided(step, 1, machine->tuning); /* only this size checks such a cast */
+    else if (!try_transposed(step, machine->tuning))
+        use_strided(step, ga_vector_size(&step->problem), machine->tuning);
     for (int which = 0; which < GA_OPERANDS; which++)
         step->launch.mixed |= step->problem.operand[which].dtype != step->problem.dtype;
     step->launch.max_span_bytes = machine->tuning->max_span_bytes;

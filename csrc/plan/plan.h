@@ -72,8 +72,9 @@ enum { GA_MAX_STEPS = 8 };
 typedef struct {
     /* The add's. Temporaries are on the GPU for GA_ROUTE_DEVICE, and else on the host. */
     ga_route route;
-    int steps;    /* none if the arrays are empty */
-    int add_step; /* which step is the add */
+    int steps;           /* none if the arrays are empty */
+    bool out_is_on_host; /* so the call reports floating-point flags */
+    int add_step;        /* which step is the add */
     int temporaries;
     int64_t temporary_bytes[GA_MAX_STEPS];
     ga_step step[GA_MAX_STEPS];
@@ -98,7 +99,7 @@ void ga_plan_cpu(ga_step *step, const ga_machine *machine);
 void ga_plan_staged(ga_step *step, const ga_machine *machine);
 void ga_plan_copied(ga_step *step, const ga_machine *machine);
 void ga_plan_transfer(ga_step *step, const ga_machine *machine);
-void ga_plan_device(ga_step *step, const ga_machine *machine);
+void ga_plan_device(ga_step *step, const ga_machine *machine, bool wants_fp_flags);
 
 /* Chooses between a 1D and a 2D grid, and merges the step's axes to suit. */
 void ga_plan_rows(ga_step *step, int64_t short_row_bytes);

@@ -75,7 +75,7 @@ static void append_copy(ga_plan *plan, pending_copy *pending, const ga_machine *
     else if (route == GA_ROUTE_CPU)
         ga_plan_cpu(step, machine);
     else
-        ga_plan_device(step, machine);
+        ga_plan_device(step, machine, plan->out_is_on_host);
     step->reason = pending->reason;
 }
 
@@ -117,7 +117,7 @@ static void append_sum(ga_plan *plan, const ga_problem *problem, const ga_machin
     } else if (plan->route == GA_ROUTE_COPIED) {
         ga_plan_copied(step, machine);
     } else if (!textbook) {
-        ga_plan_device(step, machine);
+        ga_plan_device(step, machine, plan->out_is_on_host);
     } else {
         const ga_operand *operand = problem->operand;
         ga_textbook_problem(&step->problem, textbook->dims, operand[GA_A].data, operand[GA_B].data,
@@ -166,6 +166,7 @@ void ga_plan_make(ga_plan *plan, ga_problem *problem, const ga_machine *machine,
     const ga_limits *limits = machine->gpu ? machine->gpu : &ga_common_limits;
     const bool has_block = options->form != GA_NO_BLOCK;
     plan->steps = plan->temporaries = plan->add_step = 0;
+    plan->out_is_on_host = ga_problem_is_on_host(problem, GA_OUT);
     plan->route = !machine->gpu ? GA_ROUTE_CPU : has_block ? GA_ROUTE_COPIED : GA_ROUTE_STAGED;
     for (int which = 0; which < GA_OPERANDS; which++)
         if (problem->operand[which].space == GA_DEVICE)

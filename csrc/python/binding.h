@@ -22,7 +22,7 @@
 typedef struct {
     PyObject *errors, *settings, *ufunc, *dtypes, *delegates; /* modules */
     PyObject *loaded_modules;                                 /* sys.modules */
-    PyObject *library_of, *current_streams;
+    PyObject *library_of;
     PyObject *bfloat16; /* stands for the dtype, which NumPy lacks */
     PyTypeObject *interface_class, *device_array_class;
 } ga_package;

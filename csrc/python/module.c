@@ -36,10 +36,9 @@ PyDoc_STRVAR(
 
 static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *objects)
 {
-    if (!PyArg_ParseTuple(objects, "OOOOOOOOOOO", &ga_py.errors, &ga_py.settings, &ga_py.ufunc,
+    if (!PyArg_ParseTuple(objects, "OOOOOOOOOO", &ga_py.errors, &ga_py.settings, &ga_py.ufunc,
                           &ga_py.dtypes, &ga_py.delegates, &ga_py.loaded_modules, &ga_py.library_of,
-                          &ga_py.current_streams, &ga_py.bfloat16, &ga_py.interface_class,
-                          &ga_py.device_array_class))
+                          &ga_py.bfloat16, &ga_py.interface_class, &ga_py.device_array_class))
         return NULL;
     Py_INCREF(objects); /* for good, which keeps all of those alive */
     return Py_NewRef(Py_None);

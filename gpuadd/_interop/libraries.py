@@ -128,15 +128,3 @@ def library_of(array_type: type) -> Library:
     if kind is tensors.PyTorch and array_type is sys.modules["torch"].nn.Parameter:
         return library_of(sys.modules["torch"].Tensor)  # the two share the fast path
     return kind(array_type)
-
-
-def current_streams(gpu: int) -> list[int]:
-    """Those that PyTorch and CuPy are working on in this thread, except the default stream."""
-    # Another thread may be halfway through importing either, so neither need be whole.
-    streams = []
-    torch: Any = sys.modules.get("torch")
-    if getattr(getattr(torch, "cuda", None), "_initialized", False):
-        streams.append(torch._C._cuda_getCurrentRawStream(gpu))
-    if get := getattr(getattr(sys.modules.get("cupy"), "cuda", None), "get_current_stream", None):
-        streams.append(get(gpu).ptr)
-    return [stream for stream in streams if stream > LEGACY_STREAM] if any(streams) else []

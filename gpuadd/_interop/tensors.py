@@ -1,5 +1,6 @@
 """PyTorch's tensors: when gpuadd may use their memory, and when PyTorch must see the call."""
 
+import ctypes
 import sys
 from contextlib import suppress
 from typing import Any
@@ -22,11 +23,14 @@ class PyTorch(Library):
         super().__init__(array_type)
         self.torch = sys.modules["torch"]
         self.plain_types = self.torch.Tensor, self.torch.nn.Parameter
-        if array_type is self.torch.Tensor:
-            self._enable_fast_path()
+        if array_type is self.torch.Tensor and self.exchange_api:
+            with suppress(AttributeError):  # the slow path needs less of PyTorch
+                self._enable_fast_path()
 
     def _enable_fast_path(self) -> None:
-        torch, tensor, storage = self.torch, self.torch.Tensor, self.torch.UntypedStorage
+        torch = self.torch
+        compiled = ctypes.CDLL(torch._C.__file__)
+        queries = compiled.aoti_torch_get_storage_size, compiled.aoti_torch_get_storage_offset
         # torch.compile's allocator is quicker than torch.empty. It is private, so may go.
         allocate = None
         with suppress(AttributeError):
@@ -43,14 +47,9 @@ class PyTorch(Library):
             allocate,
             tuple(getattr(torch, name, None) for name in _core.dtype_names()),
             (modes, torch.is_grad_enabled, torch.autograd.forward_ad),
-            ("_current_level", "requires_grad"),
-            (
-                tensor.is_neg,
-                tensor.is_conj,
-                tensor.untyped_storage,
-                storage.data_ptr,
-                storage.nbytes,
-            ),
+            ("_current_level", "requires_grad", "_cdata"),
+            (torch.Tensor.is_neg, torch.Tensor.is_conj),
+            tuple(ctypes.cast(query, ctypes.c_void_p).value for query in queries),
         )
 
     def _has_function_mode(self) -> bool:
@@ -88,9 +87,10 @@ class PyTorch(Library):
             kind = "nested" if array.is_nested else array.layout
             raise TypeError(f"gpuadd adds dense tensors, and one is {kind}")
         if purpose == TO_ADD and self._needs_operator(array, writing):
-            if self._should_have_memory(array):
+            # PyTorch itself writes out, and gives a lazy tensor its values, with no such check.
+            if (writing or array.is_conj() or array.is_neg()) and self._should_have_memory(array):
                 with self.torch._C.DisableTorchFunction():
-                    self._storage_of(array)  # out.copy_ would not check it
+                    self._storage_of(array)
             return "operator"
         if purpose == TO_COPY and array.requires_grad and self.torch.is_grad_enabled():
             raise BufferError(

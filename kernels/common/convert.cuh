@@ -53,13 +53,17 @@ __device__ void note_cast(From from, To to, FpFlags *flags)
     }
 }
 
-// And in a cast to an integer type. A CPU converts to 32 or 64 bits, and then drops the top ones.
+// And in a cast to or from an integer type. A CPU converts to 32 or 64 bits and then drops the top
+// ones, so it flags only what does not fit those.
 template <typename From>
-__device__ void note_cast(From from, ga_dtype to, FpFlags *flags)
+__device__ void note_integer_cast(From from, ga_dtype to, FpFlags *flags)
 {
     if constexpr (is_complex<From>) {
-        note_cast(from.real, to, flags);
-    } else if constexpr (!is_integer<From>) {
+        note_integer_cast(from.real, to, flags);
+    } else if constexpr (is_integer<From>) {
+        if (to == GA_FLOAT16 && fabsf(static_cast<float>(widen(from))) >= 65520) // rounds to inf
+            flags->overflow = 1;
+    } else if (to >= GA_INT8 && to <= GA_UINT64) {
         const float half_range = to == GA_INT64 || to == GA_UINT64 ? 0x1p63F : 0x1p31F;
         const float end = to == GA_UINT32 || to == GA_UINT64 ? 2 * half_range : half_range;
         const auto whole = trunc(widen(from));
@@ -87,11 +91,8 @@ __device__ To cast(From from, FpFlags *flags)
     } else if constexpr (std::is_same_v<To, Bool>) {
         return {widen(from) != 0};
     } else if constexpr (is_integer<From>) {
-        const To to = static_cast<To>(
+        return static_cast<To>(
             static_cast<std::conditional_t<std::is_class_v<To>, float, To>>(widen(from)));
-        if (std::is_same_v<To, __half> && flags && !is_finite(to))
-            flags->overflow = 1;
-        return to;
     } else if constexpr (is_integer<To>) {
         // The unsigned types stand for the signed ones too, so a negative number must wrap.
         const auto value = widen(from);
@@ -138,13 +139,11 @@ static __device__ __attribute__((noinline)) Vector convert(Vector vector, ga_dty
                                                            ga_dtype to, FpFlags *flags)
 {
     return with_type<N, true>(from, [&](auto source) {
-        const auto items = bit_cast<Items<decltype(source)>>(vector);
-        if (flags && to >= GA_INT8 && to <= GA_UINT64) {
-#pragma unroll
-            for (int i = 0; i < N; i++)
-                note_cast(items.at[i], to, flags);
-        }
+        // This check costs registers, so the planner chooses N = 1 for the few sums that need it.
+        if (N == 1 && flags)
+            note_integer_cast(bit_cast<Items<decltype(source)>>(vector).at[0], to, flags);
         return with_type<N, false>(to, [&](auto target) {
+            const auto items = bit_cast<Items<decltype(source)>>(vector);
             Items<decltype(target)> made = {};
 #pragma unroll
             for (int i = 0; i < N; i++)

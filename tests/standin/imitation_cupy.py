@@ -3,7 +3,7 @@
 import ctypes
 import threading
 from contextlib import nullcontext
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 from standin.control import cudart
@@ -117,8 +117,7 @@ class Stream:
         return graph
 
 
-cuda = SimpleNamespace(
-    Stream=Stream,
-    get_current_stream=lambda gpu: getattr(_thread, "stream", _NULL_STREAM),
-    memory=SimpleNamespace(PooledMemory=Memory, Memory=Memory, MemoryAsync=Memory),
-)
+cuda = ModuleType("cupy.cuda")
+cuda.Stream = Stream
+cuda.get_current_stream = lambda gpu: getattr(_thread, "stream", _NULL_STREAM)
+cuda.memory = SimpleNamespace(PooledMemory=Memory, Memory=Memory, MemoryAsync=Memory)

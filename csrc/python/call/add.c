@@ -16,11 +16,14 @@ int ga_prepare(ga_request *request, ga_purpose purpose)
     ga_arguments *arguments = &request->arguments;
     ga_operands *operands = &request->operands;
     *operands = (ga_operands){0};
-    if (ga_settings_load() < 0 || ga_device_read(&request->device, arguments->device) < 0)
+    if (ga_settings_load() < 0)
         return -1;
 
     /* 2. Turn the operands into arrays, and ask NumPy for the sum's dtype: operands.c. */
     if (ga_operands_read(operands, arguments, purpose) < 0)
+        return -1;
+    request->device = (ga_device){.asked = GA_ASKED_GPU};
+    if (!operands->on_gpu && ga_device_read(&request->device, arguments->device) < 0)
         return -1;
     if (operands->for_numpy || operands->for_operator)
         return 0;

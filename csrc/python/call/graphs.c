@@ -19,7 +19,7 @@ static bool needs_no_check(const ga_request *request)
         if (imported->array.meta ? !ga_is_plain_tensor(imported) : is_on_host(request, which))
             return false;
     }
-    return !ga_cupy_is_loaded();
+    return !ga_cupy_stream(request->device.gpu);
 }
 
 static const char *why_not(const ga_request *request, int which)
@@ -40,7 +40,7 @@ int ga_join_capture(ga_request *request)
     const int gpu = request->device.gpu;
     ga_stream capturing = NULL;
     if (needs_no_check(request))
-        return 0;
+        return PyErr_Occurred() ? -1 : 0;
     if (ga_find_capture(operands->imported, gpu, &capturing) < 0)
         return -1;
     if (!capturing)

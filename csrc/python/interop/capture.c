@@ -2,22 +2,60 @@
  * stream, so PyTorch and CuPy are asked which streams they are working on. */
 #include "python/interop/interop.h"
 
-static bool is_loaded(const char *library, PyObject **name)
+/* A name is interned on first use, since these are looked up on every call. */
+typedef struct {
+    const char *text;
+    PyObject *interned;
+} name;
+
+static name torch = {.text = "torch"}, cupy = {.text = "cupy"}, cuda = {.text = "cuda"},
+            initialized = {.text = "_initialized"}, compiled = {.text = "_C"},
+            raw_stream = {.text = "_cuda_getCurrentRawStream"},
+            current_stream = {.text = "get_current_stream"}, ptr = {.text = "ptr"};
+
+static PyObject *intern(name *name)
 {
-    *name = *name ? *name : PyUnicode_InternFromString(library);
-    return *name && PyDict_GetItem(ga_py.loaded_modules, *name);
+    name->interned = name->interned ? name->interned : PyUnicode_InternFromString(name->text);
+    return name->interned;
 }
 
-bool ga_cupy_is_loaded(void)
+/* A borrowed reference. It is NULL if the library is absent, or still being imported. */
+static PyObject *member(PyObject *module, name *name)
 {
-    static PyObject *name;
-    return is_loaded("cupy", &name);
+    const bool is_module = module && PyModule_Check(module) && intern(name);
+    return is_module ? PyDict_GetItem(PyModule_GetDict(module), name->interned) : NULL;
 }
 
-static bool pytorch_is_loaded(void)
+static PyObject *loaded(name *library)
 {
-    static PyObject *name;
-    return is_loaded("torch", &name);
+    return intern(library) ? PyDict_GetItem(ga_py.loaded_modules, library->interned) : NULL;
+}
+
+/* Calls a library's function for its current stream. A failure is left as an exception. */
+static ga_stream call(PyObject *function, int gpu, name *attribute)
+{
+    PyObject *index = function ? PyLong_FromLong(gpu) : NULL;
+    PyObject *answer = index ? PyObject_CallFunctionObjArgs(function, index, NULL) : NULL;
+    PyObject *handle = answer && attribute && intern(attribute)
+                           ? PyObject_GetAttr(answer, attribute->interned)
+                           : Py_XNewRef(answer);
+    ga_stream stream = handle ? PyLong_AsVoidPtr(handle) : NULL;
+    Py_XDECREF(index);
+    Py_XDECREF(answer);
+    Py_XDECREF(handle);
+    return stream == GA_LEGACY_STREAM ? NULL : stream;
+}
+
+ga_stream ga_cupy_stream(int gpu)
+{
+    return call(member(member(loaded(&cupy), &cuda), &current_stream), gpu, &ptr);
+}
+
+static ga_stream pytorch_stream(int gpu)
+{
+    PyObject *module = loaded(&torch);
+    const bool has_started = member(member(module, &cuda), &initialized) == Py_True;
+    return has_started ? call(member(member(module, &compiled), &raw_stream), gpu, NULL) : NULL;
 }
 
 static int ask(int gpu, ga_stream stream, ga_stream *capturing)
@@ -33,16 +71,10 @@ int ga_require_legacy_stream(int gpu)
     return ask(gpu, GA_LEGACY_STREAM, &(ga_stream){NULL});
 }
 
-static int ask_libraries(int gpu, ga_stream *capturing)
+static int ask_library(ga_stream current_stream_of(int gpu), int gpu, ga_stream *capturing)
 {
-    if (!pytorch_is_loaded() && !ga_cupy_is_loaded())
-        return 0;
-    PyObject *streams = PyObject_CallFunction(ga_py.current_streams, "i", gpu);
-    int result = streams ? 0 : -1;
-    for (Py_ssize_t i = 0; result == 0 && !*capturing && i < PyList_Size(streams); i++)
-        result = ask(gpu, PyLong_AsVoidPtr(PyList_GetItem(streams, i)), capturing);
-    Py_XDECREF(streams);
-    return result;
+    ga_stream stream = *capturing ? NULL : current_stream_of(gpu);
+    return PyErr_Occurred() ? -1 : stream ? ask(gpu, stream, capturing) : 0;
 }
 
 int ga_find_capture(const ga_imported imported[GA_OPERANDS], int gpu, ga_stream *capturing)
@@ -56,7 +88,8 @@ int ga_find_capture(const ga_imported imported[GA_OPERANDS], int gpu, ga_stream 
         else if (stream && ask(gpu, stream, capturing) < 0)
             return -1;
     }
-    if (!*capturing && ask_libraries(gpu, capturing) < 0)
+    if (ask_library(pytorch_stream, gpu, capturing) < 0 ||
+        ask_library(ga_cupy_stream, gpu, capturing) < 0)
         return -1;
     return !*capturing && uses_legacy_stream ? ga_require_legacy_stream(gpu) : 0;
 }

@@ -94,8 +94,9 @@ int ga_find_capture(const ga_imported imported[GA_OPERANDS], int gpu, ga_stream 
 int ga_refuse_capture(const char *name, const char *why);
 /* ValueError if work on the legacy default stream would spoil a capture. */
 int ga_require_legacy_stream(int gpu);
-/* Whether CuPy is imported, whose current stream may then be capturing. */
-bool ga_cupy_is_loaded(void);
+/* CuPy's current stream. NULL for the legacy default one, with no CuPy, or with an exception set.
+ */
+ga_stream ga_cupy_stream(int gpu);
 
 /* dlpack.c. The two that import give the owner. */
 PyObject *ga_dlpack_import(PyObject *capsule, ga_gpu_array *array);

@@ -3,22 +3,32 @@
  * file explains each question asked here, and switches this on when it first meets a tensor. */
 #include "python/interop/interop.h"
 
+/* A function of PyTorch's stable C interface. `tensor` points at what Tensor._cdata gives. */
+typedef int32_t tensor_query(const Py_ssize_t *tensor, int64_t *answer);
+
 static struct {
     PyObject *tensor, *parameter, *library, *allocate, *dtypes;
     PyObject *mode_queries, *is_grad_enabled, *forward_ad;
-    PyObject *current_level, *requires_grad;                          /* names */
-    PyObject *is_neg, *is_conj, *untyped_storage, *data_ptr, *nbytes; /* unbound methods */
+    PyObject *current_level, *requires_grad, *cdata; /* names */
+    PyObject *is_neg, *is_conj;                      /* unbound methods */
+    tensor_query *storage_bytes, *storage_offset;
     const DLPackExchangeAPI *api;
 } torch;
+
+static int read_query(PyObject *address, void *query)
+{
+    *(tensor_query **)query = (tensor_query *)PyLong_AsVoidPtr(address);
+    return !PyErr_Occurred();
+}
 
 PyObject *ga_py_enable_pytorch_fast_path(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     PyObject *tensor = NULL, *parameter = NULL, *api = NULL;
-    if (!PyArg_ParseTuple(arguments, "(OO)OOOO(OOO)(OO)(OOOOO)", &tensor, &parameter,
+    if (!PyArg_ParseTuple(arguments, "(OO)OOOO(OOO)(OOO)(OO)(O&O&)", &tensor, &parameter,
                           &torch.library, &api, &torch.allocate, &torch.dtypes, &torch.mode_queries,
                           &torch.is_grad_enabled, &torch.forward_ad, &torch.current_level,
-                          &torch.requires_grad, &torch.is_neg, &torch.is_conj,
-                          &torch.untyped_storage, &torch.data_ptr, &torch.nbytes))
+                          &torch.requires_grad, &torch.cdata, &torch.is_neg, &torch.is_conj,
+                          read_query, &torch.storage_bytes, read_query, &torch.storage_offset))
         return NULL;
     Py_INCREF(arguments); /* for good, which keeps all of those alive */
     torch.api = ga_dlpack_api(api);
@@ -64,11 +74,13 @@ static bool is_unrecorded(PyObject *tensor, ga_importing *importing)
 
 static bool lies_within_storage(PyObject *tensor, PyArrayObject *meta)
 {
-    PyObject *storage = PyObject_CallFunctionObjArgs(torch.untyped_storage, tensor, NULL);
-    const Py_ssize_t start = storage ? ask(torch.data_ptr, storage) : -1;
-    const Py_ssize_t bytes = start >= 0 ? ask(torch.nbytes, storage) : -1;
-    Py_XDECREF(storage);
-    return bytes >= 0 && ga_meta_lies_within(meta, (uintptr_t)start, bytes);
+    const Py_ssize_t handle = number(PyObject_GetAttr(tensor, torch.cdata));
+    int64_t bytes = 0, offset = 0;
+    if (handle == -1 || torch.storage_bytes(&handle, &bytes) ||
+        torch.storage_offset(&handle, &offset))
+        return false;
+    const uintptr_t start = (uintptr_t)PyArray_DATA(meta) - offset * PyArray_ITEMSIZE(meta);
+    return ga_meta_lies_within(meta, start, bytes);
 }
 
 bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_importing *importing)
@@ -105,9 +117,14 @@ PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout
     npy_intp strides[GA_MAX_AXES];
     for (int i = 0; i < layout->ndim; i++)
         strides[i] = layout->strides[i] / ga_item_bytes(dtype);
-    PyObject *made = PyObject_CallFunction(
-        torch.allocate, "NNO", PyArray_IntTupleFromIntp(layout->ndim, layout->shape),
-        PyArray_IntTupleFromIntp(layout->ndim, strides), PyTuple_GetItem(torch.dtypes, dtype));
+    PyObject *sizes = PyArray_IntTupleFromIntp(layout->ndim, layout->shape);
+    PyObject *steps = sizes ? PyArray_IntTupleFromIntp(layout->ndim, strides) : NULL;
+    PyObject *made = steps
+                         ? PyObject_CallFunctionObjArgs(torch.allocate, sizes, steps,
+                                                        PyTuple_GetItem(torch.dtypes, dtype), NULL)
+                         : NULL;
+    Py_XDECREF(sizes);
+    Py_XDECREF(steps);
     DLTensor tensor;
     if (made && torch.api->dltensor_from_py_object_no_sync(made, &tensor) == 0 &&
         tensor.device.device_id == like->array.gpu) {
