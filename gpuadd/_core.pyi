@@ -166,18 +166,17 @@ def is_exchange_api(capsule: object, /) -> bool:
     """Whether it is a DLPack C exchange API of a version that gpuadd reads."""
 
 def enable_pytorch_fast_path(
+    extension_path: str,
     types: tuple[type, type],
     library: object,
     exchange_api: object,
     allocate: object,
     dtypes: tuple[object, ...],
-    state: tuple[tuple[object, ...], object, ModuleType],
-    names: tuple[str, str, str],
-    methods: tuple[object, object],
-    storage_queries: tuple[int | None, ...],
+    forward_ad: ModuleType,
+    names: tuple[str, str],
     /,
-) -> None:
-    """See csrc/python/interop/pytorch.c."""
+) -> bool:
+    """Whether this PyTorch has all that csrc/python/interop/pytorch.c needs."""
 
 def pinned_empty(make_array: Callable[[], NDArray[Any]], /) -> NDArray[Any]:
     """Call make_array with gpuadd's allocator in force, and pin the array that it makes."""

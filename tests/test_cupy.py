@@ -8,11 +8,12 @@ import gpuadd
 
 
 def test_strides_that_are_not_whole_elements(cupy):
-    a = cupy.asarray(np.arange(21, dtype="f").reshape(3, 7))[:, :6].view("F")
+    reals = cupy.asarray(np.arange(21, dtype="f").reshape(3, 7))
+    a = reals[:, :6].view("F")
     assert a.strides == (28, 8)
     assert gpuadd.add(a, 1).get()[1].tolist() == [8 + 8j, 10 + 10j, 12 + 12j]
     gpuadd.add(a, 1j, out=a)
-    assert a.get()[1].tolist() == [7 + 9j, 9 + 11j, 11 + 13j]
+    assert reals.get()[1].tolist() == [7, 9, 9, 11, 11, 13, 13]  # CuPy itself would fault on `a`
 
 
 def test_a_flipped_array(cupy):

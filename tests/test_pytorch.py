@@ -287,6 +287,10 @@ def test_the_compilers_strides_are_the_real_ones(random, order):
         assert_same(torch.zeros_like(fake, device="cpu").numpy(), np.zeros_like(expected))
 
 
+def test_this_pytorch_has_what_the_fast_path_needs():
+    assert gpuadd._interop.libraries.library_of(torch.nn.Parameter).has_fast_path
+
+
 def test_opcheck(random):
     a, b = random(3, 4, requires_grad=True), random(4, 3, dtype=torch.double, requires_grad=True)
     for overload, operands, keywords in [

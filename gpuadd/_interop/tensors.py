@@ -1,6 +1,5 @@
 """PyTorch's tensors: when gpuadd may use their memory, and when PyTorch must see the call."""
 
-import ctypes
 import sys
 from contextlib import suppress
 from typing import Any
@@ -23,33 +22,23 @@ class PyTorch(Library):
         super().__init__(array_type)
         self.torch = sys.modules["torch"]
         self.plain_types = self.torch.Tensor, self.torch.nn.Parameter
-        if array_type is self.torch.Tensor and self.exchange_api:
-            with suppress(AttributeError):  # the slow path needs less of PyTorch
-                self._enable_fast_path()
+        self.has_fast_path = array_type is self.torch.Tensor and self._enable_fast_path()
 
-    def _enable_fast_path(self) -> None:
+    def _enable_fast_path(self) -> bool:
         torch = self.torch
-        compiled = ctypes.CDLL(torch._C.__file__)
-        queries = compiled.aoti_torch_get_storage_size, compiled.aoti_torch_get_storage_offset
         # torch.compile's allocator is quicker than torch.empty. It is private, so may go.
         allocate = None
         with suppress(AttributeError):
             allocate = torch._C._dynamo.guards._empty_strided_cuda
-        modes = (
-            torch._C._is_torch_function_mode_enabled,
-            torch._C._len_torch_dispatch_stack,
-            torch._C._is_tracing,
-        )
-        _core.enable_pytorch_fast_path(
+        return _core.enable_pytorch_fast_path(
+            torch._C.__file__,
             self.plain_types,
             self,
             self.exchange_api,
             allocate,
             tuple(getattr(torch, name, None) for name in _core.dtype_names()),
-            (modes, torch.is_grad_enabled, torch.autograd.forward_ad),
-            ("_current_level", "requires_grad", "_cdata"),
-            (torch.Tensor.is_neg, torch.Tensor.is_conj),
-            tuple(ctypes.cast(query, ctypes.c_void_p).value for query in queries),
+            torch.autograd.forward_ad,
+            ("_current_level", "_cdata"),
         )
 
     def _has_function_mode(self) -> bool:

@@ -16,19 +16,20 @@ static bool is_plain(PyObject *object)
 static int import_device_arrays(ga_operands *operands, PyObject *const given[GA_OPERANDS],
                                 ga_purpose purpose)
 {
-    ga_importing importing = {.purpose = purpose};
     for (int which = GA_OUT; which >= 0; which--) {
         ga_imported *imported = &operands->imported[which];
-        importing.writing = which == GA_OUT;
-        if (!is_plain(given[which]) && ga_import(imported, given[which], &importing) < 0)
+        const int answer = is_plain(given[which])
+                               ? 0
+                               : ga_import(imported, given[which], purpose, which == GA_OUT);
+        if (answer < 0)
             return -1;
+        operands->for_operator |= answer == GA_FOR_OPERATOR;
         if (imported->array.meta) {
             operands->array[which] = (PyArrayObject *)Py_NewRef((PyObject *)imported->array.meta);
             operands->on_gpu = true;
             operands->first_on_gpu = which;
         }
     }
-    operands->for_operator = importing.for_operator;
     return 0;
 }
 

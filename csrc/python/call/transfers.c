@@ -61,7 +61,7 @@ static PyObject *copy_from_gpu(PyObject *source, bool to_host)
     const ga_gpu_array *array = &imported[GA_A].array;
     ga_device device;
     PyObject *result = NULL;
-    if (ga_import(&imported[GA_A], source, &(ga_importing){.purpose = GA_TO_COPY}) == 0) {
+    if (ga_import(&imported[GA_A], source, GA_TO_COPY, false) == 0) {
         if (!array->meta)
             result = Py_NewRef(Py_None);
         else if (ga_device_choose_gpu(&device, NULL, array->gpu) == 0 &&

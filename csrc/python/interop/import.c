@@ -89,7 +89,7 @@ static int read_export(ga_imported *imported, PyObject *object, PyObject *export
     return PyArray_SIZE(array->meta) > 0 ? check_with_cuda(imported) : 0;
 }
 
-int ga_import(ga_imported *imported, PyObject *object, ga_importing *importing)
+int ga_import(ga_imported *imported, PyObject *object, ga_purpose purpose, bool writing)
 {
     if (Py_TYPE(object) == ga_py.device_array_class) {
         imported->array = ((ga_device_array *)object)->array;
@@ -97,19 +97,18 @@ int ga_import(ga_imported *imported, PyObject *object, ga_importing *importing)
         Py_INCREF((PyObject *)imported->array.meta);
         return 0;
     }
-    if (PyArray_Check(object) || ga_import_tensor(imported, object, importing))
+    if (PyArray_Check(object) || ga_import_tensor(imported, object, purpose))
         return 0;
     imported->library = PyObject_CallFunctionObjArgs(ga_py.library_of, Py_TYPE(object), NULL);
-    PyObject *export =
-        imported->library
-            ? PyObject_CallMethod(imported->library, "export", "OiO", object, importing->purpose,
-                                  importing->writing ? Py_True : Py_False)
-            : NULL;
+    PyObject *export = imported->library
+                           ? PyObject_CallMethod(imported->library, "export", "OiO", object,
+                                                 purpose, writing ? Py_True : Py_False)
+                           : NULL;
     if (!export)
         return -1;
-    importing->for_operator |= PyUnicode_Check(export);
-    const int result =
-        PyTuple_Check(export) ? read_export(imported, object, export, importing->writing) : 0;
+    int result = PyUnicode_Check(export) ? GA_FOR_OPERATOR : 0;
+    if (PyTuple_Check(export))
+        result = read_export(imported, object, export, writing);
     Py_DECREF(export);
     return result;
 }

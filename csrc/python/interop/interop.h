@@ -71,16 +71,10 @@ typedef enum {
     GA_TO_COPY,
 } ga_purpose;
 
-/* One call's, for all its operands. */
-typedef struct {
-    ga_purpose purpose;
-    bool writing;
-    bool pytorch_has_no_mode; /* found for the first tensor, and so not asked for the others */
-    bool for_operator;        /* set if PyTorch is recording, and nothing was imported */
-} ga_importing;
-
-/* import.c: fills in a zeroed ga_imported if the object is on a GPU. Clear it in any case. */
-int ga_import(ga_imported *imported, PyObject *object, ga_importing *importing);
+/* import.c: fills in a zeroed ga_imported if the object is on a GPU. Clear it in any case. It gives
+ * 0; or -1 with an exception set; or GA_FOR_OPERATOR if PyTorch must see the call. */
+enum { GA_FOR_OPERATOR = 1 };
+int ga_import(ga_imported *imported, PyObject *object, ga_purpose purpose, bool writing);
 
 /* sync_policy.c: follows the strictest, once the work on the arrays is queued. */
 int ga_follow_sync_policy(const ga_imported imported[GA_OPERANDS], int gpu, ga_stream stream);
@@ -111,7 +105,7 @@ PyObject *ga_dlpack_export(const ga_gpu_array *array, ga_allocation *allocation,
                            bool copied);
 
 /* pytorch.c. Where these give up, they leave everything as it was and set no exception. */
-bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_importing *importing);
+bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_purpose purpose);
 PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout *layout,
                         char **data);
 /* Whether an operand is a Tensor or a Parameter, and of no subclass. */

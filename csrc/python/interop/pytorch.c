@@ -1,99 +1,104 @@
 /* A fast path for the usual call on PyTorch's tensors, which Python code would slow by half. For
  * anything unusual, errors included, it gives up and gpuadd/_interop/tensors.py takes over. That
- * file explains each question asked here, and switches this on when it first meets a tensor. */
+ * file asks the same questions in Python, and switches this on when it first meets a tensor. */
 #include "python/interop/interop.h"
 
-/* A function of PyTorch's stable C interface. `tensor` points at what Tensor._cdata gives. */
-typedef int32_t tensor_query(const Py_ssize_t *tensor, int64_t *answer);
+#include <dlfcn.h>
+
+/* What Tensor._cdata gives. An at::Tensor holds only this, so its address serves as one. */
+typedef struct TensorImpl *tensor_impl;
 
 static struct {
-    PyObject *tensor, *parameter, *library, *allocate, *dtypes;
-    PyObject *mode_queries, *is_grad_enabled, *forward_ad;
-    PyObject *current_level, *requires_grad, *cdata; /* names */
-    PyObject *is_neg, *is_conj;                      /* unbound methods */
-    tensor_query *storage_bytes, *storage_offset;
+    PyObject *tensor, *parameter, *library, *allocate, *dtypes, *forward_ad;
+    PyObject *current_level, *cdata; /* names */
     const DLPackExchangeAPI *api;
+
+    bool (*has_function_mode)(void), (*is_grad_enabled)(void);
+    int64_t (*dispatch_modes)(void);
+    void *const *(*tracing_state)(void);
+    bool (*requires_grad)(tensor_impl tensor);
+    bool (*is_neg)(const tensor_impl *tensor), (*is_conj)(const tensor_impl *tensor);
+    int32_t (*storage_bytes)(const tensor_impl *tensor, int64_t *bytes);
+    int32_t (*storage_offset)(const tensor_impl *tensor, int64_t *elements);
 } torch;
 
-static int read_query(PyObject *address, void *query)
+/* Asked through Python, these would add a fifth to a small sum. A C++ name spells out the
+ * function's parameters, so one that PyTorch changes is not found, and the fast path then stays
+ * off. */
+static bool find_functions(const char *path)
 {
-    *(tensor_query **)query = (tensor_query *)PyLong_AsVoidPtr(address);
-    return !PyErr_Occurred();
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+#define FIND(member, name) (*(void **)&torch.member = dlsym(library, name))
+    return library && FIND(has_function_mode, "_ZN2at4impl27torch_function_mode_enabledEv") &&
+           FIND(dispatch_modes, "_ZN3c104impl20TorchDispatchModeTLS9stack_lenEv") &&
+           FIND(tracing_state, "_ZN5torch3jit6tracer15getTracingStateEv") &&
+           FIND(requires_grad, "_ZNK3c1010TensorImpl13requires_gradEv") &&
+           FIND(is_neg, "_ZN2at6native6is_negERKNS_6TensorE") &&
+           FIND(is_conj, "_ZN2at6native7is_conjERKNS_6TensorE") &&
+           FIND(is_grad_enabled, "aoti_torch_grad_mode_is_enabled") &&
+           FIND(storage_bytes, "aoti_torch_get_storage_size") &&
+           FIND(storage_offset, "aoti_torch_get_storage_offset");
 }
 
 PyObject *ga_py_enable_pytorch_fast_path(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
+    const char *path = NULL;
     PyObject *tensor = NULL, *parameter = NULL, *api = NULL;
-    if (!PyArg_ParseTuple(arguments, "(OO)OOOO(OOO)(OOO)(OO)(O&O&)", &tensor, &parameter,
-                          &torch.library, &api, &torch.allocate, &torch.dtypes, &torch.mode_queries,
-                          &torch.is_grad_enabled, &torch.forward_ad, &torch.current_level,
-                          &torch.requires_grad, &torch.cdata, &torch.is_neg, &torch.is_conj,
-                          read_query, &torch.storage_bytes, read_query, &torch.storage_offset))
+    if (!PyArg_ParseTuple(arguments, "s(OO)OOOOO(OO)", &path, &tensor, &parameter, &torch.library,
+                          &api, &torch.allocate, &torch.dtypes, &torch.forward_ad,
+                          &torch.current_level, &torch.cdata))
         return NULL;
     Py_INCREF(arguments); /* for good, which keeps all of those alive */
     torch.api = ga_dlpack_api(api);
-    if (torch.api && torch.api->dltensor_from_py_object_no_sync) {
+    if (torch.api && torch.api->dltensor_from_py_object_no_sync && find_functions(path)) {
         torch.tensor = tensor;
         torch.parameter = parameter;
     }
-    return Py_NewRef(Py_None);
-}
-
-/* Takes the reference to an int or a bool. NULL gives -1. */
-static Py_ssize_t number(PyObject *answer)
-{
-    const Py_ssize_t value = answer ? PyLong_AsSsize_t(answer) : -1;
-    Py_XDECREF(answer);
-    return value;
-}
-
-static Py_ssize_t ask(PyObject *method, PyObject *self)
-{
-    return number(PyObject_CallFunctionObjArgs(method, self, NULL));
+    return PyBool_FromLong(torch.tensor != NULL);
 }
 
 static bool has_no_mode(void)
 {
-    for (Py_ssize_t i = 0; i < PyTuple_Size(torch.mode_queries); i++)
-        if (number(PyObject_CallNoArgs(PyTuple_GetItem(torch.mode_queries, i))) != 0)
-            return false;
-    return number(PyObject_GetAttr(torch.forward_ad, torch.current_level)) < 0 && !PyErr_Occurred();
-}
-
-static bool is_unrecorded(PyObject *tensor, ga_importing *importing)
-{
-    if (importing->purpose == GA_TO_ADD_DIRECTLY)
-        return true;
-    importing->pytorch_has_no_mode = importing->pytorch_has_no_mode || has_no_mode();
-    if (!importing->pytorch_has_no_mode)
+    if (torch.has_function_mode() || torch.dispatch_modes() > 0 || *torch.tracing_state())
         return false;
-    const Py_ssize_t requires_grad = number(PyObject_GetAttr(tensor, torch.requires_grad));
-    return requires_grad == 0 ||
-           (requires_grad == 1 && number(PyObject_CallNoArgs(torch.is_grad_enabled)) == 0);
+    PyObject *level = PyObject_GetAttr(torch.forward_ad, torch.current_level);
+    const bool has_no_duals = level && PyLong_AsLong(level) < 0;
+    Py_XDECREF(level);
+    return has_no_duals;
 }
 
-static bool lies_within_storage(PyObject *tensor, PyArrayObject *meta)
+/* NULL unless the tensor's values are simply those in its memory, and nothing records the call. */
+static tensor_impl if_ordinary(PyObject *tensor, ga_purpose purpose)
 {
-    const Py_ssize_t handle = number(PyObject_GetAttr(tensor, torch.cdata));
+    const bool may_be_recorded = purpose != GA_TO_ADD_DIRECTLY;
+    PyObject *address =
+        !may_be_recorded || has_no_mode() ? PyObject_GetAttr(tensor, torch.cdata) : NULL;
+    tensor_impl impl = address ? PyLong_AsVoidPtr(address) : NULL;
+    Py_XDECREF(address);
+    if (!impl || torch.is_neg(&impl) || torch.is_conj(&impl))
+        return NULL;
+    return may_be_recorded && torch.is_grad_enabled() && torch.requires_grad(impl) ? NULL : impl;
+}
+
+static bool lies_within_storage(tensor_impl impl, PyArrayObject *meta)
+{
     int64_t bytes = 0, offset = 0;
-    if (handle == -1 || torch.storage_bytes(&handle, &bytes) ||
-        torch.storage_offset(&handle, &offset))
+    if (torch.storage_bytes(&impl, &bytes) != 0 || torch.storage_offset(&impl, &offset) != 0)
         return false;
     const uintptr_t start = (uintptr_t)PyArray_DATA(meta) - offset * PyArray_ITEMSIZE(meta);
     return ga_meta_lies_within(meta, start, bytes);
 }
 
-bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_importing *importing)
+bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_purpose purpose)
 {
     ga_gpu_array *array = &imported->array;
     PyObject *type = (PyObject *)Py_TYPE(object);
     if (type != torch.tensor && type != torch.parameter)
         return false;
-    if (is_unrecorded(object, importing))
+    tensor_impl impl = if_ordinary(object, purpose);
+    if (impl)
         imported->owner = ga_dlpack_exchange(torch.api, object, false, array, &imported->stream);
-    if (imported->owner && ask(torch.is_neg, object) == 0 &&
-        (ga_dtypes[array->dtype].parts == 1 || ask(torch.is_conj, object) == 0) &&
-        lies_within_storage(object, array->meta)) {
+    if (imported->owner && lies_within_storage(impl, array->meta)) {
         PyArray_ENABLEFLAGS(array->meta, NPY_ARRAY_WRITEABLE); /* as every tensor is */
         imported->library = Py_NewRef(torch.library);
         return true;
