@@ -172,8 +172,8 @@ def enable_pytorch_fast_path(
     exchange_api: object,
     allocate: object,
     dtypes: tuple[object, ...],
-    forward_ad: ModuleType,
-    names: tuple[str, str],
+    forward_ad: dict[str, Any],
+    current_level: str,
     /,
 ) -> bool:
     """Whether this PyTorch has all that csrc/python/interop/pytorch.c needs."""

@@ -1,5 +1,6 @@
 """add as one of PyTorch's operations, on tensors on the CPU and on the GPU."""
 
+import ctypes
 import itertools
 import warnings
 
@@ -270,16 +271,16 @@ def test_the_operator_promotes_as_numpy_does(device):
 
 @pytest.mark.parametrize("order", "KCFA")
 def test_the_compilers_strides_are_the_real_ones(random, order):
+    def views(cube):
+        permuted = [cube.permute(axes) for axes in itertools.permutations(range(4))][::3]
+        broadcast = [cube[0].mT, cube[:, :1].transpose(0, 3), cube[0, 0, 0].expand(2, 2)]
+        return [*permuted, *broadcast, cube[..., 0].permute(2, 1, 0)]
+
     cube = random(2, 2, 2, 2)
-    views = [cube.permute(axes) for axes in itertools.permutations(range(4))][::3]
-    views += [
-        cube[0].mT,
-        cube[:, :1].transpose(0, 3),
-        cube[0, 0, 0].expand(2, 2),
-        cube[..., 0].permute(2, 1, 0),
-    ]
-    for a, b in itertools.product(views, repeat=2):
-        expected = np.add(a.numpy(force=True), b.numpy(force=True), order=order)
+    for (a, x), (b, y) in itertools.product(
+        zip(views(cube), views(cube.cpu()), strict=True), repeat=2
+    ):
+        expected = np.add(x.numpy(), y.numpy(), order=order)
         assert_same(OPERATOR(a, b, order=order).numpy(force=True), expected)
         fake = OPERATOR(
             *(torch.empty_strided(x.shape, x.stride(), device="meta") for x in (a, b)), order=order
@@ -289,6 +290,8 @@ def test_the_compilers_strides_are_the_real_ones(random, order):
 
 def test_this_pytorch_has_what_the_fast_path_needs():
     assert gpuadd._interop.libraries.library_of(torch.nn.Parameter).has_fast_path
+    tensor = torch.ones(1)
+    assert ctypes.c_void_p.from_address(id(tensor) + object.__basicsize__).value == tensor._cdata
 
 
 def test_opcheck(random):

@@ -37,8 +37,8 @@ class PyTorch(Library):
             self.exchange_api,
             allocate,
             tuple(getattr(torch, name, None) for name in _core.dtype_names()),
-            torch.autograd.forward_ad,
-            ("_current_level", "_cdata"),
+            vars(torch.autograd.forward_ad),
+            "_current_level",
         )
 
     def _has_function_mode(self) -> bool:

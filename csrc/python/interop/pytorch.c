@@ -5,12 +5,18 @@
 
 #include <dlfcn.h>
 
-/* What Tensor._cdata gives. An at::Tensor holds only this, so its address serves as one. */
+/* An at::Tensor holds only this, so its address serves as one. */
 typedef struct TensorImpl *tensor_impl;
 
+/* How PyTorch's Python object starts. */
+typedef struct {
+    PyObject base;
+    tensor_impl impl;
+} tensor_object;
+
 static struct {
-    PyObject *tensor, *parameter, *library, *allocate, *dtypes, *forward_ad;
-    PyObject *current_level, *cdata; /* names */
+    PyObject *tensor, *parameter, *library, *allocate, *dtypes;
+    PyObject *forward_ad, *current_level; /* a module's dict, and a key in it */
     const DLPackExchangeAPI *api;
 
     bool (*has_function_mode)(void), (*is_grad_enabled)(void);
@@ -22,7 +28,7 @@ static struct {
     int32_t (*storage_offset)(const tensor_impl *tensor, int64_t *elements);
 } torch;
 
-/* Asked through Python, these would add a fifth to a small sum. A C++ name spells out the
+/* Asked through Python, these would add a sixth to a small sum. A C++ name spells out the
  * function's parameters, so one that PyTorch changes is not found, and the fast path then stays
  * off. */
 static bool find_functions(const char *path)
@@ -44,9 +50,9 @@ PyObject *ga_py_enable_pytorch_fast_path(PyObject *Py_UNUSED(module), PyObject *
 {
     const char *path = NULL;
     PyObject *tensor = NULL, *parameter = NULL, *api = NULL;
-    if (!PyArg_ParseTuple(arguments, "s(OO)OOOOO(OO)", &path, &tensor, &parameter, &torch.library,
+    if (!PyArg_ParseTuple(arguments, "s(OO)OOOOOO", &path, &tensor, &parameter, &torch.library,
                           &api, &torch.allocate, &torch.dtypes, &torch.forward_ad,
-                          &torch.current_level, &torch.cdata))
+                          &torch.current_level))
         return NULL;
     Py_INCREF(arguments); /* for good, which keeps all of those alive */
     torch.api = ga_dlpack_api(api);
@@ -59,23 +65,30 @@ PyObject *ga_py_enable_pytorch_fast_path(PyObject *Py_UNUSED(module), PyObject *
 
 static bool has_no_mode(void)
 {
-    if (torch.has_function_mode() || torch.dispatch_modes() > 0 || *torch.tracing_state())
-        return false;
-    PyObject *level = PyObject_GetAttr(torch.forward_ad, torch.current_level);
-    const bool has_no_duals = level && PyLong_AsLong(level) < 0;
-    Py_XDECREF(level);
-    return has_no_duals;
+    PyObject *level = PyDict_GetItem(torch.forward_ad, torch.current_level);
+    return !torch.has_function_mode() && torch.dispatch_modes() == 0 && !*torch.tracing_state() &&
+           level && PyLong_AsLong(level) < 0;
+}
+
+/* The first tensor shows whether tensor_object is right for this PyTorch. */
+static bool is_laid_out_as_expected(PyObject *tensor)
+{
+    static bool confirmed;
+    PyObject *address = confirmed ? NULL : PyObject_GetAttrString(tensor, "_cdata");
+    if (address)
+        confirmed = PyLong_AsVoidPtr(address) == ((tensor_object *)tensor)->impl;
+    Py_XDECREF(address);
+    return confirmed;
 }
 
 /* NULL unless the tensor's values are simply those in its memory, and nothing records the call. */
 static tensor_impl if_ordinary(PyObject *tensor, ga_purpose purpose)
 {
     const bool may_be_recorded = purpose != GA_TO_ADD_DIRECTLY;
-    PyObject *address =
-        !may_be_recorded || has_no_mode() ? PyObject_GetAttr(tensor, torch.cdata) : NULL;
-    tensor_impl impl = address ? PyLong_AsVoidPtr(address) : NULL;
-    Py_XDECREF(address);
-    if (!impl || torch.is_neg(&impl) || torch.is_conj(&impl))
+    if ((may_be_recorded && !has_no_mode()) || !is_laid_out_as_expected(tensor))
+        return NULL;
+    tensor_impl impl = ((tensor_object *)tensor)->impl;
+    if (torch.is_neg(&impl) || torch.is_conj(&impl))
         return NULL;
     return may_be_recorded && torch.is_grad_enabled() && torch.requires_grad(impl) ? NULL : impl;
 }
