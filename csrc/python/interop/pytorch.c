@@ -28,22 +28,31 @@ static struct {
     int32_t (*storage_offset)(const tensor_impl *tensor, int64_t *elements);
 } torch;
 
+static bool find(void *library, void *function, const char *name)
+{
+    void *address = dlsym(library, name);
+    *(void **)function = address;
+    return address != NULL;
+}
+
 /* Asked through Python, these would add a sixth to a small sum. A C++ name spells out the
  * function's parameters, so one that PyTorch changes is not found, and the fast path then stays
  * off. */
 static bool find_functions(const char *path)
 {
     void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-#define FIND(member, name) (*(void **)&torch.member = dlsym(library, name))
-    return library && FIND(has_function_mode, "_ZN2at4impl27torch_function_mode_enabledEv") &&
-           FIND(dispatch_modes, "_ZN3c104impl20TorchDispatchModeTLS9stack_lenEv") &&
-           FIND(tracing_state, "_ZN5torch3jit6tracer15getTracingStateEv") &&
-           FIND(requires_grad, "_ZNK3c1010TensorImpl13requires_gradEv") &&
-           FIND(is_neg, "_ZN2at6native6is_negERKNS_6TensorE") &&
-           FIND(is_conj, "_ZN2at6native7is_conjERKNS_6TensorE") &&
-           FIND(is_grad_enabled, "aoti_torch_grad_mode_is_enabled") &&
-           FIND(storage_bytes, "aoti_torch_get_storage_size") &&
-           FIND(storage_offset, "aoti_torch_get_storage_offset");
+    return library &&
+           find(library, (void *)&torch.has_function_mode,
+                "_ZN2at4impl27torch_function_mode_enabledEv") &&
+           find(library, (void *)&torch.dispatch_modes,
+                "_ZN3c104impl20TorchDispatchModeTLS9stack_lenEv") &&
+           find(library, (void *)&torch.tracing_state, "_ZN5torch3jit6tracer15getTracingStateEv") &&
+           find(library, (void *)&torch.requires_grad, "_ZNK3c1010TensorImpl13requires_gradEv") &&
+           find(library, (void *)&torch.is_neg, "_ZN2at6native6is_negERKNS_6TensorE") &&
+           find(library, (void *)&torch.is_conj, "_ZN2at6native7is_conjERKNS_6TensorE") &&
+           find(library, (void *)&torch.is_grad_enabled, "aoti_torch_grad_mode_is_enabled") &&
+           find(library, (void *)&torch.storage_bytes, "aoti_torch_get_storage_size") &&
+           find(library, (void *)&torch.storage_offset, "aoti_torch_get_storage_offset");
 }
 
 PyObject *ga_py_enable_pytorch_fast_path(PyObject *Py_UNUSED(module), PyObject *arguments)
