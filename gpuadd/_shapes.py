@@ -56,10 +56,14 @@ def reshaped_strides(shape: Sizes, strides: Sizes, itemsize: int, new_shape: Siz
     return tuple(found[::-1])
 
 
-def order_axes(shape: Sizes, strides: Sizes, itemsize: int, order: str) -> list[int]:
-    """The axes of a copy in that memory order, from the slowest to the fastest."""
+def check_order(order: str) -> None:
     if order not in ("C", "F", "A", "K"):
         raise ValueError(f"order must be one of 'C', 'F', 'A', or 'K', not {order!r}")
+
+
+def order_axes(shape: Sizes, strides: Sizes, itemsize: int, order: str) -> list[int]:
+    """The axes of a copy in that memory order, from the slowest to the fastest."""
+    check_order(order)
     axes = list(range(len(shape)))
     if order == "K":
         return sorted(axes, key=lambda axis: -abs(strides[axis]))

@@ -147,8 +147,7 @@ void ga_empty_pool(int gpu, ga_error *error)
     }
     free_deferred(pool);
     /* Only memory whose free has been reached can go. */
-    if (can_use_legacy_stream(gpu))
-        GA_CUDA_ALWAYS(error, cudaStreamSynchronize, cudaStreamLegacy);
+    ga_stream_synchronize_if_safe(gpu, cudaStreamLegacy, error);
     GA_CUDA_ALWAYS(error, cudaStreamSynchronize, pool->deferred_frees);
     GA_CUDA_ALWAYS(error, cudaMemPoolTrimTo, pool->handle, 0);
 }

@@ -23,6 +23,12 @@ void ga_stream_synchronize(int gpu, ga_stream stream, ga_error *error)
         GA_CUDA_ALWAYS(error, cudaStreamSynchronize, stream);
 }
 
+void ga_stream_synchronize_if_safe(int gpu, ga_stream stream, ga_error *error)
+{
+    if (!ga_stream_is_capturing(gpu, stream, &(ga_error){0}))
+        ga_stream_synchronize(gpu, stream, error);
+}
+
 static void *_Atomic spare_bytes[GA_MAX_GPUS];
 
 void ga_keep_spare_byte(int gpu)

@@ -75,6 +75,8 @@ GA_IF_CUDA ga_kernel_attributes ga_gpu_describe_kernel(int gpu, const ga_step *s
 /* Later work on `waiting` starts after the work that is on `other` now. The host does not wait. */
 GA_IF_CUDA void ga_stream_wait_stream(int gpu, ga_stream waiting, ga_stream other, ga_error *error);
 GA_IF_CUDA void ga_stream_synchronize(int gpu, ga_stream stream, ga_error *error);
+/* The same, but it does nothing where that wait would spoil a capture. */
+GA_IF_CUDA void ga_stream_synchronize_if_safe(int gpu, ga_stream stream, ga_error *error);
 /* Waits for every stream, and spoils no capture. */
 GA_IF_CUDA void ga_gpu_synchronize(int gpu, ga_error *error);
 /* The legacy stream is never captured, but cannot be used while a blocking stream is. That gives

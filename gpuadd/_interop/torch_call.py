@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from gpuadd import _core
-from gpuadd._interop import dtypes, torch_operator
+from gpuadd._interop import dtypes, torch_meta, torch_operator
 from gpuadd._interop.ufunc import cannot_join_gpu, what_only_numpy_takes
 
 _KEYWORDS = {"where", "casting", "order", "dtype", "subok", "signature", "sig"}
 _KEYWORDS |= {"block", "per_thread", "device"}
-_NUMBERS = bool, int, float, complex, torch.SymBool, torch.SymInt, torch.SymFloat
+_NUMBERS = tuple(torch_meta.NUMBERS)
 
 
 def _as_operand(x: Any) -> Any:

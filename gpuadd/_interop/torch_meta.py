@@ -10,10 +10,11 @@ import numpy as np
 import torch
 
 from gpuadd._interop import dtypes
+from gpuadd._shapes import check_order
 
 # Only its kind matters, since a Python number takes the type of the array beside it.
-_NUMBERS = {bool: torch.bool, int: int, float: float, complex: complex}
-_NUMBERS |= {torch.SymBool: torch.bool, torch.SymInt: int, torch.SymFloat: float}
+NUMBERS = {bool: torch.bool, int: int, float: float, complex: complex}
+NUMBERS |= {torch.SymBool: torch.bool, torch.SymInt: int, torch.SymFloat: float}
 
 
 def _for_numpy(kind: Any) -> Any:
@@ -34,7 +35,7 @@ def _resolve(kinds: tuple[Any, ...], casting: Any) -> Any:
 
 def sum_dtype(a: Any, b: Any, **options: Any) -> Any:
     """The dtype that the sum is computed in, before any cast to `out_dtype`."""
-    kind = b.dtype if isinstance(b, torch.Tensor) else _NUMBERS[type(b)]
+    kind = b.dtype if isinstance(b, torch.Tensor) else NUMBERS[type(b)]
     kinds = a.dtype, kind, options.get("out_dtype"), options.get("dtype")
     return _resolve(kinds, options.get("casting", "same_kind"))
 
@@ -63,8 +64,7 @@ def _keep_order(tensors: list[Any], ndim: int) -> list[int]:
 
 
 def _order_axes(tensors: list[Any], ndim: int, order: str) -> list[int]:
-    if order not in ("K", "A", "C", "F"):
-        raise ValueError(f"order must be one of 'C', 'F', 'A', or 'K', not {order!r}")
+    check_order(order)
     axes = list(range(ndim))
     if order == "K" and not all(x.is_contiguous() for x in tensors):
         return _keep_order(tensors, ndim)

@@ -82,6 +82,8 @@ int ga_build_problem(ga_request *request);
 
 /* graphs.c: if a CUDA graph is being captured, makes the sum a part of it or else raises. */
 int ga_join_capture(ga_request *request);
+/* A copy into a DeviceArray can join none, so this raises if there is one. */
+int ga_refuse_captured_copy(const ga_imported imported[GA_OPERANDS], int gpu);
 
 /* result.c: allocates the result and gives the problem its address; and later takes the reference
  * to it, and gives what add must return. */

@@ -33,20 +33,28 @@ static const char *why_not(const ga_request *request, int which)
     return NULL;
 }
 
+int ga_refuse_captured_copy(const ga_imported imported[GA_OPERANDS], int gpu)
+{
+    ga_stream capturing = NULL;
+    if (ga_find_capture(imported, gpu, &capturing) < 0)
+        return -1;
+    return capturing ? ga_refuse_capture("a DeviceArray", "cannot be a part of one") : 0;
+}
+
 int ga_join_capture(ga_request *request)
 {
     static const char *const names[] = {"a", "b", "out"};
     ga_operands *operands = &request->operands;
     const int gpu = request->device.gpu;
     ga_stream capturing = NULL;
+    if (ga_is_assignment(&request->arguments))
+        return ga_refuse_captured_copy(operands->imported, gpu);
     if (needs_no_check(request))
         return PyErr_Occurred() ? -1 : 0;
     if (ga_find_capture(operands->imported, gpu, &capturing) < 0)
         return -1;
     if (!capturing)
         return 0;
-    if (ga_is_assignment(&request->arguments))
-        return ga_refuse_capture("a DeviceArray", "cannot be a part of one");
 
     for (int which = 0; which < GA_OPERANDS; which++) {
         ga_imported *imported = &operands->imported[which];

@@ -86,8 +86,8 @@ static void run_in_stream_order(ga_plan *plan, const ga_imported imported[GA_OPE
     for (int i = 0; i < 2; i++)
         if (others[i])
             ga_stream_wait_stream(call->gpu, others[i], call->stream, call->error);
-    if (!ga_ok(call->error) && !ga_stream_is_capturing(call->gpu, call->stream, &(ga_error){0}))
-        ga_stream_synchronize(call->gpu, call->stream, call->error); /* to leave nothing queued */
+    if (!ga_ok(call->error)) /* to leave nothing queued */
+        ga_stream_synchronize_if_safe(call->gpu, call->stream, call->error);
 }
 
 typedef struct {

@@ -46,14 +46,6 @@ PyObject *ga_py_upload(PyObject *Py_UNUSED(module), PyObject *arguments)
     return copy(array, (ga_imported[GA_OPERANDS]){0}, dtype, device.gpu, false);
 }
 
-static int require_no_capture(const ga_imported imported[GA_OPERANDS], int gpu)
-{
-    ga_stream capturing = NULL;
-    if (ga_find_capture(imported, gpu, &capturing) < 0)
-        return -1;
-    return capturing ? ga_refuse_capture("a DeviceArray", "cannot be a part of one") : 0;
-}
-
 /* Gives None if the source is on the host. */
 static PyObject *copy_from_gpu(PyObject *source, bool to_host)
 {
@@ -65,7 +57,7 @@ static PyObject *copy_from_gpu(PyObject *source, bool to_host)
         if (!array->meta)
             result = Py_NewRef(Py_None);
         else if (ga_device_choose_gpu(&device, NULL, array->gpu) == 0 &&
-                 (to_host || require_no_capture(imported, device.gpu) == 0))
+                 (to_host || ga_refuse_captured_copy(imported, device.gpu) == 0))
             result = copy(array->meta, imported, array->dtype, device.gpu, to_host);
     }
     ga_imported_clear(&imported[GA_A]);

@@ -146,8 +146,7 @@ PyObject *ga_py_synchronize(PyObject *Py_UNUSED(module), PyObject *wanted)
     ga_error error = {0};
     /* Most of the wait is on the one stream, since a wait for them all holds up other threads. */
     GA_WITHOUT_GIL({
-        if (!ga_stream_is_capturing(device.gpu, GA_LEGACY_STREAM, &(ga_error){0}))
-            ga_stream_synchronize(device.gpu, GA_LEGACY_STREAM, &error);
+        ga_stream_synchronize_if_safe(device.gpu, GA_LEGACY_STREAM, &error);
         ga_gpu_synchronize(device.gpu, &error);
     });
     ga_release_finished();

@@ -45,8 +45,8 @@ static int check_with_cuda(ga_imported *imported)
     }
     const char *first = NULL, *last = NULL;
     ga_meta_bounds(array->meta, &first, &last);
-    array->gpu = claimed >= 0 ? claimed : ga_gpu_of_address(first, &error);
-    if (array->gpu < 0 || array->gpu != ga_gpu_of_address(first, &error) ||
+    array->gpu = ga_gpu_of_address(first, &error);
+    if (array->gpu < 0 || (claimed >= 0 && array->gpu != claimed) ||
         array->gpu != ga_gpu_of_address(last, &error)) {
         if (ga_raise(&error) == 0)
             PyErr_Format(PyExc_ValueError,
