@@ -83,3 +83,21 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
         print(f"| {' | '.join(row)} |")
     for row in rows:
         print(f"| {' | '.join(row)} |", flush=True)
+
+
+def print_spread(
+    title: str,
+    ratios: Mapping[str, Sequence[float]],
+    targets: Mapping[str, tuple[float | None, float | None, float | None]] | None = None,
+) -> None:
+    """A row for each list of ratios. A row's targets are in the order of the columns."""
+    rows = []
+    for name, values in ratios.items():
+        found = statistics.geometric_mean(values), np.percentile(values, 10), min(values)
+        wanted = (targets or {}).get(name, (None, None, None))
+        cells = [
+            f"{ratio:.2f}x" if target is None else "{} ({})".format(*verdict(ratio, target))
+            for ratio, target in zip(found, wanted, strict=True)
+        ]
+        rows.append([name, *cells])
+    print_table(title, ["", "Geometric mean", "Tenth percentile", "Worst"], rows)

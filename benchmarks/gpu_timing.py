@@ -1,0 +1,69 @@
+"""How the benchmarks of arrays on the GPU make their data, check a sum and time it."""
+
+import statistics
+import time
+import timeit
+from collections.abc import Callable
+from typing import Any
+
+import cupy
+import torch
+
+import gpuadd
+
+TURNS = 9
+# After memory is freed, an H200 runs any add a tenth slower, for about 3 ms per GiB that was freed.
+SECONDS_AFTER_FREEING = 0.5
+Calls = dict[str, Callable[[], Any]]
+
+
+def new(shape: int | tuple[int, ...], dtype: str = "float32") -> torch.Tensor:
+    values = torch.empty(shape, dtype=getattr(torch, dtype), device="cuda")
+    return values.uniform_() if values.is_floating_point() else values.random_(100)
+
+
+def empty_caches() -> None:
+    """Or what one library keeps would leave no room for the others."""
+    torch.cuda.empty_cache()
+    cupy.get_default_memory_pool().free_all_blocks()
+    gpuadd.release_memory()
+    time.sleep(SECONDS_AFTER_FREEING)
+
+
+def add(a: Any, b: Any) -> Any:
+    return a + b
+
+
+def check(calls: Calls, expected: torch.Tensor) -> None:
+    for name, call in calls.items():
+        if not torch.equal(torch.from_dlpack(call()), expected):
+            raise SystemExit(f"{name} gave a wrong sum")
+
+
+def time_on_gpu(calls: Calls) -> dict[str, float]:
+    """Each one's median seconds between two CUDA events, taking turns."""
+    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(TURNS):
+        for name, call in calls.items():
+            torch.cuda._sleep(10**6)  # keeps the GPU busy while the timed call is queued
+            call()
+            start.record()
+            call()
+            stop.record()
+            stop.synchronize()
+            times[name].append(start.elapsed_time(stop) / 1000)
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def time_in_a_loop(calls: Calls, repeats: int) -> dict[str, float]:
+    """Each one's median seconds a call, by the host's clock, until the GPU is done."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(TURNS):
+        for name, call in calls.items():
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            timeit.timeit(call, number=repeats)
+            torch.cuda.synchronize()
+            times[name].append((time.perf_counter() - start) / repeats)
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
