@@ -8,6 +8,8 @@ import json
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,11 +54,11 @@ class Build(build_ext):
     def add_cuda(self, ext: Extension, compiler: Path) -> nvcc.Resources:
         archs = nvcc.choose_archs(compiler)
         Path(self.build_temp).mkdir(parents=True, exist_ok=True)
-        resources: nvcc.Resources = {}
-        for source in files("kernels/**/*.cu"):
-            built = f"{self.build_temp}/{Path(source).stem}.o"
-            resources |= nvcc.compile_kernels(compiler, source, built, archs, DEBUG)
-            ext.extra_objects.append(built)
+        objects = {s: f"{self.build_temp}/{Path(s).stem}.o" for s in files("kernels/**/*.cu")}
+        compile_one = partial(nvcc.compile_kernels, compiler, archs=archs, debug=DEBUG)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            reports = list(pool.map(compile_one, objects, objects.values()))
+        ext.extra_objects += objects.values()
 
         includes, libraries = nvcc.folders(compiler)
         ext.sources += [source for source in files("csrc/cuda/*.c") if source != ABSENT]
@@ -66,7 +68,7 @@ class Build(build_ext):
         ext.libraries += ["cudart_static", "dl", "rt"]
         # Our cudart stays our own, whichever one PyTorch or CuPy has loaded.
         ext.extra_link_args.append("-Wl,--exclude-libs,ALL")
-        return resources
+        return {name: usage for report in reports for name, usage in report.items()}
 
 
 def extension(name: str, sources: list[str], *flags: str) -> Extension:

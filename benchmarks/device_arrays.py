@@ -1,16 +1,14 @@
 """Arrays that are on the GPU already: gpuadd beside PyTorch, CuPy, torch.compile and CUB."""
 
-import operator
 import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import cupy
 import torch
-from bandwidth_plot import draw
 from device_layouts import MAIN, OTHERS, Layout
-from gpu_timing import Calls, add, check, empty_caches, new, time_in_a_loop, time_on_gpu
-from timing import microseconds, print_table, verdict
+from gpu_timing import Calls, add, check, empty_caches, new, time_on_gpu
+from timing import print_table, verdict
 
 import gpuadd
 import kernels
@@ -81,51 +79,11 @@ def other_layouts(limit: float) -> Iterator[list[str]]:
         yield [title, *cells, *(f"{rates['gpuadd'] / x:.2f}x" for x in (limit, rates["PyTorch"]))]
 
 
-def contiguous_calls(size: int) -> Calls:
-    empty_caches()
-    a, b = new(size), new(size)
-    calls: Calls = {
-        "PyTorch": partial(operator.add, a, b),
-        "CuPy": partial(operator.add, cupy.from_dlpack(a), cupy.from_dlpack(b)),
-        "gpuadd, tensors": partial(gpuadd.add, a, b),
-        "gpuadd": partial(gpuadd.add, gpuadd.to_device(a), gpuadd.to_device(b)),
-    }
-    check(calls, a + b)
-    return calls
-
-
-def small_calls() -> list[list[str]]:
-    times = time_in_a_loop(contiguous_calls(1024), 2000)
-    targets = {"gpuadd": 1.25, "gpuadd, tensors": 0.9}
-    return [
-        [
-            name,
-            microseconds(seconds),
-            *(verdict(times["PyTorch"] / seconds, targets[name]) if name in targets else ["", ""]),
-        ]
-        for name, seconds in times.items()
-    ]
-
-
-def curve() -> dict[int, dict[str, float]]:
-    rates = {}
-    for power in range(10, 31, 2):
-        times = time_in_a_loop(contiguous_calls(2**power), min(max(2 ** (30 - power), 3), 500))
-        rates[power] = {name: 12 * 2**power / seconds / 1e9 for name, seconds in times.items()}
-    return rates
-
-
 def main() -> None:
     print(gpuadd.device_query("cuda").name)
     limit = main_layouts()
     header = ["Layout", "PyTorch", "CuPy", "gpuadd", "Of the limit", "Over PyTorch"]
     print_table("Other layouts (GB/s)", header, other_layouts(limit))
-    header = ["1,024 float32", "Time", "Speed over PyTorch's", "Target"]
-    print_table("A small call (µs)", header, small_calls())
-    rates = curve()
-    rows = [[f"2^{p}", *(f"{rate:,.1f}" for rate in row.values())] for p, row in rates.items()]
-    print_table("Against size (GB/s)", ["Elements", *rates[10]], rows)
-    draw(rates, gpuadd.device_query("cuda").name, kernels.ROOT / "docs" / "bandwidth.png")
     kernels.main()
 
 

@@ -56,14 +56,16 @@ def time_on_gpu(calls: Calls) -> dict[str, float]:
     return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 
+def seconds_each(call: Callable[[], Any], repeats: int) -> float:
+    """By the host's clock, until the GPU is done."""
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    timeit.timeit(call, number=repeats)
+    torch.cuda.synchronize()
+    return (time.perf_counter() - start) / repeats
+
+
 def time_in_a_loop(calls: Calls, repeats: int) -> dict[str, float]:
-    """Each one's median seconds a call, by the host's clock, until the GPU is done."""
-    times: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(TURNS):
-        for name, call in calls.items():
-            torch.cuda.synchronize()
-            start = time.perf_counter()
-            timeit.timeit(call, number=repeats)
-            torch.cuda.synchronize()
-            times[name].append((time.perf_counter() - start) / repeats)
-    return {name: statistics.median(seconds) for name, seconds in times.items()}
+    """Each one's median seconds a call, taking turns."""
+    turns = [[seconds_each(call, repeats) for call in calls.values()] for _ in range(TURNS)]
+    return dict(zip(calls, map(statistics.median, zip(*turns, strict=True)), strict=True))

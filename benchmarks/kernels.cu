@@ -83,7 +83,7 @@ void add_with_gpuadd(Arrays x, int64_t rows, ga_fp_flags *flags)
                                             problem.dtype, rows);
     std::copy_n(ga_common_limits.grid, GA_DIMS, launch.max_grid);
     ga_error error = {};
-    ga_enqueue_kernel(&launch, &problem, nullptr, flags, &error);
+    ga_enqueue_kernel(&launch, &problem, 0, nullptr, flags, &error);
     require(ga_ok(&error), error.message);
 }
 

@@ -165,6 +165,12 @@ def to_host(array: DeviceMemory, /) -> NDArray[Any]:
 def is_exchange_api(capsule: object, /) -> bool:
     """Whether it is a DLPack C exchange API of a version that gpuadd reads."""
 
+def launch_cache_info() -> tuple[int, int]:
+    """For the tests: how many calls the cache has served, and how many launches it holds."""
+
+def enable_cupy_fast_path(array_type: type, own_memory: tuple[type, ...], /) -> None:
+    """Lets the launch cache take arrays of that type, in memory of those types."""
+
 def enable_pytorch_fast_path(
     extension_path: str,
     types: tuple[type, type],

@@ -9,6 +9,7 @@
 //     thread     0        1        2        3         4           5
 //     element    - - - -  - - 0 1  2 3 4 5  6 7 8 9   10 11 12 -  - - - -
 //                idle     singly   vector   vector    singly      idle
+#include "common/dependent_launch.cuh"
 #include "common/vector.cuh"
 
 // One row of an input: contiguous, or a single value that repeats.
@@ -75,6 +76,7 @@ __device__ void add_in_row(const ga_vectorized_args &args, int64_t y, int64_t ve
 template <typename T>
 __global__ void add_vectorized_1d(const ga_vectorized_args args)
 {
+    wait_for_previous_kernel();
     add_in_row<T>(args, 0, int64_t{blockIdx.x} * blockDim.x + threadIdx.x);
 }
 
@@ -84,6 +86,7 @@ __global__ void add_vectorized_2d(const ga_vectorized_args args)
 {
     const int64_t x = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     const unsigned row = blockIdx.y * blockDim.y + threadIdx.y;
+    wait_for_previous_kernel();
     if (row < args.y.extent)
         add_in_row<T>(args, row, x);
 }
@@ -95,6 +98,7 @@ __global__ void add_outer(const ga_vectorized_args args)
 {
     const int64_t x = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     const unsigned first = (blockIdx.y * blockDim.y + threadIdx.y) * GA_OUTER_ROWS;
+    wait_for_previous_kernel();
 #pragma unroll 1
     for (unsigned row = first; row < first + GA_OUTER_ROWS && row < args.y.extent; row++)
         add_in_row<T>(args, row, x);

@@ -13,20 +13,21 @@ __global__ void add_strided(const __grid_constant__ ga_strided_args args)
 {
     const Operand &a = args.operand[GA_A], &b = args.operand[GA_B], &out = args.operand[GA_OUT];
     const uint32_t first = (blockIdx.x * blockDim.x + threadIdx.x) * N;
+    wait_for_previous_kernel();
 
     // A grid-stride loop over all the elements as one row, usually of one iteration. If b repeats,
     // as the colour does, the planner makes the stride a multiple of b's size. A thread then
     // gathers b once for several iterations.
     PendingLoad from_b = {};
 #pragma unroll 1
-    for (uint32_t i = first; i < args.columns; i += gridDim.x * blockDim.x * N) {
-        const int count = count_before<N>(args.columns, i);
-        const PendingLoad from_a = Accessor<N, Mixed>{a, a.x_offsets, i, count}.load();
+    for (uint32_t i = first; i < args.size; i += gridDim.x * blockDim.x * N) {
+        const int count = count_before<N>(args.size, i);
+        const PendingLoad from_a = Accessor<N, Mixed>{a, i, count}.load();
         if (i == first || !args.b_stays)
-            from_b = Accessor<N, Mixed>{b, b.x_offsets, i, count}.load();
+            from_b = Accessor<N, Mixed>{b, i, count}.load();
         from_b = {from_b.value()}; // shifted once, and left in .low for later iterations
-        Accessor<N, Mixed>{out, out.x_offsets, i, count}.store(
-            convert_and_add<N, Mixed>(args, from_a.value(), from_b.low));
+        Accessor<N, Mixed>{out, i, count}.store(
+            convert_and_add<N, Mixed>(args.dtypes, from_a.value(), from_b.low, args.flags));
     }
 }
 

@@ -1,6 +1,8 @@
 """Test data, and the comparison with NumPy."""
 
 import ctypes
+import itertools
+import math
 import os
 import subprocess
 import sys
@@ -36,11 +38,16 @@ LOW_THRESHOLDS = {
     "max_grid_blocks": 2,
     "cached_result_bytes": 64,
     "short_device_row_bytes": 40,
-    "tiled_rows": 2,
-    "tiled_columns": 3,
+    "costly_rows_size": 1500,
+    "tiled_size": 200,
+    "tiled_transpose_size": 1,
+    "tile_bytes": 1200,
+    "min_tile_vectors": 40,
     "busy_blocks": 1,
     "max_span_bytes": 16384,
 }
+
+ALWAYS_TILED = {"tiled_size": 1, "tiled_transpose_size": 1, "costly_rows_size": 1}
 
 needs_standin = pytest.mark.skipif(standin is None, reason="needs the stand-in for cudart")
 not_on_standin = pytest.mark.skipif(
@@ -107,6 +114,21 @@ def check_on_gpu(a, b, kernel=None, launch=None, **keywords):
     assert {category for category, _ in warned} <= {np.exceptions.ComplexWarning}
     if kernel:
         assert gpuadd.explain(*operands, **keywords).kernel == kernel
+
+
+def assert_consistent(found):
+    """Elements to threads, threads to elements and the count of idle threads must all agree."""
+    geometry, busy = found._geometry, {}
+    for flat in range(math.prod(found.shape)):
+        place = found.locate(flat)
+        assert all(np.less([*place.block, *place.thread], [*found.grid, *found.block]))
+        if place.launch == 0:
+            busy.setdefault((place.block, place.thread), []).append(place.index)
+    assert len(busy) == found.threads - found.idle_threads
+    for block, thread in itertools.product(np.ndindex(found.grid), np.ndindex(found.block)):
+        position = geometry.first_position(block, thread)
+        assert (position is not None) == ((block, thread) in busy)
+        assert position is None or geometry.index_at(position) in busy[block, thread]
 
 
 def part_bytes(array):

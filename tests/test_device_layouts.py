@@ -23,6 +23,11 @@ pytestmark = pytest.mark.usefixtures("gpu")
 WIDTHS = ["b", "e", "f", "d", "D"]
 
 
+@pytest.fixture(autouse=True)
+def small_transposes_are_tiled(gpu):
+    _core.retune({"tiled_transpose_size": 1})
+
+
 def bits(shape, dtype):
     return random_bits(shape, dtype, 1), random_bits(shape, dtype, 2)
 

@@ -59,11 +59,11 @@ SUMS = {
             "cudaStreamIsCapturing",
         },
     ),
-    "staged": (gpuadd.add, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
-    "pinned": (add_pinned, {"cudaHostRegister", "cudaLaunchKernel", "cudaStreamSynchronize"}),
+    "staged": (gpuadd.add, {"cudaHostRegister", "cudaLaunchKernelExC", "cudaStreamSynchronize"}),
+    "pinned": (add_pinned, {"cudaHostRegister", "cudaLaunchKernelExC", "cudaStreamSynchronize"}),
     "textbook": (
         lambda a, b: gpuadd.add(a, b, block=(8, 4)),
-        {"cudaMalloc", "cudaMemsetAsync", "cudaMemcpy", "cudaLaunchKernel", "cudaFree"},
+        {"cudaMalloc", "cudaMemsetAsync", "cudaMemcpy", "cudaLaunchKernelExC", "cudaFree"},
     ),
 }
 

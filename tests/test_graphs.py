@@ -161,3 +161,17 @@ def test_a_full_gpu_leaves_a_capture_alone(cupy, environment):
         gpuadd.synchronize()
         with pytest.raises(MemoryError):
             gpuadd.empty(2**24)
+
+
+def test_a_sum_that_is_in_the_launch_cache_is_captured_or_refused_as_before(cupy, capture):
+    a, own = cupy.asarray(A), gpuadd.to_device(A)
+    for _ in range(3):
+        gpuadd.add(a, 1, out=a)
+        gpuadd.add(own, 1)
+    with capture():
+        gpuadd.add(a, 1, out=a)
+        with pytest.raises(ValueError, match="being captured"):
+            gpuadd.add(own, 1)
+    capture.replay()
+    capture.replay()
+    assert_same(a.get(), A + 5)

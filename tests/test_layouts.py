@@ -8,6 +8,7 @@ import pytest
 from support import DTYPES, assert_same, check, pinned, random_bits, random_values
 
 import gpuadd
+from gpuadd import _core
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -147,3 +148,31 @@ def test_overlap_is_as_if_the_inputs_were_copied(overlap, launch):
     np.add(*OVERLAPS[overlap](expected))
     gpuadd.add(*OVERLAPS[overlap](got), **launch)
     assert_same(got, expected)
+
+
+@pytest.mark.parametrize("dtype", "bhfdD")
+def test_transposes_at_the_edges_of_their_blocks(dtype):
+    for rows, columns in itertools.product((2, 7, 8, 15, 16, 17, 70), repeat=2):
+        a, b = (
+            random_values((3, rows, columns), dtype, 1),
+            random_values((3, columns, rows), dtype, 2),
+        )
+        assert_same(gpuadd.add(a, b.mT), a + b.mT)
+
+
+@pytest.mark.parametrize("dtype", "b?efD")
+@pytest.mark.parametrize("shift", [1, 5, 700])
+def test_one_thread_needs_no_temporary_for_an_input_ahead_of_out(environment, dtype, shift):
+    environment.setenv("GPUADD_NUM_THREADS", "1")
+    _core.retune({"cpu_piece_bytes": 256, "non_temporal_bytes": 256})
+    for make, steps in [
+        (lambda x: (x[shift:], 1, x[:-shift]), 1),
+        (lambda x: (x[shift::3], x[:-shift:3], x[:-shift:3]), 1),
+        (lambda x: (x[shift:][::-1], 1, x[:-shift][::-1]), 1),
+        (lambda x: (x[:-shift], x[shift:], x[shift:]), 2),
+    ]:
+        expected, got = (random_values(3000, dtype) for _ in range(2))
+        np.add(*make(expected), casting="unsafe")
+        assert len(gpuadd.explain(*make(got), casting="unsafe", device="cpu").steps) == steps
+        gpuadd.add(*make(got), casting="unsafe", device="cpu")
+        assert_same(got, expected)

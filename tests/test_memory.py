@@ -157,3 +157,12 @@ def test_memory_levels_off_over_calls_from_short_lived_threads(device):
         """,
         GPUADD_CACHE_BYTES=str(2**25),
     )
+
+
+def test_each_size_finds_its_own_among_many_cached_results():
+    sizes = [MIB // 4 + step * MIB // 16 for step in range(12)]
+    results = [gpuadd.add(A[:size], 1, device="cpu") for size in sizes]
+    addresses = [result.ctypes.data for result in results]
+    del results
+    again = [gpuadd.add(A[:size], 2, device="cpu") for size in sizes]
+    assert [result.ctypes.data for result in again] == addresses

@@ -79,7 +79,7 @@ def assert_agrees_with_runtime(*operands, **launch):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_kernel_agrees_with_the_runtime(gpu, dtype):
-    _core.retune({"busy_blocks": 1})
+    _core.retune({"busy_blocks": 1, "tiled_transpose_size": 1})
     a, small = (gpuadd.to_device(np.ones((2, 1024, 1024), x)) for x in (dtype, "?"))
     for threads in range(1, 1025, 1 if dtype == "f" else 31):
         assert_agrees_with_runtime(a, a, block=threads)

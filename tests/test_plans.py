@@ -9,7 +9,15 @@ from collections import Counter
 import numpy as np
 import pytest
 from standin.control import standin
-from support import DTYPES, LOW_THRESHOLDS, on_gpu, pinned, random_bits, run_python
+from support import (
+    DTYPES,
+    LOW_THRESHOLDS,
+    assert_consistent,
+    on_gpu,
+    pinned,
+    random_bits,
+    run_python,
+)
 
 import gpuadd
 from gpuadd import _core
@@ -128,21 +136,6 @@ def test_idle_and_unguarded_threads_by_brute_force():
         )
 
 
-def assert_consistent(found):
-    """Elements to threads, threads to elements and the count of idle threads must all agree."""
-    geometry, busy = found._geometry, {}
-    for flat in range(math.prod(found.shape)):
-        place = found.locate(flat)
-        assert all(np.less([*place.block, *place.thread], [*found.grid, *found.block]))
-        if place.launch == 0:
-            busy.setdefault((place.block, place.thread), []).append(place.index)
-    assert len(busy) == found.threads - found.idle_threads
-    for block, thread in itertools.product(np.ndindex(found.grid), np.ndindex(found.block)):
-        position = geometry.first_position(block, thread)
-        assert (position is not None) == ((block, thread) in busy)
-        assert position is None or geometry.index_at(position) in busy[block, thread]
-
-
 LAYOUTS = [
     ("1d", 777, lambda a, b, out: (a[1:], b[1:], out[1:])),
     ("1d", (5, 6, 7), lambda a, b, out: (a.T[::-1, ::-1, ::-1], 1, out.T[::-1, ::-1, ::-1])),
@@ -156,11 +149,11 @@ LAYOUTS = [
 
 @pytest.mark.parametrize(("kernel", "shape", "make"), LAYOUTS)
 def test_explain_gives_the_launch_that_runs(gpu, kernel, shape, make):
-    _core.retune({"busy_blocks": 1})
+    _core.retune({"busy_blocks": 1, "tiled_transpose_size": 1})
     operands = [on_gpu(x) for x in make(*(random_bits(shape, "i", seed) for seed in range(3)))]
     found = gpuadd.explain(*operands)
     assert (found.route, found.kernel, found.launches) == ("device", kernel, 1)
-    assert_consistent(found)
+    assert_consistent(pickle.loads(pickle.dumps(found)))
     if standin:
         gpuadd.add(*operands)
         assert (tuple(standin.grid), tuple(standin.block)) == (found.grid, found.block)

@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from support import DATA, SAVED
+from support import DATA, SAVED, assert_consistent
 
 import gpuadd
 
@@ -59,9 +59,17 @@ def test_plans_and_records_that_were_pickled_in_format_1():
     assert stored["functions"] == [gpuadd.add, gpuadd.plan, gpuadd.to_device]
 
 
+def test_plans_of_the_kernel_that_format_1_called_tiled():
+    for plan, locations in pickle.loads((DATA / "transposed_plans_1.pickle").read_bytes()):
+        for same in (plan, pickle.loads(pickle.dumps(plan))):
+            assert [same.locate(i) for i in (0, 70, 1234, -1)] == locations
+        assert "The grid: 24 \N{MULTIPLICATION SIGN} 1 blocks" in plan.draw().svg
+        assert_consistent(plan)
+
+
 def test_a_plan_from_a_later_release():
-    state = gpuadd.plan(9, device="T4").__getstate__() | {"version": 3}
-    with pytest.raises(ValueError, match="format 3, by a later gpuadd"):
+    state = gpuadd.plan(9, device="T4").__getstate__() | {"version": 4}
+    with pytest.raises(ValueError, match="format 4, by a later gpuadd"):
         object.__new__(gpuadd.Plan).__setstate__(state)
 
 

@@ -9,6 +9,8 @@
 enum {
     GA_VECTOR_BYTES = 16, /* the widest load that every GPU has */
     GA_LINE_BYTES = 128,  /* a GPU's cache line, which a warp's loads are coalesced into */
+    GA_SECTOR_BYTES = 32, /* the least that it reads or writes of one */
+    GA_WARP_THREADS = 32,
 };
 
 static inline int64_t ga_min(int64_t x, int64_t y)
@@ -45,4 +47,10 @@ static inline int64_t ga_round_up(int64_t x, int64_t unit)
 static inline int64_t ga_floor_pow2(int64_t x)
 {
     return (int64_t)1 << (63 - __builtin_clzll((uint64_t)x));
+}
+
+/* The largest power of two that divides x, up to `most`, which is one itself. */
+static inline int ga_alignment(int64_t x, int64_t most)
+{
+    return 1 << __builtin_ctzll((uint64_t)(x | most));
 }

@@ -10,6 +10,13 @@
 
 enum { GA_OFFSET_AXES = 16 };
 
+/* For i under 2^31, i / value is 2 * i * multiplier >> 32 >> shift. */
+typedef struct {
+    uint32_t multiplier, shift;
+} ga_divisor;
+
+ga_divisor ga_divisor_of(int64_t value);
+
 /* (i / divisor) * bytes, by fast division: i / divisor is i * multiplier >> 32 >> shift. */
 typedef struct {
     uint32_t multiplier, shift;
@@ -22,6 +29,5 @@ typedef struct {
     ga_offset_term term[GA_OFFSET_AXES - 1]; /* the smallest divisor first */
 } ga_offset_calculator;
 
-/* For an operand's axes first to end - 1, of which at most GA_OFFSET_AXES have several elements. */
-void ga_offsets_make(ga_offset_calculator *offsets, const ga_problem *problem, int which, int first,
-                     int end);
+/* At most GA_OFFSET_AXES of the problem's axes may have several elements. */
+void ga_offsets_make(ga_offset_calculator *offsets, const ga_problem *problem, int which);

@@ -38,11 +38,10 @@ bool ga_out_overlaps_itself(const ga_problem *problem)
     return false;
 }
 
-/* As in x += y: each element is read before it is written, by the same thread. */
-static bool is_out_itself(const ga_problem *problem, int which)
+static bool has_layout_of_out(const ga_problem *problem, int which)
 {
     const ga_operand *input = &problem->operand[which], *out = &problem->operand[GA_OUT];
-    if (input->data != out->data || ga_item_bytes(input->dtype) != ga_item_bytes(out->dtype))
+    if (ga_item_bytes(input->dtype) != ga_item_bytes(out->dtype))
         return false;
     for (int i = 0; i < problem->ndim; i++) {
         const ga_axis *axis = &problem->axis[i];
@@ -69,12 +68,21 @@ static bool interleaves_with_out(const ga_problem *problem, int which)
     return false;
 }
 
-bool ga_out_overlaps_input(const ga_problem *problem)
+/* As in x += y, each element is read before it is written, by the same thread. So it is too in
+ * add(x[1:], y, out=x[:-1]), if one thread goes through them in order. */
+static bool is_read_in_time(const ga_problem *problem, int which, bool in_order)
+{
+    const intptr_t ahead =
+        (intptr_t)problem->operand[which].data - (intptr_t)problem->operand[GA_OUT].data;
+    return (ahead == 0 || (ahead > 0 && in_order)) && has_layout_of_out(problem, which);
+}
+
+bool ga_out_overlaps_input(const ga_problem *problem, bool in_order)
 {
     const ga_span out = ga_operand_span(problem, GA_OUT);
     for (int which = GA_A; which <= GA_B; which++)
         if (ga_span_compare(ga_operand_span(problem, which), out) == 0 &&
-            !is_out_itself(problem, which) && !interleaves_with_out(problem, which))
+            !is_read_in_time(problem, which, in_order) && !interleaves_with_out(problem, which))
             return true;
     return false;
 }

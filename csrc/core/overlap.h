@@ -22,5 +22,6 @@ ga_span ga_operand_span(const ga_problem *problem, int which);
 /* Whether two elements of out may share a byte. */
 bool ga_out_overlaps_itself(const ga_problem *problem);
 
-/* Whether an element of out may share a byte with any input element but its own. */
-bool ga_out_overlaps_input(const ga_problem *problem);
+/* Whether an element of out may share a byte with any input element but its own. If `in_order`, one
+ * thread will go forward through out, so an input that lies ahead of it does not count. */
+bool ga_out_overlaps_input(const ga_problem *problem, bool in_order);

@@ -39,6 +39,12 @@ typedef struct {
 /* Copies only the axes in use, which matters to a call that takes half a microsecond. */
 void ga_problem_assign(ga_problem *to, const ga_problem *from);
 
+/* A problem's axis along x, y, z and so on: x is its last. */
+static inline ga_axis ga_axis_along(const ga_problem *problem, int dim)
+{
+    return dim < problem->ndim ? problem->axis[problem->ndim - 1 - dim] : (ga_axis){1, {0}};
+}
+
 /* The number of elements in axes first to end - 1. */
 int64_t ga_problem_extent(const ga_problem *problem, int first, int end);
 

@@ -3,9 +3,6 @@
 
 #include "core/integers.h"
 
-/* 64 elements fill a cache line whatever their type. */
-enum { TRANSPOSED_DEPTH = 64 };
-
 void ga_split_count(ga_split *split, const ga_problem *problem)
 {
     split->pieces = 1;
@@ -14,34 +11,59 @@ void ga_split_count(ga_split *split, const ga_problem *problem)
             split->pieces *= ga_ceil_div(problem->axis[i].extent, split->shape[i]);
 }
 
-/* Spends `room` elements on the axes from the last to the first, with `depth` more for one. */
-static void fill_shape(ga_split *split, const ga_problem *problem, int64_t room, int deep_axis,
-                       int64_t depth)
+/* Grows the shape to at most that many elements, along the axes from the last to the first. */
+static void fill_shape(ga_split *split, const ga_problem *problem, int64_t elements,
+                       int64_t max_elements)
 {
     for (int i = problem->ndim - 1; i >= 0; i--) {
-        if (i == deep_axis)
-            room *= depth;
-        split->shape[i] = ga_min(problem->axis[i].extent, room);
-        room /= split->shape[i];
+        elements /= split->shape[i];
+        split->shape[i] = ga_min(problem->axis[i].extent, max_elements / elements);
+        elements *= split->shape[i];
+        /* Beyond an axis that is cut, the elements are no longer one run. */
+        if (split->shape[i] < problem->axis[i].extent)
+            break;
     }
     ga_split_count(split, problem);
 }
 
 void ga_split_runs(ga_split *split, const ga_problem *problem, int64_t max_elements)
 {
-    fill_shape(split, problem, max_elements, -1, 1);
+    for (int i = 0; i < problem->ndim; i++)
+        split->shape[i] = 1;
+    fill_shape(split, problem, 1, max_elements);
 }
 
-void ga_split_tiles(ga_split *split, const ga_problem *problem, int64_t max_elements)
+/* The axis along which an operand has its smallest stride above `least`, or -1. */
+static int next_axis(const ga_problem *problem, int which, int64_t least)
 {
-    const int deep_axis = ga_transposed_axis(problem);
-    if (deep_axis < 0) {
-        ga_split_runs(split, problem, max_elements);
-        return;
+    int nearest = -1;
+    for (int i = problem->ndim - 1; i >= 0; i--) {
+        const int64_t stride = ga_abs(problem->axis[i].stride[which]);
+        if (problem->axis[i].extent > 1 && stride > least &&
+            (nearest < 0 || stride < ga_abs(problem->axis[nearest].stride[which])))
+            nearest = i;
     }
-    const int64_t depth =
-        ga_min(problem->axis[deep_axis].extent, ga_min(TRANSPOSED_DEPTH, max_elements));
-    fill_shape(split, problem, max_elements / depth, deep_axis, depth);
+    return nearest;
+}
+
+void ga_split_tiles(ga_split *split, const ga_problem *problem, int64_t max_elements,
+                    int64_t depth_bytes)
+{
+    int64_t elements = 1;
+    for (int i = 0; i < problem->ndim; i++)
+        split->shape[i] = 1;
+    for (int which = 0; which < GA_OPERANDS && ga_transposed_axis(problem) >= 0; which++) {
+        int64_t stride = 0;
+        for (int i = 0; (i = next_axis(problem, which, stride)) >= 0;) {
+            stride = ga_abs(problem->axis[i].stride[which]);
+            elements /= split->shape[i];
+            const int64_t wanted =
+                ga_min(ga_ceil_div(depth_bytes, stride), problem->axis[i].extent);
+            split->shape[i] = ga_clamp(wanted, split->shape[i], max_elements / elements);
+            elements *= split->shape[i];
+        }
+    }
+    fill_shape(split, problem, elements, max_elements);
 }
 
 void ga_split_piece(const ga_split *split, const ga_problem *problem, int64_t index,

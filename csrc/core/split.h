@@ -14,8 +14,9 @@ void ga_split_count(ga_split *split, const ga_problem *problem);
 /* Cuts into pieces of at most max_elements, each a run of the elements in C order. */
 void ga_split_runs(ga_split *split, const ga_problem *problem, int64_t max_elements);
 
-/* The same, but with pieces deep enough that a transposed operand uses its cache lines whole. */
-void ga_split_tiles(ga_split *split, const ga_problem *problem, int64_t max_elements);
+/* The same, but so that a transposed operand lies in runs of that many bytes, if there is room. */
+void ga_split_tiles(ga_split *split, const ga_problem *problem, int64_t max_elements,
+                    int64_t depth_bytes);
 
 void ga_split_piece(const ga_split *split, const ga_problem *problem, int64_t index,
                     ga_problem *piece);

@@ -15,6 +15,11 @@ static const char *repeat(char pattern[GA_SIMD_MAX_BYTES], const char *value, in
     return pattern;
 }
 
+static bool is_just_behind(const char *out, const char *input)
+{
+    return (uintptr_t)input - (uintptr_t)out < 64 * GA_KIB;
+}
+
 static unsigned add_rows(const ga_problem *matrix, const ga_simd *simd, bool non_temporal)
 {
     ga_loop loop = ga_simd_loop(simd, matrix->dtype);
@@ -33,9 +38,12 @@ static unsigned add_rows(const ga_problem *matrix, const ga_simd *simd, bool non
         row.a = row.a_repeats ? repeat(patterns[GA_A], a, item) : a;
         row.b = row.b_repeats ? repeat(patterns[GA_B], b, item) : b;
         row.out = matrix->operand[GA_OUT].data + y * rows.stride[GA_OUT];
-        /* In place, out is in the cache already. */
-        row.non_temporal =
-            non_temporal && row.out != a && row.out != b && ((uintptr_t)row.out & (item - 1)) == 0;
+        /* Non-temporal stores must be aligned, and in a long row others gain by it too. In place,
+         * or nearly, out is in the cache already. */
+        row.aligns =
+            (non_temporal || row.bytes > 4 * GA_KIB) && ((uintptr_t)row.out & (item - 1)) == 0;
+        row.non_temporal = non_temporal && row.aligns && !is_just_behind(row.out, a) &&
+                           !is_just_behind(row.out, b);
         loop(&row);
     }
     return ga_take_fp_flags();
@@ -69,6 +77,13 @@ static void add_pieces(ga_worker *worker)
     free(buffer);
 }
 
+static void add_strided_pieces(ga_worker *worker)
+{
+    ga_problem piece;
+    while (ga_next_piece(worker, &piece))
+        worker->fp_flags |= ga_add_strided_rows(&piece);
+}
+
 static void copy_pieces(ga_worker *worker)
 {
     ga_problem piece;
@@ -78,5 +93,9 @@ static void copy_pieces(ga_worker *worker)
 
 void ga_cpu_run(const ga_step *step, ga_run_state *call)
 {
-    ga_run_on_threads(step, ga_problem_is_copy(&step->problem) ? copy_pieces : add_pieces, call);
+    if (ga_problem_is_copy(&step->problem))
+        ga_run_on_threads(step, copy_pieces, call);
+    else
+        ga_run_on_threads(
+            step, ga_suits_strided_loop(&step->problem) ? add_strided_pieces : add_pieces, call);
 }

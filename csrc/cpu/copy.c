@@ -1,11 +1,13 @@
 /* Copies between host arrays of any strides, dtypes and byte orders. */
 #include <string.h>
 
+#include "core/overlap.h"
 #include "cpu/cpu.h"
 
 enum {
     CONVERSION_ELEMENTS = 512, /* two buffers of the widest type stay in the level 1 cache */
     STRIP_COLUMNS = 8,         /* rows a power of two apart share a cache set, which holds 8 */
+    SMALL_TILE = 128,          /* fewer elements are moved sooner than their tile is found */
 };
 
 /* Where the elements of a tile of rows and columns lie. */
@@ -16,7 +18,7 @@ typedef struct {
 
 /* Inlined for each size, which turns the memcpy into one load and one store. */
 static inline __attribute__((always_inline)) void
-move_items(tile_layout to, tile_layout from, int64_t rows, int64_t columns, size_t item)
+move_items(tile_layout to, tile_layout from, int64_t rows, int64_t columns, int64_t item)
 {
     for (int64_t y = 0; y < rows; y++) {
         char *restrict to_row = to.data + y * to.row_stride;
@@ -27,6 +29,21 @@ move_items(tile_layout to, tile_layout from, int64_t rows, int64_t columns, size
     }
 }
 
+/* With strides that it knows, the compiler moves several elements with one instruction. */
+static inline __attribute__((always_inline)) void
+move_items_of(tile_layout to, tile_layout from, int64_t rows, int64_t columns, int64_t item)
+{
+    const tile_layout adjacent = {to.data, to.row_stride, item};
+    if (to.stride == item && from.stride == 0 && columns > STRIP_COLUMNS)
+        move_items(adjacent, (tile_layout){from.data, from.row_stride, 0}, rows, columns, item);
+    else if (to.stride == item && columns == STRIP_COLUMNS)
+        move_items(adjacent, from, rows, STRIP_COLUMNS, item);
+    else if (to.stride == item && columns == 2)
+        move_items(adjacent, from, rows, 2, item);
+    else
+        move_items(to, from, rows, columns, item);
+}
+
 static bool is_contiguous(tile_layout layout, int64_t rows, int64_t columns, int64_t item)
 {
     return layout.stride == item && (rows == 1 || layout.row_stride == columns * item);
@@ -34,22 +51,33 @@ static bool is_contiguous(tile_layout layout, int64_t rows, int64_t columns, int
 
 static void move_rows(tile_layout to, tile_layout from, int64_t rows, int64_t columns, int64_t item)
 {
-    if (to.stride == item && from.stride == item && columns > STRIP_COLUMNS) {
-        for (int64_t y = 0; y < rows; y++)
-            memcpy(to.data + y * to.row_stride, from.data + y * from.row_stride, columns * item);
-        return;
+    const int64_t row_bytes = columns * item;
+    if (to.stride == item && from.stride == item) {
+        /* A short row of 2, 4, 8 or 16 bytes moves as one element. */
+        if (row_bytes <= GA_MAX_ITEM_BYTES && row_bytes == ga_floor_pow2(row_bytes)) {
+            to.stride = to.row_stride, from.stride = from.row_stride;
+            item = row_bytes, columns = rows, rows = 1;
+        } else if (columns > STRIP_COLUMNS) {
+            for (int64_t y = 0; y < rows; y++)
+                memcpy(to.data + y * to.row_stride, from.data + y * from.row_stride, row_bytes);
+            return;
+        }
     }
     switch (item) {
-    case 1: move_items(to, from, rows, columns, 1); break;
-    case 2: move_items(to, from, rows, columns, 2); break;
-    case 4: move_items(to, from, rows, columns, 4); break;
-    case 8: move_items(to, from, rows, columns, 8); break;
+    case 1: move_items_of(to, from, rows, columns, 1); break;
+    case 2: move_items_of(to, from, rows, columns, 2); break;
+    case 4: move_items_of(to, from, rows, columns, 4); break;
+    case 8: move_items_of(to, from, rows, columns, 8); break;
     default: move_items(to, from, rows, columns, GA_MAX_ITEM_BYTES); break;
     }
 }
 
 static void move(tile_layout to, tile_layout from, int64_t rows, int64_t columns, int64_t item)
 {
+    if (to.stride == item && from.row_stride == item && from.stride != 0 &&
+        to.row_stride >= columns * item &&
+        ga_transpose(to.data, to.row_stride, from.data, from.stride, rows, columns, item))
+        return;
     /* A row that repeats, such as one colour for every pixel, is moved once and then doubled. */
     const bool repeats = from.row_stride == 0 && is_contiguous(to, rows, columns, item);
     move_rows(to, from, repeats ? 1 : rows, columns, item);
@@ -96,20 +124,57 @@ static tile_layout layout_of(const ga_problem *tile, int which, int row_axis)
     };
 }
 
-/* Cuts into tiles of two axes, the last and the one returned; a transpose into narrow strips. */
-static int split_in_tiles(ga_split *split, const ga_problem *copy, int64_t max_elements)
+/* The axis to loop over with the last. If the nearest makes small tiles, the longest makes fewer.
+ * But that changes the order of the writes, which matters if elements of out share memory. */
+static int choose_row_axis(const ga_problem *copy, int transposed)
+{
+    const int last = copy->ndim - 1;
+    int axis = transposed >= 0 ? transposed : last - 1;
+    if (last < 2 || copy->axis[axis].extent * copy->axis[last].extent >= SMALL_TILE ||
+        ga_out_overlaps_itself(copy))
+        return axis;
+    for (int i = 0; i < last; i++)
+        axis = copy->axis[i].extent > copy->axis[axis].extent ? i : axis;
+    return axis;
+}
+
+/* A transpose that goes element by element goes in narrow strips, for the cache's sake. */
+static bool needs_strips(const ga_problem *copy, int row_axis, bool converts)
+{
+    const ga_axis rows = copy->axis[row_axis];
+    const int64_t item = ga_item_bytes(copy->operand[GA_A].dtype);
+    const bool turns_blocks = !converts && rows.stride[GA_A] == item && item < GA_VECTOR_BYTES;
+    return rows.extent >= 2L * STRIP_COLUMNS && !turns_blocks;
+}
+
+/* Cuts into tiles of the last axis and the rows' axis. Where those are whole, a tile also has
+ * layers along a third axis. Either of the two is -1 if there is none. */
+static void split_in_tiles(ga_split *split, const ga_problem *copy, bool converts, int *row_axis,
+                           int *layer_axis)
 {
     const int last = copy->ndim - 1, transposed = ga_transposed_axis(copy);
-    const int row_axis = transposed >= 0 ? transposed : last - 1;
-    const bool in_strips = transposed >= 0 && copy->axis[transposed].extent >= STRIP_COLUMNS;
+    const int64_t most = converts ? CONVERSION_ELEMENTS : INT64_MAX;
+    const int rows = *row_axis = choose_row_axis(copy, transposed);
+    const bool in_strips = rows >= 0 && rows == transposed && needs_strips(copy, rows, converts);
     for (int i = 0; i < last; i++)
         split->shape[i] = 1;
-    split->shape[last] = ga_min(copy->axis[last].extent, in_strips ? STRIP_COLUMNS : max_elements);
-    if (row_axis >= 0)
-        split->shape[row_axis] =
-            ga_min(copy->axis[row_axis].extent, max_elements / split->shape[last]);
+    split->shape[last] = ga_min(copy->axis[last].extent, in_strips ? STRIP_COLUMNS : most);
+    if (rows >= 0)
+        split->shape[rows] = ga_min(copy->axis[rows].extent, most / split->shape[last]);
+    *layer_axis = converts || in_strips ? -1 : last - 1 - (rows == last - 1);
+    if (*layer_axis >= 0)
+        split->shape[*layer_axis] = copy->axis[*layer_axis].extent;
     ga_split_count(split, copy);
-    return row_axis;
+}
+
+static void move_layers(tile_layout to, tile_layout from, ga_axis layers, int64_t rows,
+                        int64_t columns, int64_t item)
+{
+    for (int64_t z = 0; z < layers.extent; z++) {
+        move(to, from, rows, columns, item);
+        to.data += layers.stride[GA_OUT];
+        from.data += layers.stride[GA_A];
+    }
 }
 
 unsigned ga_copy(const ga_problem *copy, bool non_temporal)
@@ -118,8 +183,8 @@ unsigned ga_copy(const ga_problem *copy, bool non_temporal)
     if (non_temporal && ga_problem_is_contiguous(copy, GA_A) &&
         ga_problem_is_contiguous(copy, GA_OUT)) {
         const ga_simd *simd = ga_simd_supported(0);
-        simd->copy(&(ga_row){target->data, source->data, source->data, .non_temporal = true,
-                             .bytes = ga_problem_bytes(copy)});
+        simd->copy(&(ga_row){target->data, source->data, source->data, .aligns = true,
+                             .non_temporal = true, .bytes = ga_problem_bytes(copy)});
         simd->store_fence();
         return 0;
     }
@@ -128,8 +193,8 @@ unsigned ga_copy(const ga_problem *copy, bool non_temporal)
     ga_problem_assign(&merged, copy);
     ga_problem_merge(&merged);
     ga_split split;
-    const int row_axis =
-        split_in_tiles(&split, &merged, converts ? CONVERSION_ELEMENTS : INT64_MAX);
+    int row_axis = -1, layer_axis = -1;
+    split_in_tiles(&split, &merged, converts, &row_axis, &layer_axis);
 
     unsigned flags = 0;
     for (int64_t i = 0; i < split.pieces; i++) {
@@ -141,7 +206,8 @@ unsigned ga_copy(const ga_problem *copy, bool non_temporal)
         if (converts)
             flags |= convert(&tile, to, from, rows, columns);
         else
-            move(to, from, rows, columns, ga_item_bytes(source->dtype));
+            move_layers(to, from, layer_axis < 0 ? (ga_axis){.extent = 1} : tile.axis[layer_axis],
+                        rows, columns, ga_item_bytes(source->dtype));
     }
     return flags;
 }

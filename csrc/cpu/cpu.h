@@ -25,12 +25,25 @@ typedef struct ga_run_state {
 /* add_rows.c: runs a step of GA_ROUTE_CPU. */
 void ga_cpu_run(const ga_step *step, ga_run_state *call);
 
+/* strided_rows.c: the second adds a piece of such a problem, and gives the floating-point flags. */
+bool ga_suits_strided_loop(const ga_problem *problem);
+unsigned ga_add_strided_rows(const ga_problem *piece);
+
 /* copy.c: each returns the floating-point flags that its casts raised. */
 /* From operand GA_A to GA_OUT, with non-temporal stores if asked and if both are contiguous. */
 unsigned ga_copy(const ga_problem *copy, bool non_temporal);
 /* Between a piece's packed operands and their buffers. */
 unsigned ga_pack_inputs(const ga_matrix *matrix, const ga_problem *piece, bool non_temporal);
 unsigned ga_unpack_output(const ga_matrix *matrix, const ga_problem *piece, bool non_temporal);
+
+/* transpose.c: from columns that are each contiguous, to rows that are. False, with nothing done,
+ * if the matrix is too narrow. */
+#ifdef __SSE2__
+bool ga_transpose(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t rows,
+                  int64_t columns, int64_t item);
+#else
+#define ga_transpose(...) false
+#endif
 
 /* cast.c, for contiguous elements at any alignment. The cast is NumPy's, and returns its flags. */
 unsigned ga_cast(char *to, ga_dtype to_dtype, const char *from, ga_dtype from_dtype, int64_t count);

@@ -21,6 +21,7 @@ typedef struct record {
     ga_pinned_freer free_pinned; /* stays set even if the pinning is no longer trusted */
     int gpu;
     TAILQ_ENTRY(record) link;
+    LIST_ENTRY(record) in_bin;
 } record;
 
 TAILQ_HEAD(records, record);
@@ -30,6 +31,24 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *in_use;                                         /* a search tree, by address */
 static struct records cache = TAILQ_HEAD_INITIALIZER(cache); /* the last freed comes first */
 static ga_host_usage usage = {.largest_buffer = INT64_MAX / 2};
+
+/* The cached buffers again, in a bin for each size class, so that a search passes over no others.
+ */
+enum { CLASSES_PER_DOUBLING = 8 };
+static LIST_HEAD(bin, record) bins[64][CLASSES_PER_DOUBLING];
+
+static struct bin *bin_of(int64_t bytes)
+{
+    const int64_t power = ga_floor_pow2(bytes);
+    return &bins[__builtin_ctzll(power)][(bytes - power) / (power / CLASSES_PER_DOUBLING)];
+}
+
+static void remove_from_cache(record *cached)
+{
+    TAILQ_REMOVE(&cache, cached, link);
+    LIST_REMOVE(cached, in_bin);
+    usage.cached -= cached->buffer.bytes;
+}
 
 /* Buffers never overlap, so a key that overlaps one finds it. */
 static int compare(const void *left, const void *right)
@@ -60,10 +79,8 @@ static void shrink_cache(bool to_nothing)
         pthread_mutex_lock(&lock);
         const bool too_full = usage.cached > (to_nothing ? 0 : usage.cache_limit);
         record *oldest = too_full ? TAILQ_LAST(&cache, records) : NULL;
-        if (oldest) {
-            TAILQ_REMOVE(&cache, oldest, link);
-            usage.cached -= oldest->buffer.bytes;
-        }
+        if (oldest)
+            remove_from_cache(oldest);
         pthread_mutex_unlock(&lock);
         if (!oldest)
             return;
@@ -96,13 +113,11 @@ ga_host_usage ga_host_measure(void)
 static record *take_cached(int64_t bytes)
 {
     pthread_mutex_lock(&lock);
-    record *taken = TAILQ_FIRST(&cache);
+    record *taken = LIST_FIRST(bin_of(bytes));
     while (taken && taken->buffer.bytes != bytes)
-        taken = TAILQ_NEXT(taken, link);
-    if (taken) {
-        TAILQ_REMOVE(&cache, taken, link);
-        usage.cached -= bytes;
-    }
+        taken = LIST_NEXT(taken, in_bin);
+    if (taken)
+        remove_from_cache(taken);
     pthread_mutex_unlock(&lock);
     return taken;
 }
@@ -126,7 +141,7 @@ static record *take_fresh(int64_t bytes)
  * 32 MiB, since pinning a buffer makes all of it resident. */
 static int64_t size_class(int64_t bytes)
 {
-    const int64_t step = ga_floor_pow2(ga_max(bytes, 1)) / 8;
+    const int64_t step = ga_floor_pow2(ga_max(bytes, 1)) / CLASSES_PER_DOUBLING;
     return ga_round_up(ga_max(bytes, 1), ga_clamp(step, 4 * GA_KIB, 32 * GA_MIB));
 }
 
@@ -162,6 +177,7 @@ void ga_host_free(void *data)
     }
     if (keep) {
         TAILQ_INSERT_HEAD(&cache, freed, link);
+        LIST_INSERT_HEAD(bin_of(freed->buffer.bytes), freed, in_bin);
         usage.cached += freed->buffer.bytes;
     }
     pthread_mutex_unlock(&lock);

@@ -196,12 +196,14 @@ static cudaError_t check_same_context(int gpu)
     return is_first || first == id + 1 ? cudaSuccess : cudaErrorContextIsDestroyed;
 }
 
-static bool make_current(int gpu, ga_guard *guard, ga_error *error)
+static bool make_current(int gpu, bool relaxes_capture, ga_guard *guard, ga_error *error)
 {
     void *primary = primary_contexts[gpu];
     if (!GA_CUDA(error, cuCtxGetCurrent, &guard->callers_context))
         return false;
     guard->switched = !primary || guard->callers_context != primary;
+    if (relaxes_capture || guard->switched)
+        GA_CUDA(error, cuThreadExchangeStreamCaptureMode, &guard->callers_capture_mode);
     if (guard->switched)
         GA_CUDA(error, cudaSetDevice, gpu);
     if (!primary && GA_CUDA(error, cuCtxGetCurrent, &primary))
@@ -210,15 +212,14 @@ static bool make_current(int gpu, ga_guard *guard, ga_error *error)
 }
 
 /* This ignores an earlier failure, so that what was allocated before it can still be freed. */
-ga_guard ga_guard_begin(int gpu, ga_error *error)
+ga_guard ga_guard_begin(int gpu, bool relaxes_capture, ga_error *error)
 {
     ga_guard guard = {.callers_capture_mode = GA_RELAXED_CAPTURE};
     if (!admit_or_fail(error))
         return guard;
     ga_error own;
     ga_error_init(&own);
-    guard.active = GA_CUDA(&own, cuThreadExchangeStreamCaptureMode, &guard.callers_capture_mode) &&
-                   make_current(gpu, &guard, &own);
+    guard.active = make_current(gpu, relaxes_capture, &guard, &own);
     if (!guard.active) {
         if (ga_ok(error))
             *error = own;

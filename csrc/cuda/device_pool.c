@@ -10,9 +10,10 @@
 
 #include "cuda/internal.h"
 
-/* Small sums should not pay for two calls to the pool, so one freed allocation of each small size
- * is cached in front of it. The sizes are the powers of two from 512 bytes to 1 MiB. */
-enum { SMALLEST_BYTES = 512, SMALL_SIZES = 12 };
+/* Sums of a few microseconds should not pay for two calls to the pool. So for each power of two
+ * from 512 bytes to 32 MiB, one freed allocation of about that size is cached in front of it. Up to
+ * 1 MiB, sizes are rounded up to those powers, so that any will do. */
+enum { SMALLEST_BYTES = 512, ROUNDED_SIZES = 12, CACHED_SIZES = 17 };
 
 enum { MOST_DEFERRED = 1024 };
 
@@ -31,8 +32,8 @@ typedef struct {
     cudaMemPool_t handle;        /* NULL where the GPU has no pools */
     cudaStream_t deferred_frees; /* non-blocking, so no capture stands in its way */
     size_t total_bytes;
-    _Atomic int64_t in_use;
-    _Atomic(ga_allocation *) cached[SMALL_SIZES];
+    _Atomic int64_t in_use, release_threshold;
+    _Atomic(ga_allocation *) cached[CACHED_SIZES];
     _Atomic(ga_allocation *) deferred;
     _Atomic int64_t deferred_count, deferred_bytes;
 } pool;
@@ -43,6 +44,12 @@ static _Atomic int64_t unpooled_bytes;
 static int size_index(int64_t bytes)
 {
     return bytes <= SMALLEST_BYTES ? 0 : 64 - __builtin_clzll((bytes - 1) / SMALLEST_BYTES);
+}
+
+static int64_t rounded(int64_t bytes)
+{
+    const int index = size_index(bytes);
+    return index < ROUNDED_SIZES ? SMALLEST_BYTES << index : bytes;
 }
 
 static bool create(pool *pool, int gpu, ga_error *error)
@@ -77,13 +84,17 @@ static bool open_pool(int gpu, ga_error *error)
     return ga_ok(error);
 }
 
-/* Whenever a stream is waited for, CUDA gives back what the pool holds beyond its threshold. */
+/* Whenever a stream is waited for, CUDA gives back what the pool holds beyond its threshold. That
+ * may lag a little below the cap, which spares most small allocations the call. */
 static void cap_cache(pool *pool, ga_error *error)
 {
-    uint64_t threshold = pool->in_use + ga_host_measure().cache_limit;
-    if (pool->handle)
-        GA_CUDA(error, cudaMemPoolSetAttribute, pool->handle, cudaMemPoolAttrReleaseThreshold,
-                &threshold);
+    const int64_t limit = ga_host_measure().cache_limit, slack = limit / 32;
+    const int64_t below_cap = pool->in_use + limit - pool->release_threshold;
+    if (!pool->handle || (below_cap >= 0 && below_cap <= 2 * slack))
+        return;
+    uint64_t threshold = pool->release_threshold = pool->in_use + limit - slack;
+    GA_CUDA(error, cudaMemPoolSetAttribute, pool->handle, cudaMemPoolAttrReleaseThreshold,
+            &threshold);
 }
 
 static void free_on(cudaStream_t stream, ga_allocation *gone)
@@ -113,12 +124,21 @@ static void free_deferred(pool *pool)
     }
 }
 
+static void defer(pool *pool, ga_allocation *gone)
+{
+    pool->deferred_count++;
+    pool->deferred_bytes += gone->bytes;
+    gone->next_deferred = pool->deferred;
+    while (!atomic_compare_exchange_weak(&pool->deferred, &gone->next_deferred, gone)) {
+    }
+}
+
 static bool can_use_legacy_stream(int gpu)
 {
     return !ga_stream_is_capturing(gpu, cudaStreamLegacy, &(ga_error){0});
 }
 
-static void destroy(ga_allocation *gone)
+void ga_gpu_free(ga_allocation *gone)
 {
     pool *pool = &pools[gone->gpu];
     const bool must_defer =
@@ -127,11 +147,9 @@ static void destroy(ga_allocation *gone)
         free_on(gone->stream, gone);
         return;
     }
-    const int64_t count = ++pool->deferred_count, bytes = pool->deferred_bytes += gone->bytes;
-    gone->next_deferred = pool->deferred;
-    while (!atomic_compare_exchange_weak(&pool->deferred, &gone->next_deferred, gone)) {
-    }
-    if (count >= MOST_DEFERRED || bytes > ga_host_measure().cache_limit / 2)
+    defer(pool, gone);
+    if (pool->deferred_count >= MOST_DEFERRED ||
+        pool->deferred_bytes > ga_host_measure().cache_limit / 2)
         free_deferred(pool);
 }
 
@@ -140,10 +158,10 @@ void ga_empty_pool(int gpu, ga_error *error)
     pool *pool = &pools[gpu];
     if (!pool->open || !pool->handle)
         return;
-    for (int i = 0; i < SMALL_SIZES; i++) {
+    for (int i = 0; i < CACHED_SIZES; i++) {
         ga_allocation *cached = atomic_exchange(&pool->cached[i], NULL);
         if (cached)
-            destroy(cached);
+            ga_gpu_free(cached);
     }
     free_deferred(pool);
     /* Only memory whose free has been reached can go. */
@@ -183,29 +201,40 @@ static bool take_from_pool(pool *pool, ga_allocation *made, ga_error *error)
     return GA_CUDA(error, cudaMallocFromPoolAsync, data, made->bytes, pool->handle, made->stream);
 }
 
+ga_allocation *ga_gpu_take_cached(int gpu, int64_t bytes)
+{
+    pool *pool = &pools[gpu];
+    const int index = size_index(bytes);
+    ga_allocation *taken =
+        index < CACHED_SIZES ? atomic_exchange(&pool->cached[index], NULL) : NULL;
+    if (!taken)
+        return NULL;
+    if (taken->bytes != rounded(bytes)) {
+        /* It goes back. Should another thread have filled its place, it is freed with the deferred.
+         */
+        if (!atomic_compare_exchange_strong(&pool->cached[index], &(ga_allocation *){NULL}, taken))
+            defer(pool, taken);
+        return NULL;
+    }
+    taken->references = 1;
+    pool->in_use += taken->bytes;
+    return taken;
+}
+
 ga_allocation *ga_gpu_allocate(int gpu, int64_t bytes, ga_stream stream, ga_error *error)
 {
     if (!ga_ok(error))
         return NULL;
     pool *pool = &pools[gpu];
-    const int index = size_index(bytes);
-    const bool is_small = index < SMALL_SIZES;
-    ga_allocation *made =
-        is_small && stream == cudaStreamLegacy ? atomic_exchange(&pool->cached[index], NULL) : NULL;
-    if (made) {
-        made->references = 1;
-        pool->in_use += made->bytes;
+    ga_allocation *made = stream == cudaStreamLegacy ? ga_gpu_take_cached(gpu, bytes) : NULL;
+    if (made)
         return made;
-    }
     made = malloc(sizeof *made);
     if (!made) {
         ga_fail_host_memory(error, "host", sizeof *made);
         return NULL;
     }
-    *made = (ga_allocation){.bytes = is_small ? SMALLEST_BYTES << index : bytes,
-                            .gpu = gpu,
-                            .stream = stream,
-                            .references = 1};
+    *made = (ga_allocation){.bytes = rounded(bytes), .gpu = gpu, .stream = stream, .references = 1};
     bool taken = false;
     GA_DEVICE_GUARD (gpu, error) {
         taken = open_pool(gpu, error) && take_from_pool(pool, made, error);
@@ -219,7 +248,7 @@ ga_allocation *ga_gpu_allocate(int gpu, int64_t bytes, ga_stream stream, ga_erro
         return made;
     pool->in_use -= taken ? made->bytes : 0;
     if (taken)
-        destroy(made);
+        ga_gpu_free(made);
     else
         free(made);
     return NULL;
@@ -240,19 +269,25 @@ void ga_gpu_mark_exported(ga_allocation *allocation)
     allocation->exported = true;
 }
 
-void ga_gpu_release(ga_allocation *allocation)
+ga_allocation *ga_gpu_release_to_cache(ga_allocation *allocation)
 {
     if (--allocation->references > 0)
-        return;
+        return NULL;
     pool *pool = &pools[allocation->gpu];
     const int index = size_index(allocation->bytes);
     pool->in_use -= allocation->bytes;
     /* All the sizes up to this one add up to less than twice it. */
-    if (index < SMALL_SIZES && allocation->stream == cudaStreamLegacy && !allocation->exported &&
-        pool->handle && 2 * allocation->bytes <= ga_host_measure().cache_limit)
-        allocation = atomic_exchange(&pool->cached[index], allocation);
+    if (index < CACHED_SIZES && allocation->stream == cudaStreamLegacy && !allocation->exported &&
+        pool->handle && (2L * SMALLEST_BYTES << index) <= ga_host_measure().cache_limit)
+        return atomic_exchange(&pool->cached[index], allocation);
+    return allocation;
+}
+
+void ga_gpu_release(ga_allocation *allocation)
+{
+    allocation = ga_gpu_release_to_cache(allocation);
     if (allocation)
-        destroy(allocation);
+        ga_gpu_free(allocation);
 }
 
 void ga_count_unpooled(int64_t bytes)

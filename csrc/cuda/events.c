@@ -60,7 +60,7 @@ bool ga_stream_is_capturing(int gpu, ga_stream stream, ga_error *error)
 {
     enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     cudaError_t code = cudaSuccess;
-    GA_DEVICE_GUARD (gpu, error)
+    GA_QUICK_GUARD (gpu, error)
         code = cudaStreamIsCapturing(stream, &status);
     if (code != cudaErrorStreamCaptureImplicit)
         return ga_check(code, "cudaStreamIsCapturing", error) &&

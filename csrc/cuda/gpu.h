@@ -62,6 +62,9 @@ GA_IF_CUDA void ga_five_steps(const ga_step *step, ga_run_state *call);
 GA_IF_CUDA void ga_pipeline(const ga_step *step, ga_run_state *call);
 GA_IF_CUDA void ga_run_kernel(const ga_launch *launch, const ga_problem *problem,
                               ga_run_state *call);
+/* Queues a kernel that has run on that GPU before. */
+GA_IF_CUDA void ga_launch_again(const ga_launch *launch, const ga_problem *problem, int gpu,
+                                ga_stream stream, ga_error *error);
 
 /* A step's kernel as it is loaded on that GPU. */
 typedef struct {
@@ -96,6 +99,11 @@ GA_IF_CUDA ga_allocation *ga_gpu_allocate(int gpu, int64_t bytes, ga_stream stre
 GA_IF_CUDA char *ga_gpu_address(const ga_allocation *allocation);
 GA_IF_CUDA void ga_gpu_retain(ga_allocation *allocation);
 GA_IF_CUDA void ga_gpu_release(ga_allocation *allocation);
+/* These two do what they can of that with no call to CUDA, so they never wait. The first is for the
+ * legacy stream, and may give NULL. The second gives an allocation for ga_gpu_free, or NULL. */
+GA_IF_CUDA ga_allocation *ga_gpu_take_cached(int gpu, int64_t bytes);
+GA_IF_CUDA ga_allocation *ga_gpu_release_to_cache(ga_allocation *allocation);
+GA_IF_CUDA void ga_gpu_free(ga_allocation *allocation);
 /* Another library has the address, so the free must come after all the GPU's queued work. */
 GA_IF_CUDA void ga_gpu_mark_exported(ga_allocation *allocation);
 

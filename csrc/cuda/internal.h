@@ -17,8 +17,14 @@
 
 /* Runs the next statement with that GPU current, and then restores the caller's context. If the GPU
  * cannot be made current, the statement is skipped. It must not return or break. */
-#define GA_DEVICE_GUARD(gpu, error)                                                                \
-    for (ga_guard guard = ga_guard_begin(gpu, error); guard.active; ga_guard_end(&guard, error))
+#define GA_DEVICE_GUARD(gpu, error) GA_GUARD(gpu, true, error)
+
+/* The same a little sooner, for calls that can spoil no other thread's capture of a graph. */
+#define GA_QUICK_GUARD(gpu, error) GA_GUARD(gpu, false, error)
+
+#define GA_GUARD(gpu, relaxes, error)                                                              \
+    for (ga_guard guard = ga_guard_begin(gpu, relaxes, error); guard.active;                       \
+         ga_guard_end(&guard, error))
 
 /* context.c */
 typedef struct {
@@ -28,7 +34,7 @@ typedef struct {
 } ga_guard;
 
 bool ga_check(cudaError_t code, const char *function, ga_error *error);
-ga_guard ga_guard_begin(int gpu, ga_error *error);
+ga_guard ga_guard_begin(int gpu, bool relaxes_capture, ga_error *error);
 void ga_guard_end(ga_guard *guard, ga_error *error);
 /* Starts CUDA once, and gives the same answer ever after. */
 cudaError_t ga_runtime_start(void (*survey)(int count));
@@ -37,8 +43,8 @@ cudaError_t ga_runtime_start(void (*survey)(int count));
 void ga_keep_spare_byte(int gpu);
 
 /* launch.c: queues a problem that a kernel can reach on the current GPU, in one launch or more. */
-void ga_enqueue_kernel(const ga_launch *launch, const ga_problem *problem, cudaStream_t stream,
-                       ga_fp_flags *flags, ga_error *error);
+void ga_enqueue_kernel(const ga_launch *launch, const ga_problem *problem, int gpu,
+                       cudaStream_t stream, ga_fp_flags *flags, ga_error *error);
 unsigned ga_fp_flag_bits(ga_fp_flags flags);
 
 /* device_pool.c */

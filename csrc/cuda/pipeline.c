@@ -24,8 +24,8 @@ static void pack_and_launch(ga_worker *worker, const ga_staging_buffer *buffer, 
     ga_matrix_place(&chunk->matrix, buffer->data, step->piece_bytes);
     worker->fp_flags |= ga_pack_inputs(&chunk->matrix, &chunk->piece, step->non_temporal_staging);
     *buffer->flags = (ga_fp_flags){0};
-    ga_enqueue_kernel(&step->launch, &chunk->matrix.problem, buffer->stream, buffer->flags,
-                      worker->error);
+    ga_enqueue_kernel(&step->launch, &chunk->matrix.problem, worker->call->gpu, buffer->stream,
+                      buffer->flags, worker->error);
 }
 
 /* A host array that is pinned and contiguous needs no buffer. */

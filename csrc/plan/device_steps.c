@@ -1,9 +1,7 @@
-/* Chooses a step's kernel: vectorized if the layout allows, else transposed, else strided. */
+/* Chooses a step's kernel: vectorized if the layout allows, else tiled, else strided. */
 #include "plan/plan.h"
 
 #include "core/matrix.h"
-
-enum { WARP_THREADS = 32 };
 
 void ga_plan_rows(ga_step *step, int64_t short_row_bytes)
 {
@@ -22,7 +20,7 @@ ga_launch ga_vectorized_launch(int kernel, ga_dtype dtype, int64_t rows)
 {
     /* Prefer blocks one warp wide, so that at most 31 threads idle at a row's end. */
     const int64_t height = ga_min(ga_floor_pow2(rows / ga_kernels[kernel].rows_per_thread),
-                                  GA_TUNED_THREADS / WARP_THREADS);
+                                  GA_TUNED_THREADS / GA_WARP_THREADS);
     return (ga_launch){
         .kernel = &ga_kernels[kernel],
         .block = {GA_TUNED_THREADS / height, height, 1},
@@ -38,12 +36,34 @@ static bool is_large_outer_sum(const ga_problem *matrix, const ga_tuning *tuning
            ga_problem_bytes(matrix) / GA_VECTOR_BYTES / GA_TUNED_THREADS >= tuning->busy_blocks;
 }
 
+/* Where a row ends inside a cache line, threads idle; and inside a vector, one thread goes element
+ * by element. That shows if rows are short, or if there is too little to read to hide it. */
+static bool has_costly_rows(const ga_problem *matrix, const ga_tuning *tuning)
+{
+    const ga_axis rows = matrix->axis[GA_ROWS], columns = matrix->axis[GA_COLUMNS];
+    const int64_t row_bytes = columns.extent * ga_item_bytes(matrix->dtype);
+    int64_t starts = row_bytes;
+    int broadcast = 0;
+    for (int which = 0; which < GA_OPERANDS; which++) {
+        starts |=
+            columns.stride[which] ? (intptr_t)matrix->operand[which].data | rows.stride[which] : 0;
+        broadcast += rows.stride[which] == 0 || columns.stride[which] == 0;
+    }
+    return ga_problem_size(matrix) >= tuning->costly_rows_size &&
+           (broadcast == 2 || row_bytes < tuning->long_row_bytes) &&
+           starts % (broadcast ? GA_LINE_BYTES : GA_VECTOR_BYTES) != 0;
+}
+
 static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
 {
     ga_problem *problem = &step->problem;
     ga_plan_rows(step, tuning->short_device_row_bytes);
     ga_matrix matrix;
     ga_matrix_lay_out(&matrix, problem, step->by_rows, true);
+    if (step->by_rows && has_costly_rows(&matrix.problem, tuning)) {
+        ga_plan_rows(step, INT32_MAX);
+        ga_matrix_lay_out(&matrix, problem, step->by_rows, true);
+    }
     if (ga_problem_is_copy(problem) || ga_matrix_packs_any(&matrix))
         return false;
     ga_problem_assign(problem, &matrix.problem);
@@ -59,36 +79,51 @@ static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
     return true;
 }
 
-static bool try_transposed(ga_step *step, const ga_tuning *tuning)
+/* Whether an input is read once, in whole vectors and cache lines. */
+static bool is_streamed(const ga_problem *problem, int which)
 {
-    ga_problem *problem = &step->problem;
-    const int axis = ga_transposed_axis(problem);
-    if (axis < 0 || ga_problem_extent(problem, 0, axis + 1) < tuning->tiled_rows ||
-        ga_problem_extent(problem, axis + 1, problem->ndim) < tuning->tiled_columns)
+    for (int i = 0; i < problem->ndim; i++)
+        if (problem->axis[i].stride[which] == 0)
+            return false;
+    const int64_t item = ga_item_bytes(problem->operand[which].dtype);
+    return ga_vectors_are_aligned(problem, which) && !ga_is_transposed(problem, which) &&
+           (ga_problem_is_contiguous(problem, which) ||
+            ga_axis_along(problem, GA_X).extent * item >= GA_LINE_BYTES);
+}
+
+/* Whether an input is small, and add_strided's grid can cover whole periods of it. */
+static bool stays_in_registers(const ga_problem *problem, int which, const ga_tuning *tuning)
+{
+    const int64_t period = ga_period(problem, which), size = ga_problem_size(problem);
+    const int64_t covered = GA_TUNED_THREADS * ga_vector_size(problem);
+    const int64_t least_grid = period / ga_alignment(period, covered);
+    return period == 1 ||
+           (period <= size / 64 && least_grid * tuning->max_iterations <= size / covered);
+}
+
+/* A small sum is in the L2 cache, and takes no longer than the latency that tiles add. */
+static bool gains_from_tiles(const ga_problem *problem, const ga_tuning *tuning)
+{
+    const bool transposes = ga_is_transposed(problem, GA_A) || ga_is_transposed(problem, GA_B);
+    if (ga_problem_size(problem) < (transposes ? tuning->tiled_transpose_size : tuning->tiled_size))
         return false;
-    if (ga_is_transposed(problem, GA_A, axis))
-        ga_problem_swap_inputs(problem);
-    if (!ga_is_transposed(problem, GA_B, axis))
-        return false;
-    step->launch = (ga_launch){
-        .kernel = &ga_kernels[GA_ADD_TRANSPOSED],
-        .block = {GA_TILE_WIDTH, GA_TILE_HEIGHT, 1},
-        .per_thread = ga_vector_size(problem),
-        .row_axes = axis + 1,
-    };
-    step->reason = "an input is transposed, so it goes through shared memory in tiles";
+    for (int which = GA_A; which <= GA_B; which++)
+        if (is_streamed(problem, which) &&
+            (is_streamed(problem, !which) || stays_in_registers(problem, !which, tuning)))
+            return false;
     return true;
 }
 
 static void use_strided(ga_step *step, int64_t elements, const ga_tuning *tuning)
 {
-    /* Make b the source of a copy; or the input that repeats sooner, as b stays in registers. */
+    /* Make b the input that repeats sooner, as b stays in registers. */
     ga_problem *problem = &step->problem;
-    if (ga_problem_is_copy(problem) || ga_period(problem, GA_A) < ga_period(problem, GA_B))
+    if (problem->operand[GA_A].space != GA_ABSENT &&
+        ga_period(problem, GA_A) < ga_period(problem, GA_B))
         ga_problem_swap_inputs(problem);
     const int64_t blocks = ga_problem_size(problem) / (GA_TUNED_THREADS * elements);
-    const bool b_is_cheap = problem->operand[GA_B].space == GA_SCALAR ||
-                            ga_vectors_are_aligned(problem, GA_B, 0, problem->ndim);
+    const bool b_is_cheap =
+        problem->operand[GA_B].space == GA_SCALAR || ga_vectors_are_aligned(problem, GA_B);
     step->launch = (ga_launch){
         .kernel = &ga_kernels[GA_ADD_STRIDED],
         .block = {GA_TUNED_THREADS, 1, 1},
@@ -121,9 +156,13 @@ void ga_plan_device(ga_step *step, const ga_machine *machine, bool wants_fp_flag
     if (try_vectorized(step, machine->tuning))
         return;
     ga_problem_merge(&step->problem);
+    if (ga_problem_is_copy(&step->problem))
+        ga_problem_swap_inputs(&step->problem); /* these kernels copy b */
+    /* add_tiled also adds bytes that are not elements, which could set a flag. */
+    const bool tries_tiles = !wants_fp_flags && gains_from_tiles(&step->problem, machine->tuning);
     if (wants_fp_flags && has_integer_cast(&step->problem))
         use_strided(step, 1, machine->tuning); /* only this size checks such a cast */
-    else if (!try_transposed(step, machine->tuning))
+    else if (!tries_tiles || !ga_try_tiles(step, machine->tuning))
         use_strided(step, ga_vector_size(&step->problem), machine->tuning);
     for (int which = 0; which < GA_OPERANDS; which++)
         step->launch.mixed |= step->problem.operand[which].dtype != step->problem.dtype;

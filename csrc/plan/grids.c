@@ -59,22 +59,18 @@ void ga_grid_of_elements(const ga_launch *launch, const ga_problem *piece, int64
 
 void ga_grid_of_tiles(const ga_launch *launch, const ga_problem *piece, int64_t grid[GA_DIMS])
 {
-    const int64_t rows = ga_problem_extent(piece, 0, launch->row_axes);
-    const int64_t columns = ga_problem_extent(piece, launch->row_axes, piece->ndim);
-    const int64_t vectors = launch->block[GA_X] - ga_rows_are_unaligned(piece, launch->row_axes);
-    grid[GA_X] = GA_BAND_TILES * ga_ceil_div(columns, vectors * launch->per_thread);
-    grid[GA_Y] = ga_ceil_div(rows, GA_BAND_TILES * launch->block[GA_Y]);
-    grid[GA_Z] = 1;
+    const ga_tile *tile = &launch->tile;
+    grid[GA_X] = grid[GA_Y] = grid[GA_Z] = 1;
+    for (int dim = 0; dim < piece->ndim; dim++)
+        grid[GA_X] *= ga_round_up(ga_tiles_along(piece, tile, dim), tile->axis[dim].band);
 }
 
 static bool fits(const ga_launch *launch, const ga_problem *piece)
 {
-    int64_t grid[GA_DIMS];
-    launch->kernel->grid(launch, piece, grid);
     int64_t span = ga_problem_size(piece) * (GA_VECTOR_BYTES / launch->per_thread);
     for (int which = 0; which < GA_OPERANDS; which++)
         span = ga_max(span, ga_operand_span(piece, which).bytes);
-    return span <= launch->max_span_bytes && grid[GA_Y] <= launch->max_grid[GA_Y];
+    return span <= launch->max_span_bytes;
 }
 
 static ga_axis *farthest_reaching(ga_problem *piece)
@@ -91,7 +87,7 @@ static ga_axis *farthest_reaching(ga_problem *piece)
     return farthest;
 }
 
-/* Until offsets fit 32 bits, the axes fit an offset calculator, and the grid fits the GPU. */
+/* Until offsets fit 32 bits, and the axes fit an offset calculator. */
 void ga_split_at_32_bits(const ga_launch *launch, const ga_problem *problem, ga_split *split)
 {
     ga_problem piece;

@@ -22,7 +22,10 @@ void ga_plan_cpu(ga_step *step, const ga_machine *machine)
     const ga_tuning *tuning = machine->tuning;
     ga_problem *problem = &step->problem;
     ga_problem_merge(problem);
-    ga_split_tiles(&step->split, problem, set_piece_bytes(step, tuning->cpu_piece_bytes));
+    /* A transposed operand is read in runs of a cache line, and the others need room for long rows.
+     */
+    const int64_t bytes = tuning->cpu_piece_bytes * (ga_transposed_axis(problem) < 0 ? 1 : 3);
+    ga_split_tiles(&step->split, problem, set_piece_bytes(step, bytes), 64);
     step->reason = "the CPU adds with its SIMD loops";
     step->by_rows = ga_problem_has_rows_of(problem, tuning->short_row_bytes);
     if (!must_keep_order(problem))
@@ -30,9 +33,8 @@ void ga_plan_cpu(ga_step *step, const ga_machine *machine)
                                            machine->host_threads);
 }
 
-/* Cuts the step into the pipeline's chunks, with ga_split_runs or ga_split_tiles. */
-static void plan_chunks(ga_step *step, const ga_machine *machine,
-                        void (*split)(ga_split *, const ga_problem *, int64_t))
+/* Cuts the step into the pipeline's chunks: tiles of that depth, or with 1, runs. */
+static void plan_chunks(ga_step *step, const ga_machine *machine, int64_t depth_bytes)
 {
     const ga_tuning *tuning = machine->tuning;
     const int64_t bytes = ga_problem_bytes(&step->problem);
@@ -41,7 +43,7 @@ static void plan_chunks(ga_step *step, const ga_machine *machine,
     const int64_t chunk_bytes =
         ga_clamp(ga_round_up(even_bytes, tuning->min_chunk_bytes), tuning->min_chunk_bytes,
                  ga_min(tuning->max_chunk_bytes, GA_STAGING_BYTES));
-    split(&step->split, &step->problem, set_piece_bytes(step, chunk_bytes));
+    ga_split_tiles(&step->split, &step->problem, set_piece_bytes(step, chunk_bytes), depth_bytes);
     step->host_threads =
         must_keep_order(&step->problem) ? 1 : (int)ga_min(threads, step->split.pieces);
     step->non_temporal_staging = bytes < tuning->cached_staging_bytes;
@@ -54,7 +56,7 @@ void ga_plan_staged(ga_step *step, const ga_machine *machine)
     ga_matrix whole;
     ga_matrix_lay_out(&whole, problem, step->by_rows, true);
     if (ga_matrix_packs_any(&whole))
-        plan_chunks(step, machine, ga_split_tiles);
+        plan_chunks(step, machine, 64 * ga_item_bytes(problem->dtype));
     else /* all is pinned already, so the host only launches, which one thread keeps up with */
         ga_split_runs(&step->split, problem,
                       machine->tuning->copy_bytes / ga_item_bytes(problem->dtype));
@@ -76,5 +78,5 @@ void ga_plan_copied(ga_step *step, const ga_machine *machine)
 void ga_plan_transfer(ga_step *step, const ga_machine *machine)
 {
     ga_problem_merge(&step->problem);
-    plan_chunks(step, machine, ga_split_runs);
+    plan_chunks(step, machine, 1);
 }

@@ -27,8 +27,7 @@ void ga_textbook_arguments(const ga_launch *launch, const ga_problem *piece,
     memcpy(args->pointers, pointers, sizeof pointers);
 }
 
-/* Gives the operand's address; or NULL, with a scalar's value repeated across the vector. */
-static char *address_or_value(const ga_operand *operand, ga_vector *scalar)
+char *ga_address_or_value(const ga_operand *operand, ga_vector *scalar)
 {
     if (operand->space != GA_SCALAR)
         return operand->data;
@@ -58,19 +57,25 @@ void ga_vectorized_arguments(const ga_launch *launch, const ga_problem *piece,
         .flags = flags,
     };
     for (int which = GA_A; which <= GA_B; which++) {
-        to->data[which] = address_or_value(&piece->operand[which], &to->scalar[which]);
+        to->data[which] = ga_address_or_value(&piece->operand[which], &to->scalar[which]);
         if (!to->data[which])
             to->x.stride[which] = 0; /* a row of one element has had no stride to keep */
         to->aligned &= is_aligned_like_out(to, which);
     }
 }
 
-static void fill_operand(ga_strided_args *args, int row_axes, const ga_problem *piece, int which)
+ga_sum_dtypes ga_dtypes_of(const ga_problem *problem)
 {
-    ga_strided_operand *operand = &args->operand[which];
-    operand->data = address_or_value(&piece->operand[which], &operand->scalar);
-    operand->dtype = piece->operand[which].dtype;
-    operand->item_bytes = (int)ga_item_bytes(operand->dtype);
+    const ga_operand *operand = problem->operand;
+    return (ga_sum_dtypes){problem->dtype,
+                           {operand[GA_A].dtype, operand[GA_B].dtype, operand[GA_OUT].dtype},
+                           .is_copy = operand[GA_A].space == GA_ABSENT};
+}
+
+static void fill_operand(ga_strided_operand *operand, const ga_problem *piece, int which)
+{
+    operand->data = ga_address_or_value(&piece->operand[which], &operand->scalar);
+    operand->item_bytes = (int)ga_item_bytes(piece->operand[which].dtype);
     if (!operand->data)
         return;
 
@@ -83,14 +88,8 @@ static void fill_operand(ga_strided_args *args, int row_axes, const ga_problem *
         (uint32_t)ga_max(whole - ga_vector_size(piece) * operand->item_bytes + 1, 0);
 
     operand->items_aligned = ga_problem_is_aligned(piece, which);
-    operand->transposed =
-        row_axes > 0 && (which == GA_B || ga_is_transposed(piece, which, row_axes - 1));
-    operand->vectors_aligned =
-        operand->transposed
-            ? ga_vectors_are_aligned(piece, which, 0, row_axes)
-            : !args->unaligned_rows && ga_vectors_are_aligned(piece, which, row_axes, piece->ndim);
-    ga_offsets_make(&operand->y_offsets, piece, which, 0, row_axes);
-    ga_offsets_make(&operand->x_offsets, piece, which, row_axes, piece->ndim);
+    operand->vectors_aligned = ga_vectors_are_aligned(piece, which);
+    ga_offsets_make(&operand->offsets, piece, which);
 }
 
 void ga_strided_arguments(const ga_launch *launch, const ga_problem *piece,
@@ -99,14 +98,11 @@ void ga_strided_arguments(const ga_launch *launch, const ga_problem *piece,
     const int64_t grid_stride = grid[GA_X] * launch->block[GA_X] * launch->per_thread;
     ga_strided_args *to = args->pointers[0] = &args->strided;
     *to = (ga_strided_args){
-        .columns = (uint32_t)ga_problem_extent(piece, launch->row_axes, piece->ndim),
-        .rows = (uint32_t)ga_problem_extent(piece, 0, launch->row_axes),
-        .dtype = piece->dtype,
-        .is_copy = piece->operand[GA_A].space == GA_ABSENT,
+        .size = (uint32_t)ga_problem_size(piece),
+        .dtypes = ga_dtypes_of(piece),
         .b_stays = grid_stride % ga_period(piece, GA_B) == 0,
-        .unaligned_rows = launch->row_axes > 0 && ga_rows_are_unaligned(piece, launch->row_axes),
         .flags = flags,
     };
     for (int which = 0; which < GA_OPERANDS; which++)
-        fill_operand(to, launch->row_axes, piece, which);
+        fill_operand(&to->operand[which], piece, which);
 }

@@ -8,10 +8,10 @@
     .row_alignment = 1, .rows_per_thread = 1
 #define VECTORIZED                                                                                 \
     .split = ga_split_at_grid_limit, .grid = ga_grid_of_rows,                                      \
-    .arguments = ga_vectorized_arguments, .row_alignment = GA_LINE_BYTES
+    .arguments = ga_vectorized_arguments, .row_alignment = GA_LINE_BYTES, .waits = true
 #define STRIDED                                                                                    \
-    .split = ga_split_at_32_bits, .arguments = ga_strided_arguments, .row_alignment = 1,           \
-    .rows_per_thread = 1, .by_vector_size = true
+    .split = ga_split_at_32_bits, .waits = true, .row_alignment = 1, .rows_per_thread = 1,         \
+    .by_vector_size = true
 
 const ga_kernel ga_kernels[GA_KERNELS] = {
     [GA_ADD_1D] = {"add_1d", NULL, ga_add_1d, TEXTBOOK},
@@ -26,9 +26,9 @@ const ga_kernel ga_kernels[GA_KERNELS] = {
     [GA_ADD_OUTER] = {"add_outer", "outer", ga_add_outer, VECTORIZED,
                       .rows_per_thread = GA_OUTER_ROWS},
     [GA_ADD_STRIDED] = {"add_strided", "general", ga_add_strided, STRIDED,
-                        .grid = ga_grid_of_elements},
-    [GA_ADD_TRANSPOSED] = {"add_transposed", "tiled", ga_add_transposed, STRIDED,
-                           .grid = ga_grid_of_tiles, .band_tiles = GA_BAND_TILES},
+                        .grid = ga_grid_of_elements, .arguments = ga_strided_arguments},
+    [GA_ADD_TILED] = {"add_tiled", "tiled", ga_add_tiled, STRIDED, .grid = ga_grid_of_tiles,
+                      .arguments = ga_tiled_arguments},
 };
 
 ga_kernel_address ga_kernel_address_of(const ga_launch *launch, ga_dtype dtype)

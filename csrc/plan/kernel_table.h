@@ -1,8 +1,8 @@
 /* The kernels as the host sees them: one descriptor each, and the configuration of a launch. */
 #pragma once
 
-#include "common/kernels.h"
 #include "core/split.h"
+#include "plan/tile.h"
 
 enum { GA_X, GA_Y, GA_Z, GA_DIMS };
 
@@ -18,8 +18,9 @@ typedef struct {
     int dims;      /* textbook: whether the grid is 1D, 2D or 3D */
     void *records; /* add_traced: where its threads write */
 
-    int row_axes;           /* add_transposed: the leading axes that make up y */
     int64_t iterations;     /* add_strided: the most that its grid-stride loop makes */
+    ga_tile tile;           /* add_tiled */
+    int64_t shared_bytes;   /* add_tiled */
     bool mixed;             /* both: some operand is not stored as the sum's dtype */
     int64_t max_span_bytes; /* both: the most of an operand's memory that one launch may cover */
 } ga_launch;
@@ -44,6 +45,7 @@ typedef struct {
         ga_textbook_args textbook;
         ga_vectorized_args vectorized;
         ga_strided_args strided;
+        ga_tiled_args tiled;
     };
 } ga_kernel_args;
 
@@ -62,7 +64,7 @@ typedef struct ga_kernel {
     ga_args_rule *arguments;
     int row_alignment; /* a row's threads count from its start, rounded down to this many bytes */
     int rows_per_thread;
-    int band_tiles;      /* the tiles that its blocks run down before they move right, if any */
+    bool waits;          /* for the previous kernel, so it can have a dependent launch */
     bool by_vector_size; /* it has an address for each vector size, and not for each dtype */
 } ga_kernel;
 
@@ -76,7 +78,7 @@ enum {
     GA_ADD_VECTORIZED_2D,
     GA_ADD_OUTER,
     GA_ADD_STRIDED,
-    GA_ADD_TRANSPOSED,
+    GA_ADD_TILED,
     GA_KERNELS
 };
 
@@ -84,27 +86,23 @@ extern const ga_kernel ga_kernels[GA_KERNELS];
 
 ga_kernel_address ga_kernel_address_of(const ga_launch *launch, ga_dtype dtype);
 
-/* A problem's axis along x, y or z: x is its last. */
-static inline ga_axis ga_axis_along(const ga_problem *problem, int dim)
-{
-    return dim < problem->ndim ? problem->axis[problem->ndim - 1 - dim] : (ga_axis){.extent = 1};
-}
-
 /* grids.c */
 ga_split_rule ga_split_at_grid_limit, ga_split_at_32_bits;
 ga_grid_rule ga_grid_of_rows, ga_grid_of_elements, ga_grid_of_tiles;
 
 /* kernel_arguments.c */
 ga_args_rule ga_textbook_arguments, ga_vectorized_arguments, ga_strided_arguments;
+/* Gives the operand's address; or NULL, with a scalar's value repeated across the vector. */
+char *ga_address_or_value(const ga_operand *operand, ga_vector *scalar);
+ga_sum_dtypes ga_dtypes_of(const ga_problem *problem);
+
+/* tile_arguments.c */
+ga_args_rule ga_tiled_arguments;
 
 /* strided_layout.c */
 /* How many elements of the problem's widest dtype fill a vector. */
 int64_t ga_vector_size(const ga_problem *problem);
-/* Whether, along axes first to end - 1, every whole vector is contiguous and aligned. */
-bool ga_vectors_are_aligned(const ga_problem *problem, int which, int first, int end);
+/* Whether every whole vector is contiguous and aligned. */
+bool ga_vectors_are_aligned(const ga_problem *problem, int which);
 /* The elements after which an operand starts over, as it is broadcast along the outer axes. */
 int64_t ga_period(const ga_problem *problem, int which);
-/* Whether an input's neighbours in memory lie along that axis, and not along out's last. */
-bool ga_is_transposed(const ga_problem *problem, int which, int axis);
-/* Whether out's rows are contiguous, but do not all start at a multiple of a vector's bytes. */
-bool ga_rows_are_unaligned(const ga_problem *problem, int row_axes);

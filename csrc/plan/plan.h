@@ -101,6 +101,9 @@ void ga_plan_copied(ga_step *step, const ga_machine *machine);
 void ga_plan_transfer(ga_step *step, const ga_machine *machine);
 void ga_plan_device(ga_step *step, const ga_machine *machine, bool wants_fp_flags);
 
+/* tile_launch.c, for a step whose axes are merged. After false, its launch is still to be made. */
+bool ga_try_tiles(ga_step *step, const ga_tuning *tuning);
+
 /* Chooses between a 1D and a 2D grid, and merges the step's axes to suit. */
 void ga_plan_rows(ga_step *step, int64_t short_row_bytes);
 

@@ -87,7 +87,8 @@ static bool suits_textbook_kernel(const ga_problem *problem, int which)
 
 /* Why the sum cannot go straight to out, and the dtype to keep it in meanwhile; or NULL. */
 static const char *why_not_into_out(const ga_plan *plan, const ga_problem *problem,
-                                    const ga_options *options, ga_dtype *dtype)
+                                    const ga_machine *machine, const ga_options *options,
+                                    ga_dtype *dtype)
 {
     const ga_dtype stored = problem->operand[GA_OUT].dtype;
     *dtype = options->rounds_to_bfloat16 ? GA_BFLOAT16 : problem->dtype;
@@ -98,9 +99,11 @@ static const char *why_not_into_out(const ga_plan *plan, const ga_problem *probl
     *dtype = stored;
     if (options->out_is_new)
         return NULL;
-    return ga_out_overlaps_input(problem)    ? "out may overlap an input"
-           : ga_out_overlaps_itself(problem) ? "elements of out may overlap each other"
-                                             : NULL;
+    const bool in_order = plan->route == GA_ROUTE_CPU && machine->host_threads == 1 &&
+                          ga_transposed_axis(problem) < 0;
+    return ga_out_overlaps_input(problem, in_order) ? "out may overlap an input"
+           : ga_out_overlaps_itself(problem)        ? "elements of out may overlap each other"
+                                                    : NULL;
 }
 
 static void append_sum(ga_plan *plan, const ga_problem *problem, const ga_machine *machine,
@@ -149,7 +152,7 @@ static void plan_sum(ga_plan *plan, ga_problem *problem, const ga_machine *machi
     }
     int copies_back = 0;
     ga_dtype dtype = problem->dtype;
-    const char *why = why_not_into_out(plan, problem, options, &dtype);
+    const char *why = why_not_into_out(plan, problem, machine, options, &dtype);
     if (why)
         use_temporary(plan, problem, GA_OUT, dtype, why, &copies[copies_back++]);
     if (must_be_contiguous && !suits_textbook_kernel(problem, GA_OUT))

@@ -41,6 +41,18 @@ int ga_discard(PyObject *result);
 /* Appends a new reference and gives the list back; or drops both and gives NULL. */
 PyObject *ga_append(PyObject *list, PyObject *item);
 
+/* A name that is looked up on every call, and so is interned on first use. */
+typedef struct {
+    const char *text;
+    PyObject *interned;
+} ga_name;
+
+static inline PyObject *ga_intern(ga_name *name)
+{
+    name->interned = name->interned ? name->interned : PyUnicode_InternFromString(name->text);
+    return name->interned;
+}
+
 /* These give GA_DTYPES for a dtype that gpuadd does not add. */
 ga_dtype ga_dtype_of(const PyArray_Descr *descr);
 ga_dtype ga_dtype_named(const char *name);
@@ -59,6 +71,7 @@ typedef struct {
     int threads;
     const ga_simd *simd;
     ga_tuning tuning;
+    int64_t changes; /* how often they were loaded, which outdates the cached launches */
 } ga_setting_values;
 
 extern ga_setting_values ga_settings;

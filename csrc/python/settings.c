@@ -32,7 +32,7 @@ int ga_settings_load(void)
     if (!ok)
         return -1;
     ga_settings = (ga_setting_values){(int)ga_min(threads, GA_MAX_THREADS), ga_simd_supported(simd),
-                                      defaults};
+                                      defaults, ga_settings.changes + 1};
     ga_host_set_limits(cache_bytes, memory_bytes);
     return 0;
 }

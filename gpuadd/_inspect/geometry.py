@@ -69,7 +69,6 @@ class Geometry:
     block: Dims
     per_thread: int
     rows_per_thread: int
-    band_tiles: int  # 0 unless the kernel is the tiled one
     address: int  # of out
     item_bytes: int
     row_alignment: int  # in bytes
@@ -139,26 +138,24 @@ class Geometry:
         launch = ravel(pieces, [ceil_div(axis.extent, axis.piece) for axis in self.axes])
         x, y, z = map(ravel, self._fold(within), self._fold(extents))
         before = self._misalignment_of(planned, (x, y, z), math.prod(extents[self.x_axis :]))
-        vector = (before + x) // self.per_thread
+        return Place(launch, (x, y, z), *self._thread_at((x, y, z), before))
 
-        width, height, depth = self.block
-        block_y, thread_y = divmod(y // self.rows_per_thread, height)
-        if not self.band_tiles:
-            # Where the grid is shorter than the row, the kernel has a grid-stride loop.
-            block_x, thread_x = divmod(vector % (self.grid[0] * width), width)
-        else:
-            vector -= before > 0
-            column, thread_x = divmod(vector, self._tile_vectors) if vector >= 0 else (0, width - 1)
-            block_y, in_band = divmod(block_y, self.band_tiles)
-            block_x = column * self.band_tiles + in_band
-        return Place(
-            launch, (x, y, z), (block_x, block_y, z // depth), (thread_x, thread_y, z % depth)
+    def _thread_at(self, position: Dims, misalignment: int) -> tuple[Dims, Dims]:
+        """The block and the thread."""
+        (x, y, z), (width, height, depth) = position, self.block
+        # Where the grid is shorter than the row, the kernel has a grid-stride loop.
+        vector = (misalignment + x) // self.per_thread % (self.grid[0] * width)
+        row = y // self.rows_per_thread
+        return (vector // width, row // height, z // depth), (
+            vector % width,
+            row % height,
+            z % depth,
         )
 
-    @property
-    def _tile_vectors(self) -> int:
-        """If rows are unaligned, a tile's last thread is kept for the row's first elements."""
-        return self.block[0] - (self.row_alignment > 1)
+    def _row_misalignment(self, y: int) -> int:
+        if self.row_alignment == 1:
+            return 0
+        return self._misalignment_of(self._planned_at((0, y, 0)), (0, y, 0), self.extents[0])
 
     def index_at(self, position: Dims) -> tuple[int, ...]:
         return self._from_planned(self._planned_at(position))
@@ -168,19 +165,9 @@ class Geometry:
         vector, row, z = (
             b * size + t for b, size, t in zip(block, self.block, thread, strict=True)
         )
-        if self.band_tiles:
-            column, in_band = divmod(block[0], self.band_tiles)
-            row = (block[1] * self.band_tiles + in_band) * self.block[1] + thread[1]
         columns, rows, layers = self.extents
         for y in range(row * self.rows_per_thread, min((row + 1) * self.rows_per_thread, rows)):
-            before = self.row_alignment > 1 and self._misalignment_of(
-                self._planned_at((0, y, 0)), (0, y, 0), columns
-            )
-            if self.band_tiles and thread[0] < self._tile_vectors:
-                vector = column * self._tile_vectors + thread[0] + (before > 0)
-            elif self.band_tiles:
-                vector = 0 if column == 0 and before else -1
-            first = vector * self.per_thread - before
+            first = vector * self.per_thread - self._row_misalignment(y)
             if max(first, 0) < min(first + self.per_thread, columns) and z < layers:
                 return max(first, 0), y, z
         return None
@@ -201,7 +188,7 @@ class Geometry:
 
         address = 0 if self.packs_out else self.address
         steps = [*outer_axes, (groups, stride * self.rows_per_thread)]
-        starts = _count_remainders(address, steps, self.row_alignment)
+        starts = count_remainders(address, steps, self.row_alignment)
         total = sum(count * busy(start, self.rows_per_thread) for start, count in starts.items())
         if rest:
             total += busy(address + (extent - rest) * stride, rest)
@@ -230,7 +217,7 @@ class Geometry:
         return Unguarded(self.threads - in_bounds, twice)
 
 
-def _count_remainders(start: int, steps: list[tuple[int, int]], modulus: int) -> Counter[int]:
+def count_remainders(start: int, steps: list[tuple[int, int]], modulus: int) -> Counter[int]:
     """How often each remainder comes among the addresses that (extent, stride) pairs reach."""
     counts = Counter({start % modulus: 1})
     for extent, stride in steps:

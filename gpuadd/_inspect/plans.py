@@ -11,11 +11,12 @@ from numpy.typing import DTypeLike
 from gpuadd import _core, _shapes
 from gpuadd._devices import catalogue
 from gpuadd._devices.query import CPUInfo, GPUInfo, device_query
-from gpuadd._inspect import resource_usage
+from gpuadd._inspect import earlier_geometry, resource_usage
 from gpuadd._inspect.canvas import Diagram
 from gpuadd._inspect.diagram import draw_launch
 from gpuadd._inspect.geometry import WARP_THREADS, Axis, Dims, Geometry, Unguarded, ravel, unravel
 from gpuadd._inspect.occupancy import occupancy
+from gpuadd._inspect.tile_geometry import TileAxis, TileGeometry
 from gpuadd._interop import dtypes
 from gpuadd._shapes import Shape
 from gpuadd._tables import Table, format_count, format_share
@@ -23,7 +24,7 @@ from gpuadd._tables import Table, format_count, format_share
 Block = int | tuple[int, ...]
 
 _STRIDED_KERNELS = ("general", "tiled")
-_PICKLE_VERSION = 2
+_PICKLE_VERSION = 3
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -89,6 +90,8 @@ class Plan(Table):
         """Format 1 has no number, and no steps."""
         if (version := state.pop("version", 1)) > _PICKLE_VERSION:
             raise ValueError(f"this Plan was pickled in format {version}, by a later gpuadd")
+        if version < 3 and state["_geometry"]:
+            state["_geometry"] = earlier_geometry.migrate(state["_geometry"])
         vars(self).update(state)
 
     def locate(self, index: Shape) -> Location:
@@ -202,15 +205,29 @@ def _read_index(index: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
     return unravel(wrapped[0], shape) if is_flat else wrapped
 
 
+def _geometry(tile: Any, **fields: Any) -> Geometry:
+    if tile is None:
+        return Geometry(**fields)
+    axes, loop_axis, misalignment = tile
+    return TileGeometry(
+        tile=tuple(TileAxis(*axis) for axis in reversed(axes)),
+        loop_axis=len(axes) - 1 - loop_axis,
+        misalignment=misalignment,
+        **fields,
+    )
+
+
 def _first_launch(given: tuple[Axis, ...], gpu: GPUInfo, launches: dict[str, Any]) -> Any:
     name, count, loaded = (launches.pop(key) for key in ("function", "count", "attributes"))
     axes = tuple(Axis(*axis) for axis in launches.pop("axes"))
     kernel = launches.pop("kernel") or f"{len(axes)}d"
-    geometry = Geometry(given=given, axes=axes, **launches)
+    shared_bytes = launches.pop("shared_bytes")
+    geometry = _geometry(given=given, axes=axes, **launches)
     if loaded:
         resources = resource_usage.Resources(loaded[0], loaded[1], "as loaded on this GPU")
     else:
         resources = resource_usage.as_compiled(name, gpu.compute_capability or (0, 0))
+    shared_bytes += resources.shared_bytes
 
     found = {
         "launches": count,
@@ -223,12 +240,12 @@ def _first_launch(given: tuple[Axis, ...], gpu: GPUInfo, launches: dict[str, Any
         "idle_threads": geometry.threads - geometry.active_threads(),
         "unguarded": geometry.unguarded() if kernel in ("1d", "2d", "3d") else None,
         "registers": resources.registers,
-        "shared_memory": resources.shared_bytes,
+        "shared_memory": shared_bytes,
         "estimated": resources.estimated,
         "_register_source": resources.source,
         "_geometry": geometry,
     }
-    fit = occupancy(gpu, math.prod(geometry.block), resources.registers, resources.shared_bytes)
+    fit = occupancy(gpu, math.prod(geometry.block), resources.registers, shared_bytes)
     if fit and fit.blocks and gpu.multiprocessors:
         found["blocks_per_multiprocessor"], found["occupancy"], found["limiter"] = fit
         found["waves"] = math.prod(geometry.grid) / (fit.blocks * gpu.multiprocessors)

@@ -1,11 +1,13 @@
 """How each library exports its GPU arrays and makes new ones. gpuadd imports none of them."""
 
 import sys
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from gpuadd import _core
 from gpuadd._interop import array_interface, tensors
 from gpuadd._interop.array_interface import LEGACY_STREAM, Interface
 from gpuadd._interop.dtypes import DTYPE_NAMES
@@ -40,6 +42,8 @@ class _CuPy(Library):
         self.is_wrapper = array_type.__array_ufunc__ is not cupy.ndarray.__array_ufunc__
         memory = cupy.cuda.memory
         self.own_memory = memory.PooledMemory, memory.Memory, memory.MemoryAsync
+        if array_type is cupy.ndarray:
+            _core.enable_cupy_fast_path(array_type, self.own_memory)
 
     def export(self, array: Any, purpose: int, writing: bool) -> Export:
         if self.is_wrapper and purpose != TO_COPY:
@@ -76,22 +80,25 @@ class _JAX(Library):
     def __init__(self, array_type: type) -> None:
         super().__init__(array_type)
         self.jax = sys.modules["jax"]
+        self.devices: dict[int, Any] = {}  # JAX's own for each GPU that an operand was on
 
     def export(self, array: Any, purpose: int, writing: bool) -> Export:
         if array.is_deleted():
             raise ValueError("a JAX array has been deleted or donated, so it has no memory")
-        if all(device.platform != "gpu" for device in array.devices()):
+        devices = array.devices()
+        if all(device.platform != "gpu" for device in devices):
             return None
         kind, gpu = array.__dlpack_device__()
         if kind != DLPACK_CUDA:
             return None
         if writing:
             raise ValueError("output array is read-only, as all of JAX's arrays are")
+        (self.devices[gpu],) = devices
         # JAX refuses to donate an array that is exported, so the call must finish with it.
         return take_capsule(array, gpu), LEGACY_STREAM, WAIT, None
 
     def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Empty:
-        if self.jax.dtypes.canonicalize_dtype(np.dtype(dtype)).name != dtype:
+        if self.jax.dtypes.canonicalize_dtype(np.dtype(dtype)) != dtype:
             raise TypeError(
                 f"the sum is {dtype}, which JAX cannot hold unless jax_enable_x64 is set. "
                 "Or pass a narrower dtype="
@@ -99,6 +106,11 @@ class _JAX(Library):
         return "C"
 
     def from_device_array(self, result: Any) -> Any:
+        # The call has waited for the sum, so JAX need not order anything after it. This private
+        # function is then five times as quick as from_dlpack, but it may go.
+        with suppress(AttributeError, KeyError, TypeError):
+            wrap = sys.modules["jaxlib._jax"].dlpack_managed_tensor_to_buffer
+            return wrap(result.__dlpack__(), self.devices[result.device], None, None)
         return self.jax.numpy.from_dlpack(result)
 
 

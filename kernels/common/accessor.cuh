@@ -1,18 +1,7 @@
 // Loads and stores a thread's N elements of an operand that may have any strides and dtype.
-//
-// N is the vector size: as many elements as fit 16 bytes in the widest dtype of a, b, out and the
-// sum. Narrower ones fill the front of a vector. The dtypes are chosen at run time, so ten
-// instantiations serve them all: for each N, one for Mixed dtypes and one that never converts.
 #pragma once
 
-#include "convert.cuh"
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template
-#define ADDRESSES(kernel, mixed)                                                                   \
-    ADDRESS(kernel<1, mixed>), ADDRESS(kernel<2, mixed>), ADDRESS(kernel<4, mixed>),               \
-        ADDRESS(kernel<8, mixed>), ADDRESS(kernel<16, mixed>)
-// NOLINTEND(bugprone-macro-parentheses)
-#define FOR_EACH_VECTOR_SIZE(kernel) {ADDRESSES(kernel, false), ADDRESSES(kernel, true)}
+#include "any_dtype.cuh"
 
 using Operand = ga_strided_operand;
 
@@ -26,11 +15,11 @@ struct Offsets {
     uint32_t at[N];
 
     // Of N elements from `first` on, by the formula in core/offsets.h.
-    __device__ Offsets(const ga_offset_calculator &calculator, uint32_t first, int32_t origin = 0)
+    __device__ Offsets(const ga_offset_calculator &calculator, uint32_t first)
     {
 #pragma unroll
         for (int i = 0; i < N; i++)
-            at[i] = origin + (first + i) * calculator.stride;
+            at[i] = (first + i) * calculator.stride;
 #pragma unroll 1
         for (int j = 0; j < calculator.terms; j++) {
 #pragma unroll
@@ -42,16 +31,6 @@ struct Offsets {
     __device__ int32_t operator[](int i) const { return static_cast<int32_t>(at[i]); }
 };
 
-// Calls `use` with an unsigned type of that many bytes, from FewestBytes to MostBytes.
-template <int FewestBytes, int MostBytes, typename Use>
-__device__ auto with_size(int bytes, Use use)
-{
-    if constexpr (MostBytes > FewestBytes)
-        if (bytes < MostBytes)
-            return with_size<FewestBytes, MostBytes / 2>(bytes, use);
-    return use(std::conditional_t<MostBytes == GA_VECTOR_BYTES, uint4, Unsigned<MostBytes>>{});
-}
-
 template <typename T>
 __device__ Vector zero_extend(T value)
 {
@@ -59,18 +38,11 @@ __device__ Vector zero_extend(T value)
 }
 
 template <int N, bool Mixed>
-__device__ int item_bytes_of(const Operand &operand)
-{
-    return Mixed ? operand.item_bytes : GA_VECTOR_BYTES / N;
-}
-
-template <int N, bool Mixed>
 struct Accessor {
     const Operand &operand;
-    const ga_offset_calculator &calculator;
     uint32_t first; // the flat index of the first
     int count;      // how many of the N elements exist
-    int32_t origin = 0;
+    const ga_offset_calculator &calculator = operand.offsets;
 
     // The cheapest way that serves, from one load down to one for each byte.
     __device__ PendingLoad load() const
@@ -107,10 +79,7 @@ struct Accessor {
             scatter_bytes(vector);
     }
 
-    __device__ int32_t offset(int i = 0) const
-    {
-        return Offsets<1>(calculator, first + i, origin)[0];
-    }
+    __device__ int32_t offset(int i = 0) const { return Offsets<1>(calculator, first + i)[0]; }
 
     template <typename T>
     __device__ T &element(int32_t offset) const
@@ -130,7 +99,7 @@ struct Accessor {
         return with_size<1, GA_VECTOR_BYTES / N>(item_bytes(), use);
     }
 
-    __device__ int item_bytes() const { return item_bytes_of<N, Mixed>(operand); }
+    __device__ int item_bytes() const { return Mixed ? operand.item_bytes : GA_VECTOR_BYTES / N; }
     __device__ int bytes() const { return N * item_bytes(); }
 
     // Every divisor is a multiple of the first, so no term changes unless the first does.
@@ -160,7 +129,7 @@ struct Accessor {
         constexpr int few = N < 4 ? N : 4;
 #pragma unroll
         for (int done = 0; done < N; done += few) {
-            const Offsets<few> offsets(calculator, first + done, origin);
+            const Offsets<few> offsets(calculator, first + done);
 #pragma unroll
             for (int i = 0; i < few; i++)
                 use(done + i, offsets[i]);
@@ -218,21 +187,4 @@ template <int N>
 __device__ int count_before(uint32_t end, uint32_t first)
 {
     return first >= end ? 0 : end - first < N ? static_cast<int>(end - first) : N;
-}
-
-// Converts both inputs to the sum's dtype, adds them, and converts the sum to out's.
-template <int N, bool Mixed>
-__device__ Vector convert_and_add(const ga_strided_args &args, Vector a, Vector b)
-{
-    const auto as = [&](ga_dtype to, Vector vector, ga_dtype from) {
-        return Mixed && from != to ? convert<N>(vector, from, to, args.flags) : vector;
-    };
-    a = as(args.dtype, a, args.operand[GA_A].dtype);
-    b = as(args.dtype, b, args.operand[GA_B].dtype);
-    const Vector sum = args.is_copy ? b : with_type<N, false>(args.dtype, [&](auto item) {
-        if constexpr (!Mixed && vector_size<decltype(item)> != N)
-            __builtin_unreachable();
-        return add_vectors<decltype(item), N>(a, b, args.flags);
-    });
-    return as(args.operand[GA_OUT].dtype, sum, args.dtype);
 }

@@ -20,6 +20,7 @@ class State(ctypes.Structure):
         ("gpu", ctypes.c_int64),
         ("grid", ctypes.c_int64 * 3),
         ("block", ctypes.c_int64 * 3),
+        ("is_dependent", ctypes.c_int64),
         ("contexts", ctypes.c_int64),
         ("is_slow", ctypes.c_int64),
         ("events", ctypes.c_int64),

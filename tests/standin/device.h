@@ -6,15 +6,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define GA_STANDIN
+
 #undef __launch_bounds__
 #define __launch_bounds__(...) /* NOLINT(bugprone-reserved-identifier) */
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 #undef __shared__
 #undef __grid_constant__
-#define __shared__ static
+#define __shared__
 #define __grid_constant__
 #define __umulhi(x, y) ((unsigned)((unsigned long long)(x) * (y) >> 32))
+#define __cvta_generic_to_shared(pointer) 0
+#define __cvta_shared_to_generic(address) ((void *)((char *)shared_memory + (address)))
 #define __syncthreads()                                                                            \
     if (standin_stops_at_barrier())                                                                \
     return
@@ -27,6 +31,7 @@ extern "C" {
 extern __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 bool standin_stops_at_barrier(void);
+void cudaGridDependencySynchronize(void);
 
 /* What kernels/common/traced.cu reads from special registers. */
 int64_t clock_ns(void);

@@ -1,6 +1,7 @@
 /* The stand-in's kernels: each runs on the host, called once for every thread. */
 #include <fenv.h>
 #include <pthread.h>
+#include <sanitizer/asan_interface.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,14 +15,22 @@ typedef struct {
     ga_kernel_address address;
     int64_t item_bytes; /* textbook */
     dim3 grid, block;
+    size_t shared_bytes;
+    bool is_dependent;
     ga_kernel_args args;
 } launch;
 
 __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 
-/* Shared memory is a static variable, so the kernels that may use it run one at a time. */
-static pthread_mutex_t shared_memory = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local bool met_barrier, barrier_is_open;
+/* There is one shared memory, so the kernels that use it run one at a time. */
+uint4 shared_memory[GA_MAX_SHARED_BYTES / sizeof(uint4)];
+static pthread_mutex_t shared_memory_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool met_barrier, barrier_is_open, has_waited;
+
+void cudaGridDependencySynchronize(void)
+{
+    has_waited = true;
+}
 
 bool standin_stops_at_barrier(void)
 {
@@ -76,6 +85,12 @@ static void require_reach(const launch *launch, int gpu, int which)
         const int64_t last =
             (its->x.extent - 1) * its->x.stride[which] + (its->y.extent - 1) * its->y.stride[which];
         require_reach_of(gpu, its->data[which], last, its->flags);
+    } else if (launch->kernel->arguments == ga_tiled_arguments) {
+        const ga_tiled_input *its = &args->tiled.input[which % 2];
+        if (which == GA_OUT)
+            require_reach_of(gpu, args->tiled.out.data, 0, NULL);
+        else
+            require_reach_of(gpu, its->data, (int64_t)its->bytes - 1, NULL);
     } else {
         const ga_strided_operand *its = &args->strided.operand[which];
         const int64_t last =
@@ -97,6 +112,8 @@ static void run_thread(const launch *launch)
                                       its->per_thread, its->records);
     else if (launch->kernel->arguments == ga_vectorized_arguments)
         ((void (*)(ga_vectorized_args))launch->address)(launch->args.vectorized);
+    else if (launch->kernel->arguments == ga_tiled_arguments)
+        ((void (*)(ga_tiled_args))launch->address)(launch->args.tiled);
     else
         ((void (*)(ga_strided_args))launch->address)(launch->args.strided);
 }
@@ -105,7 +122,9 @@ static void run_block(const launch *launch)
 {
     for (uint64_t thread = 0; thread < volume(launch->block); thread++) {
         threadIdx = position(thread, launch->block);
+        has_waited = false;
         run_thread(launch);
+        REQUIRE(has_waited || !launch->is_dependent);
     }
 }
 
@@ -121,18 +140,22 @@ static void run(standin_work *work, int gpu)
     blockDim = (uint3){launch->block.x, launch->block.y, launch->block.z};
     gridDim = (uint3){launch->grid.x, launch->grid.y, launch->grid.z};
     const uint64_t blocks = volume(launch->grid), first = standin_luck(blocks);
-    if (launch->kernel->by_vector_size)
-        pthread_mutex_lock(&shared_memory);
+    if (launch->shared_bytes) {
+        pthread_mutex_lock(&shared_memory_lock);
+        ASAN_POISON_MEMORY_REGION(shared_memory, sizeof shared_memory);
+        ASAN_UNPOISON_MEMORY_REGION(shared_memory, launch->shared_bytes);
+    }
     for (uint64_t block = 0; block < blocks; block++) {
         blockIdx = position((first + block) % blocks, launch->grid);
         met_barrier = barrier_is_open = false;
+        memset(shared_memory, (int)standin_luck(256), launch->shared_bytes);
         run_block(launch);
         barrier_is_open = true;
         if (met_barrier)
             run_block(launch);
     }
-    if (launch->kernel->by_vector_size)
-        pthread_mutex_unlock(&shared_memory);
+    if (launch->shared_bytes)
+        pthread_mutex_unlock(&shared_memory_lock);
     fesetenv(&hosts);
 }
 
@@ -169,15 +192,18 @@ static void copy_arguments(ga_kernel_args *to, const ga_kernel *kernel, void **a
             *(ga_fp_flags **)args[4], *(int64_t *)args[5], *(void **)args[6]};
     else if (kernel->arguments == ga_vectorized_arguments)
         to->vectorized = *(ga_vectorized_args *)args[0];
+    else if (kernel->arguments == ga_tiled_arguments)
+        to->tiled = *(ga_tiled_args *)args[0];
     else
         to->strided = *(ga_strided_args *)args[0];
 }
 
-cudaError_t cudaLaunchKernel(const void *func, dim3 grid, dim3 block, void **args, size_t sharedMem,
-                             cudaStream_t stream)
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)
 {
     RETURN_IF_FAILS(standin_call_in_context);
-    REQUIRE(sharedMem == 0 && volume(block) >= 1 && volume(block) <= 1024 && block.z <= 64);
+    const dim3 grid = config->gridDim, block = config->blockDim;
+    REQUIRE(config->dynamicSmemBytes <= sizeof shared_memory);
+    REQUIRE(volume(block) >= 1 && volume(block) <= 1024 && block.z <= 64);
     REQUIRE(volume(grid) >= 1 && grid.x <= INT32_MAX && (grid.y | grid.z) <= 65535);
     launch *queued = malloc(sizeof *queued);
     REQUIRE(queued != NULL);
@@ -186,18 +212,27 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 grid, dim3 block, void **arg
     const ga_dtype dtype = kernel == &ga_kernels[GA_ADD_TRACED] ? GA_FLOAT32 : (ga_dtype)index;
     *queued = (launch){{.run = run},         kernel,       kernel->addresses[index],
                        ga_item_bytes(dtype), .grid = grid, .block = block};
+    queued->shared_bytes = config->dynamicSmemBytes;
+    queued->is_dependent = config->numAttrs > 0;
+    REQUIRE(kernel != &ga_kernels[GA_ADD_TILED] || block.x <= GA_MAX_TILE_THREADS);
+    REQUIRE(!queued->is_dependent ||
+            config->attrs->id == cudaLaunchAttributeProgrammaticStreamSerialization);
+    standin.is_dependent = queued->is_dependent;
     copy_arguments(&queued->args, kernel, args);
     standin.kernel = kernel->name;
     record(grid, block);
-    standin_queue(stream, &queued->work);
+    standin_queue(config->stream, &queued->work);
     return cudaSuccess;
 }
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
 {
     RETURN_IF_FAILS(standin_call_in_context);
-    *attr = (struct cudaFuncAttributes){.numRegs =
-                                            find_kernel(func, &(int){0})->by_vector_size ? 48 : 24};
+    const char *ptx = getenv("STANDIN_PTX");
+    *attr = (struct cudaFuncAttributes){
+        .numRegs = find_kernel(func, &(int){0})->by_vector_size ? 48 : 24,
+        .ptxVersion = ptx ? (int)strtol(ptx, NULL, 10) : 90,
+    };
     return cudaSuccess;
 }
 
@@ -205,7 +240,15 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const 
                                                           int blockSize, size_t dynamicSMemSize)
 {
     RETURN_IF_FAILS(standin_call_in_context);
-    REQUIRE(func && blockSize > 0 && dynamicSMemSize == 0);
+    REQUIRE(func && blockSize > 0 && dynamicSMemSize <= sizeof shared_memory);
     *numBlocks = 0; /* only a real runtime's answer is worth comparing with */
+    return cudaSuccess;
+}
+
+cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr, int value)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    REQUIRE(find_kernel(func, &(int){0}) == &ga_kernels[GA_ADD_TILED]);
+    REQUIRE(attr == cudaFuncAttributePreferredSharedMemoryCarveout && value >= 0 && value <= 100);
     return cudaSuccess;
 }

@@ -16,6 +16,7 @@ typedef struct {
     _Atomic int64_t device_limit, pinned_limit;
     _Atomic int64_t device_bytes, pinned_bytes, queued;
     _Atomic int64_t launches, gpu, grid[3], block[3]; /* a count, then the latest launch */
+    _Atomic int64_t is_dependent;                     /* and whether that was a dependent one */
     _Atomic int64_t contexts;                         /* a bit for each GPU that has one */
     _Atomic int64_t is_slow;                          /* if set, nothing runs until waited for */
     _Atomic int64_t events, device_waits;

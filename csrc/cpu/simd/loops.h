@@ -45,9 +45,8 @@ INLINE void add_vectors(ga_row row, vector_sum sum, int64_t start, int64_t end, 
 
 INLINE void add_row(const ga_row *row, vector_sum sum)
 {
-    /* Non-temporal stores must be aligned. */
     const int64_t to_boundary = (int64_t)(-(uintptr_t)row->out % VECTOR_BYTES);
-    const int64_t start = row->non_temporal ? ga_min(to_boundary, row->bytes) : 0;
+    const int64_t start = row->aligns ? ga_min(to_boundary, row->bytes) : 0;
     const int64_t end = row->bytes - (row->bytes - start) % VECTOR_BYTES;
     add_part(row, sum, 0, start);
     if (row->non_temporal)

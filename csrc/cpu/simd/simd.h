@@ -13,7 +13,8 @@ typedef struct {
     char *out;
     const char *a, *b;
     bool a_repeats, b_repeats;
-    bool non_temporal; /* stores bypass the cache; out is then aligned to its element size */
+    bool aligns;       /* whole vectors start where out is aligned, which an element of it is */
+    bool non_temporal; /* and their stores bypass the cache */
     int64_t bytes;
 } ga_row;
 

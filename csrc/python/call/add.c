@@ -62,6 +62,7 @@ static PyObject *add(ga_request *request, int64_t *five_steps_ns)
 
     /* 7. Plan the steps: ../../plan/steps.c. */
     ga_plan plan;
+    const char *address = request->problem.operand[GA_OUT].data;
     if (ga_plan_for(&plan, &request->problem, &request->arguments.options, gpu) < 0)
         goto fail;
 
@@ -76,6 +77,8 @@ static PyObject *add(ga_request *request, int64_t *five_steps_ns)
         goto fail;
     if (fp_flags && *fp_flags && PyUFunc_GiveFloatingpointErrors("add", (int)*fp_flags) < 0)
         goto fail;
+    if (ga_cache_launch(request, &plan, result, address) < 0)
+        goto fail;
 
     /* 9. Return it in the class that the caller expects: result.c. */
     return ga_result_wrap(request, result);
@@ -87,7 +90,11 @@ fail:
 
 PyObject *ga_add(ga_request *request, ga_purpose purpose, int64_t *five_steps_ns)
 {
+    /* A sum of device arrays that was made before skips most stages: launch_cache.c. */
     PyObject *result = NULL;
+    request->key.library = NULL;
+    if (purpose == GA_TO_ADD && ga_add_from_cache(request, &result))
+        return result;
     if (ga_prepare(request, purpose) == 0) {
         if (request->operands.for_operator)
             result = ga_delegate(request, "add_by_operator");

@@ -132,6 +132,7 @@ int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssiz
     arguments->per_thread = ga_unless_none(given[PER_THREAD]);
     arguments->device = ga_unless_none(given[DEVICE]);
     arguments->keep_array = false;
+    arguments->has_options = keywords && PyTuple_Size(keywords) > (positional == 2 && given[OUT]);
     arguments->keywords = keywords;
     arguments->keyword_values = values + positional;
     if (read_ufunc_keywords(arguments, given) < 0)

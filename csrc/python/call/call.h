@@ -12,8 +12,9 @@ typedef struct {
     PyObject *device;
     NPY_ORDER order;
     bool subok;
-    bool keep_array; /* out=... asks for a 0-d array, where a scalar would come back */
-    bool for_numpy;  /* there is a mask or a signature */
+    bool keep_array;  /* out=... asks for a 0-d array, where a scalar would come back */
+    bool has_options; /* some keyword other than out is given */
+    bool for_numpy;   /* there is a mask or a signature */
     ga_options options;
     PyObject *keywords, *const *keyword_values; /* as they were given */
 } ga_arguments;
@@ -38,8 +39,18 @@ typedef struct {
     bool for_operator; /* PyTorch is recording the call */
 } ga_operands;
 
+/* What a call's plan depends on, and its operands' addresses. */
+typedef struct {
+    const ga_library *library; /* of every array; NULL if the call is not for the launch cache */
+    int gpu, words;
+    char *data[GA_OPERANDS];
+    int64_t word[GA_OPERANDS * (1 + 2 * GA_CACHED_AXES) + 4];
+    bool has_launched;
+} ga_cache_key;
+
 typedef struct {
     ga_arguments arguments;
+    ga_cache_key key;
     ga_operands operands;
     ga_device device;
     ga_layout layout; /* of the result */
@@ -96,6 +107,13 @@ int ga_plan_for(ga_plan *plan, ga_problem *problem, const ga_options *options, i
 int ga_run(ga_plan *plan, const ga_imported imported[GA_OPERANDS], int gpu, unsigned *fp_flags,
            int64_t *five_steps_ns);
 
+/* launch_cache.c. The first gives false if the call is still to be made; else it has set the
+ * result, or an exception. The second keeps a call's launch if it can, given the address of its
+ * result. */
+bool ga_add_from_cache(ga_request *request, PyObject **result);
+int ga_cache_launch(const ga_request *request, const ga_plan *plan, PyObject *result,
+                    const char *out);
+
 /* add.c */
 /* What add and explain share, once the arguments are read. It chooses no device. The operands must
  * be released, whatever this returns. */
@@ -107,5 +125,5 @@ PyObject *ga_delegate(const ga_request *request, const char *function);
 PyObject *ga_add(ga_request *request, ga_purpose purpose, int64_t *five_steps_ns);
 
 ga_fast_function ga_py_add, ga_py_add_directly, ga_py_explain, ga_py_add_traced, ga_py_time_steps;
-ga_function ga_py_plan, ga_py_time_on_gpu;
+ga_function ga_py_plan, ga_py_time_on_gpu, ga_py_launch_cache_info;
 ga_function ga_py_upload, ga_py_copy_on_gpu, ga_py_to_host, ga_py_assign;

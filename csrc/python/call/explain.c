@@ -26,6 +26,17 @@ static PyObject *describe_kernel(const ga_step *step, int gpu)
                : Py_BuildValue("iii", found.registers, found.shared_bytes, found.blocks_per_sm);
 }
 
+/* The fields of a Tile in gpuadd/_inspect/tile_geometry.py. */
+static PyObject *describe_tile(const ga_tile *tile, int ndim)
+{
+    PyObject *axes = PyList_New(0);
+    for (int dim = 0; axes && dim < ndim; dim++)
+        axes =
+            ga_append(axes, Py_BuildValue("iiii", tile->axis[dim].vector, tile->axis[dim].threads,
+                                          tile->axis[dim].extent, tile->axis[dim].band));
+    return Py_BuildValue("Nii", axes, tile->loop_axis, tile->misalignment);
+}
+
 /* The add's launches, each a piece of the problem, and the grid of the first. The keys from "grid"
  * on are the fields of gpuadd/_inspect/geometry.py. */
 static PyObject *describe_launches(ga_step *step, int gpu)
@@ -39,7 +50,7 @@ static PyObject *describe_launches(ga_step *step, int gpu)
     if (step->route != GA_ROUTE_STAGED)
         kernel->split(launch, problem, &step->split);
     ga_split_piece(&step->split, problem, 0, &first);
-    int x_axis = kernel->by_vector_size ? launch->row_axes : problem->ndim - 1;
+    int x_axis = kernel->by_vector_size ? 0 : problem->ndim - 1;
     if (step->route == GA_ROUTE_STAGED) {
         ga_matrix_lay_out(&chunk, &first, step->by_rows, true);
         first = chunk.problem;
@@ -48,7 +59,7 @@ static PyObject *describe_launches(ga_step *step, int gpu)
     int64_t grid[GA_DIMS];
     kernel->grid(launch, &first, grid);
     const int64_t item_bytes = ga_item_bytes(first.operand[GA_OUT].dtype);
-    const bool is_shifted = kernel->band_tiles && ga_rows_are_unaligned(&first, launch->row_axes);
+    const bool is_tiled = kernel == &ga_kernels[GA_ADD_TILED];
 
     PyObject *function =
         kernel->by_vector_size
@@ -56,10 +67,11 @@ static PyObject *describe_launches(ga_step *step, int gpu)
                                    launch->mixed ? "true" : "false")
             : PyUnicode_FromFormat("%s<%s>", kernel->name, ga_dtypes[problem->dtype].kernel_type);
     /* clang-format off */
-    return Py_BuildValue("{sN sz sN sl s(lll) s(lll) sl sN si si sN sk sl sl si si sN}",
+    return Py_BuildValue("{sN sz sN sl sl s(lll) s(lll) sl sN si si sN sk sl sl si sN sN}",
         "function", function,
         "kernel", kernel->short_name,
         "attributes", describe_kernel(step, gpu),
+        "shared_bytes", launch->shared_bytes,
         "count", step->split.pieces,
         "grid", grid[GA_X], grid[GA_Y], grid[GA_Z],
         "block", launch->block[GA_X], launch->block[GA_Y], launch->block[GA_Z],
@@ -70,9 +82,9 @@ static PyObject *describe_launches(ga_step *step, int gpu)
         "packs_out", PyBool_FromLong(chunk.packed[GA_OUT]),
         "address", (unsigned long)problem->operand[GA_OUT].data,
         "item_bytes", item_bytes,
-        "row_alignment", is_shifted ? launch->per_thread * item_bytes : kernel->row_alignment,
+        "row_alignment", is_tiled ? launch->tile.row_alignment * item_bytes : kernel->row_alignment,
         "rows_per_thread", kernel->rows_per_thread,
-        "band_tiles", kernel->band_tiles,
+        "tile", is_tiled ? describe_tile(&launch->tile, problem->ndim) : Py_NewRef(Py_None),
         "reordered", PyBool_FromLong(launch->dims == 0));
     /* clang-format on */
 }

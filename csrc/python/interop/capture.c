@@ -2,41 +2,29 @@
  * stream, so PyTorch and CuPy are asked which streams they are working on. */
 #include "python/interop/interop.h"
 
-/* A name is interned on first use, since these are looked up on every call. */
-typedef struct {
-    const char *text;
-    PyObject *interned;
-} name;
-
-static name torch = {.text = "torch"}, cupy = {.text = "cupy"}, cuda = {.text = "cuda"},
-            initialized = {.text = "_initialized"}, compiled = {.text = "_C"},
-            raw_stream = {.text = "_cuda_getCurrentRawStream"},
-            current_stream = {.text = "get_current_stream"}, ptr = {.text = "ptr"};
-
-static PyObject *intern(name *name)
-{
-    name->interned = name->interned ? name->interned : PyUnicode_InternFromString(name->text);
-    return name->interned;
-}
+static ga_name torch = {.text = "torch"}, cupy = {.text = "cupy"}, cuda = {.text = "cuda"},
+               initialized = {.text = "_initialized"}, compiled = {.text = "_C"},
+               raw_stream = {.text = "_cuda_getCurrentRawStream"},
+               current_stream = {.text = "get_current_stream"}, ptr = {.text = "ptr"};
 
 /* A borrowed reference. It is NULL if the library is absent, or still being imported. */
-static PyObject *member(PyObject *module, name *name)
+static PyObject *member(PyObject *module, ga_name *name)
 {
-    const bool is_module = module && PyModule_Check(module) && intern(name);
+    const bool is_module = module && PyModule_Check(module) && ga_intern(name);
     return is_module ? PyDict_GetItem(PyModule_GetDict(module), name->interned) : NULL;
 }
 
-static PyObject *loaded(name *library)
+static PyObject *loaded(ga_name *library)
 {
-    return intern(library) ? PyDict_GetItem(ga_py.loaded_modules, library->interned) : NULL;
+    return ga_intern(library) ? PyDict_GetItem(ga_py.loaded_modules, library->interned) : NULL;
 }
 
 /* Calls a library's function for its current stream. A failure is left as an exception. */
-static ga_stream call(PyObject *function, int gpu, name *attribute)
+static ga_stream call(PyObject *function, int gpu, ga_name *attribute)
 {
     PyObject *index = function ? PyLong_FromLong(gpu) : NULL;
     PyObject *answer = index ? PyObject_CallFunctionObjArgs(function, index, NULL) : NULL;
-    PyObject *handle = answer && attribute && intern(attribute)
+    PyObject *handle = answer && attribute && ga_intern(attribute)
                            ? PyObject_GetAttr(answer, attribute->interned)
                            : Py_XNewRef(answer);
     ga_stream stream = handle ? PyLong_AsVoidPtr(handle) : NULL;
@@ -51,7 +39,7 @@ ga_stream ga_cupy_stream(int gpu)
     return call(member(member(loaded(&cupy), &cuda), &current_stream), gpu, &ptr);
 }
 
-static ga_stream pytorch_stream(int gpu)
+ga_stream ga_pytorch_stream(int gpu)
 {
     PyObject *module = loaded(&torch);
     const bool has_started = member(member(module, &cuda), &initialized) == Py_True;
@@ -88,7 +76,7 @@ int ga_find_capture(const ga_imported imported[GA_OPERANDS], int gpu, ga_stream 
         else if (stream && ask(gpu, stream, capturing) < 0)
             return -1;
     }
-    if (ask_library(pytorch_stream, gpu, capturing) < 0 ||
+    if (ask_library(ga_pytorch_stream, gpu, capturing) < 0 ||
         ask_library(ga_cupy_stream, gpu, capturing) < 0)
         return -1;
     return !*capturing && uses_legacy_stream ? ga_require_legacy_stream(gpu) : 0;

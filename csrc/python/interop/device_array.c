@@ -16,8 +16,11 @@ PyObject *ga_device_array_new(int gpu, ga_dtype dtype, const ga_layout *layout, 
     if (!self)
         return NULL;
     const int64_t bytes = PyArray_MultiplyList(layout->shape, layout->ndim) * ga_item_bytes(dtype);
-    ga_error error = {0};
-    GA_WITHOUT_GIL(self->allocation = ga_gpu_allocate(gpu, bytes, GA_LEGACY_STREAM, &error));
+    ga_error error;
+    ga_error_init(&error);
+    self->allocation = ga_gpu_take_cached(gpu, bytes);
+    if (!self->allocation)
+        GA_WITHOUT_GIL(self->allocation = ga_gpu_allocate(gpu, bytes, GA_LEGACY_STREAM, &error));
     *data = self->allocation ? ga_gpu_address(self->allocation) : NULL;
     if (ga_raise(&error) < 0 || ga_make_meta(&self->array, layout, *data, true) < 0)
         Py_CLEAR(self);
@@ -49,8 +52,9 @@ static void deallocate(ga_device_array *self)
 {
     PyTypeObject *type = Py_TYPE(&self->base);
     Py_CLEAR(self->array.meta);
-    if (self->allocation)
-        GA_WITHOUT_GIL(ga_gpu_release(self->allocation));
+    ga_allocation *unwanted = self->allocation ? ga_gpu_release_to_cache(self->allocation) : NULL;
+    if (unwanted)
+        GA_WITHOUT_GIL(ga_gpu_free(unwanted));
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
     Py_DECREF(type);
 }
@@ -92,7 +96,7 @@ static PyObject *as_strided(ga_device_array *self, PyObject *arguments)
     return make_view(self, (PyObject *)view.meta);
 }
 
-static PyObject *describe(ga_device_array *self, PyObject *Py_UNUSED(unused))
+static PyObject *as_dict(ga_device_array *self, PyObject *Py_UNUSED(unused))
 {
     PyArrayObject *meta = self->array.meta;
     const int ndim = PyArray_NDIM(meta);
@@ -153,6 +157,37 @@ PyObject *ga_py_synchronize(PyObject *Py_UNUSED(module), PyObject *wanted)
     return ga_raise(&error) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+static bool describe(PyObject *object, ga_array_facts *facts)
+{
+    const ga_gpu_array *array = &((ga_device_array *)object)->array;
+    facts->data = PyArray_DATA(array->meta);
+    facts->gpu = array->gpu;
+    facts->ndim = PyArray_NDIM(array->meta);
+    facts->dtype_code = array->dtype;
+    facts->item_bytes = ga_item_bytes(array->dtype);
+    facts->storage = 0; /* no view of ours reaches outside its allocation */
+    facts->storage_bytes = UINTPTR_MAX;
+    for (int i = 0; i < facts->ndim && i < GA_CACHED_AXES; i++) {
+        facts->shape[i] = PyArray_DIM(array->meta, i);
+        facts->strides[i] = PyArray_STRIDE(array->meta, i);
+    }
+    return facts->ndim <= GA_CACHED_AXES;
+}
+
+static ga_stream stream_for_sum(int gpu)
+{
+    if (ga_pytorch_stream(gpu) || PyErr_Occurred() || ga_cupy_stream(gpu) || PyErr_Occurred())
+        return NULL;
+    return ga_require_legacy_stream(gpu) == 0 ? GA_LEGACY_STREAM : NULL;
+}
+
+static PyObject *empty(const ga_result_model *model, int gpu, char **data)
+{
+    return ga_device_array_new(gpu, model->dtype, &model->layout, data);
+}
+
+const ga_library ga_device_array_library = {describe, stream_for_sum, NULL, empty, NULL};
+
 int ga_device_array_init(PyObject *module)
 {
     /* gpuadd/_core.pyi describes these. */
@@ -160,7 +195,7 @@ int ga_device_array_init(PyObject *module)
         {"_slice", (PyCFunction)slice, METH_O, NULL},
         {"_transpose", (PyCFunction)transpose, METH_VARARGS, NULL},
         {"_as_strided", (PyCFunction)as_strided, METH_VARARGS, NULL},
-        {"_describe", (PyCFunction)describe, METH_NOARGS, NULL},
+        {"_describe", (PyCFunction)as_dict, METH_NOARGS, NULL},
         {"_export_to", (PyCFunction)export_to, METH_O, NULL},
         {"_capsule", (PyCFunction)make_capsule, METH_VARARGS, NULL},
         {NULL},

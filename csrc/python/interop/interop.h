@@ -88,8 +88,9 @@ int ga_find_capture(const ga_imported imported[GA_OPERANDS], int gpu, ga_stream 
 int ga_refuse_capture(const char *name, const char *why);
 /* ValueError if work on the legacy default stream would spoil a capture. */
 int ga_require_legacy_stream(int gpu);
-/* CuPy's current stream. NULL for the legacy default one, with no CuPy, or with an exception set.
- */
+/* A library's current stream. NULL for the legacy default one, for a library that is not in use, or
+ * with an exception set. */
+ga_stream ga_pytorch_stream(int gpu);
 ga_stream ga_cupy_stream(int gpu);
 
 /* dlpack.c. The two that import give the owner. */
@@ -109,7 +110,50 @@ bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_purpose purpos
 PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout *layout,
                         char **data);
 /* Whether an operand is a Tensor or a Parameter, and of no subclass. */
+bool ga_is_tensor(PyObject *object);
 bool ga_is_plain_tensor(const ga_imported *imported);
 
+/* cupy.c: not if it is of a subclass. */
+bool ga_is_cupy_array(PyObject *object);
+
+/* What the launch cache needs of a library, with no Python code of ours and no meta array. */
+enum { GA_CACHED_AXES = 8 };
+
+typedef struct {
+    char *data;
+    int gpu, ndim;
+    int64_t dtype_code, item_bytes; /* any code that tells the library's dtypes apart */
+    int64_t shape[GA_CACHED_AXES], strides[GA_CACHED_AXES];
+    uintptr_t storage, storage_bytes; /* the memory that its library vouches for */
+} ga_array_facts;
+
+typedef struct {
+    ga_layout layout;
+    ga_dtype dtype;
+    PyObject *arguments; /* from arguments_of_empty */
+} ga_result_model;
+
+/* Where one of these gives false or NULL, the call is not for the cache. It may set an exception.
+ */
+typedef struct {
+    bool (*describe)(PyObject *array, ga_array_facts *facts);
+    /* The library's current stream, if no other library can be capturing a graph. */
+    ga_stream (*stream_for_sum)(int gpu);
+    PyObject *(*arguments_of_empty)(const ga_result_model *model,
+                                    PyObject *first_result); /* optional */
+    PyObject *(*empty)(const ga_result_model *model, int gpu, char **data);
+    void (*note_write)(PyObject *out); /* optional */
+} ga_library;
+
+extern const ga_library ga_device_array_library, ga_pytorch_library, ga_cupy_library;
+
+static inline const ga_library *ga_cached_library_of(PyObject *object)
+{
+    return Py_TYPE(object) == ga_py.device_array_class ? &ga_device_array_library
+           : ga_is_tensor(object)                      ? &ga_pytorch_library
+           : ga_is_cupy_array(object)                  ? &ga_cupy_library
+                                                       : NULL;
+}
+
 ga_function ga_py_release_retained, ga_py_require_no_capture, ga_py_synchronize, ga_py_empty;
-ga_function ga_py_is_exchange_api, ga_py_enable_pytorch_fast_path;
+ga_function ga_py_is_exchange_api, ga_py_enable_pytorch_fast_path, ga_py_enable_cupy_fast_path;

@@ -24,6 +24,8 @@ static struct {
     void *const *(*tracing_state)(void);
     bool (*requires_grad)(tensor_impl tensor);
     bool (*is_neg)(const tensor_impl *tensor), (*is_conj)(const tensor_impl *tensor);
+    bool (*is_inference)(const tensor_impl *tensor);
+    void (*bump_version)(const tensor_impl *tensor);
     int32_t (*storage_bytes)(const tensor_impl *tensor, int64_t *bytes);
     int32_t (*storage_offset)(const tensor_impl *tensor, int64_t *elements);
 } torch;
@@ -50,6 +52,10 @@ static bool find_functions(const char *path)
            find(library, (void *)&torch.requires_grad, "_ZNK3c1010TensorImpl13requires_gradEv") &&
            find(library, (void *)&torch.is_neg, "_ZN2at6native6is_negERKNS_6TensorE") &&
            find(library, (void *)&torch.is_conj, "_ZN2at6native7is_conjERKNS_6TensorE") &&
+           find(library, (void *)&torch.is_inference,
+                "_ZN2at6native12is_inferenceERKNS_6TensorE") &&
+           find(library, (void *)&torch.bump_version,
+                "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE") &&
            find(library, (void *)&torch.is_grad_enabled, "aoti_torch_grad_mode_is_enabled") &&
            find(library, (void *)&torch.storage_bytes, "aoti_torch_get_storage_size") &&
            find(library, (void *)&torch.storage_offset, "aoti_torch_get_storage_offset");
@@ -90,11 +96,10 @@ static bool is_laid_out_as_expected(PyObject *tensor)
     return confirmed;
 }
 
-/* NULL unless the tensor's values are simply those in its memory, and nothing records the call. */
-static tensor_impl if_ordinary(PyObject *tensor, ga_purpose purpose)
+/* NULL unless the tensor's values are simply those in its memory, and it needs no gradient. */
+static tensor_impl if_ordinary(PyObject *tensor, bool may_be_recorded)
 {
-    const bool may_be_recorded = purpose != GA_TO_ADD_DIRECTLY;
-    if ((may_be_recorded && !has_no_mode()) || !is_laid_out_as_expected(tensor))
+    if (!is_laid_out_as_expected(tensor))
         return NULL;
     tensor_impl impl = ((tensor_object *)tensor)->impl;
     if (torch.is_neg(&impl) || torch.is_conj(&impl))
@@ -102,22 +107,36 @@ static tensor_impl if_ordinary(PyObject *tensor, ga_purpose purpose)
     return may_be_recorded && torch.is_grad_enabled() && torch.requires_grad(impl) ? NULL : impl;
 }
 
-static bool lies_within_storage(tensor_impl impl, PyArrayObject *meta)
+static bool find_storage(tensor_impl impl, ga_array_facts *facts)
 {
     int64_t bytes = 0, offset = 0;
-    if (torch.storage_bytes(&impl, &bytes) != 0 || torch.storage_offset(&impl, &offset) != 0)
-        return false;
-    const uintptr_t start = (uintptr_t)PyArray_DATA(meta) - offset * PyArray_ITEMSIZE(meta);
-    return ga_meta_lies_within(meta, start, bytes);
+    const bool found =
+        torch.storage_bytes(&impl, &bytes) == 0 && torch.storage_offset(&impl, &offset) == 0;
+    facts->storage = (uintptr_t)facts->data - offset * facts->item_bytes;
+    facts->storage_bytes = bytes;
+    return found && facts->storage;
+}
+
+static bool lies_within_storage(tensor_impl impl, PyArrayObject *meta)
+{
+    ga_array_facts facts = {.data = PyArray_DATA(meta), .item_bytes = PyArray_ITEMSIZE(meta)};
+    return find_storage(impl, &facts) &&
+           ga_meta_lies_within(meta, facts.storage, facts.storage_bytes);
+}
+
+bool ga_is_tensor(PyObject *object)
+{
+    return (PyObject *)Py_TYPE(object) == torch.tensor ||
+           (PyObject *)Py_TYPE(object) == torch.parameter;
 }
 
 bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_purpose purpose)
 {
     ga_gpu_array *array = &imported->array;
-    PyObject *type = (PyObject *)Py_TYPE(object);
-    if (type != torch.tensor && type != torch.parameter)
+    const bool may_be_recorded = purpose != GA_TO_ADD_DIRECTLY;
+    if (!ga_is_tensor(object) || (may_be_recorded && !has_no_mode()))
         return false;
-    tensor_impl impl = if_ordinary(object, purpose);
+    tensor_impl impl = if_ordinary(object, may_be_recorded);
     if (impl)
         imported->owner = ga_dlpack_exchange(torch.api, object, false, array, &imported->stream);
     if (imported->owner && lies_within_storage(impl, array->meta)) {
@@ -135,30 +154,84 @@ bool ga_is_plain_tensor(const ga_imported *imported)
     return imported->library && imported->library == torch.library;
 }
 
-PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout *layout,
-                        char **data)
+/* torch.allocate's: the sizes, the strides in elements and the dtype. */
+static PyObject *arguments_of_empty(const ga_result_model *model, PyObject *Py_UNUSED(result))
 {
-    /* torch.allocate is _empty_strided_cuda, which takes no device and uses the current one. */
-    if (!torch.tensor || !ga_is_plain_tensor(like) || like->array.gpu != ga_gpu_current())
-        return NULL;
+    const ga_layout *layout = &model->layout;
     npy_intp strides[GA_MAX_AXES];
     for (int i = 0; i < layout->ndim; i++)
-        strides[i] = layout->strides[i] / ga_item_bytes(dtype);
-    PyObject *sizes = PyArray_IntTupleFromIntp(layout->ndim, layout->shape);
-    PyObject *steps = sizes ? PyArray_IntTupleFromIntp(layout->ndim, strides) : NULL;
-    PyObject *made = steps
-                         ? PyObject_CallFunctionObjArgs(torch.allocate, sizes, steps,
-                                                        PyTuple_GetItem(torch.dtypes, dtype), NULL)
-                         : NULL;
-    Py_XDECREF(sizes);
-    Py_XDECREF(steps);
+        strides[i] = layout->strides[i] / ga_item_bytes(model->dtype);
+    return Py_BuildValue("NNO", PyArray_IntTupleFromIntp(layout->ndim, layout->shape),
+                         PyArray_IntTupleFromIntp(layout->ndim, strides),
+                         PyTuple_GetItem(torch.dtypes, model->dtype));
+}
+
+static PyObject *empty(const ga_result_model *model, int gpu, char **data)
+{
+    /* torch.allocate is _empty_strided_cuda, which takes no device and uses the current one. */
+    PyObject *made = NULL;
+    if (gpu == ga_gpu_current())
+        GA_WITH_RELAXED_CAPTURE(made = PyObject_Call(torch.allocate, model->arguments, NULL));
     DLTensor tensor;
     if (made && torch.api->dltensor_from_py_object_no_sync(made, &tensor) == 0 &&
-        tensor.device.device_id == like->array.gpu) {
+        tensor.device.device_id == gpu) {
         *data = (char *)tensor.data + tensor.byte_offset;
         return made;
     }
     Py_XDECREF(made);
-    PyErr_Clear();
     return NULL;
 }
+
+PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout *layout,
+                        char **data)
+{
+    if (!torch.tensor || !ga_is_plain_tensor(like))
+        return NULL;
+    ga_result_model model = {*layout, dtype, NULL};
+    model.arguments = arguments_of_empty(&model, NULL);
+    PyObject *made = model.arguments ? empty(&model, like->array.gpu, data) : NULL;
+    Py_XDECREF(model.arguments);
+    PyErr_Clear();
+    return made;
+}
+
+static bool describe(PyObject *object, ga_array_facts *facts)
+{
+    DLTensor tensor;
+    tensor_impl impl = has_no_mode() ? if_ordinary(object, true) : NULL;
+    if (!impl || torch.api->dltensor_from_py_object_no_sync(object, &tensor) != 0 ||
+        tensor.device.device_type != kDLCUDA || tensor.ndim > GA_CACHED_AXES ||
+        (tensor.ndim && !tensor.strides))
+        return false;
+    facts->data = (char *)tensor.data + tensor.byte_offset;
+    facts->gpu = tensor.device.device_id;
+    facts->ndim = tensor.ndim;
+    facts->dtype_code = tensor.dtype.lanes << 16 | tensor.dtype.code << 8 | tensor.dtype.bits;
+    facts->item_bytes = tensor.dtype.bits / 8;
+    for (int i = 0; i < tensor.ndim; i++) {
+        facts->shape[i] = tensor.shape[i];
+        facts->strides[i] = (int64_t)((uint64_t)tensor.strides[i] * facts->item_bytes);
+    }
+    return find_storage(impl, facts);
+}
+
+/* PyTorch's current stream is right whether that is capturing or not. */
+static ga_stream stream_for_sum(int gpu)
+{
+    void *current = NULL;
+    if (ga_cupy_stream(gpu) || PyErr_Occurred() ||
+        torch.api->current_work_stream(kDLCUDA, gpu, &current) != 0)
+        return NULL;
+    return current ? current : GA_LEGACY_STREAM;
+}
+
+/* Autograd then sees the write. */
+static void note_write(PyObject *out)
+{
+    tensor_impl impl = ((tensor_object *)out)->impl;
+    if (!torch.is_inference(&impl))
+        torch.bump_version(&impl);
+}
+
+const ga_library ga_pytorch_library = {describe, stream_for_sum, arguments_of_empty, empty,
+                                       note_write};

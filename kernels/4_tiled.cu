@@ -1,0 +1,127 @@
+// Kernel 4: tiles in shared memory, for transposed and broadcast inputs and for unaligned rows.
+//
+// In a + b.T, threads that follow out's rows would each touch a different cache line of b. So a
+// block takes a tile, a part of each axis, and first copies what it needs of each input to shared
+// memory, in the order that the input is stored (common/shared_tile.cuh). Then it adds in the order
+// of out. All global memory accesses coalesce, and a broadcast input is fetched once for the tile.
+//
+//     copy b: down the columns           add: along the rows
+//         t0 t2 t4 t6                        t0 t0 t1 t1
+//         t0 t2 t4 t6    __syncthreads()     t2 t2 t3 t3       (8 threads, each with N = 2)
+//         t1 t3 t5 t7                        t4 t4 t5 t5
+//         t1 t3 t5 t7                        t6 t6 t7 t7
+//
+// A thread's N elements need not lie in one row. Where rows are short, or do not start at aligned
+// addresses, it takes a smaller word from each of several rows, and the warp's words still lie side
+// by side. csrc/plan/tile_shape.c makes these choices.
+#include "common/shared_tile.cuh"
+
+using Args = ga_tiled_args;
+
+// Takes a flat index apart, the lowest digit first. No division waits for another's result: the
+// digits of 234 are 234 - 10 * (234 / 10), then 23 - 10 * (234 / 100), and so on.
+struct Digits {
+    uint32_t doubled, rest;
+
+    __device__ explicit Digits(uint32_t flat) : doubled(2 * flat), rest(flat) {}
+
+    __device__ uint32_t next(const ga_digit &digit)
+    {
+        const uint32_t before = rest;
+        rest = __umulhi(doubled, digit.place.multiplier) >> digit.place.shift;
+        return before + rest * digit.minus_base;
+    }
+};
+
+// Where a block's tile lies, and where in it a thread starts.
+struct Place {
+    uint32_t tile_offset[2] = {}; // in each input
+    uint32_t in_tile[2] = {};     // in its copy of each input
+    uint32_t out_index = 0;       // in elements
+    uint32_t along_vector = 0;    // the index along the vector's axis
+    int left_in_loop = 0;         // how much of the loop's axis lies ahead
+    bool is_inside;
+
+    // blockIdx.x and threadIdx.x are flat indexes, with a digit for each axis. Before those, blocks
+    // run down a band of tiles for each input, so that those in flight cover long stretches of it.
+    __device__ explicit Place(const Args &args) : is_inside(threadIdx.x < args.threads)
+    {
+        Digits block(blockIdx.x), thread(threadIdx.x);
+        const uint32_t in_band[] = {block.next(args.in_band[0]), block.next(args.in_band[1])};
+#pragma unroll
+        for (int i = 0; i < GA_TILE_AXES && (i < 2 || i < args.axes); i++) {
+            const ga_tiled_axis &axis = args.axis[i];
+            const uint32_t start = block.next(axis.block) * axis.block_stride +
+                                   in_band[0] * axis.band_stride[0] +
+                                   in_band[1] * axis.band_stride[1];
+            const uint32_t digit = thread.next(axis.thread);
+            const int index = static_cast<int>(start + digit * axis.vector_extent);
+            for (int which = GA_A; which <= GA_B; which++) {
+                tile_offset[which] += start * axis.stride[which];
+                in_tile[which] += digit * axis.shared_stride[which];
+            }
+            out_index += index * axis.stride[GA_OUT];
+            along_vector = i == args.vector_axis ? index : along_vector;
+            left_in_loop = i == args.loop_axis ? axis.extent - index : left_in_loop;
+            is_inside &= index < axis.extent;
+        }
+    }
+};
+
+// Stores those words of a vector that lie inside out. `first` is below 0 at the start of a row
+// that is misaligned, which as an unsigned number is past the end too.
+template <int N, bool Mixed>
+__device__ void store(const ga_tiled_out &out, int32_t index, uint32_t first, Vector sum)
+{
+    constexpr int widest = GA_VECTOR_BYTES / N;
+    const int item_bytes = Mixed ? out.item_bytes : widest;
+    char *to = out.data + int64_t{index} * item_bytes;
+    if (first < out.end_of_vectors) {
+        with_size<Mixed ? N : GA_VECTOR_BYTES, GA_VECTOR_BYTES>(N * item_bytes, [&](auto whole) {
+            *reinterpret_cast<decltype(whole) *>(to) = bit_cast<Items<decltype(whole)>>(sum).at[0];
+        });
+        return;
+    }
+    with_size<Mixed ? 1 : widest, GA_VECTOR_BYTES>(out.word_bytes, [&](auto word) {
+        using Word = decltype(word);
+        const int elements = Mixed ? out.word_elements : sizeof(Word) / widest;
+#pragma unroll
+        for (int i = 0; i < most_words<N, Word>; i++, to += out.word_stride)
+            if (i * elements < N && first + i * elements < out.end)
+                *reinterpret_cast<Word *>(to) = bit_cast<Items<Word>>(sum).at[i];
+    });
+}
+
+template <int N, bool Mixed>
+__global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const __grid_constant__ Args args)
+{
+    Place place(args);
+    wait_for_previous_kernel();
+    SharedTile<N, Mixed> a(args.input[GA_A], place.tile_offset[GA_A], place.in_tile[GA_A]);
+    SharedTile<N, Mixed> b(args.input[GA_B], place.tile_offset[GA_B], place.in_tile[GA_B]);
+    wait_for_copies();
+    __syncthreads();
+    if (!place.is_inside)
+        return;
+
+    const ga_tiled_out &out = args.out;
+    const int end = place.left_in_loop < args.loop_extent ? place.left_in_loop : args.loop_extent;
+    uint32_t first = place.along_vector * out.row_elements;
+    Vector from_a = {}, from_b = {};
+#pragma unroll 1
+    for (int done = 0; done < end; done += args.loop_stride) {
+        // As in 2_vectorized.cu, vectors count from the row's start, rounded down.
+        const uint32_t misalignment = (out.misalignment + place.out_index - first) & out.mask;
+        if (done == 0 || !a.input.stays)
+            from_a = a.read(misalignment);
+        if (done == 0 || !b.input.stays)
+            from_b = b.read(misalignment);
+        store<N, Mixed>(out, static_cast<int32_t>(place.out_index - misalignment),
+                        first - misalignment,
+                        convert_and_add<N, Mixed>(args.dtypes, from_a, from_b, nullptr));
+        a.advance(), b.advance();
+        place.out_index += out.loop_stride, first += out.first_stride;
+    }
+}
+
+const ga_kernel_address ga_add_tiled[] = FOR_EACH_VECTOR_SIZE(add_tiled);

@@ -1,0 +1,11 @@
+// A dependent launch lets a kernel start while the one before it in the stream is still finishing,
+// which saves about 2 microseconds. The kernel must then wait, before it touches global memory.
+// csrc/cuda/launch.c asks for such a launch only if the code that was loaded has this instruction.
+#pragma once
+
+__device__ inline void wait_for_previous_kernel()
+{
+#if __CUDA_ARCH__ >= 900 || defined(GA_STANDIN)
+    cudaGridDependencySynchronize();
+#endif
+}
