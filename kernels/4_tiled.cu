@@ -13,7 +13,7 @@
 //
 // A thread's N elements need not lie in one row. Where rows are short, or do not start at aligned
 // addresses, it takes a smaller word from each of several rows, and the warp's words still lie side
-// by side. csrc/plan/tile_shape.c makes these choices.
+// by side. csrc/plan/tile_vectors.c and tile_shape.c make these choices.
 #include "common/shared_tile.cuh"
 
 using Args = ga_tiled_args;
@@ -55,7 +55,7 @@ struct Place {
                                    in_band[0] * axis.band_stride[0] +
                                    in_band[1] * axis.band_stride[1];
             const uint32_t digit = thread.next(axis.thread);
-            const int index = static_cast<int>(start + digit * axis.vector_extent);
+            const int index = static_cast<int>(start + digit * axis.thread_stride);
             for (int which = GA_A; which <= GA_B; which++) {
                 tile_offset[which] += start * axis.stride[which];
                 in_tile[which] += digit * axis.shared_stride[which];
@@ -68,27 +68,20 @@ struct Place {
     }
 };
 
-// Stores those words of a vector that lie inside out. `first` is below 0 at the start of a row
-// that is misaligned, which as an unsigned number is past the end too.
-template <int N, bool Mixed>
-__device__ void store(const ga_tiled_out &out, int32_t index, uint32_t first, Vector sum)
+// Stores those words of a vector that lie inside out. At the start of a row that is misaligned, the
+// position is below 0, which as an unsigned number is past the end too.
+template <int N, bool Mixed, bool AtEdge>
+__device__ void store(const ga_tiled_out &out, char *to, uint32_t position, Vector sum)
 {
-    constexpr int widest = GA_VECTOR_BYTES / N;
-    const int item_bytes = Mixed ? out.item_bytes : widest;
-    char *to = out.data + int64_t{index} * item_bytes;
-    if (first < out.end_of_vectors) {
-        with_size<Mixed ? N : GA_VECTOR_BYTES, GA_VECTOR_BYTES>(N * item_bytes, [&](auto whole) {
-            *reinterpret_cast<decltype(whole) *>(to) = bit_cast<Items<decltype(whole)>>(sum).at[0];
-        });
-        return;
-    }
-    with_size<Mixed ? 1 : widest, GA_VECTOR_BYTES>(out.word_bytes, [&](auto word) {
+    const ga_words &words = AtEdge ? out.at_edge : out.whole;
+    with_size<Mixed ? 1 : GA_VECTOR_BYTES / N, GA_VECTOR_BYTES>(words.bytes, [&](auto word) {
         using Word = decltype(word);
-        const int elements = Mixed ? out.word_elements : sizeof(Word) / widest;
 #pragma unroll
-        for (int i = 0; i < most_words<N, Word>; i++, to += out.word_stride)
-            if (i * elements < N && first + i * elements < out.end)
-                *reinterpret_cast<Word *>(to) = bit_cast<Items<Word>>(sum).at[i];
+        for (int i = 0; i < most_words<N, Word>; i++)
+            if ((!Mixed || i < words.count) &&
+                (!AtEdge || position + i * out.word_position < out.end))
+                *reinterpret_cast<Word *>(to + int64_t{i} * out.word_stride) =
+                    bit_cast<Items<Word>>(sum).at[i];
     });
 }
 
@@ -106,21 +99,27 @@ __global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const __grid_co
 
     const ga_tiled_out &out = args.out;
     const int end = place.left_in_loop < args.loop_extent ? place.left_in_loop : args.loop_extent;
-    uint32_t first = place.along_vector * out.row_elements;
+    const int item_bytes = Mixed ? out.item_bytes : GA_VECTOR_BYTES / N;
+    uint32_t position = place.along_vector * out.index_position;
     Vector from_a = {}, from_b = {};
 #pragma unroll 1
     for (int done = 0; done < end; done += args.loop_stride) {
         // As in 2_vectorized.cu, vectors count from the row's start, rounded down.
-        const uint32_t misalignment = (out.misalignment + place.out_index - first) & out.mask;
+        const uint32_t misalignment = (out.misalignment + place.out_index - position) & out.mask;
         if (done == 0 || !a.input.stays)
             from_a = a.read(misalignment);
         if (done == 0 || !b.input.stays)
             from_b = b.read(misalignment);
-        store<N, Mixed>(out, static_cast<int32_t>(place.out_index - misalignment),
-                        first - misalignment,
-                        convert_and_add<N, Mixed>(args.dtypes, from_a, from_b, nullptr));
+        const Vector sum = convert_and_add<N, Mixed>(args.dtypes, from_a, from_b, nullptr);
+        char *to =
+            out.data + int64_t{item_bytes} * static_cast<int32_t>(place.out_index - misalignment);
+        if (position - misalignment < out.end_of_vectors)
+            store<N, Mixed, false>(out, to, position, sum);
+        else
+            store<N, Mixed, true>(out, to, position - misalignment, sum);
+
         a.advance(), b.advance();
-        place.out_index += out.loop_stride, first += out.first_stride;
+        place.out_index += out.loop_stride, position += out.loop_position;
     }
 }
 

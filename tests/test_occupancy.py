@@ -74,7 +74,8 @@ def assert_agrees_with_runtime(*operands, **launch):
     *_, blocks = _core.explain(False, *operands, **launch)["launches"]["attributes"]
     assert (found.blocks_per_multiprocessor, found.estimated) == (blocks, False)
     compiled = resource_usage.as_compiled(found.function, found.device.compute_capability)
-    assert compiled.estimated or compiled[:2] == (found.registers, found.shared_memory)
+    assert compiled.estimated or compiled.registers == found.registers
+    assert (found.shared_memory > compiled.shared_bytes) == (found.kernel == "tiled")
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -52,6 +52,7 @@ def kinds_of(plan):
     kinds = {
         "in one row" if width == plan.per_thread else "in words" if width > 1 else "down a column"
     }
+    kinds |= {"interleaved"} if geometry.interleaves else set()
     kinds |= {"misaligned"} if geometry.misalignment else set()
     return kinds | ({"banded"} if any(axis.band > 1 for axis in geometry.tile) else set())
 
@@ -78,7 +79,7 @@ def test_random_layouts(dtypes):
         got[...] = expected[...] = 0
         assert np.array_equal(ours, theirs), views
     assert kinds >= {"in one row", "banded"}
-    assert kinds >= {"misaligned", "down a column"} or "D" in dtypes
+    assert kinds >= {"misaligned", "down a column", "interleaved"} or "D" in dtypes
     assert "in words" in kinds or "D" in dtypes or "d" in dtypes
 
 
@@ -91,4 +92,4 @@ def test_the_plan_has_the_threads_that_the_kernel_has():
         if found.kernel == "tiled":
             assert_consistent(found)
         kinds |= kinds_of(found)
-    assert len(kinds) == 5
+    assert len(kinds) == 6

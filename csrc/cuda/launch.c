@@ -26,16 +26,16 @@ static bool allows_dependent_launch(int gpu, ga_error *error)
     return answers[gpu] == YES;
 }
 
-/* Copies to shared memory are in flight through the L1 cache, which has what shared memory leaves.
- * Left to itself, CUDA would give that nearly all to small blocks, and slow them by a fifth. */
-static void keep_l1_cache(const ga_launch *launch, const void *address, int gpu, ga_error *error)
+static void set_carveout(const ga_launch *launch, const void *address, int gpu, ga_error *error)
 {
-    enum { SHARED_PERCENT = 58 };
     static atomic_bool done[GA_MAX_GPUS][2][GA_VECTOR_SIZES];
+    if (launch->shared_bytes == 0)
+        return;
     atomic_bool *is_done = &done[gpu][launch->mixed][__builtin_ctzll(launch->per_thread)];
     if (!*is_done)
-        *is_done = GA_CUDA(error, cudaFuncSetAttribute, address,
-                           cudaFuncAttributePreferredSharedMemoryCarveout, SHARED_PERCENT);
+        *is_done =
+            GA_CUDA(error, cudaFuncSetAttribute, address,
+                    cudaFuncAttributePreferredSharedMemoryCarveout, GA_SHARED_MEMORY_CARVEOUT);
 }
 
 void ga_enqueue_kernel(const ga_launch *launch, const ga_problem *problem, int gpu,
@@ -52,8 +52,7 @@ void ga_enqueue_kernel(const ga_launch *launch, const ga_problem *problem, int g
         .attrs = &dependent,
         .numAttrs = kernel->waits && allows_dependent_launch(gpu, error),
     };
-    if (launch->shared_bytes)
-        keep_l1_cache(launch, address, gpu, error);
+    set_carveout(launch, address, gpu, error);
     ga_split split;
     kernel->split(launch, problem, &split); /* usually into one piece */
     for (int64_t i = 0; i < split.pieces && ga_ok(error); i++) {
@@ -116,6 +115,7 @@ ga_kernel_attributes ga_gpu_describe_kernel(int gpu, const ga_step *step, ga_err
     struct cudaFuncAttributes attributes = {0};
     int blocks = 0;
     GA_DEVICE_GUARD (gpu, error) {
+        set_carveout(&step->launch, address, gpu, error);
         GA_CUDA(error, cudaFuncGetAttributes, &attributes, address);
         GA_CUDA(error, cudaOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, address,
                 (int)ga_block_threads(&step->launch), step->launch.shared_bytes);

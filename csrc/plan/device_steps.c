@@ -75,18 +75,28 @@ static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
         kernel = GA_ADD_OUTER;
         step->reason = "a row plus a column reads so little that each thread takes several rows";
     }
-    step->launch = ga_vectorized_launch(kernel, problem->dtype, problem->axis[GA_ROWS].extent);
+    /* Rows that are far apart share no DRAM page, so a block takes several only to share an input.
+     */
+    const ga_axis rows = problem->axis[GA_ROWS];
+    const bool takes_one_row = rows.stride[GA_OUT] >= 16 * tuning->long_row_bytes &&
+                               rows.stride[GA_A] != 0 && rows.stride[GA_B] != 0;
+    step->launch = ga_vectorized_launch(kernel, problem->dtype, takes_one_row ? 1 : rows.extent);
     return true;
 }
 
-/* Whether an input is read once, in whole vectors and cache lines. */
-static bool is_streamed(const ga_problem *problem, int which)
+static bool is_broadcast(const ga_problem *problem, int which)
 {
     for (int i = 0; i < problem->ndim; i++)
         if (problem->axis[i].stride[which] == 0)
-            return false;
+            return true;
+    return false;
+}
+
+/* Whether an input that is not transposed is read once, in whole vectors and cache lines. */
+static bool is_streamed(const ga_problem *problem, int which)
+{
     const int64_t item = ga_item_bytes(problem->operand[which].dtype);
-    return ga_vectors_are_aligned(problem, which) && !ga_is_transposed(problem, which) &&
+    return ga_vectors_are_aligned(problem, which) && !is_broadcast(problem, which) &&
            (ga_problem_is_contiguous(problem, which) ||
             ga_axis_along(problem, GA_X).extent * item >= GA_LINE_BYTES);
 }
@@ -107,9 +117,18 @@ static bool gains_from_tiles(const ga_problem *problem, const ga_tuning *tuning)
     const bool transposes = ga_is_transposed(problem, GA_A) || ga_is_transposed(problem, GA_B);
     if (ga_problem_size(problem) < (transposes ? tuning->tiled_transpose_size : tuning->tiled_size))
         return false;
+    if (transposes)
+        return true;
+    /* With one or two elements to a vector, add_strided's arithmetic hides behind two whole inputs.
+     */
+    if (ga_vector_size(problem) <= 2 && !is_broadcast(problem, GA_A) &&
+        !is_broadcast(problem, GA_B))
+        return false;
+    const bool has_tiny_rows = ga_axis_along(problem, GA_X).extent < ga_vector_size(problem);
     for (int which = GA_A; which <= GA_B; which++)
         if (is_streamed(problem, which) &&
-            (is_streamed(problem, !which) || stays_in_registers(problem, !which, tuning)))
+            (is_streamed(problem, !which) || stays_in_registers(problem, !which, tuning) ||
+             (has_tiny_rows && is_broadcast(problem, !which))))
             return false;
     return true;
 }

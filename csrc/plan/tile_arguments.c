@@ -121,13 +121,14 @@ static int64_t lay_out_input(ga_tiled_args *args, const ga_problem *piece, const
         const int64_t vector = tile->axis[dim].vector;
         stride[dim] =
             ga_axis_along(piece, dim).stride[which] < 0 ? -axes[dim].stride : axes[dim].stride;
-        const int64_t apart =
-            axes[dim].thread_stride ? axes[dim].thread_stride : vector * stride[dim];
+        const int64_t apart = axes[dim].thread_stride ? axes[dim].thread_stride
+                                                      : ga_thread_stride(tile, dim) * stride[dim];
         args->axis[dim].shared_stride[which] = (uint32_t)apart;
         first -= axes[dim].first * stride[dim];
         const int64_t reached = ga_min(tile->axis[dim].extent, ga_tiled_extent(piece, tile, dim));
         const int64_t before = dim == 0 ? -tile->misalignment * stride[0] : 0;
-        const int64_t last = (reached - 1) / vector * apart + (vector - 1) * stride[dim];
+        const int64_t last = (reached - 1) / ga_thread_stride(tile, dim) * apart +
+                             (vector - 1) * ga_word_stride(tile, dim) * stride[dim];
         lowest += ga_min(before, last), highest += ga_max(before, last);
     }
     start = ga_max(start, ga_round_up(ga_max(-first - lowest, 0), GA_VECTOR_BYTES));
@@ -135,17 +136,19 @@ static int64_t lay_out_input(ga_tiled_args *args, const ga_problem *piece, const
     input->start = (uint32_t)start;
     input->first_element = (uint32_t)first;
     input->x_stride = (uint32_t)stride[0];
+    const int loop = tile->loop_axis;
     input->loop_stride =
-        args->axis[tile->loop_axis].shared_stride[which] * tile->axis[tile->loop_axis].threads;
+        args->axis[loop].shared_stride[which] *
+        (tile->axis[loop].threads * tile->axis[loop].vector / ga_thread_stride(tile, loop));
     input->stays = input->loop_stride == 0 &&
                    (stride[0] == 0 || (args->out.loop_stride & args->out.mask) == 0);
 
     const int64_t width = tile->axis[0].vector;
+    const int64_t down = stride[tile->vector_axis] * ga_word_stride(tile, tile->vector_axis);
     const int64_t step = input->word_bytes / ga_item_bytes(piece->operand[which].dtype);
     for (int64_t i = 0, word = 0, size = ga_vector_size(piece); i < size; i += step)
         input->word_offset[word++] =
-            (uint32_t)((i & (width - 1)) * stride[0] +
-                       (i >> __builtin_ctzll(width)) * stride[tile->vector_axis]);
+            (uint32_t)((i & (width - 1)) * stride[0] + (i >> __builtin_ctzll(width)) * down);
     return start + bytes;
 }
 
@@ -160,23 +163,26 @@ static ga_tiled_out describe_out(const ga_problem *piece, const ga_tile *tile, i
 {
     const int64_t item = ga_item_bytes(piece->operand[GA_OUT].dtype);
     const ga_axis along = ga_axis_along(piece, tile->vector_axis);
-    const int row_elements = tile->vector_axis ? tile->axis[0].vector : 1;
-    const int64_t word_bytes = tile->word_elements * item;
+    const int size = (int)ga_vector_size(piece), elements = tile->word_elements;
+    const int apart = ga_word_stride(tile, tile->vector_axis),
+              width = tile->vector_axis ? elements : 1;
+    const ga_words words = {(int)(elements * item), size / elements};
     return (ga_tiled_out){
         .data = piece->operand[GA_OUT].data,
         .item_bytes = (int)item,
-        .word_elements = tile->word_elements,
-        .word_bytes = (int)word_bytes,
-        .word_stride = (int32_t)(tile->vector_axis ? along.stride[GA_OUT] : word_bytes),
-        .row_elements = row_elements,
-        .end = (uint32_t)(along.extent * row_elements),
+        .whole = tile->vector_axis ? words : (ga_words){(int)(size * item), 1},
+        .at_edge = words,
+        .word_stride = (int32_t)(tile->vector_axis ? apart * along.stride[GA_OUT] : words.bytes),
+        .index_position = width,
+        .word_position = apart * elements,
+        .loop_position = tile->loop_axis == tile->vector_axis ? loop_stride * width : 0,
+        .end = (uint32_t)(along.extent * width),
         .end_of_vectors =
-            tile->vector_axis ? 0 : (uint32_t)ga_max(along.extent - tile->axis[0].vector + 1, 0),
+            (uint32_t)ga_max(along.extent * width - (int64_t)(size - elements) * apart, 0),
         .misalignment = (uint32_t)((uintptr_t)piece->operand[GA_OUT].data / item),
         .mask = tile->row_alignment - 1,
         .loop_stride =
             (uint32_t)(ga_axis_along(piece, tile->loop_axis).stride[GA_OUT] / item * loop_stride),
-        .first_stride = tile->loop_axis == tile->vector_axis ? loop_stride * row_elements : 0,
     };
 }
 
@@ -216,7 +222,7 @@ void ga_tiled_arguments(const ga_launch *launch, const ga_problem *piece,
             .block = next_digit(&blocks, ga_ceil_div(ga_tiles_along(piece, tile, dim), band)),
             .thread = next_digit(&threads, tile->axis[dim].threads),
             .block_stride = band * extent,
-            .vector_extent = tile->axis[dim].vector,
+            .thread_stride = ga_thread_stride(tile, dim),
             .extent = (int)ga_tiled_extent(piece, tile, dim),
             .stride = {(uint32_t)axis.stride[GA_A], (uint32_t)axis.stride[GA_B],
                        (uint32_t)(axis.stride[GA_OUT] / to->out.item_bytes)},

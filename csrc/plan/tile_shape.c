@@ -10,7 +10,7 @@
 /* These were fitted to 600 random layouts on an H200. */
 enum {
     ENOUGH_THREADS = 160, /* in a block, to hide the latency of its copies */
-    BAND_TILES = 16,      /* shared between the two bands, if there are two */
+    BAND_TILES = 8,
     MOST_ITERATIONS = 32,
 };
 
@@ -124,10 +124,12 @@ static int64_t bytes_side_by_side(const search *found, int loop_axis, int64_t lo
     int64_t bytes =
         ga_item_bytes(found->problem->operand[GA_OUT].dtype) * found->tile->axis[0].vector;
     for (int dim = 0;
-         dim < found->problem->ndim && (dim == 0 || found->tile->axis[dim].vector == 1); dim++) {
+         dim < found->problem->ndim && (dim == 0 || ga_thread_stride(found->tile, dim) == 1);
+         dim++) {
         const int64_t threads = dim == loop_axis ? loop_threads : found->vectors[dim];
         bytes *= threads;
-        if (threads < found->all[dim])
+        if (threads * found->tile->axis[dim].vector < ga_axis_along(found->problem, dim).extent ||
+            (dim > 0 && found->tile->axis[dim].vector > 1))
             break;
     }
     return bytes;
@@ -190,8 +192,7 @@ static void choose_bands(ga_tile *tile, const search *found)
             band_axis[bands++] = goes_on[which];
     for (int i = 0; i < bands; i++) {
         const int64_t tiles = ga_tiles_along(problem, tile, band_axis[i]);
-        tile->axis[band_axis[i]].band =
-            (int)ga_ceil_div(tiles, ga_ceil_div(tiles, BAND_TILES / bands));
+        tile->axis[band_axis[i]].band = (int)ga_ceil_div(tiles, ga_ceil_div(tiles, BAND_TILES));
     }
 }
 

@@ -37,7 +37,7 @@ ga_tile_access ga_tile_access_of(const ga_problem *problem, const ga_tile *tile,
         return GA_READ_WORDS;
 
     /* In one row, vectors start where out's do, so what counts is how far the two differ. */
-    const bool is_contiguous = rows == 1 || down == width * item;
+    const bool is_contiguous = rows == 1 || (down == width * item && !tile->interleaves);
     const int64_t like_out = rows == 1 ? item : 0;
     int64_t starts =
         (intptr_t)input->data - (intptr_t)problem->operand[GA_OUT].data / out_item * like_out;
@@ -95,6 +95,8 @@ static float cost_of_store(const ga_problem *problem, const ga_tile *tile, int e
     /* A warp's store is cut where a row ends, and each cut that is not between sectors costs. */
     const int64_t row_bytes = ga_axis_along(problem, tile->vector_axis).stride[GA_OUT];
     const int64_t warp_bytes = GA_WARP_THREADS * item * tile->word_elements;
+    if (tile->interleaves)
+        return words * (1.4F + 1.8F);
     const bool splits_sectors =
         row_bytes < warp_bytes
             ? row_bytes % GA_SECTOR_BYTES != 0
@@ -131,11 +133,20 @@ static float cost(const ga_problem *problem, const ga_tile *tile, int elements)
     return each * (float)with_idle / (float)ga_axis_along(problem, dim).extent;
 }
 
+static void keep_if_cheaper(ga_tile *tile, float *least, const ga_tile *other,
+                            const ga_problem *problem)
+{
+    const float its = cost(problem, other, (int)ga_vector_size(problem));
+    if (its < *least)
+        *tile = *other, *least = its;
+}
+
 void ga_choose_vector(ga_tile *tile, const ga_problem *problem)
 {
     const int elements = (int)ga_vector_size(problem);
     const int widest =
         ga_alignment(ga_axis_along(problem, 0).extent, alignment_of_rows(problem, elements));
+    const int64_t row_bytes = ga_axis_along(problem, 0).extent * item_bytes(problem, GA_OUT);
     ga_tile plain = {.word_elements = widest, .row_alignment = 1};
     for (int dim = 0; dim < GA_TILE_AXES; dim++)
         plain.axis[dim].vector = plain.axis[dim].band = 1;
@@ -148,9 +159,11 @@ void ga_choose_vector(ga_tile *tile, const ga_problem *problem)
             other.vector_axis = dim;
             other.axis[0].vector = other.word_elements = width;
             other.axis[dim].vector = elements / width;
-            const float its = cost(problem, &other, elements);
-            if (its < least)
-                *tile = other, least = its;
+            keep_if_cheaper(tile, &least, &other, problem);
+            /* If out's rows adjoin, a warp can then write several as one stretch. */
+            other.interleaves = dim == 1 && ga_axis_along(problem, 1).stride[GA_OUT] == row_bytes;
+            if (other.interleaves)
+                keep_if_cheaper(tile, &least, &other, problem);
         }
     }
 }

@@ -208,10 +208,11 @@ def _read_index(index: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
 def _geometry(tile: Any, **fields: Any) -> Geometry:
     if tile is None:
         return Geometry(**fields)
-    axes, loop_axis, misalignment = tile
+    axes, loop_axis, interleaves, misalignment = tile
     return TileGeometry(
         tile=tuple(TileAxis(*axis) for axis in reversed(axes)),
         loop_axis=len(axes) - 1 - loop_axis,
+        interleaves=interleaves,
         misalignment=misalignment,
         **fields,
     )
@@ -221,7 +222,7 @@ def _first_launch(given: tuple[Axis, ...], gpu: GPUInfo, launches: dict[str, Any
     name, count, loaded = (launches.pop(key) for key in ("function", "count", "attributes"))
     axes = tuple(Axis(*axis) for axis in launches.pop("axes"))
     kernel = launches.pop("kernel") or f"{len(axes)}d"
-    shared_bytes = launches.pop("shared_bytes")
+    shared_bytes, carveout = launches.pop("shared_bytes"), launches.pop("carveout")
     geometry = _geometry(given=given, axes=axes, **launches)
     if loaded:
         resources = resource_usage.Resources(loaded[0], loaded[1], "as loaded on this GPU")
@@ -245,7 +246,7 @@ def _first_launch(given: tuple[Axis, ...], gpu: GPUInfo, launches: dict[str, Any
         "_register_source": resources.source,
         "_geometry": geometry,
     }
-    fit = occupancy(gpu, math.prod(geometry.block), resources.registers, shared_bytes)
+    fit = occupancy(gpu, math.prod(geometry.block), resources.registers, shared_bytes, carveout)
     if fit and fit.blocks and gpu.multiprocessors:
         found["blocks_per_multiprocessor"], found["occupancy"], found["limiter"] = fit
         found["waves"] = math.prod(geometry.grid) / (fit.blocks * gpu.multiprocessors)

@@ -21,6 +21,7 @@ class TileGeometry(Geometry):
 
     tile: tuple[TileAxis, ...]
     loop_axis: int
+    interleaves: bool
     misalignment: int
 
     @property
@@ -36,6 +37,12 @@ class TileGeometry(Geometry):
         ]
         return [*bands, *(axis.band for axis in self.tile)]
 
+    @property
+    def _thread_strides(self) -> list[int]:
+        """The indexes from a thread to the next. Only the last axis but one can be interleaved."""
+        strides = [axis.vector for axis in self.tile]
+        return [*strides[:-2], 1, strides[-1]] if self.interleaves else strides
+
     def _misalignment_in(self, row: Sequence[int]) -> int:
         offset = sum(i * axis.stride for i, axis in zip(row, self.axes[:-1], strict=True))
         return self._misalignment(self.address + offset)
@@ -45,7 +52,10 @@ class TileGeometry(Geometry):
         index = [*row, x + self._misalignment_in(row)]
         bands = [i // axis.extent // axis.band for i, axis in zip(index, self.tile, strict=True)]
         tiles = [i // axis.extent % axis.band for i, axis in zip(index, self.tile, strict=True)]
-        digits = [i // axis.vector % axis.threads for i, axis in zip(index, self.tile, strict=True)]
+        digits = [
+            i // step % axis.threads
+            for i, step, axis in zip(index, self._thread_strides, self.tile, strict=True)
+        ]
         thread = ravel(digits, [axis.threads for axis in self.tile])
         return (ravel([*bands, *tiles], self._block_shape), 0, 0), (thread, 0, 0)
 
@@ -55,7 +65,8 @@ class TileGeometry(Geometry):
             return None
         place, digits = unravel(block[0], self._block_shape), unravel(thread[0], threads)
         index = [
-            (place[i] * axis.band + place[len(digits) + i]) * axis.extent + digits[i] * axis.vector
+            (place[i] * axis.band + place[len(digits) + i]) * axis.extent
+            + digits[i] * self._thread_strides[i]
             for i, axis in enumerate(self.tile)
         ]
         loop = self.tile[self.loop_axis]
@@ -72,9 +83,8 @@ class TileGeometry(Geometry):
         if self.misalignment:
             return self._active_in_misaligned_rows()
         return math.prod(
-            n // axis.extent * axis.threads
-            + min(ceil_div(n % axis.extent, axis.vector), axis.threads)
-            for n, axis in zip(self._shape, self.tile, strict=True)
+            n // axis.extent * axis.threads + min(ceil_div(n % axis.extent, step), axis.threads)
+            for n, step, axis in zip(self._shape, self._thread_strides, self.tile, strict=True)
         )
 
     def _active_in_misaligned_rows(self) -> int:

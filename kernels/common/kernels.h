@@ -73,68 +73,6 @@ typedef struct {
     ga_strided_operand operand[GA_OPERANDS];
 } ga_strided_args;
 
-/* 4_tiled.cu. Offsets and strides are in bytes and modulo 2^32, except that out's are in elements.
- */
-enum { GA_TILE_AXES = 8, GA_TILE_BANDS = 2, GA_MAX_TILE_THREADS = 512 };
-
-typedef struct {
-    ga_divisor place; /* of the next digit: the product of this base and those before it */
-    uint32_t minus_base;
-} ga_digit;
-
-typedef struct __attribute__((aligned(8))) {
-    ga_digit block, thread;
-    uint32_t band_stride[GA_TILE_BANDS];  /* the indexes from a block to the next in each band */
-    uint32_t block_stride, vector_extent; /* from a band to the next, and a thread to the next */
-    int extent;
-    uint32_t shared_stride[2]; /* from a thread to the next, in each input's copy */
-    uint32_t stride[GA_OPERANDS];
-} ga_tiled_axis;
-
-/* Adds (i / divisor) * bytes to both addresses of the i-th vector that is copied. */
-typedef struct {
-    uint32_t multiplier, global_bytes, shared_bytes;
-} ga_tile_term;
-
-typedef enum { GA_READ_WORDS, GA_READ_ONE, GA_READ_UNALIGNED, GA_READ_SCALAR } ga_tile_access;
-
-typedef struct {
-    ga_vector scalar;
-    const char *data; /* its lowest address */
-    uint32_t bytes,
-        end_of_vectors;     /* the offsets below which a byte, or a whole vector, is inside */
-    uint32_t source, start; /* the copy is from this offset of the first tile, and to that one */
-    uint32_t vectors;       /* that are copied */
-    int terms;
-    ga_tile_term term[GA_TILE_AXES + 2];
-    uint32_t first_element, x_stride, loop_stride; /* in the copy */
-    bool stays;                                    /* every iteration reads the same elements */
-    ga_tile_access access;
-    int word_bytes;
-    uint32_t word_offset[GA_VECTOR_BYTES]; /* from a vector's first word to each of the others */
-} ga_tiled_input;
-
-typedef struct {
-    char *data;
-    int item_bytes, word_elements, word_bytes;
-    int32_t word_stride;          /* in bytes */
-    uint32_t row_elements;        /* what one index along the vector's axis adds to a vector */
-    uint32_t end, end_of_vectors; /* counting so, below which a word or a whole vector is stored */
-    uint32_t misalignment, mask;  /* the first element's, and the alignment of rows less 1 */
-    uint32_t loop_stride, first_stride;
-} ga_tiled_out;
-
-typedef struct {
-    ga_sum_dtypes dtypes;
-    int axes, vector_axis, loop_axis;
-    int loop_extent, loop_stride; /* the indexes of that axis in a tile, and in an iteration */
-    uint32_t threads;             /* the block rounds these up to whole warps */
-    ga_digit in_band[GA_TILE_BANDS];
-    ga_tiled_out out;
-    ga_tiled_input input[2];
-    ga_tiled_axis axis[GA_TILE_AXES];
-} ga_tiled_args;
-
 #ifdef __cplusplus
 extern "C" {
 #endif

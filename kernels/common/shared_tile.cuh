@@ -12,6 +12,7 @@
 #pragma once
 
 #include "any_dtype.cuh"
+#include "tiled_args.h"
 
 extern __shared__ uint4 shared_memory[];
 

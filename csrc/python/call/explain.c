@@ -26,7 +26,7 @@ static PyObject *describe_kernel(const ga_step *step, int gpu)
                : Py_BuildValue("iii", found.registers, found.shared_bytes, found.blocks_per_sm);
 }
 
-/* The fields of a Tile in gpuadd/_inspect/tile_geometry.py. */
+/* The fields of gpuadd/_inspect/tile_geometry.py. */
 static PyObject *describe_tile(const ga_tile *tile, int ndim)
 {
     PyObject *axes = PyList_New(0);
@@ -34,7 +34,8 @@ static PyObject *describe_tile(const ga_tile *tile, int ndim)
         axes =
             ga_append(axes, Py_BuildValue("iiii", tile->axis[dim].vector, tile->axis[dim].threads,
                                           tile->axis[dim].extent, tile->axis[dim].band));
-    return Py_BuildValue("Nii", axes, tile->loop_axis, tile->misalignment);
+    return Py_BuildValue("NiNi", axes, tile->loop_axis, PyBool_FromLong(tile->interleaves),
+                         tile->misalignment);
 }
 
 /* The add's launches, each a piece of the problem, and the grid of the first. The keys from "grid"
@@ -67,11 +68,12 @@ static PyObject *describe_launches(ga_step *step, int gpu)
                                    launch->mixed ? "true" : "false")
             : PyUnicode_FromFormat("%s<%s>", kernel->name, ga_dtypes[problem->dtype].kernel_type);
     /* clang-format off */
-    return Py_BuildValue("{sN sz sN sl sl s(lll) s(lll) sl sN si si sN sk sl sl si sN sN}",
+    return Py_BuildValue("{sN sz sN sl si sl s(lll) s(lll) sl sN si si sN sk sl sl si sN sN}",
         "function", function,
         "kernel", kernel->short_name,
         "attributes", describe_kernel(step, gpu),
         "shared_bytes", launch->shared_bytes,
+        "carveout", is_tiled ? GA_SHARED_MEMORY_CARVEOUT : 100,
         "count", step->split.pieces,
         "grid", grid[GA_X], grid[GA_Y], grid[GA_Z],
         "block", launch->block[GA_X], launch->block[GA_Y], launch->block[GA_Z],
