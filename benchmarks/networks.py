@@ -6,18 +6,18 @@ gradients. Name others of timm's as arguments.
 
 import argparse
 import operator
-import statistics
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import timm
 import torch
 import transformers
 from gpu_timing import Calls, check, new, seconds_each, time_in_a_loop
 from random_layouts import View
-from timing import microseconds, print_spread, print_table, verdict
+from timing import Array, microseconds, print_spread, print_table, verdict
 
 import gpuadd
 
@@ -28,7 +28,7 @@ TEXT = {
     "llama": {"hidden_size": 2048, "intermediate_size": 5632, "num_hidden_layers": 8},
 }
 IMAGE_BATCHES, TEXT_BATCHES, TOKENS = (1, 64), (1, 32), 256
-TURNS = 31
+TURNS = 21
 Run = Callable[[], torch.Tensor]
 
 
@@ -47,12 +47,12 @@ def runs_of(name: str) -> dict[int, Run]:
 
 @contextmanager
 def swapped(add: Callable[..., Any]) -> Iterator[None]:
-    """Makes + and += on a GPU call `add`, which takes a, b and optionally out."""
+    """Makes + and += on a GPU call `add`, by way of a Python function."""
     base = torch._C.TensorBase
     methods = {
         "__add__": lambda a, b: add(a, b) if a.is_cuda else base.__add__(a, b),
         "__radd__": lambda b, a: add(a, b) if b.is_cuda else base.__radd__(b, a),
-        "__iadd__": lambda a, b: add(a, b, a) if a.is_cuda else base.__iadd__(a, b),
+        "__iadd__": lambda a, b: add(a, b, out=a) if a.is_cuda else base.__iadd__(a, b),
     }
     for name, method in methods.items():
         setattr(torch.Tensor, name, method)
@@ -108,8 +108,8 @@ def record(run: Run) -> list[Sum]:
     return sums
 
 
-def time_whole(run: Run) -> tuple[float, float, float]:
-    """The median seconds of PyTorch's passes and of gpuadd's, and the median ratio in a turn."""
+def time_whole(run: Run) -> Array:
+    """The seconds of a pass in each turn: as it is, with torch.add swapped in, and with gpuadd."""
     # The sums are equal. But one may have another memory order, for which cuDNN rounds differently.
     expected = run().float()
     with swapped(gpuadd.add):
@@ -121,10 +121,12 @@ def time_whole(run: Run) -> tuple[float, float, float]:
             run()  # Python forgets what it knew of a class when a method changes
             return seconds_each(run, 2)
 
-    # Where the GPU waits for the host, the host's drift is larger than the difference.
-    turns = [(seconds(nullcontext()), seconds(swapped(gpuadd.add))) for _ in range(TURNS)]
-    theirs, ours = map(statistics.median, zip(*turns, strict=True))
-    return theirs, ours, statistics.median(a / b for a, b in turns)
+    return np.array(
+        [
+            [seconds(way) for way in (nullcontext(), swapped(torch.add), swapped(gpuadd.add))]
+            for _ in range(TURNS)
+        ]
+    )
 
 
 @torch.no_grad()
@@ -135,12 +137,16 @@ def main() -> None:
     rows = []
     for name in parser.parse_args().networks:
         for batch, run in runs_of(name).items():
-            made, (*times, ratio) = record(run), time_whole(run)
+            made, times = record(run), time_whole(run)
             sums |= dict.fromkeys(made)
-            cells = [f"{1000 * seconds:.2f}" for seconds in times]
-            rows.append([name, str(batch), str(len(made)), *cells, *verdict(ratio, 1)])
+            cells = [f"{1000 * seconds:.2f}" for seconds in np.median(times, axis=0)]
+            # The host's drift is larger than the differences, so ratios are taken within a turn.
+            over_plain, over_swapped, _ = np.median(times / times[:, -1:], axis=0)
+            speeds = *verdict(over_plain, 1), f"{over_swapped:.2f}x"
+            rows.append([name, str(batch), str(len(made)), *cells, *speeds])
     print(gpuadd.device_query("cuda").name)
-    header = ["Network", "Batch", "Adds", "PyTorch", "With gpuadd", "Speed-up", "Target"]
+    header = ["Network", "Batch", "Adds", "As it is", "With `torch.add`", "With gpuadd"]
+    header += ["Speed-up", "Target", "Over `torch.add`"]
     print_table("Whole networks (ms)", header, rows)
 
     alone = {each: time_in_a_loop(each.calls(), 200) for each in sums}

@@ -68,21 +68,35 @@ struct Place {
     }
 };
 
-// Stores those words of a vector that lie inside out. At the start of a row that is misaligned, the
-// position is below 0, which as an unsigned number is past the end too.
+// At an edge, this stores only the words that lie inside out. At the start of a row that is
+// misaligned the position is below 0, which as an unsigned number is past the end too.
 template <int N, bool Mixed, bool AtEdge>
-__device__ void store(const ga_tiled_out &out, char *to, uint32_t position, Vector sum)
+__device__ void store_words(const ga_tiled_out &out, char *to, uint32_t position, Vector sum)
 {
-    const ga_words &words = AtEdge ? out.at_edge : out.whole;
-    with_size<Mixed ? 1 : GA_VECTOR_BYTES / N, GA_VECTOR_BYTES>(words.bytes, [&](auto word) {
+    with_size<Mixed ? 1 : GA_VECTOR_BYTES / N, GA_VECTOR_BYTES>(out.word_bytes, [&](auto word) {
         using Word = decltype(word);
 #pragma unroll
-        for (int i = 0; i < most_words<N, Word>; i++)
-            if ((!Mixed || i < words.count) &&
-                (!AtEdge || position + i * out.word_position < out.end))
-                *reinterpret_cast<Word *>(to + int64_t{i} * out.word_stride) =
-                    bit_cast<Items<Word>>(sum).at[i];
+        for (int i = 0; i < most_words<N, Word>; i++) {
+            if ((!Mixed || i < out.words) && (!AtEdge || position < out.end))
+                *reinterpret_cast<Word *>(to) = bit_cast<Items<Word>>(sum).at[i];
+            to += out.word_stride, position += out.word_position;
+        }
     });
+}
+
+template <int N, bool Mixed>
+__device__ void store(const ga_tiled_out &out, int32_t index, uint32_t position, Vector sum)
+{
+    const int item_bytes = Mixed ? out.item_bytes : GA_VECTOR_BYTES / N;
+    char *to = out.data + int64_t{index} * item_bytes;
+    if (position < out.end_of_one_store)
+        with_size<Mixed ? N : GA_VECTOR_BYTES, GA_VECTOR_BYTES>(N * item_bytes, [&](auto whole) {
+            *reinterpret_cast<decltype(whole) *>(to) = bit_cast<Items<decltype(whole)>>(sum).at[0];
+        });
+    else if (N > 4 && position < out.end_of_vectors)
+        store_words<N, Mixed, false>(out, to, position, sum);
+    else
+        store_words<N, Mixed, true>(out, to, position, sum);
 }
 
 template <int N, bool Mixed>
@@ -99,7 +113,6 @@ __global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const __grid_co
 
     const ga_tiled_out &out = args.out;
     const int end = place.left_in_loop < args.loop_extent ? place.left_in_loop : args.loop_extent;
-    const int item_bytes = Mixed ? out.item_bytes : GA_VECTOR_BYTES / N;
     uint32_t position = place.along_vector * out.index_position;
     Vector from_a = {}, from_b = {};
 #pragma unroll 1
@@ -110,14 +123,9 @@ __global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const __grid_co
             from_a = a.read(misalignment);
         if (done == 0 || !b.input.stays)
             from_b = b.read(misalignment);
-        const Vector sum = convert_and_add<N, Mixed>(args.dtypes, from_a, from_b, nullptr);
-        char *to =
-            out.data + int64_t{item_bytes} * static_cast<int32_t>(place.out_index - misalignment);
-        if (position - misalignment < out.end_of_vectors)
-            store<N, Mixed, false>(out, to, position, sum);
-        else
-            store<N, Mixed, true>(out, to, position - misalignment, sum);
-
+        store<N, Mixed>(out, static_cast<int32_t>(place.out_index - misalignment),
+                        position - misalignment,
+                        convert_and_add<N, Mixed>(args.dtypes, from_a, from_b, nullptr));
         a.advance(), b.advance();
         place.out_index += out.loop_stride, position += out.loop_position;
     }

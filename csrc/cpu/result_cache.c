@@ -80,7 +80,7 @@ static void shrink_cache(bool to_nothing)
         const bool too_full = usage.cached > (to_nothing ? 0 : usage.cache_limit);
         record *oldest = too_full ? TAILQ_LAST(&cache, records) : NULL;
         if (oldest)
-            remove_from_cache(oldest);
+            remove_from_cache(oldest); /* NOLINT(clang-analyzer-unix.Malloc): it loses TAILQ_LAST */
         pthread_mutex_unlock(&lock);
         if (!oldest)
             return;

@@ -16,7 +16,7 @@ static bool allows_dependent_launch(int gpu, ga_error *error)
     enum { UNKNOWN, NO, YES };
     static atomic_int answers[GA_MAX_GPUS];
     if (answers[gpu] == UNKNOWN) {
-        struct cudaFuncAttributes loaded;
+        struct cudaFuncAttributes loaded = {0};
         int driver = 0;
         if (GA_CUDA(error, cudaFuncGetAttributes, &loaded,
                     (const void *)ga_add_vectorized_1d[GA_FLOAT32]) &&

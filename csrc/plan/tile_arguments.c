@@ -112,7 +112,7 @@ static int64_t lay_out_input(ga_tiled_args *args, const ga_problem *piece, const
     input->stays = true;
     if (!ga_address_or_value(&piece->operand[which], &input->scalar))
         return start;
-    copied_axis axes[GA_TILE_AXES];
+    copied_axis axes[GA_TILE_AXES] = {0};
     find_source(input, axes, piece, tile, which);
     const int64_t bytes = lay_out_copy(input, axes, piece, tile, which);
 
@@ -166,19 +166,21 @@ static ga_tiled_out describe_out(const ga_problem *piece, const ga_tile *tile, i
     const int size = (int)ga_vector_size(piece), elements = tile->word_elements;
     const int apart = ga_word_stride(tile, tile->vector_axis),
               width = tile->vector_axis ? elements : 1;
-    const ga_words words = {(int)(elements * item), size / elements};
+    const int64_t end_of_vectors =
+        ga_max(along.extent * width - (int64_t)(size - elements) * apart, 0);
     return (ga_tiled_out){
         .data = piece->operand[GA_OUT].data,
         .item_bytes = (int)item,
-        .whole = tile->vector_axis ? words : (ga_words){(int)(size * item), 1},
-        .at_edge = words,
-        .word_stride = (int32_t)(tile->vector_axis ? apart * along.stride[GA_OUT] : words.bytes),
+        .words = size / elements,
+        .word_bytes = (int)(elements * item),
+        .word_stride =
+            (int32_t)(tile->vector_axis ? apart * along.stride[GA_OUT] : elements * item),
         .index_position = width,
         .word_position = apart * elements,
         .loop_position = tile->loop_axis == tile->vector_axis ? loop_stride * width : 0,
         .end = (uint32_t)(along.extent * width),
-        .end_of_vectors =
-            (uint32_t)ga_max(along.extent * width - (int64_t)(size - elements) * apart, 0),
+        .end_of_vectors = (uint32_t)end_of_vectors,
+        .end_of_one_store = tile->vector_axis ? 0 : (uint32_t)end_of_vectors,
         .misalignment = (uint32_t)((uintptr_t)piece->operand[GA_OUT].data / item),
         .mask = tile->row_alignment - 1,
         .loop_stride =

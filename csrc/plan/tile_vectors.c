@@ -56,7 +56,7 @@ ga_tile_access ga_tile_access_of(const ga_problem *problem, const ga_tile *tile,
 static void put_in_one_row(ga_tile *tile, const ga_problem *problem, int elements)
 {
     const int64_t item = item_bytes(problem, GA_OUT), columns = ga_axis_along(problem, 0).extent;
-    const int64_t bytes = columns * item >= 8 * GA_SECTOR_BYTES ? GA_SECTOR_BYTES : 1;
+    const int64_t bytes = columns * item >= 8L * GA_SECTOR_BYTES ? GA_SECTOR_BYTES : 1;
     const int alignment = (int)ga_max(bytes / item, elements);
     tile->axis[0].vector = elements;
     tile->misalignment = alignment - alignment_of_rows(problem, alignment);
@@ -96,7 +96,7 @@ static float cost_of_store(const ga_problem *problem, const ga_tile *tile, int e
     const int64_t row_bytes = ga_axis_along(problem, tile->vector_axis).stride[GA_OUT];
     const int64_t warp_bytes = GA_WARP_THREADS * item * tile->word_elements;
     if (tile->interleaves)
-        return words * (1.4F + 1.8F);
+        return words * (1.4F + 1.8F * 1.4F);
     const bool splits_sectors =
         row_bytes < warp_bytes
             ? row_bytes % GA_SECTOR_BYTES != 0

@@ -47,23 +47,19 @@ typedef struct {
     uint32_t word_offset[GA_VECTOR_BYTES]; /* from a vector's first word to each of the others */
 } ga_tiled_input;
 
-/* How a vector is cut into words to be stored. */
-typedef struct {
-    int bytes, count;
-} ga_words;
-
 /* A word's position is its index along the vector's axis, times the vector's width if that is not
  * x.
  */
 typedef struct {
     char *data;
     int item_bytes;
-    ga_words whole, at_edge;
+    int words, word_bytes;
     int32_t word_stride; /* in bytes */
 
     uint32_t index_position, word_position, loop_position; /* what each step adds to a position */
-    uint32_t end;            /* below this position, a word lies inside out */
-    uint32_t end_of_vectors; /* and below this one, so do all that follow it in its vector */
+    uint32_t end;              /* below this position, a word lies inside out */
+    uint32_t end_of_vectors;   /* and below this one, so do all that follow it in its vector */
+    uint32_t end_of_one_store; /* the same if a vector lies in one row, and else 0 */
 
     uint32_t misalignment; /* of the first element */
     uint32_t mask;         /* the alignment of rows, less 1 */

@@ -1,13 +1,16 @@
 /* The stand-in's kernels: each runs on the host, called once for every thread. */
 #include <fenv.h>
 #include <pthread.h>
-#include <sanitizer/asan_interface.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cpu/cpu.h"
 #include "standin.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 typedef struct {
     standin_work work;
@@ -142,8 +145,10 @@ static void run(standin_work *work, int gpu)
     const uint64_t blocks = volume(launch->grid), first = standin_luck(blocks);
     if (launch->shared_bytes) {
         pthread_mutex_lock(&shared_memory_lock);
+#ifdef __SANITIZE_ADDRESS__
         ASAN_POISON_MEMORY_REGION(shared_memory, sizeof shared_memory);
         ASAN_UNPOISON_MEMORY_REGION(shared_memory, launch->shared_bytes);
+#endif
     }
     for (uint64_t block = 0; block < blocks; block++) {
         blockIdx = position((first + block) % blocks, launch->grid);
