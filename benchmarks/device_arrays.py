@@ -1,4 +1,4 @@
-"""Arrays that are on the GPU already: gpuadd beside PyTorch, CuPy, torch.compile and CUB."""
+"""Chosen layouts on the GPU: gpuadd beside PyTorch, CuPy, torch.compile and CUB."""
 
 import statistics
 from collections.abc import Callable, Iterator

@@ -40,7 +40,7 @@ typedef struct {
 } ga_textbook_args;
 
 typedef struct {
-    void *pointers[7]; /* to each argument, as cudaLaunchKernel wants them */
+    void *pointers[7]; /* to each argument, as cudaLaunchKernelExC wants them */
     union {
         ga_textbook_args textbook;
         ga_vectorized_args vectorized;
