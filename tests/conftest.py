@@ -67,9 +67,15 @@ def cupy(gpu, environment):
 
 
 @pytest.fixture
-def low_thresholds(environment):
-    """Small arrays then cross every chunk, thread and grid boundary. List it after the backend."""
+def three_threads(environment):
+    """Whatever this machine has, since one thread alone is planned for differently."""
     environment.setenv("GPUADD_NUM_THREADS", "3")
+    _core.retune({})
+
+
+@pytest.fixture
+def low_thresholds(three_threads):
+    """Small arrays then cross every chunk, thread and grid boundary. List it after the backend."""
     _core.retune(LOW_THRESHOLDS)
 
 

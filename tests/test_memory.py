@@ -72,7 +72,7 @@ def test_a_result_is_never_pinned(gpu):
         (lambda x: (x[1:, 0], 1, x[:-1, 0]), True),
     ],
 )
-def test_only_a_true_overlap_costs_a_copy(device, views, copies):
+def test_only_a_true_overlap_costs_a_copy(device, three_threads, views, copies):
     _core.retune({"cached_result_bytes": 1})
     got, expected = (A.reshape(-1, 8).copy() for _ in range(2))
     gpuadd.add(*views(got))

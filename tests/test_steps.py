@@ -58,7 +58,7 @@ def test_the_longest_plans(gpu):
     assert not standin or standin.launches - before == 4  # the other two steps are transfers
 
 
-def test_explain_allocates_no_result(device):
+def test_explain_allocates_no_result(device, three_threads):
     huge = np.broadcast_to(np.float32(1), (2**20, 2**20))
     x = np.ones(2**22, "f")
     before = gpuadd.memory_info()
