@@ -39,7 +39,7 @@ struct Place {
     uint32_t in_tile[2] = {};     // in its copy of each input
     uint32_t out_index = 0;       // in elements
     uint32_t along_vector = 0;    // the index along the vector's axis
-    int left_in_loop = 0;         // how much of the loop's axis lies ahead
+    uint32_t left_in_loop = 0;    // how much of the loop's axis lies ahead
     bool is_inside;
 
     // blockIdx.x and threadIdx.x are flat indexes, with a digit for each axis. Before those, blocks
@@ -55,7 +55,7 @@ struct Place {
                                    in_band[0] * axis.band_stride[0] +
                                    in_band[1] * axis.band_stride[1];
             const uint32_t digit = thread.next(axis.thread);
-            const int index = static_cast<int>(start + digit * axis.thread_stride);
+            const uint32_t index = start + digit * axis.thread_stride;
             for (int which = GA_A; which <= GA_B; which++) {
                 tile_offset[which] += start * axis.stride[which];
                 in_tile[which] += digit * axis.shared_stride[which];
@@ -85,10 +85,9 @@ __device__ void store_words(const ga_tiled_out &out, char *to, uint32_t position
 }
 
 template <int N, bool Mixed>
-__device__ void store(const ga_tiled_out &out, int32_t index, uint32_t position, Vector sum)
+__device__ void store(const ga_tiled_out &out, char *to, uint32_t position, Vector sum)
 {
     const int item_bytes = Mixed ? out.item_bytes : GA_VECTOR_BYTES / N;
-    char *to = out.data + int64_t{index} * item_bytes;
     if (position < out.end_of_one_store)
         with_size<Mixed ? N : GA_VECTOR_BYTES, GA_VECTOR_BYTES>(N * item_bytes, [&](auto whole) {
             *reinterpret_cast<decltype(whole) *>(to) = bit_cast<Items<decltype(whole)>>(sum).at[0];
@@ -112,21 +111,24 @@ __global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const __grid_co
         return;
 
     const ga_tiled_out &out = args.out;
-    const int end = place.left_in_loop < args.loop_extent ? place.left_in_loop : args.loop_extent;
+    const uint32_t end =
+        place.left_in_loop < args.loop_extent ? place.left_in_loop : args.loop_extent;
+    const int item_bytes = Mixed ? out.item_bytes : GA_VECTOR_BYTES / N;
+    char *to = out.data + int64_t{item_bytes} * place.out_index;
     uint32_t position = place.along_vector * out.index_position;
     Vector from_a = {}, from_b = {};
 #pragma unroll 1
-    for (int done = 0; done < end; done += args.loop_stride) {
+    for (uint32_t done = 0; done < end; done += args.loop_stride) {
         // As in 2_vectorized.cu, vectors count from the row's start, rounded down.
         const uint32_t misalignment = (out.misalignment + place.out_index - position) & out.mask;
         if (done == 0 || !a.input.stays)
             from_a = a.read(misalignment);
         if (done == 0 || !b.input.stays)
             from_b = b.read(misalignment);
-        store<N, Mixed>(out, static_cast<int32_t>(place.out_index - misalignment),
-                        position - misalignment,
+        store<N, Mixed>(out, to - int64_t{item_bytes} * misalignment, position - misalignment,
                         convert_and_add<N, Mixed>(args.dtypes, from_a, from_b, nullptr));
         a.advance(), b.advance();
+        to += int64_t{item_bytes} * out.loop_stride;
         place.out_index += out.loop_stride, position += out.loop_position;
     }
 }

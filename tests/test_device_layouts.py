@@ -232,3 +232,19 @@ def test_past_32_bits():
         assert_same(flipped[y].to_host(), expected[::-1] + expected)
         assert_same(stepped[side - 1 - y].to_host(), column[y] + row[::2] + 4)
     assert_same(turned[:, -1].to_host(), column + row[-1] + column[-1] + row + 2)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("length", [2**31 - 1, 2**31 + 4099])
+def test_one_axis_past_31_bits(length):
+    pattern, column = random_bits(1009, "B"), np.array([[3], [7]], "B")
+    repeats = gpuadd.add(gpuadd.to_device(np.zeros((length // 1009 + 1, 1), "B")), pattern)
+    backwards = Foreign(repeats, offset=length - 1, shape=(length,), strides=(-1,))
+    # An index of 2^31 does not fit an int, along a row or down a column.
+    assert gpuadd.explain(backwards, column).kernel == "tiled"
+    wide = gpuadd.add(backwards, column)
+    tall = gpuadd.add(wide.T, 1, order="C")
+    for start in (0, 2**30 - 50, 2**31 - 101, length - 100):
+        expected = pattern[(length - 1 - np.arange(start, start + 100)) % 1009] + column
+        assert_same(wide[:, start : start + 100].to_host(), expected)
+        assert_same(tall[start : start + 100].to_host(), np.add(expected.T, 1, order="C"))

@@ -108,7 +108,11 @@ static int64_t lay_out_input(ga_tiled_args *args, const ga_problem *piece, const
                              int which, int64_t start, int64_t *end)
 {
     ga_tiled_input *input = &args->input[which];
-    input->access = ga_tile_access_of(piece, tile, which, &input->word_bytes);
+    const ga_tile_access access = ga_tile_access_of(piece, tile, which, &input->word_bytes);
+    input->is_one_word = access == GA_READ_WORDS && input->word_bytes == GA_VECTOR_BYTES;
+    input->repeats = access == GA_READ_ONE;
+    input->is_unaligned = access == GA_READ_UNALIGNED;
+    input->is_scalar = access == GA_READ_SCALAR;
     input->stays = true;
     if (!ga_address_or_value(&piece->operand[which], &input->scalar))
         return start;
@@ -225,7 +229,7 @@ void ga_tiled_arguments(const ga_launch *launch, const ga_problem *piece,
             .thread = next_digit(&threads, tile->axis[dim].threads),
             .block_stride = band * extent,
             .thread_stride = ga_thread_stride(tile, dim),
-            .extent = (int)ga_tiled_extent(piece, tile, dim),
+            .extent = (uint32_t)ga_tiled_extent(piece, tile, dim),
             .stride = {(uint32_t)axis.stride[GA_A], (uint32_t)axis.stride[GA_B],
                        (uint32_t)(axis.stride[GA_OUT] / to->out.item_bytes)},
         };

@@ -16,7 +16,7 @@ typedef struct __attribute__((aligned(8))) {
     ga_digit block, thread;
     /* What each digit adds to the index along this axis. */
     uint32_t band_stride[GA_TILE_BANDS], block_stride, thread_stride;
-    int extent;
+    uint32_t extent;
     uint32_t shared_stride[2]; /* from a thread to the next, in each input's copy */
     uint32_t stride[GA_OPERANDS];
 } ga_tiled_axis;
@@ -25,8 +25,6 @@ typedef struct __attribute__((aligned(8))) {
 typedef struct {
     uint32_t multiplier, global_bytes, shared_bytes;
 } ga_tile_term;
-
-typedef enum { GA_READ_WORDS, GA_READ_ONE, GA_READ_UNALIGNED, GA_READ_SCALAR } ga_tile_access;
 
 typedef struct {
     ga_vector scalar;
@@ -42,14 +40,15 @@ typedef struct {
 
     uint32_t first_element, x_stride, loop_stride; /* in the copy */
     bool stays;                                    /* every iteration reads the same elements */
-    ga_tile_access access;
+    /* If none of these is set, a vector is gathered from words. A flag is quicker to test than a
+     * number, which the loop would have to load each time. */
+    bool is_one_word, repeats, is_unaligned, is_scalar;
     int word_bytes;
     uint32_t word_offset[GA_VECTOR_BYTES]; /* from a vector's first word to each of the others */
 } ga_tiled_input;
 
-/* A word's position is its index along the vector's axis, times the vector's width if that is not
- * x.
- */
+/* A word's position is its index along the vector's axis. Where that axis is not x, the index is
+ * multiplied by the vector's width. */
 typedef struct {
     char *data;
     int item_bytes;
@@ -69,8 +68,8 @@ typedef struct {
 typedef struct {
     ga_sum_dtypes dtypes;
     int axes, vector_axis, loop_axis;
-    int loop_extent, loop_stride; /* the indexes of that axis in a tile, and in an iteration */
-    uint32_t threads;             /* the block rounds these up to whole warps */
+    uint32_t loop_extent, loop_stride; /* the indexes of that axis in a tile, and in an iteration */
+    uint32_t threads;                  /* the block rounds these up to whole warps */
     ga_digit in_band[GA_TILE_BANDS];
     ga_tiled_out out;
     ga_tiled_input input[2];
