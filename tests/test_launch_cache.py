@@ -1,4 +1,4 @@
-"""A sum that is made again takes the short way, which must give all that the long one gives."""
+"""A sum that is made again comes from the launch cache, and must be as good as the first."""
 
 import gc
 import random

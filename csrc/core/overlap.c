@@ -68,7 +68,7 @@ static bool interleaves_with_out(const ga_problem *problem, int which)
     return false;
 }
 
-/* As in x += y, each element is read before it is written, by the same thread. So it is too in
+/* As in x += y, each element is read before it is written, by the same thread. The same holds for
  * add(x[1:], y, out=x[:-1]), if one thread goes through them in order. */
 static bool is_read_in_time(const ga_problem *problem, int which, bool in_order)
 {

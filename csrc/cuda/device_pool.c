@@ -84,8 +84,8 @@ static bool open_pool(int gpu, ga_error *error)
     return ga_ok(error);
 }
 
-/* Whenever a stream is waited for, CUDA gives back what the pool holds beyond its threshold. That
- * may lag a little below the cap, which spares most small allocations the call. */
+/* Whenever a stream is waited for, CUDA gives back what the pool holds beyond its threshold. We let
+ * the threshold lie a little below the cap, so that most small allocations need not set it. */
 static void cap_cache(pool *pool, ga_error *error)
 {
     const int64_t limit = ga_host_measure().cache_limit, slack = limit / 32;

@@ -99,9 +99,9 @@ GA_IF_CUDA ga_allocation *ga_gpu_allocate(int gpu, int64_t bytes, ga_stream stre
 GA_IF_CUDA char *ga_gpu_address(const ga_allocation *allocation);
 GA_IF_CUDA void ga_gpu_retain(ga_allocation *allocation);
 GA_IF_CUDA void ga_gpu_release(ga_allocation *allocation);
-/* These two do what they can of that with no call to CUDA, so they never wait. The first is for the
- * legacy stream, and may give NULL. The second gives an allocation for ga_gpu_free, or NULL. */
+/* Allocates for the legacy stream with no call to CUDA, so it never waits; or gives NULL. */
 GA_IF_CUDA ga_allocation *ga_gpu_take_cached(int gpu, int64_t bytes);
+/* Releases with no call to CUDA. If it gives an allocation, that must go to ga_gpu_free. */
 GA_IF_CUDA ga_allocation *ga_gpu_release_to_cache(ga_allocation *allocation);
 GA_IF_CUDA void ga_gpu_free(ga_allocation *allocation);
 /* Another library has the address, so the free must come after all the GPU's queued work. */

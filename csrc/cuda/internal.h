@@ -19,7 +19,8 @@
  * cannot be made current, the statement is skipped. It must not return or break. */
 #define GA_DEVICE_GUARD(gpu, error) GA_GUARD(gpu, true, error)
 
-/* The same a little sooner, for calls that can spoil no other thread's capture of a graph. */
+/* The same, but quicker, since it does not relax the capture mode. It is for calls that can spoil
+ * no other thread's capture of a graph. */
 #define GA_QUICK_GUARD(gpu, error) GA_GUARD(gpu, false, error)
 
 #define GA_GUARD(gpu, relaxes, error)                                                              \

@@ -75,8 +75,7 @@ static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
         kernel = GA_ADD_OUTER;
         step->reason = "a row plus a column reads so little that each thread takes several rows";
     }
-    /* Rows that are far apart share no DRAM page, so a block takes several only to share an input.
-     */
+    /* Rows far apart share no DRAM page, so a block takes several only to share an input. */
     const ga_axis rows = problem->axis[GA_ROWS];
     const bool takes_one_row = rows.stride[GA_OUT] >= 16 * tuning->long_row_bytes &&
                                rows.stride[GA_A] != 0 && rows.stride[GA_B] != 0;
@@ -119,8 +118,7 @@ static bool gains_from_tiles(const ga_problem *problem, const ga_tuning *tuning)
         return false;
     if (transposes)
         return true;
-    /* With one or two elements to a vector, add_strided's arithmetic hides behind two whole inputs.
-     */
+    /* With wide elements, the time to read two whole inputs hides add_strided's arithmetic. */
     if (ga_vector_size(problem) <= 2 && !is_broadcast(problem, GA_A) &&
         !is_broadcast(problem, GA_B))
         return false;

@@ -22,8 +22,7 @@ void ga_plan_cpu(ga_step *step, const ga_machine *machine)
     const ga_tuning *tuning = machine->tuning;
     ga_problem *problem = &step->problem;
     ga_problem_merge(problem);
-    /* A transposed operand is read in runs of a cache line, and the others need room for long rows.
-     */
+    /* A transposed operand is read a cache line at a time, and the others need long rows. */
     const int64_t bytes = tuning->cpu_piece_bytes * (ga_transposed_axis(problem) < 0 ? 1 : 3);
     ga_split_tiles(&step->split, problem, set_piece_bytes(step, bytes), 64);
     step->reason = "the CPU adds with its SIMD loops";

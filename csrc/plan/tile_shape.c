@@ -2,7 +2,7 @@
  *
  * A tile starts as one vector, and doubles along whichever axis saves the most traffic. A longer
  * row saves the waste at a row's ends, and an axis along which an input is broadcast saves reading
- * it again. So a + b.T gets a tile of about 64 x 32, and a + b[0] one of 512 x 8. */
+ * it again. So a + b.T gets a tile that is nearly square, such as 64 x 32. */
 #include "plan/kernel_table.h"
 
 #include <math.h>
@@ -84,8 +84,7 @@ static int64_t fewest_threads(const search *found, int64_t vectors)
     return vectors / longest;
 }
 
-/* Grows the tile along the best axis, by that many halves, and gives false if it fits along none.
- */
+/* Multiplies the tile along its best axis by halves / 2. Gives false if no axis has room. */
 static bool grow(search *found, int halves, int64_t most_vectors, int64_t shared_bytes)
 {
     const footprint now = measure(found);
@@ -142,9 +141,8 @@ static float cost_of_loop(const search *found, int dim, int64_t threads, int64_t
 {
     float each = 4;
     for (int which = GA_A; which <= GA_B; which++)
-        each -= ga_axis_along(found->problem, dim).stride[which] == 0
-                    ? 1
-                    : 0; /* it is read only once */
+        if (ga_axis_along(found->problem, dim).stride[which] == 0)
+            each--; /* this input is read only once */
     each *= 1 + 64 / (float)bytes_side_by_side(found, dim, threads);
     return (float)ga_max(block, ENOUGH_THREADS) * (12 + each * (float)iterations);
 }

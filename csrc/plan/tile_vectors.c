@@ -63,8 +63,7 @@ static void put_in_one_row(ga_tile *tile, const ga_problem *problem, int element
     tile->row_alignment = tile->misalignment ? alignment : 1;
 }
 
-/* A cost counts loads from shared memory. The weights were fitted to 600 random layouts on an H200.
- */
+/* A cost counts loads from shared memory. The weights fit 600 random layouts on an H200. */
 static float cost_of_read(const ga_problem *problem, const ga_tile *tile, int which, int elements)
 {
     int word_bytes = 0;

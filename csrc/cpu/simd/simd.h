@@ -13,7 +13,7 @@ typedef struct {
     char *out;
     const char *a, *b;
     bool a_repeats, b_repeats;
-    bool aligns;       /* whole vectors start where out is aligned, which an element of it is */
+    bool aligns;       /* vectors start at aligned addresses, so out's elements must be aligned */
     bool non_temporal; /* and their stores bypass the cache */
     int64_t bytes;
 } ga_row;

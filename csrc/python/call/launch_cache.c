@@ -1,4 +1,4 @@
-/* The short way through add. A loop makes the same few sums again and again, on new addresses. So
+/* The fast path through add. A loop makes the same few sums again and again, on new addresses. So
  * the first of each goes through all nine stages, and its launch is then kept under a key that has
  * all that the plan depends on. Later calls only read their operands, allocate and launch.
  *
