@@ -22,7 +22,8 @@ from buildtools import nvcc, toolkit
 ABSENT = "csrc/cuda/absent.c"
 DEBUG = os.environ.get("GPUADD_DEBUG", "") not in ("", "0")
 C11 = ["-std=c11", "-fvisibility=hidden", "-Wall", "-Wextra"]
-OPTIMIZING = ["-O0", "-g"] if DEBUG else ["-O3", "-g0", "-flto"]
+# A short loop that lies across two cache lines runs at about half speed.
+OPTIMIZING = ["-O0", "-g"] if DEBUG else ["-O3", "-g0", "-flto", "-falign-loops=32"]
 
 
 def files(*patterns: str) -> list[str]:

@@ -176,3 +176,17 @@ def test_one_thread_needs_no_temporary_for_an_input_ahead_of_out(environment, dt
         assert len(gpuadd.explain(*make(got), casting="unsafe", device="cpu").steps) == steps
         gpuadd.add(*make(got), casting="unsafe", device="cpu")
         assert_same(got, expected)
+
+
+@pytest.mark.parametrize("dtype", "B?efD")
+@pytest.mark.parametrize("non_temporal_bytes", [1, 2**30])
+def test_a_long_row_may_start_and_end_anywhere_in_a_cache_line(dtype, non_temporal_bytes):
+    _core.retune({"non_temporal_bytes": non_temporal_bytes})
+    for start, length in itertools.product((0, 1, 31, 33, 63), (4160, 4161, 4199)):
+        # out comes last, since one that lies just before an input gets ordinary stores.
+        expected = random_values((3, 12_000), dtype)
+        got = expected.copy()
+        for add, (a, b, out) in ((np.add, expected), (gpuadd.add, got)):
+            add(a[:length], b[1 : length + 1], out[start : start + length])
+            add(a[:1], b[:length], out[start + 6400 : start + 6400 + length])
+        assert_same(got, expected)

@@ -38,13 +38,15 @@ static unsigned add_rows(const ga_problem *matrix, const ga_simd *simd, bool non
         row.a = row.a_repeats ? repeat(patterns[GA_A], a, item) : a;
         row.b = row.b_repeats ? repeat(patterns[GA_B], b, item) : b;
         row.out = matrix->operand[GA_OUT].data + y * rows.stride[GA_OUT];
-        /* Non-temporal stores must be aligned, and in a long row others gain by it too. In place,
-         * or nearly, out is in the cache already. */
-        row.aligns =
-            (non_temporal || row.bytes > 4 * GA_KIB) && ((uintptr_t)row.out & (item - 1)) == 0;
-        row.non_temporal = non_temporal && row.aligns && !is_just_behind(row.out, a) &&
-                           !is_just_behind(row.out, b);
-        loop(&row);
+        /* Aligned stores pay in a long row, and non-temporal ones also in one of whole cache lines.
+         * In place, or nearly, out is in the cache already. */
+        row.aligns = row.bytes > 4 * GA_KIB && ((uintptr_t)row.out & (item - 1)) == 0;
+        const bool has_whole_lines = ((intptr_t)row.out | row.bytes) % GA_SIMD_MAX_BYTES == 0;
+        if (non_temporal && (row.aligns || has_whole_lines) && !is_just_behind(row.out, a) &&
+            !is_just_behind(row.out, b))
+            ga_loop_non_temporally(loop, row);
+        else
+            loop(&row);
     }
     return ga_take_fp_flags();
 }
@@ -88,7 +90,7 @@ static void copy_pieces(ga_worker *worker)
 {
     ga_problem piece;
     while (ga_next_piece(worker, &piece))
-        worker->fp_flags |= ga_copy(&piece, false);
+        worker->fp_flags |= ga_copy(&piece, worker->step->non_temporal_out);
 }
 
 void ga_cpu_run(const ga_step *step, ga_run_state *call)

@@ -183,8 +183,8 @@ unsigned ga_copy(const ga_problem *copy, bool non_temporal)
     if (non_temporal && ga_problem_is_contiguous(copy, GA_A) &&
         ga_problem_is_contiguous(copy, GA_OUT)) {
         const ga_simd *simd = ga_simd_supported(0);
-        simd->copy(&(ga_row){target->data, source->data, source->data, .aligns = true,
-                             .non_temporal = true, .bytes = ga_problem_bytes(copy)});
+        ga_loop_non_temporally(simd->copy, (ga_row){target->data, source->data, source->data,
+                                                    .bytes = ga_problem_bytes(copy)});
         simd->store_fence();
         return 0;
     }

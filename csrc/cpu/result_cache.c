@@ -32,8 +32,7 @@ static void *in_use;                                         /* a search tree, b
 static struct records cache = TAILQ_HEAD_INITIALIZER(cache); /* the last freed comes first */
 static ga_host_usage usage = {.largest_buffer = INT64_MAX / 2};
 
-/* The cached buffers again, in a bin for each size class, so that a search passes over no others.
- */
+/* The cached buffers again, in a bin for each size class, so that a search meets no others. */
 enum { CLASSES_PER_DOUBLING = 8 };
 static LIST_HEAD(bin, record) bins[64][CLASSES_PER_DOUBLING];
 

@@ -20,13 +20,10 @@ INLINE vector load(const char *from, int64_t bytes)
     return loaded;
 }
 
-INLINE void add_part(const ga_row *row, vector_sum sum, int64_t start, int64_t bytes)
+INLINE vector sum_at(const ga_row *row, vector_sum sum, int64_t start, int64_t bytes)
 {
-    if (bytes == 0)
-        return;
-    const vector part = sum(load(row->a + (row->a_repeats ? 0 : start), bytes),
-                            load(row->b + (row->b_repeats ? 0 : start), bytes));
-    memcpy(row->out + start, &part, bytes);
+    return sum(load(row->a + (row->a_repeats ? 0 : start), bytes),
+               load(row->b + (row->b_repeats ? 0 : start), bytes));
 }
 
 INLINE void add_vectors(ga_row row, vector_sum sum, int64_t start, int64_t end, bool non_temporal)
@@ -45,15 +42,25 @@ INLINE void add_vectors(ga_row row, vector_sum sum, int64_t start, int64_t end, 
 
 INLINE void add_row(const ga_row *row, vector_sum sum)
 {
-    const int64_t to_boundary = (int64_t)(-(uintptr_t)row->out % VECTOR_BYTES);
-    const int64_t start = row->aligns ? ga_min(to_boundary, row->bytes) : 0;
+    if (row->non_temporal) {
+        add_vectors(*row, sum, 0, row->bytes, true);
+        return;
+    }
+    if (row->bytes < VECTOR_BYTES) {
+        const vector part = sum_at(row, sum, 0, row->bytes);
+        memcpy(row->out, &part, row->bytes);
+        return;
+    }
+    /* A whole vector at each end overlaps those between, which is quicker than a partial one. The
+     * two are read first and written last, because out may be an input. */
+    const int64_t last = row->bytes - VECTOR_BYTES;
+    const vector head = sum_at(row, sum, 0, VECTOR_BYTES),
+                 tail = sum_at(row, sum, last, VECTOR_BYTES);
+    const int64_t start = row->aligns ? (int64_t)(-(uintptr_t)row->out % VECTOR_BYTES) : 0;
     const int64_t end = row->bytes - (row->bytes - start) % VECTOR_BYTES;
-    add_part(row, sum, 0, start);
-    if (row->non_temporal)
-        add_vectors(*row, sum, start, end, true);
-    else
-        add_vectors(*row, sum, start, end, false);
-    add_part(row, sum, end, row->bytes - end);
+    add_vectors(*row, sum, start, end, false);
+    memcpy(row->out, &head, VECTOR_BYTES);
+    memcpy(row->out + last, &tail, VECTOR_BYTES);
 }
 
 INLINE vector sum_bool(vector a, vector b)

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "core/dtype.h"
+#include "core/integers.h"
 
 enum { GA_SIMD_MAX_BYTES = 64 };
 
@@ -14,11 +15,28 @@ typedef struct {
     const char *a, *b;
     bool a_repeats, b_repeats;
     bool aligns;       /* vectors start at aligned addresses, so out's elements must be aligned */
-    bool non_temporal; /* and their stores bypass the cache */
+    bool non_temporal; /* stores bypass the cache; only ga_loop_non_temporally sets it */
     int64_t bytes;
 } ga_row;
 
 typedef void (*ga_loop)(const ga_row *row);
+
+/* A cache line that gets both kinds of store is many times slower than with either. So only the
+ * row's whole lines get non-temporal stores, and its two ends get ordinary ones. */
+static inline void ga_loop_non_temporally(ga_loop loop, ga_row row)
+{
+    const int64_t head = ga_min((int64_t)(-(uintptr_t)row.out % GA_SIMD_MAX_BYTES), row.bytes);
+    const int64_t tail = (row.bytes - head) % GA_SIMD_MAX_BYTES;
+    const int64_t parts[] = {head, row.bytes - head - tail, tail};
+    for (int i = 0; i < 3; i++) {
+        row.bytes = parts[i], row.non_temporal = i == 1;
+        if (row.bytes > 0)
+            loop(&row);
+        row.a += row.a_repeats ? 0 : row.bytes;
+        row.b += row.b_repeats ? 0 : row.bytes;
+        row.out += row.bytes;
+    }
+}
 
 typedef struct {
     const char *name;
