@@ -22,7 +22,7 @@ from buildtools import nvcc, toolkit
 ABSENT = "csrc/cuda/absent.c"
 DEBUG = os.environ.get("GPUADD_DEBUG", "") not in ("", "0")
 C11 = ["-std=c11", "-fvisibility=hidden", "-Wall", "-Wextra"]
-# A short loop that lies across two cache lines runs at about half speed.
+# A short loop that lies across two cache lines can take half as long again.
 OPTIMIZING = ["-O0", "-g"] if DEBUG else ["-O3", "-g0", "-flto", "-falign-loops=32"]
 
 

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "core/integers.h"
 #include "cpu/simd/simd.h"
 
 #define INLINE static inline TARGET __attribute__((always_inline))
