@@ -85,11 +85,10 @@ __device__ void store_words(const ga_tiled_out &out, char *to, uint32_t position
 }
 
 template <int N, bool Mixed>
-__device__ void store(const ga_tiled_out &out, char *to, uint32_t position, Vector sum)
+__device__ void store(const ga_tiled_out &out, char *to, uint32_t position, Vector sum, int bytes)
 {
-    const int item_bytes = Mixed ? out.item_bytes : GA_VECTOR_BYTES / N;
     if (position < out.end_of_one_store)
-        with_size<Mixed ? N : GA_VECTOR_BYTES, GA_VECTOR_BYTES>(N * item_bytes, [&](auto whole) {
+        with_size<Mixed ? N : GA_VECTOR_BYTES, GA_VECTOR_BYTES>(bytes, [&](auto whole) {
             *reinterpret_cast<decltype(whole) *>(to) = bit_cast<Items<decltype(whole)>>(sum).at[0];
         });
     else if (N > 4 && position < out.end_of_vectors)
@@ -126,7 +125,8 @@ __global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const __grid_co
         if (done == 0 || !b.input.stays)
             from_b = b.read(misalignment);
         store<N, Mixed>(out, to - int64_t{item_bytes} * misalignment, position - misalignment,
-                        convert_and_add<N, Mixed>(args.dtypes, from_a, from_b, nullptr));
+                        convert_and_add<N, Mixed>(args.dtypes, from_a, from_b, nullptr),
+                        N * item_bytes);
         a.advance(), b.advance();
         to += int64_t{item_bytes} * out.loop_stride;
         place.out_index += out.loop_stride, position += out.loop_position;

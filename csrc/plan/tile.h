@@ -52,7 +52,8 @@ static inline int ga_word_stride(const ga_tile *tile, int dim)
  * different banks, and those that are a multiple of this many bytes apart do not. */
 enum { GA_CONFLICTING_BYTES = 2 * GA_VECTOR_BYTES };
 
-/* Whether rows that adjoin in an input are padded in its copy. Short ones are not worth it. */
+/* Whether rows that adjoin in an input are padded in its copy. Short ones are not worth the room.
+ */
 static inline bool ga_pads_rows(int64_t row_bytes, int64_t stride)
 {
     return row_bytes >= 4L * GA_VECTOR_BYTES && stride % GA_CONFLICTING_BYTES == 0;
@@ -67,8 +68,6 @@ static inline bool ga_is_transposed(const ga_problem *problem, int which)
             return true;
     return false;
 }
-
-typedef enum { GA_READ_WORDS, GA_READ_ONE, GA_READ_UNALIGNED, GA_READ_SCALAR } ga_tile_access;
 
 /* tile_vectors.c */
 /* Chooses which elements make up a vector, for a problem whose axes are merged. */

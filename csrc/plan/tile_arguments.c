@@ -108,11 +108,7 @@ static int64_t lay_out_input(ga_tiled_args *args, const ga_problem *piece, const
                              int which, int64_t start, int64_t *end)
 {
     ga_tiled_input *input = &args->input[which];
-    const ga_tile_access access = ga_tile_access_of(piece, tile, which, &input->word_bytes);
-    input->is_one_word = access == GA_READ_WORDS && input->word_bytes == GA_VECTOR_BYTES;
-    input->repeats = access == GA_READ_ONE;
-    input->is_unaligned = access == GA_READ_UNALIGNED;
-    input->is_scalar = access == GA_READ_SCALAR;
+    input->access = ga_tile_access_of(piece, tile, which, &input->word_bytes);
     input->stays = true;
     if (!ga_address_or_value(&piece->operand[which], &input->scalar))
         return start;

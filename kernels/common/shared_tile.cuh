@@ -98,20 +98,15 @@ struct SharedTile {
 
     __device__ Vector read(uint32_t misalignment) const
     {
-        constexpr int widest = GA_VECTOR_BYTES / N, narrowest = Mixed ? 1 : widest;
-        constexpr int widest_word = narrowest == GA_VECTOR_BYTES ? narrowest : GA_VECTOR_BYTES / 2;
+        constexpr int widest = GA_VECTOR_BYTES / N;
         const uint32_t at = position - misalignment * input.x_stride;
-        if (input.is_one_word)
-            return gather<uint4>(at);
-        if (input.repeats)
-            return with_size<narrowest, widest>(
+        if (input.access == GA_READ_WORDS)
+            return with_size<Mixed ? 1 : widest, GA_VECTOR_BYTES>(
+                input.word_bytes, [&](auto word) { return gather<decltype(word)>(at); });
+        if (input.access == GA_READ_ONE)
+            return with_size<Mixed ? 1 : widest, widest>(
                 input.word_bytes, [&](auto item) { return repeat(in_shared<decltype(item)>(at)); });
-        if (N > 4 && input.is_unaligned)
-            return read_unaligned(at);
-        if (input.is_scalar)
-            return input.scalar;
-        return with_size<narrowest, widest_word>(
-            input.word_bytes, [&](auto word) { return gather<decltype(word)>(at); });
+        return N > 4 && input.access == GA_READ_UNALIGNED ? read_unaligned(at) : input.scalar;
     }
 
     __device__ void advance() { position += input.loop_stride; }

@@ -26,6 +26,8 @@ typedef struct {
     uint32_t multiplier, global_bytes, shared_bytes;
 } ga_tile_term;
 
+typedef enum { GA_READ_WORDS, GA_READ_ONE, GA_READ_UNALIGNED, GA_READ_SCALAR } ga_tile_access;
+
 typedef struct {
     ga_vector scalar;
     const char *data;        /* its lowest address */
@@ -40,9 +42,7 @@ typedef struct {
 
     uint32_t first_element, x_stride, loop_stride; /* in the copy */
     bool stays;                                    /* every iteration reads the same elements */
-    /* If none of these is set, a vector is gathered from words. A flag is quicker to test than a
-     * number, which the loop would have to load each time. */
-    bool is_one_word, repeats, is_unaligned, is_scalar;
+    ga_tile_access access;
     int word_bytes;
     uint32_t word_offset[GA_VECTOR_BYTES]; /* from a vector's first word to each of the others */
 } ga_tiled_input;
