@@ -6,7 +6,6 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
-import cupy
 import torch
 
 import gpuadd
@@ -24,6 +23,8 @@ def new(shape: int | tuple[int, ...], dtype: str = "float32") -> torch.Tensor:
 
 def empty_caches() -> None:
     """Or what one library keeps would leave no room for the others."""
+    import cupy  # here, so that a benchmark of PyTorch alone does not load it
+
     torch.cuda.empty_cache()
     cupy.get_default_memory_pool().free_all_blocks()
     gpuadd.release_memory()

@@ -28,7 +28,7 @@ TEXT = {
     "llama": {"hidden_size": 2048, "intermediate_size": 5632, "num_hidden_layers": 8},
 }
 IMAGE_BATCHES, TEXT_BATCHES, TOKENS = (1, 64), (1, 32), 256
-TURNS = 21
+TURNS = 41
 Run = Callable[[], torch.Tensor]
 
 
@@ -139,15 +139,14 @@ def main() -> None:
         for batch, run in runs_of(name).items():
             made, times = record(run), time_whole(run)
             sums |= dict.fromkeys(made)
-            cells = [f"{1000 * seconds:.2f}" for seconds in np.median(times, axis=0)]
             # The host's drift is larger than the differences, so ratios are taken within a turn.
-            over_plain, over_swapped, _ = np.median(times / times[:, -1:], axis=0)
-            speeds = *verdict(over_plain, 1), f"{over_swapped:.2f}x"
-            rows.append([name, str(batch), str(len(made)), *cells, *speeds])
+            _, swap_alone, speed_up = np.median(times[:, :1] / times, axis=0)
+            cells = name, str(batch), str(len(made)), f"{1000 * np.median(times[:, 0]):.2f}"
+            rows.append([*cells, f"{swap_alone:.2f}x", *verdict(speed_up, 1)])
     print(gpuadd.device_query("cuda").name)
-    header = ["Network", "Batch", "Adds", "As it is", "With `torch.add`", "With gpuadd"]
-    header += ["Speed-up", "Target", "Over `torch.add`"]
-    print_table("Whole networks (ms)", header, rows)
+    header = ["Network", "Batch", "Adds", "A pass (ms)", "With `torch.add`"]
+    header += ["With gpuadd", "Target"]
+    print_table("Whole networks: the speed with their adds swapped", header, rows)
 
     alone = {each: time_in_a_loop(each.calls(), 200) for each in sums}
     ratios = {each: times["PyTorch"] / times["gpuadd"] for each, times in alone.items()}
