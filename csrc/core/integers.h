@@ -38,6 +38,12 @@ static inline int64_t ga_ceil_div(int64_t x, int64_t divisor)
     return x / divisor + (x % divisor != 0);
 }
 
+/* The bytes from an address up to a multiple of unit, a power of two. An aligned one gives 0. */
+static inline int64_t ga_to_boundary(const void *address, int64_t unit)
+{
+    return (int64_t)(-(uintptr_t)address % (uintptr_t)unit);
+}
+
 static inline int64_t ga_round_up(int64_t x, int64_t unit)
 {
     return ga_ceil_div(x, unit) * unit;

@@ -19,7 +19,7 @@ char *ga_pages_map(int64_t bytes)
     if (extra == 0)
         return mapped;
 
-    const int64_t before = (int64_t)(-(uintptr_t)mapped % HUGE_PAGE_BYTES);
+    const int64_t before = ga_to_boundary(mapped, HUGE_PAGE_BYTES);
     char *data = mapped + before;
     if (before > 0)
         munmap(mapped, before);

@@ -81,7 +81,7 @@ static void fill_operand(ga_strided_operand *operand, const ga_problem *piece, i
 
     /* An unaligned load reads one or two aligned vectors, which must lie inside the operand. */
     const ga_span span = ga_operand_span(piece, which);
-    const int64_t skipped = (int64_t)(-(uintptr_t)span.first % GA_VECTOR_BYTES);
+    const int64_t skipped = ga_to_boundary(span.first, GA_VECTOR_BYTES);
     const int64_t whole = (span.bytes - skipped) / GA_VECTOR_BYTES * GA_VECTOR_BYTES;
     operand->first_safe = (int32_t)(span.first + skipped - operand->data);
     operand->safe_offsets =

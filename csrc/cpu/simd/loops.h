@@ -55,7 +55,7 @@ INLINE void add_row(const ga_row *row, vector_sum sum)
     const int64_t last = row->bytes - VECTOR_BYTES;
     const vector head = sum_at(row, sum, 0, VECTOR_BYTES),
                  tail = sum_at(row, sum, last, VECTOR_BYTES);
-    const int64_t start = row->aligns ? (int64_t)(-(uintptr_t)row->out % VECTOR_BYTES) : 0;
+    const int64_t start = row->aligns ? ga_to_boundary(row->out, VECTOR_BYTES) : 0;
     const int64_t end = row->bytes - (row->bytes - start) % VECTOR_BYTES;
     add_vectors(*row, sum, start, end, false);
     memcpy(row->out, &head, VECTOR_BYTES);

@@ -25,7 +25,7 @@ typedef void (*ga_loop)(const ga_row *row);
  * row's whole lines get non-temporal stores, and its two ends get ordinary ones. */
 static inline void ga_loop_non_temporally(ga_loop loop, ga_row row)
 {
-    const int64_t head = ga_min((int64_t)(-(uintptr_t)row.out % GA_SIMD_MAX_BYTES), row.bytes);
+    const int64_t head = ga_min(ga_to_boundary(row.out, GA_SIMD_MAX_BYTES), row.bytes);
     const int64_t tail = (row.bytes - head) % GA_SIMD_MAX_BYTES;
     const int64_t parts[] = {head, row.bytes - head - tail, tail};
     for (int i = 0; i < 3; i++) {
