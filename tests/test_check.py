@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from learner import INDEX, XY, guarded_add, kernel, needs_nvrtc
+from learner import INDEX, XY, add_transposed, guarded_add, kernel, needs_nvrtc
 from learner.right import BFLOAT, HALF
 
 import gpuadd
@@ -150,6 +150,27 @@ def test_a_failure_reads_well_under_pytest():
         assert gpuadd.check(launching(kernel(f"{INDEX} c[i] = a[i] + b[i];"))).ok
 
 
+def test_transpose_b():
+    assert gpuadd.check(add_transposed(), ndim=2, transpose_b=True).ok
+    assert verdict(gpuadd.check(add_transposed(), ndim=2)) == ((3, 5), {"wrong"})
+    report = gpuadd.check(add_transposed("i"), ndim=2, transpose_b=True)
+    assert verdict(report) == ((3, 5), {"wrong"})
+
+    def spoils_b(a, b, c):
+        add_transposed()(a, b, c)
+        b[2, 1] = 0
+
+    [changed] = gpuadd.check(spoils_b, shapes=[(2, 3)], transpose_b=True).findings
+    assert "b[5] (row 2, column 1)" in changed.message
+
+
+def test_strict_makes_errors_of_the_advice_on_the_largest_shape():
+    report = gpuadd.check(add_transposed(), ndim=2, transpose_b=True, strict=True)
+    assert verdict(report) == ((263, 257), {"uncoalesced"})
+    assert repr(report).startswith("check fails for shape (263, 257): uncoalesced on line 4")
+    assert gpuadd.check(add_transposed("i"), ndim=2, strict=True).ok
+
+
 def test_to_dict():
     fields = json.loads(json.dumps(gpuadd.check(each("c[i] = 0;")).to_dict()))
     assert (fields["ok"], fields["shape"], fields["findings"][0]["kind"]) == (False, [1], "wrong")
@@ -163,6 +184,7 @@ def test_to_dict():
         ({"shapes": [(0, 3)]}, ValueError, "empty"),
         ({"shapes": 1000}, TypeError, r"\[1000\]"),
         ({"shapes": (20, 50), "ndim": 2}, ValueError, "2 axes"),
+        ({"transpose_b": True}, ValueError, "pass ndim=2"),
         ({"dtype": "U3"}, TypeError, "cannot add"),
         ({"dtype": "float64"}, TypeError, "not of float64"),
     ],

@@ -133,6 +133,19 @@ class TestCompiling:
         assert 4 < light.registers("T4") < heavy.registers("T4")
         assert 4 < light.registers("H100") < 32
 
+    def test_occupancy(self):
+        add = guarded_add()
+        assert add.occupancy(32, "RTX 3090 Ti") == (16, 1 / 3, "blocks per SM")
+        assert add.occupancy((32, 32), "RTX 3090 Ti") == (1, 2 / 3, "threads per SM")
+        assert add.occupancy(256, "T4", shared_bytes=2**15) == (2, 0.5, "shared memory")
+        loop = "\n#pragma unroll\nfor (int k = 0; k < 100; k++)"
+        greedy = kernel(f"float v[100]; {loop} v[k] = a[k]; __syncthreads(); {loop} c[k] *= v[k];")
+        assert greedy.occupancy(256, "H100").limiter == "registers"
+        with pytest.raises(LaunchError, match="registers"):
+            greedy.occupancy(1024, "H100")
+        with pytest.raises(ValueError, match="counted for a GPU"):
+            add.occupancy(256, "cpu")
+
     def test_without_the_extra(self):
         code = """
             sys.modules["cuda.bindings.nvrtc"] = None

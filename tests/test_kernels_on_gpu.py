@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 import pytest
-from learner import INDEX, XY, guarded_add, kernel, needs_nvrtc
+from learner import INDEX, XY, add_transposed, guarded_add, kernel, needs_nvrtc
 from support import not_on_standin, random_values
 
 import gpuadd
@@ -98,6 +98,7 @@ def test_ctrl_c(ctrl_c_after):
 def test_registers():
     gpu = gpuadd.device_query("cuda")
     assert 4 < guarded_add().registers("cuda") == guarded_add().registers(gpu.index) < 32
+    assert guarded_add().occupancy(256).blocks == gpu.max_threads_per_multiprocessor // 256
 
 
 def test_check_times_a_passing_add():
@@ -105,6 +106,14 @@ def test_check_times_a_passing_add():
     assert (report.ok, report.timed_shape) == (True, (2**26,))
     assert report.gb_per_s > 0 < report.share_of_gpuadd
     assert "of gpuadd's own speed" in repr(report)
+
+
+def test_check_times_a_transposed_add():
+    report = gpuadd.check(add_transposed(), shapes=[(20, 50)], transpose_b=True, device="cuda")
+    assert (report.ok, report.timed_shape) == (True, (8192, 8192))
+    # With one row, b and b.T lie alike in memory, so only the large array shows the mistake.
+    report = gpuadd.check(add_transposed("i"), shapes=[(1, 50)], transpose_b=True, device="cuda")
+    assert (report.ok, report.shape) == (False, (1024, 1024))
 
 
 def test_check_times_a_slow_add_on_a_smaller_array():

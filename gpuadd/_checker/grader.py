@@ -180,11 +180,12 @@ def _changed(changed: Array, name: str, shape: Shape) -> Finding:
 
 
 def _grade(
-    launch: Add, shape: Shape, dtype: np.dtype[Any], gpu: GPUInfo | None
+    launch: Add, shape: Shape, dtype: np.dtype[Any], gpu: GPUInfo | None, transpose_b: bool
 ) -> tuple[list[Finding], tuple[Run, Array] | None]:
     inputs = _operands(shape, dtype)
     expected = np.asarray(np.add(*inputs))
-    a, b, c = inputs[0].copy(), inputs[1].copy(), poison_for(expected)
+    given = inputs[0], inputs[1].T if transpose_b else inputs[1]
+    a, b, c = given[0].copy(), given[1].copy(), poison_for(expected)
     recording = Recording(gpu)
     try:
         recording.call(launch, a, b, c)
@@ -199,18 +200,18 @@ def _grade(
             findings.append(_unwritten(~written, c, runs))
         if (wrong := _differs(c, expected) & written).any():
             findings.append(_wrong(wrong, c, expected, inputs))
-    for name, now, before in zip("ab", (a, b), inputs, strict=True):
+    for name, now, before in zip("ab", (a, b), given, strict=True):
         if (changed := _differs(now, before)).any():
-            findings.append(_changed(changed, name, shape))
+            findings.append(_changed(changed, name, now.shape))
     return sorted(findings, key=lambda finding: not finding.error), drawn
 
 
 def _with_speed(
-    report: Report, launch: Add, ndim: int, dtype: np.dtype[Any], gpu: GPUInfo
+    report: Report, launch: Add, ndim: int, dtype: np.dtype[Any], gpu: GPUInfo, transpose_b: bool
 ) -> Report:
     for shape in _TIMED_SHAPES[min(ndim, 3)]:
         try:
-            (timed,), own = time_adds([launch], shape, dtype, gpu)
+            (timed,), own = time_adds([launch], shape, dtype, gpu, transpose_b)
         except (LaunchError, WrongSumError) as error:
             kind = "launch" if isinstance(error, LaunchError) else "wrong"
             findings = (Finding(kind=kind, error=True, message=str(error)),)
@@ -251,7 +252,15 @@ def _read_shapes(shapes: Any, ndim: int) -> list[Shape]:
     return read
 
 
-def grade(launch: Add, shapes: list[Shape], dtype: np.dtype[Any], gpu: GPUInfo | None) -> Report:
+def grade(
+    launch: Add,
+    shapes: list[Shape],
+    dtype: np.dtype[Any],
+    gpu: GPUInfo | None,
+    *,
+    transpose_b: bool = False,
+    strict: bool = False,
+) -> Report:
     """Stops at the first shape that fails, going from the smallest."""
     if not callable(launch) or hasattr(launch, "ptx"):
         raise TypeError(
@@ -260,7 +269,10 @@ def grade(launch: Add, shapes: list[Shape], dtype: np.dtype[Any], gpu: GPUInfo |
         )
     passed = 0
     for shape in sorted(shapes, key=math.prod):
-        findings, drawn = _grade(launch, shape, dtype, gpu)
+        findings, drawn = _grade(launch, shape, dtype, gpu, transpose_b)
+        # A small or narrow array wastes bytes with any kernel, so only the largest is held to it.
+        if strict and passed == len(shapes) - 1:
+            findings = [dataclasses.replace(finding, error=True) for finding in findings]
         if any(finding.error for finding in findings):
             break
         passed += 1
@@ -282,15 +294,21 @@ def check(
     dtype: DTypeLike = "float32",
     shapes: Iterable[int | Shape] | None = None,
     device: str | int | None = None,
+    transpose_b: bool = False,
+    strict: bool = False,
 ) -> Report:
     """Grade an add. `launch(a, b, c)` must launch a Kernel that stores a + b in c.
 
     It is called with random inputs and a poisoned result, for each of `shapes`. Left out, those are
     shapes of `ndim` axes that expose the usual mistakes. A launch with no device takes this one.
     With device="cuda", an add that passes is also timed on a large array, beside gpuadd's own.
+
+    With `transpose_b`, the sum is a + b.T. With `strict`, advice on the largest shape is an error.
     """
     gpu, kind, listed = find_gpu(device), read_dtype(dtype), _read_shapes(shapes, ndim)
-    report = grade(launch, listed, kind, gpu)
+    if transpose_b and any(len(shape) != 2 for shape in listed):
+        raise ValueError("transpose_b is for matrices, so pass ndim=2")
+    report = grade(launch, listed, kind, gpu, transpose_b=transpose_b, strict=strict)
     if report.ok and gpu and gpu.present:
-        return _with_speed(report, launch, len(listed[-1]), kind, gpu)
+        return _with_speed(report, launch, len(listed[-1]), kind, gpu, transpose_b)
     return report

@@ -23,6 +23,7 @@ from gpuadd._checker.simulation import Simulation
 from gpuadd._devices import catalogue
 from gpuadd._devices.query import GPUInfo, device_query, devices
 from gpuadd._errors import CompileError
+from gpuadd._inspect.occupancy import Occupancy, occupancy
 
 
 def find_gpu(device: str | int | None) -> GPUInfo | None:
@@ -34,6 +35,13 @@ def find_gpu(device: str | int | None) -> GPUInfo | None:
 def default_gpu() -> GPUInfo:
     gpu = device_query(catalogue.DEFAULT)
     assert isinstance(gpu, GPUInfo)
+    return gpu
+
+
+def _gpu_to_count_for(device: str | int | None, what: str) -> GPUInfo:
+    gpu = (devices() or [default_gpu()])[0] if device is None else find_gpu(device)
+    if gpu is None:
+        raise ValueError(f"{what} counted for a GPU, such as 'T4', not for {device!r}")
     return gpu
 
 
@@ -86,10 +94,27 @@ class Kernel:
 
         Left out, `device` is the first GPU, or with none the catalogue's RTX 3090 Ti.
         """
-        gpu = (devices() or [default_gpu()])[0] if device is None else find_gpu(device)
-        if gpu is None:
-            raise ValueError(f"registers are counted for a GPU, such as 'T4', not for {device!r}")
-        return self._function.cubin(gpu).registers
+        return self._function.cubin(_gpu_to_count_for(device, "registers are")).registers
+
+    def occupancy(
+        self, block: int | tuple[int, ...], device: str | int | None = None, shared_bytes: int = 0
+    ) -> Occupancy:
+        """How many such `blocks` an SM holds, their `share` of its warps, and the `limiter`.
+
+        `device` is as for `registers`, and `shared_bytes` is a block's dynamic shared memory. A
+        block that CUDA refuses raises LaunchError.
+        """
+        gpu = _gpu_to_count_for(device, "occupancy is")
+        configuration = read_configuration((1, block, shared_bytes))
+        self._require_launchable(configuration, gpu)
+        held = occupancy(
+            gpu,
+            configuration.block_threads,
+            self._function.cubin(gpu).registers,
+            self._function.needs.shared_bytes + configuration.shared_bytes,
+        )
+        assert held  # every GPU, present or in the catalogue, gives these limits
+        return held
 
     def __repr__(self) -> str:
         parameters = ", ".join(parameter.declaration for parameter in self._function.parameters)

@@ -102,6 +102,7 @@ def time_adds(
     gpu: GPUInfo,
     shape: tuple[int, ...],
     dtype: np.dtype[Any],
+    transpose_b: bool,
     adds: list[list[Launch]],
     extras: list[Array],
 ) -> list[list[float]] | int:
@@ -109,7 +110,7 @@ def time_adds(
 
     A pointer's arrays are a, b and c, and then the extras.
     """
-    (a, b, poison), expected = poisoned_sum(shape, dtype, gpu)
+    (a, b, poison), expected = poisoned_sum(shape, dtype, gpu, transpose_b)
     others = [to_device(array, gpu.index) for array in extras]
     for i, launches in enumerate(adds):
         c = to_device(poison)
@@ -117,7 +118,7 @@ def time_adds(
         if not is_exact(c.to_host(), expected):
             return i
     calls = [_prepare(gpu, launches, [a, b, poison, *others]) for launches in adds]
-    own = partial(_core.add, a, b, poison)
+    own = partial(_core.add, a, b.T if transpose_b else b, poison)
     samples = time_in_turns([*calls, own], partial(_time, gpu, TIME_LIMIT), shows_progress=False)
     child.take_output()
     return samples

@@ -54,12 +54,23 @@ def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Laun
     return on_gpu.Launch(function.cubin(gpu), configuration, tuple(pointed))
 
 
+def untouched_operands(
+    shape: tuple[int, ...], dtype: np.dtype[Any], transpose_b: bool
+) -> list[Array]:
+    """Zeros take no memory until they are touched."""
+    return [np.zeros(x, dtype) for x in (shape, shape[::-1] if transpose_b else shape, shape)]
+
+
 def time_adds(
-    adds: list[Add], shape: tuple[int, ...], dtype: np.dtype[Any], gpu: GPUInfo
+    adds: list[Add],
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    gpu: GPUInfo,
+    transpose_b: bool = False,
 ) -> tuple[list[Timed], list[float]]:
     """Checks and times each add. The second result is the times of gpuadd's own."""
     require_room(shape, dtype, gpu)
-    known = [np.zeros(shape, dtype) for _ in "abc"]
+    known = untouched_operands(shape, dtype, transpose_b)
     recordings = [Recording(gpu, defers=True) for _ in adds]
     for add, recording in zip(adds, recordings, strict=True):
         recording.call(add, *known[:3])
@@ -67,7 +78,7 @@ def time_adds(
     extras = [bytes_of(array) for array in known[3:]]
 
     what = f"the add of shape {shape}"
-    samples = child.call(what, on_gpu.time_adds, gpu, shape, dtype, launches, extras)
+    samples = child.call(what, on_gpu.time_adds, gpu, shape, dtype, transpose_b, launches, extras)
     if isinstance(samples, int):
         raise WrongSumError(samples, shape)
     firsts = [recording.deferred[0] for recording in recordings]

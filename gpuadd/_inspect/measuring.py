@@ -70,11 +70,13 @@ def poison_for(expected: Array) -> Array:
 
 
 def poisoned_sum(
-    shape: tuple[int, ...], dtype: np.dtype[Any], gpu: GPUInfo
+    shape: tuple[int, ...], dtype: np.dtype[Any], gpu: GPUInfo, transpose_b: bool = False
 ) -> tuple[list[DeviceArray], Array]:
     """Two inputs and a poisoned result on the GPU; and NumPy's sum."""
     a, b = random_operands(shape, dtype, gpu)
-    expected = np.asarray(a + b)
+    if transpose_b:
+        b = b.reshape(shape[::-1])
+    expected = np.asarray(np.add(a, b.T if transpose_b else b, order="C"))
     return [to_device(x, gpu.index) for x in (a, b, poison_for(expected))], expected
 
 

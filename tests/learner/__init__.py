@@ -24,5 +24,16 @@ def kernel(body, before="", kind="float", more="int n", options=()):
     )
 
 
+def add_transposed(b_index="x * rows + y"):
+    """A launch for a + b.T, whose reads of b are not coalesced."""
+    body = (
+        f"{XY} int i = y * columns + x;\nif (x < columns && y < rows) c[i] = a[i] + b[{b_index}];"
+    )
+    add = kernel(body, more="int rows, int columns")
+    return lambda a, b, c: add[(-(-a.shape[1] // 32), -(-a.shape[0] // 8)), (32, 8)](
+        a, b, c, *a.shape
+    )
+
+
 def guarded_add():
     return kernel(f"{INDEX}\nif (i < n) c[i] = a[i] + b[i];")
