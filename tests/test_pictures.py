@@ -36,6 +36,24 @@ def test_idle_threads_are_marked():
     assert idle_cells(diagram) == 1 + 1 + 448  # the legend, the grid's last block, and its threads
 
 
+@pytest.mark.parametrize("block", [(1, 256), (256, 1), (128, 2), (16, 16), (1, 1024)])
+def test_a_block_is_drawn_in_its_own_shape(block):
+    diagram = gpuadd.plan((2048, 2048), block=block, device="T4").draw()
+    nodes = list(ElementTree.fromstring(diagram.svg))
+    headings = [i for i, node in enumerate(nodes) if node.get("class") == "heading"]
+    cells = [x for x in nodes[headings[2] : headings[3]] if x.get("class") in ("even", "odd")]
+    assert tuple(len({cell.get(axis) for cell in cells}) for axis in "xy") == block
+    assert all(float(cell.get(side)) > 0 for cell in cells for side in ("width", "height"))
+
+
+def test_rows_and_columns_are_told_from_x_and_y():
+    said = texts(gpuadd.plan((20, 50), block=(16, 8), device="T4").draw((3, 17)))
+    assert said[0].startswith("Plan for 20 rows of 50 float32")
+    assert "The grid: 4 \N{MULTIPLICATION SIGN} 3 blocks (x by y)" in said
+    assert "Element 167 (row 3, column 17)" in said
+    assert "is added by thread (x = 1, y = 3) of block (x = 1, y = 0)" in said
+
+
 @pytest.mark.parametrize(
     ("shape", "launch"),
     [
@@ -60,7 +78,7 @@ def test_the_special_kernels_are_drawn_too(gpu):
     a = on_gpu(np.ones((67, 67), "f"))
     for b in (a.T, a[:, ::-1]):
         diagram = gpuadd.explain(a, b).draw((3, 5))
-        assert any(text.startswith("Element 206 at (3, 5) is added by") for text in texts(diagram))
+        assert "Element 206 (row 3, column 5)" in texts(diagram)
 
 
 def test_names_are_escaped():
@@ -89,12 +107,11 @@ def plot():
     pyplot.close("all")
 
 
-def test_a_trace_has_a_bar_for_each_block(plot):
+def test_a_trace_has_a_row_for_each_block(plot):
     trace = gpuadd.Trace.load(SAVED[gpuadd.Trace])
     bars = [path.get_extents() for path in plot(trace).collections[0].get_paths()]
-    assert [(bar.y0 + 0.5, round(1000 * bar.x1)) for bar in bars] == trace.blocks[
-        ["sm", "end_ns"]
-    ].tolist()
+    drawn = [(round(bar.y0), round(bar.y1), round(1000 * bar.x1)) for bar in bars]
+    assert drawn == [(i, i, end) for i, end in enumerate(trace.blocks["end_ns"])]
 
 
 def test_a_sweep_is_a_curve_or_a_heat_map(plot):
@@ -114,8 +131,12 @@ def test_a_sweep_is_a_curve_or_a_heat_map(plot):
 
 
 def test_a_flat_curve_has_room_above_it(plot):
-    sweep = gpuadd.Sweep.load(Path(__file__).parents[1] / "notebooks/recorded/sweep-10000.json")
-    assert plot(sweep).get_ylim()[1] > 1.05 * sweep.best.gb_per_s
+    sweep = gpuadd.Sweep.load(SAVED[gpuadd.Sweep])
+    row = dataclasses.replace(sweep.best, share_of_peak=0.01)
+    rows = [dataclasses.replace(row, block=other.block) for other in sweep.rows]
+    assert (
+        plot(dataclasses.replace(sweep, rows=rows, tuned=row)).get_ylim()[1] > 1.05 * row.gb_per_s
+    )
 
 
 def test_a_profile_stacks_its_steps(plot):

@@ -172,8 +172,8 @@ class _Picture(Canvas):
     def caption(self) -> None:
         layout = self.layout
         if layout.tall * layout.wide > 1:
-            size = f"{layout.tall:,} \N{MULTIPLICATION SIGN} " * layout.is_matrix
-            size += f"{layout.wide:,} elements"
+            size = f"{format_count(layout.tall, 'row')} of " * layout.is_matrix
+            size += format_count(layout.wide, "element")
             shown = (
                 "each colour among them" if self.by == "writes" else f"the first one's {self.by}"
             )
@@ -188,7 +188,10 @@ def draw_writes(simulation: Simulation, index: int, by: str) -> Diagram:
     picture = _Picture(simulation, index, by)
     shape = picture.counts.shape
     size = " \N{MULTIPLICATION SIGN} ".join(f"{n:,}" for n in shape) + " elements"
-    size = size if len(shape) > 1 else format_count(picture.counts.size, "element")
+    if len(shape) == 2:
+        size = f"{format_count(shape[0], 'row')} of {format_count(shape[1], 'column')}"
+    elif len(shape) < 2:
+        size = format_count(picture.counts.size, "element")
     coloured = f", by the {by} that wrote each last" * (by != "writes")
     title = f"{picture.name} after {simulation.title}: {size}{coloured}"
     picture.heading(title)

@@ -37,11 +37,22 @@ def _span(busy: list[int], threads: int, pixels: float) -> tuple[float, float]:
 
 
 def _spell(dims: Sequence[int], rank: int) -> str:
-    return f"{dims[0]:,}" if rank == 1 else str(tuple(dims[:rank]))
+    named = ", ".join(f"{axis} = {n:,}" for axis, n in zip("xyz", dims[:rank], strict=False))
+    return f"{dims[0]:,}" if rank == 1 else f"({named})"
 
 
-def _times(dims: Dims, rank: int) -> str:
-    return " \N{MULTIPLICATION SIGN} ".join(f"{n:,}" for n in dims[:rank])
+def _times(dims: Dims, rank: int, noun: str) -> str:
+    if rank == 1:
+        return format_count(dims[0], noun)
+    sides = " \N{MULTIPLICATION SIGN} ".join(f"{n:,}" for n in dims[:rank])
+    return f"{sides} {noun}s ({' by '.join('xyz'[:rank])})"
+
+
+def spell_index(index: Sequence[int]) -> str:
+    """NumPy names the row first, and CUDA names x first, so each says which it is."""
+    if len(index) == 2:
+        return f" (row {index[0]:,}, column {index[1]:,})"
+    return f" (NumPy's index {list(index)})" * (len(index) > 2)
 
 
 class _Drawing(Canvas):
@@ -73,8 +84,7 @@ class _Drawing(Canvas):
     def grid(self) -> None:
         grid, chosen = self.geometry.grid, self.place.block
         layer = f", of which the layer z = {chosen[2]:,} is drawn" * (grid[2] > 1)
-        plural = "s" * (math.prod(grid) > 1)
-        self.line(f"The grid: {_times(grid, self.rank)} block{plural}{layer}", "heading")
+        self.line(f"The grid: {_times(grid, self.rank, 'block')}{layer}", "heading")
         columns = _sample(grid[0], chosen[0], 12 if grid[0] <= 10**5 else 7)
         width, height = min(ROOM / len(columns), 96), 28 if grid[1] == 1 else 18
         self.label_row(16, "blockIdx.x")
@@ -105,34 +115,36 @@ class _Drawing(Canvas):
 
     def block(self, work: list[Dims | None]) -> None:
         block, warps = self.geometry.block, ceil_div(self.threads, WARP_THREADS)
-        # A block is drawn in its own shape if that fits, and else with a warp to a row.
-        in_shape = block[1] > 1 and block[0] <= 64 and block[1] * block[2] <= 32
+        # A block is drawn in its own shape, but a 1D launch's wraps, with a warp to a row.
+        in_shape = self.rank > 1
         columns = block[0] if in_shape else min(self.threads, WARP_THREADS)
         rows = ceil_div(self.threads, columns)
-        width = min(ROOM // columns, 40 if rows == 1 else 21)
-        height = min(width, 28, 256 // rows)
+        width = min(ROOM / columns, 40 if rows == 1 else 21)
+        height = min(max(width, 14), 28, 256 / rows)
+        inner_width, inner_height = (side - (side >= 4) for side in (width, height))
         self.line(
-            f"Block {_spell(self.place.block, self.rank)}: {_times(block, self.rank)} "
-            f"thread{'s' * (self.threads > 1)} in {format_count(warps, 'warp')}"
+            f"The marked block: {_times(block, self.rank, 'thread')} "
+            f"in {format_count(warps, 'warp')}"
             + ", shaded in turn" * (warps > 1)
             + f", with {work.count(None):,} idle" * (None in work),
             "heading",
         )
+        labelled_every = 2 ** max(math.ceil(math.log2(14 / height)), 0)
         for row in range(rows):
-            if row % ceil_div(14, height) == 0:
+            if row % labelled_every == 0:
                 z, y = divmod(row, block[1])
                 label = f"z {z}, y {y}" if block[2] > 1 else f"y = {y}"
                 self.label_row(height, label if in_shape else f"warp {row}")
             threads = range(row * columns, min((row + 1) * columns, self.threads))
             for column, thread in enumerate(threads):
                 shade = ("even", "odd")[thread // WARP_THREADS % 2] if work[thread] else "idle"
-                self.box(LEFT + column * width, self.y, width - 1, height - 1, shade)
-                if rows == 1:
+                self.box(LEFT + column * width, self.y, inner_width, inner_height, shade)
+                if rows == 1 and columns <= WARP_THREADS:
                     self.text(LEFT + (column + 0.5) * width, self.y + height / 2, str(thread))
             self.y += height
         row, column = divmod(self.thread, columns)
         top = self.y - (rows - row) * height
-        self.box(LEFT + column * width, top, width - 1, height - 1, "chosen")
+        self.box(LEFT + column * width, top, inner_width, inner_height, "chosen")
 
     def warp(self, work: list[Dims | None]) -> None:
         warp, chosen = divmod(self.thread, WARP_THREADS)
@@ -202,10 +214,9 @@ def draw_launch(title: str, geometry: Geometry, index: Sequence[int], has_formul
     drawing.grid()
     drawing.block(work)
     drawing.warp(work)
+    drawing.line(f"Element {flat:,}{spell_index(index) * (len(index) <= 5)}", "heading")
     drawing.line(
-        f"Element {flat:,}{f' at {tuple(index)}' * (1 < len(index) <= 5)} is added by "
-        f"thread {_spell(place.thread, rank)} of block {_spell(place.block, rank)}",
-        "heading",
+        f"is added by thread {_spell(place.thread, rank)} of block {_spell(place.block, rank)}"
     )
     if has_formula:
         drawing.arithmetic(flat)

@@ -13,7 +13,7 @@ from gpuadd._devices import catalogue
 from gpuadd._devices.query import CPUInfo, GPUInfo, device_query
 from gpuadd._inspect import earlier_geometry, resource_usage
 from gpuadd._inspect.canvas import Diagram
-from gpuadd._inspect.diagram import draw_launch
+from gpuadd._inspect.diagram import draw_launch, spell_index
 from gpuadd._inspect.geometry import WARP_THREADS, Axis, Dims, Geometry, Unguarded, ravel, unravel
 from gpuadd._inspect.occupancy import occupancy
 from gpuadd._inspect.tile_geometry import TileAxis, TileGeometry
@@ -40,7 +40,7 @@ class Location(Table):
     lane: int
 
     def _title(self) -> str:
-        return f"Element {self.flat:,}" + f", at {self.index}" * (len(self.index) > 1)
+        return f"Element {self.flat:,}{spell_index(self.index)}"
 
     def _rows(self) -> list[tuple[str, str]]:
         rows = [("Block (x, y, z)", str(self.block)), ("Thread (x, y, z)", str(self.thread))]
@@ -184,6 +184,8 @@ class Plan(Table):
 def describe_sum(shape: tuple[int, ...] | None, dtype: str | None) -> str:
     if shape is None:
         return "a sum"
+    if len(shape) == 2:
+        return f"{format_count(shape[0], 'row')} of {shape[1]:,} {dtype}"
     return f"{' x '.join(f'{extent:,}' for extent in shape or (1,))} {dtype}"
 
 

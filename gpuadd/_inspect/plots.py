@@ -14,6 +14,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
 
 from gpuadd._inspect.measuring import Array
 from gpuadd._inspect.sweep_rows import SweepRow
@@ -93,9 +94,12 @@ def draw_trace(figure: Figure, blocks: Array, multiprocessors: int) -> None:
     figure.set_size_inches(_INCHES, 6)
     whole, close = figure.subplots(2, sharex=True, height_ratios=(1, 1))
     sms = np.unique(blocks["sm"])
-    bars = _bars(whole, blocks, blocks["sm"] - 0.5, 1, len(blocks))
+    # Each block has a row of its own, so that none is drawn over another.
+    bars = _bars(whole, blocks, blocks["block"] - 0.4, 0.8, len(blocks))
     all_sms = max(multiprocessors, int(sms.max()) + 1)
-    whole.set(ylim=(all_sms + 1, -2), ylabel="SM")
+    whole.set(ylim=(1.01 * len(blocks) - 0.5, -0.01 * len(blocks) - 0.5), ylabel="Block")
+    whole.yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    whole.yaxis.set_major_formatter("{x:,.0f}")
     whole.set_title(
         f"{len(blocks):,} blocks on {len(sms)} of {all_sms} SMs", loc="left", size="medium"
     )
@@ -148,7 +152,8 @@ def _curves(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int |
     def place(row: SweepRow) -> float:
         return places[row.kernel, row.block]
 
-    for i, count in enumerate(dict.fromkeys(row.per_thread for row in rows)):
+    counts = list(dict.fromkeys(row.per_thread for row in rows))
+    for i, count in enumerate(counts):
         curve = sorted((row for row in rows if row.per_thread == count), key=place)
         rates = np.array([row.gb_per_s for row in curve])
         fastest, slowest = (
@@ -161,7 +166,7 @@ def _curves(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int |
             fmt="o-" if by_size else "o",
             color=_COLOURS[i % len(_COLOURS)],
             markersize=5,
-            label=f"{count} a thread",
+            label="the sweep" if counts == [1] else f"{count} a thread",
         )
     points = list(map(place, ties)), [row.gb_per_s for row in ties]
     ink = mpl.rcParams["text.color"]
@@ -179,7 +184,7 @@ def _curves(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int |
     axes.set_xticks(
         list(places.values())[::every], list(names.values())[::every], rotation=0 if by_size else 45
     )
-    axes.set(xlabel="Threads in a block" if by_size else "Block", ylabel="GB/s")
+    axes.set(xlabel="Threads in a block" if by_size else "Block, with x first", ylabel="GB/s")
     axes.set_ylim(0, 1.06 * axes.dataLim.ymax)
     axes.yaxis.set_major_formatter("{x:,g}")
     axes.grid(axis="y", alpha=0.3)
@@ -211,9 +216,8 @@ def _heat_maps(figure: Figure, rows: Rows, ties: Rows) -> None:
         axes.set_xticks(range(len(xs)), map(str, xs))
         axes.set_yticks(range(len(ys)), map(str, ys))
         axes.set(xlabel="blockDim.x, along a row", ylabel="blockDim.y")
-        axes.set_title(
-            f"{count} a thread. The best and its ties are boxed", loc="left", size="medium"
-        )
+        each = f"{count} a thread. " * (counts != [1])
+        axes.set_title(f"{each}The best and its ties are boxed", loc="left", size="medium")
         _tidy(axes)
     figure.colorbar(image, ax=list(panels), label="GB/s", format="{x:,g}", aspect=30)
 

@@ -34,11 +34,18 @@ class Sweep(Result):
         tied = (row for row in self.rows if row.interval[0] <= reach)
         return tuple(sorted(tied, key=lambda row: row.seconds))
 
+    @property
+    def _axes(self) -> str:
+        """Says that a block's sides are in CUDA's order, which is the reverse of a shape's."""
+        if any(row.block[2] > 1 for row in self.rows):
+            return " (x, y, z)"
+        return " (x, y)" * any(row.kernel != "1d" for row in self.rows)
+
     def _rows(self) -> list[tuple[str, str]]:
         best, others = self.best, len(self.ties) - 1
         tie = f", tied with {format_count(others, 'other')}" * (others > 0)
         return [
-            ("Best block", f"{best._label}: {format_rate(best.gb_per_s)} GB/s{tie}"),
+            (f"Best block{self._axes}", f"{best._label}: {format_rate(best.gb_per_s)} GB/s{tie}"),
             ("gpuadd's tuned", f"{self.tuned._label}: {format_rate(self.tuned.gb_per_s)} GB/s"),
             ("Method", f"the median of {self.rounds} rounds, by CUDA events, with a cold L2"),
         ]
@@ -56,7 +63,8 @@ class Sweep(Result):
             )
             for row in self.rows
         ]
-        return [("Block", "Median", "95% interval", "GB/s", "Of peak", "Occupancy", ""), *lines]
+        header = "Median", "95% interval", "GB/s", "Of peak", "Occupancy", ""
+        return [(f"Block{self._axes}", *header), *lines]
 
     def _draw(self, plots: Any, figure: Any) -> None:
         plots.draw_sweep(figure, self.rows, self.ties, self.tuned, self.device.peak_bandwidth)
