@@ -37,10 +37,11 @@ def _several(given: Any, default: Iterable[Any], name: str) -> list[Any]:
     return several
 
 
-def _refuse_bare_block(blocks: Any, ndim: int) -> None:
+def read_blocks(blocks: Any, ndim: int) -> list[Any]:
     could_be_one = isinstance(blocks, tuple) and 1 < len(blocks) <= ndim
     if could_be_one and all(type(n) is int for n in blocks) and math.prod(blocks) <= 1024:
         raise ValueError(f"write blocks=[{blocks}] for one block, or {list(blocks)} for sizes")
+    return _several(blocks, BLOCKS_2D if ndim > 1 else BLOCKS_1D, "blocks")
 
 
 def _launch_of(planned: Plan) -> dict[str, Any]:
@@ -85,8 +86,7 @@ def sweep(
     if not tuned.launches or tuned.shape is None:
         raise ValueError(f"an array of shape {tuned.shape} is empty, so there is nothing to time")
     shape, dtype = tuned.shape, np.dtype(tuned.dtype)
-    _refuse_bare_block(blocks, len(shape))
-    blocks = _several(blocks, BLOCKS_2D if len(shape) > 1 else BLOCKS_1D, "blocks")
+    blocks = read_blocks(blocks, len(shape))
     if launch is None:
         counts = _several(per_thread, [1], "per_thread")
         launches = [{"block": block, "per_thread": n} for n in counts for block in blocks]

@@ -41,12 +41,17 @@ SHAPES: dict[int, list[Shape]] = {
 }
 
 # The first shows whether the add is quick enough to try on the second, which is 64 times as large.
-_TIMED_SHAPES: dict[int, list[Shape]] = {
+TIMED_SHAPES: dict[int, list[Shape]] = {
     1: [(2**20,), (2**26,)],
     2: [(1024, 1024), (8192, 8192)],
     3: [(64, 128, 128), (256, 512, 512)],
 }
 _SLOW_SECONDS = 0.003
+
+
+def describe_speed(gb_per_s: float, timed_shape: Iterable[int], share_of_gpuadd: float) -> str:
+    rate, share = format_rate(gb_per_s), format_share(share_of_gpuadd)
+    return f"{rate} GB/s for shape {tuple(timed_shape)}, which is {share} of gpuadd's own speed"
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -88,10 +93,9 @@ class Report(Table):
         return f"check passes: {format_count(self.shapes_passed, 'shape')} of {self.dtype}, {where}"
 
     def _speed(self) -> list[str]:
-        if self.gb_per_s is None or self.share_of_gpuadd is None:
+        if self.gb_per_s is None or self.timed_shape is None or self.share_of_gpuadd is None:
             return []
-        rate, share = format_rate(self.gb_per_s), format_share(self.share_of_gpuadd)
-        return [f"{rate} GB/s for shape {self.timed_shape}, which is {share} of gpuadd's own speed"]
+        return [describe_speed(self.gb_per_s, self.timed_shape, self.share_of_gpuadd)]
 
     def __repr__(self) -> str:
         return "\n".join([self._title(), *self._speed(), *as_text(self.findings)])
@@ -209,7 +213,7 @@ def _grade(
 def _with_speed(
     report: Report, launch: Add, ndim: int, dtype: np.dtype[Any], gpu: GPUInfo, transpose_b: bool
 ) -> Report:
-    for shape in _TIMED_SHAPES[min(ndim, 3)]:
+    for shape in TIMED_SHAPES[min(ndim, 3)]:
         try:
             (timed,), own = time_adds([launch], shape, dtype, gpu, transpose_b)
         except (LaunchError, WrongSumError) as error:

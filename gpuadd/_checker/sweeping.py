@@ -29,6 +29,26 @@ def _describe(timed: Timed, gpu: GPUInfo) -> dict[str, Any]:
     }
 
 
+def checked_adds(
+    launch: Callable[..., object], ndim: int, dtype: np.dtype[Any], blocks: list[Any]
+) -> list[Add]:
+    """An add for each block, once the simulator has passed them all."""
+    if not callable(launch) or hasattr(launch, "ptx"):
+        raise TypeError("launch is a function of (a, b, c, block) that launches the kernel")
+
+    def with_block(block: Any) -> Add:
+        return lambda a, b, c: launch(a, b, c, block)
+
+    # Leading axes of 1 fit the shapes to a sum of more than three axes.
+    ndim = max(ndim, 1)
+    small = [(1,) * (ndim - 3) + x for x in SHAPES[min(ndim, 3)] if math.prod(x) <= _MOST_SIMULATED]
+    for block in with_progress(blocks, "Checking each block in the simulator", logged=True):
+        if not (report := grade(with_block(block), small, dtype, None)):
+            kind = LaunchError if report.findings[0].kind == "launch" else ValueError
+            raise kind(f"with the block {block}, {report}\nMend it, or pass other blocks=.")
+    return list(map(with_block, blocks))
+
+
 def time_blocks(
     launch: Callable[..., object],
     shape: tuple[int, ...],
@@ -37,21 +57,9 @@ def time_blocks(
     blocks: list[Any],
 ) -> tuple[list[dict[str, Any]], list[list[float]]]:
     """Gives each block's description; and each one's times, and last those of gpuadd's own."""
-    if not callable(launch) or hasattr(launch, "ptx"):
-        raise TypeError("launch is a function of (a, b, c, block) that launches the kernel")
-
-    def with_block(block: Any) -> Add:
-        return lambda a, b, c: launch(a, b, c, block)
-
-    # Leading axes of 1 fit the shapes to a sum of more than three axes.
-    ndim = max(len(shape), 1)
-    small = [(1,) * (ndim - 3) + x for x in SHAPES[min(ndim, 3)] if math.prod(x) <= _MOST_SIMULATED]
-    for block in with_progress(blocks, "Checking each block in the simulator", logged=True):
-        if not (report := grade(with_block(block), small, dtype, None)):
-            kind = LaunchError if report.findings[0].kind == "launch" else ValueError
-            raise kind(f"with the block {block}, {report}\nMend it, or pass other blocks=.")
+    adds = checked_adds(launch, len(shape), dtype, blocks)
     try:
-        timed, own = time_adds(list(map(with_block, blocks)), shape, dtype, gpu)
+        timed, own = time_adds(adds, shape, dtype, gpu)
     except WrongSumError as error:
         raise ValueError(f"the block {blocks[error.index]} fails. {error}") from None
     return [_describe(each, gpu) for each in timed], [*(each.samples for each in timed), own]

@@ -1,0 +1,81 @@
+"""What the course's notebooks import, so that they run alike with a GPU and with none.
+
+With none, kernels run in the simulator, and times come from recordings that were made on a GPU.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from gpuadd._checker.arguments import Array
+from gpuadd._checker.grader import Report, check, describe_speed
+from gpuadd._devices import catalogue
+from gpuadd._devices.query import device_query
+from gpuadd.course import _recordings
+from gpuadd.course._calls import RESULTS, Call
+
+__all__ = ["Array", "measure", "start"]
+
+_ON_A_GPU = "run this notebook on a GPU, such as Colab's"
+
+
+def start() -> str:
+    """Say where the notebook runs, and give the `device` to pass on.
+
+    That is "cuda", or with no GPU the catalogue's name for the one that made the recordings.
+    """
+    device = device_query()
+    if device.kind == "cuda":
+        print(f"Running on a real GPU: {device.name}.")
+        return "cuda"
+    name = _recordings.gpu_name()
+    print(f"No GPU here: {device.why_no_gpu or 'GPUADD_DEVICE chooses the CPU'}")
+    print(f"Your kernels run in a simulator. Times are recordings from this GPU: {name}.")
+    return catalogue.find(name) or name
+
+
+def measure(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Call gpuadd's `check`, `sweep`, `trace` or `profile` on the GPU.
+
+    With no GPU, `check` grades in the simulator, and prints the recorded speed. The others give the
+    recording of that very call. If there is none, they print what to do, and give None.
+    """
+    if function is not check and function not in RESULTS:
+        raise TypeError(f"measure takes gpuadd's check, sweep, trace or profile, not {function!r}")
+    call = Call(function, arguments, keywords)
+    if device_query().kind == "cuda":
+        result = call.run("cuda")
+        _recordings.save_if_asked(call, result)
+        return result
+    return _check_with_no_gpu(call) if function is check else _replay(call)
+
+
+def _check_with_no_gpu(call: Call) -> Report:
+    name = _recordings.gpu_name()
+    report: Report = call.run(name)
+    if not report.ok:
+        return report
+    recorded = _recordings.find(call)
+    is_same = recorded and recorded["launches"] == call.launches()
+    if not is_same:
+        print(f"Not timed, as there is no GPU here. To time it, {_ON_A_GPU}.")
+    if recorded:
+        label = "not measured here" if is_same else "for the course's version and not for yours"
+        print(f"Recorded on {name}, {label}:\n{describe_speed(**recorded['speed'])}")
+    return report
+
+
+def _replay(call: Call) -> Any:
+    try:
+        launches = call.launches()
+    except (ValueError, TypeError, OverflowError, MemoryError) as error:
+        print(f"Not timed: {error}\nMend that, or undo your change to see the recording.")
+        return None
+    recorded = _recordings.find(call)
+    if recorded and recorded["launches"] == launches:
+        print(f"Recorded on {_recordings.gpu_name()}, not measured here.")
+        return _recordings.load(call)
+    if launches:
+        print("Your kernel passes in the simulator, with every block.")
+    print(f"Not timed, as there is no GPU here, and {'it' if recorded else call} was not recorded.")
+    print(f"Undo your change to see the recording, or {_ON_A_GPU}.")
+    return None

@@ -1,0 +1,78 @@
+"""Describes a measurement exactly, so that a recording is never shown for a different one."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpuadd import _shapes
+from gpuadd._checker.grader import TIMED_SHAPES, check, read_dtype
+from gpuadd._checker.recording import Deferred, Recording
+from gpuadd._checker.sweeping import checked_adds
+from gpuadd._checker.timing import untouched_operands
+from gpuadd._errors import LaunchError
+from gpuadd._inspect.profiles import Profile, profile
+from gpuadd._inspect.results import Result
+from gpuadd._inspect.sweeps import Sweep
+from gpuadd._inspect.traces import Trace, trace
+from gpuadd._sweep import read_blocks, sweep
+
+RESULTS: dict[Callable[..., Any], type[Result]] = {sweep: Sweep, trace: Trace, profile: Profile}
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        strides = "" if value.flags.c_contiguous else f" with strides {value.strides}"
+        return f"{value.dtype}{list(value.shape)}{strides}"
+    return getattr(value, "__name__", None) or repr(value)
+
+
+def _describe(launch: Deferred) -> object:
+    """Comments and spaces are left out, as they do not change what a kernel does."""
+    function, configuration, arguments = launch
+    code = "".join(function.source.code.split())
+    return code, function.source.options, function.name, str(configuration), arguments.values
+
+
+class Call:
+    def __init__(
+        self, function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> None:
+        if "device" in keywords:
+            raise TypeError("measure chooses the device, so leave device= out")
+        self.function = function
+        self._bound = inspect.signature(function).bind(*arguments, **keywords)
+
+    def __str__(self) -> str:
+        """As in "trace(shape=12, block=4)"."""
+        given = (f"{name}={_spell(value)}" for name, value in self._bound.arguments.items())
+        return f"{self.function.__name__}({', '.join(given)})"
+
+    def run(self, device: str) -> Any:
+        return self.function(*self._bound.args, **self._bound.kwargs, device=device)
+
+    def launches(self) -> str | None:
+        """A hash of the user's kernels, and of the launches that a GPU would time."""
+        given = self._bound.arguments
+        if given.get("launch") is None:
+            return None
+        dtype = read_dtype(given.get("dtype", "float32"))
+        if self.function is check:
+            shape, adds = TIMED_SHAPES[min(given.get("ndim", 1), 3)][-1], [given["launch"]]
+        else:
+            shape = _shapes.model(given["shape"]).shape
+            blocks = read_blocks(given.get("blocks"), len(shape))
+            adds = checked_adds(given["launch"], len(shape), dtype, blocks)
+        recording = Recording(None, defers=True)
+        try:
+            for add in adds:
+                recording.call(
+                    add, *untouched_operands(shape, dtype, given.get("transpose_b", False))
+                )
+        except LaunchError:
+            return "refused"
+        return hashlib.sha256(repr(list(map(_describe, recording.deferred))).encode()).hexdigest()[
+            :16
+        ]
