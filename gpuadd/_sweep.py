@@ -25,6 +25,7 @@ from gpuadd._inspect.sweep_rows import make_row
 from gpuadd._inspect.sweeps import Sweep
 from gpuadd._progress import with_progress
 from gpuadd._shapes import Shape
+from gpuadd._tracebacks import hides_own_frames
 
 BLOCKS_1D = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 BLOCKS_2D = tuple((2**x, 2**y) for y in range(9) for x in range(9) if 6 <= x + y <= 10)
@@ -63,6 +64,7 @@ def _time_own(
     return list(map(_launch_of, plans)), time_in_turns(calls, cold_timer(gpu), shows_progress=True)
 
 
+@hides_own_frames
 def sweep(
     shape: Shape,
     *,

@@ -194,6 +194,22 @@ def test_wrong_arguments(keywords, error, words):
         gpuadd.check(launching(guarded_add()), **keywords)
 
 
+@pytest.mark.parametrize(
+    ("launch", "error"),
+    [
+        (lambda a, b, c: guarded_add()[a.size / 256, 256](a, b, c, a.size), TypeError),
+        (lambda a, b, c: guarded_add()[1, 256](a, b, a.size), TypeError),
+        (lambda a, b, c: guarded_add()(1, 256), TypeError),
+        (lambda a, b, c: guarded_add()[1, 256](a, b, c, 2**40), OverflowError),
+        (lambda a, b, c: misspelt[1, 256](a, b, c, 1), NameError),  # noqa: F821
+    ],
+)
+def test_a_mistakes_traceback_holds_only_the_users_code(launch, error):
+    with pytest.raises(error) as caught:
+        gpuadd.check(launch)
+    assert [str(entry.path) for entry in caught.traceback] == [__file__, __file__]
+
+
 def test_a_kernel_in_place_of_a_function():
     with pytest.raises(TypeError, match="lambda a, b, c"):
         gpuadd.check(guarded_add())

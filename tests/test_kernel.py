@@ -127,6 +127,10 @@ class TestCompiling:
         with pytest.raises(FileNotFoundError):
             Kernel(Path("absent.cu"))
 
+    def test_a_function_that_is_not_marked(self):
+        with pytest.raises(CompileError, match="Mark a kernel __global__"):
+            Kernel("void add(float *c) { c[0] = 1; }")
+
     def test_ptx_and_registers(self):
         assert "ld.global.f32" in guarded_add().ptx
         light, heavy = guarded_add(), CASES["tiled matrix product"].compile()

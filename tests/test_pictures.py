@@ -51,7 +51,7 @@ def test_rows_and_columns_are_told_from_x_and_y():
     assert said[0].startswith("Plan for 20 rows of 50 float32")
     assert "The grid: 4 \N{MULTIPLICATION SIGN} 3 blocks (x by y)" in said
     assert "Element 167 (row 3, column 17)" in said
-    assert "is added by thread (x = 1, y = 3) of block (x = 1, y = 0)" in said
+    assert "It is added by thread (x = 1, y = 3) of block (x = 1, y = 0)." in said
 
 
 @pytest.mark.parametrize(

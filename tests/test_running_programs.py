@@ -274,7 +274,8 @@ def test_the_magic(capsys):
     assert (shell.user_ns["c"][0], shell.user_ns["second"].name) == (5, "second")
     assert '"third<float>"' in capsys.readouterr().out
 
-    shell.run_cell("%%cuda\n__global__ void broken() { x; }")
+    shell.run_cell("%%cuda\n__global__ void first() { x; }")
+    assert ("first" in shell.user_ns, "second" in shell.user_ns) == (False, True)
     shown = capsys.readouterr().out
     assert '(2): error: identifier "x" is undefined' in shown
     assert "Traceback" not in shown

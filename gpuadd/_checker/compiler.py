@@ -16,6 +16,7 @@ from gpuadd._errors import CompileError
 SIMULATED_ARCH = "compute_75"
 
 _FILE = "gpuadd_source.cu"  # what NVRTC is told, so that no real name can confuse its log
+_UNMARKED = "\nMark a kernel __global__, and a function that it calls __device__."
 _NO_EXTRA = "Kernel needs NVIDIA's compiler, from the extra: pip install 'gpuadd[kernels]'"
 
 
@@ -157,7 +158,8 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
         log = _get_text(program, "ProgramLog")
         if status:
             shown = source.path.name if source.path else "kernel.cu"
-            raise CompileError(log.replace(_FILE, shown).strip() or status.name)
+            hint = _UNMARKED * ("without execution space annotations" in log)
+            raise CompileError(log.replace(_FILE, shown).strip() + hint or status.name)
         mangled = [_call("nvrtcGetLoweredName", program, x.encode()).decode() for x in expressions]
         return Compiled(_get_text(program, "PTX"), _get(program, "CUBIN"), log, mangled)
     finally:

@@ -22,6 +22,7 @@ from gpuadd._inspect.canvas import Diagram
 from gpuadd._inspect.measuring import bytes_of, poison_for
 from gpuadd._interop.dtypes import bfloat16
 from gpuadd._tables import Table, format_count, format_rate, format_share
+from gpuadd._tracebacks import hides_own_frames
 
 Shape = tuple[int, ...]
 
@@ -291,6 +292,7 @@ def grade(
     )
 
 
+@hides_own_frames
 def check(
     launch: Add,
     *,

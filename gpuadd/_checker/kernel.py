@@ -24,6 +24,7 @@ from gpuadd._devices import catalogue
 from gpuadd._devices.query import GPUInfo, device_query, devices
 from gpuadd._errors import CompileError
 from gpuadd._inspect.occupancy import Occupancy, occupancy
+from gpuadd._tracebacks import hides_own_frames
 
 
 def find_gpu(device: str | int | None) -> GPUInfo | None:
@@ -96,6 +97,7 @@ class Kernel:
         """
         return self._function.cubin(_gpu_to_count_for(device, "registers are")).registers
 
+    @hides_own_frames
     def occupancy(
         self, block: int | tuple[int, ...], device: str | int | None = None, shared_bytes: int = 0
     ) -> Occupancy:
@@ -120,9 +122,11 @@ class Kernel:
         parameters = ", ".join(parameter.declaration for parameter in self._function.parameters)
         return f"<Kernel {self.name}({parameters})>"
 
+    @hides_own_frames
     def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
         raise TypeError(f"a launch needs its grid and block, as in {self.name}[4, 256](...)")
 
+    @hides_own_frames
     def __getitem__(self, configuration: tuple[Any, ...]) -> Callable[..., Run]:
         return partial(self._launch, read_configuration(configuration))
 
@@ -133,6 +137,7 @@ class Kernel:
             needs = needs._replace(registers=self._function.cubin(gpu).registers)
             require_launchable(self.name, configuration, needs, gpu)
 
+    @hides_own_frames
     def _launch(
         self,
         configuration: Configuration,

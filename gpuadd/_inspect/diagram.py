@@ -214,10 +214,13 @@ def draw_launch(title: str, geometry: Geometry, index: Sequence[int], has_formul
     drawing.grid()
     drawing.block(work)
     drawing.warp(work)
-    drawing.line(f"Element {flat:,}{spell_index(index) * (len(index) <= 5)}", "heading")
-    drawing.line(
-        f"is added by thread {_spell(place.thread, rank)} of block {_spell(place.block, rank)}"
-    )
+    element = f"Element {flat:,}{spell_index(index) * (len(index) <= 5)}"
+    adder = f"thread {_spell(place.thread, rank)} of block {_spell(place.block, rank)}"
+    if len(index) < 2:
+        drawing.line(f"{element} is added by {adder}", "heading")
+    else:
+        drawing.line(element, "heading")
+        drawing.line(f"It is added by {adder}.")
     if has_formula:
         drawing.arithmetic(flat)
     return drawing.finish(title)

@@ -1,6 +1,7 @@
 """%%cuda, for notebooks: a cell is a whole program, or defines a Kernel for each of its kernels."""
 
 import argparse
+import re
 import shlex
 from typing import Any
 
@@ -24,7 +25,15 @@ def _read_line(line: str) -> tuple[dict[str, Any], list[str]]:
     return vars(keywords), options
 
 
+def _forget_kernels(source: Source, namespace: dict[str, Any]) -> None:
+    """Or after a cell fails to compile, `check` would grade its earlier version."""
+    for name in re.findall(r"\bvoid\s+(\w+)", source.code):
+        if isinstance(namespace.get(name), Kernel):
+            del namespace[name]
+
+
 def _define_kernels(source: Source, namespace: dict[str, Any]) -> None:
+    _forget_kernels(source, namespace)
     names = kernel_names(compile_source(source, SIMULATED_ARCH, None))
     variables = [name.split("<")[0].split("::")[-1] for name in names]
     templates = source.templates

@@ -10,6 +10,7 @@ from gpuadd._checker.arguments import Array
 from gpuadd._checker.grader import Report, check, describe_speed
 from gpuadd._devices import catalogue
 from gpuadd._devices.query import device_query
+from gpuadd._tracebacks import hides_own_frames
 from gpuadd.course import _recordings
 from gpuadd.course._calls import RESULTS, Call
 
@@ -28,11 +29,14 @@ def start() -> str:
         print(f"Running on a real GPU: {device.name}.")
         return "cuda"
     name = _recordings.gpu_name()
-    print(f"No GPU here: {device.why_no_gpu or 'GPUADD_DEVICE chooses the CPU'}")
-    print(f"Your kernels run in a simulator. Times are recordings from this GPU: {name}.")
+    # The rest of the reason says how to get a GPU, which the course does not need.
+    cause = (device.why_no_gpu or "GPUADD_DEVICE chooses the CPU").split(". ")[0]
+    print(f"No GPU here: {cause}.")
+    print(f"Your kernels run in a simulator, and times were recorded on {name}.")
     return catalogue.find(name) or name
 
 
+@hides_own_frames
 def measure(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     """Call gpuadd's `check`, `sweep`, `trace` or `profile` on the GPU.
 
