@@ -1,5 +1,6 @@
 """Keeps gpuadd's own frames out of the traceback of a user's mistake, which they would bury."""
 
+import sys
 from collections.abc import Callable
 from functools import wraps
 from types import TracebackType
@@ -25,8 +26,9 @@ def hides_own_frames(function: Callable[P, T]) -> Callable[P, T]:
     def call(*arguments: P.args, **keywords: P.kwargs) -> T:
         try:
             return function(*arguments, **keywords)
-        except (TypeError, ValueError, OverflowError, NameError) as error:
-            error.__traceback__ = _users_frames(error.__traceback__)
+        except (TypeError, ValueError, OverflowError, IndexError, NameError) as error:
+            if not sys.flags.dev_mode:
+                error.__traceback__ = _users_frames(error.__traceback__)
             raise
 
     return call

@@ -169,6 +169,8 @@ def test_strict_makes_errors_of_the_advice_on_the_largest_shape():
     assert verdict(report) == ((263, 257), {"uncoalesced"})
     assert repr(report).startswith("check fails for shape (263, 257): uncoalesced on line 4")
     assert gpuadd.check(add_transposed("i"), ndim=2, strict=True).ok
+    warned = gpuadd.check(each("int unused; c[i] = a[i] + b[i];"), strict=True)
+    assert (warned.ok, [x.kind for x in warned.findings]) == (True, ["compiler"])
 
 
 def test_to_dict():

@@ -1,5 +1,6 @@
 """gpuadd.course with no GPU: a recording is shown only for the very call that made it."""
 
+import numpy as np
 import pytest
 from learner import INDEX, guarded_add, kernel, needs_nvrtc
 from support import not_on_standin
@@ -75,6 +76,7 @@ def test_a_changed_number_is_told_what_to_do(size, block, capsys):
         (ADD.replace("i < n", "n > i"), 2**26, {}, NEXT_STEP),
         (ADD.replace("i < n", "i <= n"), 2**26, {}, "past the end of c"),
         (ADD, 2**26, {"blocks": [2048]}, "the limit is 1,024"),
+        (ADD, 2**26, {"blocks": [0]}, "undo your change"),
         (ADD, -1, {}, "negative"),
         (ADD, 1e6, {}, "must be an int"),
         (ADD, 2**31, {}, "undo your change"),
@@ -84,6 +86,23 @@ def test_a_changed_number_is_told_what_to_do(size, block, capsys):
 def test_a_changed_sweep_is_simulated_and_not_timed(body, size, more, words, capsys):
     assert course.measure(gpuadd.sweep, size, launch=sweeping(kernel(body)), **more) is None
     assert words in " ".join(capsys.readouterr().out.split())
+
+
+def test_arrays_that_overlap_were_not_recorded(capsys):
+    a, b, c = np.zeros((3, 1024), np.float32)
+    assert course.measure(gpuadd.profile, a, b, out=c).shape == (1024,)
+    assert course.measure(gpuadd.profile, a, b, out=a) is None
+    assert NEXT_STEP in capsys.readouterr().out
+
+
+def test_a_launch_that_is_refused_only_at_the_timed_size(capsys):
+    def launch_plain(a, b, c):
+        guarded_add()[(1, 1) if a.size < 10**6 else (1, a.size), 1](a, b, c, 0)
+        checking(guarded_add())(a, b, c)
+
+    course.measure(gpuadd.check, launch_plain)
+    said = capsys.readouterr().out
+    assert ("gridDim.y is 67,108,864" in said, "GB/s" in said) == (True, False)
 
 
 def test_wrong_arguments():

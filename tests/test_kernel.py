@@ -131,6 +131,13 @@ class TestCompiling:
         with pytest.raises(CompileError, match="Mark a kernel __global__"):
             Kernel("void add(float *c) { c[0] = 1; }")
 
+    def test_a_thread_that_is_not_there(self):
+        run = guarded_add()[3, 4](*operands(), 12)
+        with pytest.raises(IndexError, match=r"no thread 2 of block 3\..* is thread 3 of block 2"):
+            run.thread(3, 2)
+        with pytest.raises(IndexError, match=r"no thread \(0, 1\) of block \(0, 0\)"):
+            run.thread(0, (0, 1))
+
     def test_ptx_and_registers(self):
         assert "ld.global.f32" in guarded_add().ptx
         light, heavy = guarded_add(), CASES["tiled matrix product"].compile()

@@ -64,7 +64,11 @@ class Configuration(NamedTuple):
 
     def number(self, block: Dims, thread: Dims) -> int:
         if not all(0 <= i < n for i, n in zip(block + thread, self.grid + self.block, strict=True)):
-            raise IndexError(f"{self} has no thread {thread} of block {block}")
+            rank = 3 if block[2] or thread[2] else max(self.rank, 1 + bool(block[1] or thread[1]))
+            raise IndexError(
+                f"{self} has no thread {_spell(thread, rank)} of block {_spell(block, rank)}. "
+                f"They count from 0, so the last is {self.name(self.threads - 1)}"
+            )
         return ravel(block[::-1] + thread[::-1], self.grid[::-1] + self.block[::-1])
 
     def name(self, thread: int) -> str:

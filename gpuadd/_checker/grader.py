@@ -48,6 +48,7 @@ TIMED_SHAPES: dict[int, list[Shape]] = {
     3: [(64, 128, 128), (256, 512, 512)],
 }
 _SLOW_SECONDS = 0.003
+_WASTEFUL = "uncoalesced", "bank-conflict"  # the advice that `strict` makes errors of
 
 
 def describe_speed(gb_per_s: float, timed_shape: Iterable[int], share_of_gpuadd: float) -> str:
@@ -167,7 +168,8 @@ def _unwritten(missed: Array, c: Array, runs: list[Run]) -> Finding:
     if not runs:
         message += " The function launched no Kernel."
     elif threads == first == c.size - count:
-        message += f" The grid has only {format_count(threads, 'thread')}: round its size up."
+        message += f" The grid has only {format_count(threads, 'thread')}: round its size up,"
+        message += " or if it is fixed, use a grid-stride loop."
     return _about("unwritten", "c", missed, message)
 
 
@@ -208,7 +210,7 @@ def _grade(
     for name, now, before in zip("ab", (a, b), given, strict=True):
         if (changed := _differs(now, before)).any():
             findings.append(_changed(changed, name, now.shape))
-    return sorted(findings, key=lambda finding: not finding.error), drawn
+    return findings, drawn
 
 
 def _with_speed(
@@ -277,14 +279,16 @@ def grade(
         findings, drawn = _grade(launch, shape, dtype, gpu, transpose_b)
         # A small or narrow array wastes bytes with any kernel, so only the largest is held to it.
         if strict and passed == len(shapes) - 1:
-            findings = [dataclasses.replace(finding, error=True) for finding in findings]
+            findings = [
+                dataclasses.replace(x, error=x.error or x.kind in _WASTEFUL) for x in findings
+            ]
         if any(finding.error for finding in findings):
             break
         passed += 1
     return Report(
         ok=passed == len(shapes),
         shape=None if passed == len(shapes) else shape,
-        findings=tuple(findings),
+        findings=tuple(sorted(findings, key=lambda finding: not finding.error)),
         dtype=dtype.name,
         shapes_passed=passed,
         device=gpu.name if gpu and gpu.present else None,
@@ -309,7 +313,8 @@ def check(
     shapes of `ndim` axes that expose the usual mistakes. A launch with no device takes this one.
     With device="cuda", an add that passes is also timed on a large array, beside gpuadd's own.
 
-    With `transpose_b`, the sum is a + b.T. With `strict`, advice on the largest shape is an error.
+    With `transpose_b`, the sum is a + b.T. With `strict`, an add fails if it is uncoalesced or has
+    a bank conflict on the largest shape.
     """
     gpu, kind, listed = find_gpu(device), read_dtype(dtype), _read_shapes(shapes, ndim)
     if transpose_b and any(len(shape) != 2 for shape in listed):

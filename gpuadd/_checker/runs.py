@@ -23,6 +23,7 @@ from gpuadd._checker.stories import Story, tell
 from gpuadd._inspect.canvas import Diagram
 from gpuadd._inspect.geometry import Dims
 from gpuadd._tables import Table, format_seconds
+from gpuadd._tracebacks import hides_own_frames
 
 _MOST_LINES = 40  # of the output, when a run is shown
 
@@ -77,6 +78,7 @@ class Run(Table):
     _name: str
     _simulation: Simulation | None = None
 
+    @hides_own_frames
     def writes(self, array: Array | str | int) -> Array:
         """For each element of an argument, how many threads wrote it.
 
@@ -84,12 +86,14 @@ class Run(Table):
         """
         return np.asarray(self._simulated().writer_counts(self._find(array)))
 
+    @hides_own_frames
     def thread(self, block: int | tuple[int, ...], thread: int | tuple[int, ...]) -> Story:
         """That thread's loads and stores, each with its `line`, `array`, `index` and `value`."""
         simulation = self._simulated()
         indexes = read_dims(block, "the block", 0), read_dims(thread, "the thread", 0)
         return tell(simulation, simulation.configuration.number(*indexes))
 
+    @hides_own_frames
     def draw(
         self,
         array: Array | str | int | None = None,

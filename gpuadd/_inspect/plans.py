@@ -20,6 +20,7 @@ from gpuadd._inspect.tile_geometry import TileAxis, TileGeometry
 from gpuadd._interop import dtypes
 from gpuadd._shapes import Shape
 from gpuadd._tables import Table, format_count, format_share
+from gpuadd._tracebacks import hides_own_frames
 
 Block = int | tuple[int, ...]
 
@@ -94,6 +95,7 @@ class Plan(Table):
             state["_geometry"] = earlier_geometry.migrate(state["_geometry"])
         vars(self).update(state)
 
+    @hides_own_frames
     def locate(self, index: Shape) -> Location:
         """Find the thread that adds an element, given its flat index or an index for each axis."""
         geometry, shape = self._launched(), self.shape or ()
@@ -110,6 +112,7 @@ class Plan(Table):
             flat=flat, index=index, launch=launch, block=block, thread=thread, warp=warp, lane=lane
         )
 
+    @hides_own_frames
     def draw(self, index: Shape | None = None) -> Diagram:
         """Draw the first launch, down to the thread of one element: by default, its last."""
         geometry = self._launched()
@@ -273,6 +276,7 @@ def _interpret(
     )
 
 
+@hides_own_frames
 def plan(
     shape: Shape,
     *,

@@ -10,6 +10,7 @@ from gpuadd._checker.arguments import Array
 from gpuadd._checker.grader import Report, check, describe_speed
 from gpuadd._devices import catalogue
 from gpuadd._devices.query import device_query
+from gpuadd._errors import LaunchError
 from gpuadd._tracebacks import hides_own_frames
 from gpuadd.course import _recordings
 from gpuadd.course._calls import RESULTS, Call
@@ -59,7 +60,11 @@ def _check_with_no_gpu(call: Call) -> Report:
     if not report.ok:
         return report
     recorded = _recordings.find(call)
-    is_same = recorded and recorded["launches"] == call.launches()
+    try:
+        is_same = recorded and recorded["launches"] == call.launches()
+    except LaunchError as error:
+        print(f"A GPU would fail this on the large array that it times. {error}")
+        return report
     if not is_same:
         print(f"Not timed, as there is no GPU here. To time it, {_ON_A_GPU}.")
     if recorded:
@@ -71,15 +76,15 @@ def _check_with_no_gpu(call: Call) -> Report:
 def _replay(call: Call) -> Any:
     try:
         launches = call.launches()
-    except (ValueError, TypeError, OverflowError, MemoryError) as error:
-        print(f"Not timed: {error}\nMend that, or undo your change to see the recording.")
+    except (ValueError, TypeError, ArithmeticError, MemoryError) as error:
+        print(f"Not timed: {error}\nTo see the recording, undo your change.")
         return None
     recorded = _recordings.find(call)
     if recorded and recorded["launches"] == launches:
         print(f"Recorded on {_recordings.gpu_name()}, not measured here.")
         return _recordings.load(call)
     if launches:
-        print("Your kernel passes in the simulator, with every block.")
+        print("Your kernel passes on small arrays in the simulator, with every block.")
     print(f"Not timed, as there is no GPU here, and {'it' if recorded else call} was not recorded.")
     print(f"Undo your change to see the recording, or {_ON_A_GPU}.")
     return None

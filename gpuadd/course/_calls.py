@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,6 @@ from gpuadd._checker.grader import TIMED_SHAPES, check, read_dtype
 from gpuadd._checker.recording import Deferred, Recording
 from gpuadd._checker.sweeping import checked_adds
 from gpuadd._checker.timing import untouched_operands
-from gpuadd._errors import LaunchError
 from gpuadd._inspect.profiles import Profile, profile
 from gpuadd._inspect.results import Result
 from gpuadd._inspect.sweeps import Sweep
@@ -48,7 +48,11 @@ class Call:
     def __str__(self) -> str:
         """As in "trace(shape=12, block=4)"."""
         given = (f"{name}={_spell(value)}" for name, value in self._bound.arguments.items())
-        return f"{self.function.__name__}({', '.join(given)})"
+        arrays = [x for x in self._bound.arguments.values() if isinstance(x, np.ndarray)]
+        overlaps = any(np.may_share_memory(*pair) for pair in itertools.combinations(arrays, 2))
+        return (
+            f"{self.function.__name__}({', '.join(given)})" + " of arrays that overlap" * overlaps
+        )
 
     def run(self, device: str) -> Any:
         return self.function(*self._bound.args, **self._bound.kwargs, device=device)
@@ -66,13 +70,7 @@ class Call:
             blocks = read_blocks(given.get("blocks"), len(shape))
             adds = checked_adds(given["launch"], len(shape), dtype, blocks)
         recording = Recording(None, defers=True)
-        try:
-            for add in adds:
-                recording.call(
-                    add, *untouched_operands(shape, dtype, given.get("transpose_b", False))
-                )
-        except LaunchError:
-            return "refused"
-        return hashlib.sha256(repr(list(map(_describe, recording.deferred))).encode()).hexdigest()[
-            :16
-        ]
+        for add in adds:
+            recording.call(add, *untouched_operands(shape, dtype, given.get("transpose_b", False)))
+        described = repr(list(map(_describe, recording.deferred)))
+        return hashlib.sha256(described.encode()).hexdigest()[:16]
