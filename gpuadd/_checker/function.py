@@ -12,10 +12,11 @@ from gpuadd._checker.compiler import (
     compile_source,
     count_registers,
 )
-from gpuadd._checker.configuration import Needs
+from gpuadd._checker.configuration import Configuration, Needs
 from gpuadd._checker.parameters import demangle, read_parameters, split_signature
 from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import CompileError
+from gpuadd._inspect.occupancy import Occupancy, occupancy
 
 
 class Variable(NamedTuple):
@@ -110,3 +111,7 @@ class Function:
             )
             self._cubins[arch] = cubin
         return self._cubins[arch]
+
+    def occupancy(self, configuration: Configuration, gpu: GPUInfo) -> Occupancy | None:
+        shared_bytes = self.needs.shared_bytes + configuration.shared_bytes
+        return occupancy(gpu, configuration.block_threads, self.cubin(gpu).registers, shared_bytes)

@@ -23,7 +23,7 @@ from gpuadd._checker.simulation import Simulation
 from gpuadd._devices import catalogue
 from gpuadd._devices.query import GPUInfo, device_query, devices
 from gpuadd._errors import CompileError
-from gpuadd._inspect.occupancy import Occupancy, occupancy
+from gpuadd._inspect.occupancy import Occupancy
 from gpuadd._tracebacks import hides_own_frames
 
 
@@ -109,12 +109,7 @@ class Kernel:
         gpu = _gpu_to_count_for(device, "occupancy is")
         configuration = read_configuration((1, block, shared_bytes))
         self._require_launchable(configuration, gpu)
-        held = occupancy(
-            gpu,
-            configuration.block_threads,
-            self._function.cubin(gpu).registers,
-            self._function.needs.shared_bytes + configuration.shared_bytes,
-        )
+        held = self._function.occupancy(configuration, gpu)
         assert held  # every GPU, present or in the catalogue, gives these limits
         return held
 

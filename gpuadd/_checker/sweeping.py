@@ -10,7 +10,6 @@ from gpuadd._checker.grader import SHAPES, grade
 from gpuadd._checker.timing import Add, Timed, WrongSumError, time_adds
 from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import LaunchError
-from gpuadd._inspect.occupancy import occupancy
 from gpuadd._progress import with_progress
 
 _MOST_SIMULATED = 20_000  # elements, since there are many blocks to check
@@ -18,8 +17,8 @@ _MOST_SIMULATED = 20_000  # elements, since there are many blocks to check
 
 def _describe(timed: Timed, gpu: GPUInfo) -> dict[str, Any]:
     """A SweepRow's fields, from the first launch."""
-    cubin, configuration, _ = timed.launches[0]
-    held = occupancy(gpu, configuration.block_threads, cubin.registers, timed.shared_bytes)
+    function, configuration, _ = timed.first_launch
+    held = function.occupancy(configuration, gpu)
     return {
         "kernel": f"{configuration.rank}d",
         "block": configuration.block,

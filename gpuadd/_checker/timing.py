@@ -29,8 +29,7 @@ class WrongSumError(ValueError):
 
 
 class Timed(NamedTuple):
-    launches: list[on_gpu.Launch]
-    shared_bytes: int  # of a block of the first launch
+    first_launch: Deferred
     samples: list[float]
 
 
@@ -82,5 +81,4 @@ def time_adds(
     if isinstance(samples, int):
         raise WrongSumError(samples, shape)
     firsts = [recording.deferred[0] for recording in recordings]
-    shared = [x.function.needs.shared_bytes + x.configuration.shared_bytes for x in firsts]
-    return list(map(Timed, launches, shared, samples)), samples[-1]
+    return list(map(Timed, firsts, samples)), samples[-1]
