@@ -28,8 +28,8 @@ def read_dims(value: Any, what: str, missing: int) -> Dims:
     raise TypeError(f"{what} is an int or (x, y, z), not {value!r:.80}{divide}")
 
 
-def _rank(dims: Dims) -> int:
-    return 3 if dims[2] != 1 else 2 if dims[1] != 1 else 1
+def _rank(dims: Dims, missing: int = 1) -> int:
+    return 3 if dims[2] != missing else 2 if dims[1] != missing else 1
 
 
 def _spell(dims: Dims, rank: int) -> str:
@@ -64,7 +64,7 @@ class Configuration(NamedTuple):
 
     def number(self, block: Dims, thread: Dims) -> int:
         if not all(0 <= i < n for i, n in zip(block + thread, self.grid + self.block, strict=True)):
-            rank = 3 if block[2] or thread[2] else max(self.rank, 1 + bool(block[1] or thread[1]))
+            rank = max(self.rank, _rank(block, missing=0), _rank(thread, missing=0))
             raise IndexError(
                 f"{self} has no thread {_spell(thread, rank)} of block {_spell(block, rank)}. "
                 f"They count from 0, so the last is {self.name(self.threads - 1)}"

@@ -187,10 +187,11 @@ def draw_writes(simulation: Simulation, index: int, by: str) -> Diagram:
         raise ValueError(f'by is "writes", "block" or "warp", not {by!r}')
     picture = _Picture(simulation, index, by)
     shape = picture.counts.shape
-    size = " \N{MULTIPLICATION SIGN} ".join(f"{n:,}" for n in shape) + " elements"
-    if len(shape) == 2:
+    if len(shape) > 2:
+        size = " \N{MULTIPLICATION SIGN} ".join(f"{n:,}" for n in shape) + " elements"
+    elif len(shape) == 2:
         size = f"{format_count(shape[0], 'row')} of {format_count(shape[1], 'column')}"
-    elif len(shape) < 2:
+    else:
         size = format_count(picture.counts.size, "element")
     coloured = f", by the {by} that wrote each last" * (by != "writes")
     title = f"{picture.name} after {simulation.title}: {size}{coloured}"

@@ -82,7 +82,7 @@ def _replay(call: Call) -> Any:
     recorded = _recordings.find(call)
     if recorded and recorded["launches"] == launches:
         print(f"Recorded on {_recordings.gpu_name()}, not measured here.")
-        return _recordings.load(call)
+        return _recordings.load(call, recorded)
     if launches:
         print("Your kernel passes on small arrays in the simulator, with every block.")
     print(f"Not timed, as there is no GPU here, and {'it' if recorded else call} was not recorded.")

@@ -70,7 +70,8 @@ class Call:
             blocks = read_blocks(given.get("blocks"), len(shape))
             adds = checked_adds(given["launch"], len(shape), dtype, blocks)
         recording = Recording(None, defers=True)
+        operands = untouched_operands(shape, dtype, given.get("transpose_b", False))
         for add in adds:
-            recording.call(add, *untouched_operands(shape, dtype, given.get("transpose_b", False)))
+            recording.call(add, *operands)
         described = repr(list(map(_describe, recording.deferred)))
         return hashlib.sha256(described.encode()).hexdigest()[:16]

@@ -28,8 +28,8 @@ def find(call: Call) -> dict[str, Any] | None:
     return entry
 
 
-def load(call: Call) -> Result:
-    return RESULTS[call.function].load(FOLDER / _read_index(FOLDER)["calls"][str(call)]["file"])
+def load(call: Call, entry: dict[str, Any]) -> Result:
+    return RESULTS[call.function].load(FOLDER / entry["file"])
 
 
 def save_if_asked(call: Call, result: Report | Result) -> None:
