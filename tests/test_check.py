@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from learner import INDEX, XY, add_transposed, guarded_add, kernel, needs_nvrtc
+from learner import INDEX, XY, add_transposed, guarded_add, kernel, launching_2d, needs_nvrtc
 from learner.right import BFLOAT, HALF
 
 import gpuadd
@@ -22,10 +22,7 @@ def each(statement, **keywords):
 
 def in_two_dimensions(index, guard="x < columns && y < rows"):
     body = f"{XY} int i = {index}; if ({guard}) c[i] = a[i] + b[i];"
-    add = kernel(body, more="int rows, int columns")
-    return lambda a, b, c: add[(-(-a.shape[1] // 16), -(-a.shape[0] // 16)), (16, 16)](
-        a, b, c, *a.shape
-    )
+    return launching_2d(body, (16, 16))
 
 
 def verdict(report):

@@ -23,6 +23,11 @@ def operands(size=1000):
     return [random_values(size, "f4", 1), random_values(size, "f4", 2), np.zeros(size, "f4")]
 
 
+def with_many_registers():
+    loop = "\n#pragma unroll\nfor (int k = 0; k < 100; k++)"
+    return kernel(f"float v[100]; {loop} v[k] = a[k]; __syncthreads(); {loop} c[k] *= v[k];")
+
+
 class TestCompiling:
     def test_the_c_headers_names(self):
         headers = "".join(
@@ -149,8 +154,7 @@ class TestCompiling:
         assert add.occupancy(32, "RTX 3090 Ti") == (16, 1 / 3, "blocks per SM")
         assert add.occupancy((32, 32), "RTX 3090 Ti") == (1, 2 / 3, "threads per SM")
         assert add.occupancy(256, "T4", shared_bytes=2**15) == (2, 0.5, "shared memory")
-        loop = "\n#pragma unroll\nfor (int k = 0; k < 100; k++)"
-        greedy = kernel(f"float v[100]; {loop} v[k] = a[k]; __syncthreads(); {loop} c[k] *= v[k];")
+        greedy = with_many_registers()
         assert greedy.occupancy(256, "H100").limiter == "registers"
         with pytest.raises(LaunchError, match="registers"):
             greedy.occupancy(1024, "H100")
@@ -329,8 +333,7 @@ class TestLaunches:
             kernel("volatile float v[1 << 20]; v[n] = 1;")[1, 1](*operands(), 0)
 
     def test_a_catalogue_gpus_registers(self):
-        loop = "\n#pragma unroll\nfor (int k = 0; k < 100; k++)"
-        greedy = kernel(f"float v[100]; {loop} v[k] = a[k]; __syncthreads(); {loop} c[k] *= v[k];")
+        greedy = with_many_registers()
         with pytest.raises(LaunchError, match="registers"):
             greedy[1, 1024](*operands(), 0, device="T4")
         run = greedy[1, 1](*operands(), 0, device="T4")

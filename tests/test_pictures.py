@@ -78,7 +78,7 @@ def test_the_special_kernels_are_drawn_too(gpu):
     a = on_gpu(np.ones((67, 67), "f"))
     for b in (a.T, a[:, ::-1]):
         diagram = gpuadd.explain(a, b).draw((3, 5))
-        assert "Element 206 (row 3, column 5)" in texts(diagram)
+        assert "Element 206 (row 3, column 5) It is added by" in " ".join(texts(diagram))
 
 
 def test_names_are_escaped():

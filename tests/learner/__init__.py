@@ -24,15 +24,22 @@ def kernel(body, before="", kind="float", more="int n", options=()):
     )
 
 
+def launching_2d(body, block):
+    add = kernel(body, more="int rows, int columns")
+
+    def launch(a, b, c):
+        rows, columns = a.shape
+        add[(-(-columns // block[0]), -(-rows // block[1])), block](a, b, c, rows, columns)
+
+    return launch
+
+
 def add_transposed(b_index="x * rows + y"):
     """A launch for a + b.T, whose reads of b are not coalesced."""
     body = (
         f"{XY} int i = y * columns + x;\nif (x < columns && y < rows) c[i] = a[i] + b[{b_index}];"
     )
-    add = kernel(body, more="int rows, int columns")
-    return lambda a, b, c: add[(-(-a.shape[1] // 32), -(-a.shape[0] // 8)), (32, 8)](
-        a, b, c, *a.shape
-    )
+    return launching_2d(body, (32, 8))
 
 
 def guarded_add():
