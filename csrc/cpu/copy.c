@@ -143,8 +143,8 @@ static bool needs_strips(const ga_problem *copy, int row_axis, bool converts)
 {
     const ga_axis rows = copy->axis[row_axis];
     const int64_t item = ga_item_bytes(copy->operand[GA_A].dtype);
-    const bool turns_blocks = !converts && rows.stride[GA_A] == item && item < GA_VECTOR_BYTES;
-    return rows.extent >= 2L * STRIP_COLUMNS && !turns_blocks;
+    const bool transposes_blocks = !converts && rows.stride[GA_A] == item && item < GA_VECTOR_BYTES;
+    return rows.extent >= 2L * STRIP_COLUMNS && !transposes_blocks;
 }
 
 /* Cuts into tiles of the last axis and the rows' axis. Where those are whole, a tile also has

@@ -1,4 +1,4 @@
-/* Transposes a matrix in square blocks of 16 bytes a side, each turned in registers. */
+/* Transposes a matrix in square blocks of 16 bytes a side, each in registers. */
 #include "cpu/cpu.h"
 
 #ifdef __SSE2__
@@ -18,7 +18,8 @@ INLINE __m128i interleave(__m128i x, __m128i y, bool high, int item)
 
 /* Interleaving the first half of the rows with the second moves one bit of an element's row number
  * to its column number, and one back. So log2(side) rounds swap the two. */
-INLINE void turn_block(char *to, int64_t to_stride, const char *from, int64_t from_stride, int item)
+INLINE void transpose_block(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                            int item)
 {
     const int side = GA_VECTOR_BYTES / item;
     __m128i rows[GA_VECTOR_BYTES], next[GA_VECTOR_BYTES];
@@ -38,15 +39,15 @@ INLINE void turn_block(char *to, int64_t to_stride, const char *from, int64_t fr
 }
 
 /* The last block along each axis moves back to fit, and so copies some elements again. */
-INLINE void turn_blocks(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                        int64_t rows, int64_t columns, int item)
+INLINE void transpose_blocks(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                             int64_t rows, int64_t columns, int item)
 {
     const int64_t side = GA_VECTOR_BYTES / item;
     for (int64_t left = 0; left < columns; left += side) {
         for (int64_t top = 0; top < rows; top += side) {
             const int64_t x = ga_min(left, columns - side), y = ga_min(top, rows - side);
-            turn_block(to + y * to_stride + x * item, to_stride, from + x * from_stride + y * item,
-                       from_stride, item);
+            transpose_block(to + y * to_stride + x * item, to_stride,
+                            from + x * from_stride + y * item, from_stride, item);
         }
     }
 }
@@ -57,10 +58,10 @@ bool ga_transpose(char *to, int64_t to_stride, const char *from, int64_t from_st
     if (item == GA_VECTOR_BYTES || ga_min(rows, columns) * item < GA_VECTOR_BYTES)
         return false;
     switch (item) {
-    case 1: turn_blocks(to, to_stride, from, from_stride, rows, columns, 1); break;
-    case 2: turn_blocks(to, to_stride, from, from_stride, rows, columns, 2); break;
-    case 4: turn_blocks(to, to_stride, from, from_stride, rows, columns, 4); break;
-    default: turn_blocks(to, to_stride, from, from_stride, rows, columns, 8); break;
+    case 1: transpose_blocks(to, to_stride, from, from_stride, rows, columns, 1); break;
+    case 2: transpose_blocks(to, to_stride, from, from_stride, rows, columns, 2); break;
+    case 4: transpose_blocks(to, to_stride, from, from_stride, rows, columns, 4); break;
+    default: transpose_blocks(to, to_stride, from, from_stride, rows, columns, 8); break;
     }
     return true;
 }

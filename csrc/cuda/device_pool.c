@@ -210,8 +210,7 @@ ga_allocation *ga_gpu_take_cached(int gpu, int64_t bytes)
     if (!taken)
         return NULL;
     if (taken->bytes != rounded(bytes)) {
-        /* It goes back. Should another thread have filled its place, it is freed with the deferred.
-         */
+        /* It goes back, unless another thread has filled its place meanwhile. */
         if (!atomic_compare_exchange_strong(&pool->cached[index], &(ga_allocation *){NULL}, taken))
             defer(pool, taken);
         return NULL;

@@ -9,8 +9,7 @@ static dim3 to_dim3(const int64_t dims[GA_DIMS])
 }
 
 /* Whether the current GPU's kernels wait for the previous one. They do not if the driver compiled
- * them from the PTX of an older GPU. And before CUDA 12.3, a graph cannot hold a dependent launch.
- */
+ * them from an older GPU's PTX. And before CUDA 12.3, a graph cannot hold a dependent launch. */
 static bool allows_dependent_launch(int gpu, ga_error *error)
 {
     enum { UNKNOWN, NO, YES };

@@ -14,8 +14,8 @@ static int64_t largest_misalignment(const ga_launch *launch, const ga_problem *p
 {
     const ga_axis rows = ga_axis_along(problem, GA_Y);
     const int64_t alignment = launch->kernel->row_alignment;
-    const int64_t strides = (rows.extent > 1 ? rows.stride[GA_OUT] : 0) | alignment;
-    const int64_t unit = strides & -strides; /* rows start at multiples of this from the first */
+    /* Rows start at multiples of this from the first. */
+    const int64_t unit = ga_alignment(rows.extent > 1 ? rows.stride[GA_OUT] : 0, alignment);
     const int64_t first = (int64_t)((uintptr_t)problem->operand[GA_OUT].data & (unit - 1));
     return (alignment - unit + first) / ga_item_bytes(problem->dtype);
 }
@@ -51,7 +51,7 @@ void ga_grid_of_elements(const ga_launch *launch, const ga_problem *piece, int64
 {
     const int64_t covered = covered_by_block(launch, GA_X), period = ga_period(piece, GA_B);
     const int64_t blocks = ga_ceil_div(ga_problem_size(piece), covered);
-    const int64_t common_factor = ga_min(period & -period, covered);
+    const int64_t common_factor = ga_alignment(period, covered);
     const int64_t fewer = ga_ceil_div(blocks, launch->iterations);
     grid[GA_X] = ga_min(blocks, ga_round_up(fewer, period / common_factor));
     grid[GA_Y] = grid[GA_Z] = 1;

@@ -13,6 +13,12 @@ static inline uint64_t sim_extend(uint64_t value, ptx_type type)
     return ((value & (2 * top - 1)) ^ sign) - sign;
 }
 
+/* Of two integers that are extended already. */
+static inline bool sim_is_less(ptx_type type, uint64_t a, uint64_t b)
+{
+    return type.kind == 's' ? (int64_t)a < (int64_t)b : a < b;
+}
+
 static inline float sim_float_of(uint64_t bits)
 {
     return (union {

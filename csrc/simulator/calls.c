@@ -68,9 +68,7 @@ static void call_driver(sim_state *sim, sim_warp *warp, unsigned lane, const ptx
         sim_fail_assert(sim, warp, lane, line, first);
         sim_exit(sim, warp, 1U << lane);
     } else {
-        sim->results->unsupported = name;
-        sim->results->unsupported_line = line;
-        sim_stop(sim, SIM_UNSUPPORTED);
+        sim_refuse(sim, name, line);
     }
 }
 

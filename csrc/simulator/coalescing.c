@@ -2,7 +2,7 @@
 #include "core/integers.h"
 #include "simulator/state.h"
 
-enum { SECTOR_BYTES = 32, BANKS = 32, BANK_BYTES = 4 };
+enum { BANKS = 32, BANK_BYTES = 4 };
 
 /* Sorts the lanes' offsets, leaves out the repeats, and gives their count. Insertion suits this,
  * since neighbouring lanes are usually in order already. */
@@ -34,7 +34,7 @@ static int64_t repeated_sectors(const sim_request *request, sim_lanes lanes, con
         SIM_EACH_LANE (lane, lanes)
             here += request->offsets[lane] == offsets[i];
         busiest = ga_max(busiest, here);
-        if (i + 1 == count || offsets[i + 1] / SECTOR_BYTES != offsets[i] / SECTOR_BYTES) {
+        if (i + 1 == count || offsets[i + 1] / GA_SECTOR_BYTES != offsets[i] / GA_SECTOR_BYTES) {
             repeats += busiest - 1;
             busiest = 0;
         }
@@ -48,7 +48,7 @@ static bool count_sectors(sim_state *sim, const sim_request *request, sim_lanes 
     int64_t offsets[SIM_WARP_SIZE], sectors = 0;
     const int count = distinct_offsets(lanes, request, offsets), used = count * request->bytes;
     for (int i = 0; i < count; i++)
-        sectors += i == 0 || offsets[i] / SECTOR_BYTES != offsets[i - 1] / SECTOR_BYTES;
+        sectors += i == 0 || offsets[i] / GA_SECTOR_BYTES != offsets[i - 1] / GA_SECTOR_BYTES;
     sim_traffic *traffic = sim_traffic_at(sim, request->site);
     if (!traffic)
         return false;
@@ -60,10 +60,11 @@ static bool count_sectors(sim_state *sim, const sim_request *request, sim_lanes 
     traffic->bytes += used;
     /* Lanes that share a few addresses fetch no more than neighbours in a row would. */
     const bool is_least =
-        sectors <= ga_ceil_div((int64_t)__builtin_popcount(lanes) * request->bytes, SECTOR_BYTES);
+        sectors <=
+        ga_ceil_div((int64_t)__builtin_popcount(lanes) * request->bytes, GA_SECTOR_BYTES);
     traffic->unavoidable_bytes +=
-        repeats * SECTOR_BYTES + (is_least ? sectors * SECTOR_BYTES - used : 0);
-    return !is_least && used < sectors * SECTOR_BYTES / 2;
+        repeats * GA_SECTOR_BYTES + (is_least ? sectors * GA_SECTOR_BYTES - used : 0);
+    return !is_least && used < sectors * GA_SECTOR_BYTES / 2;
 }
 
 /* The most words that one bank must serve in turn. The banks serve 128 bytes at once, so accesses

@@ -224,8 +224,7 @@ static inline bool holds(const ptx_instruction *instruction, ptx_type type, uint
         outcome = x < y ? PTX_LESS : x > y ? PTX_GREATER : x == y ? PTX_EQUAL : PTX_UNORDERED;
     } else {
         const uint64_t x = sim_extend(a, type), y = sim_extend(b, type);
-        const bool is_less = type.kind == 's' ? (int64_t)x < (int64_t)y : x < y;
-        outcome = is_less ? PTX_LESS : x == y ? PTX_EQUAL : PTX_GREATER;
+        outcome = sim_is_less(type, x, y) ? PTX_LESS : x == y ? PTX_EQUAL : PTX_GREATER;
     }
     return outcome & instruction->condition;
 }

@@ -8,11 +8,6 @@ static uint64_t low_bits(uint64_t count)
     return count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
 }
 
-static bool is_less(ptx_type type, uint64_t a, uint64_t b)
-{
-    return type.kind == 's' ? (int64_t)a < (int64_t)b : a < b;
-}
-
 static uint64_t shift_right(ptx_type type, uint64_t a, uint32_t count)
 {
     if (type.kind == 's')
@@ -92,7 +87,7 @@ static uint64_t funnel_shift(uint32_t modifiers, uint64_t both, uint32_t count)
 
 static uint64_t find_highest_bit(const ptx_instruction *instruction, uint64_t a)
 {
-    const uint64_t bits = is_less(instruction->type, a, 0) ? ~a : a;
+    const uint64_t bits = sim_is_less(instruction->type, a, 0) ? ~a : a;
     if (!bits)
         return UINT32_MAX;
     const int position = 63 - __builtin_clzll(bits);
@@ -163,12 +158,12 @@ uint64_t sim_integer(const ptx_instruction *instruction, uint64_t a, uint64_t b,
     case PTX_MAD24: return multiply_24(instruction, a, b) + c;
     case PTX_DIV: return divide(type, a, b, false);
     case PTX_REM: return divide(type, a, b, true);
-    case PTX_SAD: return c + (is_less(type, a, b) ? b - a : a - b);
+    case PTX_SAD: return c + (sim_is_less(type, a, b) ? b - a : a - b);
     case PTX_DP4A: return c + dot_bytes(instruction, a, b);
-    case PTX_ABS: return is_less(type, a, 0) ? -a : a;
+    case PTX_ABS: return sim_is_less(type, a, 0) ? -a : a;
     case PTX_NEG: return -a;
-    case PTX_MIN: return is_less(type, a, b) ? a : b;
-    case PTX_MAX: return is_less(type, a, b) ? b : a;
+    case PTX_MIN: return sim_is_less(type, a, b) ? a : b;
+    case PTX_MAX: return sim_is_less(type, a, b) ? b : a;
     case PTX_AND: return a & b;
     case PTX_OR: return a | b;
     case PTX_XOR: return a ^ b;

@@ -109,6 +109,13 @@ static inline void sim_stop(sim_state *sim, sim_status status)
         sim->status = status;
 }
 
+static inline void sim_refuse(sim_state *sim, ptx_text unsupported, int line)
+{
+    sim->results->unsupported = unsupported;
+    sim->results->unsupported_line = line;
+    sim_stop(sim, SIM_UNSUPPORTED);
+}
+
 static inline void *sim_checked(sim_state *sim, void *allocated)
 {
     if (!allocated)

@@ -106,9 +106,7 @@ static void execute(sim_state *sim, sim_warp *warp, const ptx_instruction *instr
         sim_exit(sim, warp, lanes);
         break;
     case PTX_UNSUPPORTED:
-        sim->results->unsupported = instruction->name;
-        sim->results->unsupported_line = sim_line(sim, warp, sim_first_lane(lanes), instruction);
-        sim_stop(sim, SIM_UNSUPPORTED);
+        sim_refuse(sim, instruction->name, sim_line(sim, warp, sim_first_lane(lanes), instruction));
         break;
     default: sim_compute(sim, warp, instruction, lanes);
     }

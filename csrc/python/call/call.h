@@ -3,6 +3,8 @@
 
 #include "python/interop/interop.h"
 
+static const char *const ga_operand_names[GA_OPERANDS] = {"a", "b", "out"};
+
 /* Every reference is borrowed, and NULL for an argument that is absent or None. */
 typedef struct {
     PyObject *operand[GA_OPERANDS];

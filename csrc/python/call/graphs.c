@@ -43,7 +43,6 @@ int ga_refuse_captured_copy(const ga_imported imported[GA_OPERANDS], int gpu)
 
 int ga_join_capture(ga_request *request)
 {
-    static const char *const names[] = {"a", "b", "out"};
     ga_operands *operands = &request->operands;
     const int gpu = request->device.gpu;
     ga_stream capturing = NULL;
@@ -60,13 +59,13 @@ int ga_join_capture(ga_request *request)
         ga_imported *imported = &operands->imported[which];
         const char *why = why_not(request, which);
         if (why)
-            return ga_refuse_capture(names[which], why);
+            return ga_refuse_capture(ga_operand_names[which], why);
         ga_error ignored = {0}; /* the legacy stream may be unusable, and is about to be left */
         if (!imported->array.meta || (imported->stream != GA_LEGACY_STREAM &&
                                       ga_stream_is_capturing(gpu, imported->stream, &ignored)))
             continue;
         if (which == operands->first_on_gpu && !operands->array[GA_OUT])
-            return ga_refuse_capture(names[which],
+            return ga_refuse_capture(ga_operand_names[which],
                                      "is of a library whose current stream is not "
                                      "capturing, so the graph cannot have its result. Pass out=");
         imported->stream = capturing;

@@ -51,7 +51,7 @@ static bool read_scalar(ga_cache_key *key, PyObject *object)
 
 static bool read_array(ga_cache_key *key, int which, PyObject *object, ga_span *span)
 {
-    ga_array_facts array;
+    ga_array_attributes array;
     if (!key->library->describe(object, &array) || (key->gpu >= 0 && array.gpu != key->gpu))
         return false;
     key->gpu = array.gpu;

@@ -192,7 +192,6 @@ int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_pu
 
 int ga_operands_find_gpu(const ga_operands *operands, int *gpu)
 {
-    static const char *const names[] = {"a", "b", "out"};
     int first = 0;
     *gpu = GA_ANY_GPU;
     for (int which = 0; which < GA_OPERANDS; which++) {
@@ -203,7 +202,8 @@ int ga_operands_find_gpu(const ga_operands *operands, int *gpu)
             PyErr_Format(
                 PyExc_ValueError,
                 "%s is on GPU %d and %s is on GPU %d. Move one with gpuadd.to_device(%s, %d)",
-                names[first], *gpu, names[which], array->gpu, names[first], array->gpu);
+                ga_operand_names[first], *gpu, ga_operand_names[which], array->gpu,
+                ga_operand_names[first], array->gpu);
             return -1;
         }
         first = which;

@@ -45,7 +45,7 @@ static int get_sizes(PyObject *array, ga_name *name, int64_t values[GA_CACHED_AX
     return count <= GA_CACHED_AXES ? (int)count : -1;
 }
 
-static bool describe_memory(PyObject *array, ga_array_facts *facts)
+static bool describe_memory(PyObject *array, ga_array_attributes *attributes)
 {
     PyObject *pointer = get(array, &data), *memory = get(pointer, &mem);
     intptr_t address = 0, gpu = 0, start = 0, bytes = 0;
@@ -55,24 +55,25 @@ static bool describe_memory(PyObject *array, ga_array_facts *facts)
         get_integer(memory, &ptr, &start) && get_integer(memory, &size, &bytes);
     Py_XDECREF(pointer);
     Py_XDECREF(memory);
-    facts->data = (char *)address; /* NOLINT(performance-no-int-to-ptr) */
-    facts->gpu = (int)gpu;
-    facts->storage = start;
-    facts->storage_bytes = bytes;
+    attributes->data = (char *)address; /* NOLINT(performance-no-int-to-ptr) */
+    attributes->gpu = (int)gpu;
+    attributes->storage = start;
+    attributes->storage_bytes = bytes;
     return found;
 }
 
-static bool describe(PyObject *array, ga_array_facts *facts)
+static bool describe(PyObject *array, ga_array_attributes *attributes)
 {
     PyArray_Descr *descr = (PyArray_Descr *)get(array, &dtype);
     if (!descr)
         return false;
-    facts->dtype_code = 2 * descr->type_num + !PyArray_ISNBO(descr->byteorder);
-    facts->item_bytes = PyDataType_ELSIZE(descr);
+    attributes->dtype_code = 2 * descr->type_num + !PyArray_ISNBO(descr->byteorder);
+    attributes->item_bytes = PyDataType_ELSIZE(descr);
     Py_DECREF(descr);
-    facts->ndim = get_sizes(array, &shape, facts->shape);
-    return facts->ndim >= 0 && get_sizes(array, &strides, facts->strides) == facts->ndim &&
-           describe_memory(array, facts);
+    attributes->ndim = get_sizes(array, &shape, attributes->shape);
+    return attributes->ndim >= 0 &&
+           get_sizes(array, &strides, attributes->strides) == attributes->ndim &&
+           describe_memory(array, attributes);
 }
 
 static ga_stream stream_for_sum(int gpu)

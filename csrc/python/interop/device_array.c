@@ -157,21 +157,21 @@ PyObject *ga_py_synchronize(PyObject *Py_UNUSED(module), PyObject *wanted)
     return ga_raise(&error) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-static bool describe(PyObject *object, ga_array_facts *facts)
+static bool describe(PyObject *object, ga_array_attributes *attributes)
 {
     const ga_gpu_array *array = &((ga_device_array *)object)->array;
-    facts->data = PyArray_DATA(array->meta);
-    facts->gpu = array->gpu;
-    facts->ndim = PyArray_NDIM(array->meta);
-    facts->dtype_code = array->dtype;
-    facts->item_bytes = ga_item_bytes(array->dtype);
-    facts->storage = 0; /* no view of ours reaches outside its allocation */
-    facts->storage_bytes = UINTPTR_MAX;
-    for (int i = 0; i < facts->ndim && i < GA_CACHED_AXES; i++) {
-        facts->shape[i] = PyArray_DIM(array->meta, i);
-        facts->strides[i] = PyArray_STRIDE(array->meta, i);
+    attributes->data = PyArray_DATA(array->meta);
+    attributes->gpu = array->gpu;
+    attributes->ndim = PyArray_NDIM(array->meta);
+    attributes->dtype_code = array->dtype;
+    attributes->item_bytes = ga_item_bytes(array->dtype);
+    attributes->storage = 0; /* no view of ours reaches outside its allocation */
+    attributes->storage_bytes = UINTPTR_MAX;
+    for (int i = 0; i < attributes->ndim && i < GA_CACHED_AXES; i++) {
+        attributes->shape[i] = PyArray_DIM(array->meta, i);
+        attributes->strides[i] = PyArray_STRIDE(array->meta, i);
     }
-    return facts->ndim <= GA_CACHED_AXES;
+    return attributes->ndim <= GA_CACHED_AXES;
 }
 
 static ga_stream stream_for_sum(int gpu)

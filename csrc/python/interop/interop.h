@@ -125,7 +125,7 @@ typedef struct {
     int64_t dtype_code, item_bytes; /* any code that tells the library's dtypes apart */
     int64_t shape[GA_CACHED_AXES], strides[GA_CACHED_AXES];
     uintptr_t storage, storage_bytes; /* the memory that its library vouches for */
-} ga_array_facts;
+} ga_array_attributes;
 
 typedef struct {
     ga_layout layout;
@@ -133,10 +133,9 @@ typedef struct {
     PyObject *arguments; /* from arguments_of_empty */
 } ga_result_model;
 
-/* Where one of these gives false or NULL, the call is not for the cache. It may set an exception.
- */
+/* If one of these gives false or NULL, the call is not for the cache. It may set an exception. */
 typedef struct {
-    bool (*describe)(PyObject *array, ga_array_facts *facts);
+    bool (*describe)(PyObject *array, ga_array_attributes *attributes);
     /* The library's current stream, if no other library can be capturing a graph. */
     ga_stream (*stream_for_sum)(int gpu);
     PyObject *(*arguments_of_empty)(const ga_result_model *model,

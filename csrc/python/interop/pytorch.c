@@ -107,21 +107,22 @@ static tensor_impl if_ordinary(PyObject *tensor, bool may_be_recorded)
     return may_be_recorded && torch.is_grad_enabled() && torch.requires_grad(impl) ? NULL : impl;
 }
 
-static bool find_storage(tensor_impl impl, ga_array_facts *facts)
+static bool find_storage(tensor_impl impl, ga_array_attributes *attributes)
 {
     int64_t bytes = 0, offset = 0;
     const bool found =
         torch.storage_bytes(&impl, &bytes) == 0 && torch.storage_offset(&impl, &offset) == 0;
-    facts->storage = (uintptr_t)facts->data - offset * facts->item_bytes;
-    facts->storage_bytes = bytes;
-    return found && facts->storage;
+    attributes->storage = (uintptr_t)attributes->data - offset * attributes->item_bytes;
+    attributes->storage_bytes = bytes;
+    return found && attributes->storage;
 }
 
 static bool lies_within_storage(tensor_impl impl, PyArrayObject *meta)
 {
-    ga_array_facts facts = {.data = PyArray_DATA(meta), .item_bytes = PyArray_ITEMSIZE(meta)};
-    return find_storage(impl, &facts) &&
-           ga_meta_lies_within(meta, facts.storage, facts.storage_bytes);
+    ga_array_attributes attributes = {.data = PyArray_DATA(meta),
+                                      .item_bytes = PyArray_ITEMSIZE(meta)};
+    return find_storage(impl, &attributes) &&
+           ga_meta_lies_within(meta, attributes.storage, attributes.storage_bytes);
 }
 
 bool ga_is_tensor(PyObject *object)
@@ -195,7 +196,7 @@ PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout
     return made;
 }
 
-static bool describe(PyObject *object, ga_array_facts *facts)
+static bool describe(PyObject *object, ga_array_attributes *attributes)
 {
     DLTensor tensor;
     tensor_impl impl = has_no_mode() ? if_ordinary(object, true) : NULL;
@@ -203,16 +204,16 @@ static bool describe(PyObject *object, ga_array_facts *facts)
         tensor.device.device_type != kDLCUDA || tensor.ndim > GA_CACHED_AXES ||
         (tensor.ndim && !tensor.strides))
         return false;
-    facts->data = (char *)tensor.data + tensor.byte_offset;
-    facts->gpu = tensor.device.device_id;
-    facts->ndim = tensor.ndim;
-    facts->dtype_code = tensor.dtype.lanes << 16 | tensor.dtype.code << 8 | tensor.dtype.bits;
-    facts->item_bytes = tensor.dtype.bits / 8;
+    attributes->data = (char *)tensor.data + tensor.byte_offset;
+    attributes->gpu = tensor.device.device_id;
+    attributes->ndim = tensor.ndim;
+    attributes->dtype_code = tensor.dtype.lanes << 16 | tensor.dtype.code << 8 | tensor.dtype.bits;
+    attributes->item_bytes = tensor.dtype.bits / 8;
     for (int i = 0; i < tensor.ndim; i++) {
-        facts->shape[i] = tensor.shape[i];
-        facts->strides[i] = (int64_t)((uint64_t)tensor.strides[i] * facts->item_bytes);
+        attributes->shape[i] = tensor.shape[i];
+        attributes->strides[i] = (int64_t)((uint64_t)tensor.strides[i] * attributes->item_bytes);
     }
-    return find_storage(impl, facts);
+    return find_storage(impl, attributes);
 }
 
 /* PyTorch's current stream is right whether that is capturing or not. */
