@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,8 @@ from buildtools import nvcc, toolkit
 
 ABSENT = "csrc/cuda/absent.c"
 DEBUG = os.environ.get("GPUADD_DEBUG", "") not in ("", "0")
+# One build then serves every Python from 3.11 on. A free-threaded Python has no such API.
+LIMITED_API = not sysconfig.get_config_var("Py_GIL_DISABLED")
 C11 = ["-std=c11", "-fvisibility=hidden", "-Wall", "-Wextra"]
 # A short loop that lies across two cache lines can take half as long again.
 OPTIMIZING = ["-O0", "-g"] if DEBUG else ["-O3", "-g0", "-flto", "-falign-loops=32"]
@@ -53,7 +56,7 @@ class Build(build_ext):
         return {}
 
     def add_cuda(self, ext: Extension, compiler: Path) -> nvcc.Resources:
-        archs = nvcc.choose_archs(compiler)
+        archs = toolkit.choose_archs(compiler)
         Path(self.build_temp).mkdir(parents=True, exist_ok=True)
         objects = {s: f"{self.build_temp}/{Path(s).stem}.o" for s in files("kernels/**/*.cu")}
         compile_one = partial(nvcc.compile_kernels, compiler, archs=archs, debug=DEBUG)
@@ -63,7 +66,7 @@ class Build(build_ext):
 
         includes, libraries = nvcc.folders(compiler)
         ext.sources += [source for source in files("csrc/cuda/*.c") if source != ABSENT]
-        ext.define_macros.append(("GA_OLDEST_ARCH", str(archs[0])))
+        ext.define_macros.append(("GA_ARCHS", ",".join(map(str, archs))))
         ext.extra_compile_args += [f"-isystem{folder}" for folder in includes]
         ext.library_dirs += libraries
         ext.libraries += ["cudart_static", "dl", "rt"]
@@ -77,11 +80,11 @@ def extension(name: str, sources: list[str], *flags: str) -> Extension:
         f"gpuadd.{name}",
         sources=sources,
         include_dirs=["csrc", "kernels", np.get_include()],
-        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("_GNU_SOURCE", "1")],
+        define_macros=[("_GNU_SOURCE", "1"), *[("Py_LIMITED_API", "0x030B0000")] * LIMITED_API],
         extra_compile_args=[*C11, *OPTIMIZING, *flags],
         extra_link_args=["-pthread", *OPTIMIZING, *flags],
         libraries=["m"],
-        py_limited_api=True,
+        py_limited_api=LIMITED_API,
     )
 
 
@@ -96,5 +99,5 @@ simulator = extension(
 setup(
     ext_modules=[core, simulator],
     cmdclass={"build_ext": Build},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}} if LIMITED_API else {},
 )

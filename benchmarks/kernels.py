@@ -16,7 +16,7 @@ def build(arch: str = "native") -> None:
     patterns += ["csrc/cpu/**/*.c", "csrc/cuda/*.c"]
     sources = [path for pattern in patterns for path in ROOT.glob(pattern)]
     sources.remove(ROOT / "csrc/cuda/absent.c")
-    flags = ["-O3", f"-arch={arch}", "-Icsrc", "-Ikernels", "-DGA_OLDEST_ARCH=0", "-D_GNU_SOURCE"]
+    flags = ["-O3", f"-arch={arch}", "-Icsrc", "-Ikernels", "-DGA_ARCHS=0", "-D_GNU_SOURCE"]
     PROGRAM.parent.mkdir(exist_ok=True)
     subprocess.run(["nvcc", *flags, *sources, "-o", PROGRAM], cwd=ROOT, check=True)
 

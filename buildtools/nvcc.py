@@ -1,4 +1,4 @@
-"""Drives nvcc: its targets, its folders, and its report on each kernel."""
+"""Drives nvcc: its folders, its command, and its report on each kernel."""
 
 import os
 import re
@@ -6,14 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-# T4; A100; RTX 30; RTX 40 and L4; H100 and H200; B200; RTX 50.
-COMMON_ARCHS = [75, 80, 86, 89, 90, 100, 120]
-
-# Never --use_fast_math or --ftz: they would flush subnormals.
+# Never --use_fast_math or --ftz: they would flush subnormals. Nor --compress-mode, whose output a
+# driver before 550 cannot read.
 FLAGS = [
     "-std=c++17",
     "-Icsrc",
     "--threads=0",
+    "-Wno-deprecated-gpu-targets",
     "--resource-usage",
     "--compiler-options=-fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics",
 ]
@@ -31,22 +30,15 @@ def folders(nvcc: Path) -> tuple[list[str], list[str]]:
     return sorted(set(includes)), [*sorted(set(libraries)), str(nvcc.resolve().parents[1] / "lib")]
 
 
-def choose_archs(nvcc: Path) -> list[int]:
-    listed = subprocess.check_output([nvcc, "--list-gpu-code"], text=True)
-    known = sorted(int(arch) for arch in re.findall(r"sm_(\d+)\b", listed))
-    asked = os.environ.get("GPUADD_CUDA_ARCHS", "").replace(".", "")
-    words = re.findall(r"[^;,\s]+", asked)
-    if not all(word.isdecimal() and int(word) in known for word in words):
-        sys.exit(f'GPUADD_CUDA_ARCHS must be like "75;90", from {known}, not {asked!r}')
-    return sorted({int(word) for word in words}) or [a for a in COMMON_ARCHS if a in known]
-
-
 def compile_kernels(
     nvcc: Path, source: str, built: str, archs: list[int], debug: bool
 ) -> Resources:
     targets = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in archs]
-    # The oldest PTX, since the driver can compile that for any later GPU.
-    targets.append(f"-gencode=arch=compute_{archs[0]},code=compute_{archs[0]}")
+    # The driver compiles PTX for any later GPU. The oldest serves them all, and the newest has the
+    # faster instructions for those still to come.
+    targets += [
+        f"-gencode=arch=compute_{a},code=compute_{a}" for a in sorted({archs[0], archs[-1]})
+    ]
     # A block of 1,024 threads has 64 registers for each, which unoptimised code might exceed.
     debugging = ["-g", "-G", "--maxrregcount=64"]
     checks = debugging if debug else ["--ptxas-options=--warn-on-spills,--warning-as-error"]

@@ -1,4 +1,4 @@
-"""Chooses the CUDA compiler: the machine's, or else NVIDIA's from PyPI, or else none."""
+"""Chooses the CUDA compiler and its targets: the machine's compiler, or PyPI's, or else none."""
 
 import ctypes
 import os
@@ -16,6 +16,10 @@ OLDEST_CUDA = 12
 # There is no nvcc on PyPI for CUDA 12. All five parts are named, or pip mixes their versions.
 PYPI_CUDA = 13
 PYPI_REQUIREMENT = f"cuda-toolkit[nvcc,crt,nvvm,cudart,cccl]=={PYPI_CUDA}.0.*"
+
+# P100; GTX 10; V100; T4; A100; RTX 30; RTX 40 and L4; H100 and H200; B200; RTX 50.
+# CUDA 13 starts at the T4.
+COMMON_ARCHS = [60, 61, 70, 75, 80, 86, 89, 90, 100, 120]
 
 
 class Choice(NamedTuple):
@@ -40,6 +44,23 @@ def driver_cuda() -> int | None:
     return version.value // 1000 or None
 
 
+def present_archs() -> set[int]:
+    """The compute capability of each of the machine's GPUs, as 86 for 8.6."""
+    if not driver_cuda():
+        return set()
+    driver = ctypes.CDLL("libcuda.so.1")
+
+    def ask(function: str, *arguments: int) -> int:
+        answer = ctypes.c_int()
+        return 0 if driver[function](ctypes.byref(answer), *arguments) else answer.value
+
+    major, minor = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
+    return {
+        10 * ask("cuDeviceGetAttribute", major, gpu) + ask("cuDeviceGetAttribute", minor, gpu)
+        for gpu in range(0 if driver.cuInit(0) else ask("cuDeviceGetCount"))
+    }
+
+
 def _run(*command: str | Path, env: dict[str, str] | None = None) -> tuple[bool, str]:
     try:
         done = subprocess.run(command, capture_output=True, text=True, env=env, check=False)
@@ -51,6 +72,10 @@ def _run(*command: str | Path, env: dict[str, str] | None = None) -> tuple[bool,
 def _cuda_of(nvcc: Path) -> int:
     found = re.search(r"release (\d+)", _run(nvcc, "--version")[1])
     return int(found[1]) if found else 0
+
+
+def _archs_of(nvcc: Path) -> set[int]:
+    return set(map(int, re.findall(r"sm_(\d+)\b", _run(nvcc, "--list-gpu-code")[1])))
 
 
 def _trouble_with(nvcc: Path) -> str:
@@ -99,9 +124,10 @@ def _can_download() -> bool:
         return _run(*pip, "download", *options, "-d", folder, PYPI_REQUIREMENT, env=env)[0]
 
 
-def _suits_driver(nvcc: Path) -> bool:
+def _suitability(nvcc: Path) -> tuple[bool, bool]:
+    """Whether the driver runs its code, and whether it knows the machine's GPUs."""
     driver = driver_cuda()
-    return driver is None or _cuda_of(nvcc) <= driver
+    return driver is None or _cuda_of(nvcc) <= driver, present_archs() <= _archs_of(nvcc)
 
 
 def build_requirements() -> list[str]:
@@ -119,7 +145,7 @@ def choose() -> Choice:
     candidates = [*([] if setting() == "pypi" else _on_machine()), *_from_pypi()]
     # One that is too new for the driver comes last: its build works once the driver is updated.
     troubles = []
-    for nvcc in sorted(candidates, key=_suits_driver, reverse=True):
+    for nvcc in sorted(candidates, key=_suitability, reverse=True):
         troubles.append(_trouble_with(nvcc))
         if not troubles[-1]:
             return Choice(nvcc)
@@ -129,3 +155,12 @@ def choose() -> Choice:
     if setting():
         sys.exit(f"GPUADD_CUDA is {setting()}, but {why_not}")
     return Choice(why_not=why_not)
+
+
+def choose_archs(nvcc: Path) -> list[int]:
+    known = _archs_of(nvcc)
+    asked = os.environ.get("GPUADD_CUDA_ARCHS", "").replace(".", "")
+    words = re.findall(r"[^;,\s]+", asked)
+    if not all(word.isdecimal() and int(word) in known for word in words):
+        sys.exit(f'GPUADD_CUDA_ARCHS must be like "75;90", from {sorted(known)}, not {asked!r}')
+    return sorted(set(map(int, words)) or known & {*COMMON_ARCHS, *present_archs()})

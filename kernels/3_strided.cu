@@ -9,7 +9,7 @@
 #include "common/accessor.cuh"
 
 template <int N, bool Mixed>
-__global__ void add_strided(const __grid_constant__ ga_strided_args args)
+__global__ void add_strided(const GRID_CONSTANT ga_strided_args args)
 {
     const Operand &a = args.operand[GA_A], &b = args.operand[GA_B], &out = args.operand[GA_OUT];
     const uint32_t first = (blockIdx.x * blockDim.x + threadIdx.x) * N;

@@ -98,7 +98,7 @@ __device__ void store(const ga_tiled_out &out, char *to, uint32_t position, Vect
 }
 
 template <int N, bool Mixed>
-__global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const __grid_constant__ Args args)
+__global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const GRID_CONSTANT Args args)
 {
     Place place(args);
     wait_for_previous_kernel();

@@ -5,6 +5,9 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import pytest
+from support import not_on_standin
+
+import gpuadd
 
 spec = spec_from_file_location("toolkit", Path(__file__).parents[1] / "buildtools" / "toolkit.py")
 toolkit = module_from_spec(spec)
@@ -19,18 +22,21 @@ def build(environment, tmp_path):
         failure = "echo 'error: unsupported GNU version'; exit 1" * version.endswith("!")
         nvcc = tmp_path / folder / "bin" / "nvcc"
         nvcc.parent.mkdir(parents=True)
+        archs = "sm_60 sm_70 sm_75 sm_87 sm_90" if version < "13" else "sm_75 sm_87 sm_90 sm_110"
         nvcc.write_text(
-            f"#!/bin/sh\n[ $1 = --version ] && exec echo release {version}\n{failure}\n:"
+            f"#!/bin/sh\n[ $1 = --version ] && exec echo release {version}\n"
+            f"[ $1 = --list-gpu-code ] && exec echo {archs}\n{failure}\n:"
         )
         nvcc.chmod(0o755)
         return nvcc
 
-    def run(machine, driver=None, setting="", online=True, gxx=True):
+    def run(machine, driver=None, setting="", online=True, gxx=True, gpus=()):
         found = [make_nvcc(version, version) for version in machine]
         environment.setenv("GPUADD_CUDA", setting)
         environment.setattr(sys, "path", [str(tmp_path)])
         environment.setattr(toolkit, "_on_machine", lambda: found)
         environment.setattr(toolkit, "driver_cuda", lambda: driver)
+        environment.setattr(toolkit, "present_archs", lambda: set(gpus))
         environment.setattr(toolkit, "_can_download", lambda: online)
         environment.setattr(toolkit.shutil, "which", lambda _: gxx)
         fetched = toolkit.build_requirements() == [toolkit.PYPI_REQUIREMENT]
@@ -48,6 +54,8 @@ def build(environment, tmp_path):
         (["12.4"], {"driver": 13}, False, "12.4"),
         (["13.0", "12.4"], {}, False, "13.0"),
         (["13.0", "12.4"], {"driver": 12}, False, "12.4"),
+        (["13.0", "12.4"], {"driver": 13, "gpus": [70]}, False, "12.4"),
+        (["12.4", "13.0"], {"driver": 13, "gpus": [110]}, False, "13.0"),
         (["13.0"], {"driver": 12}, False, "13.0"),
         ([], {}, True, "cu13"),
         ([], {"driver": 13, "setting": "1"}, True, "cu13"),
@@ -65,6 +73,28 @@ def test_the_choice(build, machine, options, fetched, outcome):
     used_pypi, found = build(machine, **options)
     assert used_pypi == fetched
     assert outcome in found
+
+
+@pytest.mark.parametrize(
+    ("version", "gpus", "asked", "archs"),
+    [
+        ("12.9", [], "", [60, 70, 75, 90]),
+        ("13.0", [], "", [75, 90]),
+        ("13.0", [87], "", [75, 87, 90]),
+        ("13.0", [110, 70], "", [75, 90, 110]),
+        ("13.0", [110], "9.0", [90]),
+    ],
+)
+def test_the_machines_gpus_are_among_the_targets(build, environment, version, gpus, asked, archs):
+    environment.setenv("GPUADD_CUDA_ARCHS", asked)
+    build([version], gpus=gpus)
+    assert toolkit.choose_archs(toolkit.choose().nvcc) == archs
+
+
+@not_on_standin
+def test_the_build_sees_a_real_gpu(gpu):
+    major, minor = gpuadd.device_query().compute_capability
+    assert 10 * major + minor in toolkit.present_archs()
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,12 @@ static const char *advice(cudaError_t code)
         return ". The GPU has too little memory free even for CUDA's own needs: see nvidia-smi";
     case cudaErrorDevicesUnavailable:
         return ". Another process may hold the GPU exclusively: see nvidia-smi";
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorJitCompilationDisabled:
+        return ". The driver found no code that it can use for this GPU: unset CUDA's variables "
+               "for PTX, or install gpuadd again from its source with the GPU in GPUADD_CUDA_ARCHS";
     case cudaErrorContextIsDestroyed:
         return ". Something reset the GPU's context after gpuadd had used it: restart the process";
     case cudaErrorIllegalAddress:

@@ -1,16 +1,54 @@
-/* Which GPUs can be used, and why not. setup.py sets GA_OLDEST_ARCH: every GPU from that one up
- * has native code or can compile its PTX. */
+/* Which GPUs can be used, and why not. setup.py lists in GA_ARCHS the compute capabilities that
+ * have native code, from the oldest up. There is also PTX, which a driver compiles for later GPUs.
+ */
+#include <glob.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "cuda/internal.h"
 
-enum { REASON_BYTES = 256 };
+#ifndef GA_SYSFS
+#define GA_SYSFS "/sys"
+#endif
+
+enum { REASON_BYTES = 320 };
+
+static const int archs[] = {GA_ARCHS};
 
 static int gpu_count;
 static struct {
     ga_limits limits;
     char why_not[REASON_BYTES];
 } gpus[GA_MAX_GPUS];
+
+/* Native code also runs on later GPUs of the same major version, except on these Jetsons. */
+static bool has_native_code(int arch)
+{
+    const bool is_jetson = arch == 62 || arch == 72 || arch == 87;
+    for (size_t i = 0; i < sizeof archs / sizeof archs[0]; i++)
+        if (archs[i] == arch || (!is_jetson && archs[i] < arch && archs[i] / 10 == arch / 10))
+            return true;
+    return false;
+}
+
+static void check_code(int gpu, int major, int minor)
+{
+    const int arch = 10 * major + minor;
+    int driver = 0;
+    if (arch < archs[0])
+        snprintf(gpus[gpu].why_not, REASON_BYTES,
+                 "this build of gpuadd has no code for GPU %d, of compute capability %d.%d. "
+                 "Install it again from its source with GPUADD_CUDA_ARCHS=%d%s",
+                 gpu, major, minor, arch, arch < 75 ? " and CUDA 12" : "");
+    else if (!has_native_code(arch) && cudaDriverGetVersion(&driver) == cudaSuccess &&
+             driver < CUDART_VERSION)
+        snprintf(gpus[gpu].why_not, REASON_BYTES,
+                 "this build of gpuadd has only PTX for GPU %d, and a driver of CUDA %d.%d cannot "
+                 "compile that of CUDA %d.%d. Update the driver, or install gpuadd again from its "
+                 "source with GPUADD_CUDA_ARCHS=%d",
+                 gpu, driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000,
+                 CUDART_VERSION % 1000 / 10, arch);
+}
 
 static void survey_one(int gpu)
 {
@@ -30,7 +68,6 @@ static void survey_one(int gpu)
     cudaError_t code = cudaSuccess;
     for (int i = 0; i < COUNT && code == cudaSuccess; i++)
         code = cudaDeviceGetAttribute(&value[i], attributes[i], gpu);
-    const int major = value[0], minor = value[1];
     gpus[gpu].limits =
         (ga_limits){value[2], {value[3], value[4], value[5]}, {value[6], value[7], value[8]}};
 
@@ -38,11 +75,8 @@ static void survey_one(int gpu)
         snprintf(gpus[gpu].why_not, REASON_BYTES,
                  "GPU %d does not answer (%s). Check it with nvidia-smi", gpu,
                  cudaGetErrorName(code));
-    else if (10 * major + minor < GA_OLDEST_ARCH)
-        snprintf(gpus[gpu].why_not, REASON_BYTES,
-                 "this build of gpuadd has no code for GPU %d, of compute capability %d.%d. "
-                 "Install it again with GPUADD_CUDA_ARCHS=%d%d%s",
-                 gpu, major, minor, major, minor, 10 * major + minor < 75 ? " and CUDA 12" : "");
+    else
+        check_code(gpu, value[0], value[1]);
 }
 
 static void survey(int count)
@@ -52,6 +86,24 @@ static void survey(int count)
         survey_one(gpu);
 }
 
+/* The PCI bus shows a card even if it has no driver. */
+static bool has_nvidia_card(void)
+{
+    glob_t found = {0};
+    bool has_card = false;
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): that is only so of a pattern with a tilde */
+    glob(GA_SYSFS "/bus/pci/devices/*/vendor", 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char vendor[8] = "";
+        FILE *file = fopen(found.gl_pathv[i], "re");
+        has_card |= file && fgets(vendor, sizeof vendor, file) && strcmp(vendor, "0x10de\n") == 0;
+        if (file)
+            fclose(file);
+    }
+    globfree(&found);
+    return has_card;
+}
+
 static char why_no_cuda[REASON_BYTES];
 
 static void explain_failed_start(void)
@@ -59,13 +111,18 @@ static void explain_failed_start(void)
     const cudaError_t code = ga_runtime_start(survey);
     int driver = 0;
     if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0 || code == cudaErrorStubLibrary)
-        snprintf(why_no_cuda, REASON_BYTES,
-                 "no NVIDIA driver was found. Install one, or start the container with its GPUs");
+        snprintf(
+            why_no_cuda, REASON_BYTES,
+            has_nvidia_card()
+                ? "no NVIDIA driver was found. Install one, or start the container with its GPUs"
+                : "no NVIDIA card was found. Without one, add runs on the CPU, plan draws "
+                  "launches, and your own kernels and programs run in the simulator");
     else if (code == cudaErrorInsufficientDriver)
         snprintf(why_no_cuda, REASON_BYTES,
                  "the NVIDIA driver is too old: it supports CUDA %d.%d, and gpuadd was built with "
-                 "CUDA %d. Update the driver, or install gpuadd again with an older toolkit",
-                 driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+                 "CUDA %d. Update the driver%s",
+                 driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000,
+                 driver >= 12000 ? ", or install a gpuadd that was built with CUDA 12" : "");
     else
         snprintf(why_no_cuda, REASON_BYTES, "CUDA did not start (%s: %s). Check nvidia-smi",
                  cudaGetErrorName(code), cudaGetErrorString(code));

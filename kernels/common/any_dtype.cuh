@@ -8,6 +8,13 @@
 #include "convert.cuh"
 #include "dependent_launch.cuh"
 
+// __grid_constant__ promises that no thread writes to a parameter, so none needs a copy of it.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define GRID_CONSTANT
+#else
+#define GRID_CONSTANT __grid_constant__
+#endif
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template
 #define ADDRESSES(kernel, mixed)                                                                   \
     ADDRESS(kernel<1, mixed>), ADDRESS(kernel<2, mixed>), ADDRESS(kernel<4, mixed>),               \

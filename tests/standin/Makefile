@@ -4,6 +4,7 @@ PYTHON ?= python
 SANITIZE ?= address
 TESTS ?= tests
 MARKS ?= not large and not programs
+WORKERS ?= 0
 CUDA_HOME ?= $(dir $(realpath $(shell command -v nvcc)))..
 
 BUILD := build/standin-$(SANITIZE)
@@ -21,7 +22,7 @@ thread_RUNTIME := libtsan.so
 
 PYTHON_INCLUDES := $(shell $(PYTHON) -c "import numpy, sysconfig; \
 	print(numpy.get_include(), sysconfig.get_path('include'))")
-DEFINES := -D_GNU_SOURCE -DPy_LIMITED_API=0x030B0000 -DGA_OLDEST_ARCH=75 -Icsrc -Ikernels \
+DEFINES := -D_GNU_SOURCE -DPy_LIMITED_API=0x030B0000 -DGA_ARCHS=75,80 -DGA_SYSFS='"sys"' -Icsrc -Ikernels \
 	$(addprefix -isystem ,$(PYTHON_INCLUDES) $(CUDA_HOME)/include)
 FLAGS := -O1 -g -fPIC -MMD -MP -Wall -Wextra -Werror $($(SANITIZE)_FLAGS) $(DEFINES)
 AS_HOST_CODE := -x c++ -std=c++17 -include tests/standin/device.h
@@ -37,7 +38,7 @@ test: $(BUILD)/gpuadd/_core.abi3.so $(BUILD)/gpuadd/_simulator.abi3.so
 		LD_PRELOAD="$$($(CC) -print-file-name=$($(SANITIZE)_RUNTIME)) libstdc++.so.6" \
 		LD_LIBRARY_PATH=$(NVRTC)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH} \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS=halt_on_error=1 \
-		$(PYTHON) -m pytest -q --capture=sys -m "$(MARKS)" $(TESTS)
+		$(PYTHON) -m pytest -q -n $(WORKERS) --dist worksteal --capture=sys -m "$(MARKS)" $(TESTS)
 
 # -Bsymbolic keeps a real cudart that another library has loaded from taking the stand-in's place.
 $(BUILD)/gpuadd/_core.abi3.so: $(filter-out $(SIMULATOR),$(OBJECTS))

@@ -1,5 +1,6 @@
 /* The stand-in's GPUs, contexts and failures. STANDIN_GPUS lists compute capabilities, such as
- * "8.6,99.0", and STANDIN_DRIVER is the driver's version. Each GPU has an RTX 3090 Ti's facts. */
+ * "8.6,99.0", and STANDIN_DRIVER is the driver's version. Each GPU has an RTX 3090 Ti's attributes.
+ */
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,7 +86,7 @@ cudaError_t cudaGetDeviceCount(int *count)
 {
     int driver = 0;
     cudaDriverGetVersion(&driver);
-    if (driver / 1000 < CUDART_VERSION / 1000)
+    if (driver < 12000) /* as the wheel's cudart, whichever headers this is built with */
         return cudaErrorInsufficientDriver;
     if (starter && starter != getpid())
         return cudaErrorInitializationError;
@@ -195,7 +196,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
     case cudaDevAttrMaxGridDimY:
     case cudaDevAttrMaxGridDimZ: *value = 65535; break;
     case cudaDevAttrMemoryPoolsSupported: *value = !getenv("STANDIN_HAS_NO_POOLS"); break;
-    case cudaDevAttrCanUseHostPointerForRegisteredMem: *value = 1; break;
+    case cudaDevAttrCanUseHostPointerForRegisteredMem: *value = 0; break;
     default: return cudaErrorInvalidValue;
     }
     return cudaSuccess;
