@@ -2,6 +2,8 @@
 
 import warnings
 
+from gpuadd._tracebacks import users_stacklevel
+
 
 class GPUError(RuntimeError):
     """A CUDA call failed.
@@ -44,14 +46,23 @@ class CPUFallbackWarning(RuntimeWarning):
 _warned_of: set[str] = set()
 
 
-def warn_of_fallback(cause: str, stacklevel: int = 2) -> None:
+def warn_of_fallback(cause: str) -> None:
     if cause in _warned_of:
         return
     warnings.warn(
         f"gpuadd is running on the CPU: {cause}. "
         'To choose the CPU, with no warning, pass device="cpu" or set GPUADD_DEVICE=cpu.',
         CPUFallbackWarning,
-        stacklevel,
+        users_stacklevel(),
     )
     # Not reached if warnings are errors, so that every such call then fails alike.
     _warned_of.add(cause)
+
+
+def warn_of_no_pinned_memory() -> None:
+    warnings.warn(
+        "gpuadd could not page-lock its staging buffers, so host arrays take a much slower way to "
+        'the GPU. Free some pinned memory, or pass device="cpu"',
+        UserWarning,
+        users_stacklevel(),
+    )

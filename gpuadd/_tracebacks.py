@@ -1,20 +1,32 @@
-"""Keeps gpuadd's own frames out of the traceback of a user's mistake, which they would bury."""
+"""Keeps gpuadd's own frames out of tracebacks and warnings, where they would bury the user's."""
 
 import sys
 from collections.abc import Callable
 from functools import wraps
-from types import TracebackType
+from types import FrameType, TracebackType
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
+def _is_own(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("gpuadd.")
+
+
+def users_stacklevel() -> int:
+    """That of the innermost frame outside gpuadd, so that a warning points at the user's line."""
+    level, frame = 1, sys._getframe(1)
+    while _is_own(frame) and frame.f_back:
+        level, frame = level + 1, frame.f_back
+    return level
+
+
 def _users_frames(traceback: TracebackType | None) -> TracebackType | None:
     if traceback is None:
         return None
     rest = _users_frames(traceback.tb_next)
-    if traceback.tb_frame.f_globals.get("__name__", "").startswith("gpuadd."):
+    if _is_own(traceback.tb_frame):
         return rest
     return TracebackType(rest, traceback.tb_frame, traceback.tb_lasti, traceback.tb_lineno)
 

@@ -31,7 +31,7 @@ def test_info_is_a_frozen_record(device):
 
 
 @not_on_standin
-def test_a_real_gpu_has_every_fact(gpu):
+def test_a_real_gpu_has_every_attribute(gpu):
     info = gpuadd.device_query(0)
     assert info == gpuadd.devices()[0] == gpuadd.device_query("CUDA:0")
     assert [name for name, value in info.to_dict().items() if value is None] == []
@@ -41,7 +41,7 @@ def test_a_real_gpu_has_every_fact(gpu):
 
 
 @needs_standin
-def test_derived_facts_of_an_rtx_3090_ti():
+def test_derived_attributes_of_an_rtx_3090_ti():
     info = gpuadd.device_query(1)
     assert (info.index, info.compute_capability, info.total_memory) == (1, (8, 6), 25_322_520_576)
     assert (info.cores_per_multiprocessor, info.cores) == (128, 10_752)
@@ -64,7 +64,7 @@ def test_an_unknown_gpu_still_adds():
 
 @pytest.mark.parametrize("name", [63, "cuda:63", 2**70, "cuda:99999999999"])
 def test_a_gpu_that_is_not_there(name):
-    with pytest.raises(gpuadd.NoGPUError, match="was asked for, but"):
+    with pytest.raises(gpuadd.NoGPUError, match=r"(GPU 63|a GPU) was asked for, but"):
         gpuadd.add(1, 2, device=name)
     with pytest.raises(gpuadd.NoGPUError):
         gpuadd.device_query(name)
@@ -104,17 +104,55 @@ def test_with_every_gpu_hidden():
     assert (here or "no GPU is visible") in why
 
 
+def test_the_warning_points_past_gpuadds_own_frames():
+    code = "gpuadd.pinned_empty(1)"
+    warning = run_python(code, GPUADD_DEVICE=None, CUDA_VISIBLE_DEVICES="").stderr
+    assert warning.startswith("<string>:4: CPUFallbackWarning")
+
+
 @needs_standin
 @pytest.mark.parametrize(
     ("setting", "cause"),
     [
-        ({"STANDIN_DRIVER": "0"}, "no NVIDIA driver"),
         ({"STANDIN_DRIVER": "11040"}, "driver is too old: it supports CUDA 11.4"),
         ({"STANDIN_GPUS": "6.1"}, "no code for GPU 0, of compute capability 6.1"),
     ],
 )
 def test_each_cause_is_named(setting, cause):
     assert cause in run_python(WITHOUT_A_GPU, GPUADD_DEVICE=None, **setting).stdout
+
+
+@needs_standin
+@pytest.mark.parametrize(
+    ("vendors", "cause"),
+    [
+        (["0x8086", "0x10de"], "no NVIDIA driver was found. Install one"),
+        (["0x8086", "0x1002"], "no NVIDIA card was found. Without one, add runs on the CPU"),
+        ([], "no NVIDIA card"),
+    ],
+)
+def test_a_driver_is_asked_for_only_if_there_is_a_card(environment, tmp_path, vendors, cause):
+    for slot, vendor in enumerate(vendors):
+        folder = tmp_path / f"sys/bus/pci/devices/{slot}"
+        folder.mkdir(parents=True)
+        (folder / "vendor").write_text(f"{vendor}\n")
+    environment.chdir(tmp_path)
+    assert cause in run_python(WITHOUT_A_GPU, GPUADD_DEVICE=None, STANDIN_DRIVER="0").stdout
+
+
+@needs_standin
+@pytest.mark.parametrize("gpu", ["7.5", "8.0", "8.9"])
+def test_native_code_runs_on_an_older_driver(gpu):
+    code = 'assert gpuadd.add([1], [2], device="cuda") == 3'
+    run_python(code, STANDIN_GPUS=gpu, STANDIN_DRIVER="12000")
+
+
+@needs_standin
+@pytest.mark.parametrize("gpu", ["8.7", "9.0"], ids=["Orin", "H100"])
+def test_ptx_that_is_newer_than_the_driver_is_not_tried(gpu):
+    why = run_python(WITHOUT_A_GPU, GPUADD_DEVICE=None, STANDIN_GPUS=gpu, STANDIN_DRIVER="12000")
+    assert "only PTX for GPU 0, and a driver of CUDA 12.0" in why.stdout
+    assert f"GPUADD_CUDA_ARCHS={gpu.replace('.', '')}" in why.stdout
 
 
 @needs_standin

@@ -3,6 +3,7 @@
 import gc
 import itertools
 import pickle
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -49,6 +50,12 @@ def add_on_gpu(a, b):
     return (gpuadd.to_device(out.T).T + 0)[:, ::-1].to_host()[:, ::-1].copy()
 
 
+PIPELINE = {
+    "cudaHostRegister",
+    "cudaHostGetDevicePointer",
+    "cudaLaunchKernelExC",
+    "cudaStreamSynchronize",
+}
 SUMS = {
     "device": (
         add_on_gpu,
@@ -59,8 +66,8 @@ SUMS = {
             "cudaStreamIsCapturing",
         },
     ),
-    "staged": (gpuadd.add, {"cudaHostRegister", "cudaLaunchKernelExC", "cudaStreamSynchronize"}),
-    "pinned": (add_pinned, {"cudaHostRegister", "cudaLaunchKernelExC", "cudaStreamSynchronize"}),
+    "staged": (gpuadd.add, PIPELINE),
+    "pinned": (add_pinned, PIPELINE),
     "textbook": (
         lambda a, b: gpuadd.add(a, b, block=(8, 4)),
         {"cudaMalloc", "cudaMemsetAsync", "cudaMemcpy", "cudaLaunchKernelExC", "cudaFree"},
@@ -126,18 +133,35 @@ def test_each_call_of_a_first_add_fails_in_turn():
     assert "cudaStreamCreateWithFlags" in failed
 
 
+@pytest.mark.filterwarnings("ignore:gpuadd could not page-lock")
 @pytest.mark.parametrize("limit", [0, 7 * 2**20], ids=["no buffers", "one pair"])
 def test_without_pinned_memory_the_sum_still_runs_on_the_gpu(limit):
     standin.pinned_limit = standin.pinned_bytes + limit
     launches = standin.launches
     a = random_bits((70, 400), "i")
     expected = a + a[0]
-    assert_same(gpuadd.add(a, a[0].copy(), out=a), expected)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert_same(gpuadd.add(a, a[0].copy(), out=a), expected)
+    assert limit or "could not page-lock its staging buffers" in str(caught[0].message)
+    assert all(warning.filename == __file__ for warning in caught)
     assert standin.launches > launches
     with np.errstate(over="raise"), pytest.raises(FloatingPointError):
         gpuadd.add(np.full(999, 60000, "e"), 60000)
     with pytest.raises(MemoryError, match=f"page-locked memory: {2**24} bytes were asked for"):
         gpuadd.pinned_empty(2**24, "b")
+
+
+@pytest.mark.parametrize("gpu_index", [0, 1])
+def test_the_pipeline_serves_pinned_memory_that_has_another_address_on_the_gpu(gpu_index):
+    """The stand-in's GPUs each map it elsewhere, as under WSL2, and abort on a host pointer."""
+    a, out = pinned(A), pinned(A)
+    for operands in [(A, B), (a, B), (a[::-1, 3:], a[:, :-3]), (a, a, out)]:
+        mallocs = standin.mallocs
+        assert_same(gpuadd.add(*operands, device=gpu_index), operands[0] + operands[1])
+        assert gpuadd.explain(*operands, device=gpu_index).function.startswith(
+            standin.kernel.decode()
+        )
+        assert (standin.gpu, standin.mallocs) == (gpu_index, mallocs)
 
 
 def test_only_block_needs_gpu_memory():
@@ -171,7 +195,8 @@ def test_an_empty_sum_launches_nothing():
 
 def test_device_arrays_move_without_pinned_memory():
     standin.pinned_limit = standin.pinned_bytes
-    assert_same((gpuadd.to_device(A.T) + B[:, None]).to_host(), (A + B).T)
+    with pytest.warns(UserWarning, match="could not page-lock"):
+        assert_same((gpuadd.to_device(A.T) + B[:, None]).to_host(), (A + B).T)
 
 
 def test_a_full_gpu_empties_its_cache_before_it_refuses():

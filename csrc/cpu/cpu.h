@@ -19,6 +19,7 @@ typedef struct ga_run_state {
     /* Called now and then, with no lock held and no work in flight. Ctrl-C sets the error. */
     void (*check_signals)(struct ga_run_state *call);
     unsigned fp_flags;
+    bool lacked_pinned_memory; /* so the pipeline took a slower way */
     ga_error *error;
 } ga_run_state;
 
@@ -66,6 +67,7 @@ typedef struct {
     const ga_run_state *call;
     int thread;
     unsigned fp_flags;
+    bool lacked_pinned_memory;
     ga_error *error;
 
     struct ga_job *job; /* from here on, for ga_next_piece alone */

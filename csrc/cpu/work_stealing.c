@@ -21,7 +21,7 @@ typedef struct ga_job {
     fenv_t fp_mode; /* the caller's rounding and flushing, which NumPy would follow */
     int64_t deadline_ns;
     atomic_uint fp_flags;
-    atomic_bool failed;
+    atomic_bool failed, lacked_pinned_memory;
 } ga_job;
 
 static bool is_empty(range *range)
@@ -63,6 +63,8 @@ static void run_round(void *context, int thread)
         *job->call->error = error;
     if (worker.fp_flags)
         job->fp_flags |= worker.fp_flags;
+    if (worker.lacked_pinned_memory)
+        job->lacked_pinned_memory = true;
 }
 
 static bool is_done(ga_job *job)
@@ -83,6 +85,7 @@ void ga_run_on_threads(const ga_step *step, void (*work)(ga_worker *worker), ga_
         fegetenv(&job.fp_mode);
     atomic_init(&job.fp_flags, 0);
     atomic_init(&job.failed, false);
+    atomic_init(&job.lacked_pinned_memory, false);
     for (int i = 0; i < step->host_threads; i++) {
         atomic_init(&job.ranges[i].next, i == 0 ? 0 : job.ranges[i - 1].end);
         job.ranges[i].end = step->split.pieces * (i + 1) / step->host_threads;
@@ -96,4 +99,5 @@ void ga_run_on_threads(const ga_step *step, void (*work)(ga_worker *worker), ga_
         call->check_signals(call);
     }
     call->fp_flags |= job.fp_flags;
+    call->lacked_pinned_memory |= job.lacked_pinned_memory;
 }

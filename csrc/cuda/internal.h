@@ -58,10 +58,15 @@ void ga_count_unpooled(int64_t bytes);
 
 /* staging.c */
 typedef struct {
+    cudaStream_t stream;
     char *data;
     ga_fp_flags *flags;
-    cudaStream_t stream;
+    char *device_data; /* the same two, as the current GPU's kernels reach them */
+    ga_fp_flags *device_flags;
 } ga_staging_buffer;
+
+/* Where the current GPU's kernels reach an element of an array from pinned_empty. */
+char *ga_pinned_device_pointer(const char *data, ga_error *error);
 
 /* Waits for a free pair of buffers, the host thread's usual one if it can, and readies it for the
  * current GPU. GA_NO_MEMORY means that it could not be pinned. Release it in any case. */

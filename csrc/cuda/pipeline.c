@@ -24,8 +24,16 @@ static void pack_and_launch(ga_worker *worker, const ga_staging_buffer *buffer, 
     ga_matrix_place(&chunk->matrix, buffer->data, step->piece_bytes);
     worker->fp_flags |= ga_pack_inputs(&chunk->matrix, &chunk->piece, step->non_temporal_staging);
     *buffer->flags = (ga_fp_flags){0};
-    ga_enqueue_kernel(&step->launch, &chunk->matrix.problem, worker->call->gpu, buffer->stream,
-                      buffer->flags, worker->error);
+
+    ga_problem mapped;
+    ga_problem_assign(&mapped, &chunk->matrix.problem);
+    for (int which = 0; which < GA_OPERANDS; which++) {
+        char **data = &mapped.operand[which].data;
+        *data = chunk->matrix.packed[which] ? buffer->device_data + (*data - buffer->data)
+                                            : ga_pinned_device_pointer(*data, worker->error);
+    }
+    ga_enqueue_kernel(&step->launch, &mapped, worker->call->gpu, buffer->stream,
+                      buffer->device_flags, worker->error);
 }
 
 /* A host array that is pinned and contiguous needs no buffer. */
@@ -89,8 +97,8 @@ static void process_in_pageable_buffers(ga_worker *worker)
     const int64_t bytes = ga_round_up(worker->step->piece_bytes, GA_LINE_BYTES);
     char *memory = malloc(2 * bytes);
     if (memory)
-        process_chunks(worker, (ga_staging_buffer[]){{memory, NULL, cudaStreamLegacy},
-                                                     {memory + bytes, NULL, cudaStreamLegacy}});
+        process_chunks(worker, (ga_staging_buffer[]){{cudaStreamLegacy, .data = memory},
+                                                     {cudaStreamLegacy, .data = memory + bytes}});
     else
         ga_fail_host_memory(worker->error, "host", 2 * bytes);
     free(memory);
@@ -121,6 +129,7 @@ static void work(ga_worker *worker)
             process_chunks(worker, buffers);
         } else if (error->status == GA_NO_MEMORY) {
             error->status = GA_OK;
+            worker->lacked_pinned_memory = true;
             (worker->step->route == GA_ROUTE_STAGED ? add_chunks_in_five_steps
                                                     : process_in_pageable_buffers)(worker);
         }

@@ -1,21 +1,19 @@
 /* Pinned host memory: the pipeline's staging buffers, and the arrays of pinned_empty.
  *
  * It is ordinary memory passed to cudaHostRegister. cudaHostAlloc is ten times slower, and a forked
- * child would share its memory with the parent. */
+ * child would share its memory with the parent.
+ *
+ * A kernel must be given such memory's device pointer. That is usually the host's own address, but
+ * not under WSL2. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "cuda/internal.h"
 
-/* The GPU must be current. Every GPU's kernels then reach the pages at the host's own address. */
-static bool pin_pages(int gpu, void *data, int64_t bytes, ga_error *error)
+/* Some GPU must be current. Every GPU's kernels can then reach the pages. */
+static bool pin_pages(void *data, int64_t bytes, ga_error *error)
 {
-    int same_address = 0;
-    GA_CUDA(error, cudaDeviceGetAttribute, &same_address,
-            cudaDevAttrCanUseHostPointerForRegisteredMem, gpu);
-    if (!same_address)
-        ga_fail(error, GA_GPU_FAILED, "GPU %d cannot use pinned memory in place", gpu);
     GA_CUDA(error, cudaHostRegister, data, bytes,
             cudaHostRegisterPortable | cudaHostRegisterMapped);
     if (error->status == GA_NO_MEMORY) {
@@ -44,8 +42,21 @@ void ga_gpu_pin(int gpu, void *data, ga_error *error)
     if (!buffer.data)
         ga_fail(error, GA_GPU_FAILED, "the memory to pin is not gpuadd's");
     GA_DEVICE_GUARD (gpu, error)
-        if (pin_pages(gpu, buffer.data, buffer.bytes, error))
+        if (pin_pages(buffer.data, buffer.bytes, error))
             ga_host_mark_pinned(buffer.data, free_pinned_pages, gpu);
+}
+
+static char *device_pointer(char *pages, const char *within, ga_error *error)
+{
+    char *mapped = pages;
+    return GA_CUDA(error, cudaHostGetDevicePointer, (void **)&mapped, pages, 0)
+               ? mapped + (within - pages)
+               : NULL;
+}
+
+char *ga_pinned_device_pointer(const char *data, ga_error *error)
+{
+    return device_pointer(ga_host_find((ga_span){data, 1}).data, data, error);
 }
 
 /* There is a fixed number of pairs, so their memory grows with neither arrays nor callers. */
@@ -80,7 +91,7 @@ static void allocate_pair(int pair, int gpu, ga_error *error)
     char *memory = ga_pages_map(pair_bytes());
     /* A forked child has no use for it, and copying it would slow the fork down. */
     if (memory && madvise(memory, pair_bytes(), MADV_DONTFORK) == 0 &&
-        pin_pages(gpu, memory, pair_bytes(), error)) {
+        pin_pages(memory, pair_bytes(), error)) {
         pairs[pair].memory = memory;
         pairs[pair].pinned_by = gpu;
         pinned_pairs++;
@@ -101,12 +112,14 @@ int ga_staging_acquire(int thread, int gpu, ga_staging_buffer buffers[2], ga_err
     }
     if (!pairs[pair].memory)
         allocate_pair(pair, gpu, error);
+    char *memory = pairs[pair].memory, *mapped = device_pointer(memory, memory, error);
     for (int i = 0; i < 2 && ga_ok(error); i++) {
         cudaStream_t stream = pairs[pair].streams[gpu][i];
         if (!stream && GA_CUDA(error, cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking))
             pairs[pair].streams[gpu][i] = stream;
-        char *start = pairs[pair].memory + i * pair_bytes() / 2;
-        buffers[i] = (ga_staging_buffer){start + GA_LINE_BYTES, (ga_fp_flags *)start, stream};
+        const int64_t flags = i * pair_bytes() / 2, data = flags + GA_LINE_BYTES;
+        buffers[i] = (ga_staging_buffer){stream, memory + data, (ga_fp_flags *)(memory + flags),
+                                         mapped + data, (ga_fp_flags *)(mapped + flags)};
     }
     return pair;
 }

@@ -74,7 +74,7 @@ def add(asked: str | None, a: Any, b: Any, out: Any, keywords: dict[str, Any]) -
     if _are_for_dask(_operands(a, b, out), given):
         return add_lazily(a, b, None if out is ... else out, given)
     if asked != "cpu":
-        warn_of_fallback(explain(asked, a, b, out, given), stacklevel=3)
+        warn_of_fallback(explain(asked, a, b, out, given))
     given = {name: value for name, value in given.items() if name not in _OWN_KEYWORDS}
     return _uncompiled(_add_by_numpy)(a, b, given if out is None else given | {"out": out})
 

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuadd._tracebacks import users_stacklevel
+
 _SCALAR_PRIORITY = -1_000_000.0
 
 
@@ -51,7 +53,7 @@ def note_operands(error: BaseException, *operands: object) -> None:
 
 def warn_of_lost_imaginary() -> None:
     message = "Casting complex values to real discards the imaginary part"
-    warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
+    warnings.warn(message, np.exceptions.ComplexWarning, users_stacklevel())
 
 
 def _rank(operand: Any) -> tuple[float, bool]:
@@ -80,5 +82,5 @@ def wrap(result: NDArray[Any], as_scalar: bool, a: Any, b: Any, out: Any) -> Any
         except TypeError:
             wrapped = chosen.__array_wrap__(result)
     message = "__array_wrap__ must accept context and return_scalar arguments"
-    warnings.warn(message, DeprecationWarning, stacklevel=2)
+    warnings.warn(message, DeprecationWarning, users_stacklevel())
     return wrapped

@@ -189,6 +189,15 @@ static const ga_kernel *find_kernel(const void *address, int *index)
     standin_abort("the kernel is in the table");
 }
 
+/* Only the vectorized kernels are given pinned memory. */
+static ga_vectorized_args with_host_addresses(ga_vectorized_args args)
+{
+    for (int which = 0; which < GA_OPERANDS; which++)
+        args.data[which] = standin_from_device_pointer(args.data[which]);
+    args.flags = standin_from_device_pointer(args.flags);
+    return args;
+}
+
 static void copy_arguments(ga_kernel_args *to, const ga_kernel *kernel, void **args)
 {
     if (kernel->arguments == ga_textbook_arguments)
@@ -196,7 +205,7 @@ static void copy_arguments(ga_kernel_args *to, const ga_kernel *kernel, void **a
             *(void **)args[0],        *(void **)args[1],   *(void **)args[2], *(ga_shape *)args[3],
             *(ga_fp_flags **)args[4], *(int64_t *)args[5], *(void **)args[6]};
     else if (kernel->arguments == ga_vectorized_arguments)
-        to->vectorized = *(ga_vectorized_args *)args[0];
+        to->vectorized = with_host_addresses(*(ga_vectorized_args *)args[0]);
     else if (kernel->arguments == ga_tiled_arguments)
         to->tiled = *(ga_tiled_args *)args[0];
     else

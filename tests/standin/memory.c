@@ -129,6 +129,31 @@ cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags)
     return cudaSuccess;
 }
 
+/* As under WSL2, pinned memory has another address on the GPU. Here it differs in its top bits,
+ * which name the GPU, so the host faults if it uses one. */
+enum { ADDRESS_BITS = 48 };
+
+static uintptr_t mapping_offset(void)
+{
+    return (uintptr_t)(standin_current_gpu() + 1) << ADDRESS_BITS;
+}
+
+cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned flags)
+{
+    RETURN_IF_FAILS(standin_call_in_context);
+    REQUIRE(flags == 0 && standin_reaches(PINNED, pHost, 1));
+    *pDevice = (char *)pHost + mapping_offset();
+    return cudaSuccess;
+}
+
+void *standin_from_device_pointer(const void *pointer)
+{
+    const bool is_mapped = (uintptr_t)pointer >> ADDRESS_BITS;
+    char *address = is_mapped ? (char *)pointer - mapping_offset() : (char *)pointer;
+    REQUIRE(standin_reaches(PINNED, address, 1) == is_mapped);
+    return address;
+}
+
 /* cudaMemcpy, on the thread's own default stream. */
 cudaError_t cudaMemcpy_ptds(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
 {

@@ -46,6 +46,9 @@ int standin_current_gpu(void);
 /* Whether a kernel on that GPU can use those bytes. */
 bool standin_reaches(int gpu, const char *start, int64_t bytes);
 
+/* The host's address for a pointer that a kernel was given, which must be a device pointer. */
+void *standin_from_device_pointer(const void *pointer);
+
 uint64_t standin_luck(uint64_t choices);
 
 /* The first member of a piece of work from malloc, which its stream frees. */

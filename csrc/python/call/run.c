@@ -124,5 +124,9 @@ int ga_run(ga_plan *plan, const ga_imported imported[GA_OPERANDS], int gpu, unsi
 
     if (fp_flags)
         *fp_flags |= caller.call.fp_flags;
-    return ga_raise(&error) < 0 ? -1 : ga_follow_sync_policy(imported, gpu, stream);
+    if (ga_raise(&error) < 0 || ga_follow_sync_policy(imported, gpu, stream) < 0)
+        return -1;
+    if (caller.call.lacked_pinned_memory)
+        return ga_discard(PyObject_CallMethod(ga_py.errors, "warn_of_no_pinned_memory", NULL));
+    return 0;
 }
