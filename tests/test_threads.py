@@ -1,7 +1,9 @@
 """Calls from many threads at once. These also run under the thread sanitizer."""
 
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from support import Foreign, assert_same, random_bits, run_python
 
 import gpuadd
@@ -16,7 +18,7 @@ def mixed_sum(seed):
         gpuadd.release_memory()
 
 
-def test_many_callers_share_the_pool_the_lanes_and_the_cache(device, low_thresholds):
+def test_many_callers_share_the_pool_the_staging_buffers_and_the_cache(device, low_thresholds):
     with ThreadPoolExecutor(40) as callers:
         list(callers.map(mixed_sum, range(200)))
 
@@ -40,6 +42,11 @@ def test_more_helpers_than_one_thread_wakes(device, environment):
     _core.retune({"cpu_thread_bytes": 64, "cpu_piece_bytes": 64, "min_chunk_bytes": 64})
     for seed in range(1, 60):
         mixed_sum(seed)
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="this Python has a GIL")
+def test_a_free_threaded_python_stays_so():
+    run_python("import gpuadd._simulator; assert not sys._is_gil_enabled()")
 
 
 def test_eight_threads_make_the_first_call_at_once(device):

@@ -34,7 +34,7 @@ PyDoc_STRVAR(
     "GPUError\n"
     "    If a CUDA call fails.");
 
-static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *objects)
+static PyObject *ga_py_connect(PyObject *Py_UNUSED(module), PyObject *objects)
 {
     if (!PyArg_ParseTuple(objects, "OOOOOOOOOO", &ga_py.errors, &ga_py.settings, &ga_py.ufunc,
                           &ga_py.dtypes, &ga_py.delegates, &ga_py.loaded_modules, &ga_py.library_of,
@@ -44,7 +44,7 @@ static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *objects)
     return Py_NewRef(Py_None);
 }
 
-static PyObject *dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
+static PyObject *ga_py_dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
     PyObject *names = PyList_New(0);
     for (int dtype = 0; names && dtype < GA_DTYPES; dtype++)
@@ -52,42 +52,71 @@ static PyObject *dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(un
     return names;
 }
 
-#define FASTCALL(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL | METH_KEYWORDS
+/* gpuadd/_core.pyi describes the private ones. The function for `name` is ga_py_name. */
+#define EACH_FAST_FUNCTION(X)                                                                      \
+    X(add, add_doc)                                                                                \
+    X(add_directly, NULL)                                                                          \
+    X(explain, NULL)                                                                               \
+    X(add_traced, NULL)                                                                            \
+    X(time_steps, NULL)
+#define EACH_FUNCTION(X)                                                                           \
+    X(connect, METH_VARARGS)                                                                       \
+    X(plan, METH_VARARGS)                                                                          \
+    X(time_on_gpu, METH_VARARGS)                                                                   \
+    X(launch_cache_info, METH_NOARGS)                                                              \
+    X(empty, METH_VARARGS)                                                                         \
+    X(assign, METH_VARARGS)                                                                        \
+    X(upload, METH_VARARGS)                                                                        \
+    X(copy_on_gpu, METH_O)                                                                         \
+    X(to_host, METH_O)                                                                             \
+    X(synchronize, METH_O)                                                                         \
+    X(require_no_capture, METH_O)                                                                  \
+    X(release_retained, METH_O)                                                                    \
+    X(is_exchange_api, METH_O)                                                                     \
+    X(enable_cupy_fast_path, METH_VARARGS)                                                         \
+    X(enable_pytorch_fast_path, METH_VARARGS)                                                      \
+    X(pinned_empty, METH_O)                                                                        \
+    X(memory_info, METH_NOARGS)                                                                    \
+    X(release_memory, METH_NOARGS)                                                                 \
+    X(choose_gpu, METH_O)                                                                          \
+    X(usable_gpus, METH_NOARGS)                                                                    \
+    X(gpu_attributes, METH_O)                                                                      \
+    X(cpu_attributes, METH_NOARGS)                                                                 \
+    X(simd_names, METH_NOARGS)                                                                     \
+    X(dtype_names, METH_NOARGS)                                                                    \
+    X(retune, METH_O)
 
-/* gpuadd/_core.pyi describes the private ones. */
-static PyMethodDef methods[] = {
-    {"connect", connect_package, METH_VARARGS, NULL},
-    {"add", FASTCALL(ga_py_add), add_doc},
-    {"add_directly", FASTCALL(ga_py_add_directly), NULL},
-    {"explain", FASTCALL(ga_py_explain), NULL},
-    {"plan", ga_py_plan, METH_VARARGS, NULL},
-    {"add_traced", FASTCALL(ga_py_add_traced), NULL},
-    {"time_steps", FASTCALL(ga_py_time_steps), NULL},
-    {"time_on_gpu", ga_py_time_on_gpu, METH_VARARGS, NULL},
-    {"launch_cache_info", ga_py_launch_cache_info, METH_NOARGS, NULL},
-    {"empty", ga_py_empty, METH_VARARGS, NULL},
-    {"assign", ga_py_assign, METH_VARARGS, NULL},
-    {"upload", ga_py_upload, METH_VARARGS, NULL},
-    {"copy_on_gpu", ga_py_copy_on_gpu, METH_O, NULL},
-    {"to_host", ga_py_to_host, METH_O, NULL},
-    {"synchronize", ga_py_synchronize, METH_O, NULL},
-    {"require_no_capture", ga_py_require_no_capture, METH_O, NULL},
-    {"release_retained", ga_py_release_retained, METH_O, NULL},
-    {"is_exchange_api", ga_py_is_exchange_api, METH_O, NULL},
-    {"enable_cupy_fast_path", ga_py_enable_cupy_fast_path, METH_VARARGS, NULL},
-    {"enable_pytorch_fast_path", ga_py_enable_pytorch_fast_path, METH_VARARGS, NULL},
-    {"pinned_empty", ga_py_pinned_empty, METH_O, NULL},
-    {"memory_info", ga_py_memory_info, METH_NOARGS, NULL},
-    {"release_memory", ga_py_release_memory, METH_NOARGS, NULL},
-    {"choose_gpu", ga_py_choose_gpu, METH_O, NULL},
-    {"usable_gpus", ga_py_usable_gpus, METH_NOARGS, NULL},
-    {"gpu_attributes", ga_py_gpu_attributes, METH_O, NULL},
-    {"cpu_attributes", ga_py_cpu_attributes, METH_NOARGS, NULL},
-    {"simd_names", ga_py_simd_names, METH_NOARGS, NULL},
-    {"dtype_names", dtype_names, METH_NOARGS, NULL},
-    {"retune", ga_py_retune, METH_O, NULL},
-    {NULL},
-};
+/* The caches and settings of this folder rely on the GIL. In a free-threaded Python each call holds
+ * the module's critical section instead, which like the GIL is released whenever the call waits. */
+#ifdef Py_GIL_DISABLED
+#define RETURN_LOCKED(call)                                                                        \
+    PyObject *result = NULL;                                                                       \
+    Py_BEGIN_CRITICAL_SECTION(module);                                                             \
+    result = (call);                                                                               \
+    Py_END_CRITICAL_SECTION();                                                                     \
+    return result
+#else
+#define RETURN_LOCKED(call) return (call)
+#endif
+
+#define LOCKED_FAST_FUNCTION(name, doc)                                                            \
+    static PyObject *locked_##name(PyObject *module, PyObject *const *values,                      \
+                                   Py_ssize_t positional, PyObject *keywords)                      \
+    {                                                                                              \
+        RETURN_LOCKED(ga_py_##name(module, values, positional, keywords));                         \
+    }
+#define LOCKED_FUNCTION(name, flags)                                                               \
+    static PyObject *locked_##name(PyObject *module, PyObject *argument)                           \
+    {                                                                                              \
+        RETURN_LOCKED(ga_py_##name(module, argument));                                             \
+    }
+EACH_FAST_FUNCTION(LOCKED_FAST_FUNCTION)
+EACH_FUNCTION(LOCKED_FUNCTION)
+
+#define FAST_METHOD(name, doc)                                                                     \
+    {#name, (PyCFunction)(void (*)(void))locked_##name, METH_FASTCALL | METH_KEYWORDS, doc},
+#define METHOD(name, flags) {#name, locked_##name, flags, NULL},
+static PyMethodDef methods[] = {EACH_FAST_FUNCTION(FAST_METHOD) EACH_FUNCTION(METHOD){NULL}};
 
 static int execute(PyObject *module)
 {
@@ -101,7 +130,13 @@ static int execute(PyObject *module)
     return 0;
 }
 
-static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *)execute}, {0}};
+static PyModuleDef_Slot slots[] = {
+    {Py_mod_exec, (void *)execute},
+#ifdef Py_GIL_DISABLED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+    {0},
+};
 
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,

@@ -1,5 +1,4 @@
-/* The module gpuadd._simulator, which gpuadd/_simulator.pyi describes. Only this file knows Python.
- */
+/* The module gpuadd._simulator; see gpuadd/_simulator.pyi. Only this file knows Python. */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
@@ -351,7 +350,13 @@ static int add_limits(PyObject *module)
     return PyModule_AddIntConstant(module, "MAX_STORY", SIM_MAX_STORY);
 }
 
-static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *)add_limits}, {0}};
+static PyModuleDef_Slot slots[] = {
+    {Py_mod_exec, (void *)add_limits},
+#ifdef Py_GIL_DISABLED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+    {0},
+};
 
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,
