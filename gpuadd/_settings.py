@@ -2,6 +2,7 @@
 
 import math
 import os
+import resource
 import sys
 from collections.abc import Iterator
 
@@ -41,10 +42,28 @@ def usable_cpus(root: str = "") -> int:
     return cpus
 
 
-def usable_memory(root: str = "") -> int:
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+def _backed_memory(root: str = "") -> int:
+    """More than this can never be resident."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * resource.getpagesize()]
     for folder in _cgroup_folders(root, "memory"):
         limits += _numbers(folder, "memory.max", "memory.limit_in_bytes")
+    return min(limits)
+
+
+def _room_under_ulimits(root: str) -> Iterator[int]:
+    """ulimit -v and -d count what is mapped, of which libraries and threads may have taken most."""
+    pages = _numbers(f"{root}/proc/self", "statm") or [0] * 7
+    for kind, mapped in ((resource.RLIMIT_AS, pages[0]), (resource.RLIMIT_DATA, pages[5])):
+        limit, _ = resource.getrlimit(kind)
+        if limit >= 0:  # no limit is -1
+            yield max(limit - mapped * resource.getpagesize(), 0)
+
+
+def usable_memory(root: str = "") -> int:
+    """Past this, the process is refused memory, throttled or killed."""
+    limits = [_backed_memory(root), *_room_under_ulimits(root)]
+    for folder in _cgroup_folders(root, "memory"):
+        limits += _numbers(folder, "memory.high")
     return min(limits)
 
 
@@ -87,8 +106,7 @@ def _simd_index(names: list[str]) -> int:
 def read(simd_names: list[str]) -> tuple[int, int, int, int]:
     """The threads, the instruction set, the cache's cap, and the largest possible array."""
     threads = _whole_number("GPUADD_NUM_THREADS", 1) or _openmp_threads() or usable_cpus()
-    memory = usable_memory()
     cache = _whole_number("GPUADD_CACHE_BYTES", 0)
     if cache is None:
-        cache = min((_dask_workers_memory() or memory) // 8, 4 * 2**30)
-    return threads, _simd_index(simd_names), cache, memory + _swap()
+        cache = min(usable_memory() // 8, (_dask_workers_memory() or _LARGEST) // 8, 4 * 2**30)
+    return threads, _simd_index(simd_names), cache, _backed_memory() + _swap()

@@ -2,7 +2,9 @@
 
 import math
 import operator
+import reprlib
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -11,15 +13,29 @@ from numpy.typing import NDArray
 Shape = SupportsIndex | Sequence[SupportsIndex]
 Sizes = tuple[int, ...]
 
+MAX_AXES = 64  # NumPy's
 _MAX_ELEMENTS = 2**50  # more than any GPU holds, and it keeps the planner's placeholders apart
+
+
+def read_ints(given: Any, name: str) -> Sizes:
+    """An int for each axis. Only so many are read, since an array may have been given instead."""
+    try:
+        several = given if isinstance(given, Sequence) or np.ndim(given) else [given]
+        ints = tuple(map(operator.index, islice(several, MAX_AXES + 1)))
+    except (TypeError, ValueError):
+        cause = f"{name} must be an int or a tuple of ints, not {reprlib.repr(given)}"
+        raise TypeError(cause) from None
+    if len(ints) > MAX_AXES:
+        raise ValueError(
+            f"{name} has too many entries: an array has at most {MAX_AXES} axes. "
+            f"Was an array given in place of its {name}?"
+        )
+    return ints
 
 
 def model(shape: Any) -> NDArray[Any]:
     """An array of that shape which takes no memory."""
-    try:
-        extents = [operator.index(n) for n in (shape if np.ndim(shape) else [shape])]
-    except (TypeError, ValueError):
-        raise TypeError(f"shape must be an int or a tuple of ints, not {shape!r:.60}") from None
+    extents = read_ints(shape, "shape")
     if min(extents, default=0) < 0 or math.prod(n or 1 for n in extents) > _MAX_ELEMENTS:
         raise ValueError(f"shape must have no negative extent and at most 2^50 elements: {shape}")
     return np.broadcast_to(np.False_, extents)

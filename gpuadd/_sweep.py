@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from gpuadd._device_array import to_device
 from gpuadd._devices.query import GPUInfo, describe_cpu
 from gpuadd._inspect.measuring import (
     Array,
+    Sum,
     cold_timer,
     poisoned_sum,
     real_gpu,
@@ -29,13 +31,24 @@ from gpuadd._tracebacks import hides_own_frames
 
 BLOCKS_1D = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 BLOCKS_2D = tuple((2**x, 2**y) for y in range(9) for x in range(9) if 6 <= x + y <= 10)
+_MOST_LAUNCHES = 10**6  # hours of timing
 
 
 def _several(given: Any, default: Iterable[Any], name: str) -> list[Any]:
-    several = list(default if given is None else given if np.iterable(given) else [given])
+    items = default if given is None else given if np.iterable(given) else [given]
+    several = list(islice(items, _MOST_LAUNCHES + 1))
     if not several:
         raise ValueError(f"{name} is empty, which leaves nothing to sweep")
+    _require_few(len(several), name)
     return several
+
+
+def _require_few(launches: int, name: str) -> None:
+    if launches > _MOST_LAUNCHES:
+        raise ValueError(
+            f"a sweep times at most {_MOST_LAUNCHES:,} launches, and {name} asks for more. "
+            "Pass fewer, as in blocks=range(32, 1025, 32)"
+        )
 
 
 def read_blocks(blocks: Any, ndim: int) -> list[Any]:
@@ -56,7 +69,7 @@ def _time_own(
     """Gives each launch's description; and each one's times, and last those with no block."""
     plans = [plan(shape, dtype=dtype, device=gpu.index, **launch) for launch in launches]
     launches = [*launches, {}]
-    operands, expected = poisoned_sum(shape, dtype, gpu)
+    operands, expected = poisoned_sum(Sum(shape, dtype), gpu)
     for launch in with_progress(launches, "Checking each launch against NumPy", logged=True):
         total = _core.add(operands[0], operands[1], to_device(operands[2]), **launch)
         require_exact(total.to_host(), expected, f"the launch {launch}")
@@ -91,6 +104,7 @@ def sweep(
     blocks = read_blocks(blocks, len(shape))
     if launch is None:
         counts = _several(per_thread, [1], "per_thread")
+        _require_few(len(blocks) * len(counts), "each block with each per_thread")
         launches = [{"block": block, "per_thread": n} for n in counts for block in blocks]
         described, samples = _time_own(shape, dtype, gpu, launches)
     elif per_thread is None:

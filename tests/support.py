@@ -1,6 +1,8 @@
 """Test data, and the comparison with NumPy."""
 
 import ctypes
+import gc
+import io
 import itertools
 import math
 import os
@@ -197,6 +199,18 @@ def python_env(**settings):
     path = os.pathsep.join([str(Path(gpuadd.__file__).parents[1]), str(Path(__file__).parent)])
     env = {**os.environ, "PYTHONPATH": path, **settings}
     return {name: value for name, value in env.items() if value is not None}
+
+
+def npy_header(shape, descr):
+    file = io.BytesIO()
+    fields = {"descr": descr, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, fields)
+    return file.getvalue()
+
+
+def collect_before_capture():
+    """Freeing an earlier test's graph or Triton kernel would spoil a capture that is under way."""
+    gc.collect()
 
 
 def run_python(code, **settings):

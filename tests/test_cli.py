@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import not_on_standin, run_python
+from support import SAVED, not_on_standin, run_python
 
 import gpuadd
 from gpuadd._cli.commands import main
@@ -81,11 +81,49 @@ def test_a_comma_that_may_group_digits_is_refused(capsys):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["--block 2048", "--dtype abacus", "--locate 9", "--svg /no/such/folder.svg"]
+    "arguments",
+    ["--block 2048", "--dtype abacus", "--locate 9", "--svg /no/such/folder.svg", "--svg x.png"],
 )
 def test_a_plan_that_fails_is_one_line(capsys, arguments):
     assert main(["plan", "9", "--device", "T4", *arguments.split()]) == 1
     assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "quoted"),
+    [
+        ("9 --dtype f4,(", "'f4,('"),
+        ("9 --dtype (99999999999999999999,)f4", "'(99999999999999999999,)f4'"),
+        ("9 --dtype U3", "cannot add the dtype U3"),
+        ("3 --locate=-2^2", "element -4 "),
+        ("9 --locate 18446744073709551648", "element 18446744073709551648 "),
+        ("18446744073709551648", "(18446744073709551648,)"),
+    ],
+)
+def test_an_error_quotes_what_was_typed(capsys, arguments, quoted):
+    assert main(["plan", "--device=T4", *arguments.split()]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert quoted in line
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_an_output_has_standard_output_to_itself(capfd, environment, name):
+    assert main(["plan", "9", "--device=T4", "--svg", name]) == 0
+    plan = gpuadd.plan(9, device="T4")
+    assert capfd.readouterr() == (plan.draw().svg, f"{plan}\n")
+
+    sweep = gpuadd.Sweep.load(SAVED[gpuadd.Sweep])
+    environment.setattr(gpuadd, "sweep", lambda *_, **__: sweep)
+    assert main(["sweep", "9", "--save", name]) == 0
+    printed = capfd.readouterr()
+    assert (json.loads(printed.out)["format"], printed.err) == ("gpuadd.Sweep", f"{sweep}\n")
+
+
+def test_a_closed_standard_output_is_no_output(capsys, environment):
+    environment.setattr("sys.__stdout__", None)
+    with pytest.raises(SystemExit, match="2"):
+        main(["plan", "9", "--svg", "-"])
+    assert "standard output is closed" in capsys.readouterr().err
 
 
 def test_sweep_as_json(gpu, capsys, tmp_path):

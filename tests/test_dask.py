@@ -3,6 +3,7 @@
 import os
 import signal
 import warnings
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -16,6 +17,12 @@ distributed = pytest.importorskip("distributed")
 
 def never(chunk):
     raise AssertionError("a chunk was computed")
+
+
+def test_a_warning_points_at_the_users_line():
+    with pytest.warns(np.exceptions.ComplexWarning) as caught:
+        gpuadd.add(da.ones(4, dtype="D"), 1, dtype="d", casting="unsafe")
+    assert caught[0].filename == __file__
 
 
 def test_nothing_runs_and_cuda_does_not_start():
@@ -78,6 +85,22 @@ def test_a_mistake_raises_before_any_work(b, options, error):
     x = da.ones(9, dtype="b", chunks=3).map_blocks(never, meta=np.ones(0, "b"))
     with pytest.raises(error):
         gpuadd.add(x, b, **options)
+
+
+def test_a_lazy_value_that_is_no_array_is_refused():
+    x, bag = da.ones(4), pytest.importorskip("dask.bag").from_sequence([1, 2, 3, 4])
+    for other in (x.to_delayed()[0], bag, bag.sum()):
+        for operands in [(x, other), (other, x)]:
+            with pytest.raises(TypeError, match=r"no shape or dtype.*from_delayed"):
+                gpuadd.add(*operands)
+
+
+def test_an_object_is_taken_only_if_it_can_be_added():
+    x = da.ones(2, dtype=int)
+    for operands in [(x, None), (object(), x), (x, {1: 2})]:
+        with pytest.raises(TypeError, match="unsupported operand"):
+            gpuadd.add(*operands)
+    assert gpuadd.add(x, Fraction(1, 2), device="cpu").compute().tolist() == [Fraction(3, 2)] * 2
 
 
 def test_an_error_describes_the_users_arrays():

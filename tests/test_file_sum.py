@@ -1,10 +1,12 @@
 """gpuadd add: .npy files of any layout and size, and an output that is whole or absent."""
 
 import io
+import itertools
 import os
 import pickle
 import pty
 import signal
+import struct
 import subprocess
 import sys
 
@@ -13,9 +15,19 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
-from support import DTYPES, assert_same, not_on_standin, python_env, random_values, run_python
+from support import (
+    DTYPES,
+    SAVED,
+    assert_same,
+    not_on_standin,
+    npy_header,
+    python_env,
+    random_values,
+    run_python,
+)
 
-from gpuadd import _core, _files
+import gpuadd
+from gpuadd import _files
 from gpuadd._cli import file_sum, npy
 from gpuadd._cli.commands import main
 
@@ -26,7 +38,9 @@ ADD = ["add", "a.npy", "b.npy", "-o", "c.npy"]
 def folder(tmp_path, environment):
     environment.chdir(tmp_path)
     environment.setattr(file_sum, "TILE_BYTES", 256)
+    environment.setattr(file_sum, "TRANSPOSED_TILE_BYTES", 256)
     environment.setattr(npy, "WINDOW_BYTES", 300)
+    environment.setattr(npy, "NEAR_BYTES", 100)
 
 
 def save(a, b):
@@ -104,6 +118,39 @@ def test_types_that_only_numpy_adds(environment):
         assert contents()["c.npy"] == as_saved(np.add(a, b))
 
 
+@pytest.mark.parametrize(
+    ("stored", "dtype"), [("B", "uint16"), ("?", "i1"), (">i8", "i1"), ("d", "f2"), ("h", "c8")]
+)
+def test_dtype_is_numpys(device, stored, dtype):
+    a = np.arange(900).reshape(30, 30).astype(stored)
+    save(a, a.T)
+    assert main([*ADD, "--dtype", dtype]) == 0
+    assert contents()["c.npy"] == as_saved(np.add(a, a.T, dtype=dtype))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "cause"),
+    [
+        ("int32", "have no sum in int32: Cannot cast"),
+        ("abacus", "'abacus' not understood"),
+        ("f4,(", "have no sum in f4,("),
+        (">f8", "byte order"),
+        ("object", "only as a pickle"),
+    ],
+)
+def test_a_dtype_that_cannot_be_used(capsys, dtype, cause):
+    save([1.5], [2])
+    assert_refused(capsys, cause, [*ADD, "--dtype", dtype])
+
+
+@pytest.mark.parametrize(("name", "cause"), [("junk", "not 'junk'"), ("cuda:63", "GPU 63")])
+def test_an_empty_sum_checks_its_device(capsys, name, cause):
+    save([], [])
+    assert main([*ADD, "--device", name]) == 1
+    assert cause in capsys.readouterr().err
+    assert "c.npy" not in contents()
+
+
 def test_the_output_may_be_an_input(device):
     a = random_values((40, 40), "i")
     save(a, a.T)
@@ -123,6 +170,60 @@ def test_a_draft_has_the_old_files_owner_and_mode_from_the_start(environment):
     with _files.replacing("a.npy") as file:
         draft = os.fstat(file.fileno())
     assert (draft.st_uid, draft.st_mode & 0o777) == (owner, 0o600)
+
+
+ACL = "system.posix_acl_access"
+
+
+def set_acl(path, name, user):
+    """user::rw-, user:<user>:rw-, group::---, mask::rw-, other::---"""
+    entries = [(1, 6, -1), (2, 6, user), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+    try:
+        os.setxattr(path, name, b"\2\0\0\0" + b"".join(struct.pack("<HHi", *x) for x in entries))
+    except OSError as error:
+        pytest.skip(f"needs ACLs: {error}")
+
+
+def access(path):
+    return os.stat(path).st_mode, ACL in os.listxattr(path) and os.getxattr(path, ACL)
+
+
+@pytest.mark.parametrize(("on_file", "on_folder"), [(True, False), (False, True), (True, True)])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda: main([*ADD[:-1], "old", "--device=cpu"]),
+        lambda: main(["plan", "9", "--device=T4", "--svg=old"]),
+        lambda: gpuadd.Trace.load(SAVED[gpuadd.Trace]).save("old"),
+    ],
+    ids=["add", "svg", "save"],
+)
+def test_a_replaced_file_keeps_its_acl_or_its_lack_of_one(tmp_path, write, on_file, on_folder):
+    save([1], [2])
+    (tmp_path / "old").touch(0o640)
+    os.utime("old", (0, 0))
+    if on_file:
+        set_acl("old", ACL, 1234)
+    if on_folder:
+        set_acl(".", "system.posix_acl_default", 4321)
+    before = access("old")
+    write()
+    assert access("old") == before
+    assert min(os.path.getsize("old"), os.path.getmtime("old")) > 0
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file to any group")
+def test_a_groups_access_never_passes_to_another_group(environment):
+    def refuse(*_):
+        raise PermissionError
+
+    save([1], [2])
+    environment.setattr(os, "fchown", refuse)
+    for before, after in [(0o640, 0o600), (0o664, 0o644)]:
+        os.chown("a.npy", -1, 1234)
+        os.chmod("a.npy", before)
+        assert main([*ADD[:-1], "a.npy", "--device=cpu"]) == 0
+        assert os.stat("a.npy").st_mode & 0o777 == after
 
 
 def assert_refused(capsys, cause, arguments=ADD):
@@ -146,6 +247,15 @@ WHOLE = as_saved(np.arange(100))
         (WHOLE[:7], "b.npy: its header is truncated"),
         (WHOLE.replace(b"(100,)", b"(-10,)"), "damaged"),
         (WHOLE.replace(b"{", b"("), "damaged"),
+        (WHOLE.replace(b"<i8", b"<f1"), "b.npy: NumPy has no such dtype (data type '<f1'"),
+        (WHOLE.replace(b"NUMPY\x01", b"NUMPY\x04"), "b.npy: it is in version 4.0"),
+        (npy_header((0, 2**70), "<f4"), f"b.npy: the shape (0, {2**70}) is too large"),
+        (npy_header((0, 2**61), "<f4"), f"b.npy: the shape (0, {2**61}) is too large"),
+        (npy_header((0, 2**58, 1), "<f4"), f"the shape (0, {2**58}, 100) is too large"),
+        (npy_header((0,) * 65, "<f4"), "b.npy: it has 65 axes"),
+        (npy_header((False, 1), "<f4"), "b.npy: its header is damaged"),
+        (npy_header((0, 1), "(2,)f4"), "has axes, which belong in its shape"),
+        (npy_header((0,), [(f"f{i}", "B") for i in range(999)]), "longer than NumPy reads"),
         (as_saved(np.array([{}])), "b.npy: it holds pickled"),
         (pickle.dumps(np.arange(100)), "b.npy: it is a pickle"),
         (b"PK\x03\x04", ".npz archive"),
@@ -185,17 +295,54 @@ def test_a_sum_too_large_for_the_disk_is_refused_at_once(capsys):
     assert_refused(capsys, "c.npy: No space left on device for 140,737,488,355,456 bytes")
 
 
-def test_an_input_that_shrinks_on_the_way(capsys, environment):
-    def add_and_truncate(*operands, add=_core.add, **options):
-        total = add(*operands, **options)
-        os.truncate("a.npy", 200)
-        return total
+def shrink():
+    os.truncate("a.npy", 200)
 
-    save(np.arange(999), 1)
-    environment.setattr(_core, "add", add_and_truncate)
+
+def rewrite():
+    np.save("a.npy", -np.arange(900).reshape(30, 30))
+
+
+def rewrite_and_keep_the_time():
+    old = os.stat("a.npy")
+    while os.stat("a.npy").st_ctime_ns == old.st_ctime_ns:  # the clock is coarse
+        rewrite()
+        os.utime("a.npy", ns=(old.st_atime_ns, old.st_mtime_ns))
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("nth", [1, 9])
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (shrink, "is truncated, at 200 of its 7,328 bytes"),
+        (rewrite, "changed while it was being read"),
+        (rewrite_and_keep_the_time, "changed while it was being read"),
+    ],
+)
+def test_an_input_that_changes_on_the_way(capsys, environment, change, cause, nth, order):
+    def change_then_read(*arguments, read=os.preadv):
+        if next(reads) == nth:
+            change()
+        return read(*arguments)
+
+    save(np.ones((30, 30), int, order), np.ones((30, 30)))
+    os.utime("a.npy", (0, 0))
+    np.save("c.npy", 7)
+    reads = itertools.count(1)
+    environment.setattr(os, "preadv", change_then_read)
     assert main([*ADD, "--device=cpu"]) == 1
-    assert "a.npy: it is truncated" in capsys.readouterr().err
-    assert set(contents()) == {"a.npy", "b.npy"}
+    assert capsys.readouterr().err == f"gpuadd: a.npy: it {cause}\n"
+    assert (set(contents()), np.load("c.npy")) == ({"a.npy", "b.npy", "c.npy"}, 7)
+
+
+def test_a_read_that_fails_names_the_input(capsys, environment):
+    def fail(*_):
+        raise OSError(5, "Input/output error")
+
+    save([1], [2])
+    environment.setattr(os, "preadv", fail)
+    assert_refused(capsys, "a.npy: Input/output error")
 
 
 def run_command(preparation, **options):
@@ -203,7 +350,7 @@ def run_command(preparation, **options):
 import os, resource, signal, sys
 from gpuadd import _files
 from gpuadd._cli import commands, file_sum
-file_sum.TILE_BYTES = 256
+file_sum.TILE_BYTES = file_sum.TRANSPOSED_TILE_BYTES = 256
 {preparation}
 commands.run()"""
     command = [
@@ -268,6 +415,44 @@ def test_inputs_of_two_orders_can_go_down_a_pipe():
     a = np.arange(900).reshape(30, 30)
     save(a, a.T)
     assert run_command("", out="/dev/stdout").stdout == as_saved(a + a.T)
+
+
+def test_a_dash_is_standard_output(capfdbinary):
+    save([1], [2])
+    assert main([*ADD[:-1], "-", "--device=cpu"]) == 0
+    assert (capfdbinary.readouterr().out, "-" in contents()) == (as_saved([3]), False)
+    assert main([*ADD[:-1], "./-", "--device=cpu"]) == 0
+    assert contents()["-"] == as_saved([3])
+
+
+@pytest.mark.parametrize("mode", ["ab", "wb"])
+@pytest.mark.parametrize("name", ["/dev/fd/{}", "/proc/self/fd/{}", "/proc/thread-self/fd/{}"])
+def test_an_open_file_is_written_from_where_it_stands(mode, name):
+    a = np.arange(900).reshape(30, 30)
+    save(a, a.T)
+    with open("log", mode, buffering=0) as log:
+        log.write(b"before")
+        assert main([*ADD[:-1], name.format(log.fileno()), "--device=cpu"]) == 0
+        log.write(b"after")
+    assert contents()["log"] == b"before" + as_saved(a + a.T) + b"after"
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "link", "/proc/{}/fd/{}"])
+def test_a_log_is_appended_to(name):
+    save([1], [2])
+    os.symlink("/dev/stdout", "link")
+    with open("log", "ab", buffering=0) as log:
+        log.write(b"before")
+        assert (
+            run_command("", out=name.format(os.getpid(), log.fileno()), stdout=log).returncode == 0
+        )
+    assert contents()["log"] == b"before" + as_saved([3])
+
+
+def test_a_descriptor_that_is_open_for_reading_is_not_replaced(capsys):
+    save([1], [2])
+    with open("a.npy", "rb") as file:
+        assert_refused(capsys, "Bad file descriptor", [*ADD[:-1], f"/dev/fd/{file.fileno()}"])
 
 
 def test_it_needs_no_standard_streams():

@@ -117,6 +117,16 @@ class TestCompiling:
         limits = np.finfo("f4").max, np.finfo("f8").tiny, -(2**31), 2**32 - 1, -(2**63)
         assert c.tolist() == [np.pi, *limits, -np.inf, 2, 44, -128, 2.0**64]
 
+    @pytest.mark.parametrize(
+        "other", ["cooperative_groups.h", "cuda_pipeline.h", "cuda/std/limits"]
+    )
+    @pytest.mark.parametrize("order", [1, -1])
+    def test_stdint_beside_a_header_that_declares_its_types(self, other, order):
+        source = "".join(f"#include <{name}>\n" for name in ["cstdint", other][::order])
+        c = np.zeros(1, "i8")
+        Kernel(f"{source} __global__ void f(std::int64_t *c) {{ *c = INT64_MIN; }}")[1, 1](c)
+        assert c[0] == -(2**63)
+
     def test_a_fatal_error_leaves_the_stacks_limit_alone(self, usual_stack):
         with pytest.raises(gpuadd.CompileError):
             gpuadd.Kernel("#include <vector>")

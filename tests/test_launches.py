@@ -113,6 +113,8 @@ def test_the_2d_kernel_past_the_y_limit(gpu):
     [
         (10**6, {"block": 10**6}, "1024 threads along x. block=1024 works, on a grid of 977"),
         (10, {"block": 10**30}, "1024 threads along x"),
+        (10, {"block": 2**64 + 32}, f"block={2**64 + 32} cannot run"),
+        ((9, 9), {"block": (4, -(2**70))}, rf"block=\(4, -{2**70}\) cannot run"),
         (10, {"block": 0}, "from 1 to 1024"),
         (10, {"block": -32}, "from 1 to 1024"),
         (0, {"block": 2048}, "from 1 to 1024"),
@@ -125,7 +127,7 @@ def test_the_2d_kernel_past_the_y_limit(gpu):
         (10, {"block": (1, 1, 1, 1)}, "one to three"),
         (10, {"per_thread": 4}, "needs a block"),
         (10, {"block": 32, "per_thread": 0}, "per_thread must be from 1"),
-        (10, {"block": 32, "per_thread": 2**63}, "per_thread must be from 1"),
+        (10, {"block": 32, "per_thread": 2**63}, f"per_thread must be from 1 .* not {2**63}"),
     ],
 )
 def test_an_impossible_launch_is_refused(device, shape, launch, message):

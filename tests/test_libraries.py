@@ -6,7 +6,15 @@ import time
 
 import numpy as np
 import pytest
-from support import DTYPES, assert_same, not_on_standin, observe, random_bits, run_python
+from support import (
+    DTYPES,
+    assert_same,
+    collect_before_capture,
+    not_on_standin,
+    observe,
+    random_bits,
+    run_python,
+)
 
 import gpuadd
 
@@ -279,6 +287,7 @@ def test_an_array_of_another_context(cupy):
 def test_pytorch_captures_sums_with_temporaries(torch, block):
     a, graph, expected = upload("torch", A[:, :70].copy()), torch.cuda.CUDAGraph(), A[:, :70]
     d = gpuadd.to_device(B)
+    collect_before_capture()
     with torch.cuda.graph(graph):
         gpuadd.add(a, a.T, out=a, block=block)
         with pytest.raises(ValueError, match="a is neither a tensor nor a CuPy array"):
@@ -295,6 +304,7 @@ def test_pytorch_captures_sums_with_temporaries(torch, block):
 def test_a_cupy_array_joins_pytorchs_capture(torch, cupy):
     a, b, graph = upload("torch", A), upload("cupy", B), torch.cuda.CUDAGraph()
     jax_array = upload("jax", A)
+    collect_before_capture()
     with torch.cuda.graph(graph):
         gpuadd.add(b, 1, out=b)
         total = gpuadd.add(a, b)
@@ -309,6 +319,7 @@ def test_a_cupy_array_joins_pytorchs_capture(torch, cupy):
 
 def test_a_tensor_joins_cupys_capture(torch, cupy):
     a, stream = upload("torch", A), cupy.cuda.Stream()
+    collect_before_capture()
     with stream:
         stream.begin_capture()
         gpuadd.add(a, 1, out=a)

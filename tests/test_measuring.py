@@ -1,5 +1,6 @@
 """trace, sweep and profile. Nothing here depends on how long anything takes."""
 
+import itertools
 import sys
 
 import numpy as np
@@ -138,6 +139,8 @@ def test_a_launch_that_misses_an_element_is_never_timed(gpu, environment):
         ((9, 9), {"blocks": (16, 16)}, ValueError, r"write blocks=\[\(16, 16\)\]"),
         (2**45, {}, MemoryError, "the GPU has"),
         (9, {"blocks": []}, ValueError, "blocks is empty"),
+        (9, {"per_thread": range(1, 10**9)}, ValueError, "per_thread asks for more"),
+        (9, {"per_thread": range(1, 10**6)}, ValueError, "each block with each per_thread"),
         (9, {"per_thread": 0}, gpuadd.LaunchError, "per_thread"),
         (9, {"dtype": "bfloat16"}, TypeError, "no bfloat16"),
         ((3, 0), {}, ValueError, "empty"),
@@ -148,6 +151,12 @@ def test_a_launch_that_misses_an_element_is_never_timed(gpu, environment):
 def test_what_cannot_be_swept(gpu, shape, options, error, message):
     with pytest.raises(error, match=message):
         gpuadd.sweep(shape, **options)
+
+
+@pytest.mark.parametrize("blocks", [range(1, 10**9), itertools.repeat(32)])
+def test_endless_blocks_are_refused(blocks):
+    with pytest.raises(ValueError, match="at most 1,000,000 launches, and blocks asks for more"):
+        _sweep.read_blocks(blocks, 1)
 
 
 def test_the_bar_on_a_terminal_goes_when_it_is_done(gpu, few_rounds, environment, capsys):

@@ -81,6 +81,25 @@ def test_the_special_kernels_are_drawn_too(gpu):
         assert "Element 206 (row 3, column 5) It is added by" in " ".join(texts(diagram))
 
 
+@pytest.mark.parametrize("name", ["x.png", "x.JPG", "x.svg.pdf", "x.svgz"])
+def test_no_file_gets_the_name_of_a_format_that_it_is_not_in(tmp_path, name):
+    path = tmp_path / name
+    path.write_text("old")
+    with pytest.raises(ValueError, match=rf"SVG, not {path.suffix[1:].upper()}\. End the name in"):
+        gpuadd.plan(9, device="T4").draw().save(path)
+    for kind, saved in SAVED.items():
+        with pytest.raises(ValueError, match=r"saved as data.*plot\(\)\.savefig"):
+            kind.load(saved).save(path)
+    assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize("name", ["x.svg", "x.SVG", "x", "x.png.xml"])
+def test_any_other_name_gets_the_svg(tmp_path, name):
+    diagram = gpuadd.plan(9, device="T4").draw()
+    diagram.save(tmp_path / name)
+    assert (tmp_path / name).read_bytes() == diagram.svg.encode()
+
+
 def test_names_are_escaped():
     pytest.importorskip("matplotlib")
     plan = gpuadd.plan(12, device="T4")

@@ -219,6 +219,10 @@ def test_a_plan_is_plain_data():
         (1e6, {}, TypeError, "shape must be an int or a tuple of ints, not 1000000.0"),
         ("12", {}, TypeError, "shape must be"),
         (np.ones((3, 3)), {}, TypeError, "shape must be"),
+        ([range(10**12)], {}, TypeError, "shape must be"),
+        (np.arange(300_000), {}, ValueError, "at most 64.*array given in place of its shape"),
+        (range(10**30), {}, ValueError, "at most 64"),
+        (9, {"dtype": "f4,("}, TypeError, "not understood"),
         (9, {"dtype": "U3"}, TypeError, "cannot add the dtype"),
         (9, {"dtype": np.longdouble}, TypeError, "cannot add the dtype"),
         (9, {"device": "cpu"}, ValueError, "is for a GPU.*T4"),
@@ -235,6 +239,13 @@ def test_what_cannot_be_planned(shape, options, error, message):
 def test_an_element_that_is_not_there(index):
     with pytest.raises(IndexError, match=r"shape \(3, 4\)"):
         plan((3, 4)).locate(index)
+
+
+def test_an_index_that_is_no_index():
+    with pytest.raises(ValueError, match="at most 64"):
+        plan(9).locate(range(10**12))
+    with pytest.raises(TypeError, match=r"index must be an int or a tuple of ints, not 1\.5"):
+        plan(9).draw(1.5)
 
 
 def test_explain_needs_neither_the_memory_nor_the_gpu():

@@ -1,6 +1,8 @@
 """What help() and an editor show."""
 
 import inspect
+import subprocess
+import sys
 
 import pytest
 from support import run_python
@@ -32,6 +34,9 @@ def test_a_name_that_is_not_there():
 
 def test_the_import_leaves_all_that_is_slow_for_later():
     slow = {"dask", "matplotlib", "gpuadd._devices", "gpuadd._inspect", "gpuadd._checker", "cuda"}
+    # cuda-bindings 12 has Python itself import `cuda` as it starts, but nothing inside that.
+    at_start = subprocess.check_output([sys.executable, "-c", "import sys; print(*sys.modules)"])
+    slow = (slow - set(at_start.decode().split())) | {"cuda.bindings", "cuda.pathfinder"}
     loaded = run_python("print(*sys.modules)").stdout.split()
     assert "gpuadd._core" in loaded
     assert not slow & set(loaded)

@@ -2,12 +2,14 @@
 
 import json
 import pickle
+import zipfile
 
 import numpy as np
 import pytest
-from support import DATA, SAVED, assert_consistent
+from support import DATA, SAVED, assert_consistent, npy_header
 
 import gpuadd
+from gpuadd._inspect import npz
 
 every_kind = pytest.mark.parametrize("kind", SAVED)
 
@@ -129,6 +131,55 @@ def test_a_sweep_that_was_edited(tmp_path, change, message):
 def test_a_sweep_that_windows_saved_again(tmp_path, encoding):
     (tmp_path / "again").write_text(SAVED[gpuadd.Sweep].read_text(), encoding, newline="\r\n")
     assert gpuadd.Sweep.load(tmp_path / "again") == gpuadd.Sweep.load(SAVED[gpuadd.Sweep])
+
+
+@pytest.mark.parametrize("kind", [gpuadd.Sweep, gpuadd.Profile])
+def test_the_order_of_the_keys_does_not_matter(kind, tmp_path):
+    (tmp_path / "sorted").write_text(
+        json.dumps(json.loads(SAVED[kind].read_text()), sort_keys=True)
+    )
+    got, expected = kind.load(tmp_path / "sorted"), kind.load(SAVED[kind])
+    assert (str(got), json.dumps(got.to_dict())) == (str(expected), json.dumps(expected.to_dict()))
+
+
+def header_with(**changes):
+    with np.load(SAVED[gpuadd.Trace]) as stored:
+        text = json.dumps(json.loads(stored["header"].tobytes()) | changes).encode()
+    return npy_header((len(text),), "|u1") + text
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        (
+            "index",
+            npy_header((2**40,), "<i8"),
+            "index declares 1,099,511,627,776 rows, for a launch of",
+        ),
+        ("end_ns", npy_header((2**40,), "<i8"), "end_ns declares"),
+        ("sm", npy_header((1024, 2**30), "<i8"), "sm is not a vector of integers"),
+        ("sm", npy_header((1024,), "|V1000000000"), "sm is not a vector of integers"),
+        ("sm", npy_header((1024,), "<i8") + bytes(2**21), "it unpacks to"),
+        ("header", npy_header((2**40,), "|u1"), "its header declares"),
+        ("header", header_with(grid=[2**32, 1, 1]), "its launch has 1,099,511,627,776 threads"),
+        ("header", header_with(grid="many"), "grid cannot be 'many'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_trace_is_checked_before_it_is_unpacked(tmp_path, environment, name, data, message):
+    def read_only_the_header(archive, member, read=npz.read):
+        assert member == "header"
+        return read(archive, member)
+
+    with (
+        zipfile.ZipFile(SAVED[gpuadd.Trace]) as old,
+        zipfile.ZipFile(tmp_path / "new", "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for member in old.namelist():
+            new.writestr(member, data if member == f"{name}.npy" else old.read(member))
+    environment.setattr(npz, "read", read_only_the_header)
+    with pytest.raises(ValueError, match=message):
+        gpuadd.Trace.load(tmp_path / "new")
 
 
 def test_the_wrong_kind_of_file(tmp_path):

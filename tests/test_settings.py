@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support import run_python
+from support import not_on_standin, run_python
 
 import gpuadd
 from gpuadd import _core, _settings
@@ -71,3 +71,27 @@ def test_control_groups_limit_threads_and_memory(environment, tmp_path, files):
         3,
         1_000_000,
     )
+
+
+def test_memory_high_caps_the_cache_but_not_an_array(environment):
+    files = {"/proc/self/cgroup": "0::/job\n", "/sys/fs/cgroup//job/memory.high": "8000000\n"}
+    environment.setattr(_settings, "_read_text", lambda path: files.get(path, ""))
+    environment.delenv("GPUADD_CACHE_BYTES", raising=False)
+    *_, cache, largest_array = _settings.read(_core.simd_names())
+    assert (cache, largest_array > 8_000_000) == (1_000_000, True)
+
+
+@not_on_standin
+@pytest.mark.parametrize(("limit", "field"), [("RLIMIT_AS", 0), ("RLIMIT_DATA", 5)])
+def test_under_a_ulimit_the_cache_leaves_room_for_numpy(limit, field):
+    code = f"""
+        import resource
+        MiB, ballast = 2**20, np.empty(2**30, "B")
+        mapped = int(open("/proc/self/statm").read().split()[{field}]) * resource.getpagesize()
+        resource.setrlimit(resource.{limit}, (mapped + 256 * MiB,) * 2)
+        for size in (12, 16, 24, 32, 48, 64):
+            gpuadd.add(ballast[: size * MiB], 1)
+        assert 0 < gpuadd.memory_info().host_cached <= 32 * MiB
+        np.empty(192 * MiB, "B")
+    """
+    run_python(code, GPUADD_DEVICE="cpu", GPUADD_NUM_THREADS="1", GPUADD_CACHE_BYTES=None)

@@ -37,7 +37,7 @@ typedef enum { GA_NO_BLOCK, GA_BLOCK_NUMBER, GA_BLOCK_TUPLE } ga_block_form;
 typedef struct {
     ga_block_form form;
     int64_t block[GA_DIMS];
-    int64_t per_thread;
+    int64_t per_thread;      /* from 1 to INT32_MAX */
     bool out_is_new;         /* so it overlaps nothing */
     bool rounds_to_bfloat16; /* a float32 sum, before it is cast to out's dtype */
     void *records;           /* for trace: where on the GPU the threads write */

@@ -102,9 +102,6 @@ ga_launch ga_textbook_launch(const ga_problem *problem, const ga_limits *limits,
                 "a block with %s above 1 needs an array of %d axes or more, and this sum has %d. "
                 "block=256 works on any array",
                 needed == 3 ? "z" : "y", needed, problem->ndim);
-    else if (launch.per_thread < 1 || launch.per_thread > INT32_MAX)
-        ga_fail(error, GA_BAD_LAUNCH, "per_thread must be from 1 to %d, not %" PRId64, INT32_MAX,
-                launch.per_thread);
     else
         check_block(&launch, limits, problem, error);
     return launch;

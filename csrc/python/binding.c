@@ -39,6 +39,15 @@ int ga_raise(const ga_error *error)
     return -1;
 }
 
+int ga_raise_quoting(const char *class_name, const char *format, PyObject *object)
+{
+    PyObject *class = PyObject_GetAttrString(ga_py.errors, class_name);
+    if (class)
+        PyErr_Format(class, format, object);
+    Py_XDECREF(class);
+    return -1;
+}
+
 int ga_raise_wrong_type(const char *requirement, PyObject *object)
 {
     PyObject *name = PyType_GetName(Py_TYPE(object));

@@ -32,6 +32,8 @@ extern ga_package ga_py;
 /* binding.c. A function that gives an int gives 0, or -1 with an exception set. */
 int ga_import_numpy(void);
 int ga_raise(const ga_error *error); /* if there is one */
+/* An exception of gpuadd/_errors.py, with the object in the format's %R or %S. */
+int ga_raise_quoting(const char *class_name, const char *format, PyObject *object);
 /* TypeError: "<requirement>, not <the object's type>". */
 int ga_raise_wrong_type(const char *requirement, PyObject *object);
 /* Reads an int, but not a bool; past 64 bits it saturates. */

@@ -79,6 +79,8 @@ int ga_device_choose(ga_device *device)
     if (!device->why_not || device->asked == GA_ASKED_NOTHING)
         return 0;
     ga_error error = {0};
+    if (gpu == INT_MAX) /* where every larger index ends up too */
+        ga_fail(&error, GA_NO_GPU, "a GPU was asked for, but no machine has so large an index.");
     ga_fail(&error, GA_NO_GPU, "GPU %d was asked for, but %s.", gpu, device->why_not);
     return ga_raise(&error);
 }

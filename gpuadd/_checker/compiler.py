@@ -1,16 +1,19 @@
 """Compiles CUDA C++ with NVRTC: to PTX for the simulator, or to a cubin for a GPU."""
 
+import ctypes
 import os
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gpuadd._checker.headers import HEADERS, PRE_INCLUDED
-from gpuadd._errors import CompileError
+from gpuadd._checker.headers import HEADERS, INT64_AS_LONG_LONG, INT64_REDECLARED, PRE_INCLUDED
+from gpuadd._devices.query import GPUInfo, why_cuda_12
+from gpuadd._errors import CompileError, NoGPUError
 
 # The oldest target of CUDA 13. Later ones change the PTX's dialect.
 SIMULATED_ARCH = "compute_75"
@@ -101,14 +104,32 @@ def read_source(source: object, options: object) -> Source:
     return Source(text, path, tuple(options))
 
 
+def _load_nvrtc_12() -> None:
+    """Or with both extras installed, the bindings of CUDA 12 would load the NVRTC of CUDA 13."""
+    for folder in sys.path:
+        if (library := Path(folder, "nvidia/cuda_nvrtc/lib/libnvrtc.so.12")).exists():
+            ctypes.CDLL(str(library))
+            return
+
+
 @cache
 def _nvrtc() -> Any:
     try:
+        if import_module("cuda.bindings").__version__.startswith("12."):
+            _load_nvrtc_12()
         nvrtc = import_module("cuda.bindings.nvrtc")
         nvrtc.nvrtcVersion()  # loads the library, which is a package of its own
     except (ImportError, RuntimeError):
         raise ImportError(_NO_EXTRA, name="cuda.bindings") from None
     return nvrtc
+
+
+def require_nvrtc_for(gpu: GPUInfo) -> None:
+    if (why := why_cuda_12(gpu)) and (cuda := _call("nvrtcVersion")) > 12:
+        raise NoGPUError(
+            f"Kernel's compiler is of CUDA {cuda}, and {why}. To use this GPU, run "
+            "pip install 'gpuadd[kernels-cu12]', and restart Python"
+        )
 
 
 @cache
@@ -156,6 +177,9 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
         encoded = list(map(os.fsencode, options))
         (status,) = _nvrtc().nvrtcCompileProgram(program, len(encoded), encoded)
         log = _get_text(program, "ProgramLog")
+        if status and INT64_REDECLARED.search(log) and INT64_AS_LONG_LONG not in options:
+            source = replace(source, options=(*source.options, INT64_AS_LONG_LONG))
+            return _compile(source, arch, expressions)
         if status:
             shown = source.path.name if source.path else "kernel.cu"
             hint = _UNMARKED * ("without execution space annotations" in log)

@@ -6,6 +6,7 @@ from html import escape
 from typing import Any, Literal
 
 from gpuadd._checker.compiler import Source
+from gpuadd._inspect.canvas import Diagram
 from gpuadd._inspect.geometry import Dims
 from gpuadd._tables import format_count
 
@@ -108,6 +109,10 @@ def preformatted(text: str, is_boxed: bool = False) -> str:
     style = "margin: 0.6em 0 0.2em; white-space: pre-wrap; font-family: monospace"
     box = "; padding: 0.4em 0.7em; border: 1px solid #8b949e" * is_boxed
     return f'<pre style="{style}{box}">{escape(text)}</pre>'
+
+
+def picture(diagram: Diagram) -> str:
+    return f'<div style="margin-top: 0.6em">{diagram._repr_html_()}</div>'
 
 
 def container(title: str, body: str) -> str:

@@ -11,6 +11,7 @@ from gpuadd._checker.compiler import (
     Source,
     compile_source,
     count_registers,
+    require_nvrtc_for,
 )
 from gpuadd._checker.configuration import Configuration, Needs
 from gpuadd._checker.parameters import demangle, read_parameters, split_signature
@@ -104,6 +105,8 @@ class Function:
         """Machine code, since a driver cannot load PTX from a compiler newer than itself."""
         arch = "sm_{}{}".format(*gpu.compute_capability or ())
         if arch not in self._cubins:
+            if (gpu.compute_capability or ()) < (7, 5):  # an old driver can still have it counted
+                require_nvrtc_for(gpu)
             compiled = compile_source(self.source, arch, self._expression)
             symbol = self._symbol_in(compiled)
             cubin = Cubin(

@@ -2,16 +2,16 @@
 
 import dataclasses
 import math
-import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuadd._checker.arguments import Array
-from gpuadd._checker.findings import Finding, as_html, as_text, container
+from gpuadd._checker.findings import Finding, as_html, as_text, container, picture
 from gpuadd._checker.kernel import find_gpu
 from gpuadd._checker.recording import Recording
 from gpuadd._checker.runs import Run
@@ -19,8 +19,9 @@ from gpuadd._checker.timing import Add, WrongSumError, offset_within, time_adds
 from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import LaunchError
 from gpuadd._inspect.canvas import Diagram
-from gpuadd._inspect.measuring import bytes_of, poison_for
-from gpuadd._interop.dtypes import bfloat16
+from gpuadd._inspect.measuring import Sum, bytes_of, poison_for
+from gpuadd._interop.dtypes import bfloat16, parse
+from gpuadd._shapes import read_ints
 from gpuadd._tables import Table, format_count, format_rate, format_share
 from gpuadd._tracebacks import hides_own_frames
 
@@ -47,6 +48,7 @@ TIMED_SHAPES: dict[int, list[Shape]] = {
     2: [(1024, 1024), (8192, 8192)],
     3: [(64, 128, 128), (256, 512, 512)],
 }
+_MOST_SHAPES = 100_000
 _SLOW_SECONDS = 0.003
 _WASTEFUL = "uncoalesced", "bank-conflict"  # the advice that `strict` makes errors of
 
@@ -105,7 +107,7 @@ class Report(Table):
     def _repr_html_(self) -> str:
         body = "".join(f"<div>{line}</div>" for line in self._speed()) + as_html(self.findings)
         if self._drawn and not self.ok:
-            body += f'<div style="margin-top: 0.6em">{self.draw()._repr_html_()}</div>'
+            body += picture(self.draw())
         return container(self._title(), body)
 
 
@@ -187,11 +189,11 @@ def _changed(changed: Array, name: str, shape: Shape) -> Finding:
 
 
 def _grade(
-    launch: Add, shape: Shape, dtype: np.dtype[Any], gpu: GPUInfo | None, transpose_b: bool
+    launch: Add, work: Sum, gpu: GPUInfo | None
 ) -> tuple[list[Finding], tuple[Run, Array] | None]:
-    inputs = _operands(shape, dtype)
+    inputs = _operands(work.shape, work.dtype)
     expected = np.asarray(np.add(*inputs))
-    given = inputs[0], inputs[1].T if transpose_b else inputs[1]
+    given = inputs[0], inputs[1].T if work.transpose_b else inputs[1]
     a, b, c = given[0].copy(), given[1].copy(), poison_for(expected)
     recording = Recording(gpu)
     try:
@@ -213,12 +215,10 @@ def _grade(
     return findings, drawn
 
 
-def _with_speed(
-    report: Report, launch: Add, ndim: int, dtype: np.dtype[Any], gpu: GPUInfo, transpose_b: bool
-) -> Report:
-    for shape in TIMED_SHAPES[min(ndim, 3)]:
+def _with_speed(report: Report, launch: Add, graded: Sum, gpu: GPUInfo) -> Report:
+    for shape in TIMED_SHAPES[min(len(graded.shape), 3)]:
         try:
-            (timed,), own = time_adds([launch], shape, dtype, gpu, transpose_b)
+            (timed,), own = time_adds([launch], graded._replace(shape=shape), gpu)
         except (LaunchError, WrongSumError) as error:
             kind = "launch" if isinstance(error, LaunchError) else "wrong"
             findings = (Finding(kind=kind, error=True, message=str(error)),)
@@ -230,7 +230,7 @@ def _with_speed(
     return dataclasses.replace(
         report,
         timed_shape=shape,
-        gb_per_s=3 * math.prod(shape) * dtype.itemsize / seconds / 1e9,
+        gb_per_s=3 * math.prod(shape) * graded.dtype.itemsize / seconds / 1e9,
         share_of_gpuadd=float(np.median(own)) / seconds,
     )
 
@@ -238,7 +238,7 @@ def _with_speed(
 def read_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     if isinstance(dtype, str) and dtype == "bfloat16" and isinstance(dtype := bfloat16(), str):
         raise ImportError("NumPy needs a package for bfloat16: pip install ml_dtypes")
-    read = np.dtype(dtype)
+    read = parse(dtype)
     if (read.char not in "?bBhHiIlLqQefdFD" and read.name != "bfloat16") or not read.isnative:
         raise TypeError(f"a kernel cannot add the dtype {read}")
     return read
@@ -251,7 +251,9 @@ def _read_shapes(shapes: Any, ndim: int) -> list[Shape]:
         return SHAPES[ndim]
     if not isinstance(shapes, Iterable):
         raise TypeError(f"shapes is a list, such as [{shapes!r}]")
-    read = [tuple(map(operator.index, x if isinstance(x, Iterable) else [x])) for x in shapes]
+    read = [read_ints(shape, "shape") for shape in islice(shapes, _MOST_SHAPES + 1)]
+    if len(read) > _MOST_SHAPES:
+        raise ValueError(f"check takes at most {_MOST_SHAPES:,} shapes")
     if ndim > 1 and any(len(shape) != ndim for shape in read):
         raise ValueError(f"with ndim={ndim}, each shape needs {ndim} axes, unlike in {read}")
     if not read or not all(shape and min(shape) > 0 for shape in read):
@@ -259,15 +261,7 @@ def _read_shapes(shapes: Any, ndim: int) -> list[Shape]:
     return read
 
 
-def grade(
-    launch: Add,
-    shapes: list[Shape],
-    dtype: np.dtype[Any],
-    gpu: GPUInfo | None,
-    *,
-    transpose_b: bool = False,
-    strict: bool = False,
-) -> Report:
+def grade(launch: Add, sums: list[Sum], gpu: GPUInfo | None, strict: bool = False) -> Report:
     """Stops at the first shape that fails, going from the smallest."""
     if not callable(launch) or hasattr(launch, "ptx"):
         raise TypeError(
@@ -275,10 +269,10 @@ def grade(
             "lambda a, b, c: kernel[(a.size + 255) // 256, 256](a, b, c, a.size)"
         )
     passed = 0
-    for shape in sorted(shapes, key=math.prod):
-        findings, drawn = _grade(launch, shape, dtype, gpu, transpose_b)
+    for work in sorted(sums, key=lambda work: math.prod(work.shape)):
+        findings, drawn = _grade(launch, work, gpu)
         # A small or narrow array wastes bytes with any kernel, so only the largest is held to it.
-        if strict and passed == len(shapes) - 1:
+        if strict and passed == len(sums) - 1:
             findings = [
                 dataclasses.replace(x, error=x.error or x.kind in _WASTEFUL) for x in findings
             ]
@@ -286,10 +280,10 @@ def grade(
             break
         passed += 1
     return Report(
-        ok=passed == len(shapes),
-        shape=None if passed == len(shapes) else shape,
+        ok=passed == len(sums),
+        shape=None if passed == len(sums) else work.shape,
         findings=tuple(sorted(findings, key=lambda finding: not finding.error)),
-        dtype=dtype.name,
+        dtype=work.dtype.name,
         shapes_passed=passed,
         device=gpu.name if gpu and gpu.present else None,
         _drawn=drawn,
@@ -319,7 +313,8 @@ def check(
     gpu, kind, listed = find_gpu(device), read_dtype(dtype), _read_shapes(shapes, ndim)
     if transpose_b and any(len(shape) != 2 for shape in listed):
         raise ValueError("transpose_b is for matrices, so pass ndim=2")
-    report = grade(launch, listed, kind, gpu, transpose_b=transpose_b, strict=strict)
+    sums = [Sum(shape, kind, transpose_b) for shape in listed]
+    report = grade(launch, sums, gpu, strict)
     if report.ok and gpu and gpu.present:
-        return _with_speed(report, launch, len(listed[-1]), kind, gpu, transpose_b)
+        return _with_speed(report, launch, sums[-1], gpu)
     return report

@@ -42,8 +42,8 @@ _FLOAT = """
 #define DBL_MAX 0x1.fffffffffffffp1023
 """
 
-# Each integer type, with its bits and its name in limits.h.
-_INTEGERS = [("char", 8, "CHAR"), ("short", 16, "SHRT"), ("int", 32, "INT"), ("long", 64, "LONG")]
+_INTEGERS = {8: "char", 16: "short", 32: "int", 64: "GPUADD_LONG"}
+_BITS = {"CHAR": 8, "SHRT": 16, "INT": 32, "LONG": 64, "LLONG": 64}
 
 
 def _limits(name: str, bits: int) -> str:
@@ -55,18 +55,26 @@ def _limits(name: str, bits: int) -> str:
     )
 
 
+# int64_t is a long, as with nvcc. But under NVRTC some of NVIDIA's headers, such as
+# cooperative_groups.h, make it a long long. A source that includes one is compiled again to match.
+INT64_REDECLARED = re.compile(r'invalid redeclaration of type name "u?int(64|ptr)_t"')
+INT64_AS_LONG_LONG = "-DGPUADD_LONG=long long"
+
 _STDINT = """
-typedef long intptr_t;
-typedef unsigned long uintptr_t;
+#ifndef GPUADD_LONG
+#define GPUADD_LONG long
+#endif
+typedef GPUADD_LONG intptr_t;
+typedef unsigned GPUADD_LONG uintptr_t;
 #define SIZE_MAX UINT64_MAX
 #define INT64_C(n) n##L
 #define UINT64_C(n) n##UL
 """ + "".join(
     f"typedef signed {kind} int{bits}_t;\ntypedef unsigned {kind} uint{bits}_t;\n"
     + _limits(f"INT{bits}", bits)
-    for kind, bits, _ in _INTEGERS
+    for bits, kind in _INTEGERS.items()
 )
-_LIMITS = "".join(_limits(name, bits) for _, bits, name in [*_INTEGERS, ("", 64, "LLONG")])
+_LIMITS = "".join(_limits(name, bits) for name, bits in _BITS.items())
 
 _FUNCTIONS = (
     "fabs fmin fmax fmod fma floor ceil round trunc rint sqrt cbrt hypot pow exp exp2 expm1 "
@@ -83,7 +91,7 @@ _C_HEADERS = {
     "math": (_MATH, _MATH_NAMES),
     "stdbool": ("", ""),
     "stddef": ("", "size_t ptrdiff_t"),
-    "stdint": (_STDINT, " ".join(f"int{bits}_t uint{bits}_t" for _, bits, _ in _INTEGERS)),
+    "stdint": (_STDINT, " ".join(f"int{bits}_t uint{bits}_t" for bits in _INTEGERS)),
     "stdio": ("", "printf size_t"),
     "stdlib": ("#define RAND_MAX 2147483647", "abs size_t"),
     "string": ("", "memcpy memset"),

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from gpuadd._checker import child, on_gpu, recording
 from gpuadd._checker.arguments import bind
-from gpuadd._checker.compiler import read_source
+from gpuadd._checker.compiler import read_source, require_nvrtc_for
 from gpuadd._checker.configuration import (
     ALWAYS_FITS,
     Configuration,
@@ -147,6 +147,8 @@ class Kernel:
         timeout = read_timeout(timeout)
         function, recorder = self._function, recording.current.get()
         gpu = recorder.gpu if recorder and (device is None or recorder.defers) else find_gpu(device)
+        if gpu and gpu.present:
+            require_nvrtc_for(gpu)
         arguments = bind(self.name, function.parameters, given)
         self._require_launchable(configuration, gpu)
         make_run = partial(

@@ -6,8 +6,6 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from gpuadd import _core
 from gpuadd._checker import child
 from gpuadd._checker.arguments import Array
@@ -16,7 +14,7 @@ from gpuadd._checker.function import Cubin
 from gpuadd._device_array import DeviceArray, to_device
 from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import GPUError
-from gpuadd._inspect.measuring import cold_timer, is_exact, poisoned_sum, time_in_turns
+from gpuadd._inspect.measuring import Sum, cold_timer, is_exact, poisoned_sum, time_in_turns
 
 TIME_LIMIT = 10.0  # seconds for one launch
 
@@ -99,18 +97,13 @@ def run(
 
 
 def time_adds(
-    gpu: GPUInfo,
-    shape: tuple[int, ...],
-    dtype: np.dtype[Any],
-    transpose_b: bool,
-    adds: list[list[Launch]],
-    extras: list[Array],
+    gpu: GPUInfo, work: Sum, adds: list[list[Launch]], extras: list[Array]
 ) -> list[list[float]] | int:
     """Times each add, and last gpuadd's own. If one makes a wrong sum, gives its index instead.
 
     A pointer's arrays are a, b and c, and then the extras.
     """
-    (a, b, poison), expected = poisoned_sum(shape, dtype, gpu, transpose_b)
+    (a, b, poison), expected = poisoned_sum(work, gpu)
     others = [to_device(array, gpu.index) for array in extras]
     for i, launches in enumerate(adds):
         c = to_device(poison)
@@ -118,7 +111,7 @@ def time_adds(
         if not is_exact(c.to_host(), expected):
             return i
     calls = [_prepare(gpu, launches, [a, b, poison, *others]) for launches in adds]
-    own = partial(_core.add, a, b.T if transpose_b else b, poison)
+    own = partial(_core.add, a, b.T if work.transpose_b else b, poison)
     samples = time_in_turns([*calls, own], partial(_time, gpu, TIME_LIMIT), shows_progress=False)
     child.take_output()
     return samples

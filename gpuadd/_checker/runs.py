@@ -13,6 +13,7 @@ from gpuadd._checker.findings import (
     as_html,
     as_text,
     container,
+    picture,
     preformatted,
     shorten_output,
     tally,
@@ -162,6 +163,6 @@ class Run(Table):
         body = as_html(self.findings)
         if self.output:
             body += preformatted("\n".join(self._shown_output()), is_boxed=True)
-        if self._simulation and (self._simulation.arguments.arrays):
-            body += f'<div style="margin-top: 0.6em">{self.draw()._repr_html_()}</div>'
+        if self._simulation and self._simulation.arguments.arrays:
+            body += picture(self.draw())
         return container(self._title(), body)

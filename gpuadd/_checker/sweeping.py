@@ -10,6 +10,7 @@ from gpuadd._checker.grader import SHAPES, grade
 from gpuadd._checker.timing import Add, Timed, WrongSumError, time_adds
 from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import LaunchError
+from gpuadd._inspect.measuring import Sum
 from gpuadd._progress import with_progress
 
 _MOST_SIMULATED = 20_000  # elements, since there are many blocks to check
@@ -40,9 +41,10 @@ def checked_adds(
 
     # Leading axes of 1 fit the shapes to a sum of more than three axes.
     ndim = max(ndim, 1)
-    small = [(1,) * (ndim - 3) + x for x in SHAPES[min(ndim, 3)] if math.prod(x) <= _MOST_SIMULATED]
+    shapes = [x for x in SHAPES[min(ndim, 3)] if math.prod(x) <= _MOST_SIMULATED]
+    small = [Sum((1,) * (ndim - 3) + shape, dtype) for shape in shapes]
     for block in with_progress(blocks, "Checking each block in the simulator", logged=True):
-        if not (report := grade(with_block(block), small, dtype, None)):
+        if not (report := grade(with_block(block), small, None)):
             kind = LaunchError if report.findings[0].kind == "launch" else ValueError
             raise kind(f"with the block {block}, {report}\nMend it, or pass other blocks=.")
     return list(map(with_block, blocks))
@@ -58,7 +60,7 @@ def time_blocks(
     """Gives each block's description; and each one's times, and last those of gpuadd's own."""
     adds = checked_adds(launch, len(shape), dtype, blocks)
     try:
-        timed, own = time_adds(adds, shape, dtype, gpu)
+        timed, own = time_adds(adds, Sum(shape, dtype), gpu)
     except WrongSumError as error:
         raise ValueError(f"the block {blocks[error.index]} fails. {error}") from None
     return [_describe(each, gpu) for each in timed], [*(each.samples for each in timed), own]

@@ -5,7 +5,7 @@ makes. The child process then makes the real arrays on the GPU, and replays thos
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -14,7 +14,7 @@ from gpuadd._checker import child, on_gpu
 from gpuadd._checker.arguments import Array
 from gpuadd._checker.recording import Deferred, Recording
 from gpuadd._devices.query import GPUInfo
-from gpuadd._inspect.measuring import bytes_of, require_room
+from gpuadd._inspect.measuring import Sum, bytes_of, require_room
 
 Add = Callable[[Array, Array, Array], object]
 
@@ -53,32 +53,24 @@ def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Laun
     return on_gpu.Launch(function.cubin(gpu), configuration, tuple(pointed))
 
 
-def untouched_operands(
-    shape: tuple[int, ...], dtype: np.dtype[Any], transpose_b: bool
-) -> list[Array]:
+def untouched_operands(work: Sum) -> list[Array]:
     """Zeros take no memory until they are touched."""
-    return [np.zeros(x, dtype) for x in (shape, shape[::-1] if transpose_b else shape, shape)]
+    return [np.zeros(shape, work.dtype) for shape in (work.shape, work.b_shape, work.shape)]
 
 
-def time_adds(
-    adds: list[Add],
-    shape: tuple[int, ...],
-    dtype: np.dtype[Any],
-    gpu: GPUInfo,
-    transpose_b: bool = False,
-) -> tuple[list[Timed], list[float]]:
+def time_adds(adds: list[Add], work: Sum, gpu: GPUInfo) -> tuple[list[Timed], list[float]]:
     """Checks and times each add. The second result is the times of gpuadd's own."""
-    require_room(shape, dtype, gpu)
-    known = untouched_operands(shape, dtype, transpose_b)
+    require_room(work.shape, work.dtype, gpu)
+    known = untouched_operands(work)
     recordings = [Recording(gpu, defers=True) for _ in adds]
     for add, recording in zip(adds, recordings, strict=True):
         recording.call(add, *known[:3])
     launches = [[_on_gpu(x, known, gpu) for x in each.deferred] for each in recordings]
     extras = [bytes_of(array) for array in known[3:]]
 
-    what = f"the add of shape {shape}"
-    samples = child.call(what, on_gpu.time_adds, gpu, shape, dtype, transpose_b, launches, extras)
+    what = f"the add of shape {work.shape}"
+    samples = child.call(what, on_gpu.time_adds, gpu, work, launches, extras)
     if isinstance(samples, int):
-        raise WrongSumError(samples, shape)
+        raise WrongSumError(samples, work.shape)
     firsts = [recording.deferred[0] for recording in recordings]
     return list(map(Timed, firsts, samples)), samples[-1]

@@ -9,10 +9,11 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import gpuadd
 from gpuadd._cli import demo, file_sum
+from gpuadd._files import descriptor_of
 
 _USERS_ERRORS = (
     gpuadd.GPUError,
@@ -31,13 +32,14 @@ def _numbers(text: str) -> tuple[int, ...]:
     """Reads 1000x1000, 1000,1000 or (1000, 1000); and 1_000_000, 1e6 or 2^20 for one number."""
     numbers = []
     for word in re.split(r"[x,]", text.lower().strip("() ").removesuffix(",")):
-        found = re.fullmatch(r" *(0|-?[1-9][0-9_]*)(?:(e|\^|\*\*)([0-9]{1,2}))? *", word)
+        found = re.fullmatch(r" *(-?)(0|[1-9](?:_?[0-9])*)(?:(e|\^|\*\*)([0-9]{1,2}))? *", word)
         if not found:
             raise argparse.ArgumentTypeError(
                 f"{text!r} is not like 1024, 1e6, 2^20 or 16x16 (a comma parts axes, not digits)"
             )
-        base, power = int(found[1]), int(found[3] or 1)
-        numbers.append(base * 10**power if found[2] == "e" else base**power)
+        base, power = int(found[2]), int(found[4] or 1)
+        size = base * 10**power if found[3] == "e" else base**power
+        numbers.append(-size if found[1] else size)
     return tuple(numbers)
 
 
@@ -54,8 +56,19 @@ def _number_or_numbers(text: str) -> int | tuple[int, ...]:
     return numbers if len(numbers) > 1 else numbers[0]
 
 
-def _print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+def _output(text: str) -> str:
+    if text in ("-", "/dev/stdout") and sys.__stdout__ is None:
+        raise argparse.ArgumentTypeError("standard output is closed")
+    return "/dev/stdout" if text == "-" else text
+
+
+def _stream_beside(output: str | None) -> TextIO:
+    """Where to print, so that an output which takes standard output has it to itself."""
+    return sys.stderr if output and descriptor_of(output) == 1 else sys.stdout
+
+
+def _print_json(value: object, file: TextIO | None = None) -> None:
+    print(json.dumps(value, indent=2), file=file)
 
 
 def _query(options: argparse.Namespace) -> None:
@@ -76,26 +89,28 @@ def _plan(options: argparse.Namespace) -> None:
     location = None if options.locate is None else plan.locate(options.locate)
     if options.svg:
         plan.draw(options.locate).save(options.svg)
+    stream = _stream_beside(options.svg)
     if options.json:
-        _print_json(plan.to_dict() | ({"location": location.to_dict()} if location else {}))
+        _print_json(plan.to_dict() | ({"location": location.to_dict()} if location else {}), stream)
     else:
-        print(*filter(None, [plan, location]), sep="\n\n")
+        print(*filter(None, [plan, location]), sep="\n\n", file=stream)
 
 
 def _sweep(options: argparse.Namespace) -> None:
+    stream = _stream_beside(options.save)
     sweep = gpuadd.sweep(options.shape, blocks=options.blocks, **_sum_options(options))
     if options.json:
         fields = sweep.to_dict()
         ties = [fields["rows"][sweep.rows.index(row)] for row in sweep.ties]
-        _print_json(fields | {"best": ties[0], "ties": ties})
+        _print_json(fields | {"best": ties[0], "ties": ties}, stream)
     else:
-        print(sweep)
+        print(sweep, file=stream)
     if options.save:
         sweep.save(options.save)
 
 
 def _add(options: argparse.Namespace) -> None:
-    file_sum.add_files(options.a, options.b, options.out, options.device)
+    file_sum.add_files(options.a, options.b, options.out, options.device, options.dtype)
 
 
 def _run(options: argparse.Namespace) -> int:
@@ -124,9 +139,9 @@ def _make_parser() -> argparse.ArgumentParser:
 
     add("a", metavar="A.npy")
     add("b", metavar="B.npy")
-    add(
-        "-o", "--out", required=True, metavar="C.npy", help="where the sum goes; it may be an input"
-    )
+    destination = "where the sum goes: a file, which may be an input, or - for standard output"
+    add("-o", "--out", type=_output, required=True, metavar="C.npy", help=destination)
+    add("--dtype", help="the type to add in, as for numpy.add; default: that of the inputs' sum")
     add("--device", help="cpu, cuda, cuda:1 or an index")
     devices = "cuda:1 or an index"
     query("device", nargs="?", help=f"cpu, {devices}, or a GPU of the catalogue, such as T4")
@@ -137,11 +152,11 @@ def _make_parser() -> argparse.ArgumentParser:
     plan("--per-thread", type=int, metavar="N", help="elements that a thread adds")
     plan("--device", help=f"{devices}, or a GPU of the catalogue, such as T4")
     plan("--locate", type=_number_or_numbers, metavar="INDEX", help="such as 1026 or 35,89")
-    plan("--svg", metavar="FILE", help="draw the launch there")
+    plan("--svg", type=_output, metavar="FILE", help="draw the launch there; - is standard output")
     sweep("--blocks", type=_number_or_numbers, nargs="+", metavar="BLOCK", help="such as 64 16x16")
     sweep("--per-thread", type=int, nargs="+", metavar="N", help="elements that a thread adds")
     sweep("--device", help=devices)
-    sweep("--save", metavar="FILE", help="keep the result there, for Sweep.load")
+    sweep("--save", type=_output, metavar="FILE", help="keep the result there, for Sweep.load")
     run("source", metavar="FILE.cu", help="its host code runs natively: this is no sandbox")
     run("arguments", nargs="*", metavar="ARGUMENT", help="for the program; put -- before a dash")
     run("-I", dest="folders", action="append", default=[], metavar="DIR", help="has headers")

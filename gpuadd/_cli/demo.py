@@ -1,7 +1,8 @@
-"""`gpuadd demo`: the device, the classic examples checked against NumPy, and timings."""
+"""`gpuadd demo`: the device, sums checked against NumPy, timings, and a learner's kernel."""
 
 from collections.abc import Callable
 from functools import partial
+from textwrap import indent
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,12 @@ import gpuadd
 from gpuadd._inspect.measuring import median_seconds
 
 Array = NDArray[Any]
+
+_KERNEL = """\
+__global__ void add(const float *a, const float *b, float *c, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    c[i] = a[i] + b[i];
+}"""
 
 
 def _is_exact(result: Array, a: Array, b: Array) -> bool:
@@ -60,6 +67,22 @@ def _show_timings(device: str) -> bool:
     return True
 
 
+def _catch_a_mistake() -> bool:
+    print(f"\nA learner's kernel, launched on 1,000 elements\n\n{indent(_KERNEL, '    ')}\n")
+    try:
+        unguarded = gpuadd.Kernel(_KERNEL)
+    except ImportError as error:
+        print(f"  Not run: {error}")
+        return True
+    run = unguarded[4, 256](*np.ones((3, 1000), np.float32), 1000)
+    print(indent(str(run), "  "))
+
+    guarded = gpuadd.Kernel(_KERNEL.replace("c[i] =", "if (i < n) c[i] ="))
+    report = gpuadd.check(lambda a, b, c: guarded[(a.size + 255) // 256, 256](a, b, c, a.size))
+    print(f"\n  With `if (i < n)` before the sum, {report}")
+    return report.ok and not run.ok
+
+
 def run() -> int:
     info = gpuadd.device_query()
     device = "cpu" if info.kind == "cpu" else f"cuda:{info.index}"
@@ -70,4 +93,4 @@ def run() -> int:
     exact &= _show_timings(device)
     if device != "cpu":
         print("\nEvery byte crosses PCIe to the GPU, so the CPU is often faster for one add.")
-    return 0 if exact else 1
+    return 0 if _catch_a_mistake() and exact else 1

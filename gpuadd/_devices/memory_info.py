@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gpuadd import _core
+from gpuadd._interop import dtypes
 from gpuadd._tables import Table, format_bytes
 
 
@@ -56,7 +57,7 @@ def pinned_empty(shape: int | Sequence[int], dtype: DTypeLike = float) -> NDArra
 
     Where add would run on the CPU, the array is an ordinary one.
     """
-    dtype = np.dtype(dtype)
+    dtype = dtypes.parse(dtype)
     if dtype.hasobject:
         raise TypeError(f"a pinned array cannot hold Python objects, as {dtype} does")
     return _core.pinned_empty(lambda: np.empty(shape, dtype))

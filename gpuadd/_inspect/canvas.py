@@ -3,14 +3,20 @@
 import base64
 import math
 import os
+import re
 from dataclasses import dataclass
 from html import escape
+from pathlib import Path
 
 from gpuadd._files import replacing
 
 _WIDTH, MARGIN, _LABELS = 780, 16, 72
 LEFT = MARGIN + _LABELS
 ROOM = _WIDTH - LEFT - MARGIN
+
+_PICTURE_FORMATS = re.compile(
+    r"\.(a?png|avif|bmp|emf|e?ps|gif|heic|ico|jpe?g|jxl|pdf|pgf|ppm|svgz?|tiff?|webp|wmf)"
+)
 
 # The picture brings its own background, so it can be read whatever the page's theme.
 _STYLE = """
@@ -41,6 +47,12 @@ _HATCH = (
 )
 
 
+def picture_format(path: str | os.PathLike[str]) -> str | None:
+    """The one that a file's name promises, such as "PNG"."""
+    found = _PICTURE_FORMATS.fullmatch(Path(os.fsdecode(path)).suffix.lower())
+    return found[1].upper() if found else None
+
+
 @dataclass(frozen=True, repr=False)
 class Diagram:
     """A picture. It shows itself in a notebook, and `svg` is its text."""
@@ -50,6 +62,11 @@ class Diagram:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as an SVG file."""
+        if (promised := picture_format(path)) not in (None, "SVG"):
+            raise ValueError(
+                f"{os.fspath(path)}: this picture is SVG, not {promised}. End the name in .svg, "
+                "and convert that file with a program such as Inkscape"
+            )
         with replacing(path) as file:
             file.write(self.svg.encode())
 

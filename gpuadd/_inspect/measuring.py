@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,18 @@ Timer = Callable[[Callable[[], object]], float]
 
 _COMPARED_BYTES = 2**23  # what a thread compares at a time
 _FEWEST_ROUNDS, _MOST_ROUNDS, _BUDGET_SECONDS = 7, 41, 1.5
+
+
+class Sum(NamedTuple):
+    """What is graded or timed: a + b, or a + b.T. All three arrays are C-contiguous."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    transpose_b: bool = False
+
+    @property
+    def b_shape(self) -> tuple[int, ...]:
+        return self.shape[::-1] if self.transpose_b else self.shape
 
 
 def real_gpu(device: str | int | None, result: str) -> GPUInfo:
@@ -69,14 +81,11 @@ def poison_for(expected: Array) -> Array:
     return (~bytes_of(expected)).view(expected.dtype).reshape(expected.shape)
 
 
-def poisoned_sum(
-    shape: tuple[int, ...], dtype: np.dtype[Any], gpu: GPUInfo, transpose_b: bool = False
-) -> tuple[list[DeviceArray], Array]:
+def poisoned_sum(work: Sum, gpu: GPUInfo) -> tuple[list[DeviceArray], Array]:
     """Two inputs and a poisoned result on the GPU; and NumPy's sum."""
-    a, b = random_operands(shape, dtype, gpu)
-    if transpose_b:
-        b = b.reshape(shape[::-1])
-    expected = np.asarray(np.add(a, b.T if transpose_b else b, order="C"))
+    a, b = random_operands(work.shape, work.dtype, gpu)
+    b = b.reshape(work.b_shape)
+    expected = np.asarray(np.add(a, b.T if work.transpose_b else b, order="C"))
     return [to_device(x, gpu.index) for x in (a, b, poison_for(expected))], expected
 
 

@@ -1,7 +1,6 @@
 """plan and explain: the C planner's answer, and what follows from it."""
 
 import math
-import operator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -199,8 +198,8 @@ def describe_device(device: GPUInfo | CPUInfo) -> str:
 
 
 def _read_index(index: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+    given = _shapes.read_ints(index, "index")
     is_flat = np.ndim(index) == 0
-    given = [operator.index(i) for i in ([index] if is_flat else index)]
     extents = (math.prod(shape),) if is_flat else shape
     if len(given) != len(extents) or any(
         not -n <= i < n for i, n in zip(given, extents, strict=True)
@@ -297,6 +296,8 @@ def plan(
     if gpu.kind == "cpu":
         gpu = device_query(catalogue.DEFAULT)
     name = dtypes.name_of(dtype)
+    if isinstance(dtype, str) and name not in _core.dtype_names():  # NumPy names U3 "str96"
+        raise TypeError(f"a GPU cannot add the dtype {dtype}")
     index = gpu.index if gpu.kind == "cuda" and gpu.index is not None else -1
     return _interpret(_core.plan(_shapes.model(shape), name, block, per_thread, index), gpu)
 

@@ -39,6 +39,8 @@ class Profile(Result):
     def __post_init__(self) -> None:
         if set(self.steps) != set(STEPS) or min(self._ways().values()) <= 0:
             raise ValueError("a profile has a time for each of the five steps and each way")
+        # A program that rewrites JSON may sort its keys.
+        object.__setattr__(self, "steps", {step: self.steps[step] for step in STEPS})
 
     @property
     def total(self) -> float:
@@ -72,7 +74,7 @@ class Profile(Result):
         return [("", "Time", "Of the five", "Speed-up"), *steps, whole, *others]
 
     def _draw(self, plots: Any, figure: Any) -> None:
-        plots.draw_profile(figure, {step: self.steps[step] for step in STEPS}, self._ways())
+        plots.draw_profile(figure, self.steps, self._ways())
 
 
 def _check(ways: dict[str, Callable[[], Any]], expected: Any, outs: list[Any]) -> None:

@@ -4,6 +4,7 @@ import base64
 import json
 import math
 import os
+import reprlib
 import types
 from dataclasses import dataclass, is_dataclass
 from functools import partial
@@ -16,6 +17,7 @@ import numpy as np
 
 from gpuadd._devices.query import CPUInfo, GPUInfo
 from gpuadd._files import replacing
+from gpuadd._inspect.canvas import picture_format
 from gpuadd._inspect.plans import describe_sum
 from gpuadd._tables import Table
 
@@ -45,6 +47,11 @@ class Result(Table):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it to exactly that path. The file appears whole or not at all."""
+        if promised := picture_format(path):
+            raise ValueError(
+                f"{os.fspath(path)}: a {type(self).__name__} is saved as data, not as {promised}. "
+                "Choose another name, or for a picture call plot().savefig"
+            )
         with replacing(path) as file:
             file.write(self._to_bytes())
 
@@ -81,7 +88,7 @@ class Result(Table):
             raise WrongFileError("it was not made by save(), or by --save")
         if kind != f"gpuadd.{cls.__name__}":
             raise WrongFileError(f"it holds a {kind}")
-        version = _convert(fields.pop("version", None), int, "version")
+        version = from_json(fields.pop("version", None), int, "version")
         if version != FORMAT_VERSION:
             raise WrongFileError(
                 f"it is in format {version}, and this gpuadd reads up to {FORMAT_VERSION}"
@@ -90,7 +97,7 @@ class Result(Table):
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Self:
-        result: Self = _convert(fields, cls, cls.__name__)
+        result: Self = from_json(fields, cls, cls.__name__)
         return result
 
     @classmethod
@@ -129,26 +136,26 @@ def _plots() -> Any:
     return import_module("gpuadd._inspect.plots")
 
 
-def _convert(value: Any, kind: Any, name: str) -> Any:
+def from_json(value: Any, kind: Any, name: str) -> Any:
     """From JSON's types to a field's own. ValueError names a field that does not fit."""
     origin, arguments = get_origin(kind), get_args(kind)
     if isinstance(value, np.ndarray):
         return value
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
         hints = get_type_hints(kind)
-        return kind(**{key: _convert(x, hints.get(key), key) for key, x in value.items()})
+        return kind(**{key: from_json(x, hints.get(key), key) for key, x in value.items()})
     if origin is types.UnionType:  # always of one type and None
-        return None if value is None else _convert(value, arguments[0], name)
+        return None if value is None else from_json(value, arguments[0], name)
     if origin is tuple and isinstance(value, list):
         kinds = arguments[:1] * len(value) if arguments[-1] is ... else arguments
         if len(kinds) == len(value):
-            return tuple(_convert(x, its, name) for x, its in zip(value, kinds, strict=True))
+            return tuple(from_json(x, its, name) for x, its in zip(value, kinds, strict=True))
     elif origin is dict and isinstance(value, dict):
-        return {key: _convert(x, arguments[1], key) for key, x in value.items()}
+        return {key: from_json(x, arguments[1], key) for key, x in value.items()}
     elif origin is Literal and value in arguments:
         return value
     elif kind is float and type(value) in (int, float) and 0 <= value < math.inf:
         return float(value)
     elif type(value) is kind and kind is not float and not (kind is int and value < 0):
         return value
-    raise ValueError(f"{name} cannot be {value!r:.40}")
+    raise ValueError(f"{name} cannot be {reprlib.repr(value)}")

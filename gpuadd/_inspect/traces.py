@@ -4,20 +4,23 @@ import io
 import math
 from dataclasses import dataclass
 from typing import Any, Self
+from zipfile import ZipFile
 
 import numpy as np
 
 from gpuadd import _core
 from gpuadd._device_array import to_device
 from gpuadd._devices.query import describe_cpu
+from gpuadd._inspect import npz
 from gpuadd._inspect.geometry import WARP_THREADS, Dims
 from gpuadd._inspect.measuring import Array, random_operands, real_gpu, require_exact
 from gpuadd._inspect.plans import Block, plan
-from gpuadd._inspect.results import Result
+from gpuadd._inspect.results import Result, from_json
 from gpuadd._shapes import Shape
 from gpuadd._tables import format_count, format_seconds
 
 MAX_THREADS = 2**23
+_MAX_HEADER_BYTES = 2**20
 
 # ga_thread_record, in kernels/common/kernels.h.
 _RECORD = np.dtype(
@@ -93,12 +96,34 @@ class Trace(Result):
     def _from_bytes(cls, data: bytes) -> Self:
         if not data.startswith(b"PK"):
             return super()._from_bytes(data)  # which says what the file is instead
-        with np.load(io.BytesIO(data)) as stored:
-            fields = cls._read_header(stored["header"].tobytes() if "header" in stored else b"{}")
-            threads = np.empty(len(stored["index"]), _THREAD)
-            for name in _NAMES:
-                threads[name] = stored[name].cumsum().reshape(threads.shape)
+        with ZipFile(io.BytesIO(data)) as archive:
+            fields = cls._read_header(_unpack_header(archive))
+            grid, block = (from_json(fields.get(name), Dims, name) for name in ("grid", "block"))
+            threads = _unpack_threads(archive, math.prod(grid) * math.prod(block))
         return cls._from_fields(fields | {"threads": threads})
+
+
+def _unpack_header(archive: ZipFile) -> bytes:
+    if "header.npy" not in archive.namelist():
+        return b"{}"
+    if (length := npz.length_of(archive, "header")) > _MAX_HEADER_BYTES:
+        raise ValueError(f"its header declares {length:,} bytes")
+    return npz.read(archive, "header").tobytes()
+
+
+def _unpack_threads(archive: ZipFile, count: int) -> Array:
+    """A small file can unpack to any size, so nothing is unpacked until all fits the launch."""
+    if count > MAX_THREADS:
+        raise ValueError(f"its launch has {count:,} threads, and a trace at most {MAX_THREADS:,}")
+    for name in _NAMES:
+        if (rows := npz.length_of(archive, name)) != count:
+            raise ValueError(f"{name} declares {rows:,} rows, for a launch of {count:,} threads")
+    if (size := npz.unpacked_bytes(archive)) > 8 * len(_NAMES) * count + _MAX_HEADER_BYTES:
+        raise ValueError(f"it unpacks to {size:,} bytes, for a launch of {count:,} threads")
+    threads = np.empty(count, _THREAD)
+    for name in _NAMES:
+        threads[name] = npz.read(archive, name).cumsum()
+    return threads
 
 
 def _read_records(records: Array) -> Array:

@@ -4,12 +4,10 @@ import operator
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from gpuadd._interop.dtypes import DTYPE_NAMES
+from gpuadd._interop.dtypes import DTYPE_NAMES, parse
+from gpuadd._shapes import MAX_AXES
 
 LEGACY_STREAM = 1
-_MAX_AXES = 64
 
 
 class Interface(NamedTuple):
@@ -33,7 +31,7 @@ def _are_whole(values: object, least: int, end: int = 2**63) -> bool:
 def _read_dtype(typestr: Any) -> tuple[str, int]:
     """Its name and its bytes."""
     try:
-        dtype = np.dtype(typestr) if isinstance(typestr, str) else None
+        dtype = parse(typestr) if isinstance(typestr, str) else None
     except (TypeError, ValueError):
         dtype = None
     if dtype is None:
@@ -64,8 +62,8 @@ def read(fields: Any) -> Interface:
     data, shape = fields["data"], fields["shape"]
     if not (isinstance(data, tuple | list) and len(data) == 2 and _are_whole([data[0] or 0], 0)):
         raise _malformed("data", "a pair of an address and a read-only flag", data)
-    if not _are_whole(shape, 0) or len(shape) > _MAX_AXES:
-        raise _malformed("shape", f"a tuple of up to {_MAX_AXES} sizes", shape)
+    if not _are_whole(shape, 0) or len(shape) > MAX_AXES:
+        raise _malformed("shape", f"a tuple of up to {MAX_AXES} sizes", shape)
     shape = tuple(map(int, shape))
     strides = fields.get("strides")
     if strides is None:

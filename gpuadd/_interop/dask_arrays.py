@@ -16,8 +16,21 @@ def is_dask(operand: object) -> bool:
 
 def _as_operand(operand: Any) -> Any:
     """A Python number stays one, since it takes the type of the array beside it."""
-    stays = is_dask(operand) or type(operand) in (int, float, complex)
-    return operand if stays else np.asanyarray(operand)
+    if is_dask(operand) or type(operand) in (int, float, complex):
+        return operand
+    if sys.modules["dask"].is_dask_collection(operand):
+        raise TypeError(
+            f"a Dask {type(operand).__name__} has no shape or dtype until it is computed. "
+            "Compute it, or make it an array, as dask.array.from_delayed does"
+        )
+    return np.asanyarray(operand)
+
+
+def _try_objects(operands: list[Any]) -> None:
+    """A sum of no elements takes any object, such as None. So, as in Dask, one element is tried."""
+    objects = [x for x in operands if getattr(x, "dtype", None) == np.dtype(object)]
+    if objects and not any(is_dask(x) or x.ndim for x in objects):
+        np.add(*(np.ones(1, x.dtype) if is_dask(x) else x for x in operands))
 
 
 def _find_dtype(operands: list[Any], ndim: int, out: Any, options: dict[str, Any]) -> Any:
@@ -38,6 +51,7 @@ def add_lazily(a: Any, b: Any, out: Any, options: dict[str, Any]) -> Any:
     try:
         ndim = len(dask_array.core.broadcast_shapes(*(getattr(x, "shape", ()) for x in operands)))
         dtype = _find_dtype(operands, ndim, out, options)
+        _try_objects(operands)
     except (TypeError, ValueError) as error:
         error.__notes__ = []  # one about the empty arrays would mislead
         note_operands(error, a, b, *([] if out is None else [out]))

@@ -39,9 +39,17 @@ def read(dtype: Any, on_gpu: bool) -> Any:
     return BFloat16 if on_gpu and _names_bfloat16(dtype) else dtype
 
 
+def parse(dtype: Any) -> np.dtype[Any]:
+    try:
+        parsed: np.dtype[Any] = np.dtype(dtype)
+    except (SyntaxError, ValueError):  # NumPy parses a text such as "f4,(" as Python
+        raise TypeError(f"data type {dtype!r} not understood") from None
+    return parsed
+
+
 def name_of(dtype: Any) -> str:
     dtype = read(dtype, on_gpu=True)
-    return "bfloat16" if dtype is BFloat16 else str(np.dtype(dtype).name)
+    return "bfloat16" if dtype is BFloat16 else parse(dtype).name
 
 
 def as_host_array(operand: Any) -> tuple[NDArray[Any], bool]:

@@ -62,14 +62,14 @@ def _why_not_linked(names: list[str]) -> str:
 
 
 class Build:
-    def __init__(self, source: Source, folder: Path) -> None:
+    def __init__(self, source: Source, folder: Path, gpu: GPUInfo | None) -> None:
         for option in source.options:
             if re.fullmatch(rf"--?({_OURS_TO_CHOOSE})(=.*)?|.*\.cu", option):
                 raise ValueError(
                     f"{option} cannot be an option: gpuadd builds one source, and chooses its "
                     "target and runtime. The source may #include other .cu files"
                 )
-        self.source, self.folder, self.toolkit = source, folder, find_toolkit()
+        self.source, self.folder, self.toolkit = source, folder, find_toolkit(gpu)
         if not shutil.which("addr2line"):
             raise OSError("a whole program needs g++ and binutils, and addr2line was not found")
         self._main = source.path or Path("program.cu")

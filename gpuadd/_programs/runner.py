@@ -15,7 +15,6 @@ from gpuadd._checker.findings import Finding
 from gpuadd._checker.kernel import default_gpu, find_gpu, read_timeout
 from gpuadd._checker.messages import explain_warnings
 from gpuadd._devices.query import GPUInfo
-from gpuadd._errors import NoGPUError
 from gpuadd._programs import crashes
 from gpuadd._programs.build import Build, Executable
 from gpuadd._programs.channel import Channel
@@ -68,11 +67,10 @@ class Runner:
     def run(self, source: str | os.PathLike[str], options: Sequence[str]) -> ProgramRun:
         read, gpu = read_source(source, options), self._gpu
         with TemporaryDirectory(prefix="gpuadd-") as folder:
-            build = Build(read, Path(folder))
+            build = Build(read, Path(folder), gpu)
             if not (gpu and gpu.present):
                 return self._simulate(build, Output(self._echoes))
 
-            _require_driver(build, gpu)
             rewind_input, output = self._mark_input(), Output()
             simulated = self._simulate(build, output)
             if any(finding.error for finding in simulated.findings):
@@ -167,11 +165,3 @@ class Runner:
 _OUTPUT_CUT = Finding(
     kind="output", error=False, message=f"The output was cut off at {MAX_OUTPUT_BYTES >> 20} MiB."
 )
-
-
-def _require_driver(build: Build, gpu: GPUInfo) -> None:
-    if gpu.driver_version and gpu.driver_version[0] < build.toolkit.version:
-        raise NoGPUError(
-            f"{build.toolkit.nvcc} is of CUDA {build.toolkit.version}, and the driver stops at "
-            f"{gpu.driver_version[0]}. Update the driver, or set CUDA_HOME to an older toolkit"
-        )

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from gpuadd._checker.arguments import Array
+from gpuadd._checker.compiler import require_nvrtc_for
 from gpuadd._checker.grader import Report, check, describe_speed
 from gpuadd._devices import catalogue
-from gpuadd._devices.query import device_query
-from gpuadd._errors import LaunchError
+from gpuadd._devices.query import device_query, why_cuda_12
+from gpuadd._errors import LaunchError, NoGPUError
+from gpuadd._programs.toolkit import find_toolkit
 from gpuadd._tracebacks import hides_own_frames
 from gpuadd.course import _recordings
 from gpuadd.course._calls import RESULTS, Call
@@ -20,19 +22,33 @@ __all__ = ["Array", "measure", "start"]
 _ON_A_GPU = "run this notebook on a GPU, such as Colab's"
 
 
+def _why_not_the_gpu() -> str | None:
+    device = device_query()
+    if device.kind == "cpu":
+        # The rest of the reason says how to get a GPU, which the course does not need.
+        cause = (device.why_no_gpu or "GPUADD_DEVICE chooses the CPU").split(". ")[0]
+        return f"No GPU here: {cause}."
+    if not why_cuda_12(device):
+        return None
+    missing = []
+    for require_compiler in (require_nvrtc_for, find_toolkit):
+        try:
+            require_compiler(device)
+        except NoGPUError as error:
+            missing.append(f"- {error}.")
+    return "\n".join([f"The {device.name} is not used yet:", *missing]) if missing else None
+
+
 def start() -> str:
     """Say where the notebook runs, and give the `device` to pass on.
 
     That is "cuda", or with no GPU the catalogue's name for the one that made the recordings.
     """
-    device = device_query()
-    if device.kind == "cuda":
-        print(f"Running on a real GPU: {device.name}.")
+    if not (why_not := _why_not_the_gpu()):
+        print(f"Running on a real GPU: {device_query().name}.")
         return "cuda"
     name = _recordings.gpu_name()
-    # The rest of the reason says how to get a GPU, which the course does not need.
-    cause = (device.why_no_gpu or "GPUADD_DEVICE chooses the CPU").split(". ")[0]
-    print(f"No GPU here: {cause}.")
+    print(why_not)
     print(f"Your kernels run in a simulator, and times were recorded on {name}.")
     return catalogue.find(name) or name
 
@@ -47,7 +63,7 @@ def measure(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
     if function is not check and function not in RESULTS:
         raise TypeError(f"measure takes gpuadd's check, sweep, trace or profile, not {function!r}")
     call = Call(function, arguments, keywords)
-    if device_query().kind == "cuda":
+    if not _why_not_the_gpu():
         result = call.run("cuda")
         _recordings.save_if_asked(call, result)
         return result

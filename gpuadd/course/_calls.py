@@ -13,6 +13,7 @@ from gpuadd._checker.grader import TIMED_SHAPES, check, read_dtype
 from gpuadd._checker.recording import Deferred, Recording
 from gpuadd._checker.sweeping import checked_adds
 from gpuadd._checker.timing import untouched_operands
+from gpuadd._inspect.measuring import Sum
 from gpuadd._inspect.profiles import Profile, profile
 from gpuadd._inspect.results import Result
 from gpuadd._inspect.sweeps import Sweep
@@ -59,18 +60,19 @@ class Call:
 
     def launches(self) -> str | None:
         """A hash of the user's kernels, and of the launches that a GPU would time."""
-        given = self._bound.arguments
+        defaults = {name: x.default for name, x in self._bound.signature.parameters.items()}
+        given = defaults | self._bound.arguments
         if given.get("launch") is None:
             return None
-        dtype = read_dtype(given.get("dtype", "float32"))
+        dtype = read_dtype(given["dtype"])
         if self.function is check:
-            shape, adds = TIMED_SHAPES[min(given.get("ndim", 1), 3)][-1], [given["launch"]]
+            shape, adds = TIMED_SHAPES[min(given["ndim"], 3)][-1], [given["launch"]]
         else:
             shape = _shapes.model(given["shape"]).shape
-            blocks = read_blocks(given.get("blocks"), len(shape))
+            blocks = read_blocks(given["blocks"], len(shape))
             adds = checked_adds(given["launch"], len(shape), dtype, blocks)
         recording = Recording(None, defers=True)
-        operands = untouched_operands(shape, dtype, given.get("transpose_b", False))
+        operands = untouched_operands(Sum(shape, dtype, given.get("transpose_b", False)))
         for add in adds:
             recording.call(add, *operands)
         described = repr(list(map(_describe, recording.deferred)))

@@ -63,17 +63,34 @@ static int read_block(PyObject *block, ga_options *options)
     return 0;
 }
 
+/* The planner's message would quote another number than the user's. */
+static bool has_saturated(int64_t value)
+{
+    return value == INT64_MAX || value == INT64_MIN;
+}
+
 int ga_read_launch(ga_options *options, PyObject *block, PyObject *per_thread)
 {
     *options = (ga_options){.form = GA_NO_BLOCK, .block = {1, 1, 1}, .per_thread = 1};
     if (block && read_block(block, options) < 0)
         return -1;
+    for (int dim = 0; dim < GA_DIMS; dim++)
+        if (has_saturated(options->block[dim]))
+            return ga_raise_quoting("LaunchError",
+                                    "block=%R cannot run: a block has from 1 to 1024 threads along "
+                                    "x, y and z together. block=256 works on any array",
+                                    block);
     if (!per_thread)
         return 0;
     if (!block)
         return ga_raise(&(ga_error){GA_BAD_LAUNCH,
                                     .message = "per_thread needs a block too, such as block=256"});
-    return ga_read_integer(per_thread, "per_thread must be an int", &options->per_thread);
+    if (ga_read_integer(per_thread, "per_thread must be an int", &options->per_thread) < 0)
+        return -1;
+    if (options->per_thread < 1 || options->per_thread > INT32_MAX)
+        return ga_raise_quoting("LaunchError", "per_thread must be from 1 to 2147483647, not %S",
+                                per_thread);
+    return 0;
 }
 
 /* As a keyword, and only so, out may be a tuple of one or an Ellipsis. */
