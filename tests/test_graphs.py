@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pytest
 from standin.control import standin
-from support import Foreign, assert_same, needs_standin, random_bits
+from support import Foreign, assert_same, collect_before_capture, needs_standin, random_bits
 
 import gpuadd
 
@@ -25,6 +25,7 @@ class Capture:
     @contextmanager
     def __call__(self):
         """Leaving it raises if the capture was spoiled."""
+        collect_before_capture()
         gpuadd.synchronize()
         with self.stream:
             self.stream.begin_capture(GLOBAL_MODE)

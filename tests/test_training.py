@@ -3,7 +3,7 @@
 import operator
 
 import pytest
-from support import not_on_standin
+from support import collect_before_capture, not_on_standin
 
 import gpuadd
 
@@ -80,6 +80,7 @@ def train(kind, add, way, device):
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         losses = [step().item() for _ in range(WARM_UP)]
+    collect_before_capture()
     with torch.cuda.graph(graph, stream=stream):
         loss = step()
     for _ in range(STEPS - WARM_UP):
