@@ -63,10 +63,7 @@ def main_layouts() -> float:
         name: statistics.geometric_mean(r["gpuadd"] / r[name] for r in rates) for name in peers
     }
     targets = {"PyTorch": 1.3, "CuPy": 2.2}
-    rows = [
-        [name, *(verdict(mean, targets[name]) if name in targets else [f"**{mean:.2f}x**", ""])]
-        for name, mean in means.items()
-    ]
+    rows = [[name, *verdict(mean, targets.get(name))] for name, mean in means.items()]
     print_table("Geometric means", ["gpuadd's speed over", "Ratio", "Target"], rows)
     print(f"\nThe largest temporary: {max(extra for _, extra in results.values()):,} bytes")
     return limit

@@ -37,7 +37,8 @@ def add(a: Any, b: Any) -> Any:
 
 def check(calls: Calls, expected: torch.Tensor) -> None:
     for name, call in calls.items():
-        if not torch.equal(torch.from_dlpack(call()), expected):
+        got = call()
+        if not torch.equal(got if torch.is_tensor(got) else torch.from_dlpack(got), expected):
             raise SystemExit(f"{name} gave a wrong sum")
 
 

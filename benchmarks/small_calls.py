@@ -25,10 +25,12 @@ def smallest_calls() -> list[list[str]]:
     in_cupy = [cupy.from_dlpack(x).copy() for x in (a, b)]
     in_jax = [jax.device_put(x.cpu().numpy()) for x in (a, b)]
     own = [gpuadd.to_device(x) for x in (a, b)]
+    recorded = [x.clone().requires_grad_() for x in (a, b)]
     pytorch = partial(operator.add, a, b)
     cases = {
         "Tensors": (pytorch, (a, b), 1.15),
         "Tensors, with `out=`": (partial(torch.add, a, b, out=out), (a, b, out), 1.15),
+        "Tensors that autograd records": (partial(operator.add, *recorded), recorded, None),
         "CuPy arrays": (partial(operator.add, *in_cupy), in_cupy, 1.15),
         "JAX arrays": (partial(operator.add, *in_jax), in_jax, 0.6),
         "`DeviceArray`s, beside PyTorch": (pytorch, own, 1.75),

@@ -69,7 +69,9 @@ def microseconds(seconds: float) -> str:
     return f"{1e6 * seconds:,.{0 if seconds >= 1e-4 else 1 if seconds >= 1e-5 else 2}f}"
 
 
-def verdict(ratio: float, target: float, at_most: bool = False) -> list[str]:
+def verdict(ratio: float, target: float | None, at_most: bool = False) -> list[str]:
+    if target is None:
+        return [f"**{ratio:.2f}x**", ""]
     met = ratio <= target if at_most else ratio >= target
     return [
         f"**{ratio:.2f}x**",
