@@ -15,7 +15,7 @@ from gpuadd._checker.compiler import (
 )
 from gpuadd._checker.configuration import Configuration, Needs
 from gpuadd._checker.parameters import demangle, read_parameters, split_signature
-from gpuadd._devices.query import GPUInfo
+from gpuadd._devices.query import GPUInfo, is_too_old_for_cuda_13
 from gpuadd._errors import CompileError
 from gpuadd._inspect.occupancy import Occupancy, occupancy
 
@@ -105,7 +105,7 @@ class Function:
         """Machine code, since a driver cannot load PTX from a compiler newer than itself."""
         arch = "sm_{}{}".format(*gpu.compute_capability or ())
         if arch not in self._cubins:
-            if (gpu.compute_capability or ()) < (7, 5):  # an old driver can still have it counted
+            if is_too_old_for_cuda_13(gpu):  # an old driver can still have it counted
                 require_nvrtc_for(gpu)
             compiled = compile_source(self.source, arch, self._expression)
             symbol = self._symbol_in(compiled)

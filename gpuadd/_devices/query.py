@@ -192,9 +192,13 @@ def device_query(device: str | int | None = None) -> GPUInfo | CPUInfo:
     return describe_cpu() if index is None else _query_gpu(index)
 
 
+def is_too_old_for_cuda_13(gpu: GPUInfo) -> bool:
+    return gpu.compute_capability is not None and gpu.compute_capability < (7, 5)
+
+
 def why_cuda_12(gpu: GPUInfo) -> str | None:
     """Why no compiler of a later CUDA can serve that GPU, or None if one can."""
-    if gpu.compute_capability and gpu.compute_capability < (7, 5):
+    if is_too_old_for_cuda_13(gpu):
         return f"CUDA 13 cannot compile for the {gpu.name}"
     if gpu.driver_version and gpu.driver_version < (13, 0):
         return f"the driver stops at CUDA {_version(gpu.driver_version)}"
