@@ -32,7 +32,7 @@ def _read_dtype(typestr: Any) -> tuple[str, int]:
     """Its name and its bytes."""
     try:
         dtype = parse(typestr) if isinstance(typestr, str) else None
-    except (TypeError, ValueError):
+    except TypeError:
         dtype = None
     if dtype is None:
         raise _malformed("typestr", "a string such as '<f4'", typestr)

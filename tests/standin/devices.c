@@ -196,7 +196,6 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
     case cudaDevAttrMaxGridDimY:
     case cudaDevAttrMaxGridDimZ: *value = 65535; break;
     case cudaDevAttrMemoryPoolsSupported: *value = !getenv("STANDIN_HAS_NO_POOLS"); break;
-    case cudaDevAttrCanUseHostPointerForRegisteredMem: *value = 0; break;
     default: return cudaErrorInvalidValue;
     }
     return cudaSuccess;
