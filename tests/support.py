@@ -209,7 +209,7 @@ def npy_header(shape, descr):
 
 
 def collect_before_capture():
-    """Freeing an earlier test's graph or Triton kernel would spoil a capture that is under way."""
+    """Freeing an earlier test's graph, or its JAX or Numba array, can spoil a capture."""
     gc.collect()
 
 
