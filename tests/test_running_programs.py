@@ -3,10 +3,12 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,7 @@ from learner import needs_nvrtc
 from support import not_on_standin
 
 import gpuadd
-from gpuadd._programs import toolkit
+from gpuadd._programs import process, toolkit
 
 pytestmark = pytest.mark.programs
 
@@ -50,8 +52,10 @@ def command(*words, **options):
 
 def has_ended(pid):
     for _ in range(200):
-        status = Path(f"/proc/{pid}/status")
-        if not status.exists() or "zombie" in status.read_text():
+        try:
+            if "zombie" in Path(f"/proc/{pid}/status").read_text():
+                return True
+        except (FileNotFoundError, ProcessLookupError):
             return True
         time.sleep(0.01)
     return False
@@ -213,6 +217,29 @@ def test_ctrl_c_ends_the_program(tmp_path, ctrl_c_after):
     with pytest.raises(KeyboardInterrupt):
         gpuadd.run(source, [tmp_path / "pid"])
     assert has_ended(int((tmp_path / "pid").read_text()))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_a_program_that_is_just_starting(number, monkeypatch, request):
+    class Interrupted(subprocess.Popen):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            started.append(self.pid)
+            signal.raise_signal(number)
+
+    started = []
+    before = signal.signal(number, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(number, before))
+    monkeypatch.setattr(subprocess, "Popen", Interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        process.supervise(["sleep", "30"], process.Output(), time.monotonic() + 30)
+    assert has_ended(started[0])
+    assert signal.getsignal(number) is signal.default_int_handler
+
+
+def test_a_program_runs_from_any_thread():
+    with ThreadPoolExecutor() as threads:
+        assert threads.submit(gpuadd.run, OVERRUN).result().output == "done\n"
 
 
 # The command

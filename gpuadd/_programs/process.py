@@ -5,9 +5,10 @@ import selectors
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -45,6 +46,25 @@ class Ending(NamedTuple):
     is_late: bool
 
 
+def _defer_signals() -> ExitStack:
+    """The handlers of signals that end Python, such as Ctrl-C, wait until the result is closed.
+
+    If one raised inside Popen, the command would run on, since its pid would be lost.
+    """
+    stack = ExitStack()
+    waiting = stack.enter_context(ExitStack())
+
+    def defer(handler: Callable[..., object], *arguments: object) -> None:
+        waiting.callback(handler, *arguments)
+
+    if threading.current_thread() is threading.main_thread():  # handlers run in no other
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if callable(handler := signal.getsignal(number)):
+                stack.callback(signal.signal, number, handler)
+                signal.signal(number, partial(defer, handler))
+    return stack
+
+
 def supervise(
     command: Sequence[str | os.PathLike[str]],
     output: Output,
@@ -58,11 +78,13 @@ def supervise(
     options = {"stdin": subprocess.DEVNULL, "stderr": errors, **options}
     with (
         selectors.PollSelector() as selector,
+        _defer_signals() as deferred_signals,
         subprocess.Popen(
             command, stdout=subprocess.PIPE, start_new_session=True, **options
         ) as child,
     ):
         try:
+            deferred_signals.close()
             # The pipes come first, so that what was printed is shown before a long launch.
             for pipe in filter(None, (child.stdout, child.stderr)):
                 reader = partial(output.read, pipe.fileno(), pipe is child.stderr)
