@@ -160,6 +160,13 @@ def test_transposes_at_the_edges_of_their_blocks(dtype):
         assert_same(gpuadd.add(a, b.mT), a + b.mT)
 
 
+@pytest.mark.parametrize("dtypes", ["BB", "ff", "hd"])
+def test_stacks_of_small_cropped_matrices(dtypes):
+    for rows, columns in itertools.product(around(8, 18), (2, 3, 7)):
+        a, b = (random_bits((40, 20, 9), dtype, seed) for seed, dtype in enumerate(dtypes))
+        check(a[:, :rows, :columns], b[:, -rows:, -columns:])
+
+
 @pytest.mark.parametrize("dtype", "b?efD")
 @pytest.mark.parametrize("shift", [1, 5, 700])
 def test_one_thread_needs_no_temporary_for_an_input_ahead_of_out(environment, dtype, shift):
