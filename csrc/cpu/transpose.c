@@ -6,6 +6,10 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+/* A tile's columns are short and far apart, so the processor does not fetch the next ones itself. A
+ * prefetch past the array's end does no harm. */
+enum { PREFETCH_COLUMNS = 16 };
+
 INLINE __m128i interleave(__m128i x, __m128i y, bool high, int item)
 {
     switch (item) {
@@ -23,8 +27,10 @@ INLINE void transpose_block(char *to, int64_t to_stride, const char *from, int64
 {
     const int side = GA_VECTOR_BYTES / item;
     __m128i rows[GA_VECTOR_BYTES], next[GA_VECTOR_BYTES];
-    for (int i = 0; i < side; i++)
+    for (int i = 0; i < side; i++) {
         rows[i] = _mm_loadu_si128((const void *)(from + i * from_stride));
+        __builtin_prefetch(from + (i + PREFETCH_COLUMNS) * from_stride);
+    }
 #pragma GCC unroll 4
     for (int left = side; left > 1; left /= 2) {
 #pragma GCC unroll 16
