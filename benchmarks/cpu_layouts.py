@@ -65,7 +65,7 @@ def race(operands: Operands) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=101, help="tuning used 1 to 3, and 100")
+    parser.add_argument("--seed", type=int, default=200, help="tuning used seeds up to 101")
     seed = parser.parse_args().seed
     os.environ["GPUADD_NUM_THREADS"] = "1"
 

@@ -162,7 +162,7 @@ def test_transposes_at_the_edges_of_their_blocks(dtype):
 
 @pytest.mark.parametrize("dtypes", ["BB", "ff", "hd"])
 def test_stacks_of_small_cropped_matrices(dtypes):
-    for rows, columns in itertools.product(around(8, 18), (2, 3, 7)):
+    for rows, columns in itertools.product(around(8, 18), (2, 3, 7, 9)):
         a, b = (random_bits((40, 20, 9), dtype, seed) for seed, dtype in enumerate(dtypes))
         check(a[:, :rows, :columns], b[:, -rows:, -columns:])
 

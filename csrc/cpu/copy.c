@@ -8,7 +8,7 @@ enum {
     CONVERSION_ELEMENTS = 512, /* two buffers of the widest type stay in the level 1 cache */
     STRIP_COLUMNS = 8,         /* rows a power of two apart share a cache set, which holds 8 */
     SMALL_TILE = 128,          /* fewer elements are moved sooner than their tile is found */
-    MOST_PASSES = 8,           /* more passes over the memory cost more than small tiles do */
+    MOST_PASSES = 8,           /* more passes over the memory cost as much as finding tiles */
 };
 
 /* Where the elements of a tile of rows and columns lie. */
@@ -126,10 +126,10 @@ static tile_layout layout_of(const ga_problem *tile, int which, int row_axis)
 }
 
 /* Tiles along another axis are fewer, but pass over the memory once for each row of this tile: 16
- * times for a shape of (n, 16, 7). With two columns, a pass is quick enough to pay even so. */
+ * times for a shape of (n, 16, 7). */
 static bool is_too_small(int64_t rows, int64_t columns)
 {
-    return rows * columns < SMALL_TILE && (rows <= MOST_PASSES || columns <= 2);
+    return rows * columns < (rows > MOST_PASSES ? SMALL_TILE / 2 : SMALL_TILE);
 }
 
 /* The axis to loop over with the last. If the nearest makes small tiles, the longest makes fewer.

@@ -6,9 +6,13 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* A tile's columns are short and far apart, so the processor does not fetch the next ones itself. A
- * prefetch past the array's end does no harm. */
-enum { PREFETCH_COLUMNS = 16 };
+/* The processor does not foresee reads that jump from column to column. So each read prefetches
+ * from a later column, or if there are few, from further down its own. One past the array's end
+ * does no harm. */
+static int64_t prefetch_distance(int64_t columns, int64_t from_stride)
+{
+    return columns > 32 ? 16 * from_stride : 256;
+}
 
 INLINE __m128i interleave(__m128i x, __m128i y, bool high, int item)
 {
@@ -23,13 +27,13 @@ INLINE __m128i interleave(__m128i x, __m128i y, bool high, int item)
 /* Interleaving the first half of the rows with the second moves one bit of an element's row number
  * to its column number, and one back. So log2(side) rounds swap the two. */
 INLINE void transpose_block(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                            int item)
+                            int64_t ahead, int item)
 {
     const int side = GA_VECTOR_BYTES / item;
     __m128i rows[GA_VECTOR_BYTES], next[GA_VECTOR_BYTES];
     for (int i = 0; i < side; i++) {
         rows[i] = _mm_loadu_si128((const void *)(from + i * from_stride));
-        __builtin_prefetch(from + (i + PREFETCH_COLUMNS) * from_stride);
+        __builtin_prefetch(from + i * from_stride + ahead);
     }
 #pragma GCC unroll 4
     for (int left = side; left > 1; left /= 2) {
@@ -48,12 +52,12 @@ INLINE void transpose_block(char *to, int64_t to_stride, const char *from, int64
 INLINE void transpose_blocks(char *to, int64_t to_stride, const char *from, int64_t from_stride,
                              int64_t rows, int64_t columns, int item)
 {
-    const int64_t side = GA_VECTOR_BYTES / item;
+    const int64_t side = GA_VECTOR_BYTES / item, ahead = prefetch_distance(columns, from_stride);
     for (int64_t left = 0; left < columns; left += side) {
         for (int64_t top = 0; top < rows; top += side) {
             const int64_t x = ga_min(left, columns - side), y = ga_min(top, rows - side);
             transpose_block(to + y * to_stride + x * item, to_stride,
-                            from + x * from_stride + y * item, from_stride, item);
+                            from + x * from_stride + y * item, from_stride, ahead, item);
         }
     }
 }
