@@ -213,6 +213,10 @@ def collect_before_capture():
     gc.collect()
 
 
+# JAX's own thread would spoil a capture in the global mode, once any test has used JAX.
+BESIDE_JAX = {"capture_error_mode": "thread_local"}
+
+
 def run_python(code, **settings):
     prelude = "import os, sys, time, threading, warnings\nimport numpy as np\nimport gpuadd\n"
     done = subprocess.run(

@@ -7,6 +7,7 @@ import time
 import numpy as np
 import pytest
 from support import (
+    BESIDE_JAX,
     DTYPES,
     assert_same,
     collect_before_capture,
@@ -288,7 +289,7 @@ def test_pytorch_captures_sums_with_temporaries(torch, block):
     a, graph, expected = upload("torch", A[:, :70].copy()), torch.cuda.CUDAGraph(), A[:, :70]
     d = gpuadd.to_device(B)
     collect_before_capture()
-    with torch.cuda.graph(graph):
+    with torch.cuda.graph(graph, **BESIDE_JAX):
         gpuadd.add(a, a.T, out=a, block=block)
         with pytest.raises(ValueError, match="a is neither a tensor nor a CuPy array"):
             d += 1
@@ -305,7 +306,7 @@ def test_a_cupy_array_joins_pytorchs_capture(torch, cupy):
     a, b, graph = upload("torch", A), upload("cupy", B), torch.cuda.CUDAGraph()
     jax_array = upload("jax", A)
     collect_before_capture()
-    with torch.cuda.graph(graph):
+    with torch.cuda.graph(graph, **BESIDE_JAX):
         gpuadd.add(b, 1, out=b)
         total = gpuadd.add(a, b)
         with pytest.raises(ValueError, match="Pass out="):

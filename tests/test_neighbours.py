@@ -77,20 +77,12 @@ def test_a_child_forked_after_pytorch_used_the_gpu():
     assert (done.stdout, "forked" in done.stderr) == ("3\n", True)
 
 
-@needs("torch")
-@needs("jax")
-@pytest.mark.parametrize("neighbour", ["capture", "loop"])
-def test_a_neighbour_is_undisturbed_by_threads_that_add_and_free(neighbour):
-    code = f"""
-        import jax, torch
-        from concurrent.futures import ThreadPoolExecutor
-        t, x = torch.zeros(999, device="cuda"), jax.numpy.zeros((64, 64), "i")
-        # XLA captures a function of many kernels in a graph of its own, again for new buffers.
-        spin = jax.jit(lambda x: jax.lax.fori_loop(0, 9, lambda _, y: y.T + 1, x, unroll=True))
-        spin(x)
-        stream, graph = torch.cuda.Stream(), None
+# Each has its own process, since JAX's thread would spoil PyTorch's capture.
+NEIGHBOURS = {
+    "torch": """
+        t, stream = torch.zeros(999, device="cuda"), torch.cuda.Stream()
 
-        def capture():
+        def neighbour():
             graph = torch.cuda.CUDAGraph()
             with torch.cuda.stream(stream):
                 t.zero_()
@@ -100,13 +92,30 @@ def test_a_neighbour_is_undisturbed_by_threads_that_add_and_free(neighbour):
                 graph.capture_end()
                 graph.replay()
                 assert t.unique().item() == 20
+    """,
+    "jax": """
+        import jax
+        x = jax.numpy.zeros((64, 64), "i")
+        # XLA captures a function of many kernels in a graph of its own, again for new buffers.
+        spin = jax.jit(lambda x: jax.lax.fori_loop(0, 9, lambda _, y: y.T + 1, x, unroll=True))
+        spin(x)
 
-        def loop():
+        def neighbour():
             y = x
             for _ in range(20):
                 y = gpuadd.add(spin(y), 1)
             assert (np.asarray(y) == 200).all()
+    """,
+}
 
+
+@needs("torch")
+@pytest.mark.parametrize("library", [pytest.param(name, marks=needs(name)) for name in NEIGHBOURS])
+def test_a_neighbour_is_undisturbed_by_threads_that_add_and_free(library):
+    code = f"""
+        import torch
+        from concurrent.futures import ThreadPoolExecutor
+        {NEIGHBOURS[library]}
         def churn(seed):
             rng, rounds = np.random.default_rng(seed), 0
             while time.monotonic() < end:
@@ -124,7 +133,7 @@ def test_a_neighbour_is_undisturbed_by_threads_that_add_and_free(neighbour):
         with ThreadPoolExecutor() as pool:
             threads = [pool.submit(churn, seed) for seed in range(4)]
             while time.monotonic() < end:
-                {neighbour}()
+                neighbour()
                 turns += 1
         print(min(turns, *(thread.result() for thread in threads)))
     """

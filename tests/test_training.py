@@ -3,7 +3,7 @@
 import operator
 
 import pytest
-from support import collect_before_capture, not_on_standin
+from support import BESIDE_JAX, collect_before_capture, not_on_standin
 
 import gpuadd
 
@@ -81,7 +81,7 @@ def train(kind, add, way, device):
     with torch.cuda.stream(stream):
         losses = [step().item() for _ in range(WARM_UP)]
     collect_before_capture()
-    with torch.cuda.graph(graph, stream=stream):
+    with torch.cuda.graph(graph, stream=stream, **BESIDE_JAX):
         loss = step()
     for _ in range(STEPS - WARM_UP):
         graph.replay()
