@@ -213,7 +213,7 @@ def collect_before_capture():
     gc.collect()
 
 
-# JAX's own thread would spoil a capture in the global mode, once any test has used JAX.
+# Once any test has used JAX, a thread of JAX's can spoil a capture in the global mode.
 BESIDE_JAX = {"capture_error_mode": "thread_local"}
 
 
