@@ -161,6 +161,23 @@ def test_the_output_may_be_an_input(device):
     assert (os.path.islink("link.npy"), os.stat("b.npy").st_mode & 0o777) == (True, 0o640)
 
 
+@pytest.mark.parametrize(
+    ("name", "out"), [("a.npy", "a.npy"), ("b.npy", "./b.npy"), ("b.npy", "link.npy")]
+)
+@pytest.mark.parametrize("later", [as_saved(np.arange(1000)), b"a note"], ids=["array", "text"])
+def test_what_follows_an_inputs_first_array_is_never_lost(capsys, name, out, later):
+    save([1], [2])
+    os.symlink("b.npy", "link.npy")
+    with open(name, "ab") as file:
+        file.write(later)
+    before = contents()
+    assert main([*ADD[:-1], out, "--device=cpu"]) == 1
+    assert f"{name}: it has more after its first array" in capsys.readouterr().err
+    assert contents() == before
+    assert main([*ADD, "--device=cpu"]) == 0
+    assert contents()["c.npy"] == as_saved([3])
+
+
 def test_a_draft_has_the_old_files_owner_and_mode_from_the_start(environment):
     environment.setattr(_files, "_open_unnamed", lambda _: None)
     save([1], [2])

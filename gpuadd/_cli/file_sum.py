@@ -106,8 +106,9 @@ def add_files(
 ) -> None:
     _core.choose_gpu(device)  # raises before anything is written, and for an empty sum too
     with closing(StoredArray(a_path)) as a, closing(StoredArray(b_path)) as b:
-        a.require_intact()
-        b.require_intact()
+        for stored in (a, b):
+            stored.require_intact()
+            stored.require_replaceable(out_path)
         out, header = _lay_out_sum(a, b, dtype)
         with replacing(out_path) as file:
             _require_space(file, out.end)

@@ -107,6 +107,18 @@ class StoredArray:
         if (now.st_mtime_ns, now.st_ctime_ns) != (opened.st_mtime_ns, opened.st_ctime_ns):
             raise self._changed()
 
+    def require_replaceable(self, path: str) -> None:
+        """Refuses to have this file overwritten if it holds more than the array that is read.
+
+        numpy.save can write several arrays to one file, and all but the first would be lost.
+        """
+        later_bytes = self._opened.st_size - self.layout.end
+        if later_bytes and os.path.exists(path) and os.path.samestat(os.stat(path), self._opened):
+            raise ValueError(
+                f"{self.path}: it has more after its first array ({later_bytes:,} bytes), which "
+                "writing the sum there would lose. Choose another output"
+            )
+
     def _changed(self) -> ValueError:
         return ValueError(f"{self.path}: it changed while it was being read")
 
