@@ -2,7 +2,16 @@
 
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
+
+if not find_spec("gpuadd._core"):
+    raise ImportError(
+        f"{__path__[0]} is gpuadd's source, which has not been built for this Python. Run "
+        "`pip install .` in the folder above it. To use a gpuadd that is installed already, start "
+        "Python in another folder",
+        name="gpuadd._core",
+    )
 
 from gpuadd import _core, _errors, _settings
 from gpuadd._core import add

@@ -1,11 +1,13 @@
 """What help() and an editor show."""
 
 import inspect
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from support import run_python
+from support import python_env, run_python
 
 import gpuadd
 
@@ -30,6 +32,21 @@ def test_it_has_a_docstring_and_a_signature(name):
 def test_a_name_that_is_not_there():
     with pytest.raises(AttributeError, match="subtract"):
         _ = gpuadd.subtract
+
+
+def test_a_checkout_that_was_never_built_says_what_to_do(tmp_path):
+    package = Path(gpuadd.__file__).parent
+    shutil.copytree(package, tmp_path / "gpuadd", ignore=shutil.ignore_patterns("*.so"))
+    done = subprocess.run(
+        [sys.executable, "-c", "import gpuadd"],
+        env=python_env(PYTHONPATH=str(tmp_path)),
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "has not been built for this Python. Run `pip install .`" in done.stderr
+    assert "circular" not in done.stderr
 
 
 def test_the_import_leaves_all_that_is_slow_for_later():
