@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import assert_same, check, check_on_gpu, random_values
+from support import assert_same, check, check_on_gpu, observe, random_values
 
 import gpuadd
 from gpuadd import _errors
@@ -68,6 +68,18 @@ def test_a_mask_or_a_signature_goes_to_numpy(environment, keywords, cause):
 def test_a_mask_on_the_cpu_gives_no_warning():
     got = gpuadd.add(np.arange(4.0), 1, out=np.zeros(4), where=MASK, device="cpu")
     assert got.tolist() == [0, 0, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("out", "keywords"),
+    [((), {}), ((None,), {}), *(((), {"out": x}) for x in (None, (None,), ...))],
+)
+def test_a_mask_warns_of_no_out_only_where_numpy_does(out, keywords):
+    def outcome(add, **own):
+        total, warned = observe(add, np.arange(4.0), 1, *out, where=MASK, **keywords, **own)
+        return type(total), warned
+
+    assert outcome(gpuadd.add, device="cpu") == outcome(np.add)
 
 
 @pytest.mark.parametrize("keywords", [{"where": MASK}, {"signature": "dd->d"}])

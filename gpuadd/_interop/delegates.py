@@ -17,6 +17,7 @@ from gpuadd._interop.dtypes import DTYPE_NAMES
 from gpuadd._interop.ufunc import overrides_ufuncs, what_only_numpy_takes
 
 _OWN_KEYWORDS = "block", "per_thread", "device"
+_NONE_MATTERS = "out", "where", "sig"  # NumPy tells None from no value for these
 
 
 @cache
@@ -52,12 +53,17 @@ def _what_needs_numpy(operands: list[Any], keywords: dict[str, Any]) -> str:
     return f"the dtype {np.dtype(other).type.__name__.rstrip('_')}"
 
 
-def _operands(a: Any, b: Any, out: Any) -> list[Any]:
-    return [a, b] if out is None or out is ... else [a, b, out]
+def _out(keywords: dict[str, Any]) -> Any:
+    out = keywords.get("out")
+    return None if out is ... else out
 
 
-def explain(asked: str | None, a: Any, b: Any, out: Any, keywords: dict[str, Any]) -> str:
-    operands = _operands(a, b, out)
+def _operands(a: Any, b: Any, keywords: dict[str, Any]) -> list[Any]:
+    return [a, b] if _out(keywords) is None else [a, b, keywords["out"]]
+
+
+def explain(asked: str | None, a: Any, b: Any, keywords: dict[str, Any]) -> str:
+    operands = _operands(a, b, keywords)
     if _are_for_dask(operands, keywords):
         raise TypeError(
             "each chunk of a Dask array has its own plan: explain the sum of two chunks"
@@ -68,17 +74,18 @@ def explain(asked: str | None, a: Any, b: Any, out: Any, keywords: dict[str, Any
     return cause
 
 
-def add(asked: str | None, a: Any, b: Any, out: Any, keywords: dict[str, Any]) -> Any:
+def add(asked: str | None, a: Any, b: Any, keywords: dict[str, Any]) -> Any:
     # An override may refuse a keyword that it does not know, so it sees only those that matter.
-    given = {name: x for name, x in keywords.items() if x is not None or name in ("where", "sig")}
-    if _are_for_dask(_operands(a, b, out), given):
-        return add_lazily(a, b, None if out is ... else out, given)
+    given = {name: x for name, x in keywords.items() if x is not None or name in _NONE_MATTERS}
+    if _are_for_dask(_operands(a, b, given), given):
+        options = {name: value for name, value in given.items() if name != "out"}
+        return add_lazily(a, b, _out(given), options)
     if asked != "cpu":
-        warn_of_fallback(explain(asked, a, b, out, given))
+        warn_of_fallback(explain(asked, a, b, given))
     given = {name: value for name, value in given.items() if name not in _OWN_KEYWORDS}
-    return _uncompiled(_add_by_numpy)(a, b, given if out is None else given | {"out": out})
+    return _uncompiled(_add_by_numpy)(a, b, given)
 
 
-def add_by_operator(asked: str | None, a: Any, b: Any, out: Any, keywords: dict[str, Any]) -> Any:
+def add_by_operator(asked: str | None, a: Any, b: Any, keywords: dict[str, Any]) -> Any:
     """The caller has imported PyTorch, so this import loads only the operator."""
-    return _uncompiled(import_module("gpuadd._interop.torch_call").add)(a, b, out, **keywords)
+    return _uncompiled(import_module("gpuadd._interop.torch_call").add)(a, b, **keywords)

@@ -129,7 +129,6 @@ PyObject *ga_delegate(const ga_request *request, const char *function)
         return NULL;
     }
     PyObject *const *given = arguments->operand;
-    PyObject *out = arguments->keep_array ? Py_Ellipsis : ga_or_none(given[GA_OUT]);
-    return PyObject_CallMethod(ga_py.delegates, function, "zOOON", devices[request->device.asked],
-                               given[GA_A], given[GA_B], out, ga_arguments_keywords(arguments));
+    return PyObject_CallMethod(ga_py.delegates, function, "zOON", devices[request->device.asked],
+                               given[GA_A], given[GA_B], ga_arguments_keywords(arguments));
 }

@@ -148,6 +148,7 @@ int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssiz
     arguments->block = ga_unless_none(given[BLOCK]);
     arguments->per_thread = ga_unless_none(given[PER_THREAD]);
     arguments->device = ga_unless_none(given[DEVICE]);
+    arguments->has_out = positional == 3 ? given[OUT] != Py_None : given[OUT] != NULL;
     arguments->keep_array = false;
     arguments->has_options = keywords && PyTuple_Size(keywords) > (positional == 2 && given[OUT]);
     arguments->keywords = keywords;
@@ -162,7 +163,8 @@ int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssiz
 
 PyObject *ga_arguments_keywords(const ga_arguments *arguments)
 {
-    PyObject *dict = PyDict_New();
+    PyObject *out = arguments->keep_array ? Py_Ellipsis : ga_or_none(arguments->operand[GA_OUT]);
+    PyObject *dict = arguments->has_out ? Py_BuildValue("{sO}", "out", out) : PyDict_New();
     for (Py_ssize_t i = 0; dict && arguments->keywords && i < PyTuple_Size(arguments->keywords);
          i++) {
         PyObject *name = PyTuple_GetItem(arguments->keywords, i);

@@ -14,6 +14,7 @@ typedef struct {
     PyObject *device;
     NPY_ORDER order;
     bool subok;
+    bool has_out;     /* out is given. As in NumPy, None counts only as a keyword. */
     bool keep_array;  /* out=... asks for a 0-d array, where a scalar would come back */
     bool has_options; /* some keyword other than out is given */
     bool for_numpy;   /* there is a mask or a signature */
@@ -64,7 +65,7 @@ typedef struct {
 /* arguments.c */
 int ga_arguments_parse(ga_arguments *arguments, PyObject *const *values, Py_ssize_t positional,
                        PyObject *keywords);
-/* The keywords that were given, except out, as a new dict. */
+/* The keywords that were given, as a new dict. It has out too, however that was passed. */
 PyObject *ga_arguments_keywords(const ga_arguments *arguments);
 /* Either may be NULL. */
 int ga_read_launch(ga_options *options, PyObject *block, PyObject *per_thread);
