@@ -138,6 +138,12 @@ def _cuda_headers() -> list[str]:
     return [f"-I{folder}" for folder in (find("cudart"), find("cccl")) if folder]
 
 
+def _cache_options() -> list[str]:
+    """From 12.9 on NVRTC has a cache, which starts the driver and omits the count of registers."""
+    _, *version = _nvrtc().nvrtcVersion()
+    return ["--no-cache"] if version >= [12, 9] else []
+
+
 def _call(function: str, *arguments: object) -> Any:
     status, *results = getattr(_nvrtc(), function)(*arguments)
     if status:
@@ -160,7 +166,7 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
     options = [
         f"-arch={arch}",
         "-lineinfo",
-        "--no-cache",  # or NVRTC starts the driver, and leaves out the count of registers
+        *_cache_options(),
         "--modify-stack-limit=false",  # or a fatal error leaves the process with no limit
         "--ptxas-options=-v",
         f"--pre-include={PRE_INCLUDED}",
