@@ -110,10 +110,9 @@ def record(run: Run) -> list[Sum]:
 
 def time_whole(run: Run) -> Array:
     """The seconds of a pass in each turn: as it is, with torch.add swapped in, and with gpuadd."""
-    # The sums are equal. But one may have another memory order, for which cuDNN rounds differently.
-    expected = run().float()
+    expected = run()
     with swapped(gpuadd.add):
-        if not (run() - expected).norm() <= 0.05 * expected.norm():
+        if not torch.equal(run(), expected):
             raise SystemExit("the network gave another result with gpuadd")
 
     def seconds(context: AbstractContextManager[None]) -> float:

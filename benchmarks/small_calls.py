@@ -3,8 +3,10 @@
 import operator
 import os
 import statistics
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cupy
 import torch
@@ -15,6 +17,7 @@ from timing import microseconds, print_spread, print_table, verdict
 import gpuadd
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "bandwidth.png"
+CHAIN = 50
 
 
 def smallest_calls() -> list[list[str]]:
@@ -30,7 +33,7 @@ def smallest_calls() -> list[list[str]]:
     cases = {
         "Tensors": (pytorch, (a, b), 1.15),
         "Tensors, with `out=`": (partial(torch.add, a, b, out=out), (a, b, out), 1.15),
-        "Tensors that autograd records": (partial(operator.add, *recorded), recorded, None),
+        "Tensors that autograd records": (partial(operator.add, *recorded), recorded, 0.8),
         "CuPy arrays": (partial(operator.add, *in_cupy), in_cupy, 1.15),
         "JAX arrays": (partial(operator.add, *in_jax), in_jax, 0.6),
         "`DeviceArray`s, beside PyTorch": (pytorch, own, 1.75),
@@ -42,6 +45,28 @@ def smallest_calls() -> list[list[str]]:
         times = time_in_a_loop(calls, 2000)
         speed = verdict(times["theirs"] / times["gpuadd"], target)
         rows.append([title, *map(microseconds, times.values()), *speed])
+    return rows
+
+
+def chain(add: Callable[..., Any], x: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """Adds b again and again, and gives the gradient of the last of x and b that needs one."""
+    total = x
+    for _ in range(CHAIN):
+        total = add(total, b)
+    return torch.autograd.grad(total, (x, b) if b.requires_grad else x, b.detach())[-1]
+
+
+def chains() -> list[list[str]]:
+    x, b = new(1024).requires_grad_(), new(1024)
+    cases = {"Both need gradients": (b.clone().requires_grad_(), 0.8), "Only x does": (b, None)}
+    rows = []
+    for title, (other, target) in cases.items():
+        adds = {"theirs": operator.add, "gpuadd": gpuadd.add}
+        calls: Calls = {name: partial(chain, add, x, other) for name, add in adds.items()}
+        check(calls, calls["theirs"]())
+        times = time_in_a_loop(calls, 40)
+        speed = verdict(times["theirs"] / times["gpuadd"], target)
+        rows.append([title, *(microseconds(seconds / CHAIN) for seconds in times.values()), *speed])
     return rows
 
 
@@ -64,6 +89,7 @@ def main() -> None:
     name = gpuadd.device_query("cuda").name
     header = ["1,024 float32", "The library's own", "gpuadd", "Speed-up", "Target"]
     print_table(f"The smallest call, on an {name} (µs)", header, smallest_calls())
+    print_table(f"Forward and backward, in a chain of {CHAIN} (µs a sum)", header, chains())
     rates = {power: rates_at(power) for power in range(10, 29)}
     rows = [[f"2^{p}", *(f"{rate:,.1f}" for rate in row.values())] for p, row in rates.items()]
     print_table("Against size (GB/s)", ["Elements", *rates[10]], rows)

@@ -85,6 +85,9 @@ def add(
 def add_directly(*arguments: Any, **keywords: Any) -> Any:
     """An add that PyTorch does not see, even if it is recording."""
 
+def forward(ctx: Any, a: Any, b: Any, request: object, /) -> Any:
+    """The forward of autograd's node. It finishes the call of add that is in the capsule."""
+
 def connect(
     errors: ModuleType,
     settings: ModuleType,
@@ -173,11 +176,14 @@ def enable_cupy_fast_path(array_type: type, own_memory: tuple[type, ...], /) -> 
 
 def enable_pytorch_fast_path(
     extension_path: str,
+    extension: ModuleType,
     types: tuple[type, type],
     library: object,
     exchange_api: object,
     allocate: object,
     dtypes: tuple[object, ...],
+    apply: Callable[..., object],
+    device_context: type,
     forward_ad: dict[str, Any],
     current_level: str,
     /,

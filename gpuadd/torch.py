@@ -15,6 +15,12 @@ __all__: list[str] = []
 torch.compiler.assume_constant_result(torch_call.as_torch_dtype)
 _add_outside_the_graph = torch.compiler.disable(_core.add)
 
+# An older PyTorch's cache gives a stale value for a changing float that one operation keeps as a
+# variable and another, such as clamp, compiles in. A function that is allowed in a graph keeps that
+# graph out of the cache.
+if torch.__version__ < "2.16":
+    torch.compiler.allow_in_graph(torch_call.add_changing_float)
+
 
 def _add(a: Any, b: Any, /, out: Any = None, **keywords: Any) -> Any:
     """What torch.compile traces in place of the C function."""

@@ -67,6 +67,15 @@ def cupy(gpu, environment):
 
 
 @pytest.fixture
+def random(device):
+    """Makes seeded tensors on the device, for a compiler that has seen no earlier test."""
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
+    torch.compiler.reset()
+    return lambda *shape, **keywords: torch.randn(shape, device=device, **keywords)
+
+
+@pytest.fixture
 def three_threads(environment):
     """Whatever this machine has, since one thread alone is planned for differently."""
     environment.setenv("GPUADD_NUM_THREADS", "3")

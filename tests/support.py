@@ -213,8 +213,10 @@ def collect_before_capture():
     gc.collect()
 
 
-# Once any test has used JAX, a thread of JAX's can spoil a capture in the global mode.
-BESIDE_JAX = {"capture_error_mode": "thread_local"}
+def pytorch_capture(graph, **keywords):
+    """Once any test has used JAX, a thread of JAX's can spoil a capture in the global mode."""
+    collect_before_capture()
+    return sys.modules["torch"].cuda.graph(graph, capture_error_mode="thread_local", **keywords)
 
 
 def run_python(code, **settings):

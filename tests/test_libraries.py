@@ -7,12 +7,12 @@ import time
 import numpy as np
 import pytest
 from support import (
-    BESIDE_JAX,
     DTYPES,
     assert_same,
     collect_before_capture,
     not_on_standin,
     observe,
+    pytorch_capture,
     random_bits,
     run_python,
 )
@@ -87,9 +87,12 @@ def test_views_empties_and_0d_arrays(name):
     assert_values(gpuadd.add(a[0, :70], B.T), A[0, :70] + B.T)
 
 
-def test_the_memory_order_is_numpys(torch, cupy):
-    assert [gpuadd.add(upload("torch", A).T, x).stride() for x in (0.5, 1)] == [(1, 90)] * 2
-    assert gpuadd.add(upload("cupy", A).T, 0.5).strides == (A.T + 0.5).strides
+def test_the_memory_order_is_numpys_unless_the_result_is_a_tensor(torch, cupy):
+    tensor, array = upload("torch", A), upload("cupy", A)
+    for other in (0.5, B.T.copy(), upload("torch", B.T.copy()), upload("cupy", B.T.copy())):
+        assert gpuadd.add(tensor.T, other).stride() == (1, 90)
+        expected = A.T + (other if np.isscalar(other) else B.T.copy())
+        assert gpuadd.add(array.T, other).strides == expected.strides
 
 
 def test_a_pytorch_without_the_quick_allocator():
@@ -288,8 +291,7 @@ def test_an_array_of_another_context(cupy):
 def test_pytorch_captures_sums_with_temporaries(torch, block):
     a, graph, expected = upload("torch", A[:, :70].copy()), torch.cuda.CUDAGraph(), A[:, :70]
     d = gpuadd.to_device(B)
-    collect_before_capture()
-    with torch.cuda.graph(graph, **BESIDE_JAX):
+    with pytorch_capture(graph):
         gpuadd.add(a, a.T, out=a, block=block)
         with pytest.raises(ValueError, match="a is neither a tensor nor a CuPy array"):
             d += 1
@@ -305,8 +307,7 @@ def test_pytorch_captures_sums_with_temporaries(torch, block):
 def test_a_cupy_array_joins_pytorchs_capture(torch, cupy):
     a, b, graph = upload("torch", A), upload("cupy", B), torch.cuda.CUDAGraph()
     jax_array = upload("jax", A)
-    collect_before_capture()
-    with torch.cuda.graph(graph, **BESIDE_JAX):
+    with pytorch_capture(graph):
         gpuadd.add(b, 1, out=b)
         total = gpuadd.add(a, b)
         with pytest.raises(ValueError, match="Pass out="):

@@ -19,41 +19,8 @@ OPERATOR = torch.ops.gpuadd.add
 same = torch.testing.assert_close
 
 
-@pytest.fixture
-def random(device):
-    torch.manual_seed(0)
-    torch.compiler.reset()
-    return lambda *shape, **keywords: torch.randn(shape, device=device, **keywords)
-
-
 def triple(x):
     return add(x, x) + x
-
-
-@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
-@pytest.mark.parametrize(
-    "shapes", [((3, 4), (3, 4)), ((2, 1, 4), (3, 1)), ((), (5,)), ((0, 2), (2,))]
-)
-def test_derivatives_match_finite_differences(random, dtype, shapes):
-    a = random(*shapes[0], dtype=dtype, requires_grad=True)
-    b = random(*shapes[1], dtype=torch.float64, requires_grad=True)
-    for function in (add, lambda a, b: add(b, a) ** 2, lambda a, b: add(2, a) * add(b, 1j)):
-        checks = {"check_batched_grad": a.numel() > 0}
-        assert torch.autograd.gradcheck(function, (a, b), check_forward_ad=True, **checks)
-        assert torch.autograd.gradgradcheck(function, (a, b), check_fwd_over_rev=True)
-
-
-def test_a_gradient_has_its_operands_dtype(random):
-    for one, other in itertools.product([torch.half, torch.bfloat16, torch.double], repeat=2):
-        a, b = (
-            random(3, 4, dtype=one, requires_grad=True),
-            random(4, dtype=other, requires_grad=True),
-        )
-        total, weights = add(a, b), random(3, 4)
-        same(total, a + b, rtol=0, atol=0)
-        got, expected = (torch.autograd.grad((x * weights).sum(), (a, b)) for x in (total, a + b))
-        same(got, expected, rtol=0, atol=0)
-    assert not add(a, 1, dtype=torch.int32, casting="unsafe").requires_grad
 
 
 def test_the_other_operand_need_be_no_tensor(random, device):
@@ -75,17 +42,6 @@ def test_the_other_operand_need_be_no_tensor(random, device):
         add(a, 1, out=host)
     with pytest.raises(TypeError, match="where= mask"):
         add(a, 1, where=[True, False, True])
-
-
-def test_a_gradient_flows_through_out(random):
-    a, b = random(3, requires_grad=True), random(3, requires_grad=True)
-    out = a * 2
-    assert add(out, b, out=out) is out
-    same(torch.autograd.grad(out.sum(), (a, b)), (torch.full_like(a, 2), torch.ones_like(b)))
-    with pytest.raises(RuntimeError, match="leaf Variable"):
-        add(a, 1, out=a)
-    with pytest.raises(TypeError, match="Cannot cast"):
-        add(a, 1, out=torch.zeros_like(a, dtype=torch.int32))
 
 
 def test_a_dual_tensor_keeps_its_tangent(random):
@@ -156,6 +112,8 @@ RECORDERS = {
 
 @pytest.mark.parametrize("name", RECORDERS)
 def test_a_recording_has_the_operator(random, name):
+    if name == "jit.trace" and not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no torch.jit.trace")
     recorded, later = RECORDERS[name](random(5)), random(5)
     assert "gpuadd" in str(recorded.graph)
     same(recorded(later), later + later + later)
@@ -208,7 +166,7 @@ def test_a_weight_is_an_operand_when_gradients_are_off(random, mode):
 
 
 def test_only_a_write_raises_the_version(random, device):
-    out = random(3) if device == "cuda" else torch.nn.Parameter(random(3), requires_grad=False)
+    out = random(3)
     version = out._version
     for operand, keywords in ((random(4), {}), (1j, {}), (1, {"block": 2048})):
         with pytest.raises((ValueError, TypeError, RuntimeError)):
@@ -252,13 +210,61 @@ def test_sparse_and_nested_tensors_are_refused(random):
                 add(odd, x.clone().requires_grad_())
 
 
-def test_plain_tensors_on_the_cpu_give_what_numpy_gives(device):
+def test_tensors_on_the_cpu_give_a_tensor_of_numpys_dtype(device):
     a = torch.arange(6, dtype=torch.int32).view(2, 3).T
-    for other, keywords in ((a, {}), (0.5, {}), (np.ones(2, "f"), {}), (1, {"subok": False})):
-        got, expected = add(a, other, **keywords), np.add(a, other, **keywords)
-        assert type(got) is type(expected)
-        assert_same(np.asarray(got), np.asarray(expected))
+    with warnings.catch_warnings(action="error"):
+        for x, y in ((a, a), (a, 0.5), (np.ones(2, "f"), a), (a > 1, a < 4), (a[0, 0], 1)):
+            expected = np.add(*(v.numpy() if torch.is_tensor(v) else v for v in (x, y)))
+            assert_same(add(x, y).numpy(), np.asarray(expected))
+    assert_same(add(a, 1, subok=False), a.numpy() + 1)
     assert add(a, 1, dtype=torch.float16).dtype == torch.float16
+
+
+def test_bfloat16_and_sums_in_place_need_no_gradient_to_work(random):
+    a, b = random(2, 9, 9).bfloat16()
+    expected = a.T + b
+    same(add(a.T, b), expected, rtol=0, atol=0)
+    assert add(a.T, b, out=b) is b
+    same(b, expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("other_requires_grad", [False, True])
+def test_an_inference_tensor_is_out_only_in_that_mode(random, other_requires_grad):
+    a = random(3, requires_grad=other_requires_grad)
+    with torch.inference_mode():
+        out = random(3)
+        for _ in range(3):  # so that the launch is cached
+            assert add(a, 1, out=out) is out
+    for keywords in ({}, {"block": 32}):
+        with pytest.raises(RuntimeError, match="out is an inference tensor"):
+            add(a, 2, out=out, **keywords)
+    same(out, a.detach() + 1)
+    same(add(out, a), out + a)
+
+
+def test_too_old_a_pytorch_gets_one_message(device):
+    run_python(f"""
+        import importlib, pytest, torch
+        torch.__version__ = type(torch.__version__)("2.4.1")
+        del torch.library.register_vmap
+        x = torch.ones(3, device="{device}")
+        assert gpuadd.add(x, 1).tolist() == [2, 2, 2]
+        vmapped = lambda: torch.vmap(gpuadd.add)(x, x)
+        for call in (vmapped, lambda: importlib.import_module("gpuadd.torch"), vmapped):
+            with pytest.raises(ImportError, match="needs PyTorch 2.5 or later .* this is 2.4.1"):
+                call()
+    """)
+
+
+def test_a_pytorch_without_a_tracer(device):
+    run_python(f"""
+        import torch
+        vars(torch._C).pop("_is_tracing", None)
+        torch.jit.is_tracing = lambda: False
+        x = torch.ones(3, device="{device}", requires_grad=True)
+        for operand in (x, x.detach(), (x.detach() + 0j).conj()):
+            assert gpuadd.add(operand, 1).tolist() == [2, 2, 2]
+    """)
 
 
 def test_the_operator_promotes_as_numpy_does(device):
@@ -269,25 +275,7 @@ def test_the_operator_promotes_as_numpy_does(device):
         assert OPERATOR(a.to("meta"), b).dtype == OPERATOR(a, b).dtype
 
 
-@pytest.mark.parametrize("order", "KCFA")
-def test_the_compilers_strides_are_the_real_ones(random, order):
-    def views(cube):
-        permuted = [cube.permute(axes) for axes in itertools.permutations(range(4))][::3]
-        broadcast = [cube[0].mT, cube[:, :1].transpose(0, 3), cube[0, 0, 0].expand(2, 2)]
-        return [*permuted, *broadcast, cube[..., 0].permute(2, 1, 0)]
-
-    cube = random(2, 2, 2, 2)
-    for (a, x), (b, y) in itertools.product(
-        zip(views(cube), views(cube.cpu()), strict=True), repeat=2
-    ):
-        expected = np.add(x.numpy(), y.numpy(), order=order)
-        assert_same(OPERATOR(a, b, order=order).numpy(force=True), expected)
-        fake = OPERATOR(
-            *(torch.empty_strided(x.shape, x.stride(), device="meta") for x in (a, b)), order=order
-        )
-        assert_same(torch.zeros_like(fake, device="cpu").numpy(), np.zeros_like(expected))
-
-
+@pytest.mark.skipif(torch.__version__ < "2.10", reason="the fast path needs PyTorch 2.10")
 def test_this_pytorch_has_what_the_fast_path_needs():
     assert gpuadd._interop.libraries.library_of(torch.nn.Parameter).has_fast_path
     tensor = torch.ones(1)
@@ -312,45 +300,3 @@ def test_opcheck(random):
             for x in operands
         ]
         assert set(torch.library.opcheck(overload, tuple(leaves), keywords).values()) == {"SUCCESS"}
-
-
-@pytest.mark.parametrize("dynamic", [False, True])
-def test_it_compiles_whole(random, device, dynamic):
-    def function(a, b, number):
-        total = add(add(a.T, b, dtype=np.float64), number, block=(8, 4))
-        add(1, total, out=total)
-        return add(total.sin(), np.ones(1), order="C", dtype="float32") * add(b, b.shape[0])
-
-    backend = "inductor" if device == "cuda" else "aot_eager"  # the CPU's needs a C++ compiler
-    compiled = torch.compile(function, fullgraph=True, dynamic=dynamic, backend=backend)
-    for rows, number in ((3, 0.5), (5, 2)):
-        a, b = random(rows, 4, requires_grad=True), random(rows, requires_grad=True)
-        got, expected = compiled(a, b, number), function(a, b, number)
-        same(got, expected)
-        same(*(torch.autograd.grad(x.sum(), (a, b)) for x in (got, expected)))
-
-
-def test_a_compiled_function_may_still_add_numpy_arrays(random):
-    compiled = torch.compile(lambda x: (x + 1, add([1, 2], 3)), backend="eager")
-    assert_same(compiled(random(1))[1], np.array([4, 5]))
-
-
-def test_without_the_import_compile_breaks_the_graph(device):
-    run_python(f"""
-        assert "torch" not in sys.modules
-        import torch
-        compiled = torch.compile(lambda x: gpuadd.add(x.sin(), x) * 2, backend="aot_eager")
-        for size, requires_grad in ((3, False), (4, True), (5, True), (6, False)):
-            x = torch.randn(size, device="{device}", requires_grad=requires_grad)
-            total = compiled(x)
-            torch.testing.assert_close(total, (x.sin() + x) * 2)
-            if requires_grad:
-                total.sum().backward()
-                torch.testing.assert_close(x.grad, (x.cos() + 1) * 2)
-        x, double = x.detach(), lambda x: gpuadd.add(x, x)
-        for transform, factor in ((torch.vmap, x), (torch.func.jacfwd, torch.eye(6).to(x))):
-            assert torch.equal(torch.compile(transform(double), backend="eager")(x), 2 * factor)
-        masked = lambda: gpuadd.add([1, 2], 1, np.zeros(2), where=[True, False], device="cpu")
-        assert torch.compile(masked, backend="eager")().tolist() == [2, 0]
-        assert "gpuadd.torch" not in sys.modules
-    """)

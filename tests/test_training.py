@@ -3,7 +3,7 @@
 import operator
 
 import pytest
-from support import BESIDE_JAX, collect_before_capture, not_on_standin
+from support import not_on_standin, pytorch_capture
 
 import gpuadd
 
@@ -14,10 +14,16 @@ nn = torch.nn
 STEPS, WARM_UP = 8, 3
 
 
-class Transformer(nn.Module):
+def add_in_place(add, a, b):
+    return add(a, b, out=a) if add is gpuadd.add else a.add_(b)
+
+
+class ViT(nn.Module):
+    STRIDES = 2048, 1, 64  # of its features, which keep the order of the transposed patches
+
     def __init__(self, add):
         super().__init__()
-        self.add, self.embed, self.head = add, nn.Linear(12, 32), nn.Linear(32, 10)
+        self.add, self.embed, self.head = add, nn.Conv2d(3, 32, 2, stride=2), nn.Linear(32, 10)
         self.positions = nn.Parameter(torch.randn(64, 32))
         self.attend = nn.ModuleList(
             nn.Sequential(nn.LayerNorm(32), nn.Linear(32, 96)) for _ in "12"
@@ -28,15 +34,17 @@ class Transformer(nn.Module):
         self.register_buffer("mask", torch.full((64, 64), -torch.inf).triu(1))
 
     def forward(self, images):
-        x = self.add(self.embed(images.reshape(-1, 64, 12)), self.positions)
+        x = self.add(self.embed(images).flatten(2).transpose(1, 2), self.positions)
         for attend, feed in zip(self.attend, self.feed, strict=True):
             query, key, value = attend(x).chunk(3, -1)
             x = self.add(x, self.add(query @ key.mT / 6, self.mask).softmax(-1) @ value)
-            x = self.add(feed(x), x)
-        return self.head(x.mean(1))
+            x = self.add(x, feed(x))
+        return self.head(x.mean(1)), x
 
 
 class ResNet(nn.Module):
+    STRIDES = 4096, 1, 256, 16  # of its features, which stay channels_last
+
     def __init__(self, add):
         super().__init__()
 
@@ -47,12 +55,14 @@ class ResNet(nn.Module):
 
         self.add, self.stem, self.head = add, layer(3), nn.Linear(16, 10)
         self.blocks = nn.ModuleList(nn.Sequential(layer(16), nn.ReLU(), layer(16)) for _ in "123")
+        self.positions = nn.Parameter(torch.randn(16, 16, 16))  # contiguous, beside channels_last
 
     def forward(self, images):
         x = self.stem(images.contiguous(memory_format=torch.channels_last))
+        x = self.add(x, self.positions)
         for block in self.blocks:
-            x = self.add(block(x), x).relu_()
-        return self.head(x.mean((2, 3)))
+            x = add_in_place(self.add, block(x), x).relu_()
+        return self.head(x.mean((2, 3))), x
 
 
 def train(kind, add, way, device):
@@ -64,14 +74,13 @@ def train(kind, add, way, device):
     forward = torch.compile(model, fullgraph=True, backend=backend) if way == "compiled" else model
 
     def step():
-        loss = nn.functional.cross_entropy(forward(images), labels)
+        logits, features = forward(images)
+        assert features.stride() == kind.STRIDES
+        loss = nn.functional.cross_entropy(logits, labels)
         weights = list(model.parameters())
         with torch.no_grad():
             for weight, gradient in zip(weights, torch.autograd.grad(loss, weights), strict=True):
-                if add is gpuadd.add:
-                    add(weight, -0.05 * gradient, out=weight)
-                else:
-                    weight += -0.05 * gradient  # noqa: PLW2901
+                add_in_place(add, weight, -0.05 * gradient)
         return loss.detach()
 
     if way != "captured":
@@ -80,8 +89,7 @@ def train(kind, add, way, device):
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         losses = [step().item() for _ in range(WARM_UP)]
-    collect_before_capture()
-    with torch.cuda.graph(graph, stream=stream, **BESIDE_JAX):
+    with pytorch_capture(graph, stream=stream):
         loss = step()
     for _ in range(STEPS - WARM_UP):
         graph.replay()
@@ -90,8 +98,8 @@ def train(kind, add, way, device):
 
 
 @pytest.mark.parametrize("way", ["eager", "compiled", "captured"])
-@pytest.mark.parametrize("kind", [Transformer, ResNet])
-def test_the_losses_are_pytorchs(device, kind, way):
+@pytest.mark.parametrize("kind", [ViT, ResNet])
+def test_the_losses_and_the_memory_formats_are_pytorchs(device, kind, way):
     if (way, device) == ("captured", "cpu"):
         pytest.skip("a CUDA graph needs a GPU")
     with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):

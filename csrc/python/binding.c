@@ -71,6 +71,13 @@ int ga_discard(PyObject *result)
     return result ? 0 : -1;
 }
 
+bool ga_is_interrupted(void)
+{
+    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception))
+        PyErr_Clear();
+    return PyErr_Occurred() != NULL;
+}
+
 PyObject *ga_append(PyObject *list, PyObject *item)
 {
     if (!list || !item || PyList_Append(list, item) < 0)

@@ -11,7 +11,7 @@ PyDoc_STRVAR(
     "a, b, out\n"
     "    As for numpy.add. Any of the three may be on a GPU: a DeviceArray, or an array of\n"
     "    PyTorch, CuPy, JAX or Numba. The result then stays there, in the first one's library.\n"
-    "    PyTorch's gradients flow through the sum.\n"
+    "    PyTorch's gradients flow through the sum, which has the strides of PyTorch's a + b.\n"
     "casting, order, dtype, subok\n"
     "    As for numpy.add.\n"
     "where, signature\n"
@@ -61,6 +61,7 @@ static PyObject *ga_py_dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNU
     X(time_steps, NULL)
 #define EACH_FUNCTION(X)                                                                           \
     X(connect, METH_VARARGS)                                                                       \
+    X(forward, METH_VARARGS)                                                                       \
     X(plan, METH_VARARGS)                                                                          \
     X(time_on_gpu, METH_VARARGS)                                                                   \
     X(launch_cache_info, METH_NOARGS)                                                              \

@@ -54,9 +54,10 @@ def name_of(dtype: Any) -> str:
 
 def as_host_array(operand: Any) -> tuple[NDArray[Any], bool]:
     """The array, and whether it is bfloat16. That poses as float16."""
-    dtype = getattr(operand, "dtype", None)
-    if type(dtype).__module__ == "torch" and _names_bfloat16(dtype):
-        return np.asarray(operand.detach().view(sys.modules["torch"].float16)), True
+    torch: Any = sys.modules.get("torch")
+    if torch and torch.is_tensor(operand):
+        values, is_bfloat16 = operand.detach(), operand.dtype is torch.bfloat16
+        return (values.view(torch.float16) if is_bfloat16 else values).numpy(), is_bfloat16
     array = np.asarray(operand)
     if array.dtype.type.__name__ != "bfloat16":
         return array, False

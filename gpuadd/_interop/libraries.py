@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from gpuadd._interop.protocols import (
     WAIT,
     Empty,
     Export,
+    Inputs,
     Library,
     refuse_wrapper,
     take_capsule,
@@ -57,15 +58,21 @@ class _CuPy(Library):
             (gpu, memory.ptr, memory.size) if type(memory) in self.own_memory else None,
         )
 
-    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Empty:
+    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str, inputs: Inputs) -> Empty:
         if dtype == "bfloat16" and "ml_dtypes" not in sys.modules:
             raise TypeError(
                 "the sum is bfloat16, which CuPy cannot hold until ml_dtypes is imported"
             )
         with model.device:
             result = self.cupy.empty(shape, dtype)
+        plain = self.cupy.ndarray
+        for x in inputs:
+            if isinstance(x, plain) and type(x) is not plain:
+                # As in cupy.add, the first subclass wins, and its __array_finalize__ is given x.
+                result = plain.__new__(type(x), shape, dtype, result.data, strides, _obj=x)
+                break
         if result.size and result.strides != strides:
-            result = self.cupy.ndarray(shape, dtype, result.data, strides)
+            result = plain(shape, dtype, result.data, strides)
         return result, result.data.ptr
 
 
@@ -97,7 +104,7 @@ class _JAX(Library):
         # JAX refuses to donate an array that is exported, so the call must finish with it.
         return take_capsule(array, gpu), LEGACY_STREAM, WAIT, None
 
-    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Empty:
+    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str, inputs: Inputs) -> Empty:
         if self.jax.dtypes.canonicalize_dtype(np.dtype(dtype)) != dtype:
             raise TypeError(
                 f"the sum is {dtype}, which JAX cannot hold unless jax_enable_x64 is set. "
@@ -133,10 +140,14 @@ _KNOWN = {
 }
 
 
+@cache
+def _pytorch() -> Library:
+    """One serves every class of tensor, since the C code knows a tensor by it."""
+    return tensors.PyTorch(sys.modules["torch"].Tensor)
+
+
 @lru_cache
 def library_of(array_type: type) -> Library:
     names = ((str(base.__module__).partition(".")[0], base.__name__) for base in array_type.__mro__)
     kind = next((_KNOWN[name] for name in names if name in _KNOWN), Library)
-    if kind is tensors.PyTorch and array_type is sys.modules["torch"].nn.Parameter:
-        return library_of(sys.modules["torch"].Tensor)  # the two share the fast path
-    return kind(array_type)
+    return _pytorch() if kind is tensors.PyTorch else kind(array_type)

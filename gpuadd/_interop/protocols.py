@@ -29,6 +29,9 @@ Export = tuple[Any, int, int, Allocation | None] | Literal["operator"] | None
 # A new array and its address. Or the order of a DeviceArray for gpuadd to make in its place.
 Empty = tuple[Any, int] | Literal["K", "C"]
 
+# The inputs whose class the result may take: both, or with subok=False neither.
+Inputs = tuple[Any, ...]
+
 
 def take_capsule(array: Any, gpu: int) -> Any:
     """For use on the legacy default stream, which is also what DLPack means by no stream."""
@@ -103,7 +106,7 @@ class Library:
     def note_write(self, out: Any) -> None:
         """Called just before gpuadd writes to an array of this library."""
 
-    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Empty:
+    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str, inputs: Inputs) -> Empty:
         """An array for the result, on the model's GPU. The strides are in bytes, and contiguous."""
         return "K"
 

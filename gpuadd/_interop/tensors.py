@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from gpuadd import _core
@@ -12,8 +13,10 @@ from gpuadd._interop.protocols import (
     TO_COPY,
     Empty,
     Export,
+    Inputs,
     Library,
 )
+from gpuadd._interop.torch_strides import cached_strides_of_sum
 from gpuadd._shapes import Sizes
 
 
@@ -22,7 +25,11 @@ class PyTorch(Library):
         super().__init__(array_type)
         self.torch = sys.modules["torch"]
         self.plain_types = self.torch.Tensor, self.torch.nn.Parameter
-        self.has_fast_path = array_type is self.torch.Tensor and self._enable_fast_path()
+        # PyTorch is removing TorchScript, and with no tracer nothing is traced.
+        self.is_tracing = getattr(self.torch._C, "_is_tracing", lambda: False)
+        # The C code calls these two for a result that is a tensor.
+        self.strides_of_sum, self.from_numpy = cached_strides_of_sum, self.torch.from_numpy
+        self.has_fast_path = self._enable_fast_path()
 
     def _enable_fast_path(self) -> bool:
         torch = self.torch
@@ -32,11 +39,14 @@ class PyTorch(Library):
             allocate = torch._C._dynamo.guards._empty_strided_cuda
         return _core.enable_pytorch_fast_path(
             torch._C.__file__,
+            torch._C,
             self.plain_types,
             self,
             self.exchange_api,
             allocate,
             tuple(getattr(torch, name, None) for name in _core.dtype_names()),
+            import_module("gpuadd._interop.torch_autograd").Add.apply,
+            import_module("torch.utils._device").DeviceContext,
             vars(torch.autograd.forward_ad),
             "_current_level",
         )
@@ -55,7 +65,7 @@ class PyTorch(Library):
             type(array) not in self.plain_types
             or self._has_function_mode()
             or torch._C._len_torch_dispatch_stack()
-            or torch._C._is_tracing()
+            or self.is_tracing()
             or torch._C._are_functorch_transforms_active()
             or torch.autograd.forward_ad._current_level >= 0
             or (array.requires_grad and torch.is_grad_enabled())
@@ -67,14 +77,18 @@ class PyTorch(Library):
             return True
         # The dispatcher gives the lazy tensors their values before the operator sees them.
         is_lazy = array.is_conj() or array.is_neg() or array._is_zerotensor() or array.is_meta
-        # NumPy would refuse a tensor as out, but a model's weights must be able to be one.
-        is_weight = type(array) is not self.torch.Tensor or array.requires_grad
-        return bool(is_lazy or (writing and is_weight and array.is_cpu))
+        # On the host, gpuadd itself writes only to NumPy's arrays.
+        return bool(is_lazy or (writing and array.is_cpu))
 
     def export(self, array: Any, purpose: int, writing: bool) -> Export:
         if array.is_nested or array.layout != self.torch.strided:
             kind = "nested" if array.is_nested else array.layout
             raise TypeError(f"gpuadd adds dense tensors, and one is {kind}")
+        if writing and array.is_inference() and not self.torch.is_inference_mode_enabled():
+            raise RuntimeError(
+                "out is an inference tensor, and PyTorch allows no inplace update to one outside "
+                "InferenceMode. Use a clone of it, or call under torch.inference_mode()"
+            )
         if purpose == TO_ADD and self._needs_operator(array, writing):
             # PyTorch itself writes out, and gives a lazy tensor its values, with no such check.
             if (writing or array.is_conj() or array.is_neg()) and self._should_have_memory(array):
@@ -103,7 +117,7 @@ class PyTorch(Library):
         torch = self.torch
         return bool(
             type(array).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
-            and not torch._C._is_tracing()
+            and not self.is_tracing()
             and not torch._C._functorch.is_functorch_wrapped_tensor(array)
             and not torch._is_functional_tensor(array)
             and not array._is_zerotensor()
@@ -132,7 +146,7 @@ class PyTorch(Library):
         if not out.is_inference():
             self.torch.autograd.graph.increment_version(out)  # autograd then sees the write
 
-    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str) -> Empty:
+    def empty(self, model: Any, shape: Sizes, strides: Sizes, dtype: str, inputs: Inputs) -> Empty:
         torch_dtype = getattr(self.torch, dtype, None)
         if torch_dtype is None:
             raise TypeError(f"the sum is {dtype}, which this version of PyTorch cannot hold")

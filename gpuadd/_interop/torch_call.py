@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.fx.experimental import symbolic_shapes
 
 from gpuadd import _core
 from gpuadd._interop import dtypes, torch_meta, torch_operator
@@ -16,10 +17,15 @@ from gpuadd._interop.ufunc import cannot_join_gpu, what_only_numpy_takes
 _KEYWORDS = {"where", "casting", "order", "dtype", "subok", "signature", "sig"}
 _KEYWORDS |= {"block", "per_thread", "device"}
 _NUMBERS = tuple(torch_meta.NUMBERS)
+_TENSORS = torch.Tensor, torch.fx.Proxy
+
+# PyTorch's caches know a compiled graph by its text, and keep the strides and the derivatives that
+# the operator had then. Raise this number with any change to those, so that no old graph is reused.
+_REVISION = 1
 
 
 def _as_operand(x: Any) -> Any:
-    if isinstance(x, torch.Tensor | torch.fx.Proxy) or type(x) in _NUMBERS:
+    if isinstance(x, _TENSORS) or type(x) in _NUMBERS:
         return x
     if not torch.compiler.is_compiling():
         return _as_tensor(x)
@@ -29,7 +35,7 @@ def _as_operand(x: Any) -> Any:
 
 
 def _holds_tensor(x: Any) -> bool:
-    return any(map(_holds_tensor, x)) if isinstance(x, list | tuple) else torch.is_tensor(x)
+    return any(map(_holds_tensor, x)) if isinstance(x, (list, tuple)) else torch.is_tensor(x)
 
 
 def _as_tensor(x: Any) -> Any:
@@ -64,13 +70,37 @@ def _options(keywords: dict[str, Any]) -> dict[str, Any]:
     if "block" in given:
         # block=256 and block=(256,) differ on a matrix, so a tuple is given all three dimensions.
         block = given["block"]
-        is_tuple = isinstance(block, tuple | list)
+        is_tuple = isinstance(block, (tuple, list))
         options["block"] = (
             [*block, *[1] * (3 - len(block))] if is_tuple else [operator.index(block)]
         )
     if "device" in given:
         options["run_on"] = str(given["device"])
     return options
+
+
+def _dtype_of_numbers(a: Any, b: Any) -> Any:
+    """By their types alone, since their values may change."""
+    kinds = torch_meta.NUMBERS[type(a)], torch_meta.NUMBERS[type(b)]
+    if complex in kinds:
+        return torch.complex128
+    return torch.float64 if float in kinds else torch.int64 if int in kinds else torch.bool
+
+
+def add_changing_float(a: Any, b: Any, **options: Any) -> Any:
+    """A function of its own, so that gpuadd/torch.py can keep its graphs out of PyTorch's cache."""
+    return torch_operator.ADD(a, b, **options)
+
+
+def _call_operator(a: Any, b: Any, options: dict[str, Any]) -> Any:
+    call = torch_operator.ADD
+    if torch.compiler.is_compiling():
+        options = {**options, "revision": _REVISION}
+        if isinstance(b, torch.Tensor) and a.is_cpu != b.is_cpu:
+            call = torch_operator.ADD.Host
+        elif type(b) is float and not symbolic_shapes.has_static_value(b):
+            call = add_changing_float
+    return call(a, b, **options)
 
 
 def add(a: Any, b: Any, /, out: Any = None, **keywords: Any) -> Any:
@@ -80,13 +110,19 @@ def add(a: Any, b: Any, /, out: Any = None, **keywords: Any) -> Any:
         a, b = b, a
     if type(a) in _NUMBERS:
         # The operator needs one tensor, and a number that has the sum's dtype changes no sum.
-        a = torch.tensor(a, dtype=options.get("dtype") or as_torch_dtype(np.result_type(a, b)))
+        dtype = options.get("dtype") or _dtype_of_numbers(a, b)
+        is_float = type(a) in (float, torch.SymFloat)
+        a = (
+            torch_operator.float_as_tensor(a).to(dtype)
+            if is_float
+            else torch.full((), a, dtype=dtype)
+        )
     if type(b) is int and isinstance(a, torch.Tensor) and a.is_floating_point() and abs(b) >= 2**63:
         b = float(b)  # as NumPy reads it; an operator's int has 64 bits
     if out is None or out is ...:
-        return torch_operator.ADD(a, b, **options)
-    if not isinstance(out, torch.Tensor | torch.fx.Proxy):
+        return _call_operator(a, b, options)
+    if not isinstance(out, _TENSORS):
         raise TypeError(
             f"the sum goes through PyTorch, so out must be a tensor, not {type(out).__name__}"
         )
-    return out.copy_(torch_operator.ADD(a, b, out_dtype=out.dtype, **options))
+    return out.copy_(_call_operator(a, b, {**options, "out_dtype": out.dtype}))

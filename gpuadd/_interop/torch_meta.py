@@ -1,20 +1,26 @@
-"""The dtype, shape and memory order of a sum of tensors, worked out with no values.
+"""The dtype, shape and strides of a sum of tensors, worked out with no values.
 
 torch.compile trusts these, so they must be what add gives. Sizes may be symbolic.
 """
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
+from torch.fx.experimental import symbolic_shapes
 
 from gpuadd._interop import dtypes
-from gpuadd._shapes import check_order
+from gpuadd._interop.torch_strides import Input, strides_of_sum
+from gpuadd._shapes import Sizes, check_order
 
 # Only its kind matters, since a Python number takes the type of the array beside it.
 NUMBERS = {bool: torch.bool, int: int, float: float, complex: complex}
 NUMBERS |= {torch.SymBool: torch.bool, torch.SymInt: int, torch.SymFloat: float}
+
+# A comparison of sizes that depend on data may have no answer yet, and then counts as false.
+_holds = getattr(symbolic_shapes, "guard_or_false", bool)
 
 
 def _for_numpy(kind: Any) -> Any:
@@ -36,56 +42,47 @@ def _resolve(kinds: tuple[Any, ...], casting: Any) -> Any:
 def sum_dtype(a: Any, b: Any, **options: Any) -> Any:
     """The dtype that the sum is computed in, before any cast to `out_dtype`."""
     kind = b.dtype if isinstance(b, torch.Tensor) else NUMBERS[type(b)]
-    kinds = a.dtype, kind, options.get("out_dtype"), options.get("dtype")
+    kinds = (
+        a.dtype,
+        float if options.get("item") else kind,
+        options.get("out_dtype"),
+        options.get("dtype"),
+    )
     return _resolve(kinds, options.get("casting", "same_kind"))
 
 
-def _keep_order(tensors: list[Any], ndim: int) -> list[int]:
-    """NumPy's order "K", from the slowest axis to the fastest.
-
-    It is an insertion sort by stride, in which an axis passes another only if every operand that
-    steps along both agrees. So a matrix plus its transpose is in C order.
-    """
-    strides = [
-        [0] * (ndim - x.ndim)
-        + [0 if n == 1 else s for n, s in zip(x.shape, x.stride(), strict=True)]
-        for x in tensors
-    ]
-    fastest_first: list[int] = []
-    for axis in reversed(range(ndim)):
-        place = len(fastest_first)
-        for i, other in reversed(list(enumerate(fastest_first))):
-            votes = [s[other] > s[axis] for s in strides if s[axis] != 0 and s[other] != 0]
-            if not all(votes):
-                break
-            place = i if votes else place
-        fastest_first.insert(place, axis)
-    return fastest_first[::-1]
+def _as_input(x: Any, other: Any) -> Input:
+    if not isinstance(x, torch.Tensor):
+        return Input((), (), False)
+    is_copied = False
+    if x.is_cpu and isinstance(other, torch.Tensor) and other.is_cpu:
+        with suppress(RuntimeError):  # PyTorch cannot promote every pair that NumPy can
+            is_copied = torch.promote_types(x.dtype, other.dtype) != x.dtype
+    return Input(tuple(x.shape), x.stride(), is_copied)
 
 
-def _order_axes(tensors: list[Any], ndim: int, order: str) -> list[int]:
-    check_order(order)
-    axes = list(range(ndim))
-    if order == "K" and not all(x.is_contiguous() for x in tensors):
-        return _keep_order(tensors, ndim)
-    if order == "A" and all(x.permute(axes[: x.ndim][::-1]).is_contiguous() for x in tensors):
-        order = "F"
-    return axes[::-1] if order == "F" else axes
-
-
-def empty_sum(a: Any, b: Any, **options: Any) -> Any:
-    tensors = [x for x in (a, b) if isinstance(x, torch.Tensor)]
-    dtype = sum_dtype(a, b, **options)
+def _broadcast(tensors: list[Any]) -> Sizes:
     try:
-        shape = torch.broadcast_shapes(*(x.shape for x in tensors))
+        return tuple(torch.broadcast_shapes(*(x.shape for x in tensors)))
     except RuntimeError as error:
         if type(error) is not RuntimeError:
             raise  # the compiler's own, about a size that it does not know
         shapes = " ".join(str(tuple(x.shape)) for x in tensors)
         raise ValueError(f"operands could not be broadcast together with shapes {shapes}") from None
+
+
+def empty_sum(a: Any, b: Any, **options: Any) -> Any:
+    tensors = [x for x in (a, b) if isinstance(x, torch.Tensor)]
+    total = sum_dtype(a, b, **options)
+    dtype, shape = options.get("out_dtype") or total, _broadcast(tensors)
+    device = next((x.device for x in tensors if not x.is_cpu), a.device)
+    check_order(order := options.get("order", "K").upper())
+    if order == "K":
+        strides = strides_of_sum(shape, _as_input(a, b), _as_input(b, a), _holds)
+        return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+    axes = list(range(len(shape)))
+    if order == "A" and all(x.permute(axes[: x.ndim][::-1]).is_contiguous() for x in tensors):
+        order = "F"
     return torch.empty_permuted(
-        shape,
-        _order_axes(tensors, len(shape), options.get("order", "K").upper()),
-        dtype=options.get("out_dtype") or dtype,
-        device=next((x.device for x in tensors if x.device.type != "cpu"), a.device),
+        shape, axes[::-1] if order == "F" else axes, dtype=dtype, device=device
     )

@@ -35,13 +35,18 @@ class ndarray:  # noqa: N801
     __array_ufunc__ = None
     device = nullcontext()
 
-    def __init__(self, shape, dtype, memptr=None, strides=None):
+    def __new__(cls, shape, dtype, memptr=None, strides=None, _obj=None):
         memory = memptr.mem if memptr else Memory(np.empty(shape, dtype).nbytes)
         fields = {"shape": tuple(shape), "typestr": np.dtype(dtype).str, "strides": strides}
         fields["data"] = memptr.ptr if memptr else memory.ptr, False
-        self._become(np.asarray(SimpleNamespace(__array_interface__=fields)), memory)
+        return cls._make(np.asarray(SimpleNamespace(__array_interface__=fields)), memory, _obj)
 
-    def _become(self, host, memory):
+    def __array_finalize__(self, source):
+        pass
+
+    @classmethod
+    def _make(cls, host, memory, source):
+        self = object.__new__(cls)
         self._host, self.data = host, SimpleNamespace(ptr=host.ctypes.data, device_id=0, mem=memory)
         self.shape, self.strides, self.dtype, self.size = (
             host.shape,
@@ -49,16 +54,17 @@ class ndarray:  # noqa: N801
             host.dtype,
             host.size,
         )
+        self.__array_finalize__(source)
         return self
 
     def _view(self, host):
-        return object.__new__(ndarray)._become(host, self.data.mem)
+        return self._make(host, self.data.mem, self)
 
     def __getitem__(self, key):
         return self._view(self._host[key])
 
-    def view(self, dtype):
-        return self._view(self._host.view(dtype))
+    def view(self, dtype=None, type=None):
+        return (type or self)._make(self._host.view(dtype or self.dtype), self.data.mem, self)
 
     def transpose(self):
         return self._view(self._host.T)

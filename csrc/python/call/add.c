@@ -31,7 +31,7 @@ int ga_prepare(ga_request *request, ga_purpose purpose)
     /* 3. Broadcast them, and describe the sum as pointers and strides: build_problem.c. */
     if (ga_broadcast(&request->layout, operands->array, operands->dtype, arguments->order) < 0)
         return ga_note_operands(arguments);
-    return ga_build_problem(request);
+    return ga_result_lay_out(request) < 0 ? -1 : ga_build_problem(request);
 }
 
 /* 4. Choose the CPU or a GPU: ../device_choice.c. */
@@ -88,16 +88,26 @@ fail:
     return NULL;
 }
 
+static PyObject *add_through_pytorch(ga_request *request)
+{
+    /* autograd.c is asked again, since it knows nothing of PyTorch until a tensor has been read. */
+    PyObject *result = NULL;
+    ga_operands_release(&request->operands);
+    return ga_add_for_autograd(request, &result) ? result : ga_delegate(request, "add_by_operator");
+}
+
 PyObject *ga_add(ga_request *request, ga_purpose purpose, int64_t *five_steps_ns)
 {
-    /* A sum of device arrays that was made before skips most stages: launch_cache.c. */
+    /* A sum of device arrays that was made before skips most stages: launch_cache.c. One that
+     * autograd records comes back here with gradients off: autograd.c. */
     PyObject *result = NULL;
     request->key.library = NULL;
-    if (purpose == GA_TO_ADD && ga_add_from_cache(request, &result))
+    if (purpose == GA_TO_ADD &&
+        (ga_add_from_cache(request, &result) || ga_add_for_autograd(request, &result)))
         return result;
     if (ga_prepare(request, purpose) == 0) {
         if (request->operands.for_operator)
-            result = ga_delegate(request, "add_by_operator");
+            result = add_through_pytorch(request);
         else if (request->operands.for_numpy)
             result = ga_delegate(request, "add");
         else if (ga_choose_device(request) == 0 && ga_device_warn(&request->device) == 0)

@@ -36,6 +36,7 @@ typedef struct {
     int first_on_gpu;     /* which decides the result's library and the stream */
     PyArray_Descr *descr; /* of the sum */
     ga_dtype dtype;       /* the same, unless it is bfloat16 */
+    bool gives_tensor;    /* the result is a new tensor of PyTorch's */
     bool needs_wrap;      /* an operand is of a class that may want the result to be one too */
     /* If either of these is set, the fields above mean nothing. */
     bool for_numpy;    /* only NumPy can add these */
@@ -99,8 +100,10 @@ int ga_join_capture(ga_request *request);
 /* A copy into a DeviceArray can join none, so this raises if there is one. */
 int ga_refuse_captured_copy(const ga_imported imported[GA_OPERANDS], int gpu);
 
-/* result.c: allocates the result and gives the problem its address; and later takes the reference
- * to it, and gives what add must return. */
+/* result.c. If the result is a tensor, this replaces NumPy's strides for it with PyTorch's. */
+int ga_result_lay_out(ga_request *request);
+/* These allocate the result and give the problem its address; and later take the reference to it,
+ * and give what add must return. */
 PyObject *ga_result_new(ga_request *request);
 PyObject *ga_result_wrap(const ga_request *request, PyObject *result);
 
@@ -117,6 +120,10 @@ bool ga_add_from_cache(ga_request *request, PyObject **result);
 int ga_cache_launch(const ga_request *request, const ga_plan *plan, PyObject *result,
                     const char *out);
 
+/* autograd.c: gives false if the call is still to be made; else it has set the result, or an
+ * exception. */
+bool ga_add_for_autograd(ga_request *request, PyObject **result);
+
 /* add.c */
 /* What add and explain share, once the arguments are read. It chooses no device. The operands must
  * be released, whatever this returns. */
@@ -128,5 +135,5 @@ PyObject *ga_delegate(const ga_request *request, const char *function);
 PyObject *ga_add(ga_request *request, ga_purpose purpose, int64_t *five_steps_ns);
 
 ga_fast_function ga_py_add, ga_py_add_directly, ga_py_explain, ga_py_add_traced, ga_py_time_steps;
-ga_function ga_py_plan, ga_py_time_on_gpu, ga_py_launch_cache_info;
+ga_function ga_py_forward, ga_py_plan, ga_py_time_on_gpu, ga_py_launch_cache_info;
 ga_function ga_py_upload, ga_py_copy_on_gpu, ga_py_to_host, ga_py_assign;

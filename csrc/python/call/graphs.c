@@ -16,7 +16,7 @@ static bool needs_no_check(const ga_request *request)
 {
     for (int which = 0; which < GA_OPERANDS; which++) {
         const ga_imported *imported = &request->operands.imported[which];
-        if (imported->array.meta ? !ga_is_plain_tensor(imported) : is_on_host(request, which))
+        if (imported->array.meta ? !ga_is_from_pytorch(imported) : is_on_host(request, which))
             return false;
     }
     return !ga_cupy_stream(request->device.gpu);

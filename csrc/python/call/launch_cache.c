@@ -109,7 +109,7 @@ static PyObject *repeat(const cached_launch *cached, ga_cache_key *key, PyObject
 {
     const ga_library *library = key->library;
     ga_stream stream = library->stream_for_sum(key->gpu);
-    if (!stream)
+    if (!stream || (out && library->note_write && !library->note_write(out)))
         return NULL;
     PyObject *result =
         out ? Py_NewRef(out) : library->empty(&cached->result, key->gpu, &key->data[GA_OUT]);
@@ -119,8 +119,6 @@ static PyObject *repeat(const cached_launch *cached, ga_cache_key *key, PyObject
         Py_XDECREF(result);
         return NULL;
     }
-    if (out && library->note_write)
-        library->note_write(out);
 
     ga_problem problem;
     ga_problem_assign(&problem, &cached->problem);
@@ -153,10 +151,7 @@ bool ga_add_from_cache(ga_request *request, PyObject **result)
             repeat(PyCapsule_GetPointer(capsule, NULL), key, request->arguments.operand[GA_OUT]);
     Py_XDECREF(capsule);
     Py_XDECREF(bytes);
-    if (key->has_launched || (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)))
-        return true;
-    PyErr_Clear(); /* the nine stages will meet the same trouble, and explain it */
-    return false;
+    return key->has_launched || ga_is_interrupted();
 }
 
 static void drop(PyObject *capsule)

@@ -56,7 +56,7 @@ static int read_host_array(ga_operands *operands, int which, PyObject *object)
     const bool has_own_dtype =
         is_array ? ga_dtype_of(PyArray_DESCR((PyArrayObject *)object)) != GA_DTYPES
                  : is_plain(object);
-    if (has_own_dtype || !operands->on_gpu) {
+    if (has_own_dtype || !(operands->on_gpu || ga_is_from_pytorch(&operands->imported[which]))) {
         operands->array[which] =
             (PyArrayObject *)(is_array ? Py_NewRef(object) : PyArray_FROM_O(object));
         return operands->array[which] ? 0 : -1;
@@ -166,6 +166,33 @@ static int find_sum_type(ga_operands *operands, const ga_arguments *arguments)
     return result;
 }
 
+/* Only a tensor is read as bfloat16 with no operand on a GPU. */
+static bool is_bfloat16_on_cpu(const ga_operands *operands)
+{
+    return !operands->on_gpu && (operands->imported[GA_A].array.dtype == GA_BFLOAT16 ||
+                                 operands->imported[GA_B].array.dtype == GA_BFLOAT16);
+}
+
+static int leave_to_operator(ga_operands *operands, ga_purpose purpose)
+{
+    operands->for_operator = true;
+    if (purpose == GA_TO_ADD)
+        return 0;
+    PyErr_SetString(PyExc_TypeError, "on the CPU, bfloat16 is added as float32: pass x.float()");
+    return -1;
+}
+
+static bool gives_tensor(const ga_operands *operands, const ga_arguments *arguments)
+{
+    const ga_imported *imported = operands->imported;
+    if (arguments->operand[GA_OUT])
+        return false;
+    if (operands->on_gpu)
+        return ga_is_from_pytorch(&imported[operands->first_on_gpu]);
+    return arguments->subok &&
+           (ga_is_from_pytorch(&imported[GA_A]) || ga_is_from_pytorch(&imported[GA_B]));
+}
+
 int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_purpose purpose)
 {
     PyObject *const *given = arguments->operand;
@@ -185,6 +212,9 @@ int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_pu
         if (given[which] && !is_weak_scalar(given[which]) && !operands->array[which] &&
             read_host_array(operands, which, given[which]) < 0)
             return -1;
+    if (is_bfloat16_on_cpu(operands))
+        return leave_to_operator(operands, purpose);
+    operands->gives_tensor = gives_tensor(operands, arguments);
     if (find_sum_type(operands, arguments) < 0)
         return -1;
     return operands->for_numpy ? 0 : warn_if_imaginary_is_lost(operands);

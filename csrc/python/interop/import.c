@@ -97,7 +97,7 @@ int ga_import(ga_imported *imported, PyObject *object, ga_purpose purpose, bool 
         Py_INCREF((PyObject *)imported->array.meta);
         return 0;
     }
-    if (PyArray_Check(object) || ga_import_tensor(imported, object, purpose))
+    if (PyArray_Check(object) || ga_import_tensor(imported, object, purpose, writing))
         return 0;
     imported->library = PyObject_CallFunctionObjArgs(ga_py.library_of, Py_TYPE(object), NULL);
     PyObject *export = imported->library

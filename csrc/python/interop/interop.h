@@ -42,7 +42,7 @@ typedef enum {
 } ga_sync_policy;
 
 /* An operand in device memory, for the length of one call. Every reference is owned. For one on the
- * host all is zero, except a dtype of bfloat16. */
+ * host all is zero, except its library and a dtype of bfloat16. */
 typedef struct {
     ga_gpu_array array;
     ga_stream stream;
@@ -106,12 +106,18 @@ PyObject *ga_dlpack_export(const ga_gpu_array *array, ga_allocation *allocation,
                            bool copied);
 
 /* pytorch.c. Where these give up, they leave everything as it was and set no exception. */
-bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_purpose purpose);
+bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_purpose purpose, bool writing);
 PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout *layout,
                         char **data);
 /* Whether an operand is a Tensor or a Parameter, and of no subclass. */
 bool ga_is_tensor(PyObject *object);
-bool ga_is_plain_tensor(const ga_imported *imported);
+/* Whether an operand is a tensor of any class, on a GPU or on the CPU. */
+bool ga_is_from_pytorch(const ga_imported *imported);
+/* These two are for call/autograd.c, and may leave an exception set. The first gives the `apply` of
+ * autograd's node, borrowed, if a or b needs a gradient and no mode or transform is active. The
+ * second gives false unless the object is a tensor whose values are simply those in its memory. */
+PyObject *ga_autograd_apply(PyObject *a, PyObject *b);
+bool ga_read_tensor(PyObject *object, DLTensor *tensor);
 
 /* cupy.c: not if it is of a subclass. */
 bool ga_is_cupy_array(PyObject *object);
@@ -141,7 +147,7 @@ typedef struct {
     PyObject *(*arguments_of_empty)(const ga_result_model *model,
                                     PyObject *first_result); /* optional */
     PyObject *(*empty)(const ga_result_model *model, int gpu, char **data);
-    void (*note_write)(PyObject *out); /* optional */
+    bool (*note_write)(PyObject *out); /* optional */
 } ga_library;
 
 extern const ga_library ga_device_array_library, ga_pytorch_library, ga_cupy_library;

@@ -16,12 +16,14 @@ typedef struct {
 
 static struct {
     PyObject *tensor, *parameter, *library, *allocate, *dtypes;
+    PyObject *module, *device_context;    /* torch._C, and the mode of torch.set_default_device */
+    PyObject *apply;                      /* of autograd's node */
     PyObject *forward_ad, *current_level; /* a module's dict, and a key in it */
     const DLPackExchangeAPI *api;
 
-    bool (*has_function_mode)(void), (*is_grad_enabled)(void);
+    bool (*has_function_mode)(void), (*is_grad_enabled)(void), (*is_inference_mode)(void);
     int64_t (*dispatch_modes)(void);
-    void *const *(*tracing_state)(void);
+    void *const *(*tracing_state)(void); /* NULL in a PyTorch that has no TorchScript tracer */
     bool (*requires_grad)(tensor_impl tensor);
     bool (*is_neg)(const tensor_impl *tensor), (*is_conj)(const tensor_impl *tensor);
     bool (*is_inference)(const tensor_impl *tensor);
@@ -48,7 +50,11 @@ static bool find_functions(const char *path)
                 "_ZN2at4impl27torch_function_mode_enabledEv") &&
            find(library, (void *)&torch.dispatch_modes,
                 "_ZN3c104impl20TorchDispatchModeTLS9stack_lenEv") &&
-           find(library, (void *)&torch.tracing_state, "_ZN5torch3jit6tracer15getTracingStateEv") &&
+           (!PyObject_HasAttrString(torch.module, "_is_tracing") ||
+            find(library, (void *)&torch.tracing_state,
+                 "_ZN5torch3jit6tracer15getTracingStateEv")) &&
+           find(library, (void *)&torch.is_inference_mode,
+                "_ZN3c1013InferenceMode10is_enabledEv") &&
            find(library, (void *)&torch.requires_grad, "_ZNK3c1010TensorImpl13requires_gradEv") &&
            find(library, (void *)&torch.is_neg, "_ZN2at6native6is_negERKNS_6TensorE") &&
            find(library, (void *)&torch.is_conj, "_ZN2at6native7is_conjERKNS_6TensorE") &&
@@ -65,9 +71,9 @@ PyObject *ga_py_enable_pytorch_fast_path(PyObject *Py_UNUSED(module), PyObject *
 {
     const char *path = NULL;
     PyObject *tensor = NULL, *parameter = NULL, *api = NULL;
-    if (!PyArg_ParseTuple(arguments, "s(OO)OOOOOO", &path, &tensor, &parameter, &torch.library,
-                          &api, &torch.allocate, &torch.dtypes, &torch.forward_ad,
-                          &torch.current_level))
+    if (!PyArg_ParseTuple(arguments, "sO(OO)OOOOOOOO", &path, &torch.module, &tensor, &parameter,
+                          &torch.library, &api, &torch.allocate, &torch.dtypes, &torch.apply,
+                          &torch.device_context, &torch.forward_ad, &torch.current_level))
         return NULL;
     Py_INCREF(arguments); /* for good, which keeps all of those alive */
     torch.api = ga_dlpack_api(api);
@@ -78,11 +84,26 @@ PyObject *ga_py_enable_pytorch_fast_path(PyObject *Py_UNUSED(module), PyObject *
     return PyBool_FromLong(torch.tensor != NULL);
 }
 
+/* torch.set_default_device is a function mode, but it only chooses the device of new tensors. */
+static bool has_only_default_device(void)
+{
+    PyObject *count = PyObject_CallMethod(torch.module, "_len_torch_function_stack", NULL);
+    PyObject *mode = count && PyLong_AsLong(count) == 1
+                         ? PyObject_CallMethod(torch.module, "_get_function_stack_at", "i", 0)
+                         : NULL;
+    const bool is_default_device = mode && (PyObject *)Py_TYPE(mode) == torch.device_context;
+    Py_XDECREF(count);
+    Py_XDECREF(mode);
+    return is_default_device;
+}
+
 static bool has_no_mode(void)
 {
     PyObject *level = PyDict_GetItem(torch.forward_ad, torch.current_level);
-    return !torch.has_function_mode() && torch.dispatch_modes() == 0 && !*torch.tracing_state() &&
-           level && PyLong_AsLong(level) < 0;
+    if (torch.dispatch_modes() > 0 || (torch.tracing_state && *torch.tracing_state()) || !level ||
+        PyLong_AsLong(level) >= 0)
+        return false;
+    return !torch.has_function_mode() || has_only_default_device();
 }
 
 /* The first tensor shows whether tensor_object is right for this PyTorch. */
@@ -131,14 +152,20 @@ bool ga_is_tensor(PyObject *object)
            (PyObject *)Py_TYPE(object) == torch.parameter;
 }
 
-bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_purpose purpose)
+static bool may_write(tensor_impl impl)
 {
+    return !torch.is_inference(&impl) || torch.is_inference_mode();
+}
+
+bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_purpose purpose, bool writing)
+{
+    if (!ga_is_tensor(object))
+        return false;
     ga_gpu_array *array = &imported->array;
     const bool may_be_recorded = purpose != GA_TO_ADD_DIRECTLY;
-    if (!ga_is_tensor(object) || (may_be_recorded && !has_no_mode()))
-        return false;
-    tensor_impl impl = if_ordinary(object, may_be_recorded);
-    if (impl)
+    tensor_impl impl =
+        !may_be_recorded || has_no_mode() ? if_ordinary(object, may_be_recorded) : NULL;
+    if (impl && (!writing || may_write(impl)))
         imported->owner = ga_dlpack_exchange(torch.api, object, false, array, &imported->stream);
     if (imported->owner && lies_within_storage(impl, array->meta)) {
         PyArray_ENABLEFLAGS(array->meta, NPY_ARRAY_WRITEABLE); /* as every tensor is */
@@ -150,9 +177,34 @@ bool ga_import_tensor(ga_imported *imported, PyObject *object, ga_purpose purpos
     return false;
 }
 
-bool ga_is_plain_tensor(const ga_imported *imported)
+bool ga_is_from_pytorch(const ga_imported *imported)
 {
     return imported->library && imported->library == torch.library;
+}
+
+static bool requires_grad(PyObject *object)
+{
+    return ga_is_tensor(object) && is_laid_out_as_expected(object) &&
+           torch.requires_grad(((tensor_object *)object)->impl);
+}
+
+PyObject *ga_autograd_apply(PyObject *a, PyObject *b)
+{
+    static ga_name is_transforming = {.text = "_are_functorch_transforms_active"};
+    if (!(ga_is_tensor(a) || ga_is_tensor(b)) || !torch.is_grad_enabled() ||
+        torch.is_inference_mode() || !has_no_mode() || !(requires_grad(a) || requires_grad(b)) ||
+        !ga_intern(&is_transforming))
+        return NULL;
+    PyObject *answer = PyObject_CallMethodObjArgs(torch.module, is_transforming.interned, NULL);
+    Py_XDECREF(answer);
+    return answer == Py_False ? torch.apply : NULL;
+}
+
+bool ga_read_tensor(PyObject *object, DLTensor *tensor)
+{
+    return ga_is_tensor(object) && if_ordinary(object, false) &&
+           torch.api->dltensor_from_py_object_no_sync(object, tensor) == 0 && tensor->data &&
+           (tensor->device.device_type == kDLCUDA || tensor->device.device_type == kDLCPU);
 }
 
 /* torch.allocate's: the sizes, the strides in elements and the dtype. */
@@ -186,7 +238,7 @@ static PyObject *empty(const ga_result_model *model, int gpu, char **data)
 PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout *layout,
                         char **data)
 {
-    if (!torch.tensor || !ga_is_plain_tensor(like))
+    if (!torch.tensor || !ga_is_from_pytorch(like))
         return NULL;
     ga_result_model model = {*layout, dtype, NULL};
     model.arguments = arguments_of_empty(&model, NULL);
@@ -226,12 +278,13 @@ static ga_stream stream_for_sum(int gpu)
     return current ? current : GA_LEGACY_STREAM;
 }
 
-/* Autograd then sees the write. */
-static void note_write(PyObject *out)
+/* Autograd then sees the write. An inference tensor has no version. */
+static bool note_write(PyObject *out)
 {
     tensor_impl impl = ((tensor_object *)out)->impl;
     if (!torch.is_inference(&impl))
         torch.bump_version(&impl);
+    return may_write(impl);
 }
 
 const ga_library ga_pytorch_library = {describe, stream_for_sum, arguments_of_empty, empty,

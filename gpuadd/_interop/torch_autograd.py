@@ -1,0 +1,26 @@
+"""The node that autograd records for a sum that nothing else in PyTorch is watching.
+
+csrc/python/call/autograd.c applies it, at a fraction of the operator's cost.
+"""
+
+from typing import Any
+
+import torch
+
+from gpuadd import _core
+
+
+class Add(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
+    """Its base is Function's own, whose `apply` is in C and does not serve torch.func."""
+
+    forward = staticmethod(_core.forward)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Any) -> tuple[Any, Any, None]:
+        """Autograd itself sums a gradient over broadcast axes, and casts it for each input."""
+        for_a, for_b, _ = ctx.needs_input_grad
+        return gradient if for_a else None, gradient if for_b else None, None
+
+
+# The inherited method would look for `backward` again at every node.
+Add._backward_cls.apply = Add.backward
