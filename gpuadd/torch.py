@@ -8,10 +8,11 @@ from typing import Any
 import torch
 
 from gpuadd import _core
-from gpuadd._interop import torch_call
+from gpuadd._interop import torch_call, torch_versions
 
 __all__: list[str] = []
 
+torch_versions.require(torch_versions.OLDEST_FOR_COMPILER)
 torch.compiler.assume_constant_result(torch_call.as_torch_dtype)
 _add_outside_the_graph = torch.compiler.disable(_core.add)
 

@@ -9,7 +9,6 @@ from gpuadd import add
 torch = pytest.importorskip("torch")
 pytest.importorskip("gpuadd.torch")
 pytestmark = not_on_standin
-needs_new_compiler = pytest.mark.skipif(torch.__version__ < "2.10", reason="needs PyTorch 2.10")
 same = torch.testing.assert_close
 
 
@@ -39,7 +38,6 @@ CHANGING = {
 }
 
 
-@needs_new_compiler
 @pytest.mark.filterwarnings("ignore:overflow")
 @pytest.mark.parametrize("name", CHANGING)
 def test_a_changing_number_gives_the_bytes_that_it_gives_uncompiled(random, device, name):
@@ -66,7 +64,6 @@ def test_changing_keywords(random):
         same(compiled(x, **keywords), add(x, 0.1, **keywords), rtol=0, atol=0, check_stride=True)
 
 
-@needs_new_compiler
 def test_sizes_that_depend_on_the_data(random):
     def function(plus, x):
         return plus(plus(x[x[:, 0] > 0].T, 1), x[0, :, None]).sin()
@@ -80,7 +77,6 @@ def test_sizes_that_depend_on_the_data(random):
         same(*(torch.autograd.grad(y.sum(), x) for y in (got, expected)))
 
 
-@needs_new_compiler
 def test_a_changing_float_is_never_stale_in_a_cold_or_a_warm_cache(device, tmp_path):
     for first in (0.5, 10.5):
         run_python(

@@ -251,7 +251,7 @@ def test_too_old_a_pytorch_gets_one_message(device):
         assert gpuadd.add(x, 1).tolist() == [2, 2, 2]
         vmapped = lambda: torch.vmap(gpuadd.add)(x, x)
         for call in (vmapped, lambda: importlib.import_module("gpuadd.torch"), vmapped):
-            with pytest.raises(ImportError, match="needs PyTorch 2.5 or later .* this is 2.4.1"):
+            with pytest.raises(ImportError, match="needs PyTorch 2.5 or later .* This is 2.4.1"):
                 call()
     """)
 

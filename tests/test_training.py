@@ -106,4 +106,6 @@ def test_the_losses_and_the_memory_formats_are_pytorchs(device, kind, way):
         got, expected = (train(kind, add, way, device) for add in (gpuadd.add, operator.add))
     assert expected[-1] < expected[0] - 0.01
     # The compiler fuses PyTorch's own adds with their neighbours, which then round differently.
-    assert got == (pytest.approx(expected, rel=1e-4) if way == "compiled" else expected)
+    # Before PyTorch 2.10 a sum in place is a copy_, whose gradient has another memory order.
+    is_exact = way != "compiled" and torch.__version__ >= "2.10"
+    assert got == (expected if is_exact else pytest.approx(expected, rel=1e-4))

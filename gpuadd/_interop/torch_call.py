@@ -87,6 +87,11 @@ def _dtype_of_numbers(a: Any, b: Any) -> Any:
     return torch.float64 if float in kinds else torch.int64 if int in kinds else torch.bool
 
 
+def _is_changing_float(x: Any) -> bool:
+    is_traced_float = type(x) is float and torch.compiler.is_dynamo_compiling()
+    return is_traced_float and not symbolic_shapes.has_static_value(x)
+
+
 def add_changing_float(a: Any, b: Any, **options: Any) -> Any:
     """A function of its own, so that gpuadd/torch.py can keep its graphs out of PyTorch's cache."""
     return torch_operator.ADD(a, b, **options)
@@ -98,7 +103,7 @@ def _call_operator(a: Any, b: Any, options: dict[str, Any]) -> Any:
         options = {**options, "revision": _REVISION}
         if isinstance(b, torch.Tensor) and a.is_cpu != b.is_cpu:
             call = torch_operator.ADD.Host
-        elif type(b) is float and not symbolic_shapes.has_static_value(b):
+        elif _is_changing_float(b):
             call = add_changing_float
     return call(a, b, **options)
 

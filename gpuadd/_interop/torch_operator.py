@@ -22,20 +22,15 @@ from torch._subclasses.functional_tensor import FunctionalTensorMode
 from torch.autograd import forward_ad
 
 from gpuadd import _core
-from gpuadd._interop import torch_meta
+from gpuadd._interop import torch_meta, torch_versions
+
+torch_versions.require(torch_versions.OLDEST_FOR_OPERATOR)
 
 _OPTIONS = (
     "ScalarType? dtype=None, ScalarType? out_dtype=None, str casting='same_kind', str order='K', "
     "int[]? block=None, int? per_thread=None, str? run_on=None, bool item=False, int revision=0"
 )
 _ADDS_KEYWORDS = "dtype", "casting", "order", "block", "per_thread"
-
-if torch.__version__ < "2.5":
-    raise ImportError(
-        "gpuadd needs PyTorch 2.5 or later for gradients, transforms and compiling, and this is "
-        f"{torch.__version__}. Upgrade PyTorch, or use its own + there",
-        name="torch",
-    )
 
 
 def _add_into(out: Any, a: Any, b: Any, options: dict[str, Any]) -> Any:
@@ -177,7 +172,7 @@ def _functionalize_scalar(mode: Any, overload: Any, types: Any, operands: Any, o
 
 _library = torch.library.Library("gpuadd", "DEF")
 _tags = [torch.Tag.pt2_compliant_tag]
-# Before PyTorch had this tag, any tensor on the CPU kept a whole graph from being captured.
+# A PyTorch that lacks this tag is too old to compile add.
 _uncaptured = [torch.Tag.cudagraph_unsafe] if hasattr(torch.Tag, "cudagraph_unsafe") else []
 _library.define(f"add(Tensor a, Tensor b, *, {_OPTIONS}) -> Tensor", tags=_tags)
 _library.define(f"add.Scalar(Tensor a, Scalar b, *, {_OPTIONS}) -> Tensor", tags=_tags)
