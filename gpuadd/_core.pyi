@@ -85,8 +85,8 @@ def add(
 def add_directly(*arguments: Any, **keywords: Any) -> Any:
     """An add that PyTorch does not see, even if it is recording."""
 
-def forward(ctx: Any, a: Any, b: Any, request: object, /) -> Any:
-    """The forward of autograd's node. It finishes the call of add that is in the capsule."""
+def forward(*arguments: Any, **keywords: Any) -> Any:
+    """The forward of autograd's node, which finishes the call of add that applied the node."""
 
 def connect(
     errors: ModuleType,

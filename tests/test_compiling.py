@@ -102,10 +102,10 @@ def test_a_changing_float_is_never_stale_in_a_cold_or_a_warm_cache(device, tmp_p
 @pytest.mark.parametrize("name", ["float", "int", "NumPy's", "tensor"])
 def test_a_cuda_graph_of_the_compilers_replays_no_old_number(gpu, name):
     torch.compiler.reset()
-    compiled = torch.compile(lambda x, s: add(x * 2, s) * 2, fullgraph=True, mode="reduce-overhead")
+    compiled = torch.compile(lambda x, s: add(x * s, s) * 2, fullgraph=True, mode="reduce-overhead")
     for number in CHANGING[name]:
         x = torch.randn(9, device="cuda", dtype=torch.double)
-        same(compiled(x, number), (x * 2 + number) * 2)
+        same(compiled(x, number), (x * number + number) * 2)
 
 
 def test_a_compiled_function_may_still_add_numpy_arrays(random):

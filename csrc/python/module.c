@@ -56,12 +56,12 @@ static PyObject *ga_py_dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNU
 #define EACH_FAST_FUNCTION(X)                                                                      \
     X(add, add_doc)                                                                                \
     X(add_directly, NULL)                                                                          \
+    X(forward, NULL)                                                                               \
     X(explain, NULL)                                                                               \
     X(add_traced, NULL)                                                                            \
     X(time_steps, NULL)
 #define EACH_FUNCTION(X)                                                                           \
     X(connect, METH_VARARGS)                                                                       \
-    X(forward, METH_VARARGS)                                                                       \
     X(plan, METH_VARARGS)                                                                          \
     X(time_on_gpu, METH_VARARGS)                                                                   \
     X(launch_cache_info, METH_NOARGS)                                                              \

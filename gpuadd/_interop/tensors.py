@@ -16,7 +16,6 @@ from gpuadd._interop.protocols import (
     Inputs,
     Library,
 )
-from gpuadd._interop.torch_strides import cached_strides_of_sum
 from gpuadd._shapes import Sizes
 
 
@@ -27,8 +26,7 @@ class PyTorch(Library):
         self.plain_types = self.torch.Tensor, self.torch.nn.Parameter
         # PyTorch is removing TorchScript, and with no tracer nothing is traced.
         self.is_tracing = getattr(self.torch._C, "_is_tracing", lambda: False)
-        # The C code calls these two for a result that is a tensor.
-        self.strides_of_sum, self.from_numpy = cached_strides_of_sum, self.torch.from_numpy
+        self.from_numpy = self.torch.from_numpy  # the C code calls it on a sum of CPU tensors
         self.has_fast_path = self._enable_fast_path()
 
     def _enable_fast_path(self) -> bool:

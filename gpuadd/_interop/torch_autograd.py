@@ -18,8 +18,8 @@ class Add(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> tuple[Any, Any, None]:
         """Autograd itself sums a gradient over broadcast axes, and casts it for each input."""
-        for_a, for_b, _ = ctx.needs_input_grad
-        return gradient if for_a else None, gradient if for_b else None, None
+        needed = ctx.needs_input_grad
+        return gradient if needed[0] else None, gradient if needed[1] else None, None
 
 
 # The inherited method would look for `backward` again at every node.

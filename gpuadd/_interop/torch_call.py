@@ -11,7 +11,7 @@ import torch
 from torch.fx.experimental import symbolic_shapes
 
 from gpuadd import _core
-from gpuadd._interop import dtypes, torch_meta, torch_operator
+from gpuadd._interop import dtypes, torch_meta, torch_operator, torch_scalars
 from gpuadd._interop.ufunc import cannot_join_gpu, what_only_numpy_takes
 
 _KEYWORDS = {"where", "casting", "order", "dtype", "subok", "signature", "sig"}
@@ -98,14 +98,17 @@ def add_changing_float(a: Any, b: Any, **options: Any) -> Any:
 
 
 def _call_operator(a: Any, b: Any, options: dict[str, Any]) -> Any:
-    call = torch_operator.ADD
     if torch.compiler.is_compiling():
         options = {**options, "revision": _REVISION}
-        if isinstance(b, torch.Tensor) and a.is_cpu != b.is_cpu:
-            call = torch_operator.ADD.Host
-        elif _is_changing_float(b):
-            call = add_changing_float
-    return call(a, b, **options)
+    return (add_changing_float if _is_changing_float(b) else torch_operator.ADD)(a, b, **options)
+
+
+def _as_tensor_of_sum(a: Any, b: Any, dtype: Any) -> Any:
+    """The operator needs one tensor, and a number that has the sum's dtype changes no sum."""
+    dtype = dtype or _dtype_of_numbers(a, b)
+    if type(a) in (float, torch.SymFloat):
+        return torch_scalars.as_tensor(a, torch.float64, "cpu").to(dtype)
+    return torch.full((), a, dtype=dtype, device="cpu")
 
 
 def add(a: Any, b: Any, /, out: Any = None, **keywords: Any) -> Any:
@@ -114,14 +117,7 @@ def add(a: Any, b: Any, /, out: Any = None, **keywords: Any) -> Any:
     if type(a) in _NUMBERS:
         a, b = b, a
     if type(a) in _NUMBERS:
-        # The operator needs one tensor, and a number that has the sum's dtype changes no sum.
-        dtype = options.get("dtype") or _dtype_of_numbers(a, b)
-        is_float = type(a) in (float, torch.SymFloat)
-        a = (
-            torch_operator.float_as_tensor(a).to(dtype)
-            if is_float
-            else torch.full((), a, dtype=dtype)
-        )
+        a = _as_tensor_of_sum(a, b, options.get("dtype"))
     if type(b) is int and isinstance(a, torch.Tensor) and a.is_floating_point() and abs(b) >= 2**63:
         b = float(b)  # as NumPy reads it; an operator's int has 64 bits
     if out is None or out is ...:

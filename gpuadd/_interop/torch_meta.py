@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.fx.experimental import symbolic_shapes
 
 from gpuadd._interop import dtypes
 from gpuadd._interop.torch_strides import Input, strides_of_sum
@@ -18,9 +17,6 @@ from gpuadd._shapes import Sizes, check_order
 # Only its kind matters, since a Python number takes the type of the array beside it.
 NUMBERS = {bool: torch.bool, int: int, float: float, complex: complex}
 NUMBERS |= {torch.SymBool: torch.bool, torch.SymInt: int, torch.SymFloat: float}
-
-# A comparison of sizes that depend on data may have no answer yet, and then counts as false.
-_holds = getattr(symbolic_shapes, "guard_or_false", bool)
 
 
 def _for_numpy(kind: Any) -> Any:
@@ -44,7 +40,7 @@ def sum_dtype(a: Any, b: Any, **options: Any) -> Any:
     kind = b.dtype if isinstance(b, torch.Tensor) else NUMBERS[type(b)]
     kinds = (
         a.dtype,
-        float if options.get("item") else kind,
+        kind,
         options.get("out_dtype"),
         options.get("dtype"),
     )
@@ -78,7 +74,7 @@ def empty_sum(a: Any, b: Any, **options: Any) -> Any:
     device = next((x.device for x in tensors if not x.is_cpu), a.device)
     check_order(order := options.get("order", "K").upper())
     if order == "K":
-        strides = strides_of_sum(shape, _as_input(a, b), _as_input(b, a), _holds)
+        strides = strides_of_sum(shape, _as_input(a, b), _as_input(b, a))
         return torch.empty_strided(shape, strides, dtype=dtype, device=device)
     axes = list(range(len(shape)))
     if order == "A" and all(x.permute(axes[: x.ndim][::-1]).is_contiguous() for x in tensors):

@@ -1,13 +1,9 @@
 """The operator torch.ops.gpuadd.add: its kernels, its derivatives and its rule for vmap.
 
-It has three overloads. `default` takes two tensors, and `Scalar` a Python number as b. `Host` is
-`default` for a tensor on the CPU beside one on a GPU. Its tag keeps it out of the CUDA graphs that
-torch.compile makes, which would replay the value that the tensor had when they were captured.
+Its overload `Scalar` takes a Python number as b. Three of its keywords are not add's:
 
-Four of its keywords are not add's:
 - `out_dtype` is the dtype of add's `out`, which the sum is cast to.
 - `run_on` is add's `device`. PyTorch gives an argument of that name its own meaning.
-- `item` says that b is a 0-d tensor which stands for a Python float, and promotes as one.
 - `revision` changes nothing but the key of a compiled graph in PyTorch's caches.
 """
 
@@ -22,13 +18,13 @@ from torch._subclasses.functional_tensor import FunctionalTensorMode
 from torch.autograd import forward_ad
 
 from gpuadd import _core
-from gpuadd._interop import torch_meta, torch_versions
+from gpuadd._interop import torch_meta, torch_scalars, torch_versions
 
 torch_versions.require(torch_versions.OLDEST_FOR_OPERATOR)
 
 _OPTIONS = (
     "ScalarType? dtype=None, ScalarType? out_dtype=None, str casting='same_kind', str order='K', "
-    "int[]? block=None, int? per_thread=None, str? run_on=None, bool item=False, int revision=0"
+    "int[]? block=None, int? per_thread=None, str? run_on=None, int revision=0"
 )
 _ADDS_KEYWORDS = "dtype", "casting", "order", "block", "per_thread"
 
@@ -40,13 +36,12 @@ def _add_into(out: Any, a: Any, b: Any, options: dict[str, Any]) -> Any:
     return _core.add_directly(a, b, out, device=options.get("run_on"), **keywords)
 
 
-def _cuda_kernel(a: Any, b: Any, item: bool = False, **options: Any) -> Any:
-    b = b.item() if item else b
+def _cuda_kernel(a: Any, b: Any, **options: Any) -> Any:
     out = torch_meta.empty_sum(a, b, **options) if options.get("out_dtype") else None
     return _add_into(out, a, b, options)
 
 
-def _cpu_kernel(a: Any, b: Any, item: bool = False, **options: Any) -> Any:
+def _cpu_kernel(a: Any, b: Any, **options: Any) -> Any:
     """gpuadd has no bfloat16 on the CPU. Float32 holds each one, and PyTorch rounds the sum."""
 
     def as_array(x: Any) -> Any:
@@ -58,7 +53,6 @@ def _cpu_kernel(a: Any, b: Any, item: bool = False, **options: Any) -> Any:
         _core.copy_on_gpu(x.detach())  # which refuses a tensor that has lost its storage
         return np.from_dlpack(x.detach())
 
-    b = b.item() if item else b
     out = torch_meta.empty_sum(a, b, **options)
     total = torch_meta.sum_dtype(a, b, **options)
     if total == torch.bfloat16 and options.get("dtype") and not isinstance(b, torch.Tensor):
@@ -153,37 +147,20 @@ def _vmap(overload: Any, info: Any, axes: Any, a: Any, b: Any, **options: Any) -
     return overload(a, b, **options), 0
 
 
-def float_as_tensor(x: Any) -> Any:
-    """Only in arithmetic with a tensor does a float stay a variable of a compiled graph.
-
-    Any other use compiles its value in. PyTorch's cache may then serve that graph for other values.
-    """
-    return torch.ones((), dtype=torch.float64, device="cpu") * x
-
-
-def _functionalize_scalar(mode: Any, overload: Any, types: Any, operands: Any, options: Any) -> Any:
-    """torch.compile passes through here, with a SymFloat for a float that changes between calls."""
-    a, b = operands
-    if not isinstance(b, torch.SymFloat):
-        return mode.__torch_dispatch__(overload, types, operands, options)
-    with mode:
-        return ADD.Host(a, float_as_tensor(b), item=True, **options)
-
-
 _library = torch.library.Library("gpuadd", "DEF")
-_tags = [torch.Tag.pt2_compliant_tag]
-# A PyTorch that lacks this tag is too old to compile add.
-_uncaptured = [torch.Tag.cudagraph_unsafe] if hasattr(torch.Tag, "cudagraph_unsafe") else []
-_library.define(f"add(Tensor a, Tensor b, *, {_OPTIONS}) -> Tensor", tags=_tags)
-_library.define(f"add.Scalar(Tensor a, Scalar b, *, {_OPTIONS}) -> Tensor", tags=_tags)
-_library.define(f"add.Host(Tensor a, Tensor b, *, {_OPTIONS}) -> Tensor", tags=_tags + _uncaptured)
+_library.define(
+    f"add(Tensor a, Tensor b, *, {_OPTIONS}) -> Tensor", tags=torch.Tag.pt2_compliant_tag
+)
+_library.define(
+    f"add.Scalar(Tensor a, Scalar b, *, {_OPTIONS}) -> Tensor", tags=torch.Tag.pt2_compliant_tag
+)
 ADD = torch.ops.gpuadd.add
-for _overload in (ADD.default, ADD.Scalar, ADD.Host):
+for _overload in (ADD.default, ADD.Scalar):
     _library.impl(_overload, _cpu_kernel, "CPU")
     _library.impl(_overload, _cuda_kernel, "CUDA")
     _library.impl(_overload, partial(_autograd_kernel, _overload), "Autograd", with_keyset=True)
     torch.library.register_fake(_overload, torch_meta.empty_sum, lib=_library)
     torch.library.register_vmap(_overload, partial(_vmap, _overload), lib=_library)
-torch.library.register_torch_dispatch(
-    ADD.Scalar, FunctionalTensorMode, _functionalize_scalar, lib=_library
-)
+    torch.library.register_torch_dispatch(
+        _overload, FunctionalTensorMode, torch_scalars.functionalize, lib=_library
+    )

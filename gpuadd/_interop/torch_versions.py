@@ -9,8 +9,8 @@ OLDEST_FOR_COMPILER = "2.8"  # it brought has_static_value
 def require(oldest: str) -> None:
     if torch.__version__ < oldest:
         raise ImportError(
-            f"gpuadd needs PyTorch {OLDEST_FOR_OPERATOR} or later for gradients and transforms, and "
-            f"{OLDEST_FOR_COMPILER} or later for torch.compile and torch.export. This is "
+            f"gpuadd needs PyTorch {OLDEST_FOR_OPERATOR} or later for gradients and transforms, "
+            f"and {OLDEST_FOR_COMPILER} or later for torch.compile and torch.export. This is "
             f"{torch.__version__}. Upgrade it, or use PyTorch's own + there",
             name="torch",
         )

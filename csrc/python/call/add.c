@@ -31,7 +31,9 @@ int ga_prepare(ga_request *request, ga_purpose purpose)
     /* 3. Broadcast them, and describe the sum as pointers and strides: build_problem.c. */
     if (ga_broadcast(&request->layout, operands->array, operands->dtype, arguments->order) < 0)
         return ga_note_operands(arguments);
-    return ga_result_lay_out(request) < 0 ? -1 : ga_build_problem(request);
+    if (operands->gives_tensor && arguments->order == NPY_KEEPORDER)
+        ga_set_tensor_strides(&request->layout, operands);
+    return ga_build_problem(request);
 }
 
 /* 4. Choose the CPU or a GPU: ../device_choice.c. */

@@ -49,24 +49,32 @@ bool ga_add_for_autograd(ga_request *request, PyObject **result)
     *result = NULL;
     if (!apply || !suits_node(&request->arguments))
         return ga_is_interrupted();
-    PyObject *capsule = PyCapsule_New(request, REQUEST, NULL);
-    *result = capsule ? PyObject_CallFunctionObjArgs(apply, given[GA_A], given[GA_B], capsule, NULL)
-                      : NULL;
+    /* Each argument of apply takes time, so the request goes along only if it has more to say. */
+    const bool has_more = request->arguments.has_options || given[GA_OUT];
+    PyObject *capsule = has_more ? PyCapsule_New(request, REQUEST, NULL) : NULL;
+    if (capsule || !has_more)
+        *result = PyObject_CallFunctionObjArgs(apply, given[GA_A], given[GA_B], capsule, NULL);
     Py_XDECREF(capsule);
     return true;
 }
 
-/* It is in C because, after a graph break at add, torch.compile would trace a Python function. */
-PyObject *ga_py_forward(PyObject *Py_UNUSED(module), PyObject *arguments)
+/* The node's forward(ctx, a, b[, request]). It is in C because, after a graph break at add,
+ * torch.compile would trace a Python function. */
+PyObject *ga_py_forward(PyObject *module, PyObject *const *values, Py_ssize_t positional,
+                        PyObject *Py_UNUSED(keywords))
 {
     static ga_name materialize_grads = {.text = "materialize_grads"};
-    PyObject *context = NULL, *a = NULL, *b = NULL, *capsule = NULL;
-    if (!PyArg_UnpackTuple(arguments, "forward", 4, 4, &context, &a, &b, &capsule))
-        return NULL;
-    ga_request *request = PyCapsule_GetPointer(capsule, REQUEST);
+    if (positional < 3)
+        return PyErr_Format(PyExc_TypeError, "forward takes autograd's context, a and b");
     /* As with PyTorch's add, a gradient of None then stays None, and does not become zeros. */
-    if (!request || !ga_intern(&materialize_grads) ||
+    PyObject *context = values[0];
+    if (!ga_intern(&materialize_grads) ||
         PyObject_SetAttr(context, materialize_grads.interned, Py_False) < 0)
+        return NULL;
+    if (positional == 3)
+        return ga_py_add(module, values + 1, 2, NULL);
+    ga_request *request = PyCapsule_GetPointer(values[3], REQUEST);
+    if (!request)
         return NULL;
     PyObject *out = request->arguments.operand[GA_OUT];
     if (out && ga_discard(PyObject_CallMethod(context, "mark_dirty", "(O)", out)) < 0)

@@ -95,15 +95,16 @@ void ga_problem_of(ga_problem *problem, const ga_layout *layout,
 void ga_set_out_strides(ga_problem *problem, const ga_layout *layout);
 int ga_build_problem(ga_request *request);
 
+/* tensor_strides.c: replaces the strides that NumPy would give the result with PyTorch's. */
+void ga_set_tensor_strides(ga_layout *sum, const ga_operands *operands);
+
 /* graphs.c: if a CUDA graph is being captured, makes the sum a part of it or else raises. */
 int ga_join_capture(ga_request *request);
 /* A copy into a DeviceArray can join none, so this raises if there is one. */
 int ga_refuse_captured_copy(const ga_imported imported[GA_OPERANDS], int gpu);
 
-/* result.c. If the result is a tensor, this replaces NumPy's strides for it with PyTorch's. */
-int ga_result_lay_out(ga_request *request);
-/* These allocate the result and give the problem its address; and later take the reference to it,
- * and give what add must return. */
+/* result.c: allocates the result and gives the problem its address; and later takes the reference
+ * to it, and gives what add must return. */
 PyObject *ga_result_new(ga_request *request);
 PyObject *ga_result_wrap(const ga_request *request, PyObject *result);
 
@@ -134,6 +135,7 @@ PyObject *ga_delegate(const ga_request *request, const char *function);
 /* All of a call whose arguments are read. The last is for profile, and may be NULL. */
 PyObject *ga_add(ga_request *request, ga_purpose purpose, int64_t *five_steps_ns);
 
-ga_fast_function ga_py_add, ga_py_add_directly, ga_py_explain, ga_py_add_traced, ga_py_time_steps;
-ga_function ga_py_forward, ga_py_plan, ga_py_time_on_gpu, ga_py_launch_cache_info;
+ga_fast_function ga_py_add, ga_py_add_directly, ga_py_forward;
+ga_fast_function ga_py_explain, ga_py_add_traced, ga_py_time_steps;
+ga_function ga_py_plan, ga_py_time_on_gpu, ga_py_launch_cache_info;
 ga_function ga_py_upload, ga_py_copy_on_gpu, ga_py_to_host, ga_py_assign;

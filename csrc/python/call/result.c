@@ -2,68 +2,6 @@
  */
 #include "python/call/call.h"
 
-/* NumPy's flag would overlook the strides of an empty array and of an axis of 1. */
-static bool has_c_strides(PyArrayObject *array)
-{
-    npy_intp expected = PyArray_ITEMSIZE(array);
-    for (int i = PyArray_NDIM(array) - 1; i >= 0; i--) {
-        if (PyArray_STRIDE(array, i) != expected)
-            return false;
-        expected *= PyArray_DIM(array, i);
-    }
-    return expected > 0;
-}
-
-/* On the CPU, PyTorch casts an input by copying it. It never casts a float for an integer's sake.
- */
-static bool pytorch_would_copy(const ga_operands *operands, int which)
-{
-    const int own = PyArray_TYPE(operands->array[which]);
-    const int other = PyArray_TYPE(operands->array[which == GA_A ? GA_B : GA_A]);
-    const bool is_inexact = PyTypeNum_ISFLOAT(own) || PyTypeNum_ISCOMPLEX(own);
-    return !operands->on_gpu && own != operands->descr->type_num &&
-           !(is_inexact && PyTypeNum_ISINTEGER(other));
-}
-
-/* The fields of an Input of gpuadd/_interop/torch_strides.py. */
-static PyObject *describe_input(const ga_operands *operands, int which)
-{
-    PyArrayObject *array = operands->array[which];
-    const int ndim = PyArray_NDIM(array);
-    npy_intp strides[GA_MAX_AXES];
-    for (int i = 0; i < ndim; i++)
-        strides[i] = Py_ABS(PyArray_STRIDE(array, i) / PyArray_ITEMSIZE(array));
-    return Py_BuildValue("NNN", PyArray_IntTupleFromIntp(ndim, PyArray_DIMS(array)),
-                         PyArray_IntTupleFromIntp(ndim, strides),
-                         PyBool_FromLong(pytorch_would_copy(operands, which)));
-}
-
-/* The library of the tensor that makes the result one. */
-static PyObject *pytorch_of(const ga_operands *operands)
-{
-    return operands->imported[ga_is_from_pytorch(&operands->imported[GA_A]) ? GA_A : GA_B].library;
-}
-
-int ga_result_lay_out(ga_request *request)
-{
-    const ga_operands *operands = &request->operands;
-    ga_layout *layout = &request->layout;
-    if (!operands->gives_tensor || request->arguments.order != NPY_KEEPORDER ||
-        (has_c_strides(operands->array[GA_A]) && has_c_strides(operands->array[GA_B])))
-        return 0;
-    PyObject *strides =
-        PyObject_CallMethod(pytorch_of(operands), "strides_of_sum", "NNN",
-                            PyArray_IntTupleFromIntp(layout->ndim, layout->shape),
-                            describe_input(operands, GA_A), describe_input(operands, GA_B));
-    if (!strides)
-        return -1;
-    for (int i = 0; i < layout->ndim; i++)
-        layout->strides[i] =
-            PyLong_AsSsize_t(PyTuple_GetItem(strides, i)) * ga_item_bytes(operands->dtype);
-    Py_DECREF(strides);
-    return 0;
-}
-
 /* The library gives (array, address), or else the order of a DeviceArray to make: "K" or "C". */
 static PyObject *ask_library(ga_request *request, char **data)
 {
@@ -121,6 +59,16 @@ PyObject *ga_result_new(ga_request *request)
     return result;
 }
 
+static PyObject *as_tensor(const ga_request *request, PyObject *array)
+{
+    /* NumPy has replaced the strides with zeros if the array is empty. */
+    for (int i = 0; i < request->layout.ndim; i++)
+        PyArray_STRIDES((PyArrayObject *)array)[i] = request->layout.strides[i];
+    const ga_imported *imported = request->operands.imported;
+    PyObject *pytorch = imported[ga_is_from_pytorch(&imported[GA_A]) ? GA_A : GA_B].library;
+    return PyObject_CallMethod(pytorch, "from_numpy", "(N)", array);
+}
+
 PyObject *ga_result_wrap(const ga_request *request, PyObject *result)
 {
     const ga_operands *operands = &request->operands;
@@ -132,12 +80,8 @@ PyObject *ga_result_wrap(const ga_request *request, PyObject *result)
         return must_convert ? PyObject_CallMethod(library, "from_device_array", "(N)", result)
                             : result;
     }
-    if (operands->gives_tensor) {
-        /* NumPy has replaced the strides with zeros if the array is empty. */
-        for (int i = 0; i < request->layout.ndim; i++)
-            PyArray_STRIDES((PyArrayObject *)result)[i] = request->layout.strides[i];
-        return PyObject_CallMethod(pytorch_of(operands), "from_numpy", "(N)", result);
-    }
+    if (operands->gives_tensor)
+        return as_tensor(request, result);
     const bool as_scalar =
         request->layout.ndim == 0 && !given[GA_OUT] && !request->arguments.keep_array;
     if (operands->needs_wrap && (request->arguments.subok || given[GA_OUT]))

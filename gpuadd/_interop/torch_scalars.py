@@ -1,0 +1,52 @@
+"""Keeps the host's values from going stale in a graph of torch.compile.
+
+A float that changes between calls stays a variable of the graph only in PyTorch's own arithmetic.
+Any other use compiles its value in, and PyTorch's cache may then serve that graph for other values.
+Likewise the compiler's CUDA graphs would replay the value that a CPU tensor had at their capture.
+So each first becomes a tensor on the sum's device, by an operation that the compiler knows.
+"""
+
+from typing import Any
+
+import torch
+
+from gpuadd._interop import torch_meta
+
+
+def as_tensor(x: Any, dtype: Any, device: Any) -> Any:
+    """From a float or a 0-d CPU tensor. Unlike a copy, a product does not wait for the GPU."""
+    return torch.ones((), dtype=dtype, device=device) * x
+
+
+def _add_float(a: Any, b: Any, options: dict[str, Any]) -> Any:
+    """A tensor would promote otherwise than the float does, so the sum's dtype is spelled out."""
+    total = torch_meta.sum_dtype(a, b, **options)
+    out_dtype = options.get("out_dtype") or total
+    # A float beside bfloat16 is added in float32, and the sum is rounded once.
+    is_widened = total == torch.bfloat16 and not options.get("dtype")
+    dtype = torch.float32 if is_widened else total
+    number = as_tensor(b, torch.float64, a.device)
+    # Operands of one dtype get the fastest kernel. But PyTorch rounds twice on its way to float16.
+    number = number.float() if dtype == torch.float32 else number
+    options = options | {"dtype": dtype, "casting": "unsafe"}
+    options["out_dtype"] = total if is_widened else out_dtype
+    return torch.ops.gpuadd.add(a, number, **options).to(out_dtype)
+
+
+def _beside(x: Any, other: Any) -> Any:
+    if not x.is_cpu:
+        return x
+    is_float = x.ndim == 0 and x.is_floating_point()
+    return as_tensor(x, x.dtype, other.device) if is_float else x.to(other.device)
+
+
+def functionalize(mode: Any, overload: Any, types: Any, operands: Any, options: Any) -> Any:
+    """The operator's rule for a mode that every compiled graph passes through, below autograd."""
+    a, b = operands
+    if isinstance(b, torch.SymFloat):
+        with mode:
+            return _add_float(a, b, options)
+    if isinstance(b, torch.Tensor) and a.is_cpu != b.is_cpu:
+        with mode:
+            return overload(_beside(a, b), _beside(b, a), **options)
+    return mode.__torch_dispatch__(overload, types, operands, options)
