@@ -184,6 +184,7 @@ def enable_pytorch_fast_path(
     dtypes: tuple[object, ...],
     apply: Callable[..., object],
     device_context: type,
+    dispatch_keys: tuple[int, int],
     forward_ad: dict[str, Any],
     current_level: str,
     /,

@@ -17,8 +17,8 @@ torch.compiler.assume_constant_result(torch_call.as_torch_dtype)
 _add_outside_the_graph = torch.compiler.disable(_core.add)
 
 # An older PyTorch's cache gives a stale value for a changing float that one operation keeps as a
-# variable and another, such as clamp, compiles in. A function that is allowed in a graph keeps that
-# graph out of the cache.
+# variable and another, such as clamp, compiles in. That cache stores no graph which calls a
+# function marked with allow_in_graph, so the mark keeps these graphs out of it.
 if torch.__version__ < "2.16":
     torch.compiler.allow_in_graph(torch_call.add_changing_float)
 

@@ -147,6 +147,16 @@ def test_checkpointing(random, plus, use_reentrant):
     same(gradients(plus), gradients(torch.add), rtol=0, atol=0)
 
 
+def test_compiled_autograd(random, plus):
+    for rows in (2, 3):
+        a, b = random(rows, 3, requires_grad=True), random(3, requires_grad=True)
+        loss = plus(plus(a, b).sin(), 2).sum()
+        with torch._dynamo.compiled_autograd._enable(torch.compile(backend="aot_eager")):
+            loss.backward()
+        expected = (a + b).cos()
+        same((a.grad, b.grad), (expected, expected.sum(0)))
+
+
 def test_anomaly_mode_shows_the_line_of_the_sum(random, plus):
     a = random(3, requires_grad=True)
     with torch.autograd.set_detect_anomaly(True):

@@ -85,6 +85,7 @@ def test_a_changing_float_is_never_stale_in_a_cold_or_a_warm_cache(device, tmp_p
             functions = [
                 lambda plus, x, s: plus(x * s, s),
                 lambda plus, x, s: plus(x, s).clamp(max=s + 0.5),
+                lambda plus, x, s: plus(x, x.shape[0] > 2),
             ]
             cases = [(gpuadd.add, f) for f in functions] + [(torch.ops.gpuadd.add, functions[0])]
             for plus, function in cases:

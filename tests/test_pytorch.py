@@ -15,6 +15,7 @@ torch = pytest.importorskip("torch")
 pytest.importorskip("gpuadd.torch")
 make_fx = torch.fx.experimental.proxy_tensor.make_fx
 pytestmark = not_on_standin
+needs_fast_path = pytest.mark.skipif(torch.__version__ < "2.10", reason="needs PyTorch 2.10")
 OPERATOR = torch.ops.gpuadd.add
 same = torch.testing.assert_close
 
@@ -38,6 +39,7 @@ def test_the_other_operand_need_be_no_tensor(random, device):
     with pytest.raises(ValueError, match="could not be broadcast"):
         add(a, random(2))
     assert add(a, 2**70).tolist() == [2**70] * 3
+    assert add(1.0, 2**70, out=a * 2).tolist() == add(2**70, 1.0, out=a * 2).tolist() == [2**70] * 3
     with pytest.raises(TypeError, match="out must be a tensor"):
         add(a, 1, out=host)
     with pytest.raises(TypeError, match="where= mask"):
@@ -224,6 +226,7 @@ def test_bfloat16_and_sums_in_place_need_no_gradient_to_work(random):
     a, b = random(2, 9, 9).bfloat16()
     expected = a.T + b
     same(add(a.T, b), expected, rtol=0, atol=0)
+    same(add(a.T.float(), b.float(), dtype=torch.bfloat16), expected, rtol=0, atol=0)
     assert add(a.T, b, out=b) is b
     same(b, expected, rtol=0, atol=0)
 
@@ -240,6 +243,29 @@ def test_an_inference_tensor_is_out_only_in_that_mode(random, other_requires_gra
             add(a, 2, out=out, **keywords)
     same(out, a.detach() + 1)
     same(add(out, a), out + a)
+
+
+@needs_fast_path
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_an_inputs_storage_can_still_be_freed(random, requires_grad):
+    storage = (x := random(4, requires_grad=requires_grad)).untyped_storage()
+    add(x, 1)
+    del x
+    assert storage.resize_(0).nbytes() == 0
+
+
+def test_threads_that_meet_their_first_tensors_together(device):
+    run_python(f"""
+        import torch
+        from concurrent.futures import ThreadPoolExecutor
+        from gpuadd._interop.tensors import PyTorch
+        make, made = PyTorch.__init__, []
+        PyTorch.__init__ = lambda *arguments: made.append(time.sleep(0.2) or make(*arguments))
+        x = torch.ones(3, 4, device="{device}").T
+        with ThreadPoolExecutor(4) as pool:
+            totals = list(pool.map(gpuadd.add, [x] * 4, [x.contiguous()] * 4))
+        assert ({{total.stride() for total in totals}}, len(made)) == ({{(1, 4)}}, 1)
+    """)
 
 
 def test_too_old_a_pytorch_gets_one_message(device):
@@ -275,7 +301,7 @@ def test_the_operator_promotes_as_numpy_does(device):
         assert OPERATOR(a.to("meta"), b).dtype == OPERATOR(a, b).dtype
 
 
-@pytest.mark.skipif(torch.__version__ < "2.10", reason="the fast path needs PyTorch 2.10")
+@needs_fast_path
 def test_this_pytorch_has_what_the_fast_path_needs():
     assert gpuadd._interop.libraries.library_of(torch.nn.Parameter).has_fast_path
     tensor = torch.ones(1)

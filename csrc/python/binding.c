@@ -71,7 +71,7 @@ int ga_discard(PyObject *result)
     return result ? 0 : -1;
 }
 
-bool ga_is_interrupted(void)
+bool ga_clear_unless_interrupted(void)
 {
     if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception))
         PyErr_Clear();

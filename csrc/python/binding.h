@@ -40,9 +40,9 @@ int ga_raise_wrong_type(const char *requirement, PyObject *object);
 int ga_read_integer(PyObject *object, const char *requirement, int64_t *value);
 /* Drops a call's result, which is NULL if the call raised. */
 int ga_discard(PyObject *result);
-/* For a fast path that has failed, since the usual one will meet the same trouble and explain it.
- * Clears the exception, unless it is one like KeyboardInterrupt. Gives true if one is left. */
-bool ga_is_interrupted(void);
+/* Clears any ordinary exception, and gives true if one like KeyboardInterrupt is left. It is for a
+ * fast path that has failed, since the usual path will meet the same trouble and explain it. */
+bool ga_clear_unless_interrupted(void);
 /* Appends a new reference and gives the list back; or drops both and gives NULL. */
 PyObject *ga_append(PyObject *list, PyObject *item);
 

@@ -32,11 +32,11 @@ def _names_bfloat16(dtype: object) -> bool:
     return str(getattr(dtype, "__name__", dtype)).rpartition(".")[2] == "bfloat16"
 
 
-def read(dtype: Any, on_gpu: bool) -> Any:
+def read(dtype: Any, has_bfloat16: bool) -> Any:
     """A `dtype=` argument as `resolve` takes it. It may be one of PyTorch's."""
     if type(dtype).__module__ == "torch":
         dtype = str(dtype).removeprefix("torch.")
-    return BFloat16 if on_gpu and _names_bfloat16(dtype) else dtype
+    return BFloat16 if has_bfloat16 and _names_bfloat16(dtype) else dtype
 
 
 def parse(dtype: Any) -> np.dtype[Any]:
@@ -48,7 +48,7 @@ def parse(dtype: Any) -> np.dtype[Any]:
 
 
 def name_of(dtype: Any) -> str:
-    dtype = read(dtype, on_gpu=True)
+    dtype = read(dtype, has_bfloat16=True)
     return "bfloat16" if dtype is BFloat16 else parse(dtype).name
 
 

@@ -1,6 +1,7 @@
 """How each library exports its GPU arrays and makes new ones. gpuadd imports none of them."""
 
 import sys
+import threading
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
@@ -140,9 +141,12 @@ _KNOWN = {
 }
 
 
+_making_pytorch = threading.RLock()
+
+
 @cache
 def _pytorch() -> Library:
-    """One serves every class of tensor, since the C code knows a tensor by it."""
+    """The one instance for every class of tensor. The C code knows a tensor by its identity."""
     return tensors.PyTorch(sys.modules["torch"].Tensor)
 
 
@@ -150,4 +154,7 @@ def _pytorch() -> Library:
 def library_of(array_type: type) -> Library:
     names = ((str(base.__module__).partition(".")[0], base.__name__) for base in array_type.__mro__)
     kind = next((_KNOWN[name] for name in names if name in _KNOWN), Library)
-    return _pytorch() if kind is tensors.PyTorch else kind(array_type)
+    if kind is not tensors.PyTorch:
+        return kind(array_type)
+    with _making_pytorch:  # or threads that met their first tensors together would each make one
+        return _pytorch()

@@ -30,7 +30,7 @@ class PyTorch(Library):
         self.has_fast_path = self._enable_fast_path()
 
     def _enable_fast_path(self) -> bool:
-        torch = self.torch
+        torch, keys = self.torch, self.torch._C.DispatchKey
         # torch.compile's allocator is quicker than torch.empty. It is private, so may go.
         allocate = None
         with suppress(AttributeError):
@@ -45,6 +45,7 @@ class PyTorch(Library):
             tuple(getattr(torch, name, None) for name in _core.dtype_names()),
             import_module("gpuadd._interop.torch_autograd").Add.apply,
             import_module("torch.utils._device").DeviceContext,
+            (int(keys.AutogradFunctionality), int(keys.FuncTorchDynamicLayerFrontMode)),
             vars(torch.autograd.forward_ad),
             "_current_level",
         )

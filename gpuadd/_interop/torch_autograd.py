@@ -10,9 +10,15 @@ import torch
 from gpuadd import _core
 
 
-class Add(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
-    """Its base is Function's own, whose `apply` is in C and does not serve torch.func."""
+class Function(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
+    """torch.autograd.Function, without the `apply` in Python that hands a call to torch.func."""
 
+    @staticmethod
+    def _compiled_autograd_key(ctx: Any) -> Any:
+        return torch.autograd.Function._compiled_autograd_key(ctx)
+
+
+class Add(Function):
     forward = staticmethod(_core.forward)
 
     @staticmethod

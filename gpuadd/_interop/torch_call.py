@@ -80,7 +80,7 @@ def _options(keywords: dict[str, Any]) -> dict[str, Any]:
 
 
 def _dtype_of_numbers(a: Any, b: Any) -> Any:
-    """By their types alone, since their values may change."""
+    """The dtype of two numbers' sum. It reads only their types, since their values may change."""
     kinds = torch_meta.NUMBERS[type(a)], torch_meta.NUMBERS[type(b)]
     if complex in kinds:
         return torch.complex128
@@ -103,12 +103,20 @@ def _call_operator(a: Any, b: Any, options: dict[str, Any]) -> Any:
     return (add_changing_float if _is_changing_float(b) else torch_operator.ADD)(a, b, **options)
 
 
-def _as_tensor_of_sum(a: Any, b: Any, dtype: Any) -> Any:
-    """The operator needs one tensor, and a number that has the sum's dtype changes no sum."""
-    dtype = dtype or _dtype_of_numbers(a, b)
-    if type(a) in (float, torch.SymFloat):
-        return torch_scalars.as_tensor(a, torch.float64, "cpu").to(dtype)
-    return torch.full((), a, dtype=dtype, device="cpu")
+def _as_scalar(x: Any, dtype: Any) -> Any:
+    """A number as an operator can take it, beside a tensor of that dtype."""
+    if type(x) in (bool, torch.SymBool):
+        return symbolic_shapes.guard_scalar(x)  # the compiler cannot pass on a changing bool
+    if type(x) is int and (dtype.is_floating_point or dtype.is_complex) and abs(x) >= 2**63:
+        return float(x)  # as NumPy reads it; an operator's int has 64 bits
+    return x
+
+
+def _number_as_tensor(x: Any, dtype: Any) -> Any:
+    x = _as_scalar(x, dtype)
+    if type(x) in (float, torch.SymFloat):
+        return torch_scalars.as_tensor(x, torch.float64, "cpu").to(dtype)
+    return torch.full((), x, dtype=dtype, device="cpu")
 
 
 def add(a: Any, b: Any, /, out: Any = None, **keywords: Any) -> Any:
@@ -117,9 +125,10 @@ def add(a: Any, b: Any, /, out: Any = None, **keywords: Any) -> Any:
     if type(a) in _NUMBERS:
         a, b = b, a
     if type(a) in _NUMBERS:
-        a = _as_tensor_of_sum(a, b, options.get("dtype"))
-    if type(b) is int and isinstance(a, torch.Tensor) and a.is_floating_point() and abs(b) >= 2**63:
-        b = float(b)  # as NumPy reads it; an operator's int has 64 bits
+        # The operator needs one tensor, and a number that has the sum's dtype changes no sum.
+        a = _number_as_tensor(a, options.get("dtype") or _dtype_of_numbers(a, b))
+    if isinstance(a, torch.Tensor):
+        b = _as_scalar(b, a.dtype)
     if out is None or out is ...:
         return _call_operator(a, b, options)
     if not isinstance(out, _TENSORS):

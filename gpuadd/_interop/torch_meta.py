@@ -22,7 +22,7 @@ NUMBERS |= {torch.SymBool: torch.bool, torch.SymInt: int, torch.SymFloat: float}
 def _for_numpy(kind: Any) -> Any:
     if not isinstance(kind, torch.dtype):
         return kind and kind()
-    dtype = dtypes.read(kind, on_gpu=True)
+    dtype = dtypes.read(kind, has_bfloat16=True)
     if dtype is not dtypes.BFloat16 and dtype not in dtypes.DTYPE_NAMES:
         raise TypeError(f"gpuadd does not support the dtype {kind}")
     return dtype if dtype is dtypes.BFloat16 else np.dtype(dtype)

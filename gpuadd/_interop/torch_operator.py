@@ -18,7 +18,7 @@ from torch._subclasses.functional_tensor import FunctionalTensorMode
 from torch.autograd import forward_ad
 
 from gpuadd import _core
-from gpuadd._interop import torch_meta, torch_scalars, torch_versions
+from gpuadd._interop import torch_autograd, torch_meta, torch_scalars, torch_versions
 
 torch_versions.require(torch_versions.OLDEST_FOR_OPERATOR)
 
@@ -69,7 +69,7 @@ def _cast(x: Any, dtype: Any) -> Any:
     return (x.real if x.is_complex() and not dtype.is_complex else x).to(dtype)
 
 
-class _Derivatives(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
+class _Derivatives(torch_autograd.Function):
     """torch.library can register a backward rule, but would drop a forward one's tangents."""
 
     @staticmethod

@@ -3,7 +3,7 @@
 A float that changes between calls stays a variable of the graph only in PyTorch's own arithmetic.
 Any other use compiles its value in, and PyTorch's cache may then serve that graph for other values.
 Likewise the compiler's CUDA graphs would replay the value that a CPU tensor had at their capture.
-So each first becomes a tensor on the sum's device, by an operation that the compiler knows.
+So such a float or tensor is first put on the sum's device, by an operation that the compiler knows.
 """
 
 from typing import Any
@@ -14,7 +14,7 @@ from gpuadd._interop import torch_meta
 
 
 def as_tensor(x: Any, dtype: Any, device: Any) -> Any:
-    """From a float or a 0-d CPU tensor. Unlike a copy, a product does not wait for the GPU."""
+    """A float or a 0-d CPU tensor, as a tensor on the device. A copy would wait for the GPU."""
     return torch.ones((), dtype=dtype, device=device) * x
 
 
@@ -26,7 +26,8 @@ def _add_float(a: Any, b: Any, options: dict[str, Any]) -> Any:
     is_widened = total == torch.bfloat16 and not options.get("dtype")
     dtype = torch.float32 if is_widened else total
     number = as_tensor(b, torch.float64, a.device)
-    # Operands of one dtype get the fastest kernel. But PyTorch rounds twice on its way to float16.
+    # Operands of one dtype get the fastest kernel. For float16 the number stays float64, since
+    # PyTorch would round it twice on the way.
     number = number.float() if dtype == torch.float32 else number
     options = options | {"dtype": dtype, "casting": "unsafe"}
     options["out_dtype"] = total if is_widened else out_dtype
@@ -34,6 +35,7 @@ def _add_float(a: Any, b: Any, options: dict[str, Any]) -> Any:
 
 
 def _beside(x: Any, other: Any) -> Any:
+    """x, on the device of the other tensor if it is on the CPU."""
     if not x.is_cpu:
         return x
     is_float = x.ndim == 0 and x.is_floating_point()

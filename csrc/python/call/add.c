@@ -92,7 +92,8 @@ fail:
 
 static PyObject *add_through_pytorch(ga_request *request)
 {
-    /* autograd.c is asked again, since it knows nothing of PyTorch until a tensor has been read. */
+    /* For a process's first tensor, reading it has only now switched on the fast path that
+     * autograd.c needs. So that is asked again. */
     PyObject *result = NULL;
     ga_operands_release(&request->operands);
     return ga_add_for_autograd(request, &result) ? result : ga_delegate(request, "add_by_operator");

@@ -25,7 +25,8 @@ static bool attribute_is(PyObject *object, const char *name, PyObject *expected)
     return value == expected;
 }
 
-/* Autograd refuses a node's write to a leaf or to some views, but only once it has happened. */
+/* Autograd refuses a node's write to a leaf or to some views, but only once it has happened.
+ * So those writes are left to the operator, which is refused before it writes. */
 static bool may_record_write(PyObject *out)
 {
     return ga_is_tensor(out) && attribute_is(out, "is_leaf", Py_False) &&
@@ -48,8 +49,8 @@ bool ga_add_for_autograd(ga_request *request, PyObject **result)
     PyObject *apply = ga_autograd_apply(given[GA_A], given[GA_B]);
     *result = NULL;
     if (!apply || !suits_node(&request->arguments))
-        return ga_is_interrupted();
-    /* Each argument of apply takes time, so the request goes along only if it has more to say. */
+        return ga_clear_unless_interrupted();
+    /* Each argument of apply takes time, so the request is one only for keywords or an out. */
     const bool has_more = request->arguments.has_options || given[GA_OUT];
     PyObject *capsule = has_more ? PyCapsule_New(request, REQUEST, NULL) : NULL;
     if (capsule || !has_more)

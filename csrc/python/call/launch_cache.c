@@ -151,7 +151,7 @@ bool ga_add_from_cache(ga_request *request, PyObject **result)
             repeat(PyCapsule_GetPointer(capsule, NULL), key, request->arguments.operand[GA_OUT]);
     Py_XDECREF(capsule);
     Py_XDECREF(bytes);
-    return key->has_launched || ga_is_interrupted();
+    return key->has_launched || ga_clear_unless_interrupted();
 }
 
 static void drop(PyObject *capsule)

@@ -50,8 +50,25 @@ static int look_for_protocols(ga_operands *operands, PyObject *const given[GA_OP
     return 0;
 }
 
+/* Unlike tensor.numpy(), this leaves the storage resizable. The caller keeps the tensor alive. */
+static int view_cpu_tensor(ga_operands *operands, int which, const DLTensor *tensor)
+{
+    ga_gpu_array view;
+    if (ga_dlpack_describe(tensor, false, &view) < 0)
+        return -1;
+    operands->array[which] = view.meta;
+    if (view.dtype == GA_BFLOAT16)
+        operands->imported[which].array.dtype = GA_BFLOAT16;
+    return 0;
+}
+
 static int read_host_array(ga_operands *operands, int which, PyObject *object)
 {
+    DLTensor tensor;
+    if (ga_read_tensor(object, &tensor) && tensor.device.device_type == kDLCPU)
+        return view_cpu_tensor(operands, which, &tensor);
+    if (ga_clear_unless_interrupted())
+        return -1;
     const bool is_array = PyArray_Check(object);
     const bool has_own_dtype =
         is_array ? ga_dtype_of(PyArray_DESCR((PyArrayObject *)object)) != GA_DTYPES
@@ -159,18 +176,21 @@ static int find_sum_type(ga_operands *operands, const ga_arguments *arguments)
     }
     if (!arguments->dtype || !(operands->on_gpu || operands->needs_wrap))
         return promote(operands, arguments, arguments->dtype);
-    PyObject *dtype =
-        PyObject_CallMethod(ga_py.dtypes, "read", "Oi", arguments->dtype, operands->on_gpu);
+    PyObject *dtype = PyObject_CallMethod(ga_py.dtypes, "read", "Oi", arguments->dtype,
+                                          operands->on_gpu || operands->gives_tensor);
     const int result = dtype ? promote(operands, arguments, dtype) : -1;
     Py_XDECREF(dtype);
     return result;
 }
 
-/* Only a tensor is read as bfloat16 with no operand on a GPU. */
-static bool is_bfloat16_on_cpu(const ga_operands *operands)
+/* The CPU's loops have no bfloat16. Only a sum of tensors gets here with it, and the operator adds
+ * that in float32. */
+static bool has_bfloat16_on_cpu(const ga_operands *operands)
 {
-    return !operands->on_gpu && (operands->imported[GA_A].array.dtype == GA_BFLOAT16 ||
-                                 operands->imported[GA_B].array.dtype == GA_BFLOAT16);
+    const ga_imported *imported = operands->imported;
+    return !operands->on_gpu &&
+           (operands->dtype == GA_BFLOAT16 || imported[GA_A].array.dtype == GA_BFLOAT16 ||
+            imported[GA_B].array.dtype == GA_BFLOAT16);
 }
 
 static int leave_to_operator(ga_operands *operands, ga_purpose purpose)
@@ -212,11 +232,11 @@ int ga_operands_read(ga_operands *operands, const ga_arguments *arguments, ga_pu
         if (given[which] && !is_weak_scalar(given[which]) && !operands->array[which] &&
             read_host_array(operands, which, given[which]) < 0)
             return -1;
-    if (is_bfloat16_on_cpu(operands))
-        return leave_to_operator(operands, purpose);
     operands->gives_tensor = gives_tensor(operands, arguments);
     if (find_sum_type(operands, arguments) < 0)
         return -1;
+    if (has_bfloat16_on_cpu(operands))
+        return leave_to_operator(operands, purpose);
     return operands->for_numpy ? 0 : warn_if_imaginary_is_lost(operands);
 }
 

@@ -10,6 +10,7 @@ static void list_c_order(int axes[], int ndim)
         axes[i] = ndim - 1 - i;
 }
 
+/* Gives it the strides that leave no gaps. Only in C order does PyTorch count an axis of 0 as 1. */
 static void make_dense(ga_layout *x, const int axes[])
 {
     bool is_c_order = true;
@@ -73,8 +74,8 @@ static void sort_axes(int axes[], const ga_layout *sum, const ga_layout inputs[]
     }
 }
 
-/* On the CPU, PyTorch casts an input by making a dense copy. It never casts a float for the sake of
- * an integer, as NumPy may. */
+/* On the CPU, PyTorch casts an input by making a dense copy of it. In float32 + int64 it casts only
+ * the integers, though NumPy's float64 would need both cast. */
 static bool is_copied(const ga_operands *operands, int which)
 {
     const int own = PyArray_TYPE(operands->array[which]);
@@ -100,8 +101,9 @@ static void read_input(ga_layout *input, const ga_operands *operands, int which)
         make_dense(input, axes);
 }
 
-/* PyTorch skips the sort for dense inputs that are alike. That shows only in the strides of an
- * empty sum and of an axis of 1, but those decide whether a convolution sees channels_last. */
+/* If both inputs are dense and alike, gives the sum their strides and returns true. The sort would
+ * differ only for an empty sum and an axis of 1, but the stride of such an axis decides whether a
+ * convolution sees channels_last. */
 static bool follow_like_inputs(ga_layout *sum, const ga_layout *a, const ga_layout *b)
 {
     static const int channels_last[] = {1, 3, 2, 0};

@@ -20,13 +20,8 @@ static int read_dtype(const DLTensor *tensor, ga_dtype *dtype)
     return -1;
 }
 
-static int read_tensor(const DLTensor *tensor, bool writeable, ga_gpu_array *array)
+int ga_dlpack_describe(const DLTensor *tensor, bool writeable, ga_gpu_array *array)
 {
-    if (tensor->device.device_type != kDLCUDA && tensor->device.device_type != kDLCUDAManaged) {
-        PyErr_Format(PyExc_BufferError, "an array on a GPU gave a DLPack tensor of device type %d",
-                     tensor->device.device_type);
-        return -1;
-    }
     if (tensor->ndim < 0 || tensor->ndim > GA_MAX_AXES || (tensor->ndim && !tensor->shape)) {
         PyErr_Format(PyExc_ValueError, "a DLPack tensor must have a shape of 0 to %d axes, not %d",
                      GA_MAX_AXES, tensor->ndim);
@@ -47,6 +42,16 @@ static int read_tensor(const DLTensor *tensor, bool writeable, ga_gpu_array *arr
                      : GA_ANY_GPU;
     char *data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
     return ga_make_meta(array, &layout, data, writeable);
+}
+
+static int read_tensor(const DLTensor *tensor, bool writeable, ga_gpu_array *array)
+{
+    if (tensor->device.device_type != kDLCUDA && tensor->device.device_type != kDLCUDAManaged) {
+        PyErr_Format(PyExc_BufferError, "an array on a GPU gave a DLPack tensor of device type %d",
+                     tensor->device.device_type);
+        return -1;
+    }
+    return ga_dlpack_describe(tensor, writeable, array);
 }
 
 /* A capsule's destructor. One that has been renamed is its consumer's to delete. */

@@ -95,6 +95,8 @@ ga_stream ga_cupy_stream(int gpu);
 
 /* dlpack.c. The two that import give the owner. */
 PyObject *ga_dlpack_import(PyObject *capsule, ga_gpu_array *array);
+/* Fills in the array's meta, dtype and GPU, whatever device the tensor is on. */
+int ga_dlpack_describe(const DLTensor *tensor, bool writeable, ga_gpu_array *array);
 /* The C exchange API in a capsule, or NULL if it holds none of a version that gpuadd reads. */
 const DLPackExchangeAPI *ga_dlpack_api(PyObject *capsule);
 /* That API also tells the library's current stream. */
@@ -113,10 +115,10 @@ PyObject *ga_new_tensor(const ga_imported *like, ga_dtype dtype, const ga_layout
 bool ga_is_tensor(PyObject *object);
 /* Whether an operand is a tensor of any class, on a GPU or on the CPU. */
 bool ga_is_from_pytorch(const ga_imported *imported);
-/* These two are for call/autograd.c, and may leave an exception set. The first gives the `apply` of
- * autograd's node, borrowed, if a or b needs a gradient and no mode or transform is active. The
- * second gives false unless the object is a tensor whose values are simply those in its memory. */
+/* The last two may leave an exception set. This gives the `apply` of autograd's node, borrowed, if
+ * a or b needs a gradient and no mode or transform is active. */
 PyObject *ga_autograd_apply(PyObject *a, PyObject *b);
+/* Gives false unless the object is a tensor whose values are simply those in its memory. */
 bool ga_read_tensor(PyObject *object, DLTensor *tensor);
 
 /* cupy.c: not if it is of a subclass. */
@@ -147,7 +149,7 @@ typedef struct {
     PyObject *(*arguments_of_empty)(const ga_result_model *model,
                                     PyObject *first_result); /* optional */
     PyObject *(*empty)(const ga_result_model *model, int gpu, char **data);
-    bool (*note_write)(PyObject *out); /* optional */
+    bool (*note_write)(PyObject *out); /* optional; false if out may not be written */
 } ga_library;
 
 extern const ga_library ga_device_array_library, ga_pytorch_library, ga_cupy_library;

@@ -20,7 +20,9 @@ static struct {
     PyObject *apply;                      /* of autograd's node */
     PyObject *forward_ad, *current_level; /* a module's dict, and a key in it */
     const DLPackExchangeAPI *api;
+    uint16_t autograd_key, transform_key; /* the dispatch keys of autograd and of torch.func */
 
+    bool (*is_included)(uint16_t key), (*is_excluded)(uint16_t key); /* on this thread */
     bool (*has_function_mode)(void), (*is_grad_enabled)(void), (*is_inference_mode)(void);
     int64_t (*dispatch_modes)(void);
     void *const *(*tracing_state)(void); /* NULL in a PyTorch that has no TorchScript tracer */
@@ -55,6 +57,10 @@ static bool find_functions(const char *path)
                  "_ZN5torch3jit6tracer15getTracingStateEv")) &&
            find(library, (void *)&torch.is_inference_mode,
                 "_ZN3c1013InferenceMode10is_enabledEv") &&
+           find(library, (void *)&torch.is_included,
+                "_ZN3c104impl28tls_is_dispatch_key_includedENS_11DispatchKeyE") &&
+           find(library, (void *)&torch.is_excluded,
+                "_ZN3c104impl28tls_is_dispatch_key_excludedENS_11DispatchKeyE") &&
            find(library, (void *)&torch.requires_grad, "_ZNK3c1010TensorImpl13requires_gradEv") &&
            find(library, (void *)&torch.is_neg, "_ZN2at6native6is_negERKNS_6TensorE") &&
            find(library, (void *)&torch.is_conj, "_ZN2at6native7is_conjERKNS_6TensorE") &&
@@ -71,9 +77,10 @@ PyObject *ga_py_enable_pytorch_fast_path(PyObject *Py_UNUSED(module), PyObject *
 {
     const char *path = NULL;
     PyObject *tensor = NULL, *parameter = NULL, *api = NULL;
-    if (!PyArg_ParseTuple(arguments, "sO(OO)OOOOOOOO", &path, &torch.module, &tensor, &parameter,
-                          &torch.library, &api, &torch.allocate, &torch.dtypes, &torch.apply,
-                          &torch.device_context, &torch.forward_ad, &torch.current_level))
+    if (!PyArg_ParseTuple(arguments, "sO(OO)OOOOOO(HH)OO", &path, &torch.module, &tensor,
+                          &parameter, &torch.library, &api, &torch.allocate, &torch.dtypes,
+                          &torch.apply, &torch.device_context, &torch.autograd_key,
+                          &torch.transform_key, &torch.forward_ad, &torch.current_level))
         return NULL;
     Py_INCREF(arguments); /* for good, which keeps all of those alive */
     torch.api = ga_dlpack_api(api);
@@ -190,14 +197,12 @@ static bool requires_grad(PyObject *object)
 
 PyObject *ga_autograd_apply(PyObject *a, PyObject *b)
 {
-    static ga_name is_transforming = {.text = "_are_functorch_transforms_active"};
-    if (!(ga_is_tensor(a) || ga_is_tensor(b)) || !torch.is_grad_enabled() ||
-        torch.is_inference_mode() || !has_no_mode() || !(requires_grad(a) || requires_grad(b)) ||
-        !ga_intern(&is_transforming))
-        return NULL;
-    PyObject *answer = PyObject_CallMethodObjArgs(torch.module, is_transforming.interned, NULL);
-    Py_XDECREF(answer);
-    return answer == Py_False ? torch.apply : NULL;
+    /* Inference mode excludes autograd's key, and so does the kernel of an operator. */
+    const bool is_recorded = (ga_is_tensor(a) || ga_is_tensor(b)) && torch.is_grad_enabled() &&
+                             !torch.is_excluded(torch.autograd_key) &&
+                             !torch.is_included(torch.transform_key) && has_no_mode() &&
+                             (requires_grad(a) || requires_grad(b));
+    return is_recorded ? torch.apply : NULL;
 }
 
 bool ga_read_tensor(PyObject *object, DLTensor *tensor)
