@@ -139,8 +139,6 @@ _KNOWN = {
     ("jaxlib", "ArrayImpl"): _JAX,
     ("jax", "Tracer"): _JAXTracer,
 }
-
-
 _making_pytorch = threading.RLock()
 
 

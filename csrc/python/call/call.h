@@ -14,7 +14,7 @@ typedef struct {
     PyObject *device;
     NPY_ORDER order;
     bool subok;
-    bool has_out; /* out is given. As in NumPy, out=None counts, and a positional None does not. */
+    bool has_out;     /* as in NumPy, out=None counts and a positional None does not */
     bool keep_array;  /* out=... asks for a 0-d array, where a scalar would come back */
     bool has_options; /* some keyword other than out is given */
     bool for_numpy;   /* there is a mask or a signature */

@@ -1,5 +1,4 @@
-/* The result: an array on the host, or one on the GPU in the library of the first device operand.
- */
+/* The result: an array on the host, or on the GPU in the library of the first device operand. */
 #include "python/call/call.h"
 
 /* The library gives (array, address), or else the order of a DeviceArray to make: "K" or "C". */
