@@ -37,8 +37,9 @@ static bool is_dense(const ga_layout *x, const int axes[])
 
 static npy_intp broadcast_stride(const ga_layout *input, const ga_layout *sum, int axis)
 {
-    const int own = axis - sum->ndim + input->ndim;
-    return own >= 0 && input->shape[own] == sum->shape[axis] ? input->strides[own] : 0;
+    const int own = axis - (sum->ndim - input->ndim);
+    const bool has_axis = own >= 0 && own < input->ndim;
+    return has_axis && input->shape[own] == sum->shape[axis] ? input->strides[own] : 0;
 }
 
 /* Positive if the one axis is slower than the other, and 0 if no input tells them apart. */
@@ -46,8 +47,8 @@ static int compare_axes(const ga_layout *sum, const ga_layout inputs[], int coun
                         int other)
 {
     for (const ga_layout *input = inputs; input < inputs + count; input++) {
-        const npy_intp x = broadcast_stride(input, sum, one),
-                       y = broadcast_stride(input, sum, other);
+        const npy_intp x = broadcast_stride(input, sum, one);
+        const npy_intp y = broadcast_stride(input, sum, other);
         if (x && y && x != y)
             return x > y ? 1 : -1;
         if (x && y && sum->shape[one] > sum->shape[other])
@@ -62,9 +63,10 @@ static void sort_axes(int axes[], const ga_layout *sum, const ga_layout inputs[]
     list_c_order(axes, sum->ndim);
     for (int start = 1; start < sum->ndim; start++) {
         const int moving = axes[start];
-        for (int place = start, before = start - 1, order = 0; before >= 0 && order >= 0;
-             before--) {
-            order = compare_axes(sum, inputs, count, axes[before], moving);
+        for (int place = start, before = start - 1; before >= 0; before--) {
+            const int order = compare_axes(sum, inputs, count, axes[before], moving);
+            if (order < 0)
+                break;
             if (order > 0) {
                 axes[place] = axes[before];
                 axes[before] = moving;
@@ -109,7 +111,7 @@ static bool follow_like_inputs(ga_layout *sum, const ga_layout *a, const ga_layo
     static const int channels_last[] = {1, 3, 2, 0};
     if (a->ndim != b->ndim || !PyArray_CompareLists(a->shape, b->shape, a->ndim))
         return false;
-    int axes[GA_MAX_AXES];
+    int axes[GA_MAX_AXES] = {0};
     list_c_order(axes, sum->ndim);
     const int *formats[] = {axes, channels_last};
     for (int i = 0; i < (sum->ndim == 4 ? 2 : 1); i++) {
