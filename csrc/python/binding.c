@@ -73,9 +73,12 @@ int ga_discard(PyObject *result)
 
 bool ga_clear_unless_interrupted(void)
 {
-    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception))
-        PyErr_Clear();
-    return PyErr_Occurred() != NULL;
+    if (!PyErr_Occurred())
+        return false;
+    if (!PyErr_ExceptionMatches(PyExc_Exception))
+        return true;
+    PyErr_Clear();
+    return false;
 }
 
 PyObject *ga_append(PyObject *list, PyObject *item)

@@ -68,7 +68,7 @@ class _CuPy(Library):
             result = self.cupy.empty(shape, dtype)
         plain = self.cupy.ndarray
         for x in inputs:
-            if isinstance(x, plain) and type(x) is not plain:
+            if type(x) is not plain and isinstance(x, plain):
                 # As in cupy.add, the first subclass wins, and its __array_finalize__ is given x.
                 result = plain.__new__(type(x), shape, dtype, result.data, strides, _obj=x)
                 break

@@ -64,16 +64,17 @@ static int view_cpu_tensor(ga_operands *operands, int which, const DLTensor *ten
 
 static int read_host_array(ga_operands *operands, int which, PyObject *object)
 {
+    const bool is_tensor = ga_is_from_pytorch(&operands->imported[which]);
     DLTensor tensor;
-    if (ga_read_tensor(object, &tensor) && tensor.device.device_type == kDLCPU)
+    if (is_tensor && ga_read_tensor(object, &tensor) && tensor.device.device_type == kDLCPU)
         return view_cpu_tensor(operands, which, &tensor);
-    if (ga_clear_unless_interrupted())
+    if (is_tensor && ga_clear_unless_interrupted())
         return -1;
     const bool is_array = PyArray_Check(object);
     const bool has_own_dtype =
         is_array ? ga_dtype_of(PyArray_DESCR((PyArrayObject *)object)) != GA_DTYPES
                  : is_plain(object);
-    if (has_own_dtype || !(operands->on_gpu || ga_is_from_pytorch(&operands->imported[which]))) {
+    if (has_own_dtype || !(operands->on_gpu || is_tensor)) {
         operands->array[which] =
             (PyArrayObject *)(is_array ? Py_NewRef(object) : PyArray_FROM_O(object));
         return operands->array[which] ? 0 : -1;
