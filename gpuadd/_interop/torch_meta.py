@@ -38,12 +38,7 @@ def _resolve(kinds: tuple[Any, ...], casting: Any) -> Any:
 def sum_dtype(a: Any, b: Any, **options: Any) -> Any:
     """The dtype that the sum is computed in, before any cast to `out_dtype`."""
     kind = b.dtype if isinstance(b, torch.Tensor) else NUMBERS[type(b)]
-    kinds = (
-        a.dtype,
-        kind,
-        options.get("out_dtype"),
-        options.get("dtype"),
-    )
+    kinds = a.dtype, kind, options.get("out_dtype"), options.get("dtype")
     return _resolve(kinds, options.get("casting", "same_kind"))
 
 
