@@ -21,7 +21,8 @@ import gpuadd
 IS_NUMPY_2_0 = np.__version__.startswith("2.0.")  # it has its own rules for some Python scalars
 DTYPES = [np.dtype(code) for code in "?bBhHiIlLefdFD"]
 
-DATA = Path(__file__).with_name("data")
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
 SAVED = {
     gpuadd.Trace: DATA / "trace_1.npz",
     gpuadd.Sweep: DATA / "sweep_1.json",

@@ -1,5 +1,5 @@
 # Builds gpuadd against the stand-in for cudart, under a sanitizer, and runs the tests on it:
-#     make -f tests/standin/Makefile -j2 test SANITIZE=thread TESTS=tests/test_threads.py
+#     make -f tests/standin/Makefile -j2 test SANITIZE=thread TESTS=tests/add/test_threads.py
 PYTHON ?= python
 SANITIZE ?= address
 TESTS ?= tests
@@ -59,7 +59,7 @@ $(BUILD)/%.cu.o: %.cu
 	$(CXX) $(AS_HOST_CODE) $(FLAGS) -fno-strict-aliasing -Wno-unknown-pragmas -c $< -o $@
 
 # clang-tidy needs the same headers.
-tidy: $(addprefix tidy/,$(SOURCES) csrc/cuda/absent.c benchmarks/kernels.cu tests/occupancy_oracle.c \
+tidy: $(addprefix tidy/,$(SOURCES) csrc/cuda/absent.c benchmarks/kernels.cu tests/inspect/occupancy_oracle.c \
 	$(wildcard $(CUDART)/*.c examples/*.cu))
 
 # CUDA sets these functions' parameters, and the simulator has no use for some.

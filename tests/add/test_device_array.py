@@ -4,12 +4,11 @@ import copy
 import gc
 import pickle
 import weakref
-from pathlib import Path
 
 import numpy as np
 import pytest
 from standin.control import standin
-from support import DTYPES, assert_same, needs_standin, pinned, random_bits, run_python
+from support import DATA, DTYPES, assert_same, needs_standin, pinned, random_bits, run_python
 
 import gpuadd
 from gpuadd import to_device
@@ -197,7 +196,7 @@ def test_copies_and_pickles_have_their_own_memory():
 
 
 def test_a_pickle_of_format_1_opens():
-    stored = (Path(__file__).parent / "data" / "device_array_1.pickle").read_bytes()
+    stored = (DATA / "device_array_1.pickle").read_bytes()
     assert_same(pickle.loads(stored).to_host(), np.arange(6, dtype="f").reshape(2, 3).T)
     with pytest.raises(ValueError, match="later gpuadd"):
         gpuadd.DeviceArray._unpickle(2, np.zeros(1), "float64")

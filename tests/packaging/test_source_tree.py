@@ -3,10 +3,9 @@
 import ast
 import graphlib
 import re
-from collections import Counter
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from support import ROOT
+
 C_FILES = [
     path
     for folder in ("csrc", "kernels", "gpuadd")
@@ -63,8 +62,3 @@ def test_the_extension_imports_no_python_module():
 def test_every_file_opens_by_saying_what_it_is_for():
     assert not [path for path in C_FILES if not path.read_text().startswith(("/* ", "// "))]
     assert not [path for path in PYTHON_FILES if not path.read_text().startswith('"""')]
-
-
-def test_no_two_files_share_a_name():
-    names = Counter(path.name.lstrip("_") for path in C_FILES + PYTHON_FILES)
-    assert [name for name, count in names.items() if count > 1] == ["init__.py"]

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from html.parser import HTMLParser
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from learner import INDEX, guarded_add, kernel, needs_nvrtc
+from support import ROOT
 
 import gpuadd
 
@@ -97,4 +97,4 @@ def test_source_and_output_stay_text():
 
 def test_the_manuals_picture_is_current():
     run = launch(kernel(f"{INDEX} c[i] = a[i] + b[i];"), 1000, 4, 256)
-    assert (Path(__file__).parents[1] / "docs" / "overrun.svg").read_text() == run.draw().svg
+    assert (ROOT / "docs" / "overrun.svg").read_text() == run.draw().svg

@@ -2,14 +2,13 @@
 
 import sys
 from importlib.util import module_from_spec, spec_from_file_location
-from pathlib import Path
 
 import pytest
-from support import not_on_standin
+from support import ROOT, not_on_standin
 
 import gpuadd
 
-spec = spec_from_file_location("toolkit", Path(__file__).parents[1] / "buildtools" / "toolkit.py")
+spec = spec_from_file_location("toolkit", ROOT / "buildtools" / "toolkit.py")
 toolkit = module_from_spec(spec)
 spec.loader.exec_module(toolkit)
 

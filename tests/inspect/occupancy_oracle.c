@@ -1,4 +1,4 @@
-/* The CUDA toolkit's own occupancy calculator, for tests/test_occupancy.py to call. */
+/* The CUDA toolkit's own occupancy calculator, for tests/inspect/test_occupancy.py to call. */
 #include <cuda_occupancy.h>
 
 /* The blocks that one SM holds, or -1. */

@@ -1,7 +1,7 @@
 """The simulator gives a real GPU's bytes.
 
 With no GPU, it is held to the checksums of those bytes in data/gpu_checksums.json. To record them
-again, run this file as a script on a GPU.
+again, run this file as a script on a GPU, with PYTHONPATH=tests.
 """
 
 import json

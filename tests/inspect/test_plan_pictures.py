@@ -3,12 +3,11 @@
 import dataclasses
 import io
 import re
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from support import SAVED, not_on_standin, on_gpu, run_python
+from support import ROOT, SAVED, not_on_standin, on_gpu, run_python
 
 import gpuadd
 
@@ -179,4 +178,4 @@ def test_all_but_plots_works_without_matplotlib():
 
 def test_the_readmes_picture_is_current():
     plan = gpuadd.plan((1000, 1000), block=(16, 16), device="RTX 3090 Ti")
-    assert (Path(__file__).parents[1] / "docs" / "plan.svg").read_text() == plan.draw().svg
+    assert (ROOT / "docs" / "plan.svg").read_text() == plan.draw().svg

@@ -49,7 +49,7 @@ def test_an_endless_loop_ends_the_launch_in_little_memory(name):
     code = f"""
         import resource
         resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
-        from test_harmless import ENDLESS, launch
+        from simulator.test_runaway_kernels import ENDLESS, launch
         run = launch(ENDLESS[{name!r}])
         print(*(x.line for x in run.findings if x.kind == "endless"), len(repr(run)) < 20_000)
         """

@@ -5,14 +5,13 @@ import re
 from pathlib import Path
 
 import pytest
-from support import not_on_standin
+from support import ROOT, not_on_standin
 
 import gpuadd
 
 nbclient = pytest.importorskip("nbclient")
 nbformat = pytest.importorskip("nbformat")
 
-ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / "notebooks"
 LESSONS = sorted(path.name for path in FOLDER.glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("name", [*LESSONS, *(f"solutions/{x}" for x in LESSONS)])

@@ -1,4 +1,4 @@
-"""What a type checker must make of add. `mypy tests/typed_usage.py` is the test."""
+"""What a type checker must make of add. `mypy tests/packaging/typed_usage.py` is the test."""
 
 from typing import Any, assert_type
 

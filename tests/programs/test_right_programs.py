@@ -1,6 +1,7 @@
 """Whole programs print the same under the simulator as on a GPU.
 
-To record a GPU's output again, run this file as a script there. It builds with nvcc alone.
+To record a GPU's output again, run this file as a script there, with PYTHONPATH=tests. It builds
+with nvcc alone.
 """
 
 import json
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from learner.programs import ADD, FAILING, RIGHT
-from support import DATA, not_on_standin
+from support import DATA, ROOT, not_on_standin
 
 import gpuadd
 from gpuadd._devices import catalogue
@@ -18,7 +19,7 @@ from gpuadd._devices import catalogue
 pytestmark = pytest.mark.programs
 
 RECORDED = DATA / "gpu_outputs.json"
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = ROOT / "examples"
 ADVICE = {
     "timers": {"simulator"},
     "structs with padding": {"uncoalesced", "uninitialized"},
