@@ -9,7 +9,7 @@ from pathlib import Path
 
 from timing import print_table, verdict
 
-from gpuadd._programs.toolkit import find_toolkit
+from gpuadd._toolchain.toolkit import find_toolkit
 
 EXAMPLE = Path(__file__).parents[1] / "examples/vector_add.cu"
 CPP_HEADERS = "#include <chrono>\n#include <iostream>\n#include <random>\n#include <vector>\n"

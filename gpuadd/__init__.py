@@ -13,22 +13,23 @@ if not find_spec("gpuadd._core"):
         name="gpuadd._core",
     )
 
-from gpuadd import _core, _errors, _settings
+from gpuadd import _core, _errors, _migrations, _settings
 from gpuadd._core import add
 from gpuadd._device_array import DeviceArray, empty, synchronize, to_device, zeros
 from gpuadd._errors import CompileError, CPUFallbackWarning, GPUError, LaunchError, NoGPUError
 from gpuadd._interop import array_interface, delegates, dtypes, libraries, ufunc
 
 if TYPE_CHECKING:
-    from gpuadd._checker import Finding, Kernel, Report, Run, check
-    from gpuadd._devices.memory_info import MemoryInfo, memory_info, pinned_empty, release_memory
-    from gpuadd._devices.query import CPUInfo, GPUInfo, device_query, devices
+    from gpuadd._diagnostics.findings import Finding
+    from gpuadd._grading import Report, check
+    from gpuadd._hardware.memory_info import MemoryInfo, memory_info, pinned_empty, release_memory
+    from gpuadd._hardware.query import CPUInfo, GPUInfo, device_query, devices
     from gpuadd._inspect.plans import Plan, explain, plan
     from gpuadd._inspect.profiles import Profile, profile
-    from gpuadd._inspect.sweeps import Sweep
+    from gpuadd._inspect.sweeps import Sweep, sweep
     from gpuadd._inspect.traces import Trace, trace
+    from gpuadd._kernels import Kernel, Run
     from gpuadd._programs import ProgramRun, run
-    from gpuadd._sweep import sweep
 
 __version__ = "0.1.0"
 
@@ -79,6 +80,7 @@ def _publish(names: dict[str, object]) -> None:
 
 
 _publish(globals())
+sys.meta_path.append(_migrations.RetiredModules())
 _core.connect(
     _errors,
     _settings,
@@ -95,7 +97,7 @@ _core.connect(
 
 def load_ipython_extension(shell: object) -> None:
     """What `%load_ext gpuadd` calls. It adds %%cuda."""
-    import_module(f"{__name__}._programs.magic").register(shell)
+    import_module(f"{__name__}._magic").register(shell)
 
 
 def __dir__() -> list[str]:
@@ -106,9 +108,9 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """What add does not need loads on first use, which keeps the import quick."""
-        modules = ["_devices.query", "_devices.memory_info"]
-        modules += [f"_inspect.{part}" for part in ("plans", "traces", "profiles")]
-        modules += ["_sweep", "_checker", "_programs"]
+        modules = ["_hardware.query", "_hardware.memory_info"]
+        modules += [f"_inspect.{part}" for part in ("plans", "traces", "profiles", "sweeps")]
+        modules += ["_diagnostics.findings", "_kernels", "_grading", "_programs"]
         for module in modules if name in __all__ else ():
             _publish(vars(import_module(f"{__name__}.{module}")))
             if name in globals():

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpuadd
-from gpuadd._inspect.measuring import median_seconds
+from gpuadd._hardware.measuring import median_seconds
 
 Array = NDArray[Any]
 

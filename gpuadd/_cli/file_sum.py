@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from gpuadd import _core
 from gpuadd._cli.npy import Layout, StoredArray, Tile, make_header
+from gpuadd._display.progress import with_progress
 from gpuadd._files import replacing
-from gpuadd._progress import with_progress
 
 TILE_BYTES = 2**20  # small enough to stay in the CPU's cache from the read to the write
 TRANSPOSED_TILE_BYTES = 2**25  # large enough for long runs in both orders

@@ -4,9 +4,10 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from gpuadd._inspect.canvas import LEFT, ROOM, Canvas, Diagram
-from gpuadd._inspect.geometry import WARP_THREADS, Dims, Geometry, Place, ceil_div, ravel, unravel
-from gpuadd._tables import format_count
+from gpuadd._display.canvas import LEFT, ROOM, Canvas, Diagram
+from gpuadd._display.tables import format_count
+from gpuadd._hardware.indexing import WARP_THREADS, Dims, ceil_div, ravel, unravel
+from gpuadd._inspect.geometry import Geometry, Place
 
 
 def _sample(count: int, chosen: int, most: int) -> list[int | None]:

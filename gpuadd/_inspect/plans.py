@@ -8,17 +8,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuadd import _core, _shapes
-from gpuadd._devices import catalogue
-from gpuadd._devices.query import CPUInfo, GPUInfo, device_query
-from gpuadd._inspect import earlier_geometry, resource_usage
-from gpuadd._inspect.canvas import Diagram
+from gpuadd._display.canvas import Diagram
+from gpuadd._display.tables import Table, format_count, format_share
+from gpuadd._hardware import catalogue
+from gpuadd._hardware.indexing import WARP_THREADS, Dims, ravel, unravel
+from gpuadd._hardware.occupancy import occupancy
+from gpuadd._hardware.query import CPUInfo, GPUInfo, device_query
+from gpuadd._inspect import resource_usage, transposed_geometry
 from gpuadd._inspect.diagram import draw_launch, spell_index
-from gpuadd._inspect.geometry import WARP_THREADS, Axis, Dims, Geometry, Unguarded, ravel, unravel
-from gpuadd._inspect.occupancy import occupancy
+from gpuadd._inspect.geometry import Axis, Geometry, Unguarded
 from gpuadd._inspect.tile_geometry import TileAxis, TileGeometry
 from gpuadd._interop import dtypes
 from gpuadd._shapes import Shape
-from gpuadd._tables import Table, format_count, format_share
 from gpuadd._tracebacks import hides_own_frames
 
 Block = int | tuple[int, ...]
@@ -91,7 +92,7 @@ class Plan(Table):
         if (version := state.pop("version", 1)) > _PICKLE_VERSION:
             raise ValueError(f"this Plan was pickled in format {version}, by a later gpuadd")
         if version < 3 and state["_geometry"]:
-            state["_geometry"] = earlier_geometry.migrate(state["_geometry"])
+            state["_geometry"] = transposed_geometry.migrate(state["_geometry"])
         vars(self).update(state)
 
     @hides_own_frames

@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from gpuadd._inspect.measuring import Array
-from gpuadd._inspect.sweep_rows import SweepRow
-from gpuadd._tables import format_rate, format_seconds
+from gpuadd._display.tables import format_rate, format_seconds
+from gpuadd._hardware.measuring import Array
+from gpuadd._inspect.medians import SweepRow
 
 _INCHES, _PIXELS_AN_INCH = 8.4, 93
 # Okabe and Ito's colours, which the colour-blind can tell apart.

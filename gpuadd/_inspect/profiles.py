@@ -9,13 +9,13 @@ import numpy as np
 
 from gpuadd import _core
 from gpuadd._device_array import to_device
-from gpuadd._devices.query import describe_cpu
+from gpuadd._display.tables import format_seconds, format_share
 from gpuadd._errors import GPUError
-from gpuadd._inspect.geometry import Dims
-from gpuadd._inspect.measuring import median_seconds, real_gpu, repeat
+from gpuadd._hardware.indexing import Dims
+from gpuadd._hardware.measuring import median_seconds, real_gpu, repeat
+from gpuadd._hardware.query import describe_cpu
 from gpuadd._inspect.plans import Block, explain
 from gpuadd._inspect.results import Result
-from gpuadd._tables import format_seconds, format_share
 
 STEPS = ("allocate", "copy in", "launch", "copy back", "free")
 

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args, get_origin, get_
 
 import numpy as np
 
-from gpuadd._devices.query import CPUInfo, GPUInfo
+from gpuadd._display.canvas import picture_format
+from gpuadd._display.tables import Table
 from gpuadd._files import replacing
-from gpuadd._inspect.canvas import picture_format
+from gpuadd._hardware.query import CPUInfo, GPUInfo
 from gpuadd._inspect.plans import describe_sum
-from gpuadd._tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gpuadd._inspect.geometry import Dims, Geometry, ceil_div, count_remainders, ravel, unravel
+from gpuadd._hardware.indexing import Dims, ceil_div, ravel, unravel
+from gpuadd._inspect.geometry import Geometry, count_remainders
 
 
 class TileAxis(NamedTuple):

@@ -10,14 +10,14 @@ import numpy as np
 
 from gpuadd import _core
 from gpuadd._device_array import to_device
-from gpuadd._devices.query import describe_cpu
+from gpuadd._display.tables import format_count, format_seconds
+from gpuadd._hardware.indexing import WARP_THREADS, Dims
+from gpuadd._hardware.measuring import Array, random_operands, real_gpu, require_exact
+from gpuadd._hardware.query import describe_cpu
 from gpuadd._inspect import npz
-from gpuadd._inspect.geometry import WARP_THREADS, Dims
-from gpuadd._inspect.measuring import Array, random_operands, real_gpu, require_exact
 from gpuadd._inspect.plans import Block, plan
 from gpuadd._inspect.results import Result, from_json
 from gpuadd._shapes import Shape
-from gpuadd._tables import format_count, format_seconds
 
 MAX_THREADS = 2**23
 _MAX_HEADER_BYTES = 2**20

@@ -7,13 +7,14 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from gpuadd._checker.compiler import SIMULATED_ARCH, Source
-from gpuadd._devices.query import GPUInfo
 from gpuadd._errors import CompileError
+from gpuadd._hardware.query import GPUInfo
 from gpuadd._programs.host import HostCode
-from gpuadd._programs.listing import list_files
 from gpuadd._programs.process import Output, supervise
-from gpuadd._programs.toolkit import find_toolkit
+from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
+from gpuadd._toolchain.source import Source
+from gpuadd._toolchain.source_map import list_files
+from gpuadd._toolchain.toolkit import find_toolkit
 
 _COMPILE_SECONDS = 300
 _CUDART = Path(__file__).with_name("cudart")

@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from gpuadd._checker.findings import Finding, as_text
+from gpuadd._diagnostics.findings import Finding, as_text
 from gpuadd._errors import CompileError, LaunchError
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runner import Runner

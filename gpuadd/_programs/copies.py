@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from gpuadd._checker.arguments import Array
+from gpuadd._display.tables import format_count
+from gpuadd._hardware.measuring import Array
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import CallError, Code, Log
 from gpuadd._programs.memory import ALL_WRITTEN, Allocation
-from gpuadd._tables import format_count
 
 COUNT_BYTES = "Sizes are in bytes, so n floats need n * sizeof(float)."
 

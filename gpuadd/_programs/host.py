@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuadd._programs.listing import Listing
+from gpuadd._toolchain.source_map import Listing
 
 Stack = tuple[int, ...]
 

@@ -5,22 +5,22 @@ import re
 from functools import cached_property
 
 from gpuadd import _simulator
-from gpuadd._checker.compiler import count_registers
-from gpuadd._checker.configuration import (
+from gpuadd._device_model.module import Variable
+from gpuadd._hardware.configuration import (
     ALWAYS_FITS,
     Configuration,
     Needs,
     block_registers,
     why_refused,
 )
-from gpuadd._checker.function import Variable
-from gpuadd._checker.parameters import Parameter, demangle, read_parameters, split_signature
-from gpuadd._devices.query import GPUInfo
-from gpuadd._inspect.occupancy import occupancy
+from gpuadd._hardware.occupancy import occupancy
+from gpuadd._hardware.query import GPUInfo
 from gpuadd._programs.build import Build
-from gpuadd._programs.listing import Listing
 from gpuadd._programs.log import CallError, Code
 from gpuadd._programs.memory import DeviceMemory
+from gpuadd._toolchain.nvrtc import count_registers
+from gpuadd._toolchain.parameters import Parameter, demangle, read_parameters, split_signature
+from gpuadd._toolchain.source_map import Listing
 
 
 def most_shared_memory(gpu: GPUInfo) -> int:

@@ -3,10 +3,9 @@
 import numpy as np
 
 from gpuadd import _simulator
-from gpuadd._checker.configuration import Configuration
-from gpuadd._checker.evidence import Memory, SimulatedLaunch
-from gpuadd._checker.findings import Finding
-from gpuadd._checker.messages import (
+from gpuadd._device_model.launch import Memory, SimulatedLaunch
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.messages import (
     CAUSES,
     Case,
     Cause,
@@ -15,11 +14,12 @@ from gpuadd._checker.messages import (
     out_of_bounds,
     uninitialized,
 )
-from gpuadd._checker.parameters import Parameter, choose
+from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs.copies import COUNT_BYTES
 from gpuadd._programs.kernels import ProgramKernel
 from gpuadd._programs.log import Code
 from gpuadd._programs.memory import ADDRESSES, Allocation, DeviceMemory
+from gpuadd._toolchain.parameters import Parameter, choose
 
 # What stops a kernel on a GPU, and makes the program's later calls fail.
 _FAULTS = {

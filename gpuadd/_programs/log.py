@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Any
 
-from gpuadd._checker.findings import Finding, on_line
+from gpuadd._diagnostics.findings import Finding, on_line
 from gpuadd._programs.host import Call
 
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuadd._checker.arguments import Array
-from gpuadd._inspect.geometry import round_up
+from gpuadd._hardware.indexing import round_up
+from gpuadd._hardware.measuring import Array
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import CallError, Code
 from gpuadd._simulator import MAX_BYTES

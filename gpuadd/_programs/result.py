@@ -2,17 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from gpuadd._checker.findings import (
-    Finding,
-    as_html,
-    as_text,
-    container,
-    preformatted,
-    shorten_output,
-    tally,
-)
-from gpuadd._inspect.geometry import Dims
-from gpuadd._tables import Table
+from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_output, tally
+from gpuadd._display.html import container, preformatted
+from gpuadd._display.tables import Table
+from gpuadd._hardware.indexing import Dims
 
 _MOST_LINES = 200  # of the output, when a run is shown
 

@@ -10,11 +10,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from gpuadd._checker.compiler import read_source
-from gpuadd._checker.findings import Finding
-from gpuadd._checker.kernel import default_gpu, find_gpu, read_timeout
-from gpuadd._checker.messages import explain_warnings
-from gpuadd._devices.query import GPUInfo
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.messages import explain_warnings
+from gpuadd._hardware.configuration import read_timeout
+from gpuadd._hardware.query import GPUInfo, default_gpu, find_gpu
 from gpuadd._programs import crashes
 from gpuadd._programs.build import Build, Executable
 from gpuadd._programs.channel import Channel
@@ -25,6 +24,7 @@ from gpuadd._programs.process import Output, supervise
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runtime import Runtime
 from gpuadd._simulator import MAX_OUTPUT_BYTES
+from gpuadd._toolchain.source import read_source
 
 
 def run(

@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from gpuadd._checker.configuration import Configuration
-from gpuadd._checker.parameters import demangle
+from gpuadd._display.tables import format_count
+from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs.copies import Copier, Region
 from gpuadd._programs.host import Call
 from gpuadd._programs.kernels import Module, ProgramKernel, most_shared_memory
@@ -22,7 +22,7 @@ from gpuadd._programs.memory import Allocation, DeviceMemory
 from gpuadd._programs.result import Launch
 from gpuadd._programs.streams import Handles
 from gpuadd._simulator import MAX_OUTPUT_BYTES
-from gpuadd._tables import format_count
+from gpuadd._toolchain.parameters import demangle
 
 # After a kernel faults, every other request fails with its error.
 _SURVIVE_A_FAULT = ("note_check", "describe_device", "read_", "measure_parameters", "reset")

@@ -6,13 +6,13 @@ With none, kernels run in the simulator, and times come from recordings that wer
 from collections.abc import Callable
 from typing import Any
 
-from gpuadd._checker.arguments import Array
-from gpuadd._checker.compiler import require_nvrtc_for
-from gpuadd._checker.grader import Report, check, describe_speed
-from gpuadd._devices import catalogue
-from gpuadd._devices.query import device_query, why_cuda_12
 from gpuadd._errors import LaunchError, NoGPUError
-from gpuadd._programs.toolkit import find_toolkit
+from gpuadd._grading.grader import Report, check, describe_speed
+from gpuadd._hardware import catalogue
+from gpuadd._hardware.measuring import Array
+from gpuadd._hardware.query import device_query, why_cuda_12
+from gpuadd._toolchain.nvrtc import require_nvrtc_for
+from gpuadd._toolchain.toolkit import find_toolkit
 from gpuadd._tracebacks import hides_own_frames
 from gpuadd.course import _recordings
 from gpuadd.course._calls import RESULTS, Call

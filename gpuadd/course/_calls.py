@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 
 from gpuadd import _shapes
-from gpuadd._checker.grader import TIMED_SHAPES, check, read_dtype
-from gpuadd._checker.recording import Deferred, Recording
-from gpuadd._checker.sweeping import checked_adds
-from gpuadd._checker.timing import untouched_operands
-from gpuadd._inspect.measuring import Sum
+from gpuadd._grading.blocks import checked_adds
+from gpuadd._grading.grader import TIMED_SHAPES, check, read_dtype
+from gpuadd._hardware.measuring import Sum
 from gpuadd._inspect.profiles import Profile, profile
 from gpuadd._inspect.results import Result
-from gpuadd._inspect.sweeps import Sweep
+from gpuadd._inspect.sweeps import Sweep, read_blocks, sweep
 from gpuadd._inspect.traces import Trace, trace
-from gpuadd._sweep import read_blocks, sweep
+from gpuadd._kernels.recording import Deferred, Recording
+from gpuadd._kernels.timing import untouched_operands
 
 RESULTS: dict[Callable[..., Any], type[Result]] = {sweep: Sweep, trace: Trace, profile: Profile}
 

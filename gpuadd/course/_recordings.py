@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from gpuadd._checker.grader import Report
-from gpuadd._devices.query import device_query
+from gpuadd._grading.grader import Report
+from gpuadd._hardware.query import device_query
 from gpuadd._inspect.results import Result
 from gpuadd._inspect.traces import Trace
 from gpuadd.course._calls import RESULTS, Call

@@ -10,7 +10,7 @@ from standin.control import cudart, standin
 from support import needs_standin, not_on_standin, run_python
 
 import gpuadd
-from gpuadd._devices import catalogue
+from gpuadd._hardware import catalogue
 
 
 def test_the_cpu_describes_itself(backend):

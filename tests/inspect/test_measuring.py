@@ -9,8 +9,9 @@ from standin.control import standin
 from support import DTYPES, needs_standin, not_on_standin, random_values
 
 import gpuadd
-from gpuadd import _core, _sweep
-from gpuadd._inspect import measuring, sweep_rows
+from gpuadd import _core
+from gpuadd._hardware import measuring
+from gpuadd._inspect import medians, sweeps
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_a_sweep_has_a_row_for_each_launch(gpu, few_rounds, capsys):
 
 
 def test_the_default_blocks_suit_the_shape(gpu, few_rounds):
-    assert [row.block[0] for row in gpuadd.sweep(99).rows] == list(_sweep.BLOCKS_1D)
+    assert [row.block[0] for row in gpuadd.sweep(99).rows] == list(sweeps.BLOCKS_1D)
     assert {(16, 16, 1), (1, 256, 1), (256, 1, 1)} < {
         row.block for row in gpuadd.sweep((9, 9)).rows
     }
@@ -106,7 +107,7 @@ def test_shapes_are_tied_only_where_the_noise_cannot_part_them(gpu, environment)
     noise = np.linspace(-1, 1, 25)
     microseconds = [110 + noise, 103 + 9 * noise, 100 + noise, 100.1 + 0 * noise, 90 + noise]
     environment.setattr(
-        _sweep, "time_in_turns", lambda *_, **__: [list(x / 1e6) for x in microseconds]
+        sweeps, "time_in_turns", lambda *_, **__: [list(x / 1e6) for x in microseconds]
     )
     sweep = gpuadd.sweep(99, blocks=[32, 64, 128, 256])
     assert [row.block[0] for row in sweep.ties] == [128, 256, 64]
@@ -116,7 +117,7 @@ def test_shapes_are_tied_only_where_the_noise_cannot_part_them(gpu, environment)
 
 @pytest.mark.parametrize(("count", "ranks"), [(7, (1, 7)), (10, (2, 9)), (25, (8, 18))])
 def test_the_interval_is_the_sign_tests(count, ranks):
-    assert sweep_rows.median_interval(list(range(count, 0, -1))) == ranks
+    assert medians.median_interval(list(range(count, 0, -1))) == ranks
 
 
 def test_a_launch_that_misses_an_element_is_never_timed(gpu, environment):
@@ -156,7 +157,7 @@ def test_what_cannot_be_swept(gpu, shape, options, error, message):
 @pytest.mark.parametrize("blocks", [range(1, 10**9), itertools.repeat(32)])
 def test_endless_blocks_are_refused(blocks):
     with pytest.raises(ValueError, match="at most 1,000,000 launches, and blocks asks for more"):
-        _sweep.read_blocks(blocks, 1)
+        sweeps.read_blocks(blocks, 1)
 
 
 def test_the_bar_on_a_terminal_goes_when_it_is_done(gpu, few_rounds, environment, capsys):

@@ -14,9 +14,9 @@ from support import DTYPES, not_on_standin
 
 import gpuadd
 from gpuadd import _core
-from gpuadd._devices import catalogue
+from gpuadd._hardware import catalogue
+from gpuadd._hardware.occupancy import occupancy
 from gpuadd._inspect import resource_usage
-from gpuadd._inspect.occupancy import occupancy
 
 pytestmark = not_on_standin
 

@@ -11,8 +11,8 @@ from operator import attrgetter
 import gpuadd
 import learner.right
 import learner.wrong
-from gpuadd._checker.configuration import read_configuration
-from gpuadd._checker.on_gpu import _context, _driver
+from gpuadd._hardware.configuration import read_configuration
+from gpuadd._kernels.on_gpu import _context, _driver
 
 
 def launch(case, gpu):

@@ -50,7 +50,7 @@ def test_a_checkout_that_was_never_built_says_what_to_do(tmp_path):
 
 
 def test_the_import_leaves_all_that_is_slow_for_later():
-    slow = {"dask", "matplotlib", "gpuadd._devices", "gpuadd._inspect", "gpuadd._checker", "cuda"}
+    slow = {"dask", "matplotlib", "gpuadd._hardware", "gpuadd._inspect", "gpuadd._kernels", "cuda"}
     # cuda-bindings 12 has Python itself import `cuda` as it starts, but nothing inside that.
     at_start = subprocess.check_output([sys.executable, "-c", "import sys; print(*sys.modules)"])
     slow = (slow - set(at_start.decode().split())) | {"cuda.bindings", "cuda.pathfinder"}

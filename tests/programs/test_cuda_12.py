@@ -9,8 +9,8 @@ from support import not_on_standin
 
 import gpuadd
 from gpuadd import course
-from gpuadd._checker import compiler, kernel
-from gpuadd._programs import toolkit
+from gpuadd._hardware import query
+from gpuadd._toolchain import nvrtc, toolkit
 
 T4 = dataclasses.replace(gpuadd.device_query("T4"), present=True, index=0, driver_version=(13, 0))
 OLD_DRIVER = dataclasses.replace(T4, driver_version=(12, 2))
@@ -37,7 +37,7 @@ def install(environment, tmp_path):
 
 @pytest.fixture
 def nvrtc_13():
-    if compiler._call("nvrtcVersion") < 13:
+    if nvrtc._call("nvrtcVersion") < 13:
         pytest.skip("needs the NVRTC of CUDA 13")
 
 
@@ -57,7 +57,7 @@ def test_a_program_says_what_to_install(install, gpu, cause):
 @needs_nvrtc
 @pytest.mark.parametrize(("gpu", "cause"), CAUSES)
 def test_a_kernel_says_what_to_install(nvrtc_13, environment, gpu, cause):
-    environment.setattr(kernel, "device_query", lambda _: gpu)
+    environment.setattr(query, "device_query", lambda _: gpu)
     a, b, c = np.ones((3, 8), "f")
     with pytest.raises(gpuadd.NoGPUError, match=rf"{cause}.*gpuadd\[kernels-cu12\]"):
         guarded_add()[1, 8](a, b, c, 8, device="cuda")

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 import gpuadd
-from gpuadd._programs.toolkit import find_toolkit
+from gpuadd._toolchain.toolkit import find_toolkit
 
 pytestmark = pytest.mark.programs
 

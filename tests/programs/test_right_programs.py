@@ -14,7 +14,7 @@ from learner.programs import ADD, FAILING, RIGHT
 from support import DATA, ROOT, not_on_standin
 
 import gpuadd
-from gpuadd._devices import catalogue
+from gpuadd._hardware import catalogue
 
 pytestmark = pytest.mark.programs
 

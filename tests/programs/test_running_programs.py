@@ -16,7 +16,8 @@ from learner import needs_nvrtc
 from support import not_on_standin
 
 import gpuadd
-from gpuadd._programs import process, toolkit
+from gpuadd._programs import process
+from gpuadd._toolchain import toolkit
 
 pytestmark = pytest.mark.programs
 

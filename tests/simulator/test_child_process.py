@@ -6,7 +6,7 @@ import time
 import pytest
 
 import gpuadd
-from gpuadd._checker import child
+from gpuadd._kernels import child
 
 
 def sleep_within(limit, seconds):

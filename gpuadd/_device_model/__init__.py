@@ -1,0 +1,1 @@
+"""One simulated GPU. A Kernel and a whole program are both its clients."""

@@ -1,1 +1,0 @@
-"""The devices: what each is, and the memory that gpuadd holds on them."""

@@ -1,0 +1,1 @@
+"""Explains a simulated launch: its findings, its pictures and a thread's accesses."""

@@ -1,0 +1,105 @@
+"""A finding, and how a list of them is shown as text and as HTML."""
+
+import textwrap
+from dataclasses import dataclass
+from html import escape
+from typing import Any, Literal
+
+from gpuadd._display.html import preformatted
+from gpuadd._display.tables import format_count
+from gpuadd._hardware.indexing import Dims
+from gpuadd._toolchain.source import Source
+
+_MOST_SHOWN = 12
+_LONGEST_LINE = 200  # of the output, when it is shown
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """Something that a kernel or a program does wrong, or with `error` false, could do better.
+
+    `threads` and `elements` are counts. `block`, `thread` and `index` are those of the first
+    offender, by flat block and then flat thread. In a whole program, `file` is the header that
+    `line` is in, and `launch` is the launch. A field that does not apply is None.
+    """
+
+    kind: str
+    error: bool
+    message: str
+    access: Literal["read", "write"] | None = None
+    argument: int | None = None
+    array: str | None = None
+    file: str | None = None
+    line: int | None = None
+    code: str | None = None
+    launch: str | None = None
+    threads: int | None = None
+    elements: int | None = None
+    block: Dims | None = None
+    thread: Dims | None = None
+    index: int | None = None
+
+    def __str__(self) -> str:
+        return f"{_where(self)}: {self.message}" if self.line else self.message
+
+
+def _where(finding: Finding) -> str:
+    file = f" of {finding.file}" if finding.file else ""
+    launch = f", in {finding.launch}" if finding.launch else ""
+    return f"line {finding.line}{file}{launch}"
+
+
+def on_line(source: Source, number: int) -> dict[str, Any]:
+    """A finding's fields that say where it is. Line 0 is nowhere."""
+    file, line = source.place(number)
+    return {"file": file, "line": line or None, "code": source.line(number) or None}
+
+
+def tally(findings: tuple[Finding, ...]) -> str:
+    errors = sum(finding.error for finding in findings)
+    advice = len(findings) - errors
+    counted = format_count(errors, "error") if errors else "no errors"
+    return counted + f", {format_count(advice, 'piece')} of advice" * (advice > 0)
+
+
+def _headed(findings: tuple[Finding, ...]) -> list[tuple[str, Finding]]:
+    """Each with the source line above it, unless the finding before has the same."""
+    shown = findings[:_MOST_SHOWN]
+    lines = [f"{_where(x)}:  {(x.code or '')[:160]}" if x.line else "" for x in shown]
+    lines = [line or "elsewhere:" * any(lines[:i]) for i, line in enumerate(lines)]
+    return [("" if i and lines[i - 1] == lines[i] else lines[i], x) for i, x in enumerate(shown)]
+
+
+def _left_out(findings: tuple[Finding, ...], rest: str = ".findings") -> list[str]:
+    more = len(findings) - _MOST_SHOWN
+    return [f"... and {more:,} more, in {rest}"] * (more > 0)
+
+
+def shorten_output(output: str, most_lines: int) -> list[str]:
+    lines = output.splitlines()
+    shown = [line[:_LONGEST_LINE] for line in lines[:most_lines]]
+    return shown + [f"... .output has all of the {len(lines):,} lines"] * (shown != lines)
+
+
+def as_text(findings: tuple[Finding, ...], rest: str = ".findings") -> list[str]:
+    lines = []
+    for heading, finding in _headed(findings):
+        text = finding.message if finding.error else f"Advice: {finding.message}"
+        lines += [heading] * bool(heading)
+        lines += textwrap.wrap(
+            text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+        )
+    return lines + _left_out(findings, rest)
+
+
+def as_html(findings: tuple[Finding, ...]) -> str:
+    parts = []
+    for heading, finding in _headed(findings):
+        colour, label = ("#e5484d", "error") if finding.error else ("#8b949e", "advice")
+        parts += [preformatted(heading)] * bool(heading)
+        parts.append(
+            f'<div style="max-width: 60em; margin: 0.4em 0; padding-left: 0.7em; '
+            f'border-left: 4px solid {colour}"><b>{escape(finding.kind)}</b> ({label}): '
+            f"{escape(finding.message)}</div>"
+        )
+    return "".join(parts + [preformatted(text) for text in _left_out(findings)])

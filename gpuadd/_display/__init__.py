@@ -1,0 +1,1 @@
+"""How results are shown: tables, SVG pictures, HTML and progress bars."""

@@ -1,0 +1,66 @@
+"""The part of `sweep` that is for a user's own kernel."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpuadd._display.progress import with_progress
+from gpuadd._errors import LaunchError
+from gpuadd._grading.grader import SHAPES, grade
+from gpuadd._hardware.measuring import Sum
+from gpuadd._hardware.query import GPUInfo
+from gpuadd._kernels.timing import Add, Timed, WrongSumError, time_adds
+
+_MOST_SIMULATED = 20_000  # elements, since there are many blocks to check
+
+
+def _describe(timed: Timed, gpu: GPUInfo) -> dict[str, Any]:
+    """A SweepRow's fields, from the first launch."""
+    function, configuration, _ = timed.first_launch
+    held = function.occupancy(configuration, gpu)
+    return {
+        "kernel": f"{configuration.rank}d",
+        "block": configuration.block,
+        "per_thread": 1,
+        "grid": configuration.grid,
+        "occupancy": held.share if held else None,
+    }
+
+
+def checked_adds(
+    launch: Callable[..., object], ndim: int, dtype: np.dtype[Any], blocks: list[Any]
+) -> list[Add]:
+    """An add for each block, once the simulator has passed them all."""
+    if not callable(launch) or hasattr(launch, "ptx"):
+        raise TypeError("launch is a function of (a, b, c, block) that launches the kernel")
+
+    def with_block(block: Any) -> Add:
+        return lambda a, b, c: launch(a, b, c, block)
+
+    # Leading axes of 1 fit the shapes to a sum of more than three axes.
+    ndim = max(ndim, 1)
+    shapes = [x for x in SHAPES[min(ndim, 3)] if math.prod(x) <= _MOST_SIMULATED]
+    small = [Sum((1,) * (ndim - 3) + shape, dtype) for shape in shapes]
+    for block in with_progress(blocks, "Checking each block in the simulator", logged=True):
+        if not (report := grade(with_block(block), small, None)):
+            kind = LaunchError if report.findings[0].kind == "launch" else ValueError
+            raise kind(f"with the block {block}, {report}\nMend it, or pass other blocks=.")
+    return list(map(with_block, blocks))
+
+
+def time_blocks(
+    launch: Callable[..., object],
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    gpu: GPUInfo,
+    blocks: list[Any],
+) -> tuple[list[dict[str, Any]], list[list[float]]]:
+    """Gives each block's description; and each one's times, and last those of gpuadd's own."""
+    adds = checked_adds(launch, len(shape), dtype, blocks)
+    try:
+        timed, own = time_adds(adds, Sum(shape, dtype), gpu)
+    except WrongSumError as error:
+        raise ValueError(f"the block {blocks[error.index]} fails. {error}") from None
+    return [_describe(each, gpu) for each in timed], [*(each.samples for each in timed), own]

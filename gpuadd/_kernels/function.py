@@ -1,0 +1,104 @@
+"""One kernel of a source, compiled: its name, its parameters, its PTX and its cubins."""
+
+import uuid
+from typing import NamedTuple
+
+from gpuadd import _simulator
+from gpuadd._device_model.module import Variable
+from gpuadd._errors import CompileError
+from gpuadd._hardware.configuration import Configuration, Needs
+from gpuadd._hardware.occupancy import Occupancy, occupancy
+from gpuadd._hardware.query import GPUInfo, is_too_old_for_cuda_13
+from gpuadd._toolchain.nvrtc import (
+    SIMULATED_ARCH,
+    Compiled,
+    compile_source,
+    count_registers,
+    require_nvrtc_for,
+)
+from gpuadd._toolchain.parameters import demangle, read_parameters, split_signature
+from gpuadd._toolchain.source import Source
+
+
+class Cubin(NamedTuple):
+    key: str  # no other Kernel's is the same, so each has its own __device__ variables
+    image: bytes
+    symbol: str
+    registers: int
+
+
+def kernel_names(compiled: Compiled) -> list[str]:
+    return sorted(split_signature(demangle(x))[0] if x[:2] == "_Z" else x for x in compiled.kernels)
+
+
+def _how_to_name(source: Source, compiled: Compiled) -> str:
+    names = kernel_names(compiled)
+    templates = source.templates
+    advice = []
+    if len(set(names)) < len(names):
+        advice.append("Overloaded kernels cannot be told apart, so give each a name of its own")
+    elif names:
+        advice.append(f"Pick a kernel with name=, from {', '.join(map(repr, names))}")
+    if templates:
+        advice.append(f'A template needs all its arguments, as in name="{templates[0]}<float>"')
+    return ". ".join(advice) or "A kernel is a function marked __global__"
+
+
+def _only_kernel(source: Source, compiled: Compiled) -> str:
+    if len(compiled.kernels) != 1:
+        count = "several kernels" if compiled.kernels else "no kernel to launch"
+        raise CompileError(f"the source has {count}. {_how_to_name(source, compiled)}")
+    return kernel_names(compiled)[0]
+
+
+def _compile_named(source: Source, name: str | None) -> Compiled:
+    try:
+        return compile_source(source, SIMULATED_ARCH, name)
+    except CompileError as error:
+        if not str(error).startswith("__nv_name_map"):  # where NVRTC looks the name up
+            raise
+    advice = _how_to_name(source, compile_source(source, SIMULATED_ARCH, None))
+    raise CompileError(f"the source has no one kernel named {name!r}. {advice}")
+
+
+class Function:
+    def __init__(self, source: Source, name: str | None) -> None:
+        compiled = _compile_named(source, name)
+        self.name = name or _only_kernel(source, compiled)
+        if not name and compiled.kernels == [self.name]:  # extern "C" has no types in its symbol
+            name = self.name
+            compiled = compile_source(source, SIMULATED_ARCH, name)
+        self.source, self.compiled, self._expression = source, compiled, name
+        self.symbol = self._symbol_in(compiled)
+        if self.symbol not in compiled.kernels:
+            raise CompileError(f"{name} is not a kernel, which is a function marked __global__")
+
+        # With a name, the types are in: void gpuadd_types<void (float*, int)>()
+        signature = demangle(compiled.mangled[1])[:-3].strip() if name else demangle(self.symbol)
+        self.parameters = read_parameters(source.code, self.name, split_signature(signature)[1])
+        self.module = _simulator.parse(compiled.ptx.encode(), compiled.source_file)
+        variables, self.data = _simulator.variables(self.module)
+        self.variables = [Variable(*x) for x in variables]
+        self.needs = Needs(*_simulator.needs(self.module, self.symbol))
+        self._cubins: dict[str, Cubin] = {}
+
+    def _symbol_in(self, compiled: Compiled) -> str:
+        return (compiled.mangled or compiled.kernels)[0]
+
+    def cubin(self, gpu: GPUInfo) -> Cubin:
+        """Machine code, since a driver cannot load PTX from a compiler newer than itself."""
+        arch = "sm_{}{}".format(*gpu.compute_capability or ())
+        if arch not in self._cubins:
+            if is_too_old_for_cuda_13(gpu):  # an old driver can still have it counted
+                require_nvrtc_for(gpu)
+            compiled = compile_source(self.source, arch, self._expression)
+            symbol = self._symbol_in(compiled)
+            cubin = Cubin(
+                uuid.uuid4().hex, compiled.cubin, symbol, count_registers(compiled.log, symbol)
+            )
+            self._cubins[arch] = cubin
+        return self._cubins[arch]
+
+    def occupancy(self, configuration: Configuration, gpu: GPUInfo) -> Occupancy | None:
+        shared_bytes = self.needs.shared_bytes + configuration.shared_bytes
+        return occupancy(gpu, configuration.block_threads, self.cubin(gpu).registers, shared_bytes)

@@ -1,0 +1,171 @@
+"""Kernel: a user's CUDA C++, and the way from kernel[grid, block](...) to a Run."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NoReturn
+
+from gpuadd._diagnostics.messages import arrange, explain, explain_warnings
+from gpuadd._errors import CompileError
+from gpuadd._hardware.configuration import (
+    ALWAYS_FITS,
+    Configuration,
+    read_configuration,
+    read_timeout,
+    require_launchable,
+)
+from gpuadd._hardware.occupancy import Occupancy
+from gpuadd._hardware.query import GPUInfo, default_gpu, devices, find_gpu
+from gpuadd._kernels import child, on_gpu, recording
+from gpuadd._kernels.arguments import bind
+from gpuadd._kernels.function import Function
+from gpuadd._kernels.result import Run, count_requests
+from gpuadd._kernels.simulation import Simulation
+from gpuadd._toolchain.nvrtc import require_nvrtc_for
+from gpuadd._toolchain.source import read_source
+from gpuadd._tracebacks import hides_own_frames
+
+
+def _gpu_to_count_for(device: str | int | None, what: str) -> GPUInfo:
+    gpu = (devices() or [default_gpu()])[0] if device is None else find_gpu(device)
+    if gpu is None:
+        raise ValueError(f"{what} counted for a GPU, such as 'T4', not for {device!r}")
+    return gpu
+
+
+class Kernel:
+    """A kernel in CUDA C++, compiled by NVRTC. It needs the `kernels` extra, but no GPU.
+
+    `source` is text or a Path. `name` picks one of several kernels, or instantiates a template, as
+    in "add<float>". `options` go to the compiler.
+
+    `kernel[grid, block](*arguments, device=None)` launches it, and gives a Run. NumPy arrays are
+    changed in place. The launch is simulated, and checked for mistakes. With device="cuda", a
+    launch with no error then runs on the GPU, for at most `timeout` seconds.
+    """
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        options: Sequence[str] = (),
+    ) -> None:
+        if not isinstance(name, str | None):
+            raise TypeError(f"name is a str, not {type(name).__name__}")
+        read = read_source(source, options)
+        if read.has_main:
+            raise CompileError(
+                "the source has a main(), so it is a whole program, which is for gpuadd.run. Give "
+                "Kernel only the __global__ function, and launch it with kernel[grid, block](...)"
+            )
+        self._function = Function(read, name)
+
+    @property
+    def name(self) -> str:
+        """The kernel's name, with its template arguments."""
+        return self._function.name
+
+    @property
+    def ptx(self) -> str:
+        """The PTX that the simulator runs."""
+        return self._function.compiled.ptx
+
+    def registers(self, device: str | int | None = None) -> int:
+        """The registers that a thread takes on a present GPU, or on one of the catalogue.
+
+        Left out, `device` is the first GPU, or with none the catalogue's RTX 3090 Ti.
+        """
+        return self._function.cubin(_gpu_to_count_for(device, "registers are")).registers
+
+    @hides_own_frames
+    def occupancy(
+        self, block: int | tuple[int, ...], device: str | int | None = None, shared_bytes: int = 0
+    ) -> Occupancy:
+        """How many such `blocks` an SM holds, their `share` of its warps, and the `limiter`.
+
+        `device` is as for `registers`, and `shared_bytes` is a block's dynamic shared memory. A
+        block that CUDA refuses raises LaunchError.
+        """
+        gpu = _gpu_to_count_for(device, "occupancy is")
+        configuration = read_configuration((1, block, shared_bytes))
+        self._require_launchable(configuration, gpu)
+        held = self._function.occupancy(configuration, gpu)
+        assert held  # every GPU, present or in the catalogue, gives these limits
+        return held
+
+    def __repr__(self) -> str:
+        parameters = ", ".join(parameter.declaration for parameter in self._function.parameters)
+        return f"<Kernel {self.name}({parameters})>"
+
+    @hides_own_frames
+    def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise TypeError(f"a launch needs its grid and block, as in {self.name}[4, 256](...)")
+
+    @hides_own_frames
+    def __getitem__(self, configuration: tuple[Any, ...]) -> Callable[..., Run]:
+        return partial(self._launch, read_configuration(configuration))
+
+    def _require_launchable(self, configuration: Configuration, gpu: GPUInfo | None) -> None:
+        needs = self._function.needs
+        require_launchable(self.name, configuration, needs, gpu or default_gpu())
+        if gpu and configuration.block_threads > ALWAYS_FITS:
+            needs = needs._replace(registers=self._function.cubin(gpu).registers)
+            require_launchable(self.name, configuration, needs, gpu)
+
+    @hides_own_frames
+    def _launch(
+        self,
+        configuration: Configuration,
+        /,
+        *given: object,
+        device: str | int | None = None,
+        timeout: float = on_gpu.TIME_LIMIT,
+        **keywords: object,
+    ) -> Run:
+        if keywords:
+            raise TypeError(f"a kernel takes its arguments by position, so not {min(keywords)}=")
+        timeout = read_timeout(timeout)
+        function, recorder = self._function, recording.current.get()
+        gpu = recorder.gpu if recorder and (device is None or recorder.defers) else find_gpu(device)
+        if gpu and gpu.present:
+            require_nvrtc_for(gpu)
+        arguments = bind(self.name, function.parameters, given)
+        self._require_launchable(configuration, gpu)
+        make_run = partial(
+            Run,
+            kernel=self.name,
+            grid=configuration.grid,
+            block=configuration.block,
+            device=gpu.name if gpu else None,
+            _name=f"{self.name}{configuration}",
+        )
+        if recorder and recorder.defers:
+            recorder.deferred.append(recording.Deferred(function, configuration, arguments))
+            return make_run(simulated=False)
+
+        simulation = Simulation(function, configuration, arguments)
+        findings = arrange(
+            explain(simulation) + explain_warnings(function.source, function.compiled.warnings)
+        )
+        run = make_run(
+            simulated=True,
+            ok=not any(finding.error for finding in findings),
+            findings=findings,
+            output=simulation.output,
+            memory=count_requests(simulation),
+            _simulation=simulation,
+        )
+        outputs = None
+        if run.ok and gpu and gpu.present:
+            values = [x if isinstance(x, bytes) else on_gpu.Pointer(x, 0) for x in arguments.values]
+            launch = on_gpu.Launch(function.cubin(gpu), configuration, tuple(values))
+            outputs, output, seconds = child.call(
+                simulation.title, on_gpu.run, gpu, launch, simulation.inputs, timeout
+            )
+            run = dataclasses.replace(run, simulated=False, output=output, seconds=seconds)
+        simulation.commit(outputs)
+        if recorder:
+            recorder.runs.append(run)
+        return run

@@ -1,0 +1,75 @@
+"""Times a user's adds on the GPU, beside gpuadd's own.
+
+The user's function is called with arrays that are never touched, only to learn which launches it
+makes. The child process then makes the real arrays on the GPU, and replays those launches there.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from gpuadd._hardware.measuring import Array, Sum, bytes_of, require_room
+from gpuadd._hardware.query import GPUInfo
+from gpuadd._kernels import child, on_gpu
+from gpuadd._kernels.recording import Deferred, Recording
+
+Add = Callable[[Array, Array, Array], object]
+
+
+class WrongSumError(ValueError):
+    def __init__(self, index: int, shape: tuple[int, ...]) -> None:
+        super().__init__(
+            f"The sum is right for the small shapes, but on the GPU it is wrong for {shape}. "
+            "Check that the grid covers an array of that size, and that no index overflows."
+        )
+        self.index = index
+
+
+class Timed(NamedTuple):
+    first_launch: Deferred
+    samples: list[float]
+
+
+def offset_within(part: Array, whole: Array) -> int | None:
+    """In bytes, or None if the part lies elsewhere."""
+    (start, end), (low, high) = byte_bounds(part), byte_bounds(whole)
+    return start - low if part.size and low <= start and end <= high else None
+
+
+def _pointer_to(array: Array, known: list[Array]) -> on_gpu.Pointer:
+    for index, whole in enumerate(known):
+        if (offset := offset_within(array, whole)) is not None:
+            return on_gpu.Pointer(index, offset)
+    known.append(array)
+    return on_gpu.Pointer(len(known) - 1, 0)
+
+
+def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Launch:
+    function, configuration, (_, values, arrays) = deferred
+    pointed = [x if isinstance(x, bytes) else _pointer_to(arrays[x], known) for x in values]
+    return on_gpu.Launch(function.cubin(gpu), configuration, tuple(pointed))
+
+
+def untouched_operands(work: Sum) -> list[Array]:
+    """Zeros take no memory until they are touched."""
+    return [np.zeros(shape, work.dtype) for shape in (work.shape, work.b_shape, work.shape)]
+
+
+def time_adds(adds: list[Add], work: Sum, gpu: GPUInfo) -> tuple[list[Timed], list[float]]:
+    """Checks and times each add. The second result is the times of gpuadd's own."""
+    require_room(work.shape, work.dtype, gpu)
+    known = untouched_operands(work)
+    recordings = [Recording(gpu, defers=True) for _ in adds]
+    for add, recording in zip(adds, recordings, strict=True):
+        recording.call(add, *known[:3])
+    launches = [[_on_gpu(x, known, gpu) for x in each.deferred] for each in recordings]
+    extras = [bytes_of(array) for array in known[3:]]
+
+    what = f"the add of shape {work.shape}"
+    samples = child.call(what, on_gpu.time_adds, gpu, work, launches, extras)
+    if isinstance(samples, int):
+        raise WrongSumError(samples, work.shape)
+    firsts = [recording.deferred[0] for recording in recordings]
+    return list(map(Timed, firsts, samples)), samples[-1]

@@ -1,0 +1,83 @@
+"""%%cuda, for notebooks: a cell is a whole program, or defines a Kernel for each of its kernels."""
+
+import argparse
+import re
+import shlex
+from typing import Any
+
+from gpuadd._errors import CompileError
+from gpuadd._kernels.function import kernel_names
+from gpuadd._kernels.kernel import Kernel
+from gpuadd._programs.result import ProgramRun
+from gpuadd._programs.runner import run
+from gpuadd._toolchain.nvrtc import SIMULATED_ARCH, compile_source
+from gpuadd._toolchain.source import Source, read_source
+
+
+def _read_line(line: str) -> tuple[dict[str, Any], list[str]]:
+    """Gives the keywords for gpuadd.run, and the compiler's options."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--device", default=argparse.SUPPRESS)
+    parser.add_argument("--timeout", type=float, default=argparse.SUPPRESS)
+    try:
+        keywords, options = parser.parse_known_args(shlex.split(line))
+    except argparse.ArgumentError as error:
+        raise ValueError(f"%%cuda: {error}") from None
+    return vars(keywords), options
+
+
+def _forget_kernels(source: Source, namespace: dict[str, Any]) -> None:
+    """Or after a cell fails to compile, `check` would grade its earlier version."""
+    for name in re.findall(r"\bvoid\s+(\w+)", source.code):
+        if isinstance(namespace.get(name), Kernel):
+            del namespace[name]
+
+
+def _define_kernels(source: Source, namespace: dict[str, Any]) -> None:
+    _forget_kernels(source, namespace)
+    names = kernel_names(compile_source(source, SIMULATED_ARCH, None))
+    variables = [name.split("<")[0].split("::")[-1] for name in names]
+    templates = source.templates
+    unclear = {x for x in [*variables, *templates] if variables.count(x) != 1}
+    if not names and not templates:
+        raise CompileError("the cell has no main(), and no function marked __global__")
+    kernels = {
+        variable: Kernel(source.text, name, options=source.options)
+        for variable, name in zip(variables, names, strict=True)
+        if variable not in unclear
+    }
+    namespace.update(kernels)
+    for variable, kernel in kernels.items():
+        print(f"{variable} = {kernel!r}")
+    for name in sorted(unclear):
+        print(
+            f"{name} names no one kernel, so it gets no variable. For a template, use "
+            f'gpuadd.Kernel(source, "{name}<float>"), or instantiate it once in the cell.'
+        )
+
+
+def register(shell: Any) -> None:
+    def cuda(line: str, cell: str) -> ProgramRun | None:
+        """Run a cell that has a main() with gpuadd.run. Any other defines its kernels as Kernels.
+
+        %%cuda [--device cuda] [--timeout SECONDS] [the compiler's options]
+        """
+        try:
+            keywords, options = _read_line(line)
+            source = read_source(f"\n{cell}", options)  # line 1 of the cell is %%cuda
+            if source.has_main:
+                return run(source.text, options=options, **keywords)
+            if keywords:
+                raise ValueError(
+                    f"--{min(keywords)} is for a cell with a main(). "
+                    f"A kernel takes {min(keywords)}= at each launch"
+                )
+            _define_kernels(source, shell.user_ns)
+        except (ValueError, ImportError, NotImplementedError) as error:
+            # The mistake is in the cell, so gpuadd's own frames would only hide it.
+            shown = f"{type(error).__name__}: {error}".splitlines()
+            error.__dict__["_render_traceback_"] = lambda: shown
+            raise
+        return None
+
+    shell.register_magic_function(cuda, "cell")

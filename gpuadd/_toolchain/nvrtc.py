@@ -1,0 +1,158 @@
+"""Compiles CUDA C++ with NVRTC: to PTX for the simulator, or to a cubin for a GPU."""
+
+import ctypes
+import os
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gpuadd._errors import CompileError, NoGPUError
+from gpuadd._hardware.query import GPUInfo, why_cuda_12
+from gpuadd._toolchain.headers import HEADERS, INT64_AS_LONG_LONG, INT64_REDECLARED, PRE_INCLUDED
+from gpuadd._toolchain.source import Source
+
+# The oldest target of CUDA 13. Later ones change the PTX's dialect.
+SIMULATED_ARCH = "compute_75"
+
+_FILE = "gpuadd_source.cu"  # what NVRTC is told, so that no real name can confuse its log
+_UNMARKED = "\nMark a kernel __global__, and a function that it calls __device__."
+_NO_EXTRA = "Kernel needs NVIDIA's compiler, from the extra: pip install 'gpuadd[kernels]'"
+
+
+class Compiled(NamedTuple):
+    ptx: str
+    cubin: bytes
+    log: str
+    mangled: list[str]  # for each of the expressions
+
+    @property
+    def kernels(self) -> list[str]:
+        return re.findall(r"^(?:\.\w+ )?\.entry ([\w$]+)", self.ptx, re.MULTILINE)
+
+    @property
+    def source_file(self) -> int:
+        """The number by which the PTX's line information names the user's source."""
+        found = re.search(rf'\.file\s+(\d+) "[^"]*{_FILE}"', self.ptx)
+        return int(found[1]) if found else 0
+
+    @property
+    def warnings(self) -> list[tuple[int, str]]:
+        found = re.findall(rf"^{_FILE}\((\d+)\): warning[^:]*: (.*)", self.log, re.MULTILINE)
+        return [(int(line), text) for line, text in found]
+
+
+def count_registers(log: str, kernel: str) -> int:
+    """From what NVIDIA's assembler prints with -v."""
+    report = log.split(f"entry function '{kernel}'")[1]
+    return int(re.findall(r"Used (\d+) registers", report)[0])
+
+
+def _load_nvrtc_12() -> None:
+    """Or with both extras installed, the bindings of CUDA 12 would load the NVRTC of CUDA 13."""
+    for folder in sys.path:
+        if (library := Path(folder, "nvidia/cuda_nvrtc/lib/libnvrtc.so.12")).exists():
+            ctypes.CDLL(str(library))
+            return
+
+
+@cache
+def _nvrtc() -> Any:
+    try:
+        if import_module("cuda.bindings").__version__.startswith("12."):
+            _load_nvrtc_12()
+        nvrtc = import_module("cuda.bindings.nvrtc")
+        nvrtc.nvrtcVersion()  # loads the library, which is a package of its own
+    except (ImportError, RuntimeError):
+        raise ImportError(_NO_EXTRA, name="cuda.bindings") from None
+    return nvrtc
+
+
+def require_nvrtc_for(gpu: GPUInfo) -> None:
+    if (why := why_cuda_12(gpu)) and (cuda := _call("nvrtcVersion")) > 12:
+        raise NoGPUError(
+            f"Kernel's compiler is of CUDA {cuda}, and {why}. To use this GPU, run "
+            "pip install 'gpuadd[kernels-cu12]', and restart Python"
+        )
+
+
+@cache
+def _cuda_headers() -> list[str]:
+    find = import_module("cuda.pathfinder").find_nvidia_header_directory
+    return [f"-I{folder}" for folder in (find("cudart"), find("cccl")) if folder]
+
+
+def _cache_options() -> list[str]:
+    """From 12.9 on NVRTC has a cache, which starts the driver and omits the count of registers."""
+    _, *version = _nvrtc().nvrtcVersion()
+    return ["--no-cache"] if version >= [12, 9] else []
+
+
+def _call(function: str, *arguments: object) -> Any:
+    status, *results = getattr(_nvrtc(), function)(*arguments)
+    if status:
+        raise CompileError(f"{function} failed with {status.name}")
+    return results[0] if results else None
+
+
+def _get(program: object, what: str) -> bytes:
+    data = bytes(_call(f"nvrtcGet{what}Size", program))
+    if data:
+        _call(f"nvrtcGet{what}", program, data)
+    return data
+
+
+def _get_text(program: object, what: str) -> str:
+    return _get(program, what).rstrip(b"\0").decode(errors="replace")
+
+
+def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
+    options = [
+        f"-arch={arch}",
+        "-lineinfo",
+        *_cache_options(),
+        "--modify-stack-limit=false",  # or a fatal error leaves the process with no limit
+        "--ptxas-options=-v",
+        f"--pre-include={PRE_INCLUDED}",
+        *(["--no-source-include", f"-I{source.path.parent}"] if source.path else []),
+        *source.options,
+        *_cuda_headers(),
+    ]
+    names, texts = ([text.encode() for text in part] for part in (HEADERS, HEADERS.values()))
+    code = source.text.encode(errors="replace")
+    program = _call("nvrtcCreateProgram", code, _FILE.encode(), len(names), texts, names)
+    try:
+        for expression in expressions:
+            _call("nvrtcAddNameExpression", program, expression.encode())
+        encoded = list(map(os.fsencode, options))
+        (status,) = _nvrtc().nvrtcCompileProgram(program, len(encoded), encoded)
+        log = _get_text(program, "ProgramLog")
+        if status and INT64_REDECLARED.search(log) and INT64_AS_LONG_LONG not in options:
+            source = replace(source, options=(*source.options, INT64_AS_LONG_LONG))
+            return _compile(source, arch, expressions)
+        if status:
+            shown = source.path.name if source.path else "kernel.cu"
+            hint = _UNMARKED * ("without execution space annotations" in log)
+            raise CompileError(log.replace(_FILE, shown).strip() + hint or status.name)
+        mangled = [_call("nvrtcGetLoweredName", program, x.encode()).decode() for x in expressions]
+        return Compiled(_get_text(program, "PTX"), _get(program, "CUBIN"), log, mangled)
+    finally:
+        _call("nvrtcDestroyProgram", program)
+
+
+def compile_source(source: Source, arch: str, name: str | None) -> Compiled:
+    """With a kernel's name, `mangled` holds its symbol, and then one that spells out its type."""
+    _nvrtc()
+    expressions = [name, f"gpuadd_types<decltype({name})>"] if name else []
+    # NVRTC cannot be interrupted, but a wait for it can.
+    thread = ThreadPoolExecutor(1)
+    try:
+        return thread.submit(_compile, source, arch, expressions).result()
+    except CompileError as error:
+        raise error.with_traceback(None) from None
+    finally:
+        thread.shutdown(wait=False)
