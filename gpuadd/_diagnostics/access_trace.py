@@ -2,22 +2,25 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from gpuadd import _simulator
 from gpuadd._device_model.launch import Memory, Site
 from gpuadd._display.html import container, preformatted
-from gpuadd._kernels.function import Function
-from gpuadd._kernels.simulation import Simulation
+from gpuadd._pickling import Record
 from gpuadd._toolchain.parameters import DTYPES
+
+if TYPE_CHECKING:
+    from gpuadd._kernels.function import Function
+    from gpuadd._kernels.simulation import Simulation
 
 _MOST_SHOWN = 60
 
 
 @dataclass(frozen=True, kw_only=True)
-class Access:
+class Access(Record, module="gpuadd.records"):
     """A load or a store. Through a wild pointer, `array` is None and `index` is the address."""
 
     line: int
@@ -34,7 +37,7 @@ class Access:
         return f"line {self.line}: {self.access:<5} {place} = {self.value!s}{note}"
 
 
-class Story(tuple[Access, ...]):
+class AccessTrace(tuple[Access, ...], Record, module="gpuadd.records"):
     """A tuple of accesses that prints a line for each."""
 
     title: str
@@ -61,7 +64,7 @@ def _declared_dtype(code: str, memory: Memory | None) -> np.dtype[Any] | None:
     return np.dtype(DTYPES[found[1]]) if found else None
 
 
-def _instantiated(function: Function) -> str:
+def _instantiated(function: "Function") -> str:
     """The code with a template's first type filled in, as float for T in add<float>."""
     code = function.source.code
     parameter = re.search(r"template\s*<\s*(?:class|typename)\s+(\w+)[^;{]*__global__", code)
@@ -69,7 +72,7 @@ def _instantiated(function: Function) -> str:
     return re.sub(rf"\b{parameter[1]}\b", argument[1], code) if parameter and argument else code
 
 
-def tell(simulation: Simulation, thread: int) -> Story:
+def tell(simulation: "Simulation", thread: int) -> AccessTrace:
     entries, code = simulation.story(thread), _instantiated(simulation.function)
     memories = {site: simulation.memory_at(Site(*site)) for site in {x[0] for x in entries}}
     dtypes = {site: _declared_dtype(code, memory) for site, memory in memories.items()}
@@ -91,7 +94,7 @@ def tell(simulation: Simulation, thread: int) -> Story:
             )
             for i, value in enumerate(np.frombuffer(data, dtype))
         ]
-    story = Story(accesses)
+    story = AccessTrace(accesses)
     cut = f", up to its first {len(story):,} accesses" * (len(entries) >= _simulator.MAX_STORY)
     story.title = f"{simulation.title}, simulated: {simulation.configuration.name(thread)}{cut}"
     return story

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from gpuadd._display.html import preformatted
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.indexing import Dims
+from gpuadd._pickling import Record
 from gpuadd._toolchain.source import Source
 
 _MOST_SHOWN = 12
@@ -15,7 +16,7 @@ _LONGEST_LINE = 200  # of the output, when it is shown
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding:
+class Finding(Record):
     """Something that a kernel or a program does wrong, or with `error` false, could do better.
 
     `threads` and `elements` are counts. `block`, `thread` and `index` are those of the first

@@ -9,6 +9,7 @@ from html import escape
 from pathlib import Path
 
 from gpuadd._files import replacing
+from gpuadd._pickling import Record
 
 _WIDTH, MARGIN, _LABELS = 780, 16, 72
 LEFT = MARGIN + _LABELS
@@ -54,7 +55,7 @@ def picture_format(path: str | os.PathLike[str]) -> str | None:
 
 
 @dataclass(frozen=True, repr=False)
-class Diagram:
+class Diagram(Record, module="gpuadd.records"):
     """A picture. It shows itself in a notebook, and `svg` is its text."""
 
     title: str

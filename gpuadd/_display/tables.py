@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from gpuadd._pickling import Record
+
 
 def format_bytes(count: int) -> str:
     for unit, size in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
@@ -41,7 +43,9 @@ def _plain(value: Any) -> Any:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Table:
+class Table(Record):
+    """A subclass gives its title and its rows, each of which is a label and a text."""
+
     def _title(self) -> str:
         raise NotImplementedError
 

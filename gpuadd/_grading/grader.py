@@ -76,10 +76,15 @@ class Report(Table):
     share_of_gpuadd: float | None = None
     _drawn: tuple[Run, Array] | None = None
 
+    _NOT_PICKLED = ("_drawn",)
+
     def draw(self, *, by: Literal["writes", "block", "warp"] = "writes") -> Diagram:
         """The picture of the result, for the failing shape or else the largest."""
         if not self._drawn:
-            raise ValueError("no simulated launch was given the result, so there is none to draw")
+            raise ValueError(
+                "there is none to draw: no simulated launch was given the result, or this Report "
+                "was unpickled"
+            )
         run, array = self._drawn
         return run.draw(array, by=by)
 

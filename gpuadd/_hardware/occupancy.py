@@ -10,9 +10,14 @@ _CARVEOUT_KIB = 32, 64, 100, 132, 164, 196  # what an SM can offer, short of all
 
 
 class Occupancy(NamedTuple):
+    """The `blocks` that an SM holds at once, their `share` of its warps, and the `limiter`."""
+
     blocks: int
     share: float
     limiter: str
+
+
+Occupancy.__module__ = "gpuadd.records"  # the name in its pickles
 
 
 def occupancy(

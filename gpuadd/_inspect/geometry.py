@@ -9,9 +9,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from gpuadd._hardware.indexing import Dims, ceil_div, ravel, unravel
+from gpuadd._pickling import Record
 
 
 class Axis(NamedTuple):
@@ -21,7 +22,7 @@ class Axis(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Unguarded:
+class Unguarded(Record, module="gpuadd.records"):
     """What the textbook kernel would do on a grid with no bounds check."""
 
     out_of_bounds: int
@@ -39,6 +40,9 @@ class Place(NamedTuple):
 class Geometry:
     """csrc/python/call/explain.c fills this in."""
 
+    KIND: ClassVar[str] = "rows"  # the name that a pickle has for the class
+    _LISTS_OF_AXES: ClassVar[dict[str, type]] = {"given": Axis, "axes": Axis}
+
     given: tuple[Axis, ...]  # the user's axes
     axes: tuple[Axis, ...]  # the planner's
     reordered: bool
@@ -53,9 +57,17 @@ class Geometry:
     row_alignment: int  # in bytes
     packs_out: bool  # the kernel writes to a staging buffer, and not to out itself
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        renamed = {"stated": "given", "lead_bytes": "row_alignment"}  # since a Plan's format 1
-        vars(self).update({renamed.get(name, name): value for name, value in state.items()})
+    def to_plain(self) -> dict[str, Any]:
+        """The fields, as the plain data that a Plan's pickle holds."""
+        axes = {name: tuple(map(tuple, getattr(self, name))) for name in self._LISTS_OF_AXES}
+        return {"kind": self.KIND, **vars(self), **axes}
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "Geometry":
+        fields = {name: value for name, value in plain.items() if name != "kind"}
+        for name, axis in cls._LISTS_OF_AXES.items():
+            fields[name] = tuple(axis(*values) for values in plain[name])
+        return cls(**fields)
 
     @property
     def threads(self) -> int:

@@ -9,10 +9,11 @@ import numpy as np
 
 from gpuadd._hardware.indexing import Dims
 from gpuadd._hardware.query import GPUInfo
+from gpuadd._pickling import Record
 
 
 @dataclass(frozen=True, kw_only=True)
-class SweepRow:
+class SweepRow(Record, module="gpuadd.records"):
     """One launch shape. `seconds` is the median, and `interval` holds it with 95% confidence."""
 
     kernel: str

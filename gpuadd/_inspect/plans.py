@@ -14,10 +14,11 @@ from gpuadd._hardware import catalogue
 from gpuadd._hardware.indexing import WARP_THREADS, Dims, ravel, unravel
 from gpuadd._hardware.occupancy import occupancy
 from gpuadd._hardware.query import CPUInfo, GPUInfo, device_query
-from gpuadd._inspect import resource_usage, transposed_geometry
+from gpuadd._inspect import resource_usage
 from gpuadd._inspect.diagram import draw_launch, spell_index
 from gpuadd._inspect.geometry import Axis, Geometry, Unguarded
 from gpuadd._inspect.tile_geometry import TileAxis, TileGeometry
+from gpuadd._inspect.transposed_geometry import TransposedGeometry
 from gpuadd._interop import dtypes
 from gpuadd._shapes import Shape
 from gpuadd._tracebacks import hides_own_frames
@@ -25,11 +26,11 @@ from gpuadd._tracebacks import hides_own_frames
 Block = int | tuple[int, ...]
 
 _STRIDED_KERNELS = ("general", "tiled")
-_PICKLE_VERSION = 3
+_GEOMETRIES = {x.KIND: x for x in (Geometry, TileGeometry, TransposedGeometry)}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Location(Table):
+class Location(Table, module="gpuadd.records"):
     """The thread that adds an element. `warp` counts within the block, and `launch` from 0."""
 
     flat: int
@@ -84,16 +85,13 @@ class Plan(Table):
     _register_source: str = ""
     _geometry: Geometry | None = field(default=None, compare=False)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"version": _PICKLE_VERSION}
+    def __getstate__(self) -> Any:
+        return super().__getstate__() | {"_geometry": self._geometry and self._geometry.to_plain()}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Format 1 has no number, and no steps."""
-        if (version := state.pop("version", 1)) > _PICKLE_VERSION:
-            raise ValueError(f"this Plan was pickled in format {version}, by a later gpuadd")
-        if version < 3 and state["_geometry"]:
-            state["_geometry"] = transposed_geometry.migrate(state["_geometry"])
-        vars(self).update(state)
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        if plain := vars(self)["_geometry"]:
+            vars(self)["_geometry"] = _GEOMETRIES[plain["kind"]].from_plain(plain)
 
     @hides_own_frames
     def locate(self, index: Shape) -> Location:

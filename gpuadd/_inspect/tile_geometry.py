@@ -20,6 +20,9 @@ class TileAxis(NamedTuple):
 class TileGeometry(Geometry):
     """csrc/plan/tile.h explains the fields. Here the axes are in the planner's order, x last."""
 
+    KIND = "tiles"
+    _LISTS_OF_AXES = Geometry._LISTS_OF_AXES | {"tile": TileAxis}
+
     tile: tuple[TileAxis, ...]
     loop_axis: int
     interleaves: bool

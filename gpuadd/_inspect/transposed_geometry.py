@@ -12,6 +12,8 @@ from gpuadd._inspect.geometry import Geometry
 
 @dataclass(frozen=True, kw_only=True)
 class TransposedGeometry(Geometry):
+    KIND = "transposed"
+
     band_tiles: int
 
     @property
@@ -40,10 +42,3 @@ class TransposedGeometry(Geometry):
         return (
             (max(first, 0), y, 0) if max(first, 0) < min(first + self.per_thread, columns) else None
         )
-
-
-def migrate(geometry: Geometry) -> Geometry:
-    """Those formats have one class for every kernel, with band_tiles of 0 for all the others."""
-    state = vars(geometry).copy()
-    band_tiles = state.pop("band_tiles")
-    return TransposedGeometry(**state, band_tiles=band_tiles) if band_tiles else Geometry(**state)

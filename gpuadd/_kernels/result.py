@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gpuadd._diagnostics.access_trace import Story, tell
+from gpuadd._diagnostics.access_trace import AccessTrace, tell
 from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_output, tally
 from gpuadd._diagnostics.pictures import draw_writes
 from gpuadd._display.canvas import Diagram
@@ -17,13 +17,14 @@ from gpuadd._hardware.indexing import Dims
 from gpuadd._hardware.measuring import Array
 from gpuadd._kernels.arguments import is_same_memory
 from gpuadd._kernels.simulation import Simulation
+from gpuadd._pickling import Record
 from gpuadd._tracebacks import hides_own_frames
 
 _MOST_LINES = 40  # of the output, when a run is shown
 
 
 @dataclass(frozen=True, kw_only=True)
-class Requests:
+class Requests(Record, module="gpuadd.records"):
     """The warps' requests to global memory, for one line, array and sort of access."""
 
     line: int
@@ -72,6 +73,8 @@ class Run(Table):
     _name: str
     _simulation: Simulation | None = None
 
+    _NOT_PICKLED = ("_simulation",)
+
     @hides_own_frames
     def writes(self, array: Array | str | int) -> Array:
         """For each element of an argument, how many threads wrote it.
@@ -81,7 +84,7 @@ class Run(Table):
         return np.asarray(self._simulated().writer_counts(self._find(array)))
 
     @hides_own_frames
-    def thread(self, block: int | tuple[int, ...], thread: int | tuple[int, ...]) -> Story:
+    def thread(self, block: int | tuple[int, ...], thread: int | tuple[int, ...]) -> AccessTrace:
         """That thread's loads and stores, each with its `line`, `array`, `index` and `value`."""
         simulation = self._simulated()
         indexes = read_dims(block, "the block", 0), read_dims(thread, "the thread", 0)
@@ -109,7 +112,10 @@ class Run(Table):
 
     def _simulated(self) -> Simulation:
         if not self._simulation:
-            raise ValueError("this launch is being timed on the GPU alone, and was not simulated")
+            raise ValueError(
+                "this Run has no simulation to look into: it was unpickled, or its launch is "
+                "being timed on the GPU alone"
+            )
         return self._simulation
 
     def _find(self, array: Any) -> int:

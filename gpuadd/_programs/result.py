@@ -6,17 +6,20 @@ from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_outp
 from gpuadd._display.html import container, preformatted
 from gpuadd._display.tables import Table
 from gpuadd._hardware.indexing import Dims
+from gpuadd._pickling import Record
 
 _MOST_LINES = 200  # of the output, when a run is shown
 
 
 @dataclass(frozen=True)
-class Launch:
+class Launch(Record, module="gpuadd.records"):
+    """A launch that a program made, or that CUDA `refused`. `line` is the host's."""
+
     kernel: str
     grid: Dims
     block: Dims
     shared_bytes: int
-    line: int | None  # the host's
+    line: int | None
     refused: bool = False
 
 

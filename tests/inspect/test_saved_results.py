@@ -6,7 +6,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from support import DATA, SAVED, assert_consistent, npy_header
+from support import DATA, SAVED, npy_header
 
 import gpuadd
 from gpuadd._inspect import npz
@@ -30,49 +30,6 @@ def test_format_1_opens():
     pickled = pickle.loads((DATA / "results_1.pickle").read_bytes())
     for got, expected in zip(pickled, (trace, sweep, profile), strict=True):
         assert_equal(got, expected)
-
-
-def test_plans_and_records_that_were_pickled_in_format_1():
-    stored = pickle.loads((DATA / "records_1.pickle").read_bytes())
-    textbook, vectorized, staged, on_cpu, by_numpy = stored["plans"]
-    assert (textbook.function, textbook.registers, textbook.steps) == ("textbook_2d<float>", 22, ())
-    assert (on_cpu.route, by_numpy.route, "1,016,064" in str(textbook)) == ("cpu", "numpy", True)
-    a = np.ones((40, 300), "f")
-    todays = [
-        gpuadd.plan((1000, 1000), block=(16, 16), device="T4"),
-        gpuadd.plan((11, 301), device="H100"),
-        gpuadd.explain(a, a[0], device="A100"),
-    ]
-    for old, new, location in zip(
-        (textbook, vectorized, staged), todays, stored["locations"], strict=True
-    ):
-        assert old.locate(1234) == new.locate(1234) == location
-        assert old.draw().svg == new.draw().svg
-        assert pickle.loads(pickle.dumps(old)) == old
-    assert stored["unguarded"] == todays[0].unguarded
-    assert stored["diagram"].svg.startswith("<svg")
-    assert stored["row"] == gpuadd.Sweep.load(SAVED[gpuadd.Sweep]).best
-    assert stored["devices"][0] == gpuadd.device_query("T4")
-    assert (stored["devices"][1].threads, stored["memory"].gpu_in_use) == (2, 0)
-    assert (stored["errors"][0].step, type(stored["errors"][1])) == (
-        "cudaMalloc",
-        gpuadd.LaunchError,
-    )
-    assert stored["functions"] == [gpuadd.add, gpuadd.plan, gpuadd.to_device]
-
-
-def test_plans_of_the_kernel_that_format_1_called_tiled():
-    for plan, locations in pickle.loads((DATA / "transposed_plans_1.pickle").read_bytes()):
-        for same in (plan, pickle.loads(pickle.dumps(plan))):
-            assert [same.locate(i) for i in (0, 70, 1234, -1)] == locations
-        assert "The grid: 24 \N{MULTIPLICATION SIGN} 1 blocks" in plan.draw().svg
-        assert_consistent(plan)
-
-
-def test_a_plan_from_a_later_release():
-    state = gpuadd.plan(9, device="T4").__getstate__() | {"version": 4}
-    with pytest.raises(ValueError, match="format 4, by a later gpuadd"):
-        object.__new__(gpuadd.Plan).__setstate__(state)
 
 
 @every_kind
