@@ -181,7 +181,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
 def _say(message: object) -> None:
     if isinstance(message, OSError) and message.filename:
         message = f"{message.filename}: {message.strerror}"
-    erase_progress = "\r\x1b[K" * sys.stderr.isatty()
+    erase_progress = "\r\x1b[K" if sys.stderr.isatty() else ""
     print(f"{erase_progress}gpuadd:", *str(message).splitlines(), file=sys.stderr)
 
 

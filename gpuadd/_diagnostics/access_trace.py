@@ -33,7 +33,7 @@ class Access(Record, module="gpuadd.records"):
 
     def __str__(self) -> str:
         place = f"{self.array}[{self.index}]" if self.array else f"address {self.index % 2**64:#x}"
-        note = "  (out of bounds)" * self.out_of_bounds
+        note = "  (out of bounds)" if self.out_of_bounds else ""
         return f"line {self.line}: {self.access:<5} {place} = {self.value!s}{note}"
 
 
@@ -95,6 +95,8 @@ def tell(simulation: "Simulation", thread: int) -> AccessTrace:
             for i, value in enumerate(np.frombuffer(data, dtype))
         ]
     story = AccessTrace(accesses)
-    cut = f", up to its first {len(story):,} accesses" * (len(entries) >= _simulator.MAX_STORY)
+    cut = (
+        f", up to its first {len(story):,} accesses" if len(entries) >= _simulator.MAX_STORY else ""
+    )
     story.title = f"{simulation.title}, simulated: {simulation.configuration.name(thread)}{cut}"
     return story

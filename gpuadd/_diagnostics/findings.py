@@ -60,33 +60,36 @@ def tally(findings: tuple[Finding, ...]) -> str:
     errors = sum(finding.error for finding in findings)
     advice = len(findings) - errors
     counted = format_count(errors, "error") if errors else "no errors"
-    return counted + f", {format_count(advice, 'piece')} of advice" * (advice > 0)
+    return f"{counted}, {format_count(advice, 'piece')} of advice" if advice else counted
 
 
 def _headed(findings: tuple[Finding, ...]) -> list[tuple[str, Finding]]:
     """Each with the source line above it, unless the finding before has the same."""
     shown = findings[:_MOST_SHOWN]
     lines = [f"{_where(x)}:  {(x.code or '')[:160]}" if x.line else "" for x in shown]
-    lines = [line or "elsewhere:" * any(lines[:i]) for i, line in enumerate(lines)]
+    lines = [line or ("elsewhere:" if any(lines[:i]) else "") for i, line in enumerate(lines)]
     return [("" if i and lines[i - 1] == lines[i] else lines[i], x) for i, x in enumerate(shown)]
 
 
 def _left_out(findings: tuple[Finding, ...], rest: str = ".findings") -> list[str]:
     more = len(findings) - _MOST_SHOWN
-    return [f"... and {more:,} more, in {rest}"] * (more > 0)
+    return [f"... and {more:,} more, in {rest}"] if more > 0 else []
 
 
 def shorten_output(output: str, most_lines: int) -> list[str]:
     lines = output.splitlines()
     shown = [line[:_LONGEST_LINE] for line in lines[:most_lines]]
-    return shown + [f"... .output has all of the {len(lines):,} lines"] * (shown != lines)
+    if shown != lines:
+        shown.append(f"... .output has all of the {len(lines):,} lines")
+    return shown
 
 
 def as_text(findings: tuple[Finding, ...], rest: str = ".findings") -> list[str]:
     lines = []
     for heading, finding in _headed(findings):
         text = finding.message if finding.error else f"Advice: {finding.message}"
-        lines += [heading] * bool(heading)
+        if heading:
+            lines.append(heading)
         lines += textwrap.wrap(
             text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
         )
@@ -97,7 +100,8 @@ def as_html(findings: tuple[Finding, ...]) -> str:
     parts = []
     for heading, finding in _headed(findings):
         colour, label = ("#e5484d", "error") if finding.error else ("#8b949e", "advice")
-        parts += [preformatted(heading)] * bool(heading)
+        if heading:
+            parts.append(preformatted(heading))
         parts.append(
             f'<div style="max-width: 60em; margin: 0.4em 0; padding-left: 0.7em; '
             f'border-left: 4px solid {colour}"><b>{escape(finding.kind)}</b> ({label}): '

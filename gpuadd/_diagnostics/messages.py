@@ -20,7 +20,7 @@ SECTOR_BYTES = 32
 
 def _do(count: int, noun: str, verb: str) -> str:
     """As in "1 thread writes" and "2 threads write"."""
-    return f"{format_count(count, noun)} {verb}{'s' * (count == 1)}"
+    return f"1 {noun} {verb}s" if count == 1 else f"{count:,} {noun}s {verb}"
 
 
 class Case:
@@ -87,7 +87,9 @@ def _why_past_the_end(case: Case, memory: Memory, size: int) -> str:
     x, y, _ = (b * n + t for b, n, t in zip(block, launch.block, thread, strict=True))
     if memory.array is None:
         is_global = memory.space == "shared" and x == seen.element and block[0] > 0
-        return "That is its index in the grid, but each block has its own array." * is_global
+        return (
+            "That is its index in the grid, but each block has its own array." if is_global else ""
+        )
 
     if cause := _wrong_bound(case, memory, size):
         return cause
@@ -108,7 +110,7 @@ def _why_past_the_end(case: Case, memory: Memory, size: int) -> str:
 def out_of_bounds(case: Case, known_cause: str = "") -> str:
     memory, seen = case.memory, case.seen
     if memory is None:
-        null = ", as from a null pointer" * (0 <= seen.element < 2**30)
+        null = ", as from a null pointer" if 0 <= seen.element < 2**30 else ""
         address = f", at address {seen.element % 2**64:#x}{null}"
         return f"{case.threads(case.verb)} through a pointer to no array. {case.the_first(address)}"
     first = case.the_first(f", at {case.element}")
@@ -151,17 +153,19 @@ def _cure_for_race(case: Case) -> str:
         cure = "If one must come first," if seen.site.is_write else "Write to another array, or"
         return f"No barrier joins two blocks. {cure} use two launches."
     share_a_warp = thread // WARP_THREADS == other_thread // WARP_THREADS
-    warps = " The threads of one warp need it too, or a __syncwarp()." * share_a_warp
+    warps = " The threads of one warp need it too, or a __syncwarp()." if share_a_warp else ""
     is_global = case.memory is not None and case.memory.space == "global"
-    blocks = " It cannot join two blocks, so for those use another array or launch." * (
-        is_global and case.launch.threads > case.launch.block_threads
+    blocks = (
+        " It cannot join two blocks, so for those use another array or launch."
+        if is_global and case.launch.threads > case.launch.block_threads
+        else ""
     )
     return f"If one must come first, both must pass a __syncthreads() in between.{warps}{blocks}"
 
 
 def _race(case: Case) -> str:
     seen = case.seen
-    there = f" on {case.other_line}" * (seen.other_line not in (0, seen.site.line))
+    there = f" on {case.other_line}" if seen.other_line not in (0, seen.site.line) else ""
     if seen.site.is_write:
         are = "is" if seen.elements == 1 else "are each"
         what = f"{case.elements} {are} written by more than one thread"

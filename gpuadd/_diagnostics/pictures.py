@@ -132,7 +132,9 @@ class _Picture(Canvas):
         for row in range(rows):
             if row % ceil_div(18, self.height) == 0:
                 first = row * (layout.tall if layout.is_matrix else layout.columns)
-                self.label_row(self.height, f"{'row ' * (layout.is_matrix and not row)}{first:,}")
+                self.label_row(
+                    self.height, "row 0" if layout.is_matrix and not row else f"{first:,}"
+                )
             for column in range(columns):
                 self.cell(column, dict(zip(kinds, shares[row, column].tolist(), strict=True)))
                 if layout.tall == layout.wide == 1:
@@ -164,16 +166,17 @@ class _Picture(Canvas):
             shown = min(needed, (ROOM - 300) // width)
             for i in range(shown):
                 self.box(LEFT + i * width, self.y, width - 1, height - 1, "outside")
-            span = f"{self.name}[{low}]" + f" to {self.name}[{high}]" * (high > low)
-            text = "\N{HORIZONTAL ELLIPSIS} " * (shown < needed) + span
+            span = " to ".join(f"{self.name}[{index}]" for index in sorted({low, high}))
+            text = f"\N{HORIZONTAL ELLIPSIS} {span}" if shown < needed else span
             self.text(LEFT + shown * width + 6, self.y + height / 2, text, anchor="start")
             self.y += height
 
     def caption(self) -> None:
         layout = self.layout
         if layout.tall * layout.wide > 1:
-            size = f"{format_count(layout.tall, 'row')} of " * layout.is_matrix
-            size += format_count(layout.wide, "element")
+            size = format_count(layout.wide, "element")
+            if layout.is_matrix:
+                size = f"{format_count(layout.tall, 'row')} of {size}"
             shown = (
                 "each colour among them" if self.by == "writes" else f"the first one's {self.by}"
             )
@@ -193,7 +196,7 @@ def draw_writes(simulation: Simulation, index: int, by: str) -> Diagram:
         size = f"{format_count(shape[0], 'row')} of {format_count(shape[1], 'column')}"
     else:
         size = format_count(picture.counts.size, "element")
-    coloured = f", by the {by} that wrote each last" * (by != "writes")
+    coloured = f", by the {by} that wrote each last" if by != "writes" else ""
     title = f"{picture.name} after {simulation.title}: {size}{coloured}"
     picture.heading(title)
     picture.key()

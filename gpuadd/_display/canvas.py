@@ -98,7 +98,8 @@ class Canvas:
         )
 
     def line(self, text: str, kind: str = "") -> None:
-        self.y += 10 * (kind == "heading" and bool(self.parts))
+        if kind == "heading" and self.parts:
+            self.y += 10
         self.text(MARGIN, self.y + 8, text, kind, "start")
         self.y += 22 if kind == "heading" else 18
 

@@ -7,7 +7,7 @@ from gpuadd._display.canvas import Diagram
 
 def preformatted(text: str, is_boxed: bool = False) -> str:
     style = "margin: 0.6em 0 0.2em; white-space: pre-wrap; font-family: monospace"
-    box = "; padding: 0.4em 0.7em; border: 1px solid #8b949e" * is_boxed
+    box = "; padding: 0.4em 0.7em; border: 1px solid #8b949e" if is_boxed else ""
     return f'<pre style="{style}{box}">{escape(text)}</pre>'
 
 

@@ -32,7 +32,7 @@ def format_share(share: float) -> str:
 
 
 def format_count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _plain(value: Any) -> Any:

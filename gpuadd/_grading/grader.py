@@ -151,8 +151,10 @@ def _which(marked: Array, name: str, shape: Shape) -> str:
     """As in "c[7]", or "3 of the 10 elements of c. The first is c[7]"."""
     count, index = int(marked.sum()), int(marked.argmax())
     place = f" (row {index // shape[1]}, column {index % shape[1]})" if len(shape) == 2 else ""
-    several = f"{count:,} of the {marked.size:,} elements of {name}. The first is " * (count > 1)
-    return f"{several}{name}[{index}]{place}"
+    first = f"{name}[{index}]{place}"
+    if count == 1:
+        return first
+    return f"{count:,} of the {marked.size:,} elements of {name}. The first is {first}"
 
 
 def _about(kind: str, name: str, marked: Array, message: str) -> Finding:

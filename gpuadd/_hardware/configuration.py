@@ -25,7 +25,7 @@ def read_dims(value: Any, what: str, missing: int) -> Dims:
     ):
         x, y, z, *_ = *map(operator.index, given), missing, missing
         return x, y, z
-    divide = ". In Python, // divides ints" * any(isinstance(n, float) for n in given)
+    divide = ". In Python, // divides ints" if any(isinstance(n, float) for n in given) else ""
     raise TypeError(f"{what} is an int or (x, y, z), not {value!r:.80}{divide}")
 
 
@@ -44,7 +44,9 @@ class Configuration(NamedTuple):
 
     def __str__(self) -> str:
         parts = [_spell(dims, _rank(dims)) for dims in (self.grid, self.block)]
-        return f"<<<{', '.join(parts + [str(self.shared_bytes)] * bool(self.shared_bytes))}>>>"
+        if self.shared_bytes:
+            parts.append(str(self.shared_bytes))
+        return f"<<<{', '.join(parts)}>>>"
 
     @property
     def rank(self) -> int:

@@ -53,7 +53,7 @@ def spell_index(index: Sequence[int]) -> str:
     """NumPy names the row first, and CUDA names x first, so each says which it is."""
     if len(index) == 2:
         return f" (row {index[0]:,}, column {index[1]:,})"
-    return f" (NumPy's index {list(index)})" * (len(index) > 2)
+    return f" (NumPy's index {list(index)})" if len(index) > 2 else ""
 
 
 class _Drawing(Canvas):
@@ -84,7 +84,7 @@ class _Drawing(Canvas):
 
     def grid(self) -> None:
         grid, chosen = self.geometry.grid, self.place.block
-        layer = f", of which the layer z = {chosen[2]:,} is drawn" * (grid[2] > 1)
+        layer = f", of which the layer z = {chosen[2]:,} is drawn" if grid[2] > 1 else ""
         self.line(f"The grid: {_times(grid, self.rank, 'block')}{layer}", "heading")
         columns = _sample(grid[0], chosen[0], 12 if grid[0] <= 10**5 else 7)
         width, height = min(ROOM / len(columns), 96), 28 if grid[1] == 1 else 18
@@ -123,11 +123,11 @@ class _Drawing(Canvas):
         width = min(ROOM / columns, 40 if rows == 1 else 21)
         height = min(max(width, 14), 28, 256 / rows)
         inner_width, inner_height = (side - (side >= 4) for side in (width, height))
+        shaded = ", shaded in turn" if warps > 1 else ""
+        idle = f", with {work.count(None):,} idle" if None in work else ""
         self.line(
             f"The marked block: {_times(block, self.rank, 'thread')} "
-            f"in {format_count(warps, 'warp')}"
-            + ", shaded in turn" * (warps > 1)
-            + f", with {work.count(None):,} idle" * (None in work),
+            f"in {format_count(warps, 'warp')}{shaded}{idle}",
             "heading",
         )
         labelled_every = 2 ** max(math.ceil(math.log2(14 / height)), 0)
@@ -150,7 +150,7 @@ class _Drawing(Canvas):
     def warp(self, work: list[Dims | None]) -> None:
         warp, chosen = divmod(self.thread, WARP_THREADS)
         lanes = work[warp * WARP_THREADS :][:WARP_THREADS]
-        empty = f", {WARP_THREADS - len(lanes)} of them empty" * (len(lanes) < WARP_THREADS)
+        empty = f", {WARP_THREADS - len(lanes)} of them empty" if len(lanes) < WARP_THREADS else ""
         self.line(
             f"Warp {warp}: {WARP_THREADS} lanes that share their instructions{empty}", "heading"
         )
@@ -215,7 +215,7 @@ def draw_launch(title: str, geometry: Geometry, index: Sequence[int], has_formul
     drawing.grid()
     drawing.block(work)
     drawing.warp(work)
-    element = f"Element {flat:,}{spell_index(index) * (len(index) <= 5)}"
+    element = f"Element {flat:,}{spell_index(index)}" if len(index) <= 5 else f"Element {flat:,}"
     adder = f"thread {_spell(place.thread, rank)} of block {_spell(place.block, rank)}"
     if len(index) < 2:
         drawing.line(f"{element} is added by {adder}", "heading")

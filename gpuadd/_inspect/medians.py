@@ -36,7 +36,8 @@ class SweepRow(Record, module="gpuadd.records"):
 
     @property
     def _label(self) -> str:
-        return self._block_label + f", {self.per_thread} a thread" * (self.per_thread > 1)
+        block = self._block_label
+        return f"{block}, {self.per_thread} a thread" if self.per_thread > 1 else block
 
 
 def median_interval(samples: list[float]) -> tuple[float, float]:

@@ -122,7 +122,9 @@ class Plan(Table):
             raise ValueError(
                 f"element {location.index} is in launch {location.launch}, and only 0 is drawn"
             )
-        title = self._title() + f", launch 0 of {self.launches:,}" * (self.launches > 1)
+        title = self._title()
+        if self.launches > 1:
+            title += f", launch 0 of {self.launches:,}"
         return draw_launch(title, geometry, location.index, self.kernel not in _STRIDED_KERNELS)
 
     def _launched(self) -> Geometry:
@@ -164,12 +166,11 @@ class Plan(Table):
         if self.occupancy is None or self.blocks_per_multiprocessor is None:
             return []
         blocks = format_count(self.blocks_per_multiprocessor, "block")
-        about, source = "about " * self.estimated, self._register_source
+        about, source = "", self._register_source
+        if self.estimated:
+            about, source = "about ", f"an estimate: {source}"
         return [
-            (
-                "Registers",
-                f"{about}{self.registers} a thread ({'an estimate: ' * self.estimated}{source})",
-            ),
+            ("Registers", f"{about}{self.registers} a thread ({source})"),
             ("Occupancy", f"{about}{format_share(self.occupancy)}: {blocks} an SM"),
             ("Limited by", str(self.limiter)),
             ("Waves", f"{about}{self.waves:,.2f}" if (self.waves or 0) >= 0.01 else "under 0.01"),
@@ -193,7 +194,7 @@ def describe_sum(shape: tuple[int, ...] | None, dtype: str | None) -> str:
 def describe_device(device: GPUInfo | CPUInfo) -> str:
     if device.kind == "cpu":
         return "the CPU"
-    return device.name + " (catalogue)" * (not device.present)
+    return device.name if device.present else f"{device.name} (catalogue)"
 
 
 def _read_index(index: Any, shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -216,7 +216,7 @@ def _heat_maps(figure: Figure, rows: Rows, ties: Rows) -> None:
         axes.set_xticks(range(len(xs)), map(str, xs))
         axes.set_yticks(range(len(ys)), map(str, ys))
         axes.set(xlabel="blockDim.x, along a row", ylabel="blockDim.y")
-        each = f"{count} a thread. " * (counts != [1])
+        each = f"{count} a thread. " if counts != [1] else ""
         axes.set_title(f"{each}The best and its ties are boxed", loc="left", size="medium")
         _tidy(axes)
     figure.colorbar(image, ax=list(panels), label="GB/s", format="{x:,g}", aspect=30)

@@ -66,11 +66,11 @@ class Sweep(Result):
         """Says that a block's sides are in CUDA's order, which is the reverse of a shape's."""
         if any(row.block[2] > 1 for row in self.rows):
             return " (x, y, z)"
-        return " (x, y)" * any(row.kernel != "1d" for row in self.rows)
+        return " (x, y)" if any(row.kernel != "1d" for row in self.rows) else ""
 
     def _rows(self) -> list[tuple[str, str]]:
         best, others = self.best, len(self.ties) - 1
-        tie = f", tied with {format_count(others, 'other')}" * (others > 0)
+        tie = f", tied with {format_count(others, 'other')}" if others > 0 else ""
         return [
             (f"Best block{self._axes}", f"{best._label}: {format_rate(best.gb_per_s)} GB/s{tie}"),
             ("gpuadd's tuned", f"{self.tuned._label}: {format_rate(self.tuned.gb_per_s)} GB/s"),

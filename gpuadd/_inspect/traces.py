@@ -68,7 +68,7 @@ class Trace(Result):
     def _rows(self) -> list[tuple[str, str]]:
         blocks = self.blocks
         _, loads = np.unique(blocks["sm"], return_counts=True)
-        load = f"{loads.min():,} to " * (loads.min() < loads.max()).item()
+        load = f"{loads.min():,} to " if loads.min() < loads.max() else ""
         idle = len(self.threads) - np.count_nonzero(self.threads["active"])
         return [
             ("Grid (x, y, z)", f"{self.grid}: {format_count(len(blocks), 'block')}"),

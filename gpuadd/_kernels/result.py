@@ -155,8 +155,10 @@ class Run(Table):
         return shorten_output(self.output, _MOST_LINES)
 
     def __repr__(self) -> str:
-        output = ["Output:", *(f"  {line}" for line in self._shown_output())] * bool(self.output)
-        return "\n".join([self._title(), *as_text(self.findings), *output])
+        lines = [self._title(), *as_text(self.findings)]
+        if self.output:
+            lines += ["Output:", *(f"  {line}" for line in self._shown_output())]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         body = as_html(self.findings)

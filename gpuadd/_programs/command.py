@@ -27,9 +27,10 @@ def run_command(given: argparse.Namespace) -> int:
     if given.json:
         print(json.dumps(result.to_dict(), indent=2))
     else:
-        unended = sys.stdout.isatty() and result.output[-1:] not in ("", "\n")
+        if sys.stdout.isatty() and result.output[-1:] not in ("", "\n"):
+            print(file=sys.stderr)  # ends the program's last line
         findings = as_text(result.findings, "the output of --json")
-        print("\n" * unended + result._title(), *findings, sep="\n", file=sys.stderr)
+        print(result._title(), *findings, sep="\n", file=sys.stderr)
     return 0 if result.ok else 1
 
 

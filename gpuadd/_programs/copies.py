@@ -46,8 +46,9 @@ class Region(NamedTuple):
     @property
     def file_offset(self) -> int:
         """0 for memory that the host can reach by itself."""
-        offset = self.allocation.file_offset + self.offset if self.allocation else 0
-        return offset * self.is_on_device
+        if self.allocation and self.is_on_device:
+            return self.allocation.file_offset + self.offset
+        return 0
 
     @property
     def written(self) -> Array | None:
@@ -139,8 +140,8 @@ class Copier:
             message = f"has {allocation.name} as its {role}, after {allocation.freed} freed it."
             raise self._refuse(call, region, message)
         if allocation and not 0 <= region.offset <= allocation.size - region.extent:
-            start = f", from byte {region.offset:,}" * bool(region.offset)
-            origin = f" from {allocation.made}" * bool(allocation.made.pointer_name)
+            start = f", from byte {region.offset:,}" if region.offset else ""
+            origin = f" from {allocation.made}" if allocation.made.pointer_name else ""
             message = (
                 f"needs {region.extent:,} bytes of its {role}, {allocation.name}{start}, but that "
                 f"has {allocation.size:,}{origin}.{_hint(region, allocation.size)}"

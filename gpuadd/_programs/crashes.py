@@ -75,7 +75,7 @@ def explain_crash(log: Log, crash: Crash, runtime: Runtime | None, output: str) 
         log.error(runtime.last_unmeasured_copy, "crash", message)
     elif crash.address is not None:
         inside = f" inside {last.name}" if last and is_inside else ""
-        null = ", as from a null pointer" * (crash.address < 2**30)
+        null = ", as from a null pointer" if crash.address < 2**30 else ""
         message = f"{died}{inside}, at address {crash.address:#x}{null}."
         if crash.has_overflowed:
             message += (

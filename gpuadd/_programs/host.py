@@ -73,7 +73,7 @@ class Call:
         return "cudaMallocHost" if is_renamed else name
 
     def __str__(self) -> str:
-        return self.name + f" on {self.host.listing.name_line(self.line)}" * bool(self.line)
+        return self.name + (f" on {self.host.listing.name_line(self.line)}" if self.line else "")
 
     @property
     def is_result_used(self) -> bool:

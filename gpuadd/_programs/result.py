@@ -59,7 +59,7 @@ class ProgramRun(Table):
         how = f"simulated as the {self._device}" if self._device else "simulated"
         how = how if self.simulated else f"on the {self._device}"
         joined = "and" if self._has_errors else "but"
-        status = f", {joined} exit status {self.exit_status}" * ((self.exit_status or 0) > 0)
+        status = f", {joined} exit status {self.exit_status}" if (self.exit_status or 0) > 0 else ""
         return f"{self._name}, {how}: {tally(self.findings)}{status}"
 
     def __repr__(self) -> str:
@@ -68,5 +68,5 @@ class ProgramRun(Table):
 
     def _repr_html_(self) -> str:
         shown = shorten_output(self.output, _MOST_LINES)
-        body = preformatted("\n".join(shown), is_boxed=True) * bool(shown) + as_html(self.findings)
-        return container(self._title(), body)
+        output = preformatted("\n".join(shown), is_boxed=True) if shown else ""
+        return container(self._title(), output + as_html(self.findings))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from gpuadd._errors import CompileError, NoGPUError
 from gpuadd._hardware.query import GPUInfo, why_cuda_12
-from gpuadd._toolchain.headers import HEADERS, INT64_AS_LONG_LONG, INT64_REDECLARED, PRE_INCLUDED
+from gpuadd._toolchain.headers import PRE_INCLUDED, read_headers
 from gpuadd._toolchain.source import Source
 
 # The oldest target of CUDA 13. Later ones change the PTX's dialect.
@@ -22,6 +22,10 @@ SIMULATED_ARCH = "compute_75"
 _FILE = "gpuadd_source.cu"  # what NVRTC is told, so that no real name can confuse its log
 _UNMARKED = "\nMark a kernel __global__, and a function that it calls __device__."
 _NO_EXTRA = "Kernel needs NVIDIA's compiler, from the extra: pip install 'gpuadd[kernels]'"
+
+# include/stdint.h explains these.
+_INT64_REDECLARED = re.compile(r'invalid redeclaration of type name "u?int(64|ptr)_t"')
+_INT64_AS_LONG_LONG = "-DGPUADD_LONG=long long"
 
 
 class Compiled(NamedTuple):
@@ -122,7 +126,8 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
         *source.options,
         *_cuda_headers(),
     ]
-    names, texts = ([text.encode() for text in part] for part in (HEADERS, HEADERS.values()))
+    headers = read_headers()
+    names, texts = ([text.encode() for text in part] for part in (headers, headers.values()))
     code = source.text.encode(errors="replace")
     program = _call("nvrtcCreateProgram", code, _FILE.encode(), len(names), texts, names)
     try:
@@ -131,12 +136,12 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
         encoded = list(map(os.fsencode, options))
         (status,) = _nvrtc().nvrtcCompileProgram(program, len(encoded), encoded)
         log = _get_text(program, "ProgramLog")
-        if status and INT64_REDECLARED.search(log) and INT64_AS_LONG_LONG not in options:
-            source = replace(source, options=(*source.options, INT64_AS_LONG_LONG))
+        if status and _INT64_REDECLARED.search(log) and _INT64_AS_LONG_LONG not in options:
+            source = replace(source, options=(*source.options, _INT64_AS_LONG_LONG))
             return _compile(source, arch, expressions)
         if status:
             shown = source.path.name if source.path else "kernel.cu"
-            hint = _UNMARKED * ("without execution space annotations" in log)
+            hint = _UNMARKED if "without execution space annotations" in log else ""
             raise CompileError(log.replace(_FILE, shown).strip() + hint or status.name)
         mangled = [_call("nvrtcGetLoweredName", program, x.encode()).decode() for x in expressions]
         return Compiled(_get_text(program, "PTX"), _get(program, "CUBIN"), log, mangled)

@@ -33,7 +33,8 @@ class Parameter(NamedTuple):
 
     @property
     def declaration(self) -> str:
-        return f"{'const ' * self.is_const}{self.base} {'*' * self.is_pointer}{self.name}"
+        declared = f"{self.base} *{self.name}" if self.is_pointer else f"{self.base} {self.name}"
+        return f"const {declared}" if self.is_const else declared
 
     @property
     def is_integer(self) -> bool:
@@ -44,7 +45,8 @@ class Parameter(NamedTuple):
         """Of the value, or of what it points to: float32 for a float4. None for any other type."""
         vector = re.fullmatch(r"(u?)(\w+?)[1-4](_\d+a)?", self.base) if self.is_pointer else None
         if vector and self.base not in DTYPES:
-            return DTYPES.get("unsigned " * bool(vector[1]) + vector[2].replace("glong", "g long"))
+            scalar = vector[2].replace("longlong", "long long")
+            return DTYPES.get(f"unsigned {scalar}" if vector[1] else scalar)
         return DTYPES.get(self.base)
 
 

@@ -50,9 +50,8 @@ class Call:
         given = (f"{name}={_spell(value)}" for name, value in self._bound.arguments.items())
         arrays = [x for x in self._bound.arguments.values() if isinstance(x, np.ndarray)]
         overlaps = any(np.may_share_memory(*pair) for pair in itertools.combinations(arrays, 2))
-        return (
-            f"{self.function.__name__}({', '.join(given)})" + " of arrays that overlap" * overlaps
-        )
+        call = f"{self.function.__name__}({', '.join(given)})"
+        return f"{call} of arrays that overlap" if overlaps else call
 
     def run(self, device: str) -> Any:
         return self.function(*self._bound.args, **self._bound.kwargs, device=device)

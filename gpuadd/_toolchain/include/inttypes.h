@@ -1,0 +1,4 @@
+/* Only the types of inttypes.h, and none of its formats. */
+#pragma once
+
+#include <stdint.h>
