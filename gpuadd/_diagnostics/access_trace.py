@@ -1,4 +1,4 @@
-"""One thread's story: each of its loads and stores, in order."""
+"""One thread's access trace: each of its loads and stores, in order."""
 
 import re
 from dataclasses import dataclass
@@ -72,8 +72,8 @@ def _instantiated(function: "Function") -> str:
     return re.sub(rf"\b{parameter[1]}\b", argument[1], code) if parameter and argument else code
 
 
-def tell(simulation: "Simulation", thread: int) -> AccessTrace:
-    entries, code = simulation.story(thread), _instantiated(simulation.function)
+def trace_thread(simulation: "Simulation", thread: int) -> AccessTrace:
+    entries, code = simulation.trace(thread), _instantiated(simulation.function)
     memories = {site: simulation.memory_at(Site(*site)) for site in {x[0] for x in entries}}
     dtypes = {site: _declared_dtype(code, memory) for site, memory in memories.items()}
     accesses = []
@@ -94,9 +94,9 @@ def tell(simulation: "Simulation", thread: int) -> AccessTrace:
             )
             for i, value in enumerate(np.frombuffer(data, dtype))
         ]
-    story = AccessTrace(accesses)
+    trace = AccessTrace(accesses)
     cut = (
-        f", up to its first {len(story):,} accesses" if len(entries) >= _simulator.MAX_STORY else ""
+        f", up to its first {len(trace):,} accesses" if len(entries) >= _simulator.MAX_STORY else ""
     )
-    story.title = f"{simulation.title}, simulated: {simulation.configuration.name(thread)}{cut}"
-    return story
+    trace.title = f"{simulation.title}, simulated: {simulation.configuration.name(thread)}{cut}"
+    return trace

@@ -1,6 +1,6 @@
 """Grades a user's own add, for `check` and for `sweep`."""
 
-from gpuadd._grading.blocks import time_blocks
 from gpuadd._grading.grader import Report, check
+from gpuadd._grading.sweep import time_blocks
 
 __all__ = ["Report", "check", "time_blocks"]

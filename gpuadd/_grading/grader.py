@@ -15,7 +15,7 @@ from gpuadd._display.canvas import Diagram
 from gpuadd._display.html import container, picture
 from gpuadd._display.tables import Table, format_count, format_rate, format_share
 from gpuadd._errors import LaunchError
-from gpuadd._hardware.measuring import Array, Sum, bytes_of, poison_for
+from gpuadd._hardware.measuring import Array, Workload, bytes_of, poison_for
 from gpuadd._hardware.query import GPUInfo, find_gpu
 from gpuadd._interop.dtypes import bfloat16, parse
 from gpuadd._kernels.recording import Recording
@@ -195,11 +195,11 @@ def _changed(changed: Array, name: str, shape: Shape) -> Finding:
 
 
 def _grade(
-    launch: Add, work: Sum, gpu: GPUInfo | None
+    launch: Add, workload: Workload, gpu: GPUInfo | None
 ) -> tuple[list[Finding], tuple[Run, Array] | None]:
-    inputs = _operands(work.shape, work.dtype)
+    inputs = _operands(workload.shape, workload.dtype)
     expected = np.asarray(np.add(*inputs))
-    given = inputs[0], inputs[1].T if work.transpose_b else inputs[1]
+    given = inputs[0], inputs[1].T if workload.transpose_b else inputs[1]
     a, b, c = given[0].copy(), given[1].copy(), poison_for(expected)
     recording = Recording(gpu)
     try:
@@ -221,7 +221,7 @@ def _grade(
     return findings, drawn
 
 
-def _with_speed(report: Report, launch: Add, graded: Sum, gpu: GPUInfo) -> Report:
+def _with_speed(report: Report, launch: Add, graded: Workload, gpu: GPUInfo) -> Report:
     for shape in TIMED_SHAPES[min(len(graded.shape), 3)]:
         try:
             (timed,), own = time_adds([launch], graded._replace(shape=shape), gpu)
@@ -267,7 +267,9 @@ def _read_shapes(shapes: Any, ndim: int) -> list[Shape]:
     return read
 
 
-def grade(launch: Add, sums: list[Sum], gpu: GPUInfo | None, strict: bool = False) -> Report:
+def grade(
+    launch: Add, workloads: list[Workload], gpu: GPUInfo | None, strict: bool = False
+) -> Report:
     """Stops at the first shape that fails, going from the smallest."""
     if not callable(launch) or hasattr(launch, "ptx"):
         raise TypeError(
@@ -275,10 +277,10 @@ def grade(launch: Add, sums: list[Sum], gpu: GPUInfo | None, strict: bool = Fals
             "lambda a, b, c: kernel[(a.size + 255) // 256, 256](a, b, c, a.size)"
         )
     passed = 0
-    for work in sorted(sums, key=lambda work: math.prod(work.shape)):
-        findings, drawn = _grade(launch, work, gpu)
+    for workload in sorted(workloads, key=lambda workload: math.prod(workload.shape)):
+        findings, drawn = _grade(launch, workload, gpu)
         # A small or narrow array wastes bytes with any kernel, so only the largest is held to it.
-        if strict and passed == len(sums) - 1:
+        if strict and passed == len(workloads) - 1:
             findings = [
                 dataclasses.replace(x, error=x.error or x.kind in _WASTEFUL) for x in findings
             ]
@@ -286,10 +288,10 @@ def grade(launch: Add, sums: list[Sum], gpu: GPUInfo | None, strict: bool = Fals
             break
         passed += 1
     return Report(
-        ok=passed == len(sums),
-        shape=None if passed == len(sums) else work.shape,
+        ok=passed == len(workloads),
+        shape=None if passed == len(workloads) else workload.shape,
         findings=tuple(sorted(findings, key=lambda finding: not finding.error)),
-        dtype=work.dtype.name,
+        dtype=workload.dtype.name,
         shapes_passed=passed,
         device=gpu.name if gpu and gpu.present else None,
         _drawn=drawn,
@@ -319,8 +321,8 @@ def check(
     gpu, kind, listed = find_gpu(device), read_dtype(dtype), _read_shapes(shapes, ndim)
     if transpose_b and any(len(shape) != 2 for shape in listed):
         raise ValueError("transpose_b is for matrices, so pass ndim=2")
-    sums = [Sum(shape, kind, transpose_b) for shape in listed]
-    report = grade(launch, sums, gpu, strict)
+    workloads = [Workload(shape, kind, transpose_b) for shape in listed]
+    report = grade(launch, workloads, gpu, strict)
     if report.ok and gpu and gpu.present:
-        return _with_speed(report, launch, sums[-1], gpu)
+        return _with_speed(report, launch, workloads[-1], gpu)
     return report

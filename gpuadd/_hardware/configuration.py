@@ -89,7 +89,7 @@ def read_configuration(key: Any) -> Configuration:
     return Configuration(*dims, operator.index(shared_bytes))
 
 
-class Needs(NamedTuple):
+class KernelAttributes(NamedTuple):
     """What a kernel asks of a GPU."""
 
     shared_bytes: int
@@ -103,9 +103,11 @@ def block_registers(thread_registers: int, threads: int) -> int:
     return round_up(thread_registers, 8) * round_up(threads, 4 * WARP_THREADS)
 
 
-def why_refused(configuration: Configuration, needs: Needs, gpu: GPUInfo) -> str | None:
+def why_refused(
+    configuration: Configuration, attributes: KernelAttributes, gpu: GPUInfo
+) -> str | None:
     grid, block, dynamic_bytes = configuration
-    threads, shared_bytes = configuration.block_threads, needs.shared_bytes + dynamic_bytes
+    threads, shared_bytes = configuration.block_threads, attributes.shared_bytes + dynamic_bytes
     if min(grid) < 1:
         return "its grid has no blocks. To round up, divide n + block - 1 by block"
     if min(block) < 1:
@@ -116,28 +118,30 @@ def why_refused(configuration: Configuration, needs: Needs, gpu: GPUInfo) -> str
         for axis, size, limit in zip("xyz", dims, limits or (), strict=True):
             if size > limit:
                 return f"{what}Dim.{axis} is {size:,}, and the limit is {limit:,}"
-    if 0 < needs.max_threads < threads:
-        return f"its __launch_bounds__ allow only {needs.max_threads:,} threads in a block"
+    if 0 < attributes.max_threads < threads:
+        return f"its __launch_bounds__ allow only {attributes.max_threads:,} threads in a block"
     if dynamic_bytes < 0:
         return "its dynamic shared memory is negative"
     if shared_bytes > (most := gpu.shared_memory_per_block or 0):
         return f"a block needs {shared_bytes:,} bytes of shared memory, and the limit is {most:,}"
-    if needs.local_bytes > _MAX_LOCAL_BYTES:
+    if attributes.local_bytes > _MAX_LOCAL_BYTES:
         return (
-            f"a thread's local arrays take {needs.local_bytes:,} bytes, "
+            f"a thread's local arrays take {attributes.local_bytes:,} bytes, "
             f"and the limit is {_MAX_LOCAL_BYTES:,}"
         )
-    registers = block_registers(needs.registers, threads)
+    registers = block_registers(attributes.registers, threads)
     if registers > (most := gpu.registers_per_block or 0):
         return (
-            f"a thread takes {needs.registers} registers, so a block needs {registers:,}, "
+            f"a thread takes {attributes.registers} registers, so a block needs {registers:,}, "
             f"and the limit is {most:,}. Use smaller blocks"
         )
     return None
 
 
-def require_launchable(name: str, configuration: Configuration, needs: Needs, gpu: GPUInfo) -> None:
-    if cause := why_refused(configuration, needs, gpu):
+def require_launchable(
+    name: str, configuration: Configuration, attributes: KernelAttributes, gpu: GPUInfo
+) -> None:
+    if cause := why_refused(configuration, attributes, gpu):
         raise LaunchError(f"CUDA refuses {name}{configuration}: {cause}.")
 
 

@@ -24,7 +24,7 @@ _COMPARED_BYTES = 2**23  # what a thread compares at a time
 _FEWEST_ROUNDS, _MOST_ROUNDS, _BUDGET_SECONDS = 7, 41, 1.5
 
 
-class Sum(NamedTuple):
+class Workload(NamedTuple):
     """What is graded or timed: a + b, or a + b.T. All three arrays are C-contiguous."""
 
     shape: tuple[int, ...]
@@ -81,11 +81,11 @@ def poison_for(expected: Array) -> Array:
     return (~bytes_of(expected)).view(expected.dtype).reshape(expected.shape)
 
 
-def poisoned_sum(work: Sum, gpu: GPUInfo) -> tuple[list[DeviceArray], Array]:
+def poisoned_sum(workload: Workload, gpu: GPUInfo) -> tuple[list[DeviceArray], Array]:
     """Two inputs and a poisoned result on the GPU; and NumPy's sum."""
-    a, b = random_operands(work.shape, work.dtype, gpu)
-    b = b.reshape(work.b_shape)
-    expected = np.asarray(np.add(a, b.T if work.transpose_b else b, order="C"))
+    a, b = random_operands(workload.shape, workload.dtype, gpu)
+    b = b.reshape(workload.b_shape)
+    expected = np.asarray(np.add(a, b.T if workload.transpose_b else b, order="C"))
     return [to_device(x, gpu.index) for x in (a, b, poison_for(expected))], expected
 
 

@@ -17,7 +17,7 @@ from gpuadd._display.progress import with_progress
 from gpuadd._display.tables import format_count, format_rate, format_seconds, format_share
 from gpuadd._hardware.measuring import (
     Array,
-    Sum,
+    Workload,
     cold_timer,
     poisoned_sum,
     real_gpu,
@@ -132,7 +132,7 @@ def _time_own(
     """Gives each launch's description; and each one's times, and last those with no block."""
     plans = [plan(shape, dtype=dtype, device=gpu.index, **launch) for launch in launches]
     launches = [*launches, {}]
-    operands, expected = poisoned_sum(Sum(shape, dtype), gpu)
+    operands, expected = poisoned_sum(Workload(shape, dtype), gpu)
     for launch in with_progress(launches, "Checking each launch against NumPy", logged=True):
         total = _core.add(operands[0], operands[1], to_device(operands[2]), **launch)
         require_exact(total.to_host(), expected, f"the launch {launch}")

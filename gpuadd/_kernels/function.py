@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gpuadd import _simulator
 from gpuadd._device_model.module import Variable
 from gpuadd._errors import CompileError
-from gpuadd._hardware.configuration import Configuration, Needs
+from gpuadd._hardware.configuration import Configuration, KernelAttributes
 from gpuadd._hardware.occupancy import Occupancy, occupancy
 from gpuadd._hardware.query import GPUInfo, is_too_old_for_cuda_13
 from gpuadd._toolchain.nvrtc import (
@@ -79,7 +79,7 @@ class Function:
         self.module = _simulator.parse(compiled.ptx.encode(), compiled.source_file)
         variables, self.data = _simulator.variables(self.module)
         self.variables = [Variable(*x) for x in variables]
-        self.needs = Needs(*_simulator.needs(self.module, self.symbol))
+        self.attributes = KernelAttributes(*_simulator.needs(self.module, self.symbol))
         self._cubins: dict[str, Cubin] = {}
 
     def _symbol_in(self, compiled: Compiled) -> str:
@@ -100,5 +100,5 @@ class Function:
         return self._cubins[arch]
 
     def occupancy(self, configuration: Configuration, gpu: GPUInfo) -> Occupancy | None:
-        shared_bytes = self.needs.shared_bytes + configuration.shared_bytes
+        shared_bytes = self.attributes.shared_bytes + configuration.shared_bytes
         return occupancy(gpu, configuration.block_threads, self.cubin(gpu).registers, shared_bytes)

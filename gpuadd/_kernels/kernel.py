@@ -108,11 +108,11 @@ class Kernel:
         return partial(self._launch, read_configuration(configuration))
 
     def _require_launchable(self, configuration: Configuration, gpu: GPUInfo | None) -> None:
-        needs = self._function.needs
-        require_launchable(self.name, configuration, needs, gpu or default_gpu())
+        attributes = self._function.attributes
+        require_launchable(self.name, configuration, attributes, gpu or default_gpu())
         if gpu and configuration.block_threads > ALWAYS_FITS:
-            needs = needs._replace(registers=self._function.cubin(gpu).registers)
-            require_launchable(self.name, configuration, needs, gpu)
+            attributes = attributes._replace(registers=self._function.cubin(gpu).registers)
+            require_launchable(self.name, configuration, attributes, gpu)
 
     @hides_own_frames
     def _launch(

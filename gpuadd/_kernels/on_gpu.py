@@ -10,7 +10,14 @@ from gpuadd import _core
 from gpuadd._device_array import DeviceArray, to_device
 from gpuadd._errors import GPUError
 from gpuadd._hardware.configuration import Configuration
-from gpuadd._hardware.measuring import Array, Sum, cold_timer, is_exact, poisoned_sum, time_in_turns
+from gpuadd._hardware.measuring import (
+    Array,
+    Workload,
+    cold_timer,
+    is_exact,
+    poisoned_sum,
+    time_in_turns,
+)
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels import child
 from gpuadd._kernels.function import Cubin
@@ -96,13 +103,13 @@ def run(
 
 
 def time_adds(
-    gpu: GPUInfo, work: Sum, adds: list[list[Launch]], extras: list[Array]
+    gpu: GPUInfo, workload: Workload, adds: list[list[Launch]], extras: list[Array]
 ) -> list[list[float]] | int:
     """Times each add, and last gpuadd's own. If one makes a wrong sum, gives its index instead.
 
     A pointer's arrays are a, b and c, and then the extras.
     """
-    (a, b, poison), expected = poisoned_sum(work, gpu)
+    (a, b, poison), expected = poisoned_sum(workload, gpu)
     others = [to_device(array, gpu.index) for array in extras]
     for i, launches in enumerate(adds):
         c = to_device(poison)
@@ -110,7 +117,7 @@ def time_adds(
         if not is_exact(c.to_host(), expected):
             return i
     calls = [_prepare(gpu, launches, [a, b, poison, *others]) for launches in adds]
-    own = partial(_core.add, a, b.T if work.transpose_b else b, poison)
+    own = partial(_core.add, a, b.T if workload.transpose_b else b, poison)
     samples = time_in_turns([*calls, own], partial(_time, gpu, TIME_LIMIT), shows_progress=False)
     child.take_output()
     return samples

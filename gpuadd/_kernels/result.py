@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gpuadd._diagnostics.access_trace import AccessTrace, tell
+from gpuadd._diagnostics.access_trace import AccessTrace, trace_thread
 from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_output, tally
 from gpuadd._diagnostics.pictures import draw_writes
 from gpuadd._display.canvas import Diagram
@@ -88,7 +88,7 @@ class Run(Table):
         """That thread's loads and stores, each with its `line`, `array`, `index` and `value`."""
         simulation = self._simulated()
         indexes = read_dims(block, "the block", 0), read_dims(thread, "the thread", 0)
-        return tell(simulation, simulation.configuration.number(*indexes))
+        return trace_thread(simulation, simulation.configuration.number(*indexes))
 
     @hides_own_frames
     def draw(

@@ -1,6 +1,6 @@
 """Runs a Kernel's launch in the simulator.
 
-The simulator keeps no log. A thread's story comes from running the launch again, on the same
+The simulator keeps no log. A thread's access trace comes from running the launch again, on the same
 inputs, and watching that thread.
 """
 
@@ -62,7 +62,7 @@ class Simulation(SimulatedLaunch):
         self.function.data = self._data_after
         self._outputs = []
 
-    def story(self, thread: int) -> list[tuple[Any, ...]]:
+    def trace(self, thread: int) -> list[tuple[Any, ...]]:
         entries: list[tuple[Any, ...]] = self._run(thread)[0]["story"]
         return entries
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from gpuadd._hardware.measuring import Array, Sum, bytes_of, require_room
+from gpuadd._hardware.measuring import Array, Workload, bytes_of, require_room
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels import child, on_gpu
 from gpuadd._kernels.recording import Deferred, Recording
@@ -52,24 +52,27 @@ def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Laun
     return on_gpu.Launch(function.cubin(gpu), configuration, tuple(pointed))
 
 
-def untouched_operands(work: Sum) -> list[Array]:
+def untouched_operands(workload: Workload) -> list[Array]:
     """Zeros take no memory until they are touched."""
-    return [np.zeros(shape, work.dtype) for shape in (work.shape, work.b_shape, work.shape)]
+    return [
+        np.zeros(shape, workload.dtype)
+        for shape in (workload.shape, workload.b_shape, workload.shape)
+    ]
 
 
-def time_adds(adds: list[Add], work: Sum, gpu: GPUInfo) -> tuple[list[Timed], list[float]]:
+def time_adds(adds: list[Add], workload: Workload, gpu: GPUInfo) -> tuple[list[Timed], list[float]]:
     """Checks and times each add. The second result is the times of gpuadd's own."""
-    require_room(work.shape, work.dtype, gpu)
-    known = untouched_operands(work)
+    require_room(workload.shape, workload.dtype, gpu)
+    known = untouched_operands(workload)
     recordings = [Recording(gpu, defers=True) for _ in adds]
     for add, recording in zip(adds, recordings, strict=True):
         recording.call(add, *known[:3])
     launches = [[_on_gpu(x, known, gpu) for x in each.deferred] for each in recordings]
     extras = [bytes_of(array) for array in known[3:]]
 
-    what = f"the add of shape {work.shape}"
-    samples = child.call(what, on_gpu.time_adds, gpu, work, launches, extras)
+    what = f"the add of shape {workload.shape}"
+    samples = child.call(what, on_gpu.time_adds, gpu, workload, launches, extras)
     if isinstance(samples, int):
-        raise WrongSumError(samples, work.shape)
+        raise WrongSumError(samples, workload.shape)
     firsts = [recording.deferred[0] for recording in recordings]
     return list(map(Timed, firsts, samples)), samples[-1]

@@ -9,7 +9,7 @@ from gpuadd._device_model.module import Variable
 from gpuadd._hardware.configuration import (
     ALWAYS_FITS,
     Configuration,
-    Needs,
+    KernelAttributes,
     block_registers,
     why_refused,
 )
@@ -49,7 +49,7 @@ class Module:
 class ProgramKernel:
     def __init__(self, module: Module, symbol: str) -> None:
         self.module, self.symbol = module, symbol
-        self.needs = Needs(*_simulator.needs(module.parsed, symbol))
+        self.needs = KernelAttributes(*_simulator.needs(module.parsed, symbol))
         self.sizes = [x.size for x in module.variables if x.symbol.startswith(f"{symbol}_param_")]
         self.max_dynamic_bytes = (module.gpu.shared_memory_per_block or 0) - self.needs.shared_bytes
 
@@ -80,7 +80,9 @@ class ProgramKernel:
     def require_launchable(self, configuration: Configuration, counts_registers: bool) -> None:
         limit = self.needs.shared_bytes + self.max_dynamic_bytes
         gpu = dataclasses.replace(self.module.gpu, shared_memory_per_block=limit)
-        if cause := why_refused(configuration._replace(shared_bytes=0), Needs(0, 0, 0), gpu):
+        if cause := why_refused(
+            configuration._replace(shared_bytes=0), KernelAttributes(0, 0, 0), gpu
+        ):
             is_old = self.module.build.toolkit.version < 13
             raise CallError(Code.InvalidConfiguration if is_old else Code.InvalidValue, cause)
         if cause := why_refused(configuration, self.needs, gpu):

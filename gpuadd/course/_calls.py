@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from gpuadd import _shapes
-from gpuadd._grading.blocks import checked_adds
 from gpuadd._grading.grader import TIMED_SHAPES, check, read_dtype
-from gpuadd._hardware.measuring import Sum
+from gpuadd._grading.sweep import checked_adds
+from gpuadd._hardware.measuring import Workload
 from gpuadd._inspect.profiles import Profile, profile
 from gpuadd._inspect.results import Result
 from gpuadd._inspect.sweeps import Sweep, read_blocks, sweep
@@ -70,7 +70,7 @@ class Call:
             blocks = read_blocks(given["blocks"], len(shape))
             adds = checked_adds(given["launch"], len(shape), dtype, blocks)
         recording = Recording(None, defers=True)
-        operands = untouched_operands(Sum(shape, dtype, given.get("transpose_b", False)))
+        operands = untouched_operands(Workload(shape, dtype, given.get("transpose_b", False)))
         for add in adds:
             recording.call(add, *operands)
         described = repr(list(map(_describe, recording.deferred)))

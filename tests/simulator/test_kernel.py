@@ -363,13 +363,13 @@ class TestLaunches:
 
 
 class TestRun:
-    def test_a_story_knows_a_templates_type(self):
+    def test_an_access_trace_knows_a_templates_type(self):
         source = """template <class T> __global__ void f(T *c) { __shared__ T s[2];
             s[threadIdx.x] = 1.5; __syncthreads(); c[threadIdx.x] = s[1 - threadIdx.x]; }"""
-        story = Kernel(source, "f<float>")[1, 2](np.zeros(2, "f4")).thread(0, 0)
-        assert [access.value for access in story] == [1.5] * 3
+        trace = Kernel(source, "f<float>")[1, 2](np.zeros(2, "f4")).thread(0, 0)
+        assert [access.value for access in trace] == [1.5] * 3
 
-    def test_a_story(self):
+    def test_an_access_trace(self):
         a, b, c = operands()
         run = kernel(f"{INDEX}\nc[i] = a[i] + b[i];")[4, 256](a, b, c, 1000)
         expected = [
@@ -377,22 +377,22 @@ class TestRun:
             (4, "read", "b", 258, b[258]),
             (4, "write", "c", 258, c[258]),
         ]
-        a[:] = 0  # the story is of the launch as it was
-        story = run.thread(1, 2)
-        assert sorted((x.line, x.access, x.array, x.index, x.value) for x in story) == expected
-        assert f"line 4: write c[258] = {c[258]!s}" in repr(story)
+        a[:] = 0  # the trace is of the launch as it was
+        trace = run.thread(1, 2)
+        assert sorted((x.line, x.access, x.array, x.index, x.value) for x in trace) == expected
+        assert f"line 4: write c[258] = {c[258]!s}" in repr(trace)
         assert "c[1023] = 0.0  (out of bounds)" in repr(run.thread((3, 0, 0), (255,)))
         with pytest.raises(IndexError, match="no thread"):
             run.thread(4, 0)
 
-    def test_a_story_in_shared_memory_and_vectors(self):
+    def test_an_access_trace_in_shared_memory_and_vectors(self):
         a, b, c = operands()
         body = (
             "__shared__ float4 s[2]; int t = threadIdx.x; "
             "s[t] = ((float4 *)a)[t]; __syncthreads(); atomicAdd(c, s[1 - t].y);"
         )
-        story = kernel(body)[1, 2](a, b, c, 0).thread(0, 1)
-        assert [(x.array, x.index, x.value) for x in story] == [
+        trace = kernel(body)[1, 2](a, b, c, 0).thread(0, 1)
+        assert [(x.array, x.index, x.value) for x in trace] == [
             *((name, i, a[i]) for name in "as" for i in range(4, 8)),
             *[("s", 1, a[1]), ("c", 0, a[5]), ("c", 0, a[5] + a[1])],
         ]

@@ -9,7 +9,7 @@ import numpy as np
 from gpuadd._display.progress import with_progress
 from gpuadd._errors import LaunchError
 from gpuadd._grading.grader import SHAPES, grade
-from gpuadd._hardware.measuring import Sum
+from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels.timing import Add, Timed, WrongSumError, time_adds
 
@@ -42,7 +42,7 @@ def checked_adds(
     # Leading axes of 1 fit the shapes to a sum of more than three axes.
     ndim = max(ndim, 1)
     shapes = [x for x in SHAPES[min(ndim, 3)] if math.prod(x) <= _MOST_SIMULATED]
-    small = [Sum((1,) * (ndim - 3) + shape, dtype) for shape in shapes]
+    small = [Workload((1,) * (ndim - 3) + shape, dtype) for shape in shapes]
     for block in with_progress(blocks, "Checking each block in the simulator", logged=True):
         if not (report := grade(with_block(block), small, None)):
             kind = LaunchError if report.findings[0].kind == "launch" else ValueError
@@ -60,7 +60,7 @@ def time_blocks(
     """Gives each block's description; and each one's times, and last those of gpuadd's own."""
     adds = checked_adds(launch, len(shape), dtype, blocks)
     try:
-        timed, own = time_adds(adds, Sum(shape, dtype), gpu)
+        timed, own = time_adds(adds, Workload(shape, dtype), gpu)
     except WrongSumError as error:
         raise ValueError(f"the block {blocks[error.index]} fails. {error}") from None
     return [_describe(each, gpu) for each in timed], [*(each.samples for each in timed), own]
