@@ -72,14 +72,29 @@ __all__ = [
 ]
 
 
+# What add does not need is loaded on first use, which keeps the import quick.
+_LOADED_LATER = {
+    "_diagnostics.findings": ("Finding",),
+    "_grading": ("Report", "check"),
+    "_hardware.memory_info": ("MemoryInfo", "memory_info", "pinned_empty", "release_memory"),
+    "_hardware.query": ("CPUInfo", "GPUInfo", "device_query", "devices"),
+    "_inspect.plans": ("Plan", "explain", "plan"),
+    "_inspect.profiles": ("Profile", "profile"),
+    "_inspect.sweeps": ("Sweep", "sweep"),
+    "_inspect.traces": ("Trace", "trace"),
+    "_kernels": ("Kernel", "Run"),
+    "_programs": ("ProgramRun", "run"),
+}
+
+
 def _publish(names: dict[str, object]) -> None:
     """Tracebacks and pickles then use the public names, which stay when private modules move."""
-    for name in names.keys() & __all__:
-        names[name].__module__ = __name__
-        globals()[name] = names[name]
+    for name, value in names.items():
+        value.__module__ = __name__
+        globals()[name] = value
 
 
-_publish(globals())
+_publish({name: globals()[name] for name in globals().keys() & __all__})
 sys.meta_path.append(_migrations.RetiredModules())
 _core.connect(
     _errors,
@@ -107,12 +122,9 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """What add does not need loads on first use, which keeps the import quick."""
-        modules = ["_hardware.query", "_hardware.memory_info"]
-        modules += [f"_inspect.{part}" for part in ("plans", "traces", "profiles", "sweeps")]
-        modules += ["_diagnostics.findings", "_kernels", "_grading", "_programs"]
-        for module in modules if name in __all__ else ():
-            _publish(vars(import_module(f"{__name__}.{module}")))
-            if name in globals():
+        for module, names in _LOADED_LATER.items():
+            if name in names:
+                loaded = import_module(f"{__name__}.{module}")
+                _publish({each: getattr(loaded, each) for each in names})
                 return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
