@@ -20,6 +20,14 @@ os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
 GPU_REQUIRED = os.environ.get("GPUADD_DEVICE", "cpu").lower() not in ("", "cpu")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--rewrite-expected",
+        action="store_true",
+        help="write what each of tests/cases gives to its .expected file",
+    )
+
+
 @pytest.fixture(autouse=True)
 def environment():
     """Undoes a test's settings and thresholds."""

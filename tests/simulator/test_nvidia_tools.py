@@ -7,19 +7,45 @@ import subprocess
 import sys
 
 import pytest
-from learner import needs_nvrtc, right, wrong
+from learner import needs_nvrtc
+from learner.cases import CASES, EXACT_KERNELS
 from support import not_on_standin, python_env
 
 pytestmark = [needs_nvrtc, not_on_standin, pytest.mark.usefixtures("gpu")]
 
 # What these do is not settled by their PTX.
 UNSETTLED = {
-    "maximum by CAS": "how often it tries again depends on timing",
-    "a spin lock": "how often it tries again depends on timing",
-    "recursion": "a GPU's lanes stay apart after a divergent call",
-    "a generic pointer": "a GPU's lanes stay apart after a divergent call",
-    "votes": "the assembler merges loads that the PTX repeats",
+    "right_cooperation/maximum_by_cas": "how often it tries again depends on timing",
+    "right_cooperation/spin_lock": "how often it tries again depends on timing",
+    "right_language/recursion": "a GPU's lanes stay apart after a divergent call",
+    "right_language/generic_pointer": "a GPU's lanes stay apart after a divergent call",
+    "right_cooperation/votes": "the assembler merges loads that the PTX repeats",
 }
+
+# The mistakes that compute-sanitizer can also catch.
+MEMCHECK = [
+    "bounds/atomic",
+    "bounds/dynamic_shared_memory_too_small",
+    "bounds/element_before",
+    "bounds/far_past_a_shared_array",
+    "bounds/float4_at_the_end",
+    "bounds/less_or_equal",
+    "bounds/misaligned_float",
+    "bounds/misaligned_float4",
+    "bounds/next_element",
+    "bounds/no_guard",
+    "bounds/no_guards_on_a_small_matrix",
+    "bounds/null_pointer",
+    "bounds/only_the_write_unguarded",
+    "bounds/stride",
+    "bounds/wild_pointer",
+]
+RACECHECK = [
+    "races/shared_sum_with_no_atomic",
+    "races/tile_overwritten_between_barriers",
+    "races/tile_with_no_barrier",
+    "races/volatile_within_a_warp",
+]
 
 
 def watch(tool, *options, cases):
@@ -34,8 +60,9 @@ def watch(tool, *options, cases):
     return done.stdout + done.stderr
 
 
-def simulate(case):
-    return case.compile()[case.launch](*case.arguments())
+def simulate(name):
+    configuration, arguments = CASES[name].first_launch()
+    return CASES[name].compile()[configuration](*arguments)
 
 
 def test_requests_and_sectors_are_the_counters():
@@ -47,14 +74,14 @@ def test_requests_and_sectors_are_the_counters():
         for count in ("requests", "sectors")
         for op in ("ld", "st", "atom", "red")
     }
-    names = [name for name in right.EXACT if name not in UNSETTLED]
+    names = [name for name in EXACT_KERNELS if name not in UNSETTLED]
     options = (
         "--csv",
         "--print-units=base",
         "--clock-control=none",
         f"--metrics={','.join(metrics)}",
     )
-    report = watch("ncu", *options, cases=["right.EXACT", *names])
+    report = watch("ncu", *options, cases=names)
     counted = {name: dict.fromkeys(metrics.values(), 0) for name in names}
     rows = list(csv.DictReader(line for line in report.splitlines() if line.startswith('"')))
     assert len(rows) == len(names) * len(metrics), report
@@ -68,22 +95,22 @@ def test_requests_and_sectors_are_the_counters():
             for count, access in metrics.values()
         }
 
-    simulated = {name: totals(simulate(right.EXACT[name]).memory) for name in names}
+    simulated = {name: totals(simulate(name).memory) for name in names}
     differing = [x for x in names if simulated[x] != counted[x]]
     assert not differing, "\n".join(f"{x}: {simulated[x]}, counted {counted[x]}" for x in differing)
 
 
-@pytest.mark.parametrize("name", wrong.MEMCHECK)
+@pytest.mark.parametrize("name", MEMCHECK)
 def test_every_access_that_memcheck_flags(name):
     options = "--padding=8192", "--print-limit=0", "--show-backtrace=no", "--report-api-errors=no"
-    report = watch("compute-sanitizer", *options, cases=["wrong.MEMCHECK", name])
+    report = watch("compute-sanitizer", *options, cases=[name])
     pattern = (
         r"Invalid \S+ (\w+) of size.*?\.cu:(\d+).*?thread \((.*?)\) in block \((.*?)\)\n([^\n]*)"
     )
     flagged = re.findall(pattern, report, re.DOTALL)
     assert flagged, report
 
-    run = simulate(wrong.MEMCHECK[name])
+    run = simulate(name)
     misaligned = {(x.line, x.access): x.threads for x in run.findings if x.kind == "misaligned"}
     for operation, line, thread, block, cause in flagged:
         site = int(line), "read" if operation == "read" else "write"
@@ -91,17 +118,15 @@ def test_every_access_that_memcheck_flags(name):
             misaligned[site] -= 1
             assert misaligned[site] >= 0
         else:
-            story = run.thread(*(tuple(map(int, x.split(","))) for x in (block, thread)))
-            assert site in {(x.line, x.access) for x in story if x.out_of_bounds}
+            accesses = run.thread(*(tuple(map(int, x.split(","))) for x in (block, thread)))
+            assert site in {(x.line, x.access) for x in accesses if x.out_of_bounds}
 
 
-@pytest.mark.parametrize("name", wrong.RACECHECK)
+@pytest.mark.parametrize("name", RACECHECK)
 def test_every_race_that_racecheck_flags(name):
     options = "--tool=racecheck", "--print-limit=0"
-    report = watch("compute-sanitizer", *options, cases=["wrong.RACECHECK", name])
+    report = watch("compute-sanitizer", *options, cases=[name])
     races = [set(map(int, re.findall(r"\.cu:(\d+)", x))) for x in report.split("Race reported")[1:]]
     assert races, report
-    lines = {
-        x.line for x in simulate(wrong.RACECHECK[name]).findings if x.kind == "race" and x.error
-    }
+    lines = {x.line for x in simulate(name).findings if x.kind == "race" and x.error}
     assert [race for race in races if not race & lines] == []

@@ -10,7 +10,8 @@ from functools import cache
 
 import numpy as np
 import pytest
-from learner import instructions, needs_nvrtc, right
+from learner import instructions, needs_nvrtc
+from learner.cases import APPROXIMATE_KERNELS, CASES, EXACT_KERNELS
 from support import DATA, not_on_standin
 
 import gpuadd
@@ -43,11 +44,12 @@ def results_of(family, device=None):
     )
 
 
-def result_of(case, device=None):
-    a, b, c, n = case.arguments()
-    run = case.compile()[case.launch](a, b, c, n, device=device)
+def result_of(name, device=None):
+    """What a right kernel leaves in c, which is its last array."""
+    configuration, arguments = CASES[name].first_launch()
+    run = CASES[name].compile()[configuration](*arguments, device=device)
     assert (run.ok, run.simulated) == (True, device is None)
-    return c
+    return [x for x in arguments if isinstance(x, np.ndarray)][-1]
 
 
 @pytest.mark.parametrize("family", instructions.EXACT)
@@ -85,16 +87,14 @@ class TestOnTheGPU:
         simulated, real = (instructions.run_program(seed, device) for device in (None, "cuda"))
         np.testing.assert_array_equal(simulated, real)
 
-    @pytest.mark.parametrize("name", right.EXACT)
+    @pytest.mark.parametrize("name", EXACT_KERNELS)
     def test_a_right_kernel(self, name):
-        assert (
-            result_of(right.EXACT[name]).tobytes() == result_of(right.EXACT[name], "cuda").tobytes()
-        )
+        assert result_of(name).tobytes() == result_of(name, "cuda").tobytes()
 
-    @pytest.mark.parametrize("name", right.MATHS)
+    @pytest.mark.parametrize("name", APPROXIMATE_KERNELS)
     def test_a_maths_function_comes_close(self, name):
-        case = right.MATHS[name]
-        np.testing.assert_allclose(result_of(case), result_of(case, "cuda"), rtol=case.tolerance)
+        simulated, real = result_of(name), result_of(name, "cuda")
+        np.testing.assert_allclose(simulated, real, rtol=2e-6 if real.dtype == "f4" else 4e-15)
 
     def test_printf(self):
         kernel = gpuadd.Kernel(r"""__global__ void say(int i, double x, long long big) {

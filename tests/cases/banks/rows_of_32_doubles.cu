@@ -1,0 +1,13 @@
+// A tile is read down its columns. With rows of 32 doubles, a column lies in one pair of banks.
+// Half of a warp is served at a time.
+//
+// >>> a, _, c = operands(1024)
+// >>> transpose[1, (32, 32)](a, c)
+__global__ void transpose(const float *a, float *c)
+{
+    __shared__ double s[32][32];
+    int x = threadIdx.x, y = threadIdx.y;
+    s[y][x] = a[y * 32 + x];
+    __syncthreads();
+    c[y * 32 + x] = s[x][y];
+}

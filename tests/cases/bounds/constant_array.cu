@@ -1,0 +1,11 @@
+// Index 7 is the last of a __constant__ array, and index 8 does not reach the array beside it.
+//
+// >>> _, _, c = operands(1000)
+// >>> pick[1, 1](c, 7)
+// >>> pick[1, 1](c, 8)
+__constant__ float k[8], next[8];
+
+__global__ void pick(float *c, int n)
+{
+    c[0] = k[n] + next[n % 8];
+}

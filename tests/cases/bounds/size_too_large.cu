@@ -1,0 +1,10 @@
+// The guard is right, but n is larger than the arrays.
+//
+// >>> a, b, c = operands(1000)
+// >>> add[4, 256](a, b, c, 2000)
+__global__ void add(const float *a, const float *b, float *c, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        c[i] = a[i] + b[i];
+}

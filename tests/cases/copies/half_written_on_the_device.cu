@@ -1,0 +1,25 @@
+// A copy on the device carries along which bytes were written: here, only the first half.
+#include <stdlib.h>
+
+__global__ void add(const float *a, const float *b, float *c, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        c[i] = a[i] + b[i];
+}
+
+int main()
+{
+    int n = 1000;
+    size_t bytes = n * sizeof(float);
+    float *h = (float *)calloc(bytes, 1), *d_a, *d_c;
+    cudaMalloc(&d_a, bytes);
+    cudaMalloc((void **)&d_c, bytes);
+    cudaMemcpy(d_a, h, bytes, cudaMemcpyHostToDevice);
+    cudaMemset(d_c, 0, bytes / 2);
+    cudaMemcpy(d_a, d_c, bytes, cudaMemcpyDeviceToDevice);
+    add<<<4, 256>>>(d_a, d_a, d_c, n);
+    cudaMemcpy(h, d_c, bytes, cudaMemcpyDeviceToHost);
+    cudaFree(d_a);
+    cudaFree(d_c);
+}

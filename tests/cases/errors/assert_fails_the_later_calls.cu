@@ -1,0 +1,25 @@
+// After a failed assert, every call gives cudaErrorAssert, which is 710.
+#include <assert.h>
+#include <stdlib.h>
+
+__global__ void add(const float *a, const float *b, float *c, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i == 9)
+        assert(i < 9);
+    if (i < n)
+        c[i] = a[i] + b[i];
+}
+
+int main()
+{
+    int n = 1000;
+    size_t bytes = n * sizeof(float);
+    float *h = (float *)calloc(bytes, 1), *d_a, *d_c;
+    cudaMalloc(&d_a, bytes);
+    cudaMalloc((void **)&d_c, bytes);
+    cudaMemcpy(d_a, h, bytes, cudaMemcpyHostToDevice);
+    add<<<4, 256>>>(d_a, d_a, d_c, n);
+    cudaMemcpy(h, d_c, bytes, cudaMemcpyDeviceToHost);
+    return cudaFree(0) - 700;
+}

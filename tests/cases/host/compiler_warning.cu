@@ -1,0 +1,5 @@
+// The compiler's warnings are advice.
+int main()
+{
+    int idle;
+}

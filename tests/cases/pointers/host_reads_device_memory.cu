@@ -1,0 +1,28 @@
+// The host reads through a device pointer, and dies of SIGSEGV. What it printed before is kept.
+//
+// >>> repr(run.output)
+#include <stdio.h>
+#include <stdlib.h>
+
+__global__ void add(const float *a, const float *b, float *c, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        c[i] = a[i] + b[i];
+}
+
+int main()
+{
+    int n = 1000;
+    size_t bytes = n * sizeof(float);
+    float *h = (float *)calloc(bytes, 1), *d_a, *d_c;
+    cudaMalloc(&d_a, bytes);
+    cudaMalloc((void **)&d_c, bytes);
+    cudaMemcpy(d_a, h, bytes, cudaMemcpyHostToDevice);
+    add<<<4, 256>>>(d_a, d_a, d_c, n);
+    cudaMemcpy(h, d_c, bytes, cudaMemcpyDeviceToHost);
+    printf("so far");
+    printf("%f", d_c[7]);
+    cudaFree(d_a);
+    cudaFree(d_c);
+}

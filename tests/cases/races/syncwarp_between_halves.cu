@@ -1,0 +1,14 @@
+// Each half of a warp has its own __syncwarp(), and then reads from the other half.
+//
+// >>> a, _, c = operands(1000)
+// >>> exchange[4, 256](a, c, 1000)
+__global__ void exchange(const float *a, float *c, int n)
+{
+    __shared__ float s[256];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int t = threadIdx.x;
+    s[t] = i < n ? a[i] : 0;
+    __syncwarp(t & 16 ? 0xffff0000 : 0xffff);
+    if (i < n)
+        c[i] = s[t ^ 16];
+}

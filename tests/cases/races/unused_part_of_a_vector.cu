@@ -1,0 +1,12 @@
+// The compiler loads whole float4s, but w is never used, so a write to it does not race.
+//
+// >>> _, _, c = operands(1000)
+// >>> total[1, 32](c, 1000)
+__global__ void total(float *c, int n)
+{
+    float4 *p = (float4 *)c;
+    float sum = 0;
+    for (int j = 0; j < n / 4; j++)
+        sum += p[j].x + p[j].y + p[j].z;
+    p[threadIdx.x].w = sum;
+}

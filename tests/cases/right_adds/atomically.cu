@@ -1,0 +1,13 @@
+// Each operand is added to the result by an atomic.
+//
+// >>> a, b, c = operands(1000)
+// >>> add[4, 256](a, b, c, 1000)
+// >>> assert_equal(c, a + b)
+__global__ void add(const float *a, const float *b, float *c, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) {
+        atomicAdd(c + i, a[i]);
+        atomicAdd(c + i, b[i]);
+    }
+}

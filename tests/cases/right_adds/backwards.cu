@@ -1,0 +1,13 @@
+// The first thread adds the last element.
+//
+// >>> a, b, c = operands(1000)
+// >>> add[4, 256](a, b, c, 1000)
+// >>> assert_equal(c, a + b)
+__global__ void add(const float *a, const float *b, float *c, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) {
+        int j = n - 1 - i;
+        c[j] = a[j] + b[j];
+    }
+}

@@ -1,0 +1,11 @@
+// The index has 64 bits.
+//
+// >>> a, b, c = operands(1000)
+// >>> add[4, 256](a, b, c, 1000)
+// >>> assert_equal(c, a + b)
+__global__ void add(const float *a, const float *b, float *c, int n)
+{
+    size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (i < n)
+        c[i] = a[i] + b[i];
+}

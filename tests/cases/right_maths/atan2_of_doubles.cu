@@ -1,0 +1,13 @@
+// CUDA's atan2 of doubles is close to NumPy's.
+//
+// >>> a, b, c = operands(1000, "f8")
+// >>> apply[4, 256](a, b, c, 1000)
+// >>> assert_allclose(c, np.arctan2(a, b), rtol=4e-15)
+__global__ void apply(const double *a, const double *b, double *c, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) {
+        double x = a[i], y = b[i];
+        c[i] = atan2(x, y);
+    }
+}

@@ -1,0 +1,13 @@
+// CUDA's pow of floats is close to NumPy's.
+//
+// >>> a, b, c = operands(1000)
+// >>> apply[4, 256](a, b, c, 1000)
+// >>> assert_allclose(c, a.astype("f8") ** (b / 16), rtol=2e-6)
+__global__ void apply(const float *a, const float *b, float *c, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) {
+        float x = a[i], y = b[i];
+        c[i] = pow(x, y / 16);
+    }
+}
