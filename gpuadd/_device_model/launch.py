@@ -12,12 +12,12 @@ from gpuadd._toolchain.source import Source
 
 
 class Site(NamedTuple):
-    line: int  # 0 if it is not known
+    location: int  # 0 if it is not known
     allocation: int  # the module's variables, and then the launch's arrays; or -1
     is_write: bool
 
 
-class Evidence(NamedTuple):
+class Violation(NamedTuple):
     """A sim_finding of csrc/simulator/simulator.h."""
 
     cause: str
@@ -25,7 +25,7 @@ class Evidence(NamedTuple):
     thread: int
     element: int
     bytes: int
-    other_line: int
+    other_location: int
     other_thread: int
     threads: int
     elements: int
@@ -43,7 +43,7 @@ class Traffic(NamedTuple):
     unavoidable_bytes: int
 
 
-class Memory(NamedTuple):
+class LaunchArray(NamedTuple):
     """An array that was passed, or a variable of the kernel's."""
 
     name: str
@@ -76,21 +76,21 @@ class SimulatedLaunch(ABC):
         """The values of the integer parameters, by name."""
 
     @abstractmethod
-    def argument_for(self, index: int, is_write: bool) -> Memory:
+    def argument_for(self, index: int, is_write: bool) -> LaunchArray:
         """One of the launch's arrays, as the kernel knows it."""
 
-    def array_at(self, site: Site) -> int | None:
+    def index_at(self, site: Site) -> int | None:
         index = site.allocation - len(self.variables)
         return index if index >= 0 else None
 
-    def memory_at(self, site: Site) -> Memory | None:
+    def array_at(self, site: Site) -> LaunchArray | None:
         if site.allocation < 0:
             return None
-        if (index := self.array_at(site)) is not None:
+        if (index := self.index_at(site)) is not None:
             return self.argument_for(index, site.is_write)
         variable = self.variables[site.allocation]
         size = self.configuration.shared_bytes if variable.is_dynamic else variable.size
-        return Memory(variable.name, variable.space, size, is_dynamic=variable.is_dynamic)
+        return LaunchArray(variable.name, variable.space, size, is_dynamic=variable.is_dynamic)
 
     def _take(self, results: dict[str, Any]) -> None:
         if "unsupported" in results:
@@ -99,7 +99,7 @@ class SimulatedLaunch(ABC):
                 f"the simulator does not support {name}, which {self.name} reaches on "
                 f"{self.source.name_line(line)}:  {self.source.line(line)}"
             )
-        self.evidence = [Evidence(x[0], Site(*x[1]), *x[2:]) for x in results["findings"]]
+        self.violations = [Violation(x[0], Site(*x[1]), *x[2:]) for x in results["findings"]]
         self.traffic = sorted(Traffic(Site(*x[0]), *x[1:]) for x in results["traffic"])
         self.output: str = results["output"]
         self.has_finished: bool = results["finished"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from gpuadd import _simulator
-from gpuadd._device_model.launch import Memory, Site
+from gpuadd._device_model.launch import LaunchArray, Site
 from gpuadd._display.html import container, preformatted
 from gpuadd._pickling import Record
 from gpuadd._toolchain.parameters import DTYPES
@@ -55,7 +55,7 @@ class AccessTrace(tuple[Access, ...], Record, module="gpuadd.records"):
         return container(self.title, preformatted("\n".join(self._lines())))
 
 
-def _declared_dtype(code: str, memory: Memory | None) -> np.dtype[Any] | None:
+def _declared_dtype(code: str, memory: LaunchArray | None) -> np.dtype[Any] | None:
     """The compiler may move floats as plain bits, so the PTX's own type can mislead."""
     if memory and memory.array is not None:
         return memory.array.dtype
@@ -74,7 +74,7 @@ def _instantiated(function: "Function") -> str:
 
 def trace_thread(simulation: "Simulation", thread: int) -> AccessTrace:
     entries, code = simulation.trace(thread), _instantiated(simulation.function)
-    memories = {site: simulation.memory_at(Site(*site)) for site in {x[0] for x in entries}}
+    memories = {site: simulation.array_at(Site(*site)) for site in {x[0] for x in entries}}
     dtypes = {site: _declared_dtype(code, memory) for site, memory in memories.items()}
     accesses = []
     for site, offset, kind, data, is_inside in entries:

@@ -1,7 +1,7 @@
 """A finding, and how a list of them is shown as text and as HTML."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from typing import Any, Literal
 
@@ -19,14 +19,21 @@ _LONGEST_LINE = 200  # of the output, when it is shown
 class Finding(Record):
     """Something that a kernel or a program does wrong, or with `error` false, could do better.
 
-    `threads` and `elements` are counts. `block`, `thread` and `index` are those of the first
-    offender, by flat block and then flat thread. In a whole program, `file` is the header that
-    `line` is in, and `launch` is the launch. A field that does not apply is None.
+    `fact` says what happened, `notes` give the details, and `help` says what to change. `message`
+    is their joined text.
+
+    `threads` and `elements` are counts. `block`, `thread` and `index` are those of the first of the
+    threads, by flat block and then flat thread. `file` is the header that `line` is in. In a whole
+    program, `launch` is the launch. A field that does not apply is None.
     """
 
     kind: str
     error: bool
-    message: str
+    message: str = field(init=False)
+    # The message has all three, so it stands for them when a finding is shown or compared.
+    fact: str = field(repr=False, compare=False)
+    notes: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    help: str | None = field(default=None, repr=False, compare=False)
     access: Literal["read", "write"] | None = None
     argument: int | None = None
     array: str | None = None
@@ -39,6 +46,11 @@ class Finding(Record):
     block: Dims | None = None
     thread: Dims | None = None
     index: int | None = None
+
+    def __post_init__(self) -> None:
+        notes, help = tuple(filter(None, self.notes)), self.help or None
+        message = " ".join(filter(None, [self.fact, *notes, help]))
+        vars(self).update(message=message, notes=notes, help=help)
 
     def __str__(self) -> str:
         return f"{_where(self)}: {self.message}" if self.line else self.message

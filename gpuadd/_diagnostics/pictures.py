@@ -76,8 +76,8 @@ class _Picture(Canvas):
     def outside(self) -> list[tuple[int, int, int]]:
         """For each side that was overrun: a count of elements, the lowest and the highest."""
         sides: dict[bool, list[tuple[int, int, int]]] = {}
-        for x in self.simulation.evidence:
-            is_ours = self.simulation.array_at(x.site) == self.index and x.site.is_write
+        for x in self.simulation.violations:
+            is_ours = self.simulation.index_at(x.site) == self.index and x.site.is_write
             if x.cause == "OUT_OF_BOUNDS" and is_ours:
                 sides.setdefault(x.lowest >= 0, []).append((x.elements, x.lowest, x.highest))
         spans = []

@@ -147,21 +147,23 @@ def _written(c: Array, runs: list[Run]) -> tuple[Array, tuple[Run, Array] | None
     return np.asarray(written.reshape(c.size, -1).any(axis=1)), drawn
 
 
-def _which(marked: Array, name: str, shape: Shape) -> str:
-    """As in "c[7]", or "3 of the 10 elements of c. The first is c[7]"."""
+def _which(marked: Array, name: str, shape: Shape, detail: str = "") -> list[str]:
+    """Returns the end of a fact, such as "c[7].", and for several elements a note on the first."""
     count, index = int(marked.sum()), int(marked.argmax())
     place = f" (row {index // shape[1]}, column {index % shape[1]})" if len(shape) == 2 else ""
-    first = f"{name}[{index}]{place}"
+    first = f"{name}[{index}]{place}{detail}."
     if count == 1:
-        return first
-    return f"{count:,} of the {marked.size:,} elements of {name}. The first is {first}"
+        return [first]
+    return [f"{count:,} of the {marked.size:,} elements of {name}.", f"The first is {first}"]
 
 
-def _about(kind: str, name: str, marked: Array, message: str) -> Finding:
+def _about(kind: str, name: str, marked: Array, fact: str, *notes: str, help: str = "") -> Finding:
     return Finding(
         kind=kind,
         error=True,
-        message=message,
+        fact=fact,
+        notes=notes,
+        help=help,
         argument="abc".index(name),
         array=name,
         elements=int(marked.sum()),
@@ -172,26 +174,28 @@ def _about(kind: str, name: str, marked: Array, message: str) -> Finding:
 def _unwritten(missed: Array, c: Array, runs: list[Run]) -> Finding:
     count, first = int(missed.sum()), int(missed.argmax())
     threads = sum(run._simulated().configuration.threads for run in runs)
-    message = f"Nothing writes to {_which(missed, 'c', c.shape)}."
+    (which, *notes), help = _which(missed, "c", c.shape), ""
     if not runs:
-        message += " The function launched no Kernel."
+        notes.append("The function launched no Kernel.")
     elif threads == first == c.size - count:
-        message += f" The grid has only {format_count(threads, 'thread')}: round its size up,"
-        message += " or if it is fixed, use a grid-stride loop."
-    return _about("unwritten", "c", missed, message)
+        help = (
+            f"The grid has only {format_count(threads, 'thread')}: round its size up, or if it is "
+            "fixed, use a grid-stride loop."
+        )
+    return _about("unwritten", "c", missed, f"Nothing writes to {which}", *notes, help=help)
 
 
 def _wrong(wrong: Array, c: Array, expected: Array, inputs: list[Array]) -> Finding:
     first = int(wrong.argmax())
     a, b, got, wanted = (str(x.flat[first]) for x in (*inputs, c, expected))
-    which = _which(wrong, "c", c.shape)
-    message = f"The sum is wrong in {which}, which is {got}, but {a} + {b} is {wanted}."
-    return _about("wrong", "c", wrong, message)
+    which, *notes = _which(wrong, "c", c.shape, f", which is {got}, but {a} + {b} is {wanted}")
+    return _about("wrong", "c", wrong, f"The sum is wrong in {which}", *notes)
 
 
 def _changed(changed: Array, name: str, shape: Shape) -> Finding:
-    message = f"The launch changes {_which(changed, name, shape)}. Only c should be written."
-    return _about("input-changed", name, changed, message)
+    which, *notes = _which(changed, name, shape)
+    fact = f"The launch changes {which}"
+    return _about("input-changed", name, changed, fact, *notes, help="Only c should be written.")
 
 
 def _grade(
@@ -205,7 +209,7 @@ def _grade(
     try:
         recording.call(launch, a, b, c)
     except LaunchError as error:
-        return [Finding(kind="launch", error=True, message=str(error))], None
+        return [Finding(kind="launch", error=True, fact=str(error))], None
 
     runs = recording.runs
     findings = list(dict.fromkeys(finding for run in runs for finding in run.findings))
@@ -221,13 +225,18 @@ def _grade(
     return findings, drawn
 
 
+def _failure_on_gpu(error: LaunchError | WrongSumError) -> Finding:
+    if isinstance(error, LaunchError):
+        return Finding(kind="launch", error=True, fact=str(error))
+    return Finding(kind="wrong", error=True, fact=error.fact, help=error.help)
+
+
 def _with_speed(report: Report, launch: Add, graded: Workload, gpu: GPUInfo) -> Report:
     for shape in TIMED_SHAPES[min(len(graded.shape), 3)]:
         try:
             (timed,), own = time_adds([launch], graded._replace(shape=shape), gpu)
         except (LaunchError, WrongSumError) as error:
-            kind = "launch" if isinstance(error, LaunchError) else "wrong"
-            findings = (Finding(kind=kind, error=True, message=str(error)),)
+            findings = (_failure_on_gpu(error),)
             return dataclasses.replace(
                 report, ok=False, shape=shape, findings=findings, _drawn=None
             )

@@ -53,12 +53,16 @@ class Configuration(NamedTuple):
         return max(_rank(self.grid), _rank(self.block))
 
     @property
+    def blocks(self) -> int:
+        return math.prod(self.grid)
+
+    @property
     def block_threads(self) -> int:
         return math.prod(self.block)
 
     @property
     def threads(self) -> int:
-        return math.prod(self.grid) * self.block_threads
+        return self.blocks * self.block_threads
 
     def locate(self, thread: int) -> tuple[Dims, Dims]:
         """From a thread's number in the grid to its blockIdx and threadIdx."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
-from gpuadd._diagnostics.messages import arrange, explain, explain_warnings
+from gpuadd._diagnostics.explain import arrange, explain, explain_warnings
 from gpuadd._errors import CompileError
 from gpuadd._hardware.configuration import (
     ALWAYS_FITS,

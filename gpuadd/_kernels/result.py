@@ -39,7 +39,7 @@ class Requests(Record, module="gpuadd.records"):
 def count_requests(simulation: Simulation) -> tuple[Requests, ...]:
     return tuple(
         Requests(
-            line=traffic.site.line,
+            line=traffic.site.location,
             argument=memory.argument,
             array=memory.name,
             access="write" if traffic.site.is_write else "read",
@@ -48,7 +48,7 @@ def count_requests(simulation: Simulation) -> tuple[Requests, ...]:
             bytes=traffic.bytes,
         )
         for traffic in simulation.traffic
-        if (memory := simulation.memory_at(traffic.site))
+        if (memory := simulation.array_at(traffic.site))
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpuadd import _simulator
-from gpuadd._device_model.launch import Memory, SimulatedLaunch
+from gpuadd._device_model.launch import LaunchArray, SimulatedLaunch
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.measuring import Array, bytes_of
 from gpuadd._kernels.arguments import Arguments
@@ -82,8 +82,8 @@ class Simulation(SimulatedLaunch):
             return np.zeros(shape, np.int64)
         return np.frombuffer(data, np.uint32).astype(np.int64).reshape(shape)
 
-    def argument_for(self, index: int, is_write: bool) -> Memory:
+    def argument_for(self, index: int, is_write: bool) -> LaunchArray:
         parameters, array = self.function.parameters, self.arguments.arrays[index]
         positions = [i for i, value in enumerate(self.arguments.values) if value == index]
         position = choose(parameters, positions, is_write)
-        return Memory(parameters[position].name, "global", array.nbytes, position, array)
+        return LaunchArray(parameters[position].name, "global", array.nbytes, position, array)

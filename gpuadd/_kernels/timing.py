@@ -19,12 +19,16 @@ Add = Callable[[Array, Array, Array], object]
 
 
 class WrongSumError(ValueError):
+    """The add with that `index`, among those that were timed, gave a wrong sum."""
+
+    help = "Check that the grid covers an array of that size, and that no index overflows."
+
     def __init__(self, index: int, shape: tuple[int, ...]) -> None:
-        super().__init__(
-            f"The sum is right for the small shapes, but on the GPU it is wrong for {shape}. "
-            "Check that the grid covers an array of that size, and that no index overflows."
-        )
         self.index = index
+        self.fact = (
+            f"The sum is right for the small shapes, but on the GPU it is wrong for {shape}."
+        )
+        super().__init__(f"{self.fact} {self.help}")
 
 
 class Timed(NamedTuple):

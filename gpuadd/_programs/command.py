@@ -36,5 +36,5 @@ def run_command(given: argparse.Namespace) -> int:
 
 def _not_run(error: Exception) -> ProgramRun:
     kind = "compiler" if isinstance(error, CompileError) else "simulator"
-    finding = Finding(kind=kind, error=True, message=str(error))
+    finding = Finding(kind=kind, error=True, fact=str(error))
     return ProgramRun(findings=(finding,), output="", exit_status=None, launches=())

@@ -94,21 +94,24 @@ class Copier:
         for allocation, short in self._short_copies.items():
             if short:
                 call, count = short
-                message = (
-                    f"{call.name} brings back {count:,} bytes of {allocation.name}, which has "
-                    f"{count:,} elements, and nothing fetches the rest. {COUNT_BYTES}"
+                name = allocation.name
+                fact = (
+                    f"{call.name} brings back {count:,} bytes of {name}, which has {count:,} "
+                    "elements, and nothing fetches the rest."
                 )
-                self._log.advise(call, "copy", message, array=allocation.name, access="read")
+                self._log.advise(call, "copy", fact, help=COUNT_BYTES, array=name, access="read")
 
-    def _report(self, call: Call, region: Region, message: str) -> None:
+    def _report(self, call: Call, region: Region, fact: str, *notes: str, help: str = "") -> None:
+        """Logs an error about one end of a copy. The call's name is put before `fact`."""
         access = "read" if region.role == "source" else "write"
         array = region.allocation.name if region.allocation else None
-        self._log.error(call, "copy", f"{call.name} {message}", access=access, array=array)
+        fact = f"{call.name} {fact}"
+        self._log.error(call, "copy", fact, *notes, help=help, access=access, array=array)
 
     def _refuse(
-        self, call: Call, region: Region, message: str, code: Code = Code.InvalidValue
+        self, call: Call, region: Region, fact: str, note: str = "", code: Code = Code.InvalidValue
     ) -> CallError:
-        self._report(call, region, f"{message} The call fails with {code}.")
+        self._report(call, region, fact, note, f"The call fails with {code}.")
         return CallError(code)
 
     def _check_kind(self, call: Call, kind: int) -> None:
@@ -128,25 +131,25 @@ class Copier:
     ) -> None:
         allocation, role = region.allocation, region.role
         if region.pitch < region.width:
-            message = (
+            fact = (
                 f"has rows of {region.width:,} bytes, but its {role}'s pitch is only "
-                f"{region.pitch:,}. Both are in bytes."
+                f"{region.pitch:,}."
             )
             code = code_for_pitch if region.height > 1 else Code.InvalidValue
-            raise self._refuse(call, region, message, code)
+            raise self._refuse(call, region, fact, "Both are in bytes.", code)
         if not region.address:
             raise self._refuse(call, region, f"has a null pointer as its {role}.")
         if allocation and allocation.freed:
-            message = f"has {allocation.name} as its {role}, after {allocation.freed} freed it."
-            raise self._refuse(call, region, message)
+            fact = f"has {allocation.name} as its {role}, after {allocation.freed} freed it."
+            raise self._refuse(call, region, fact)
         if allocation and not 0 <= region.offset <= allocation.size - region.extent:
             start = f", from byte {region.offset:,}" if region.offset else ""
             origin = f" from {allocation.made}" if allocation.made.pointer_name else ""
-            message = (
+            fact = (
                 f"needs {region.extent:,} bytes of its {role}, {allocation.name}{start}, but that "
-                f"has {allocation.size:,}{origin}.{_hint(region, allocation.size)}"
+                f"has {allocation.size:,}{origin}."
             )
-            raise self._refuse(call, region, message)
+            raise self._refuse(call, region, fact, _hint(region, allocation.size))
 
     def _check_direction(self, call: Call, to: Region, source: Region, kind: str) -> None:
         if kind == "Default":
@@ -158,17 +161,17 @@ class Copier:
         if not (not_device or not_host):
             return
         sides = ["device" if region.is_on_device else "host" for region in (source, to)]
-        message = (
+        fact = (
             f"is told cudaMemcpy{kind}, but its source is in {sides[0]} memory and its "
             f"destination in {sides[1]} memory."
         )
         if not_device and not_host:
-            message += " The destination comes first, as in an assignment."
-        elif not_device:
-            message += " A device pointer must come from cudaMalloc."
+            note = "The destination comes first, as in an assignment."
+            raise self._refuse(call, not_device[0], fact, note)
         if not_device:
-            raise self._refuse(call, not_device[0], message)
-        self._report(call, not_host[0], f"{message} CUDA does not define what that does.")
+            note = "A device pointer must come from cudaMalloc."
+            raise self._refuse(call, not_device[0], fact, note)
+        self._report(call, not_host[0], fact, "CUDA does not define what that does.")
 
     def _check_sizeof(self, call: Call, *ends: Region) -> None:
         found = re.match(r"\w+\s*\(\s*(\w+),\s*(\w+),\s*sizeof[\s(]+(\w+)[\s)]*,", call.text)
@@ -177,22 +180,23 @@ class Copier:
         for name, region in zip(found.group(1, 2), ends, strict=True):
             size = region.allocation.size if region.allocation else region.heap_size
             if name == found[3] and size > _POINTER_BYTES:
-                message = (
+                fact = (
                     f"{call.name} moves only 8 bytes, since sizeof({name}) is the size of the "
-                    f"pointer. What it points to has {size:,}."
+                    "pointer."
                 )
-                self._log.advise(call, "copy", message, array=name)
+                note = f"What it points to has {size:,}."
+                self._log.advise(call, "copy", fact, note, array=name)
 
     def _fit_heap(self, call: Call, region: Region) -> tuple[int, int]:
         """CUDA cannot see this overrun. Here the copy stops at the end, to spare the heap."""
         size = region.heap_size
         if not size or region.extent <= size:
             return region.width, region.height
-        message = (
+        fact = (
             f"needs {region.extent:,} bytes of its {region.role}, but the host allocated only "
-            f"{size:,} there.{_hint(region, size)}"
+            f"{size:,} there."
         )
-        self._report(call, region, message)
+        self._report(call, region, fact, help=_hint(region, size))
         if size < region.width:
             return size, 1
         return region.width, (size - region.width) // region.pitch + 1
@@ -221,18 +225,19 @@ class Copier:
         fields = {"access": "read", "array": name}
         counts = {"elements": missing, "index": index} if unit == itemsize else {}
         if missing == firsts.size:
-            message = (
+            fact = (
                 f"{call.name} brings back {format_count(missing, noun)} of {name}, which no "
                 "kernel, copy or cudaMemset has written."
             )
-            self._log.error(call, "unwritten", message, **fields, **counts)
+            self._log.error(call, "unwritten", fact, **fields, **counts)
         else:
-            message = (
+            fact = (
                 f"{call.name} brings back {format_count(firsts.size, noun)} of {name}, and "
-                f"nothing has written {missing:,} of them. The first is {noun} {index:,}. Unless "
-                "they are padding, check that the grid covers the whole array."
+                f"nothing has written {missing:,} of them."
             )
-            self._log.advise(call, "unwritten", message, **fields, **counts)
+            note = f"The first is {noun} {index:,}."
+            help = "Unless they are padding, check that the grid covers the whole array."
+            self._log.advise(call, "unwritten", fact, note, help=help, **fields, **counts)
 
     def _mark_written(self, region: Region, state: Array | None) -> None:
         """A copy on the device carries its source's state along."""
@@ -251,4 +256,4 @@ def _hint(region: Region, size: int) -> str:
     looks_like_a_count = not region.offset and region.extent in (2 * size, 4 * size, 8 * size)
     if not looks_like_a_count or (region.allocation and region.allocation.made.has_sizeof):
         return ""
-    return f" Is {size:,} a count of elements? {COUNT_BYTES}"
+    return f"Is {size:,} a count of elements? {COUNT_BYTES}"

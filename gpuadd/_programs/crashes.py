@@ -11,8 +11,8 @@ from gpuadd._programs.runtime import Runtime
 
 _RECORD = struct.Struct("36Q")  # of record_crash in cudart/process.c
 _USUAL_CAUSES: dict[int, str] = {
-    signal.SIGFPE: " An integer was divided by zero, or a quotient overflowed.",
-    signal.SIGABRT: " An assert failed, an exception was not caught, or the heap was damaged.",
+    signal.SIGFPE: "An integer was divided by zero, or a quotient overflowed.",
+    signal.SIGABRT: "An assert failed, an exception was not caught, or the heap was damaged.",
 }
 
 
@@ -39,14 +39,17 @@ def explain_lateness(log: Log, crash: Crash, runtime: Runtime | None, timeout: f
     stopped = f"The program was stopped at its time limit of {timeout:g} s"
     if runtime and runtime.late_launch:
         call, title = runtime.late_launch
-        message = (
-            f"{stopped}, in {title}. The simulator is thousands of times slower than a GPU, so "
-            "try a smaller size, fewer launches or a longer timeout."
+        help = (
+            "The simulator is thousands of times slower than a GPU, so try a smaller size, fewer "
+            "launches or a longer timeout."
         )
-        log.error(call, "crash", message)
+        log.error(call, "crash", f"{stopped}, in {title}.", help=help)
     else:
-        cure = "Check that each loop ends, and that it is not waiting for input."
-        log.error(crash.call, "crash", f"{stopped}. {cure} If it is only long, give it more time.")
+        help = (
+            "Check that each loop ends, and that it is not waiting for input. If it is only long, "
+            "give it more time."
+        )
+        log.error(crash.call, "crash", f"{stopped}.", help=help)
 
 
 def explain_crash(log: Log, crash: Crash, runtime: Runtime | None, output: str) -> None:
@@ -61,30 +64,26 @@ def explain_crash(log: Log, crash: Crash, runtime: Runtime | None, output: str) 
     if allocation and crash.address:
         _explain_touch(log, call, allocation, crash.address - allocation.address)
     elif last and is_inside and "Memcpy" in last.function and crash.address is not None:
-        message = (
-            f"{last.name} reaches an address that the host does not have, and the program dies. "
-            "Check that the host's array is allocated, and is as large as the copy."
-        )
-        log.error(call, "copy", message)
+        fact = f"{last.name} reaches an address that the host does not have, and the program dies."
+        help = "Check that the host's array is allocated, and is as large as the copy."
+        log.error(call, "copy", fact, help=help)
     elif runtime and runtime.last_unmeasured_copy and is_smashed:
-        message = (
-            f"{died}, and its stack seems to be overwritten. This copy came before that, and may "
-            "be the cause: check its destination's size, and that no & stands "
-            "before a pointer."
+        fact = f"{died}, and its stack seems to be overwritten."
+        help = (
+            "This copy came before that, and may be the cause: check its destination's size, and "
+            "that no & stands before a pointer."
         )
-        log.error(runtime.last_unmeasured_copy, "crash", message)
+        log.error(runtime.last_unmeasured_copy, "crash", fact, help=help)
     elif crash.address is not None:
         inside = f" inside {last.name}" if last and is_inside else ""
         null = ", as from a null pointer" if crash.address < 2**30 else ""
-        message = f"{died}{inside}, at address {crash.address:#x}{null}."
+        fact, note, help = f"{died}{inside}, at address {crash.address:#x}{null}.", "", ""
         if crash.has_overflowed:
-            message += (
-                " It has overflowed its stack, which holds a few MB. Take a large array from "
-                "malloc, and check that any recursion ends."
-            )
-        log.error(call, "crash", message)
+            note = "It has overflowed its stack, which holds a few MB."
+            help = "Take a large array from malloc, and check that any recursion ends."
+        log.error(call, "crash", fact, note, help=help)
     else:
-        log.error(call, "crash", f"{died}.{_USUAL_CAUSES.get(crash.signal, '')}")
+        log.error(call, "crash", f"{died}.", _USUAL_CAUSES.get(crash.signal, ""))
 
 
 def _explain_touch(log: Log, call: Call, allocation: Allocation, offset: int) -> None:
@@ -92,18 +91,20 @@ def _explain_touch(log: Log, call: Call, allocation: Allocation, offset: int) ->
     index = offset // itemsize if itemsize and offset >= 0 else None
     where = f"byte {offset:,} of {name}" if index is None else f"element {index:,} of {name}"
     if -16 <= offset < 0:  # where libc keeps the size of what it has allocated
-        message = (
-            f"The host touches the bytes just before {name}, which CUDA allocated, and dies. "
-            f"free and delete do that: use {allocation.free_call}."
-        )
         kind = "device-pointer" if allocation.kind == "device" else "crash"
-        log.error(call, kind, message, array=name)
+        fact = f"The host touches the bytes just before {name}, which CUDA allocated, and dies."
+        help = f"free and delete do that: use {allocation.free_call}."
+        log.error(call, kind, fact, help=help, array=name)
     elif allocation.kind != "device":
         why = f"after {allocation.freed} freed it" if allocation.freed else "which lies outside it"
         log.error(call, "crash", f"The host touches {where}, {why}, and dies.", array=name)
     else:
-        message = (
-            f"The host touches {where}, which is device memory, and dies. Only a kernel can use "
-            "it directly. The host needs an array of its own, and cudaMemcpy."
+        log.error(
+            call,
+            "device-pointer",
+            f"The host touches {where}, which is device memory, and dies.",
+            "Only a kernel can use it directly.",
+            help="The host needs an array of its own, and cudaMemcpy.",
+            array=name,
+            index=index,
         )
-        log.error(call, "device-pointer", message, array=name, index=index)

@@ -3,17 +3,12 @@
 import numpy as np
 
 from gpuadd import _simulator
-from gpuadd._device_model.launch import Memory, SimulatedLaunch
+from gpuadd._device_model.launch import LaunchArray, SimulatedLaunch
+from gpuadd._diagnostics.bounds import Diagnosis, out_of_bounds
+from gpuadd._diagnostics.case import Case
+from gpuadd._diagnostics.explain import arrange, explain, explain_case
 from gpuadd._diagnostics.findings import Finding
-from gpuadd._diagnostics.messages import (
-    CAUSES,
-    Case,
-    Cause,
-    arrange,
-    explain,
-    out_of_bounds,
-    uninitialized,
-)
+from gpuadd._diagnostics.undefined import unwritten_read
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs.copies import COUNT_BYTES
 from gpuadd._programs.kernels import ProgramKernel
@@ -76,24 +71,24 @@ class ProgramLaunch(SimulatedLaunch):
         pairs = zip(self._kernel.parameters, self._values, strict=True)
         return {x.name: np.frombuffer(value, x.dtype).item() for x, value in pairs if x.is_integer}
 
-    def argument_for(self, index: int, is_write: bool) -> Memory:
+    def argument_for(self, index: int, is_write: bool) -> LaunchArray:
         allocation, parameters = self._arrays[index], self._kernel.parameters
         positions = [i for i, x in self._pointers.items() if self._memory.find(x) is allocation]
         if not positions:
-            return Memory(allocation.name, "global", allocation.size, None, allocation.data)
+            return LaunchArray(allocation.name, "global", allocation.size, None, allocation.data)
         position = choose(parameters, positions, is_write)
         parameter = parameters[position]
         # Indexes count from the allocation's start, which a pointer into its middle does not name.
         name = parameter.name if self._pointers[position] == allocation.address else allocation.name
         holds_structs = not _itemsize(parameter) and parameter.base != "void"
-        return Memory(
+        return LaunchArray(
             name, "global", allocation.size, position, allocation.data, False, holds_structs
         )
 
     @property
     def fault(self) -> Code | None:
         """A GPU does not notice a small overrun, so only an address in no array faults."""
-        for seen in self.evidence:
+        for seen in self.violations:
             if seen.cause == "OUT_OF_BOUNDS" and seen.site.allocation < 0:
                 return Code.IllegalAddress
             if seen.cause in _FAULTS:
@@ -101,52 +96,49 @@ class ProgramLaunch(SimulatedLaunch):
         return None
 
     def explain(self) -> tuple[Finding, ...]:
-        return arrange(explain(self, self._find_cause))
+        return arrange(explain(self, self._explain_case))
 
-    def _find_cause(self, case: Case) -> Cause:
-        seen, index = case.seen, self.array_at(case.seen.site)
-        usual, allocation = CAUSES[seen.cause], None if index is None else self._arrays[index]
+    def _explain_case(self, case: Case) -> Finding | None:
+        seen, index = case.violation, self.index_at(case.violation.site)
+        allocation = None if index is None else self._arrays[index]
         if seen.cause == "UNINITIALIZED" and allocation:
-            # Copying a struct reads its padding too, which nothing need have written.
-            may_be_padding = bool(case.holds_structs and allocation.written.any())
-            message = _uninitialized(case, allocation, may_be_padding)
-            return Cause(usual.kind, not may_be_padding, lambda _: message)
+            return _uninitialized(case, allocation)
         if seen.cause == "OUT_OF_BOUNDS" and allocation:
-            return usual._replace(explain=lambda x: out_of_bounds(x, _bytes_meant(x, allocation)))
+            return out_of_bounds(case, _bytes_meant(case, allocation))
         if seen.cause == "HOST_ADDRESS":
-            return self._find_owner(case) or usual
+            return self._find_owner(case) or explain_case(case)
         # A pointer that is read from the host comes as 0, which is no mistake of its own.
-        is_null = seen.cause == "OUT_OF_BOUNDS" and not case.memory
-        if is_null and any(x.cause == "HOST_ADDRESS" for x in self.evidence):
-            return usual._replace(explain=lambda _: "")
-        return usual
+        is_null = seen.cause == "OUT_OF_BOUNDS" and not case.array
+        if is_null and any(x.cause == "HOST_ADDRESS" for x in self.violations):
+            return None
+        return explain_case(case)
 
-    def _find_owner(self, case: Case) -> Cause | None:
+    def _find_owner(self, case: Case) -> Finding | None:
         """Freed memory is not given to the simulator, which takes it for the host's."""
-        address = case.seen.element
+        address, parameters = case.violation.element, self._kernel.parameters
         if (freed := self._memory.find(address)) and freed.freed:
-            return Cause("out-of-bounds", True, lambda x: _after_free(x, freed))
+            fact = f"{case.threads('use')} {freed.name}, after {freed.freed} freed it."
+            return case.error("out-of-bounds", fact, case.the_first())
         if not _is_on_host(address):
             return None
+        fields = {}
         if below := [x for x in self._pointers.values() if _is_on_host(x) and x <= address]:
             positions = [i for i, x in self._pointers.items() if x == max(below)]
-            case.argument = choose(self._kernel.parameters, positions, case.seen.site.is_write)
-            case.name = self._kernel.parameters[case.argument].name
-        return Cause("host-pointer", True, self._host_pointer)
-
-    def _host_pointer(self, case: Case) -> str:
-        parameters = self._kernel.parameters
-        names = [parameters[i].name for i, x in self._pointers.items() if _is_on_host(x)]
-        what = f"{case.threads(case.verb)} host memory, which a kernel cannot reach."
-        first = case.the_first(f", at address {case.seen.element:#x}")
-        if not names:
-            return (
-                f"{what} {first} The pointer comes from an array or a struct. Copying those "
-                "copies only the address, so what it points to needs its own cudaMalloc and copy."
+            position = choose(parameters, positions, case.violation.site.is_write)
+            fields = {"argument": position, "array": parameters[position].name}
+        if names := [parameters[i].name for i, x in self._pointers.items() if _is_on_host(x)]:
+            listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+            given = "a host pointer" if len(names) == 1 else "host pointers"
+            note, help = f"The launch gives {given} for {listed}.", "Pass what cudaMalloc gave."
+        else:
+            note = "The pointer comes from an array or a struct."
+            help = (
+                "Copying those copies only the address, so what it points to needs its own "
+                "cudaMalloc and copy."
             )
-        listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-        given = "a host pointer" if len(names) == 1 else "host pointers"
-        return f"{what} {first} The launch gives {given} for {listed}. Pass what cudaMalloc gave."
+        fact = f"{case.threads(case.verb)} host memory, which a kernel cannot reach."
+        first = case.the_first(f", at address {address:#x}")
+        return case.error("host-pointer", fact, first, note, help=help, **fields)
 
 
 def pointers_of(kernel: ProgramKernel, values: tuple[bytes, ...]) -> dict[int, int]:
@@ -162,40 +154,36 @@ def note_itemsizes(kernel: ProgramKernel, values: tuple[bytes, ...], memory: Dev
             allocation.itemsize = _itemsize(kernel.parameters[position])
 
 
-def _after_free(case: Case, allocation: Allocation) -> str:
-    return (
-        f"{case.threads('use')} {allocation.name}, after {allocation.freed} freed it. "
-        f"{case.the_first()}"
+def _bytes_meant(case: Case, allocation: Allocation) -> Diagnosis | None:
+    size, seen = allocation.size, case.violation
+    is_count = size == seen.highest + 1 or (
+        size <= seen.highest and size in case.launch.integers.values()
     )
-
-
-def _bytes_meant(case: Case, allocation: Allocation) -> str:
-    size = allocation.size
-    is_count = size == case.seen.highest + 1 or (
-        size <= case.seen.highest and size in case.simulation.integers.values()
-    )
-    if not is_count or case.seen.bytes == 1 or allocation.variable or allocation.made.has_sizeof:
-        return ""
-    return (
+    if not is_count or seen.bytes == 1 or allocation.variable or allocation.made.has_sizeof:
+        return None
+    return Diagnosis(
         f"{allocation.made} took {size:,} for a count of bytes, and the kernel takes it for a "
-        f"count of elements. {COUNT_BYTES}"
+        "count of elements.",
+        COUNT_BYTES,
     )
 
 
-def _uninitialized(case: Case, allocation: Allocation, may_be_padding: bool) -> str:
-    seen = case.seen
-    if may_be_padding:
-        cure = "That is harmless if they are a struct's padding."
-    elif seen.bytes > 1 and seen.lowest * seen.bytes == allocation.size // seen.bytes:
-        cure = (
+def _uninitialized(case: Case, allocation: Allocation) -> Finding:
+    seen = case.violation
+    # Copying a struct reads its padding too, which nothing need have written.
+    if case.holds_structs and allocation.written.any():
+        return unwritten_read(case, "That is harmless if they are a struct's padding.", error=False)
+    if seen.bytes > 1 and seen.lowest * seen.bytes == allocation.size // seen.bytes:
+        note = (
             f"The first {seen.lowest * seen.bytes:,} bytes were written, and the array has that "
-            f"many elements. {COUNT_BYTES}"
+            "many elements."
         )
-    elif seen.lowest > 0:
-        cure = "If a copy was to fill the whole array, check its size, which is in bytes."
+        return unwritten_read(case, note, help=COUNT_BYTES)
+    if seen.lowest > 0:
+        help = "If a copy was to fill the whole array, check its size, which is in bytes."
     else:
-        cure = (
+        help = (
             f"{allocation.made} does not clear its memory: copy the input in before the launch, "
             "or set it with cudaMemset."
         )
-    return uninitialized(case, cure)
+    return unwritten_read(case, help=help)

@@ -50,9 +50,10 @@ class Log:
         for x in findings:
             self._findings.setdefault((x.kind, x.error, x.access, x.array, x.file, x.line), x)
 
-    def error(self, call: Call, kind: str, message: str, **fields: Any) -> None:
-        where = on_line(call.host.listing, call.line)
-        self.add(Finding(kind=kind, message=message, **{"error": True, **where, **fields}))
+    def error(self, call: Call, kind: str, fact: str, *notes: str, **fields: Any) -> None:
+        """Adds a finding on the line of that call."""
+        known = {"error": True, **on_line(call.host.listing, call.line)}
+        self.add(Finding(kind=kind, fact=fact, notes=notes, **known | fields))
 
-    def advise(self, call: Call, kind: str, message: str, **fields: Any) -> None:
-        self.error(call, kind, message, error=False, **fields)
+    def advise(self, call: Call, kind: str, fact: str, *notes: str, **fields: Any) -> None:
+        self.error(call, kind, fact, *notes, error=False, **fields)

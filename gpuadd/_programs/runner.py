@@ -10,8 +10,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
+from gpuadd._diagnostics.explain import explain_warnings
 from gpuadd._diagnostics.findings import Finding
-from gpuadd._diagnostics.messages import explain_warnings
 from gpuadd._hardware.configuration import read_timeout
 from gpuadd._hardware.query import GPUInfo, default_gpu, find_gpu
 from gpuadd._programs import crashes
@@ -163,5 +163,5 @@ class Runner:
 
 
 _OUTPUT_CUT = Finding(
-    kind="output", error=False, message=f"The output was cut off at {MAX_OUTPUT_BYTES >> 20} MiB."
+    kind="output", error=False, fact=f"The output was cut off at {MAX_OUTPUT_BYTES >> 20} MiB."
 )

@@ -1,0 +1,84 @@
+"""Explains threads that wait in vain, that stop the kernel, or that never end."""
+
+from gpuadd._diagnostics.case import Case
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._simulator import MAX_OUTPUT_BYTES, MAX_PRINTFS
+
+
+def barrier(case: Case) -> Finding:
+    return case.error(
+        "barrier",
+        f"{case.threads('wait')} at this barrier, while others of the same block wait at another, "
+        f"on {case.other_line}.",
+        case.the_first(f", and {case.other} is at the other"),
+        help="Every thread of a block must reach the same __syncthreads(), so move it out of any "
+        "branch or loop that only some of them take.",
+    )
+
+
+def warp_barrier(case: Case) -> Finding:
+    return case.error(
+        "barrier",
+        f"{case.threads('wait')} here for lanes that the mask names, but that wait on "
+        f"{case.other_line} instead.",
+        case.the_first(f", which waits for {case.other}"),
+        "A GPU may hang.",
+        help="Let the whole warp make the call, or name only the lanes that do.",
+    )
+
+
+def not_in_mask(case: Case) -> Finding:
+    return case.error(
+        "barrier",
+        f"{case.threads('make')} this call without being named in its mask.",
+        case.the_first(f", with the mask {case.violation.element:#010x}"),
+        help="A mask needs a bit for each lane that takes part: 0xffffffff for a whole warp.",
+    )
+
+
+def failed_assert(case: Case) -> Finding:
+    fact = f"{case.threads('fail')} assert({case.violation.text})."
+    return case.error("assert", fact, case.the_first())
+
+
+def trap(case: Case) -> Finding:
+    return case.error(
+        "assert",
+        f"{case.threads('hit')} a trap, which stops the kernel on a GPU.",
+        case.the_first(),
+        "If the line has no __trap(), the compiler found that what it does is undefined.",
+    )
+
+
+def endless(case: Case) -> Finding:
+    return case.error(
+        "endless",
+        f"The simulator stopped the launch, because {case.first} was still running here when its "
+        "block passed the limit on steps.",
+        help="Check that each loop's condition becomes false, and that it does not wait for "
+        "another block. If it is only long, try it with less work.",
+    )
+
+
+def recursion(case: Case) -> Finding:
+    return case.error(
+        "endless",
+        f"The simulator stopped the launch, because the calls of {case.first} nest too deeply.",
+        help="Check that the recursion reaches its base case.",
+    )
+
+
+def printf_flood(case: Case) -> Finding:
+    return case.error(
+        "endless",
+        f"The simulator stopped the launch in {case.first}, after {MAX_PRINTFS:,} calls of printf.",
+        help="Check that the loop ends, and print from fewer threads.",
+    )
+
+
+def output_cut(case: Case) -> Finding:
+    return case.advice(
+        "output",
+        f"The output was cut off at {MAX_OUTPUT_BYTES >> 20} MiB.",
+        help="Print from fewer threads, as with if (i < 10).",
+    )
