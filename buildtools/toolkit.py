@@ -8,13 +8,20 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
-OLDEST_CUDA = 12
-# There is no nvcc on PyPI for CUDA 12. All five parts are named, or pip mixes their versions.
-PYPI_CUDA = 13
+# The build looks for nvcc where gpuadd does. The package cannot be imported before it is built, so
+# that one module is loaded by its path.
+finder = ModuleType("finder")
+_FINDER_PATH = Path(__file__).parents[1] / "gpuadd/_toolchain/toolkit.py"
+SourceFileLoader("finder", str(_FINDER_PATH)).exec_module(finder)
+
+OLDEST_CUDA: int = finder.OLDEST_CUDA
+PYPI_CUDA: int = finder.PYPI_CUDA
+# All five parts are named, or pip mixes their versions.
 PYPI_REQUIREMENT = f"cuda-toolkit[nvcc,crt,nvvm,cudart,cccl]=={PYPI_CUDA}.0.*"
 
 # P100; GTX 10; V100; T4; A100; RTX 30; RTX 40 and L4; H100 and H200; B200; RTX 50.
@@ -69,18 +76,13 @@ def _run(*command: str | Path, env: dict[str, str] | None = None) -> tuple[bool,
     return done.returncode == 0, done.stdout + done.stderr
 
 
-def _cuda_of(nvcc: Path) -> int:
-    found = re.search(r"release (\d+)", _run(nvcc, "--version")[1])
-    return int(found[1]) if found else 0
-
-
 def _archs_of(nvcc: Path) -> set[int]:
     return set(map(int, re.findall(r"sm_(\d+)\b", _run(nvcc, "--list-gpu-code")[1])))
 
 
 def _trouble_with(nvcc: Path) -> str:
     """Why it cannot build gpuadd, such as a g++ that is missing or too new for it."""
-    if _cuda_of(nvcc) < OLDEST_CUDA:
+    if finder.read_version(nvcc) < OLDEST_CUDA:
         return f"{nvcc} is not of CUDA {OLDEST_CUDA} or later"
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "trial.cu").write_text("#include <cmath>\n#include <cuda_fp16.h>\n")
@@ -88,19 +90,6 @@ def _trouble_with(nvcc: Path) -> str:
     lines = output.strip().splitlines() or [""]
     complaint = next((line for line in lines if "error" in line), lines[0])
     return "" if works else f"{nvcc} cannot compile ({complaint.strip()[-200:]})"
-
-
-def _on_machine() -> Iterator[Path]:
-    homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
-    named = [shutil.which(f"{home}/bin/nvcc") for home in homes if home]
-    installed = sorted(map(str, Path("/usr/local").glob("cuda-*/bin/nvcc")), reverse=True)
-    usual = [shutil.which(place) for place in ("nvcc", "/usr/local/cuda/bin/nvcc", *installed)]
-    yield from map(Path, dict.fromkeys(filter(None, named + usual)))
-
-
-def _from_pypi() -> Iterator[Path]:
-    places = (Path(folder, f"nvidia/cu{PYPI_CUDA}/bin/nvcc") for folder in sys.path)
-    yield from (place for place in places if place.exists())
 
 
 def _why_not_pypi() -> str:
@@ -127,14 +116,14 @@ def _can_download() -> bool:
 def _suitability(nvcc: Path) -> tuple[bool, bool]:
     """Whether the driver runs its code, and whether it knows the machine's GPUs."""
     driver = driver_cuda()
-    return driver is None or _cuda_of(nvcc) <= driver, present_archs() <= _archs_of(nvcc)
+    return driver is None or finder.read_version(nvcc) <= driver, present_archs() <= _archs_of(nvcc)
 
 
 def build_requirements() -> list[str]:
     """What to fetch before the build."""
     if setting() == "pypi":
         return [PYPI_REQUIREMENT]
-    if setting() == "0" or any(not _trouble_with(nvcc) for nvcc in _on_machine()):
+    if setting() == "0" or any(not _trouble_with(nvcc) for nvcc in finder.on_machine()):
         return []
     return [] if _why_not_pypi() or not _can_download() else [PYPI_REQUIREMENT]
 
@@ -142,7 +131,7 @@ def build_requirements() -> list[str]:
 def choose() -> Choice:
     if setting() == "0":
         return Choice(why_not="GPUADD_CUDA was 0")
-    candidates = [*([] if setting() == "pypi" else _on_machine()), *_from_pypi()]
+    candidates = [*([] if setting() == "pypi" else finder.on_machine()), *finder.from_pypi()]
     # One that is too new for the driver comes last: its build works once the driver is updated.
     troubles = []
     for nvcc in sorted(candidates, key=_suitability, reverse=True):

@@ -1,54 +1,91 @@
-"""Builds a program with nvcc in a temporary folder: for the simulator, or for a real GPU."""
+"""Builds a program with nvcc in a temporary folder: for the simulator, or for a real GPU.
+
+For the simulator, it is an ordinary executable that holds its PTX and needs libcudart.so. The
+library that it finds is the stand-in, which is built here from the C in cudart/.
+"""
 
 import os
 import re
 import shutil
 import time
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._programs.host import HostCode
 from gpuadd._programs.process import Output, supervise
+from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
 from gpuadd._toolchain.source import Source
 from gpuadd._toolchain.source_map import list_files
-from gpuadd._toolchain.toolkit import find_toolkit
+from gpuadd._toolchain.toolkit import Toolkit
 
 _COMPILE_SECONDS = 300
 _CUDART = Path(__file__).with_name("cudart")
-_STEM = "gpuadd_main"  # of the file that nvcc is given, and so of those that it makes
+_STEM = "gpuadd_main"  # the name of the executable, and of the source that nvcc is given
 _OURS_TO_CHOOSE = r"o|output-file|c|code|gencode|generate-code|rdc|dc|default-stream|l?cudart\w*"
-_FLAGS = [
+_PROGRAM_FLAGS = [
     "-Wno-deprecated-gpu-targets",
     "--no-device-link",
     "--cudadevrt=none",
     # Line tables, and every caller on the stack, let a finding name the host's line.
     "-Xcompiler=-g1,-fno-optimize-sibling-calls",
-    # This keeps the host's addresses far from those of a null pointer's elements.
+    # A position-independent executable lies far above the elements of a null pointer.
     "-Xcompiler=-fPIE,-pie",
     # A function that nothing calls is dropped, so the CUDA calls in it are not refused.
     "-Xcompiler=-ffunction-sections",
     "-Xlinker=--gc-sections",
     "-lpthread",
 ]
+_SIMULATOR_FLAGS = [
+    f"-gencode=arch={SIMULATED_ARCH},code={SIMULATED_ARCH}",
+    "-lineinfo",
+    "--no-compress",
+    "--cudart=shared",
+    # This lets LD_LIBRARY_PATH override a path to NVIDIA's library, which conda's g++ builds in.
+    "-Xlinker=--enable-new-dtags",
+]
+_STAND_IN_FLAGS = ["--shared", "--no-device-link", "--cudadevrt=none", "--cudart=none", "-lpthread"]
+
+# The bytes of each toolkit's stand-in, so that it is compiled only once in a process.
+_stand_ins: dict[Toolkit, bytes] = {}
 
 
-class Executable(NamedTuple):
+@dataclass(frozen=True)
+class Executable:
     name: str  # for argv[0]
     path: Path
+    environment: dict[str, str]  # in which it runs
     host: HostCode
-    log: str
+    log: str  # what the compilers printed
 
     @property
     def warnings(self) -> list[tuple[int, str]]:
-        """NVIDIA's compiler writes file(line), and the host's file:line:column."""
+        """The line and text of each of the compilers' warnings about the user's files."""
+        # NVIDIA's compiler writes file(line), and the host's compiler file:line:column.
         warning = r"^(.+?)(?:\((\d+)\)|:(\d+):\d+): warning[^:]*: (.*)"
         found = re.findall(warning, self.log, re.MULTILINE)
         number = self.host.listing.number
         numbered = [(number(file, int(a or b)), text) for file, a, b, text in found]
         return [(line, text) for line, text in numbered if line]
+
+    def mangle(self, kernel: str) -> str:
+        """Returns a kernel's symbol with its parameters' types, which extern "C" leaves out."""
+        if kernel.startswith("_Z"):
+            return kernel
+        prefix = f"_Z{len(kernel)}{kernel}"
+        return next((x for x in self._stub_names if x.startswith(prefix)), kernel)
+
+    @cached_property
+    def _stub_names(self) -> list[str]:
+        """The kernels' mangled names, which nvcc puts in the names of their host stubs.
+
+        A stub's name is mangled in turn, so it stands in the symbol table after its length.
+        """
+        found = re.findall(rb"_Z[LZ]?(\d+)(__device_stub_\w+)", self.path.read_bytes())
+        return [name[: int(size)].decode().removeprefix("__device_stub_") for size, name in found]
 
 
 def _why_not_linked(names: list[str]) -> str:
@@ -70,35 +107,44 @@ class Build:
                     f"{option} cannot be an option: gpuadd builds one source, and chooses its "
                     "target and runtime. The source may #include other .cu files"
                 )
-        self.source, self.folder, self.toolkit = source, folder, find_toolkit(gpu)
+        self.source, self.folder, self.toolkit = source, folder, find_toolkit_for(gpu)
         if not shutil.which("addr2line"):
             raise OSError("a whole program needs g++ and binutils, and addr2line was not found")
         self._main = source.path or Path("program.cu")
         self.name = self._main.name
-        # A library that is preloaded for Python, such as an allocator, is not meant for these.
-        self.environment = {k: v for k, v in os.environ.items() if k != "LD_PRELOAD"}
+        # A library that is preloaded for Python, such as an allocator, must not reach the program.
+        self._environment = {k: v for k, v in os.environ.items() if k != "LD_PRELOAD"}
 
-        # nvcc passes its file's name through a shell, so the user's is only included.
+        # nvcc passes its file's name through a shell, so it gets a file that includes the user's.
         text = _include(source.path) if source.path else f'#line 1 "{self.name}"\n{source.text}\n'
         self._file(".cu").write_text(text, "utf-8", "surrogateescape")
 
     def for_simulator(self) -> Executable:
-        target = f"-gencode=arch={SIMULATED_ARCH},code={SIMULATED_ARCH}"
-        return self._link(sorted(_CUDART.glob("*.c")), target, "-lineinfo", "--cudart=none")
+        """Links the program with the stand-in, so that a call which that lacks fails to link."""
+        library = self.folder / f"libcudart.so.{self.toolkit.version}"
+        if self.toolkit in _stand_ins:
+            library.write_bytes(_stand_ins[self.toolkit])
+        else:
+            self._build_stand_in(library)
+            _stand_ins[self.toolkit] = library.read_bytes()
+        (self.folder / "libcudart.so").symlink_to(library.name)
+        # $ORIGIN is the executable's folder, so a program that it starts keeps its own libraries.
+        search = filter(None, ["$ORIGIN", os.environ.get("LD_LIBRARY_PATH")])
+        environment = self._environment | {"LD_LIBRARY_PATH": ":".join(search)}
+        return self._build_program(environment, *_SIMULATOR_FLAGS, f"-L{self.folder}")
 
     def for_gpu(self, gpu: GPUInfo) -> Executable:
-        """Machine code, since a driver cannot load PTX from a compiler newer than itself."""
+        """Builds machine code, since a driver cannot load PTX from a compiler newer than itself."""
         target = "-gencode=arch=compute_{0}{1},code=sm_{0}{1}".format(*gpu.compute_capability or ())
-        # In the extra, an nvcc of CUDA 13.0 looks for cudart in lib64, though it is in lib.
+        # The extra's nvcc of CUDA 13.0 looks for cudart in lib64, though it is in lib.
         libraries = self.toolkit.nvcc.resolve().parents[1] / "lib"
-        return self._link([_CUDART / "process.c"], target, f"-L{libraries}")
+        crash_recorder = self.folder / "process.o"
+        self._compile_c([_CUDART / "process.c"], "-c", "-o", crash_recorder)
+        return self._build_program(self._environment, target, f"-L{libraries}", crash_recorder)
 
-    def read(self, suffix: str) -> str:
-        """One of the files that nvcc has made on its way."""
-        return self._file(suffix).read_text("utf-8", "surrogateescape")
-
-    def assemble(self, gpu: GPUInfo) -> str:
-        """Gives the assembler's report on each kernel."""
+    def assemble(self, ptx: str, gpu: GPUInfo) -> str:
+        """Returns ptxas's report on each kernel, which has its count of registers."""
+        self._file(".ptx").write_text(ptx, "utf-8")
         arch = "-arch=sm_{}{}".format(*gpu.compute_capability or ())
         return self._nvcc(
             arch, "-cubin", "-Xptxas=-v", self._file(".ptx"), "-o", self._file(".cubin")
@@ -107,23 +153,32 @@ class Build:
     def _file(self, suffix: str) -> Path:
         return self.folder / f"{_STEM}{suffix}"
 
-    def _link(self, runtime: list[Path], *flags: str) -> Executable:
-        # The runtime is compiled apart, so that the user's options do not reach it.
-        gathered, compiled = self.folder / "cudart.c", self.folder / "cudart.o"
-        gathered.write_text("".join(map(_include, runtime)), "utf-8", "surrogateescape")
-        self._nvcc("-c", "-D_GNU_SOURCE", "-Xcompiler=-std=c11,-fPIE", gathered, "-o", compiled)
+    def _build_stand_in(self, library: Path) -> None:
+        # CUDA's calls get the symbol version that NVIDIA gives them, which is the library's name.
+        # malloc and its relatives get none, so that they also match libc's versions.
+        script = self.folder / "libcudart.map"
+        script.write_text(f"{library.name} {{ global: cuda*; __cuda*; local: gpuadd_*; }};")
+        linking = [f"-Xlinker=-soname={library.name}", f'-Xlinker="--version-script={script}"']
+        self._compile_c(sorted(_CUDART.glob("*.c")), *_STAND_IN_FLAGS, *linking, "-o", library)
 
-        headers = [] if self.source.path else ["-Xcompiler=-iquote."]
-        ours = [*_FLAGS, *flags, *headers, "--keep", f"--keep-dir={self.folder}"]
-        log = self._nvcc(
-            *ours, self._file(".cu"), compiled, *self.source.options, "-o", self._file("")
-        )
-        listing = list_files(self.source, self._main, self._file(".cpp4.ii").read_bytes())
-        return Executable(self._main.stem, self._file(""), HostCode(self._file(""), listing), log)
+    def _compile_c(self, sources: list[Path], *flags: str | Path) -> None:
+        """Compiles files of cudart/ as one, so that CUDA's headers are read only once."""
+        gathered = self.folder / "cudart.c"
+        gathered.write_text("".join(map(_include, sources)), "utf-8", "surrogateescape")
+        self._nvcc("-D_GNU_SOURCE", "-Xcompiler=-std=c11,-fPIC", gathered, *flags)
+
+    def _build_program(self, environment: dict[str, str], *flags: str | Path) -> Executable:
+        path, rule = self._file(""), self._file(".d")
+        # A source that is text has no folder, so it finds its headers in the working folder.
+        includes = [] if self.source.path else ["-Xcompiler=-iquote."]
+        ours = [*_PROGRAM_FLAGS, *includes, "-MMD", "-MF", rule, self._file(".cu"), *flags]
+        log = self._nvcc(*ours, *self.source.options, "-o", path)
+        listing = list_files(self.source, self._main, _read_headers(rule))
+        return Executable(self._main.stem, path, environment, HostCode(path, listing), log)
 
     def _nvcc(self, *arguments: str | Path) -> str:
         output = Output()
-        environment = self.environment | {"TMPDIR": str(self.folder), "LC_ALL": "C"}
+        environment = self._environment | {"TMPDIR": str(self.folder), "LC_ALL": "C"}
         deadline = time.monotonic() + _COMPILE_SECONDS
         ending = supervise([self.toolkit.nvcc, *arguments], output, deadline, env=environment)
         if ending.is_late:
@@ -135,13 +190,25 @@ class Build:
         return str(output)
 
     def _tidy(self, log: str) -> str:
-        """Leaves the user's own names in the message, and none of the temporary folder's."""
+        """Returns the compiler's errors, without the names of the temporary files."""
         if undefined := re.findall(r"undefined reference to [`'](.*)'", log):
             return _why_not_linked(list(dict.fromkeys(undefined)))
         ours = str(self._file(".cu"))
         log = re.sub(rf"(,\n +|In file included )from {re.escape(ours)}:1:\n", "\n", log)
         log = log.replace(ours, self.name)
         return (log.replace(f"{self._main.parent}/", "") if self.source.path else log).strip()
+
+
+def _read_headers(rule: Path) -> list[Path]:
+    """Returns the user's own files, from the Makefile rule that -MMD writes.
+
+    The rule has a line for each file that the source includes, other than the system's headers.
+    """
+    _, *lines = os.fsdecode(rule.read_bytes()).removesuffix("\n").split(" \\\n")
+    paths = [Path(line.strip().replace("\\ ", " ")).resolve() for line in lines]
+    toolkit = [path.parent for path in paths if path.name == "cuda_runtime.h"][:1]
+    # A #line directive adds its name too, which need not be a file's.
+    return [x for x in paths if x.is_file() and not any(map(x.is_relative_to, toolkit))]
 
 
 def _include(path: Path) -> str:

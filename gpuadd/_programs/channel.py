@@ -1,47 +1,86 @@
-"""This end of cudart/channel.h: reads a program's requests, and sends the replies."""
+"""Reads a program's requests, and sends the replies. cudart/channel.c is the other end."""
 
 import socket
 import struct
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from enum import IntEnum
+from typing import Any
 
 from gpuadd._programs.host import Call, HostCode
 from gpuadd._programs.runtime import Runtime
 
-_REPLY = struct.Struct("7Q1023sx")  # a gpuadd_reply, whose text always ends in a NUL
+# These are the structs of channel.c, which says what their members are.
+_REQUEST_HEADER = struct.Struct("4Q32Q")
+_FIELD_HEADER = struct.Struct("2Q")
+_REPLY_HEADER = struct.Struct("Q5Q2Q")
+_REPLY_VALUES = 5
 
 
-def _read_word(word: str) -> int | bytes | str:
-    if word[0] == "x":
-        return bytes.fromhex(word[1:])
-    if word[0].isalpha() or word[0] == ":":  # a symbol has a colon, since it may start with an x
-        return word.removeprefix(":")
-    return 0 if word == "(nil)" else int(word, 0)
+class _Type(IntEnum):
+    """The type of a request's field, as cudart/channel.h numbers it."""
+
+    INT = 1
+    SIZE = 2
+    DIM3 = 3
+    TEXT = 4
+    BYTES = 5
+
+
+def _read_fields(fields: bytes) -> Iterator[Any]:
+    offset = 0
+    while offset < len(fields):
+        kind, number = _FIELD_HEADER.unpack_from(fields, offset)
+        start = offset + _FIELD_HEADER.size
+        offset = start if kind in (_Type.INT, _Type.SIZE) else start + number
+        match _Type(kind):
+            case _Type.INT:
+                yield number if number < 2**63 else number - 2**64
+            case _Type.SIZE:
+                yield number
+            case _Type.DIM3:
+                yield struct.unpack("3I", fields[start:offset])
+            case _Type.TEXT:
+                yield fields[start:offset].decode()
+            case _Type.BYTES:
+                yield fields[start:offset]
 
 
 class Channel:
     def __init__(self, end: socket.socket, runtime: Runtime, host: HostCode) -> None:
         self._socket, self._runtime, self._host = end, runtime, host
-        self._received = b""
+        self._received = bytearray()
 
     def serve(self) -> bool:
-        """Says whether more requests can come."""
+        """Reads what has arrived, and answers each whole request. Returns whether more can come."""
         received = self._socket.recv(2**16)
-        *requests, self._received = (self._received + received).split(b"\n")
-        for request in requests:
-            head, *stack = request.decode().split("|")
-            function, method, *words = head.split()
-            call = Call(function, tuple(int(x, 0) for x in "".join(stack).split()), self._host)
-            error, (values, text), output = self._runtime.answer(
-                call, method, map(_read_word, words)
-            )
+        self._received += received
+        while request := self._take_request():
+            error, reply, output = self._runtime.answer(*request)
             if self._runtime.late_launch:  # the program must not go on with half a result
                 return False
-            values = (*values, 0, 0, 0, 0, 0)[:5]
-            # Another thread may have ended the program, and then nothing reads the reply.
-            with suppress(TimeoutError):
-                self._socket.settimeout(max(self._runtime.deadline - time.monotonic(), 0.001))
-                self._socket.sendall(
-                    _REPLY.pack(error, *values, len(output), text.encode()) + output
-                )
+            values = reply.values + (0,) * (_REPLY_VALUES - len(reply.values))
+            header = _REPLY_HEADER.pack(error, *values, len(reply.data), len(output))
+            self._send(header + reply.data + output)
         return bool(received)
+
+    def _take_request(self) -> tuple[Call, str, list[Any]] | None:
+        """Returns the call, its handler's name and the arguments, once they have all arrived."""
+        if len(self._received) < _REQUEST_HEADER.size:
+            return None
+        size, stream, caller, depth, *stack = _REQUEST_HEADER.unpack_from(self._received)
+        end = _REQUEST_HEADER.size + size
+        if len(self._received) < end:
+            return None
+        fields = bytes(self._received[_REQUEST_HEADER.size : end])
+        del self._received[:end]
+        function, handler, *arguments = _read_fields(fields)
+        frames = (caller, *stack[:depth]) if caller else tuple(stack[:depth])
+        return Call(function, frames, self._host, stream), handler, arguments
+
+    def _send(self, reply: bytes) -> None:
+        # Another thread may have ended the program, and then nothing reads the reply.
+        with suppress(TimeoutError):
+            self._socket.settimeout(max(self._runtime.deadline - time.monotonic(), 0.001))
+            self._socket.sendall(reply)

@@ -60,6 +60,7 @@ class Call:
     function: str
     stack: Stack
     host: HostCode
+    stream: int = 0  # the stream's handle, which is 0 for the default stream
 
     @property
     def line(self) -> int:

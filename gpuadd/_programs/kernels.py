@@ -1,7 +1,6 @@
 """A program's kernels and variables, and what a kernel asks of the GPU."""
 
 import dataclasses
-import re
 from functools import cached_property
 
 from gpuadd import _simulator
@@ -15,12 +14,11 @@ from gpuadd._hardware.configuration import (
 )
 from gpuadd._hardware.occupancy import occupancy
 from gpuadd._hardware.query import GPUInfo
-from gpuadd._programs.build import Build
+from gpuadd._programs.build import Build, Executable
 from gpuadd._programs.log import CallError, Code
 from gpuadd._programs.memory import DeviceMemory
 from gpuadd._toolchain.nvrtc import count_registers
 from gpuadd._toolchain.parameters import Parameter, demangle, read_parameters, split_signature
-from gpuadd._toolchain.source_map import Listing
 
 
 def most_shared_memory(gpu: GPUInfo) -> int:
@@ -29,12 +27,14 @@ def most_shared_memory(gpu: GPUInfo) -> int:
 
 
 class Module:
-    """The program's PTX. Its variables lie in the GPU's memory, where copies can reach them."""
+    """One source file's PTX. Its variables lie in the GPU's memory, where copies can reach them."""
 
-    def __init__(self, build: Build, listing: Listing, gpu: GPUInfo, memory: DeviceMemory) -> None:
-        self.build, self.listing, self.gpu = build, listing, gpu
-        ptx = listing.renumber(build.read(".ptx"))
-        self.parsed = _simulator.parse(ptx.encode(errors="replace"), 0)
+    def __init__(
+        self, build: Build, executable: Executable, gpu: GPUInfo, memory: DeviceMemory, ptx: str
+    ) -> None:
+        self.build, self.executable, self.gpu = build, executable, gpu
+        self.listing, self._ptx = executable.host.listing, ptx
+        self.parsed = _simulator.parse(self.listing.renumber(ptx).encode(), 0)
         variables, first_values = _simulator.variables(self.parsed)
         self.variables = [Variable(*x) for x in variables]
         self.file_offset = memory.reserve(len(first_values))
@@ -43,7 +43,7 @@ class Module:
 
     @cached_property
     def report(self) -> str:
-        return self.build.assemble(self.gpu)
+        return self.build.assemble(self._ptx, self.gpu)
 
 
 class ProgramKernel:
@@ -53,12 +53,7 @@ class ProgramKernel:
         self.sizes = [x.size for x in module.variables if x.symbol.startswith(f"{symbol}_param_")]
         self.max_dynamic_bytes = (module.gpu.shared_memory_per_block or 0) - self.needs.shared_bytes
 
-        # An extern "C" kernel has no types in its symbol, but its stub has.
-        stub = rf"__device_stub_(_Z{len(symbol)}{symbol}\w+)"
-        found = (
-            None if symbol[:2] == "_Z" else re.search(stub, module.build.read(".cudafe1.stub.c"))
-        )
-        self.name, types = split_signature(demangle(found[1] if found else symbol))
+        self.name, types = split_signature(demangle(module.executable.mangle(symbol)))
         self.name = self.name.replace("(anonymous namespace)::", "")
         if len(types) != len(self.sizes):
             types = ["unknown"] * len(self.sizes)

@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 from gpuadd._simulator import MAX_OUTPUT_BYTES
 
 _POLL_SECONDS = 0.005
-_LAST_WORDS_SECONDS = 0.5  # for a program to record where it was at its deadline
+_GRACE_SECONDS = 0.5  # lets a program record its call stack at the deadline
 
 
 class Output:
-    """With `echoes`, it also passes the output on to this process's own, as it comes."""
+    """What a command has printed. With `echoes`, this process also prints it as it arrives."""
 
     def __init__(self, echoes: bool = False) -> None:
         self.echoes, self.is_cut = echoes, False
@@ -29,7 +29,7 @@ class Output:
         return self._data.decode(errors="replace")
 
     def read(self, pipe: int, is_error: bool) -> bool:
-        """Says whether the pipe is still open."""
+        """Reads what has arrived, and returns whether the pipe is still open."""
         data = os.read(pipe, 2**20)
         kept = data[: MAX_OUTPUT_BYTES - len(self._data)]
         self._data += kept
@@ -42,14 +42,14 @@ class Output:
 
 
 class Ending(NamedTuple):
-    status: int  # minus the signal's number, if one ended it
+    status: int  # the exit status, or minus the number of the signal that ended it
     is_late: bool
 
 
 def _defer_signals() -> ExitStack:
-    """The handlers of signals that end Python, such as Ctrl-C, wait until the result is closed.
+    """Delays the handlers of Ctrl-C and the like, until the returned stack is closed.
 
-    If one raised inside Popen, the command would run on, since its pid would be lost.
+    If a handler raised inside Popen, the command's pid would be lost, and it would run on.
     """
     stack = ExitStack()
     waiting = stack.enter_context(ExitStack())
@@ -57,7 +57,7 @@ def _defer_signals() -> ExitStack:
     def defer(handler: Callable[..., object], *arguments: object) -> None:
         waiting.callback(handler, *arguments)
 
-    if threading.current_thread() is threading.main_thread():  # handlers run in no other
+    if threading.current_thread() is threading.main_thread():  # only it runs handlers
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if callable(handler := signal.getsignal(number)):
                 stack.callback(signal.signal, number, handler)
@@ -72,8 +72,12 @@ def supervise(
     servers: Mapping[int, Callable[[], bool]] | None = None,
     **options: Any,
 ) -> Ending:
-    """Each server is called when its descriptor can be read, until it gives False."""
-    # One pipe for both keeps the order of what is printed.
+    """Runs the command to its end or the deadline, and then kills its process group.
+
+    `servers` maps descriptors to functions. Each is called whenever its descriptor can be read,
+    until it returns False. `options` go to Popen.
+    """
+    # One pipe for both stdout and stderr keeps their lines in order.
     errors = subprocess.PIPE if output.echoes else subprocess.STDOUT
     options = {"stdin": subprocess.DEVNULL, "stderr": errors, **options}
     with (
@@ -98,7 +102,7 @@ def supervise(
             if is_late := child.poll() is None:
                 child.send_signal(signal.SIGXCPU)
                 with suppress(subprocess.TimeoutExpired):
-                    child.wait(_LAST_WORDS_SECONDS)
+                    child.wait(_GRACE_SECONDS)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""gpuadd.run: the way from a program's source to its ProgramRun."""
+"""gpuadd.run, which builds a program, runs it, and gathers the findings into a ProgramRun."""
 
 import dataclasses
 import os
@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -47,7 +48,11 @@ def run(
 
 
 class Runner:
-    """As a command, the program has this process's standard input, and prints as it goes."""
+    """Runs a program in the simulator, and then on a real GPU if one is asked for.
+
+    The command sets `reads_input` and `echoes`, so that the program reads this process's standard
+    input, and its output appears as it is printed.
+    """
 
     def __init__(
         self,
@@ -81,7 +86,7 @@ class Runner:
             return self._run_on_gpu(build, gpu, simulated)
 
     def _mark_input(self) -> Callable[[], object]:
-        """A file can be read by both runs, but not a pipe or a terminal."""
+        """Returns a function that rewinds standard input, unless that is a pipe or a terminal."""
         with suppress(OSError):
             if self._reads_input:
                 position = os.lseek(0, 0, os.SEEK_CUR)
@@ -93,14 +98,12 @@ class Runner:
         host = executable.host
         ours, theirs = socket.socketpair()
         with ours, theirs, closing(DeviceMemory(gpu.total_memory or 0)) as memory:
-            module = Module(build, host.listing, gpu, memory)
+            load = partial(Module, build, executable, gpu, memory)
             deadline = time.monotonic() + self._timeout
-            runtime = Runtime(module, memory, log, deadline, self._gpu is not None)
+            runtime = Runtime(gpu, load, memory, log, deadline, self._gpu is not None)
             files = {"GPUADD_CHANNEL": theirs.fileno(), "GPUADD_MEMORY_FILE": memory.file}
             servers = {ours.fileno(): Channel(ours, runtime, host).serve}
-            status = self._execute(
-                executable, build.environment, output, log, runtime, files, servers
-            )
+            status = self._execute(executable, output, log, runtime, files, servers)
             runtime.finish(status == 0)
         log.add(*explain_warnings(host.listing, executable.warnings))
         return ProgramRun(
@@ -119,8 +122,9 @@ class Runner:
         # The program sees that GPU alone, as it did in the simulator.
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         chosen = visible.split(",")[gpu.index or 0] if visible else str(gpu.index)
-        environment = build.environment | {"CUDA_VISIBLE_DEVICES": chosen}
-        status = self._execute(executable, environment, output, log, None, {}, {})
+        environment = executable.environment | {"CUDA_VISIBLE_DEVICES": chosen}
+        executable = dataclasses.replace(executable, environment=environment)
+        status = self._execute(executable, output, log, None, {}, {})
         return dataclasses.replace(
             simulated,
             findings=log.findings,
@@ -132,14 +136,16 @@ class Runner:
     def _execute(
         self,
         executable: Executable,
-        environment: dict[str, str],
         output: Output,
         log: Log,
         runtime: Runtime | None,
         files: dict[str, int],
         servers: dict[int, Callable[[], bool]],
     ) -> int:
-        """Runs it, logs a crash, and gives the exit status. The program is told of each file."""
+        """Runs the executable, logs any crash, and returns its exit status.
+
+        It inherits each descriptor in `files`, and finds it in the environment under that name.
+        """
         with TemporaryFile() as crash_file:
             files = files | {"GPUADD_CRASH_FILE": crash_file.fileno()}
             status, is_late = supervise(
@@ -148,7 +154,7 @@ class Runner:
                 runtime.deadline if runtime else time.monotonic() + self._timeout,
                 servers,
                 executable=executable.path,
-                env=environment | {name: str(number) for name, number in files.items()},
+                env=executable.environment | {name: str(number) for name, number in files.items()},
                 pass_fds=list(files.values()),
                 stdin=None if self._reads_input else subprocess.DEVNULL,
             )

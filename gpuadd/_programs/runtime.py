@@ -1,18 +1,21 @@
 """The simulated GPU, which answers a program's CUDA calls.
 
-The C code in cudart/ names a method of Runtime in each request. The method gives a number, a Reply
-or nothing, and raises CallError to make the call fail.
+Each request from cudart/ names a row of _HANDLERS, at the end of this file. A handler takes the
+Call and the request's arguments. It returns a number, a Reply or nothing, or raises CallError to
+make the call fail.
 """
 
 import dataclasses
 import os
+import struct
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.configuration import Configuration
+from gpuadd._hardware.query import GPUInfo
 from gpuadd._programs.copies import Copier, Region
 from gpuadd._programs.host import Call
 from gpuadd._programs.kernels import Module, ProgramKernel, most_shared_memory
@@ -22,27 +25,41 @@ from gpuadd._programs.memory import Allocation, DeviceMemory
 from gpuadd._programs.result import Launch
 from gpuadd._programs.streams import Handles
 from gpuadd._simulator import MAX_OUTPUT_BYTES
+from gpuadd._toolchain.fatbin import read_ptx
 from gpuadd._toolchain.parameters import demangle
 
-# After a kernel faults, every other request fails with its error.
-_SURVIVE_A_FAULT = ("note_check", "describe_device", "read_", "measure_parameters", "reset")
+_Dim3 = tuple[int, int, int]
 
 
 class Reply(NamedTuple):
+    """What a handler sends back to the program: up to five numbers, and any bytes."""
+
     values: tuple[int, ...] = ()
-    text: str = ""
+    data: bytes = b""
 
 
 class Runtime:
+    """The state of one program's run, and the handlers of its requests.
+
+    `load` makes a module from PTX. With `counts_registers`, a launch that needs too many registers
+    is refused. As for a Kernel, that is set only when the user has named the GPU.
+    """
+
     def __init__(
-        self, module: Module, memory: DeviceMemory, log: Log, deadline: float, is_named: bool
+        self,
+        gpu: GPUInfo,
+        load: Callable[[str], Module],
+        memory: DeviceMemory,
+        log: Log,
+        deadline: float,
+        counts_registers: bool,
     ) -> None:
-        """Only a GPU that the user has named limits a launch by its registers, as for a Kernel."""
-        self._module, self._gpu, self.memory, self._log = module, module.gpu, memory, log
-        self.deadline, self._counts_registers = deadline, is_named
+        self._gpu, self._load, self.memory, self._log = gpu, load, memory, log
+        self.deadline, self._counts_registers = deadline, counts_registers
         self._copier, self._handles = Copier(log), Handles()
+        self._modules: dict[int, Module] = {}  # by handle
         self._kernels: dict[int, ProgramKernel] = {}  # by the address of the host's stub
-        self._variables: dict[int, Allocation] = {}  # by the address of the host's stand-in
+        self._variables: dict[int, Allocation] = {}  # by the address that the host code uses
         self._fault: CallError | None = None
         self._unchecked: dict[object, tuple[Call, CallError]] = {}
 
@@ -52,17 +69,18 @@ class Runtime:
 
         self.launches: list[Launch] = []
         self.last_call: Call | None = None
-        self.last_unmeasured_copy: Call | None = None  # into an array of unknown size
-        self.late_launch: tuple[Call, str] | None = None
+        self.last_unmeasured_copy: Call | None = None  # a copy into a host array of unknown size
+        self.late_launch: tuple[Call, str] | None = None  # a launch that ran past the deadline
 
-    def answer(self, call: Call, method: str, words: Iterable[object]) -> tuple[int, Reply, bytes]:
-        """Gives the call's error, its reply, and what the program should print for its kernels."""
+    def answer(self, call: Call, name: str, arguments: list[Any]) -> tuple[int, Reply, bytes]:
+        """Runs the named handler. Returns the error code, the reply, and any kernels' output."""
         self.last_call, code, result = call, 0, None
+        handler = _HANDLERS[name]
         try:
-            if self._fault and not method.startswith(_SURVIVE_A_FAULT):
+            if self._fault and not handler.survives_fault:
                 self._wait()
                 raise self._fault.with_traceback(None)
-            result = getattr(self, method)(call, *words)
+            result = handler.method(self, call, *arguments)
         except CallError as error:
             code = error.code
             self._note_failure(call, error)
@@ -70,7 +88,7 @@ class Runtime:
         return code, result if isinstance(result, Reply) else Reply((result or 0,)), output
 
     def finish(self, has_succeeded: bool) -> None:
-        """Gives the advice that has to wait for the program's end."""
+        """Logs the advice that can be given only once the program has ended."""
         self._copier.finish()
         for call, error in self._unchecked.values():
             self._log.advise(call, "unchecked", _never_asked(call, error))
@@ -81,7 +99,7 @@ class Runtime:
                 "waiting for them. Call cudaDeviceSynchronize() after the launch."
             )
             self._log.advise(self._last_to_print, "output", message)
-        # A program that gives up is not expected to tidy up.
+        # A program that has failed is not expected to free its memory.
         if has_succeeded and not self._fault:
             self._report_leaks()
 
@@ -97,13 +115,15 @@ class Runtime:
             self._log.advise(first.made, "leak", message, array=first.made.pointer_name)
 
     def _wait(self) -> None:
+        """Waits for the GPU, which here only releases what kernels have printed."""
         self._due_output = bytes(self._held_output)
         self._held_output.clear()
 
     # Errors
 
     def _note_failure(self, call: Call, error: CallError) -> None:
-        """A fault fails many calls, and it is enough that the program looks at one of them."""
+        """Remembers a failed call whose result the program drops."""
+        # A fault fails many calls, and it is enough that the program checks one of them.
         key = error if error is self._fault else call.stack
         if call.is_result_used:
             self._unchecked.pop(key, None)
@@ -111,25 +131,31 @@ class Runtime:
             self._unchecked.setdefault(key, (call, error))
 
     def note_check(self, call: Call) -> None:
+        """Notes that the program has read its last error."""
         self._unchecked.clear()
 
     def accept(self, call: Call) -> None:
-        """For a hint or a setting, which changes no result."""
+        """Accepts a hint or a setting, which changes no result."""
 
     # The device
 
-    def describe_device(self, call: Call, device: int) -> Reply:
+    def set_device(self, call: Call, device: int) -> None:
         if device != 0:
             raise CallError(Code.InvalidDevice, f"there is no device {device}, only device 0")
-        return Reply((self._gpu.total_memory or 0,), self._gpu.name)
 
-    def read_property(self, call: Call, name: str, axis: int = 0) -> int:
+    def describe_device(self, call: Call, device: int) -> Reply:
+        """Returns the size of the device's memory, and its name as a C string."""
+        self.set_device(call, device)
+        return Reply((self._gpu.total_memory or 0,), self._gpu.name.encode() + b"\0")
+
+    def read_property(self, call: Call, name: str, axis: int) -> int:
+        """Returns a field of GPUInfo, which a row of cudart/device.c names."""
         others = {"yes": 1, "no": 0, "most_shared_memory_per_block": most_shared_memory(self._gpu)}
         value = others[name] if name in others else getattr(self._gpu, name)
         return int(value[axis] if isinstance(value, tuple) else value or 0)
 
-    def read_attribute(self, call: Call, device: int, name: str, axis: int = 0) -> int:
-        self.describe_device(call, device)
+    def read_attribute(self, call: Call, device: int, name: str, axis: int) -> int:
+        self.set_device(call, device)
         if name == "invalid":
             raise CallError(Code.InvalidValue, "there is no such attribute")
         if name == "unknown" or getattr(self._gpu, name, 0) is None:
@@ -146,6 +172,7 @@ class Runtime:
     # Memory
 
     def allocate(self, call: Call, kind: str, size: int, result: int) -> Reply:
+        """Returns the new pointer, and the pages that the program must map."""
         if not result:
             raise CallError(Code.InvalidValue, "it needs the address of a pointer, as in &d_a")
         if not size:
@@ -163,7 +190,7 @@ class Runtime:
         return Reply((allocation.address, *allocation.pages))
 
     def free(self, call: Call, address: int) -> int:
-        """Gives the bytes that the program must unmap."""
+        """Returns the number of bytes that the program must unmap."""
         if not address:
             return 0
         allocation = self.memory.find(address)
@@ -185,24 +212,23 @@ class Runtime:
             raise CallError(Code.InvalidValue, "that memory is not from cudaHostAlloc")
         return address
 
-    def register_variable(self, call: Call, host: int, symbol: str, size: int, kind: str) -> Reply:
-        # The optimiser drops a static variable that no kernel uses, but copies can still name it.
-        found = [x.offset for x in self._module.variables if x.symbol == symbol]
-        offset = self._module.file_offset + found[0] if found else self.memory.reserve(size)
-        variable = self.memory.place(call, kind, offset, size, demangle(symbol))
-        self._variables[host or variable.address] = variable
-        return Reply((variable.address, *variable.pages))
-
-    def find_symbol(self, call: Call, host: int, wanted: str) -> int:
+    def _variable(self, call: Call, host: int) -> Allocation:
         if host not in self._variables:
             cause = "it takes a __device__ or __constant__ variable itself, with no & or quotes"
             if "Memcpy" not in call.function:
                 raise CallError(Code.InvalidSymbol, cause)
             self._log.error(call, "copy", f"{call.name} fails with {Code.InvalidSymbol}: {cause}.")
             raise CallError(Code.InvalidSymbol)
-        return self._variables[host].size if wanted == "size" else self._variables[host].address
+        return self._variables[host]
+
+    def find_symbol(self, call: Call, host: int) -> int:
+        return self._variable(call, host).address
+
+    def measure_symbol(self, call: Call, host: int) -> int:
+        return self._variable(call, host).size
 
     def copy(self, call: Call, *numbers: int) -> Reply:
+        """Checks a copy. Returns the width and height to move, and each end's file offset."""
         to, to_pitch, to_heap, source, source_pitch, source_heap, width, height, kind = numbers
         find = self.memory.find
         ends = (
@@ -222,24 +248,40 @@ class Runtime:
 
     # Streams and events
 
-    def create(self, call: Call, kind: str, is_timed: int = False) -> int:
-        return self._handles.create(kind, bool(is_timed))
-
-    def destroy(self, call: Call, kind: str, handle: int) -> None:
-        self._handles.destroy(kind, handle)
-
-    def query(self, call: Call, kind: str, handle: int) -> None:
-        self._handles.require(kind, handle)
-
-    def synchronize(self, call: Call, kind: str, handle: int) -> None:
-        self._handles.require(kind, handle)
+    def synchronize_device(self, call: Call) -> None:
         self._wait()
 
-    def record(self, call: Call, event: int, stream: int) -> None:
-        self._handles.record(event, stream)
+    def create_stream(self, call: Call) -> int:
+        return self._handles.create("stream", is_timed=False)
+
+    def destroy_stream(self, call: Call) -> None:
+        self._handles.destroy("stream", call.stream)
+
+    def query_stream(self, call: Call) -> None:
+        self._handles.require("stream", call.stream)
+
+    def synchronize_stream(self, call: Call) -> None:
+        self.query_stream(call)
+        self._wait()
+
+    def create_event(self, call: Call, is_timed: int) -> int:
+        return self._handles.create("event", bool(is_timed))
+
+    def destroy_event(self, call: Call, event: int) -> None:
+        self._handles.destroy("event", event)
+
+    def query_event(self, call: Call, event: int) -> None:
+        self._handles.require("event", event)
+
+    def synchronize_event(self, call: Call, event: int) -> None:
+        self.query_event(call, event)
+        self._wait()
+
+    def record_event(self, call: Call, event: int) -> None:
+        self._handles.record(event, call.stream)
 
     def time_between(self, call: Call, start: int, end: int) -> int:
-        """Not 0, since programs divide by it."""
+        """Returns 1 ms. It is not 0, because programs divide by it."""
         self._handles.require_times(start, end)
         message = (
             "The elapsed time means nothing: the simulator has no clock, and always gives 1 ms. "
@@ -248,11 +290,33 @@ class Runtime:
         self._log.advise(call, "simulator", message)
         return 1
 
-    # Kernels
+    # Modules
 
-    def register_kernel(self, call: Call, stub: int, symbol: str) -> None:
-        with suppress(ValueError):  # the PTX lacks a kernel that is compiled only for the host
-            self._kernels[stub] = ProgramKernel(self._module, symbol)
+    def load_module(self, call: Call, handle: int, fatbin: bytes) -> None:
+        self._modules[handle] = self._load(read_ptx(fatbin))
+
+    def register_kernel(self, call: Call, handle: int, stub: int, symbol: str) -> Reply:
+        """Returns the count and total size of the kernel's parameters, and the size of each."""
+        try:
+            self._kernels[stub] = ProgramKernel(self._modules[handle], symbol)
+        except ValueError:  # the PTX lacks a kernel that only the host's compiler has seen
+            return Reply()
+        sizes = self._kernels[stub].sizes
+        return Reply((len(sizes), sum(sizes)), struct.pack(f"{len(sizes)}I", *sizes))
+
+    def register_variable(
+        self, call: Call, handle: int, host: int, symbol: str, size: int, kind: str
+    ) -> Reply:
+        """Gives a module's variable an address, and replies as `allocate` does."""
+        module = self._modules[handle]
+        # The optimiser drops a static variable that no kernel uses, but copies can still name it.
+        found = [x.offset for x in module.variables if x.symbol == symbol]
+        offset = module.file_offset + found[0] if found else self.memory.reserve(size)
+        variable = self.memory.place(call, kind, offset, size, demangle(symbol))
+        self._variables[host or variable.address] = variable
+        return Reply((variable.address, *variable.pages))
+
+    # Kernels
 
     def _kernel(self, stub: int) -> ProgramKernel:
         if stub not in self._kernels:
@@ -260,6 +324,7 @@ class Runtime:
         return self._kernels[stub]
 
     def describe_kernel(self, call: Call, stub: int) -> Reply:
+        """Returns the fields of cudaFuncAttributes that depend on the kernel."""
         kernel = self._kernel(stub)
         limits = kernel.max_threads, kernel.registers, kernel.max_dynamic_bytes
         return Reply((kernel.needs.shared_bytes, kernel.needs.local_bytes, *limits))
@@ -273,13 +338,12 @@ class Runtime:
     def count_spare_shared_memory(self, call: Call, stub: int, blocks: int) -> int:
         return self._kernel(stub).count_spare_shared_memory(blocks)
 
-    def measure_parameters(self, call: Call, stub: int) -> Reply:
-        sizes = self._kernels[stub].sizes if stub in self._kernels else []
-        return Reply(text=" ".join(map(str, sizes)))
-
-    def launch(self, call: Call, stub: int, *words: Any) -> None:
-        kernel, values = self._kernel(stub), words[7:]
-        configuration = Configuration(words[:3], words[3:6], words[6])
+    def launch(
+        self, call: Call, stub: int, grid: _Dim3, block: _Dim3, shared_bytes: int, packed: bytes
+    ) -> None:
+        """Simulates a launch, whose arguments lie end to end in `packed`."""
+        kernel, configuration = self._kernel(stub), Configuration(grid, block, shared_bytes)
+        values = tuple(packed[a:b] for a, b in pairwise(accumulate(kernel.sizes, initial=0)))
         title = f"{kernel.name}{configuration}"
         note_itemsizes(kernel, values, self.memory)
         record = Launch(kernel.name, *configuration, call.host.listing.place(call.line)[1] or None)
@@ -317,7 +381,7 @@ def _why_not_freed(call: Call, address: int, allocation: Allocation | None) -> s
 
 
 def _never_asked(call: Call, error: CallError) -> str:
-    cause = f", as {error.cause}" * bool(error.cause)
+    cause = f", as {error.cause}" if error.cause else ""
     if call.function == "launch":
         return (
             f"The launch fails with {error.code}{cause}, and the program never asks. "
@@ -327,3 +391,53 @@ def _never_asked(call: Call, error: CallError) -> str:
         f"{call.name} fails with {error.code}{cause}, and the program never asks. "
         "Check what each CUDA call returns."
     )
+
+
+class _Handler(NamedTuple):
+    method: Callable[..., Reply | int | None]
+    # Once a kernel has faulted, a request fails with that error, unless this is set.
+    survives_fault: bool = False
+
+
+_HANDLERS = {
+    # Errors
+    "note_check": _Handler(Runtime.note_check, survives_fault=True),
+    "accept": _Handler(Runtime.accept),
+    # The device
+    "set_device": _Handler(Runtime.set_device, survives_fault=True),
+    "describe_device": _Handler(Runtime.describe_device, survives_fault=True),
+    "read_property": _Handler(Runtime.read_property, survives_fault=True),
+    "read_attribute": _Handler(Runtime.read_attribute, survives_fault=True),
+    "reset": _Handler(Runtime.reset, survives_fault=True),
+    # Memory
+    "allocate": _Handler(Runtime.allocate),
+    "free": _Handler(Runtime.free),
+    "count_memory": _Handler(Runtime.count_memory),
+    "find_pinned": _Handler(Runtime.find_pinned),
+    "find_symbol": _Handler(Runtime.find_symbol),
+    "measure_symbol": _Handler(Runtime.measure_symbol),
+    "copy": _Handler(Runtime.copy),
+    "fill": _Handler(Runtime.fill),
+    # Streams and events
+    "synchronize_device": _Handler(Runtime.synchronize_device),
+    "create_stream": _Handler(Runtime.create_stream),
+    "destroy_stream": _Handler(Runtime.destroy_stream),
+    "query_stream": _Handler(Runtime.query_stream),
+    "synchronize_stream": _Handler(Runtime.synchronize_stream),
+    "create_event": _Handler(Runtime.create_event),
+    "destroy_event": _Handler(Runtime.destroy_event),
+    "query_event": _Handler(Runtime.query_event),
+    "synchronize_event": _Handler(Runtime.synchronize_event),
+    "record_event": _Handler(Runtime.record_event),
+    "time_between": _Handler(Runtime.time_between),
+    # Modules
+    "load_module": _Handler(Runtime.load_module, survives_fault=True),
+    "register_kernel": _Handler(Runtime.register_kernel, survives_fault=True),
+    "register_variable": _Handler(Runtime.register_variable, survives_fault=True),
+    # Kernels
+    "describe_kernel": _Handler(Runtime.describe_kernel),
+    "allow_shared_memory": _Handler(Runtime.allow_shared_memory),
+    "count_active_blocks": _Handler(Runtime.count_active_blocks),
+    "count_spare_shared_memory": _Handler(Runtime.count_spare_shared_memory),
+    "launch": _Handler(Runtime.launch),
+}

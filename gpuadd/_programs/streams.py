@@ -1,4 +1,4 @@
-"""A program's streams and events. Work is done as soon as it is queued, so these are handles."""
+"""A program's streams and events. They are only handles, since queued work is done at once."""
 
 import itertools
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ _DEFAULT_STREAMS = (0, 1, 2)  # 0, cudaStreamLegacy and cudaStreamPerThread
 
 @dataclass
 class _Handle:
-    kind: str  # stream or event
+    kind: str  # "stream" or "event"
     is_timed: bool = False
     is_recorded: bool = False
 
@@ -26,6 +26,7 @@ class Handles:
         return number
 
     def require(self, kind: str, number: int) -> _Handle:
+        """Returns the live stream or event with this handle, or fails the call."""
         if number not in self._live or self._live[number].kind != kind:
             cause = f"the {kind} was never created, or has been destroyed"
             raise CallError(Code.InvalidResourceHandle, cause)
@@ -42,6 +43,7 @@ class Handles:
         self.require("event", event).is_recorded = True
 
     def require_times(self, *events: int) -> None:
+        """Fails the call unless each event has recorded a time."""
         for number in events:
             event = self.require("event", number)
             if not event.is_timed:

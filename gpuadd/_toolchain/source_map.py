@@ -47,14 +47,11 @@ def _unescape(quoted: str) -> Path:
     return Path(os.fsdecode(codecs.escape_decode(os.fsencode(quoted))[0]))
 
 
-def list_files(source: Source, main: Path, preprocessed: bytes) -> Listing:
-    """The preprocessor marks each file that it enters with a 1, and a system header with a 3."""
-    entered = re.findall(rb'^# 1 "([^<].*)" 1( 3)?', preprocessed, re.MULTILINE)
-    paths = {_unescape(os.fsdecode(name)).resolve(): is_system for name, is_system in entered}
-    toolkit = next(path.parent for path in paths if path.name == "cuda_runtime.h")
+def list_files(source: Source, main: Path, headers: list[Path]) -> Listing:
+    """Returns the listing of a source, followed by the user's own headers."""
     text, offsets = source.text, {main.resolve(): 0}
-    for path, is_system in paths.items():
-        if not (is_system or path in offsets or path.is_relative_to(toolkit)):
+    for path in headers:
+        if path not in offsets:
             offsets[path] = text.count("\n") + 1
             text += "\n" + path.read_text("utf-8-sig", "replace")
     return Listing(text, source.path, source.options, offsets)

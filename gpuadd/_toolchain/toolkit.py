@@ -1,49 +1,64 @@
-"""Finds nvcc: the machine's, or else the one that the `programs` extra installs."""
+"""Finds the CUDA toolkits: the machine's, and the one that the `programs` extra installs.
+
+gpuadd's own build loads this file before the package can be imported, so it imports nothing but
+the standard library.
+"""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
+from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
-from gpuadd._errors import NoGPUError
-from gpuadd._hardware.query import GPUInfo, why_cuda_12
-
-_OLDEST_CUDA = 12
+OLDEST_CUDA = 12
+PYPI_CUDA = 13  # PyPI has no nvcc of CUDA 12
 _USUAL_HOME = "/usr/local/cuda"
 
 
 class Toolkit(NamedTuple):
     nvcc: Path
-    version: int  # the major one
+    version: int  # the major version, or 0 if nvcc does not run
 
 
-def find_toolkit(gpu: GPUInfo | None = None) -> Toolkit:
-    """The first that can build for the simulator, and for that GPU too."""
-    needs_12 = gpu and why_cuda_12(gpu)
+def on_machine() -> list[Path]:
+    """Returns each nvcc of the machine, with those that the environment names first."""
     homes = filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH")))
     places = [
         *(f"{home}/bin/nvcc" for home in homes),
         "nvcc",
         f"{_USUAL_HOME}/bin/nvcc",
-        *(f"{folder}/nvidia/cu13/bin/nvcc" for folder in sys.path),
+        *sorted(glob(f"{_USUAL_HOME}-*/bin/nvcc"), reverse=True),
     ]
-    passed_over = ""
-    for nvcc in filter(None, map(shutil.which, places)):
+    return [Path(nvcc) for nvcc in dict.fromkeys(map(shutil.which, places)) if nvcc]
+
+
+def from_pypi() -> list[Path]:
+    """Returns each nvcc that pip has installed where this Python imports from."""
+    places = (f"{folder}/nvidia/cu{PYPI_CUDA}/bin/nvcc" for folder in sys.path)
+    return [Path(nvcc) for nvcc in places if os.path.exists(nvcc)]
+
+
+def read_version(nvcc: Path) -> int:
+    """Returns the major version of CUDA that this nvcc is of, or 0 if it does not run."""
+    try:
         said = subprocess.run([nvcc, "--version"], capture_output=True, check=False).stdout
-        version = int(found[1]) if (found := re.search(rb"release (\d+)", said)) else 0
-        if version == 12 if needs_12 else version >= _OLDEST_CUDA:
-            return Toolkit(Path(nvcc), version)
+    except OSError:
+        return 0
+    return int(found[1]) if (found := re.search(rb"release (\d+)", said)) else 0
+
+
+def find_toolkit(version: int | None = None) -> Toolkit:
+    """Returns the first toolkit of this major version, or of any that gpuadd supports."""
+    passed_over = ""
+    for nvcc in (*on_machine(), *from_pypi()):
+        found = read_version(nvcc)
+        if found >= OLDEST_CUDA and version in (None, found):
+            return Toolkit(nvcc, found)
         passed_over = f", which {nvcc} is not"
-    if needs_12:
-        raise NoGPUError(
-            f"a whole program needs nvcc of CUDA 12 for this GPU, since {needs_12}. PyPI has none, "
-            "so run micromamba create --prefix ~/cuda-12 --channel conda-forge cuda-nvcc=12 "
-            "cuda-version=12, and set CUDA_HOME=~/cuda-12"
-        )
     raise ImportError(
-        f"a whole program needs nvcc, of CUDA {_OLDEST_CUDA} or later{passed_over}. Set CUDA_HOME "
+        f"a whole program needs nvcc, of CUDA {OLDEST_CUDA} or later{passed_over}. Set CUDA_HOME "
         "to a toolkit, or take NVIDIA's compiler from the extra: pip install 'gpuadd[programs]'"
     )

@@ -11,8 +11,8 @@ from gpuadd._grading.grader import Report, check, describe_speed
 from gpuadd._hardware import catalogue
 from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import device_query, why_cuda_12
+from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.nvrtc import require_nvrtc_for
-from gpuadd._toolchain.toolkit import find_toolkit
 from gpuadd._tracebacks import hides_own_frames
 from gpuadd.course import _recordings
 from gpuadd.course._calls import RESULTS, Call
@@ -31,7 +31,7 @@ def _why_not_the_gpu() -> str | None:
     if not why_cuda_12(device):
         return None
     missing = []
-    for require_compiler in (require_nvrtc_for, find_toolkit):
+    for require_compiler in (require_nvrtc_for, find_toolkit_for):
         try:
             require_compiler(device)
         except NoGPUError as error:

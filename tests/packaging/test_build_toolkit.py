@@ -33,7 +33,7 @@ def build(environment, tmp_path):
         found = [make_nvcc(version, version) for version in machine]
         environment.setenv("GPUADD_CUDA", setting)
         environment.setattr(sys, "path", [str(tmp_path)])
-        environment.setattr(toolkit, "_on_machine", lambda: found)
+        environment.setattr(toolkit.finder, "on_machine", lambda: found)
         environment.setattr(toolkit, "driver_cuda", lambda: driver)
         environment.setattr(toolkit, "present_archs", lambda: set(gpus))
         environment.setattr(toolkit, "_can_download", lambda: online)

@@ -11,6 +11,7 @@ import gpuadd
 from gpuadd import course
 from gpuadd._hardware import query
 from gpuadd._toolchain import nvrtc, toolkit
+from gpuadd._toolchain.nvcc import find_toolkit_for
 
 T4 = dataclasses.replace(gpuadd.device_query("T4"), present=True, index=0, driver_version=(13, 0))
 OLD_DRIVER = dataclasses.replace(T4, driver_version=(12, 2))
@@ -25,8 +26,8 @@ def install(environment, tmp_path):
     def run(*versions):
         for name in ("CUDA_HOME", "CUDA_PATH", "PATH"):
             environment.setenv(name, str(tmp_path / name))
-        environment.setattr(toolkit, "_USUAL_HOME", str(tmp_path))
-        for name, version in zip(("CUDA_HOME", "CUDA_PATH"), versions, strict=False):
+        environment.setattr(toolkit, "_USUAL_HOME", str(tmp_path / "cuda"))
+        for name, version in zip(("CUDA_HOME", "CUDA_PATH", "cuda-12"), versions, strict=False):
             nvcc = tmp_path / name / "bin/nvcc"
             nvcc.parent.mkdir(parents=True)
             nvcc.write_text(f"#!/bin/sh\necho release {version}")
@@ -44,14 +45,19 @@ def nvrtc_13():
 @pytest.mark.parametrize(("gpu", "version"), [(None, 13), (T4, 13), (OLD_DRIVER, 12), (V100, 12)])
 def test_a_program_takes_the_first_nvcc_that_serves_the_gpu(install, gpu, version):
     install("13.0", "12.4")
-    assert toolkit.find_toolkit(gpu).version == version
+    assert find_toolkit_for(gpu).version == version
+
+
+def test_a_toolkit_is_found_beside_the_usual_one(install, tmp_path):
+    install("13.0", "11.8", "12.4")
+    assert find_toolkit_for(V100).nvcc == tmp_path / "cuda-12/bin/nvcc"
 
 
 @pytest.mark.parametrize(("gpu", "cause"), CAUSES)
 def test_a_program_says_what_to_install(install, gpu, cause):
     install("13.0")
     with pytest.raises(gpuadd.NoGPUError, match=f"{cause}.* cuda-nvcc=12 .*CUDA_HOME"):
-        toolkit.find_toolkit(gpu)
+        find_toolkit_for(gpu)
 
 
 @needs_nvrtc

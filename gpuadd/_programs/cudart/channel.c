@@ -1,13 +1,28 @@
-/* Sends requests, and keeps each thread's last error. */
+/* Sends requests and receives replies, and keeps each thread's last error. */
 #include "channel.h"
 
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "stack.h"
+#include "process.h"
+
+/* A request is this header and then its fields: the function's name, the handler's name, and the
+ * arguments. Each field is a field_header, and then its bytes if it has any. */
+typedef struct {
+    uint64_t fields_size, stream, caller;
+    gpuadd_stack stack;
+} request_header;
+
+typedef struct {
+    uint64_t type, number;
+} field_header;
+
+/* A reply is this header, the handler's bytes, and then what kernels have printed. */
+typedef struct {
+    uint64_t error, values[5], data_size, output_size;
+} reply_header;
 
 static pthread_mutex_t channel_lock = PTHREAD_MUTEX_INITIALIZER;
 static FILE *requests, *replies;
@@ -19,52 +34,90 @@ _Noreturn void gpuadd_fail(const char *what)
     _exit(EXIT_FAILURE);
 }
 
-static void send_request(const char *call, const char *format, va_list arguments)
+static void open_channel(void)
 {
-    if (!requests) {
-        requests = fdopen(gpuadd_descriptor("GPUADD_CHANNEL"), "w");
-        replies = fdopen(gpuadd_descriptor("GPUADD_CHANNEL"), "r");
-    }
+    requests = fdopen(gpuadd_descriptor("GPUADD_CHANNEL"), "w");
+    replies = fdopen(gpuadd_descriptor("GPUADD_CHANNEL"), "r");
     if (!requests || !replies)
         gpuadd_fail("open its channel");
-    fprintf(requests, "%s ", call);
-    vfprintf(requests, format, arguments);
-    fputs(" |", requests);
-    const gpuadd_stack stack = gpuadd_take_stack();
-    for (uint64_t i = 0; i < stack.depth; i++)
-        fprintf(requests, " %#lx", stack.addresses[i]);
-    if (fputc('\n', requests) == EOF || fflush(requests) == EOF)
+}
+
+static void send_bytes(const void *data, size_t size)
+{
+    if (size && fwrite(data, size, 1, requests) != 1)
         gpuadd_fail("send a request");
 }
 
-/* It is read whole before any is printed, since gpuadd takes no output while it sends. */
-static void print_kernels_output(size_t bytes)
+static size_t count_bytes(const gpuadd_argument *field)
 {
-    char *output = malloc(bytes);
-    if (!output || fread(output, bytes, 1, replies) != 1)
-        gpuadd_fail("receive a kernel's output");
-    fwrite(output, bytes, 1, stdout);
-    free(output);
+    return field->bytes ? field->number : 0;
 }
 
-gpuadd_reply gpuadd_ask(const char *call, const char *format, ...)
+static void send_request(const gpuadd_request *request)
 {
-    gpuadd_reply reply;
-    va_list arguments;
-    va_start(arguments, format);
-    pthread_mutex_lock(&channel_lock);
-    send_request(call, format, arguments);
-    if (fread(&reply, sizeof reply, 1, replies) != 1)
+    /* The field after the last is left as GPUADD_NONE. */
+    gpuadd_argument fields[2 + GPUADD_MAX_ARGUMENTS + 1] = {TEXT(request->function),
+                                                            TEXT(request->handler)};
+    memcpy(fields + 2, request->arguments, sizeof request->arguments);
+
+    request_header header = {
+        .stream = (uintptr_t)request->stream,
+        .caller = request->caller ? gpuadd_offset_in_executable(request->caller) : 0,
+        .stack = gpuadd_take_stack(),
+    };
+    for (const gpuadd_argument *field = fields; field->type; field++)
+        header.fields_size += sizeof(field_header) + count_bytes(field);
+    send_bytes(&header, sizeof header);
+    for (const gpuadd_argument *field = fields; field->type; field++) {
+        send_bytes(&(field_header){field->type, field->number}, sizeof(field_header));
+        send_bytes(field->bytes, count_bytes(field));
+    }
+    if (fflush(requests) == EOF)
+        gpuadd_fail("send a request");
+}
+
+/* Returns a new allocation, or NULL for a size of 0. */
+static void *receive_bytes(size_t size)
+{
+    if (!size)
+        return NULL;
+    void *data = malloc(size);
+    if (!data || fread(data, size, 1, replies) != 1)
         gpuadd_fail("receive a reply");
-    if (reply.output_bytes)
-        print_kernels_output(reply.output_bytes);
-    pthread_mutex_unlock(&channel_lock);
-    va_end(arguments);
-    if (reply.error)
-        last_error = (cudaError_t)reply.error;
+    return data;
+}
+
+static gpuadd_reply receive_reply(void)
+{
+    reply_header header;
+    if (fread(&header, sizeof header, 1, replies) != 1)
+        gpuadd_fail("receive a reply");
+    gpuadd_reply reply = {(cudaError_t)header.error, .data = receive_bytes(header.data_size)};
+    memcpy(reply.values, header.values, sizeof reply.values);
+
+    /* The output is received whole before any is printed. gpuadd does not read the program's
+     * stdout while it sends, so a full pipe would block both processes. */
+    char *output = receive_bytes(header.output_size);
+    if (output)
+        fwrite(output, header.output_size, 1, stdout);
+    free(output);
     return reply;
 }
 
+gpuadd_reply gpuadd_ask(const gpuadd_request *request)
+{
+    pthread_mutex_lock(&channel_lock);
+    if (!requests)
+        open_channel();
+    send_request(request);
+    const gpuadd_reply reply = receive_reply();
+    pthread_mutex_unlock(&channel_lock);
+    if (reply.error)
+        last_error = reply.error;
+    return reply;
+}
+
+/* gpuadd is told when the program sees an error, since it warns of errors that go unchecked. */
 cudaError_t cudaPeekAtLastError(void)
 {
     if (last_error)

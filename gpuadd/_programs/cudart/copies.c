@@ -1,4 +1,5 @@
-/* Copies and memsets. Each is a 2D one, which gpuadd checks. A copy's bytes are then moved here. */
+/* Copies and memsets. Each is sent as a 2D one, and gpuadd checks it.
+ * gpuadd does a memset itself. A copy's bytes are moved here, where the host's memory is. */
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,13 +8,13 @@
 #include "heap.h"
 #include "memory.h"
 
-/* One end of a copy. Device memory is mapped only while the copy lasts. */
+/* The source or the destination of a copy. Device memory is mapped only while the copy lasts. */
 typedef struct {
     char *data, *pages;
     size_t bytes;
 } copy_end;
 
-/* A file offset of 0 stands for memory that the host can reach as it is. */
+/* A file offset of 0 means that the host can use the pointer directly. */
 static copy_end open_end(const void *pointer, uint64_t file_offset, size_t bytes)
 {
     if (!file_offset)
@@ -29,15 +30,19 @@ static void close_end(copy_end end)
         gpuadd_fail("unmap the GPU's memory");
 }
 
-static cudaError_t copy(const char *call, void *dst, size_t dpitch, const void *src, size_t spitch,
-                        size_t width, size_t height, enum cudaMemcpyKind kind)
+static cudaError_t copy(const char *function, void *dst, size_t dpitch, const void *src,
+                        size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind,
+                        cudaStream_t stream)
 {
     const gpuadd_reply reply =
-        gpuadd_ask(call, "copy %p %zu %zu %p %zu %zu %zu %zu %d", dst, dpitch,
-                   gpuadd_heap_size(dst), src, spitch, gpuadd_heap_size(src), width, height, kind);
+        ASK_AS(function, "copy",
+               {POINTER(dst), SIZE(dpitch), SIZE(gpuadd_heap_size(dst)), POINTER(src), SIZE(spitch),
+                SIZE(gpuadd_heap_size(src)), SIZE(width), SIZE(height), INT(kind)},
+               .stream = stream);
     if (reply.error || !reply.values[0])
-        return (cudaError_t)reply.error;
-    width = reply.values[0]; /* these are less if the host's array is too small */
+        return reply.error;
+    /* gpuadd shortens a copy that would overrun the host's array. */
+    width = reply.values[0];
     height = reply.values[1];
     const copy_end to = open_end(dst, reply.values[2], dpitch * (height - 1) + width);
     const copy_end from = open_end(src, reply.values[3], spitch * (height - 1) + width);
@@ -48,87 +53,100 @@ static cudaError_t copy(const char *call, void *dst, size_t dpitch, const void *
     return cudaSuccess;
 }
 
-static cudaError_t copy_to_symbol(const char *call, const void *symbol, const void *src,
-                                  size_t count, size_t offset, enum cudaMemcpyKind kind)
+static cudaError_t copy_to_symbol(const char *function, const void *symbol, const void *src,
+                                  size_t count, size_t offset, enum cudaMemcpyKind kind,
+                                  cudaStream_t stream)
 {
-    const gpuadd_reply reply = gpuadd_ask(call, "find_symbol %p address", symbol);
+    const gpuadd_reply reply = ASK_AS(function, "find_symbol", {POINTER(symbol)}, .stream = stream);
     void *dst = gpuadd_pointer(reply.values[0] + offset);
-    return reply.error ? reply.error : copy(call, dst, count, src, count, count, 1, kind);
+    return reply.error ? reply.error
+                       : copy(function, dst, count, src, count, count, 1, kind, stream);
 }
 
-static cudaError_t copy_from_symbol(const char *call, void *dst, const void *symbol, size_t count,
-                                    size_t offset, enum cudaMemcpyKind kind)
+static cudaError_t copy_from_symbol(const char *function, void *dst, const void *symbol,
+                                    size_t count, size_t offset, enum cudaMemcpyKind kind,
+                                    cudaStream_t stream)
 {
-    const gpuadd_reply reply = gpuadd_ask(call, "find_symbol %p address", symbol);
+    const gpuadd_reply reply = ASK_AS(function, "find_symbol", {POINTER(symbol)}, .stream = stream);
     const void *src = gpuadd_pointer(reply.values[0] + offset);
-    return reply.error ? reply.error : copy(call, dst, count, src, count, count, 1, kind);
+    return reply.error ? reply.error
+                       : copy(function, dst, count, src, count, count, 1, kind, stream);
+}
+
+static cudaError_t fill(const char *function, void *dst, size_t pitch, int value, size_t width,
+                        size_t height, cudaStream_t stream)
+{
+    return ASK_AS(function, "fill",
+                  {POINTER(dst), SIZE(pitch), SIZE(width), SIZE(height), INT(value)},
+                  .stream = stream)
+        .error;
 }
 
 cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
 {
-    return copy(__func__, dst, count, src, count, count, 1, kind);
+    return copy(__func__, dst, count, src, count, count, 1, kind, NULL);
 }
 
 cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
                             cudaStream_t stream)
 {
-    return copy(__func__, dst, count, src, count, count, 1, kind);
+    return copy(__func__, dst, count, src, count, count, 1, kind, stream);
 }
 
 cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
                          size_t height, enum cudaMemcpyKind kind)
 {
-    return copy(__func__, dst, dpitch, src, spitch, width, height, kind);
+    return copy(__func__, dst, dpitch, src, spitch, width, height, kind, NULL);
 }
 
 cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
                               size_t width, size_t height, enum cudaMemcpyKind kind,
                               cudaStream_t stream)
 {
-    return copy(__func__, dst, dpitch, src, spitch, width, height, kind);
+    return copy(__func__, dst, dpitch, src, spitch, width, height, kind, stream);
 }
 
 cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset,
                                enum cudaMemcpyKind kind)
 {
-    return copy_to_symbol(__func__, symbol, src, count, offset, kind);
+    return copy_to_symbol(__func__, symbol, src, count, offset, kind, NULL);
 }
 
 cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count,
                                     size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
 {
-    return copy_to_symbol(__func__, symbol, src, count, offset, kind);
+    return copy_to_symbol(__func__, symbol, src, count, offset, kind, stream);
 }
 
 cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset,
                                  enum cudaMemcpyKind kind)
 {
-    return copy_from_symbol(__func__, dst, symbol, count, offset, kind);
+    return copy_from_symbol(__func__, dst, symbol, count, offset, kind, NULL);
 }
 
 cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset,
                                       enum cudaMemcpyKind kind, cudaStream_t stream)
 {
-    return copy_from_symbol(__func__, dst, symbol, count, offset, kind);
+    return copy_from_symbol(__func__, dst, symbol, count, offset, kind, stream);
 }
 
 cudaError_t cudaMemset(void *devPtr, int value, size_t count)
 {
-    FORWARD("fill %p %zu %zu 1 %d", devPtr, count, count, value);
+    return fill(__func__, devPtr, count, value, count, 1, NULL);
 }
 
 cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
 {
-    FORWARD("fill %p %zu %zu 1 %d", devPtr, count, count, value);
+    return fill(__func__, devPtr, count, value, count, 1, stream);
 }
 
 cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)
 {
-    FORWARD("fill %p %zu %zu %zu %d", devPtr, pitch, width, height, value);
+    return fill(__func__, devPtr, pitch, value, width, height, NULL);
 }
 
 cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height,
                               cudaStream_t stream)
 {
-    FORWARD("fill %p %zu %zu %zu %d", devPtr, pitch, width, height, value);
+    return fill(__func__, devPtr, pitch, value, width, height, stream);
 }

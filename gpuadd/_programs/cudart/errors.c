@@ -1,4 +1,4 @@
-/* The errors' names and descriptions, as cudart gives them. */
+/* The names and descriptions of CUDA's errors, in the words of NVIDIA's cudart. */
 #include <cuda_runtime_api.h>
 
 #define EACH_ERROR(X)                                                                              \

@@ -1,20 +1,22 @@
 /* Remembers the sizes of the host's own allocations, so that a copy can be checked at both ends.
- * These functions take the place of libc's, which C++'s new calls too. */
+ *
+ * The dynamic linker searches this library before libc, so malloc and its relatives here take the
+ * place of libc's, also for C++'s new. A program that defines its own malloc keeps it. */
 #include "heap.h"
 
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier): glibc's names for its own
+// NOLINTBEGIN(bugprone-reserved-identifier): glibc's own allocator has these names
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *pointer, size_t size);
 void __libc_free(void *pointer);
 // NOLINTEND(bugprone-reserved-identifier)
 
-/* A hash table that forgets the older of two that collide, which hides a mistake but invents none.
- */
+/* A hash table of sizes, by pointer. When two pointers collide, the older is forgotten. That can
+ * hide a mistake, but cannot cause a false report. */
 enum { HEAP_ENTRIES = 65521 };
 static struct heap_entry {
     const void *pointer;
@@ -27,6 +29,7 @@ static struct heap_entry *entry_for(const void *pointer)
     return &heap_entries[(uintptr_t)pointer % HEAP_ENTRIES];
 }
 
+/* A size of 0 forgets the pointer. */
 static void *remember(void *pointer, size_t size)
 {
     pthread_mutex_lock(&heap_lock);
@@ -44,23 +47,22 @@ size_t gpuadd_heap_size(const void *pointer)
     return pointer && entry.pointer == pointer ? entry.size : 0;
 }
 
-/* They are weak, so that a program may define its own. */
-__attribute__((weak)) void *malloc(size_t size)
+void *malloc(size_t size)
 {
     return remember(__libc_malloc(size), size);
 }
 
-__attribute__((weak)) void *calloc(size_t nmemb, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
     return remember(__libc_calloc(nmemb, size), nmemb * size);
 }
 
-__attribute__((weak)) void *realloc(void *ptr, size_t size)
+void *realloc(void *ptr, size_t size)
 {
     return remember(__libc_realloc(remember(ptr, 0), size), size);
 }
 
-__attribute__((weak)) void free(void *ptr)
+void free(void *ptr)
 {
     __libc_free(remember(ptr, 0));
 }

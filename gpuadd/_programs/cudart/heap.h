@@ -3,5 +3,5 @@
 
 #include <stddef.h>
 
-/* The bytes that malloc or new was asked for, if it gave this very pointer; else 0. */
+/* Returns the size of the block from malloc or new that starts at this pointer, or 0 if unknown. */
 size_t gpuadd_heap_size(const void *pointer);

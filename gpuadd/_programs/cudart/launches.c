@@ -1,13 +1,10 @@
-/* Launches, and the calls that nvcc writes into a program to register its kernels and variables.
+/* The calls that launch a kernel.
  *
  * nvcc turns add<<<grid, block>>>(a, b) into __cudaPushCallConfiguration(grid, block) and a call of
- * a stub, which pops that configuration and launches with an array of pointers to the arguments. */
-#include <stdio.h>
-#include <stdlib.h>
-
+ * a host function, the kernel's stub. The stub pops that configuration, and launches with an array
+ * of pointers to the arguments. A kernel is known by the address of its stub. */
 #include "channel.h"
-#include "memory.h"
-#include "stack.h"
+#include "modules.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc chooses these names
 
@@ -18,7 +15,7 @@ typedef struct {
     const void *caller;
 } launch_configuration;
 
-/* Working out one launch's arguments may take other launches. */
+/* The configurations form a stack, since a launch's argument may call a function that launches. */
 enum { NESTED_LAUNCHES = 16 };
 static _Thread_local launch_configuration configurations[NESTED_LAUNCHES];
 static _Thread_local unsigned configuration_count;
@@ -31,7 +28,8 @@ unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
     return 0;
 }
 
-/* Where the <<<...>>> is. The stack does not show that, since the stub has the kernel's line. */
+/* The address of the <<<...>>> that is being launched. The call stack would give the wrong line,
+ * because its innermost frame is the stub, which has the line of the kernel's definition. */
 static _Thread_local const void *launch_caller;
 
 cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_bytes, void *stream)
@@ -45,36 +43,21 @@ cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_b
     return cudaSuccess;
 }
 
-/* Gives a word for each argument: an x, and its bytes in hex. `sizes` is like "8 8 4". */
-static char *spell_arguments(void **arguments, char *sizes)
-{
-    char *text;
-    size_t length;
-    FILE *file = open_memstream(&text, &length);
-    for (; file && *sizes; arguments++) {
-        const size_t size = strtoul(sizes, &sizes, 10);
-        fputs(" x", file);
-        for (size_t i = 0; i < size; i++)
-            fprintf(file, "%02x", ((const unsigned char *)*arguments)[i]);
-    }
-    if (!file || fclose(file))
-        gpuadd_fail("gather a launch's arguments");
-    return text;
-}
-
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              size_t sharedMem, cudaStream_t stream)
 {
-    gpuadd_reply reply = ASK("measure_parameters %p", func);
-    char *arguments = spell_arguments(args, reply.text);
-    /* A request's stack starts after its first bar, so this puts the launch's own line on top. */
-    reply =
-        gpuadd_ask(launch_caller ? "launch" : __func__, "launch %p %u %u %u %u %u %u %zu%s | %lu",
-                   func, gridDim.x, gridDim.y, gridDim.z, blockDim.x, blockDim.y, blockDim.z,
-                   sharedMem, arguments, gpuadd_offset_in_executable(launch_caller));
+    const gpuadd_parameters parameters = gpuadd_find_parameters(func);
+    char packed[parameters.total_size + 1]; /* CUDA allows at most 32 KiB of parameters */
+    for (size_t i = 0, offset = 0; i < parameters.count; offset += parameters.sizes[i++])
+        memcpy(packed + offset, args[i], parameters.sizes[i]);
+
+    const void *caller = launch_caller;
     launch_caller = NULL;
-    free(arguments);
-    return (cudaError_t)reply.error;
+    return ASK_AS(caller ? "launch" : __func__, "launch",
+                  {POINTER(func), DIM3(gridDim), DIM3(blockDim), SIZE(sharedMem),
+                   BYTES(packed, parameters.total_size)},
+                  .stream = stream, .caller = caller)
+        .error;
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)
@@ -83,7 +66,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
                             config->stream);
 }
 
-/* CUDA 13's stubs launch by a handle, for which the function's own address serves. */
+/* CUDA 13's stubs launch by a handle. Here the handle is the stub's own address. */
 #if CUDART_VERSION >= 13000
 cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *function)
 {
@@ -97,40 +80,5 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
     return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 }
 #endif
-
-void __cudaRegisterFunction(void **module, const char *function, char *unused, const char *symbol)
-{
-    ASK("register_kernel %p :%s", (const void *)function, symbol);
-}
-
-void __cudaRegisterVar(void **module, char *variable, char *unused, const char *symbol,
-                       int is_extern, size_t bytes)
-{
-    ASK("register_variable %p :%s %zu device", (void *)variable, symbol, bytes);
-}
-
-/* The host reaches a __managed__ variable through a pointer, which is set here. */
-void __cudaRegisterManagedVar(void **module, void **pointer, char *unused, const char *symbol,
-                              int is_extern, size_t bytes)
-{
-    const gpuadd_reply reply = ASK("register_variable 0 :%s %zu managed", symbol, bytes);
-    *pointer = gpuadd_take_pointer(&reply);
-}
-
-/* gpuadd has read the PTX from nvcc's own file, so the copy in the executable is not needed. */
-
-void **__cudaRegisterFatBinary(void *binary)
-{
-    return binary;
-}
-
-void __cudaRegisterFatBinaryEnd(void **module) {}
-
-void __cudaUnregisterFatBinary(void **module) {}
-
-char __cudaInitModule(void **module)
-{
-    return 1;
-}
 
 // NOLINTEND(bugprone-reserved-identifier)

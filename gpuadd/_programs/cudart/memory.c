@@ -1,10 +1,13 @@
-/* Allocating and freeing. All of the GPU's memory is one file, which gpuadd and the program share.
- * Only managed and pinned memory is mapped here, so the host faults if it touches the rest. */
+/* The calls that allocate and free memory.
+ *
+ * All of the GPU's memory is one file, which gpuadd and the program share. The program maps only
+ * managed and pinned memory, so the host faults if it touches device memory. */
+#include "memory.h"
+
 #include <sys/mman.h>
 
 #include "channel.h"
-#include "memory.h"
-#include "stack.h"
+#include "process.h"
 
 void *gpuadd_map(void *address, size_t bytes, uint64_t file_offset)
 {
@@ -23,30 +26,33 @@ void *gpuadd_take_pointer(const gpuadd_reply *reply)
     return gpuadd_pointer(reply->values[0]);
 }
 
-static cudaError_t allocate(const char *call, const char *kind, void **pointer, size_t bytes)
+static cudaError_t allocate(const char *function, const char *kind, void **pointer, size_t bytes,
+                            cudaStream_t stream)
 {
-    const gpuadd_reply reply = gpuadd_ask(call, "allocate %s %zu %p", kind, bytes, (void *)pointer);
+    const gpuadd_reply reply =
+        ASK_AS(function, "allocate", {TEXT(kind), SIZE(bytes), POINTER(pointer)}, .stream = stream);
     if (pointer)
         *pointer = gpuadd_take_pointer(&reply);
-    return (cudaError_t)reply.error;
+    return reply.error;
 }
 
-static cudaError_t release(const char *call, void *pointer)
+/* The reply's value is the number of bytes to unmap. */
+static cudaError_t release(const char *function, void *pointer, cudaStream_t stream)
 {
-    const gpuadd_reply reply = gpuadd_ask(call, "free %p", pointer);
+    const gpuadd_reply reply = ASK_AS(function, "free", {POINTER(pointer)}, .stream = stream);
     if (reply.values[0] && munmap(pointer, reply.values[0]))
         gpuadd_fail("unmap the GPU's memory");
-    return (cudaError_t)reply.error;
+    return reply.error;
 }
 
 cudaError_t cudaMalloc(void **devPtr, size_t size)
 {
-    return allocate(__func__, "device", devPtr, size);
+    return allocate(__func__, "device", devPtr, size, NULL);
 }
 
 cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)
 {
-    return allocate(__func__, "device", devPtr, size);
+    return allocate(__func__, "device", devPtr, size, hStream);
 }
 
 cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)
@@ -56,52 +62,52 @@ cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t h
     *pitch = (width + ROW_ALIGNMENT - 1) / ROW_ALIGNMENT * ROW_ALIGNMENT;
     if (*pitch < width || __builtin_mul_overflow(*pitch, height, &bytes))
         bytes = SIZE_MAX;
-    return allocate(__func__, "device", devPtr, bytes);
+    return allocate(__func__, "device", devPtr, bytes, NULL);
 }
 
 cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned flags)
 {
-    return allocate(__func__, "managed", devPtr, size);
+    return allocate(__func__, "managed", devPtr, size, NULL);
 }
 
 cudaError_t cudaMallocHost(void **ptr, size_t size)
 {
-    return allocate(__func__, "pinned", ptr, size);
+    return allocate(__func__, "pinned", ptr, size, NULL);
 }
 
 cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned flags)
 {
-    return allocate(__func__, "pinned", pHost, size);
+    return allocate(__func__, "pinned", pHost, size, NULL);
 }
 
 cudaError_t cudaFree(void *devPtr)
 {
-    return release(__func__, devPtr);
+    return release(__func__, devPtr, NULL);
 }
 
 cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)
 {
-    return release(__func__, devPtr);
+    return release(__func__, devPtr, hStream);
 }
 
 cudaError_t cudaFreeHost(void *ptr)
 {
-    return release(__func__, ptr);
+    return release(__func__, ptr, NULL);
 }
 
 cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned flags)
 {
-    FORWARD_INTO(pDevice, "find_pinned %p", pHost);
+    FORWARD_INTO(pDevice, "find_pinned", {POINTER(pHost)});
 }
 
 cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)
 {
-    FORWARD_INTO(devPtr, "find_symbol %p address", symbol);
+    FORWARD_INTO(devPtr, "find_symbol", {POINTER(symbol)});
 }
 
 cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)
 {
-    FORWARD_INTO(size, "find_symbol %p size", symbol);
+    FORWARD_INTO(size, "measure_symbol", {POINTER(symbol)});
 }
 
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
@@ -111,10 +117,10 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
         *free = reply.values[0];
     if (total)
         *total = reply.values[1];
-    return (cudaError_t)reply.error;
+    return reply.error;
 }
 
-/* Hints about where managed memory should lie change no result. */
+/* These are hints about where managed memory should lie, so they change no result. */
 
 #if CUDART_VERSION >= 13000
 cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMemLocation location,
@@ -123,7 +129,7 @@ cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMe
 cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int device, cudaStream_t stream)
 #endif
 {
-    FORWARD("accept");
+    FORWARD("accept", .stream = stream);
 }
 
 #if CUDART_VERSION >= 13000

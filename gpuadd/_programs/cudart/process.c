@@ -1,19 +1,17 @@
-/* Prepares the program's process, and records where it is when a signal ends it.
- * A program that runs on a real GPU is linked with this file alone. */
+/* Prepares the program's process, and records its call stack when a signal ends it.
+ * A program for a real GPU is linked with NVIDIA's cudart, and with this file alone. */
+#include "process.h"
+
 #include <execinfo.h>
+#include <link.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "stack.h"
-
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker defines it
-extern const char __executable_start[];
-
 static int crash_file = -1;
-static uintptr_t stack_top;
+static uintptr_t executable_base, stack_top;
 
 int gpuadd_descriptor(const char *variable)
 {
@@ -23,7 +21,7 @@ int gpuadd_descriptor(const char *variable)
 
 uint64_t gpuadd_offset_in_executable(const void *address)
 {
-    return (uintptr_t)address - (uintptr_t)__executable_start;
+    return (uintptr_t)address - executable_base;
 }
 
 gpuadd_stack gpuadd_take_stack(void)
@@ -42,8 +40,9 @@ static void record_crash(int number, siginfo_t *details, void *context)
         uint64_t signal, address, stack_top;
         gpuadd_stack stack;
     } crash = {number, (uintptr_t)details->si_addr, stack_top, gpuadd_take_stack()};
-    /* Below gpuadd_take_stack, this handler and libc's trampoline lies the instruction that was
-     * running. One more makes its address like a return address, which is just past its call. */
+    /* Frames 0 to 2 are gpuadd_take_stack, this handler and libc's trampoline. Frame 3 is the
+     * instruction that was running. Adding 1 makes it read like the other frames, whose return
+     * addresses are just past their calls. */
     crash.stack.addresses[3]++;
     if (pwrite(crash_file, &crash, sizeof crash, 0) == sizeof crash && ftrylockfile(stdout) == 0)
         fflush(stdout);
@@ -51,14 +50,22 @@ static void record_crash(int number, siginfo_t *details, void *context)
     raise(number);
 }
 
-/* The priority puts it before the program's own constructors. */
+/* A callback of dl_iterate_phdr, which visits the executable first. */
+static int note_executable_base(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    executable_base = object->dlpi_addr;
+    return 1;
+}
+
+/* The priority makes it run before the program's own constructors. */
 __attribute__((constructor(101))) static void prepare_process(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* the program ends if gpuadd is killed */
     setvbuf(stdout, NULL, _IOLBF, 0); /* as on a terminal, though it is a pipe */
     crash_file = gpuadd_descriptor("GPUADD_CRASH_FILE");
+    dl_iterate_phdr(note_executable_base, NULL);
     stack_top = (uintptr_t)__builtin_frame_address(0);
-    gpuadd_take_stack(); /* the first backtrace loads a library, which a handler must not do */
+    gpuadd_take_stack(); /* the first backtrace loads a library, which is unsafe in a handler */
 
     /* The handler has a stack of its own, since the program's may have overflowed. */
     static char handlers_stack[1 << 16];

@@ -1,31 +1,32 @@
-/* Synchronizing, streams and events. Work is done as soon as it is queued, so nothing waits. */
+/* The calls for streams, events and synchronization.
+ * The simulator does work as soon as it is queued, so none of them has anything to wait for. */
 #include "channel.h"
 
 cudaError_t cudaDeviceSynchronize(void)
 {
-    FORWARD("synchronize stream 0");
+    FORWARD("synchronize_device");
 }
 
 #if CUDART_VERSION < 13000
 cudaError_t cudaThreadSynchronize(void)
 {
-    FORWARD("synchronize stream 0");
+    FORWARD("synchronize_device");
 }
 #endif
 
 cudaError_t cudaStreamCreate(cudaStream_t *pStream)
 {
-    FORWARD_INTO(pStream, "create stream");
+    FORWARD_INTO(pStream, "create_stream");
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
 {
-    FORWARD_INTO(pStream, "create stream");
+    FORWARD_INTO(pStream, "create_stream");
 }
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority)
 {
-    FORWARD_INTO(pStream, "create stream");
+    FORWARD_INTO(pStream, "create_stream");
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
@@ -39,22 +40,22 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPr
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream)
 {
-    FORWARD("destroy stream %p", (void *)stream);
+    FORWARD("destroy_stream", .stream = stream);
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
-    FORWARD("synchronize stream %p", (void *)stream);
+    FORWARD("synchronize_stream", .stream = stream);
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream)
 {
-    FORWARD("query stream %p", (void *)stream);
+    FORWARD("query_stream", .stream = stream);
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
 {
-    FORWARD("query event %p", (void *)event);
+    FORWARD("query_event", {POINTER(event)}, .stream = stream);
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
@@ -76,37 +77,37 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
 
 cudaError_t cudaEventCreate(cudaEvent_t *event)
 {
-    FORWARD_INTO(event, "create event 1");
+    FORWARD_INTO(event, "create_event", {INT(1)});
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
 {
-    FORWARD_INTO(event, "create event %d", !(flags & cudaEventDisableTiming));
+    FORWARD_INTO(event, "create_event", {INT(!(flags & cudaEventDisableTiming))});
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event)
 {
-    FORWARD("destroy event %p", (void *)event);
+    FORWARD("destroy_event", {POINTER(event)});
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
-    FORWARD("record %p %p", (void *)event, (void *)stream);
+    FORWARD("record_event", {POINTER(event)}, .stream = stream);
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
-    FORWARD("synchronize event %p", (void *)event);
+    FORWARD("synchronize_event", {POINTER(event)});
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event)
 {
-    FORWARD("query event %p", (void *)event);
+    FORWARD("query_event", {POINTER(event)});
 }
 
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
 {
-    FORWARD_INTO(ms, "time_between %p %p", (void *)start, (void *)end);
+    FORWARD_INTO(ms, "time_between", {POINTER(start), POINTER(end)});
 }
 
 cudaError_t cudaProfilerStart(void)

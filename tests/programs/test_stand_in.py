@@ -1,0 +1,107 @@
+"""The stand-in for libcudart: the device code that programs register, and their requests."""
+
+import re
+import subprocess
+
+import pytest
+from support import ROOT
+
+import gpuadd
+from gpuadd._programs import runtime
+from gpuadd._toolchain.toolkit import find_toolkit
+
+PTX_ONLY = "-gencode=arch=compute_75,code=compute_75"
+LIBRARY = """static __device__ int step = 40;
+static __global__ void bump(int *c) { *c += step++; }
+void bump_elsewhere(int *c) { bump<<<1, 1>>>(c); }
+"""
+MAIN = r"""#include <stdio.h>
+static __device__ int step = 2;
+static __global__ void bump(int *c) { *c += step++; }
+void bump_elsewhere(int *c);
+int main() {
+    int *c;
+    cudaMallocManaged(&c, 4);
+    *c = 0;
+    bump<<<1, 1>>>(c);
+    bump_elsewhere(c);
+    cudaDeviceSynchronize();
+    printf("%d\n", *c);
+    cudaFree(c);
+}"""
+
+
+def compile_library(folder, *flags):
+    (folder / "library.cu").write_text(LIBRARY)
+    subprocess.run([find_toolkit().nvcc, "-c", "library.cu", *flags], cwd=folder, check=True)
+    return str(folder / "library.o")
+
+
+def test_each_request_has_a_handler_and_each_handler_a_request():
+    text = "".join(path.read_text() for path in ROOT.glob("gpuadd/_programs/cudart/*.c"))
+    request = r'(?:(?:ASK|FORWARD)\(|(?:ASK_AS|FORWARD_INTO)\([^,]+,)\s*"(\w+)"'
+    assert set(re.findall(request, text)) == set(runtime._HANDLERS)
+
+
+@pytest.mark.programs
+def test_each_source_file_has_its_own_kernels_and_variables(tmp_path):
+    # Its fat binary has machine code too.
+    library = compile_library(tmp_path, "--no-compress", "-arch=sm_75")
+    run = gpuadd.run(MAIN, options=[library])
+    assert (run.output, run.findings, len(run.launches)) == ("42\n", (), 2)
+
+
+@pytest.mark.programs
+def test_compressed_device_code_is_refused(tmp_path):
+    library = compile_library(tmp_path, PTX_ONLY, "-Xfatbin=-compress-all")
+    with pytest.raises(NotImplementedError, match=r"is compressed.*--no-compress"):
+        gpuadd.run(MAIN, options=[library])
+
+
+@pytest.mark.programs
+def test_an_optimised_extern_c_kernel_keeps_its_types_and_large_arguments():
+    run = gpuadd.run(
+        r"""#include <stdio.h>
+        struct Table { char bytes[4000]; };
+        extern "C" __global__ void pick(char i, Table table, double *c) {
+            printf("%d\n", table.bytes[3999] + i);
+            c[1] = 0;
+        }
+        int main() {
+            Table table = {};
+            table.bytes[3999] = 45;
+            double *d;
+            cudaMalloc(&d, 8);
+            pick<<<1, 1>>>(-3, table, d);
+            cudaFree(d);
+        }""",
+        options=["-O3"],
+    )
+    assert run.output == "42\n"
+    assert [(x.array, x.argument, x.index) for x in run.findings] == [("c", 2, 1)]
+
+
+@pytest.mark.programs
+def test_a_request_carries_its_stream(monkeypatch):
+    streams, answer = {}, runtime.Runtime.answer
+
+    def note_stream(self, call, *request):
+        streams[call.function] = call.stream
+        return answer(self, call, *request)
+
+    monkeypatch.setattr(runtime.Runtime, "answer", note_stream)
+    run = gpuadd.run(r"""#include <stdio.h>
+        __global__ void idle() {}
+        int main() {
+            cudaStream_t stream;
+            cudaStreamCreate(&stream);
+            int h, *d;
+            cudaMallocAsync(&d, 4, stream);
+            cudaMemsetAsync(d, 0, 4, stream);
+            idle<<<1, 1, 0, stream>>>();
+            cudaMemcpyAsync(&h, d, 4, cudaMemcpyDeviceToHost, stream);
+            cudaFree(d);
+            printf("%zu", (size_t)stream);
+        }""")
+    queued = ["cudaMallocAsync", "cudaMemsetAsync", "launch", "cudaMemcpyAsync"]
+    assert {name: x for name, x in streams.items() if x} == dict.fromkeys(queued, int(run.output))
