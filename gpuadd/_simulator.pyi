@@ -1,47 +1,91 @@
 from typing import Any
 
-from numpy.typing import NDArray
+from _typeshed import WriteableBuffer
 
 MAX_THREADS: int
 MAX_BYTES: int
 MAX_OUTPUT_BYTES: int
 MAX_PRINTFS: int
-MAX_STORY: int
+MAX_TRACE: int
 
-_Array = tuple[NDArray[Any], int, bool]
-_ProgramArray = tuple[NDArray[Any], int, bool, int, int, NDArray[Any]]
+def parse(ptx: bytes, user_files: tuple[int, ...], /) -> object:
+    """Decodes a module. `user_files` are the numbers that .file gives to the user's own files.
 
-def parse(ptx: bytes, source_file: int, /) -> object:
-    """A module. `source_file` is the number that the PTX's .file gives to the user's source."""
-
-def variables(module: object, /) -> tuple[list[tuple[str, str, int, bool, int]], bytearray]:
-    """Each one's name, space, size, whether it is dynamic, and offset; and the module's data.
-
-    The data is the first values of the __device__ and __constant__ variables.
+    A location is then (position in `user_files`, line), or (0, 0) where it is not known. Code of
+    any other file takes the location of the user's line that calls it.
     """
 
-def needs(module: object, kernel: str, /) -> tuple[int, int, int]:
+def variables(module: object, /) -> tuple[list[tuple[str, str, int, bool, int]], bytearray]:
+    """Each variable's symbol, space, size, whether it is dynamic, and offset; and the data.
+
+    The data holds the first values of the __device__ and __constant__ variables.
+    """
+
+def attributes(module: object, kernel: str, /) -> tuple[int, int, int]:
     """The bytes of shared and of local memory, and the threads that __launch_bounds__ allow."""
+
+def new_memory() -> object:
+    """An empty table of allocations. It lasts from one launch to the next."""
+
+def put_allocation(
+    memory: object,
+    number: int,
+    address: int,
+    margin: int,
+    data: WriteableBuffer | None,
+    element_bytes: int,
+    written: WriteableBuffer | None,
+    variable: int,
+    /,
+) -> None:
+    """Adds the next allocation, or replaces an earlier one. The table keeps both buffers.
+
+    Allocations are numbered from 0, in rising order of address, and lie below 2^48. An access
+    within `margin` bytes of one is taken to be meant for it. `data` is None once it is freed.
+    `element_bytes` is 0 if it is not known. `written` has a bool for each byte, or is None if every
+    byte is written. `variable` is -1, or the module's variable that this address also reaches.
+    """
 
 def simulate(
     module: object,
+    data: WriteableBuffer,
+    memory: object,
     kernel: str,
     grid: tuple[int, int, int],
     block: tuple[int, int, int],
     shared_bytes: int,
-    arguments: tuple[bytes | int, ...],
-    arrays: tuple[_Array | _ProgramArray, ...],
-    data: bytearray | memoryview,
-    watched: int,
+    arguments: tuple[bytes, ...],
+    *,
+    memory_bytes: int = 0,
+    resident_blocks: int = 1,
+    cores: int = 1,
     deadline: float = ...,
-    /,
+    watched: int = -1,
+    counts_writers: bool = False,
+    keeps_originals: bool = False,
+    general: bool = False,
 ) -> dict[str, Any]:
-    """Run a launch, which changes `arrays` and `data` in place. See csrc/simulator/simulator.h.
+    """Runs a launch, which changes the allocations and the module's `data` in place.
 
-    An argument is its bytes, or an index into `arrays`. Each of those comes with the size of its
-    elements, and whether to track its reads. A whole program's also has its address and margin, and
-    which bytes are written (empty for all). The launch stops when time.monotonic() is `deadline`.
+    `memory_bytes` is the size of the live allocations, which sets how long a block may run.
+    `resident_blocks` can wait for each other. The launch stops when time.monotonic() passes
+    `deadline`, or when the block of the `watched` thread ends. `general` turns every fast path off.
+    Neither that nor `cores` changes a result.
 
-    The result has only "unsupported", or only "restart", or "findings", "traffic", "story",
-    "writers", "finished" and "output".
+    A site is (location, index, is_write). Its index counts the module's variables and then the
+    allocations, or is -1. The result has only "unsupported", a name and a location; or all of:
+
+    finished   whether every thread ran to its end
+    output     what printf printed
+    findings   (cause, site, thread, index, bytes, other location, other thread, threads, elements,
+               lowest, highest, ways, text, bounds, inclusive bounds, the kernel's bounds). The last
+               three have a bit for each parameter: those that a guard of this access compares its
+               index with, those of them that the index may equal, and those that bound any access.
+    traffic    (site, requests, sectors, bytes, unavoidable bytes)
+    trace      the watched thread's accesses: (site, offset, the type's letter, value, is_inside)
+    used       the numbers of the allocations that the launch reached
+    originals  with `keeps_originals`, by number, the earlier bytes of each one that it wrote
+    writers    with `counts_writers`, by number, two arrays of uint32 for each one that it wrote:
+               1 + the last thread to write each element, and how many other threads did (None if
+               none). An allocation whose element size is not known counts in units of 4 bytes.
     """

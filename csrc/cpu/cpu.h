@@ -2,10 +2,10 @@
 #pragma once
 
 #include <fenv.h>
-#include <time.h>
 
 #include "core/matrix.h"
 #include "cpu/simd/simd.h"
+#include "cpu/thread_pool.h"
 #include "plan/plan.h"
 
 /* What the steps of one call share while they run. */
@@ -79,24 +79,3 @@ typedef struct {
  * it. This stops at the first failure or signal, with every thread out of the arrays. */
 void ga_run_on_threads(const ga_step *step, void (*work)(ga_worker *worker), ga_run_state *call);
 bool ga_next_piece(ga_worker *worker, ga_problem *piece);
-
-/* thread_pool.c: runs the task as thread 0 on the caller, and offers it to the pool's helpers, as
- * threads 1 and up. A helper that is slow to wake, or busy with another caller, is left out; so any
- * one thread must be able to do all the work. Returns when every thread that began has finished. */
-enum { GA_MAX_THREADS = 128 };
-typedef void (*ga_task)(void *context, int thread);
-void ga_thread_pool_run(int threads, ga_task task, void *context);
-
-static inline int64_t ga_clock_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
-}
-
-/* Lets other threads get on, in a wait that is rare and may be long. */
-static inline void ga_nap(void)
-{
-    const struct timespec moment = {0, 100000};
-    nanosleep(&moment, NULL);
-}

@@ -1,12 +1,13 @@
 /* Helper threads, started when first needed and kept. */
+#include "cpu/thread_pool.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <string.h>
-
-#include "cpu/cpu.h"
 
 enum {
     FAN_OUT = 4,        /* each thread wakes this many more, so the caller soon starts itself */

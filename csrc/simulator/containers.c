@@ -19,7 +19,7 @@ void *sim_append(void *pointer_to_items, uint32_t *count, size_t item_bytes)
     return memset(items + (*count)++ * item_bytes, 0, item_bytes);
 }
 
-/* The key's pair, or the empty one where it belongs. */
+/* Returns the key's pair, or the empty one where it belongs. */
 static struct sim_pair *find(const sim_map *map, uint64_t key)
 {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Gives a new zeroed item at the end of the array, or NULL if there is no memory. */
+/* Appends a zeroed item to the array and returns it, or returns NULL if out of memory. */
 #define SIM_APPEND(items, count) sim_append(&(items), &(count), sizeof *(items))
 void *sim_append(void *pointer_to_items, uint32_t *count, size_t item_bytes);
 
@@ -16,17 +16,17 @@ typedef struct {
     size_t capacity, count;
 } sim_map;
 
-/* A value is never 0, which is what a missing key gives. */
+/* A missing key gives 0, so 0 cannot be stored. */
 uint64_t sim_map_get(const sim_map *map, uint64_t key);
 bool sim_map_put(sim_map *map, uint64_t key, uint64_t value);
 void sim_map_clear(sim_map *map);
 
-/* A bitmap that stores only its nonzero words, since a wild index can be anywhere. */
+/* A set, as a bitmap that stores only its nonzero words, since a wild index can be anywhere. */
 typedef struct {
     sim_map words;
     int64_t count;
 } sim_set;
 
-/* Adds first + i for each set bit i, and says whether any was new. A new word uses up one of
+/* Adds first + i for each set bit i, and returns true if any was new. A new word uses up one of
  * `spare_words`. When none is left, the members are counted but not remembered. */
 bool sim_set_add(sim_set *set, uint64_t first, uint32_t bits, size_t *spare_words);

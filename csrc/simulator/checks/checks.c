@@ -1,0 +1,53 @@
+/* Puts the checks together, and runs a launch again for as long as one of them asks for it. */
+#include <stdlib.h>
+
+#include "simulator/checks/internal.h"
+
+enum { SET_WORDS = 1 << 22 }; /* 128 MiB at most, and far more than a launch's threads need */
+
+/* The race check comes before any that touches memory, since it is what keeps two cores from using
+ * the same bytes. The count of writers comes last, so that it can be left out. */
+#define ALWAYS                                                                                     \
+    &sim_fault_check, &sim_bounds_check, &sim_race_check, &sim_undefined_check, &sim_counters,     \
+        &sim_access_trace
+static const sim_observer *const usual_checks[] = {ALWAYS, NULL};
+static const sim_observer *const with_writers[] = {ALWAYS, &sim_writer_count, NULL};
+
+sim_status sim_check(const sim_launch *launch, sim_options options, sim_results *results)
+{
+    sim_lessons lessons = {.tracks_all = launch->is_general};
+    for (;;) {
+        *results = (sim_results){
+            .machine = {.launch = launch,
+                        .observers = options.counts_writers ? with_writers : usual_checks,
+                        .context = results},
+            .spare_words = SET_WORDS,
+            .lessons = lessons,
+            .next_lessons = lessons,
+        };
+        const sim_status status = sim_run(&results->machine, options.cores);
+        if (status != SIM_RESTART && status != SIM_NEEDS_ORDER) {
+            sim_sort_records(results);
+            return status;
+        }
+        if (status == SIM_NEEDS_ORDER)
+            options.cores = 1;
+        lessons = results->next_lessons;
+        sim_undo(&results->machine);
+        sim_free_results(results);
+    }
+}
+
+void sim_free_results(sim_results *results)
+{
+    sim_free_machine(&results->machine);
+    for (uint32_t i = 0; i < results->finding_count; i++) {
+        sim_map_clear(&results->findings[i].threads.words);
+        sim_map_clear(&results->findings[i].elements.words);
+    }
+    sim_map_clear(&results->finding_at);
+    sim_map_clear(&results->traffic_at);
+    free(results->findings);
+    free(results->traffic);
+    free(results->trace);
+}

@@ -1,0 +1,50 @@
+/* The order that barriers and fences put a launch's accesses in, for the race check.
+ *
+ * Each block has a clock, which advances at every barrier. An access is stamped with the clock, and
+ * the block remembers the clock's value at its last barrier. So one comparison shows whether a
+ * barrier lies between an earlier access and this one:
+ *
+ *     clock 1   thread 5 writes tile[5]     the write is stamped with 1
+ *               __syncthreads()             at_barrier = 1
+ *     clock 2   thread 9 reads tile[5]      1 <= at_barrier, so the write is ordered before it
+ *
+ * A warp remembers the same for __syncwarp. No barrier orders the threads of different blocks. */
+#pragma once
+
+#include "simulator/checks/internal.h"
+
+enum { SIM_CLOCK_BITS = 21 };
+
+/* The clock at the last __syncwarp of the whole warp, and at the last one of each pair of lanes. */
+typedef struct {
+    uint32_t at_barrier;
+    bool has_pairs;
+    uint32_t (*at_pair)[PTX_WARP_SIZE];
+} sim_warp_clocks;
+
+/* A block's notes. */
+typedef struct {
+    uint32_t now, at_barrier;
+    uint64_t interval; /* it changes at each block barrier, and whenever a block starts */
+    bool has_fenced, has_acquired;
+    sim_warp_clocks warps[SIM_MAX_BLOCK_THREADS / PTX_WARP_SIZE];
+} sim_clocks;
+
+static inline sim_clocks *sim_clocks_of(const sim_block *block)
+{
+    return atomic_load_explicit(&block->notes[SIM_RACE_NOTES], memory_order_relaxed);
+}
+
+/* The race check's hooks. */
+void sim_start_clocks(sim_block *block);
+void sim_pass_block_barrier(sim_block *block);
+void sim_pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, sim_lanes mask);
+void sim_pass_fence(sim_block *block);
+
+/* Follows an atomic or a volatile access, which may be to a flag. It acquires, and if it writes
+ * after a fence, it releases. */
+void sim_synchronize(sim_block *block, bool is_write);
+
+/* Returns true if a thread's block released after this clock, and this block has acquired since.
+ * Which flag they used is not followed, so that only makes it likely that the two are ordered. */
+bool sim_is_released(const sim_block *block, sim_thread thread, uint32_t clock);

@@ -1,0 +1,148 @@
+/* Counts what a warp's requests cost: sectors in global memory, and bank conflicts in shared memory.
+ *
+ * The cost follows from a request's pattern, and from how far into a sector its first lane is. So it
+ * is worked out once for each of those. */
+#include "simulator/checks/internal.h"
+
+enum { BANKS = 32, BANK_BYTES = 4 };
+
+typedef struct {
+    uint64_t version; /* of the pattern that this is the cost of */
+    short sectors, bytes, unavoidable_bytes;
+    char ways; /* of a bank conflict */
+    bool is_wasteful;
+} cost;
+
+/* The advice that a warp was last given here. More of the same would add nothing to the finding. */
+typedef struct {
+    sim_thread thread;
+    sim_lanes lanes;
+    int64_t index;
+    int ways;
+} advice;
+
+/* For one instruction at one site. */
+typedef struct {
+    cost costs[GA_SECTOR_BYTES];
+    sim_traffic traffic;
+    advice advised[SIM_MAX_BLOCK_THREADS / PTX_WARP_SIZE];
+} counter_notes;
+
+/* Global memory */
+
+SIM_SIMD static cost count_sectors(const sim_request *request)
+{
+    uint32_t sector_of[PTX_WARP_SIZE];
+    SIM_WHOLE_ROW (lane)
+        sector_of[lane] = (uint64_t)sim_offset_of(request, lane) / GA_SECTOR_BYTES;
+    int sectors = 0, addresses = 0, repeats = 0;
+    for (sim_lanes rest = request->valid, together; rest; rest &= ~together) {
+        together = rest & sim_lanes_equal_to(sector_of, sector_of[sim_first_lane(rest)]);
+        unsigned char lanes_at[GA_SECTOR_BYTES] = {0};
+        int busiest = 0;
+        SIM_EACH_LANE (lane, together) {
+            const int count = ++lanes_at[sim_offset_of(request, lane) & (GA_SECTOR_BYTES - 1)];
+            addresses += count == 1;
+            busiest = (int)ga_max(busiest, count);
+        }
+        sectors++;
+        /* Atomics on one address take turns, and each turn visits the sector again. */
+        repeats += request->instruction->opcode == PTX_ATOM ? busiest - 1 : 0;
+    }
+    /* Lanes that share a few addresses fetch no more than neighbours in a row would. */
+    const int used = addresses * request->bytes, fetched = sectors * GA_SECTOR_BYTES;
+    const bool is_least = fetched < __builtin_popcount(request->valid) * request->bytes + GA_SECTOR_BYTES;
+    return (cost){
+        .sectors = (short)(sectors + repeats),
+        .bytes = (short)used,
+        .unavoidable_bytes = (short)(repeats * GA_SECTOR_BYTES + (is_least ? fetched - used : 0)),
+        .is_wasteful = !is_least && used < fetched / 2,
+    };
+}
+
+static void count_traffic(const sim_request *request, sim_traffic *traffic, cost cost)
+{
+    sim_block *block = request->warp->block;
+    if (!traffic->requests++ || block->position < traffic->moment.position)
+        traffic->moment = sim_now(block);
+    traffic->sectors += cost.sectors;
+    traffic->bytes += cost.bytes;
+    traffic->unavoidable_bytes += cost.unavoidable_bytes;
+}
+
+/* Shared memory */
+
+/* Finds the most words that one bank must serve in turn. The banks serve 128 bytes at once, so
+ * accesses of 8 bytes go half a warp at a time, and those of 16 bytes a quarter. */
+SIM_SIMD static cost count_conflicts(const sim_request *request)
+{
+    const int lanes_at_once = BANKS * BANK_BYTES / (int)ga_max(request->bytes, BANK_BYTES);
+    const uint64_t first_lanes = ((uint64_t)1 << lanes_at_once) - 1;
+    uint32_t word_of[PTX_WARP_SIZE];
+    SIM_WHOLE_ROW (lane)
+        word_of[lane] = (uint64_t)sim_offset_of(request, lane) / BANK_BYTES;
+    int ways = 1;
+    for (int start = 0; start < PTX_WARP_SIZE; start += lanes_at_once) {
+        unsigned char words_in[BANKS] = {0};
+        for (sim_lanes rest = request->valid & first_lanes << start; rest;) {
+            const uint32_t word = word_of[sim_first_lane(rest)];
+            ways = (int)ga_max(ways, ++words_in[word % BANKS]);
+            rest &= ~sim_lanes_equal_to(word_of, word);
+        }
+    }
+    return (cost){.ways = (char)ways, .is_wasteful = ways > 1};
+}
+
+/* The observer */
+
+static void advise(const sim_request *request, advice *last, int ways)
+{
+    const unsigned lane = sim_first_lane(request->valid);
+    const advice next = {request->warp->first_thread + lane, request->valid,
+                         sim_offset_of(request, lane) >> request->element_shift, ways};
+    if (next.thread == last->thread && next.lanes == last->lanes && next.index >= last->index &&
+        next.ways <= last->ways)
+        return;
+    *last = next;
+    const sim_report report = {
+        .cause = request->space == PTX_GLOBAL ? SIM_UNCOALESCED : SIM_BANK_CONFLICT,
+        .site = request->site,
+        .violation = {.thread = next.thread, .index = next.index},
+        .threads = next.lanes >> lane,
+        .ways = ways,
+    };
+    sim_report_advice(request->warp->block, report);
+}
+
+static void count_request(sim_request *request)
+{
+    const bool is_global = request->space == PTX_GLOBAL;
+    if (!request->valid || !(is_global || request->space == PTX_SHARED))
+        return;
+    counter_notes *notes =
+        sim_allocate_once(request->warp->block, &request->notes[SIM_COUNTER_NOTES], sizeof *notes);
+    if (!notes)
+        return;
+    cost *known = &notes->costs[request->first & (GA_SECTOR_BYTES - 1)];
+    if (known->version != request->pattern.version) {
+        *known = is_global ? count_sectors(request) : count_conflicts(request);
+        known->version = request->pattern.version;
+    }
+    if (is_global)
+        count_traffic(request, &notes->traffic, *known);
+    if (known->is_wasteful)
+        advise(request, &notes->advised[request->warp->index], known->ways);
+}
+
+static void leave_site(sim_request *request)
+{
+    counter_notes *notes = request->notes[SIM_COUNTER_NOTES];
+    if (!notes)
+        return;
+    notes->traffic.site = request->site;
+    if (notes->traffic.requests)
+        sim_add_traffic(request->warp->block, notes->traffic);
+    *notes = (counter_notes){0};
+}
+
+const sim_observer sim_counters = {.access = count_request, .leave_site = leave_site};

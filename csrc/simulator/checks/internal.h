@@ -1,0 +1,76 @@
+/* What the checks have in common. */
+#pragma once
+
+#include "core/integers.h"
+#include "simulator/checks/checks.h"
+
+/* Each check is an observer, in a file of the same name. */
+extern const sim_observer sim_fault_check, sim_bounds_check, sim_race_check, sim_undefined_check,
+    sim_counters, sim_writer_count, sim_access_trace;
+
+/* Whose each of the notes is. */
+enum { SIM_FINDING_NOTES, SIM_RACE_NOTES, SIM_UNDEFINED_NOTES, SIM_COUNTER_NOTES, SIM_WRITER_NOTES };
+
+static inline sim_results *sim_results_of(const sim_block *block)
+{
+    return block->machine->context;
+}
+
+static inline bool sim_is_in_block(const sim_block *block, sim_thread thread)
+{
+    return thread - block->first_thread < block->machine->block_threads;
+}
+
+/* findings.c */
+
+/* One or more of a warp's threads did the same thing wrong. */
+typedef struct {
+    sim_cause cause;
+    sim_site site;
+    sim_violation violation; /* the lowest thread's */
+    sim_lanes threads;       /* bit i stands for violation.thread + i; 0 is that thread alone */
+    int64_t elements;        /* how many it reached wrongly, from violation.index on */
+    int ways;
+    ptx_text text;
+} sim_report;
+
+/* Adds a report to the finding for its cause and site. An error uses fuel, so that an endless loop
+ * of errors ends as soon as any other. Advice uses none, since a check may skip its repeats. */
+void sim_report_error(sim_block *block, sim_report report);
+void sim_report_advice(sim_block *block, sim_report report);
+void sim_add_traffic(sim_block *block, sim_traffic traffic);
+sim_moment sim_now(sim_block *block);
+void sim_sort_records(sim_results *results);
+
+static inline bool sim_is_earlier(sim_moment a, sim_moment b)
+{
+    return a.position != b.position ? a.position < b.position : a.sequence < b.sequence;
+}
+
+/* The bytes that a request uses */
+
+/* Some of the bytes of each lane's vector, or of an allocation. */
+typedef struct {
+    int64_t start, end;
+} sim_range;
+
+/* Checks the parts of a request's vectors that the kernel uses. That is all of each vector at once,
+ * unless the compiler has widened a load to take values that the source never reads. */
+SIM_INLINE void sim_check_used_parts(sim_request *request,
+                                     void (*check)(sim_request *request, sim_range part))
+{
+    const unsigned unused = request->instruction->unused_values;
+    const int64_t step = unused ? request->value_bytes : request->bytes;
+    for (int n = 0; n * step < request->bytes; n++)
+        if (!(unused >> n & 1))
+            check(request, (sim_range){n * step, (n + 1) * step});
+}
+
+/* Returns where one lane's part lies in the allocation. If it passes either end, only the whole
+ * values within count, so the range may be empty. */
+SIM_INLINE sim_range sim_bytes_of(const sim_request *request, unsigned lane, sim_range part)
+{
+    const int64_t offset = sim_offset_of(request, lane);
+    return (sim_range){ga_max(offset + part.start, 0),
+                       ga_min(offset + part.end, request->place.size & -request->value_bytes)};
+}

@@ -1,0 +1,80 @@
+/* A warp's frames: its registers and local memory at each depth of calls.
+ *
+ * On a GPU they start with whatever an earlier block left. Here they start with a fixed pattern, so
+ * that a result is the same on any number of cores. It is not zeros, which would hide a sum that
+ * was never set to 0. */
+#include <stdlib.h>
+
+#include "core/integers.h"
+#include "simulator/machine/internal.h"
+
+enum { PATTERN = 0xcd, ALIGNMENT = 64 };
+
+static bool reserve_stack(sim_block *block, int64_t bytes)
+{
+    block->stack_bytes += bytes;
+    return block->stack_bytes <= SIM_MAX_STACK_BYTES;
+}
+
+static bool add_frame(sim_warp *warp, uint64_t local_bytes)
+{
+    sim_block *block = warp->block;
+    if (warp->frame_count == PTX_MAX_DEPTH || local_bytes > SIM_MAX_STACK_BYTES ||
+        !reserve_stack(block, PTX_WARP_SIZE * (int64_t)local_bytes))
+        return false;
+    sim_frame *frame = sim_checked(block, SIM_APPEND(warp->frames, warp->frame_count));
+    if (!frame)
+        return false;
+    frame->registers = calloc(block->machine->ptx->function_count, sizeof *frame->registers);
+    frame->local = malloc(PTX_WARP_SIZE * local_bytes + 1);
+    frame->local_bytes = local_bytes;
+    if (!sim_checked(block, frame->registers) || !sim_checked(block, frame->local))
+        return false;
+    memset(frame->local, PATTERN, PTX_WARP_SIZE * local_bytes);
+    return true;
+}
+
+bool sim_prepare_frame(sim_warp *warp, uint32_t depth, const ptx_function *function)
+{
+    sim_block *block = warp->block;
+    const sim_module *module = block->machine->launch->module;
+    if (depth == warp->frame_count &&
+        !add_frame(warp, depth ? module->local_bytes : function->local_bytes))
+        return false;
+    unsigned char **registers = &warp->frames[depth].registers[function - module->ptx.functions];
+    if (*registers)
+        return true;
+    const int64_t bytes = ga_round_up(function->frame_bytes, ALIGNMENT);
+    if (!reserve_stack(block, bytes))
+        return false;
+    *registers = sim_checked(block, aligned_alloc(ALIGNMENT, bytes));
+    if (!*registers)
+        return false;
+    memset(*registers, PATTERN, bytes);
+    return true;
+}
+
+void sim_free_frames(sim_warp *warp, uint32_t kept)
+{
+    while (warp->frame_count > kept) {
+        const sim_frame *frame = &warp->frames[--warp->frame_count];
+        for (uint32_t i = 0; frame->registers && i < warp->block->machine->ptx->function_count; i++)
+            free(frame->registers[i]);
+        free((void *)frame->registers);
+        free(frame->local);
+    }
+}
+
+void sim_reset_frames(sim_warp *warp)
+{
+    const sim_machine *machine = warp->block->machine;
+    const ptx_function *kernel = machine->launch->kernel;
+    const sim_frame *frame = warp->frames;
+    sim_free_frames(warp, 1);
+    unsigned char *registers = frame->registers[kernel - machine->ptx->functions];
+    const uint32_t *pair = machine->ptx->lists + kernel->undefined_list;
+    for (uint32_t i = 0; i < kernel->undefined_count; i++, pair += 2)
+        memset(registers + pair[0], PATTERN, pair[1]);
+    if (frame->local_bytes)
+        memset(frame->local, PATTERN, PTX_WARP_SIZE * frame->local_bytes);
+}

@@ -1,0 +1,208 @@
+/* Turns a load, a store or an atomic into requests: one for each allocation that its lanes reach.
+ * The observers see each request, and then values.c carries it out.
+ *
+ * A block keeps each instruction's latest request. The next one usually has the same allocation and
+ * the same pattern, and then two comparisons show that all of its lanes are in bounds. */
+#include "core/integers.h"
+#include "simulator/machine/internal.h"
+
+enum { POLLS_IN_A_TURN = 32 }; /* before a warp lets the others of its block run */
+
+static sim_request *new_request(sim_block *block, const sim_op *op)
+{
+    const ptx_instruction *instruction = op->instruction;
+    sim_request *request = block->requests[op->access] = sim_allocate(block, sizeof *request);
+    if (request) {
+        request->instruction = instruction;
+        request->site = (sim_site){.allocation = SIM_NONE, .is_write = instruction->opcode != PTX_LD};
+        request->value_bytes = instruction->type.bits / 8;
+        request->bytes = request->value_bytes * instruction->vector_size;
+    }
+    return request;
+}
+
+static void find_allocation(sim_request *request, uint32_t location, uint64_t address)
+{
+    const sim_warp *warp = request->warp;
+    sim_place place = sim_locate(warp, warp->active.depth, address);
+    const sim_allocation *allocation = place.allocation;
+    const int index = allocation ? allocation->index : SIM_NONE;
+    if (index != request->site.allocation || location != request->site.location)
+        SIM_NOTIFY(warp->block->machine, leave_site, request);
+    request->site.allocation = index;
+    request->site.location = location;
+    request->space = allocation ? allocation->space : PTX_GENERIC;
+    if (request->site.is_write && (request->space == PTX_CONST || request->space == PTX_PARAM))
+        place.size = 0; /* none of it can be written */
+    request->place = place;
+    /* Where the elements' type is not known, as for a variable, it is taken from the access. */
+    const int element_bytes = allocation ? allocation->element_bytes : 0;
+    request->element_shift = __builtin_ctz(element_bytes ? element_bytes : request->value_bytes);
+}
+
+SIM_INLINE void set_pattern(sim_pattern *restrict pattern, sim_lanes lanes,
+                            const uint64_t *restrict addresses)
+{
+    const uint64_t first = addresses[sim_first_lane(lanes)];
+    int64_t differences = lanes ^ pattern->lanes;
+    SIM_WHOLE_ROW (lane) {
+        const int64_t distance = (int64_t)(addresses[lane] - first) & sim_mask_of(lanes, lane);
+        differences |= distance ^ pattern->distances[lane];
+        pattern->distances[lane] = distance;
+    }
+    if (!differences)
+        return;
+    int64_t lowest = 0, highest = 0, bits = 0;
+    SIM_WHOLE_ROW (lane) {
+        lowest = ga_min(lowest, pattern->distances[lane]);
+        highest = ga_max(highest, pattern->distances[lane]);
+        bits |= pattern->distances[lane];
+    }
+    pattern->lanes = lanes;
+    pattern->lowest = lowest;
+    pattern->highest = highest;
+    pattern->bits = bits;
+    pattern->version++;
+}
+
+SIM_INLINE bool are_all_valid(const sim_request *request)
+{
+    const sim_pattern *pattern = &request->pattern;
+    const int64_t first = request->first, last_start = request->place.size - request->bytes;
+    return first >= 0 && first <= last_start && pattern->lowest >= -first &&
+           pattern->highest <= last_start - first && !((first | pattern->bits) & (request->bytes - 1));
+}
+
+static uint64_t generic_address(const sim_request *request, uint64_t address)
+{
+    const ptx_module *ptx = request->warp->block->machine->ptx;
+    return request->instruction->space == PTX_SHARED ? ptx_shared_to_generic(ptx, address) : address;
+}
+
+/* The general path. It narrows the request to the lanes whose addresses were meant for the first
+ * lane's allocation, and finds out for each whether it is valid. */
+static void sort_lanes(sim_request *request, const uint64_t *addresses)
+{
+    const sim_place *place = &request->place;
+    uint64_t generic[PTX_WARP_SIZE] = {0};
+    sim_lanes together = 0;
+    request->valid = 0;
+    SIM_EACH_LANE (lane, request->lanes) {
+        generic[lane] = generic_address(request, addresses[lane]);
+        const int64_t offset = (int64_t)(generic[lane] - place->start);
+        if (generic[lane] - place->range_start >= place->range_size)
+            continue;
+        together |= 1U << lane;
+        if (offset >= 0 && offset <= place->size - request->bytes && offset % request->bytes == 0)
+            request->valid |= 1U << lane;
+    }
+    request->lanes = together;
+    set_pattern(&request->pattern, together, generic);
+    /* Some lanes may not be valid, so neither the last request nor the next has this version. */
+    request->pattern.version++;
+    request->pattern.lanes = 0;
+}
+
+static void save_bytes(const sim_request *request, int64_t start, int64_t end)
+{
+    sim_allocation *allocation = request->place.allocation;
+    start = ga_max(start, 0);
+    end = ga_min(end, allocation->size);
+    if (start >= end)
+        return;
+    sim_save(request->warp->block, &allocation->data_backup, start, end);
+    if (allocation->written)
+        sim_save(request->warp->block, &allocation->written_backup, start, end);
+}
+
+/* Saves what a request is about to overwrite: all at once if its lanes are near each other. */
+static void save_old_values(const sim_request *request)
+{
+    const sim_pattern *pattern = &request->pattern;
+    if (pattern->highest - pattern->lowest < SIM_PAGE_BYTES)
+        save_bytes(request, request->first + pattern->lowest,
+                   request->first + pattern->highest + request->bytes);
+    else
+        SIM_EACH_LANE (lane, request->lanes)
+            save_bytes(request, sim_offset_of(request, lane), sim_offset_of(request, lane) + request->bytes);
+}
+
+static bool is_atomic(const ptx_instruction *instruction)
+{
+    return instruction->opcode == PTX_ATOM || instruction->modifiers & PTX_RELAXED;
+}
+
+/* Shows a request to the observers, and carries it out unless one of them stops the launch. Returns
+ * true if it may have changed memory. */
+SIM_INLINE bool serve(sim_request *request, const sim_op *op)
+{
+    sim_block *block = request->warp->block;
+    if (request->space == PTX_GLOBAL && is_atomic(request->instruction))
+        sim_require_order(block);
+    if (request->space == PTX_GLOBAL && request->site.is_write)
+        save_old_values(request);
+    for (const sim_observer *const *each = block->machine->observers; *each; each++)
+        if ((*each)->access && !block->is_stopped)
+            (*each)->access(request);
+    const bool has_changed = !block->is_stopped && sim_move_values(request, op);
+    block->changes += has_changed && request->space == PTX_GLOBAL;
+    return has_changed;
+}
+
+/* Counts a poll: an atomic or a volatile load that changed nothing. A thread that keeps polling may
+ * be waiting for another, so from time to time it lets the others run. */
+static void count_poll(const sim_request *request, const sim_op *op)
+{
+    sim_warp *warp = request->warp;
+    sim_polls *polls = &warp->block->polls;
+    if (request->space == PTX_GLOBAL) {
+        const uint64_t address = request->place.start + request->first;
+        polls->lowest = polls->count && polls->lowest < address ? polls->lowest : address;
+        polls->highest = polls->highest > address ? polls->highest : address;
+        polls->count++;
+    }
+    if (++warp->polls % POLLS_IN_A_TURN == 0)
+        sim_yield(warp, op, warp->active.lanes);
+}
+
+SIM_SIMD void sim_access_memory(sim_warp *warp, const sim_op *op, sim_lanes lanes)
+{
+    sim_block *block = warp->block;
+    const ptx_instruction *instruction = op->instruction;
+    sim_request *request = block->requests[op->access];
+    if (!request && !(request = new_request(block, op)))
+        return;
+    request->warp = warp;
+    const bool is_general = block->machine->launch->is_general;
+    const uint32_t location = instruction->location
+                                  ? instruction->location
+                                  : sim_location(warp, sim_first_lane(lanes), instruction);
+    uint64_t addresses[PTX_WARP_SIZE];
+    sim_read_row(warp, &warp->active, &instruction->sources[0], addresses);
+
+    bool has_changed = false;
+    for (; lanes && !block->is_stopped; lanes &= ~request->lanes) {
+        const uint64_t address = generic_address(request, addresses[sim_first_lane(lanes)]);
+        const sim_place *place = &request->place;
+        /* A local variable's place is each warp's own. */
+        if (is_general || !place->allocation || request->space == PTX_LOCAL ||
+            address - place->range_start >= place->range_size || location != request->site.location)
+            find_allocation(request, location, address);
+        request->first = (int64_t)(address - place->start);
+        request->lanes = request->valid = lanes;
+        set_pattern(&request->pattern, lanes, addresses);
+        if (is_general || !are_all_valid(request))
+            sort_lanes(request, addresses);
+        has_changed |= serve(request, op);
+    }
+
+    const bool is_volatile_load = !request->site.is_write && instruction->modifiers & PTX_VOLATILE;
+    if (!has_changed && (is_atomic(instruction) || is_volatile_load))
+        count_poll(request, op);
+}
+
+void sim_fence(sim_warp *warp, __attribute__((unused)) const sim_op *op,
+               __attribute__((unused)) sim_lanes lanes)
+{
+    SIM_NOTIFY(warp->block->machine, fence, warp->block);
+}

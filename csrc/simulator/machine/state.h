@@ -1,0 +1,176 @@
+/* The state of a launch that is running: the machine, its blocks, their warps, and the memory.
+ *
+ * Blocks may run on several cores. A block's state, with its warps and its shared memory, belongs
+ * to the core that runs it. What blocks have in common is atomic, or is guarded by the machine's
+ * lock, or changes only while one core runs. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "simulator/arena.h"
+#include "simulator/containers.h"
+#include "simulator/machine/lanes.h"
+#include "simulator/machine/launch.h"
+
+typedef struct sim_machine sim_machine;
+typedef struct sim_block sim_block;
+typedef struct sim_warp sim_warp;
+typedef struct sim_op sim_op;
+
+/* A pointer for each observer, to whatever it wants to remember there. They start as NULL. */
+enum { SIM_MAX_OBSERVERS = 8 };
+typedef _Atomic(void *) sim_notes[SIM_MAX_OBSERVERS];
+
+/* Instructions */
+
+/* Runs an instruction for some of the warp's active lanes: those that its guard lets through. */
+typedef void sim_handler(sim_warp *warp, const sim_op *op, sim_lanes lanes);
+
+/* Where a SIMD handler finds an operand's row: at `start` bytes into one of these areas. */
+typedef enum { SIM_REGISTERS, SIM_WARP_SPECIALS, SIM_BLOCK_SPECIALS, SIM_CONSTANTS, SIM_AREAS } sim_area;
+typedef struct {
+    sim_area area;
+    uint32_t start;
+} sim_row;
+
+/* An instruction that is ready to run, with what the interpreter's loop needs close together. */
+struct sim_op {
+    sim_handler *handler;         /* the fastest that fits the instruction's types and operands */
+    sim_handler *general_handler; /* that of instructions.def, which gives the same results */
+    const ptx_instruction *instruction;
+    uint32_t order, function;
+    uint32_t lane_fuel;
+    uint32_t guard_start; /* of the guard's predicate, or 0 if there is none */
+    sim_lanes guard_flip; /* all lanes if the guard is negated */
+    uint32_t access;      /* its number among the module's loads, stores and atomics */
+    uint32_t result_start;
+    sim_row sources[3];
+};
+
+/* Memory */
+
+/* The earlier bytes of the pages that a launch has written; see backup.c. */
+typedef struct {
+    unsigned char *data;
+    int64_t size;
+    _Atomic(void *) states, copies;
+} sim_backup;
+
+/* A variable or a buffer that the launch has reached. Each block has its own shared variables. */
+typedef struct sim_allocation {
+    int index; /* the module's variables count first, and then the launch's buffers */
+    ptx_space space;
+    unsigned char *data; /* NULL for a local variable, which is in a frame */
+    bool *written;
+    int64_t size;
+    int element_bytes; /* 0 if it is not known */
+    sim_backup data_backup, written_backup;
+    sim_notes notes;
+    struct sim_allocation *next; /* in the machine's list, or if it is shared, in its block's */
+} sim_allocation;
+
+/* Warps */
+
+/* A warp's registers and local memory at one depth of calls. Its lanes may be in different
+ * functions there, so each function has its own registers, made when it is first called. */
+typedef struct {
+    unsigned char **registers;
+    unsigned char *local;
+    uint64_t local_bytes;         /* of one lane */
+    uint32_t call[PTX_WARP_SIZE]; /* the instruction that each lane was called from */
+} sim_frame;
+
+/* Lanes of a warp that are at the same instruction and depth, and so run together. */
+typedef struct {
+    sim_lanes lanes;
+    uint32_t depth;
+    const sim_op *op;
+    unsigned char *registers;
+} sim_group;
+
+struct sim_warp {
+    _Alignas(64) uint32_t specials[PTX_NTID][PTX_WARP_SIZE];
+    /* Each lane's next instruction, or the one where it waits. For active lanes it is stale. */
+    uint32_t pc[PTX_WARP_SIZE], depth[PTX_WARP_SIZE];
+    uint32_t member_masks[PTX_WARP_SIZE]; /* the lanes that each lane at a warp barrier names */
+
+    sim_block *block;
+    sim_group active; /* the lanes that are running, and their next instruction */
+    unsigned char *areas[SIM_AREAS];
+    uint32_t index; /* within the block */
+    sim_thread first_thread;
+    sim_lanes live, at_barrier, at_warp_barrier, yielded;
+    uint32_t polls;
+    sim_frame *frames;
+    uint32_t frame_count;
+};
+
+/* Blocks */
+
+/* A stretch of a block's polls of global memory: its reads of what another block may change. */
+typedef struct {
+    uint32_t count;
+    uint64_t lowest, highest; /* addresses */
+    uint64_t changes;         /* the block's count of them when the stretch began */
+} sim_polls;
+
+/* When a block ends, the next one on its core takes over this state. */
+struct sim_block {
+    _Alignas(64) uint32_t specials[PTX_SPECIAL_REGISTERS - PTX_NTID][PTX_WARP_SIZE];
+    sim_machine *machine;
+    uint32_t number;
+    uint32_t position; /* in the order in which one core starts the blocks */
+    sim_thread first_thread;
+    bool is_stopped, is_on_helper; /* a helper is any thread but the caller's */
+
+    /* Fuel measures work. It stands in for time, which would differ from one run to the next. */
+    uint64_t fuel, fuel_limit, next_check;
+    int64_t stack_bytes, kernel_stack_bytes; /* of all of its frames, and of those at depth 0 */
+    uint64_t changes; /* how often it has changed global memory */
+    sim_polls polls, earlier_polls;
+
+    sim_allocation **variables; /* by index; NULL until the block reaches one */
+    sim_allocation *shared;
+    struct sim_request **requests; /* the latest of each access, by its number */
+    sim_notes notes;
+    sim_block *next; /* in the machine's list */
+    sim_warp warps[];
+};
+
+/* The machine */
+
+struct sim_machine {
+    const sim_launch *launch;
+    const ptx_module *ptx;
+    const struct sim_observer *const *observers; /* NULL ends the list */
+    void *context;                               /* the observers' own */
+    uint32_t block_count, block_threads, warp_count;
+
+    _Atomic sim_status status;
+    bool is_parallel;    /* blocks are running on several cores */
+    bool needs_order;    /* they may not, as a result depends on their order */
+    bool has_overlapped; /* a block has started before another had ended */
+
+    sim_arena arena;
+    _Atomic(sim_block *) blocks;
+    pthread_mutex_t lock;
+    sim_allocation *allocations; /* under the lock */
+    sim_map allocation_at;       /* from an index, likewise */
+
+    char *output;
+    uint32_t output_bytes, printfs;
+    ptx_text unsupported;
+    uint32_t unsupported_location;
+};
+
+/* grid.c. The machine must be zeroed, but for its launch, observers and context. Whatever the
+ * status, it holds the launch's output and allocations until it is freed. */
+sim_status sim_run(sim_machine *machine, int cores);
+void sim_free_machine(sim_machine *machine);
+
+/* memory.c: gives every allocation back the bytes that it had before the launch. */
+void sim_undo(const sim_machine *machine);
+
+/* backup.c: writes the earlier bytes of the saved pages over the same pages of `to`. */
+void sim_restore(const sim_backup *backup, unsigned char *to);

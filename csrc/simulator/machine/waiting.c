@@ -1,0 +1,116 @@
+/* Runs blocks on one core, in the fixed order, and lets them wait for each other.
+ *
+ * A GPU starts blocks from 0 up, and holds only so many at once. So when a block waits, it is set
+ * aside, and the lowest block that has not started yet is started. That goes on until the GPU would
+ * be full. The waiting blocks then take turns. If none of them gets anywhere, the one that has waited
+ * longest runs on alone, and is called endless when its fuel runs out. */
+#include <stdlib.h>
+
+#include "simulator/machine/internal.h"
+
+typedef struct {
+    sim_machine *machine;
+    sim_order order;
+    uint32_t next_position; /* every block before it in the order has started */
+    uint32_t next_number;   /* and so has every block with a lower number than this */
+    uint32_t started;
+    /* The blocks' states. Those that wait come first, the oldest at the front; the rest are free. */
+    sim_block **states;
+    uint32_t state_count, waiting;
+    bool goes_backward;
+} scheduler;
+
+static bool has_started(const scheduler *s, uint32_t number)
+{
+    return number < s->next_number || sim_position_of(s->order, number) < s->next_position;
+}
+
+static void add_state(scheduler *s, sim_block *state)
+{
+    sim_block **added = state ? sim_append((void *)&s->states, &s->state_count, sizeof(void *)) : NULL;
+    if (added)
+        *added = state;
+    else
+        s->machine->status = SIM_NO_MEMORY;
+}
+
+static void start(scheduler *s, uint32_t number)
+{
+    if (s->waiting == s->state_count)
+        add_state(s, sim_new_block(s->machine));
+    if (s->waiting == s->state_count)
+        return;
+    s->machine->has_overlapped |= s->waiting > 0;
+    sim_start_block(s->states[s->waiting], number, s->started++);
+    s->waiting += sim_run_block(s->states[s->waiting]);
+}
+
+static void start_next_in_order(scheduler *s)
+{
+    while (sim_block_at(s->order, s->next_position) < s->next_number)
+        s->next_position++;
+    start(s, sim_block_at(s->order, s->next_position++));
+}
+
+/* Returns false if the GPU would have no room for the block. */
+static bool start_lowest(scheduler *s)
+{
+    while (has_started(s, s->next_number))
+        s->next_number++;
+    /* The oldest may have been started early, by the shuffle. A GPU would not hold it yet. */
+    const uint32_t held = s->waiting - (s->states[0]->number > s->next_number);
+    if (held >= s->machine->launch->resident_blocks)
+        return false;
+    start(s, s->next_number++);
+    return true;
+}
+
+static bool has_ended(const sim_block *block)
+{
+    for (const sim_warp *warp = block->warps; warp < sim_end_of_warps(block); warp++)
+        if (warp->live)
+            return false;
+    return true;
+}
+
+/* Gives a waiting block a turn. Returns true if it ended, stopped or changed global memory. */
+static bool makes_progress(sim_block *block)
+{
+    const uint64_t changes = block->changes;
+    sim_check_interrupts(block);
+    return !sim_run_block(block) || block->changes != changes;
+}
+
+/* The direction changes each time, so that a chain of waits unwinds at once whichever way it runs. */
+static void take_turns(scheduler *s)
+{
+    bool has_progressed = false;
+    for (uint32_t i = 0; i < s->waiting; i++)
+        has_progressed |= makes_progress(s->states[s->goes_backward ? s->waiting - 1 - i : i]);
+    s->goes_backward = !s->goes_backward;
+    while (!has_progressed)
+        has_progressed = makes_progress(s->states[0]);
+
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < s->waiting; i++) {
+        sim_block *block = s->states[i];
+        if (!has_ended(block)) {
+            s->states[i] = s->states[kept];
+            s->states[kept++] = block;
+        }
+    }
+    s->waiting = kept;
+}
+
+void sim_run_in_order(sim_block *first, bool waits, sim_order order)
+{
+    scheduler s = {.machine = first->machine, .order = order, .next_position = 1, .started = 1};
+    add_state(&s, first);
+    s.waiting = waits && s.state_count;
+    while (s.machine->status == SIM_FINISHED && (s.started < order.count || s.waiting))
+        if (!s.waiting)
+            start_next_in_order(&s);
+        else if (s.started == order.count || !start_lowest(&s))
+            take_turns(&s);
+    free((void *)s.states);
+}

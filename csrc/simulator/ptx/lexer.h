@@ -1,0 +1,28 @@
+/* Cuts PTX into tokens, one at a time. */
+#pragma once
+
+#include "simulator/ptx/ptx.h"
+
+/* ld.global.f32 is a name and two dotted words. */
+typedef enum { PTX_END, PTX_NAME, PTX_DOTTED, PTX_NUMBER, PTX_STRING, PTX_PUNCTUATION } ptx_token;
+
+typedef struct {
+    ptx_token token;
+    ptx_text text;
+} ptx_lexer;
+
+/* Moves to the next token, and returns the text of the one that it leaves. */
+ptx_text ptx_advance(ptx_lexer *lexer);
+
+/* Advances if the token is this one. */
+bool ptx_accept(ptx_lexer *lexer, const char *text);
+
+/* Advances past the next such token, or to the end. */
+void ptx_skip_through(ptx_lexer *lexer, const char *text);
+
+/* Reads a number that may be negative, as the bits of that type. Returns false if there is none. */
+bool ptx_read_number(ptx_lexer *lexer, ptx_type type, uint64_t *bits);
+
+/* Each reads a dotted word if it is of that sort. */
+bool ptx_read_type(ptx_lexer *lexer, ptx_type *type);
+bool ptx_read_space(ptx_lexer *lexer, ptx_space *space);

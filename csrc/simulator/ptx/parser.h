@@ -1,0 +1,74 @@
+/* The parser's state, and what the files that build a module offer each other. */
+#pragma once
+
+#include "simulator/containers.h"
+#include "simulator/ptx/lexer.h"
+
+enum { PTX_MAX_NESTING = 64 };
+
+typedef struct {
+    enum { PTX_UNDECLARED, PTX_IS_OPERAND, PTX_IS_LABEL, PTX_IS_TARGETS } sort;
+    ptx_operand operand;
+    uint32_t first, count; /* a label's instruction, or a list of branch targets */
+} ptx_symbol;
+
+typedef struct {
+    ptx_lexer lexer;
+    ptx_module *module;
+    ptx_function function; /* the one being read */
+
+    ptx_symbol *symbols;
+    uint32_t symbol_count;
+    sim_map symbol_of; /* from the hash of a name and its scope, to 1 + the symbol's index */
+    struct ptx_scope {
+        uint32_t id, first_jump;
+    } scopes[PTX_MAX_NESTING];
+    int nesting;
+    uint32_t scope_count;
+
+    /* Labels that were used, which may lie ahead. Each is filled in when its scope ends. */
+    struct ptx_jump {
+        ptx_text label;
+        uint32_t list_item;
+    } *jumps;
+    uint32_t jump_count;
+
+    uint32_t local_depot;    /* 1 + the variable that holds all of the function's local arrays */
+    uint32_t dynamic_shared; /* 1 + the variable that every extern __shared__ array names */
+
+    ptx_files user_files;
+    uint32_t location;   /* of the instructions being read */
+    sim_map location_of; /* from a user's file and line, to its location */
+    sim_map inlined_at;  /* from a place in any file, to the user's location that it stands for */
+} ptx_parser;
+
+/* Records the first error, and ends the text so that every loop ends. Always returns false. */
+bool ptx_fail(ptx_parser *parser, const char *what);
+#define PTX_APPEND(parser, items, count) ptx_checked(parser, SIM_APPEND(items, count))
+void *ptx_checked(ptx_parser *parser, void *allocated);
+
+/* Reads a number, or fails. */
+uint64_t ptx_expect_number(ptx_parser *parser, ptx_type type);
+
+void ptx_open_scope(ptx_parser *parser);
+void ptx_close_scope(ptx_parser *parser);
+void ptx_declare(ptx_parser *parser, ptx_text name, ptx_symbol symbol);
+ptx_symbol ptx_look_up(const ptx_parser *parser, ptx_text name);
+
+/* Each appends an item to the module's `lists`. */
+void ptx_list(ptx_parser *parser, uint32_t item);
+void ptx_list_label(ptx_parser *parser, ptx_text label);
+
+/* Returns the new variable's index. */
+uint32_t ptx_add_variable(ptx_parser *parser, ptx_variable variable);
+
+/* decoder.c: reads one instruction, through its semicolon. */
+void ptx_decode(ptx_parser *parser, ptx_instruction *instruction);
+
+/* locations.c: reads what follows .loc, and sets the parser's location. */
+void ptx_read_location(ptx_parser *parser);
+
+/* These analyse a function, in this order, once it is read. Each returns false if out of memory. */
+bool ptx_analyse_flow(ptx_module *module, const ptx_function *function);
+bool ptx_mark_added_reads(ptx_module *module, const ptx_function *function);
+bool ptx_list_undefined_registers(ptx_module *module, ptx_function *function);

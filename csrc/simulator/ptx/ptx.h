@@ -1,0 +1,193 @@
+/* A PTX module, decoded into the form that the simulator runs. It never changes afterwards. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { PTX_WARP_SIZE = 32 };
+
+/* A piece of the module's text. */
+typedef struct {
+    const char *start;
+    int length;
+} ptx_text;
+
+typedef enum { PTX_GENERIC, PTX_GLOBAL, PTX_CONST, PTX_SHARED, PTX_LOCAL, PTX_PARAM } ptx_space;
+
+/* A type, as PTX spells it: .s32 is {'s', 32}, .f16x2 is {'f', 32, true}, and .pred is {'p', 1}. */
+typedef struct {
+    char kind;
+    uint8_t bits;
+    bool is_pair;
+} ptx_type;
+
+typedef enum {
+    PTX_UNSUPPORTED,
+#define ROW(opcode, ...) PTX_##opcode,
+#include "simulator/ptx/instructions.def"
+} ptx_opcode;
+
+// clang-format off
+/* The second operation of an instruction: the add of atom.add, or the and of setp.lt.and. */
+typedef enum {
+    PTX_BY_NOTHING, PTX_BY_AND, PTX_BY_OR, PTX_BY_XOR, PTX_BY_ADD, PTX_BY_MIN, PTX_BY_MAX,
+    PTX_BY_INC, PTX_BY_DEC, PTX_BY_CAS, PTX_BY_EXCH, PTX_BY_POPC,
+} ptx_operation;
+
+/* An instruction's modifiers. Each bit stands for the suffix of the same name. */
+enum {
+    PTX_RN = 1 << 0, PTX_RZ = 1 << 1, PTX_RM = 1 << 2, PTX_RP = 1 << 3,
+    PTX_INTEGRAL = 1 << 4, /* the i of .rni */
+    PTX_FTZ = 1 << 5, PTX_SAT = 1 << 6, PTX_APPROX = 1 << 7,
+    PTX_LO = 1 << 8, PTX_HI = 1 << 9, PTX_WIDE = 1 << 10, PTX_CC = 1 << 11,
+    PTX_LEFT = 1 << 12, PTX_RIGHT = 1 << 13, PTX_WRAP = 1 << 14, PTX_CLAMP = 1 << 15,
+    PTX_SHIFTAMT = 1 << 16, PTX_TO = 1 << 17,
+    PTX_VOLATILE = 1 << 18, PTX_RELAXED = 1 << 19, PTX_RELEASE = 1 << 20,
+    PTX_UP = 1 << 21, PTX_DOWN = 1 << 22, PTX_BFLY = 1 << 23, PTX_IDX = 1 << 24,
+    PTX_ALL = 1 << 25, PTX_ANY = 1 << 26, PTX_UNI = 1 << 27, PTX_BALLOT = 1 << 28,
+    PTX_SYNC = 1 << 29,
+    PTX_HINT = 1 << 30, /* one that changes no result, such as a cache policy */
+};
+
+/* The outcomes for which a comparison holds: .le is PTX_LESS | PTX_EQUAL. */
+enum { PTX_LESS = 1, PTX_EQUAL = 2, PTX_GREATER = 4, PTX_UNORDERED = 8 };
+/* The classes of number for which testp holds. */
+enum { PTX_NORMAL = 1, PTX_SUBNORMAL = 2, PTX_INFINITE = 4, PTX_NAN = 8 };
+
+/* Special registers. Those before PTX_NTID differ among a block's threads. */
+enum {
+    PTX_TID, PTX_LANEID = PTX_TID + 3, PTX_WARPID,
+    PTX_LANEMASK_EQ, PTX_LANEMASK_LT, PTX_LANEMASK_LE, PTX_LANEMASK_GT, PTX_LANEMASK_GE,
+    PTX_NTID, PTX_CTAID = PTX_NTID + 3, PTX_NCTAID = PTX_CTAID + 3,
+    PTX_WARP_SZ = PTX_NCTAID + 3, PTX_DYNAMIC_SMEM_SIZE, PTX_SPECIAL_REGISTERS,
+};
+// clang-format on
+
+/* A warp keeps a function's registers in a frame. There a register is a row with a value of 4 or 8
+ * bytes for each lane, and a predicate is one word with a bit for each lane.
+ *
+ * Every frame starts with two predicates. The first takes the results that nothing reads, so a
+ * destination that is left zeroed is harmless. The second is the carry flag of add.cc. */
+enum { PTX_CARRY_START = 4, PTX_FIRST_START = 8 };
+
+/* An operand's value is that of what `index` names, plus `offset`. An immediate has only an offset.
+ * A negated predicate has an offset of 1, since only a predicate's lowest bit counts. */
+typedef struct {
+    enum { PTX_IMMEDIATE, PTX_REGISTER, PTX_SPECIAL, PTX_VARIABLE, PTX_FUNCTION } kind;
+    uint32_t index;
+    uint32_t start, lane_bytes; /* of a register in its frame; a predicate has no lane_bytes */
+    uint64_t offset;
+} ptx_operand;
+
+/* A line of one of the user's files. Instructions hold an index into the module's table of these,
+ * where entry 0 stands for an unknown place. */
+typedef struct {
+    int file, line;
+} ptx_location;
+
+enum { PTX_DESTINATIONS = 4, PTX_SOURCES = 5 };
+
+typedef struct {
+    ptx_opcode opcode;
+    ptx_operation operation;
+    uint32_t modifiers;
+    unsigned condition;
+    ptx_space space;
+    ptx_type type, source_type; /* the same, unless it names two, as cvt.f32.s32 does */
+    int vector_size;
+    bool is_guarded;
+    ptx_operand guard;
+    int destination_count, source_count;
+    ptx_operand destinations[PTX_DESTINATIONS];
+    ptx_operand sources[PTX_SOURCES]; /* an address, or a call's function, comes first */
+
+    /* In the module's `lists`: a branch's targets, or a call's result and then its arguments. */
+    uint32_t list, list_count;
+    bool has_result;
+
+    /* The parts of a load that the compiler may have added; see uses.c. */
+    unsigned unused_values; /* a bit for each value of a vector */
+    bool is_speculative;
+
+    /* Its place in the control flow; see flow.c. An instruction that nothing reaches has zeros. */
+    uint32_t order;
+    uint32_t dominator; /* the nearest one that every path to it passes, within the function */
+    uint32_t forward_edges; /* into it, so not counting those that close a loop */
+    uint32_t loop_depth;
+    bool is_reached, starts_loop;
+
+    uint32_t location; /* 0 within a function of another file, such as a header of CUDA's */
+    ptx_text name;
+} ptx_instruction;
+
+/* Returns true if the instruction does nothing but compute its results from its sources. */
+static inline bool ptx_only_computes(const ptx_instruction *instruction)
+{
+    return instruction->opcode > PTX_UNSUPPORTED && instruction->opcode < PTX_LD;
+}
+
+/* A device function's parameters count as local variables, so only a kernel's are PTX_PARAM. */
+typedef struct {
+    ptx_text name;
+    ptx_space space;
+    bool is_parameter, is_dynamic;
+    uint64_t size;
+    /* Where it starts in the module's data, the kernel's parameters or the function's local memory.
+     * A shared variable has its position in `shared_variables` here instead. */
+    uint64_t offset;
+} ptx_variable;
+
+typedef struct {
+    ptx_text name;
+    bool is_kernel, has_result;
+    uint32_t first_instruction, instruction_count; /* none if it is only declared */
+    uint32_t first_parameter, parameter_count;     /* variables; a result comes just before */
+    uint32_t registers, frame_bytes;
+    /* In the module's `lists`: the start and size of each register that may be read unwritten. */
+    uint32_t undefined_list, undefined_count;
+    uint64_t parameter_bytes, local_bytes;
+    uint64_t max_threads; /* from __launch_bounds__, or 0 */
+} ptx_function;
+
+typedef struct {
+    char *text;
+    ptx_function *functions;
+    ptx_variable *variables;
+    ptx_instruction *instructions;
+    ptx_location *locations;
+    uint32_t *lists, *shared_variables;
+    uint32_t function_count, variable_count, instruction_count, location_count, list_count,
+        shared_count;
+    unsigned char *data; /* the first values of the __device__ and __constant__ variables */
+    uint64_t data_bytes;
+    char error[160];
+} ptx_module;
+
+/* The numbers that .file gives to the user's own files. A location's `file` is an index here. */
+typedef struct {
+    const long *numbers;
+    int count;
+} ptx_files;
+
+/* parser.c. On failure the module has an `error`, and must still be freed. An unsupported
+ * instruction is no failure, since it matters only if a thread reaches it. */
+bool ptx_parse(ptx_module *module, ptx_text text, ptx_files user_files);
+void ptx_free(ptx_module *module);
+
+/* lexer.c */
+bool ptx_is(ptx_text text, const char *word);
+
+/* flow.c: the static shared memory of a kernel and all that it can call, or -1 if out of memory. */
+int64_t ptx_shared_bytes(const ptx_module *module, const ptx_function *kernel);
+
+/* The kernel's parameters that bound an index, as n does in `if (i < n)`. Each is a bit. */
+typedef struct {
+    uint64_t of_access; /* the index of one access */
+    uint64_t inclusive; /* those of them that the index may equal, as with i <= n */
+    uint64_t of_kernel; /* any thread's index, anywhere in the kernel */
+} ptx_bounds;
+
+/* guards.c. It finds none for an access that is not in the kernel's own body. */
+ptx_bounds ptx_find_bounds(const ptx_module *module, const ptx_function *kernel,
+                           const ptx_instruction *access);

@@ -1,0 +1,115 @@
+/* Turns a launch's results into the dictionary that gpuadd/_simulator.pyi describes. */
+#include "simulator/python/binding.h"
+
+static PyObject *location_of(const sim_machine *machine, uint32_t index)
+{
+    const ptx_location location = machine->ptx->locations[index];
+    return Py_BuildValue("ii", location.file, location.line);
+}
+
+static PyObject *site_of(const sim_machine *machine, sim_site site)
+{
+    return Py_BuildValue("NiN", location_of(machine, site.location), site.allocation,
+                         PyBool_FromLong(site.is_write));
+}
+
+static PyObject *finding_of(const sim_machine *machine, const sim_finding *finding)
+{
+#define NAME(cause) #cause,
+    static const char *const causes[] = {SIM_CAUSES(NAME)};
+    const sim_violation first = finding->first;
+    const ptx_bounds bounds = first.access ? ptx_find_bounds(machine->ptx, machine->launch->kernel, first.access)
+                                           : (ptx_bounds){0};
+    return Py_BuildValue(
+        "sNILiNILLLLiNKKK", causes[finding->cause], site_of(machine, finding->site), first.thread,
+        (long long)first.index, first.bytes, location_of(machine, first.other_location),
+        first.other_thread, (long long)finding->threads.count, (long long)finding->elements.count,
+        (long long)finding->lowest_index, (long long)finding->highest_index, finding->ways,
+        sim_string_of((ptx_text){finding->text, (int)strlen(finding->text)}),
+        (unsigned long long)bounds.of_access, (unsigned long long)bounds.inclusive,
+        (unsigned long long)bounds.of_kernel);
+}
+
+static PyObject *traffic_of(const sim_machine *machine, const sim_traffic *traffic)
+{
+    return Py_BuildValue("NLLLL", site_of(machine, traffic->site), (long long)traffic->requests,
+                         (long long)traffic->sectors, (long long)traffic->bytes,
+                         (long long)traffic->unavoidable_bytes);
+}
+
+static PyObject *trace_entry_of(const sim_machine *machine, const sim_trace_entry *entry)
+{
+    const sim_value *value = &entry->value;
+    return Py_BuildValue("NLCy#N", site_of(machine, entry->site), (long long)value->offset,
+                         entry->type.kind, (const char *)&value->bits,
+                         (Py_ssize_t)entry->type.bits / 8, PyBool_FromLong(value->is_inside));
+}
+
+/* What is said of each buffer. Each returns None if it has nothing to say. */
+
+static PyObject *original_of(const sim_allocation *allocation)
+{
+    if (!allocation->data_backup.states)
+        return Py_NewRef(Py_None);
+    PyObject *original = PyByteArray_FromStringAndSize((const char *)allocation->data, allocation->size);
+    if (original)
+        sim_restore(&allocation->data_backup, (unsigned char *)PyByteArray_AsString(original));
+    return original;
+}
+
+static PyObject *writers_of(const sim_allocation *allocation)
+{
+    const sim_writers *writers = sim_writers_of(allocation);
+    if (!writers)
+        return Py_NewRef(Py_None);
+    const Py_ssize_t bytes = writers->elements * (Py_ssize_t)sizeof(uint32_t);
+    return Py_BuildValue("y#y#", writers->last_writer, bytes, writers->other_writers, bytes);
+}
+
+static PyObject *size_of(const sim_allocation *allocation)
+{
+    return PyLong_FromLongLong(allocation->size);
+}
+
+/* Returns a dictionary from the number of each buffer that the launch reached. */
+static PyObject *by_number(const sim_machine *machine, PyObject *(*describe)(const sim_allocation *))
+{
+    PyObject *described = PyErr_Occurred() ? NULL : PyDict_New();
+    for (const sim_allocation *each = machine->allocations; each && described; each = each->next) {
+        const int buffer = each->index - (int)machine->ptx->variable_count;
+        if (buffer < 0)
+            continue;
+        PyObject *number = PyLong_FromLong(buffer), *value = number ? describe(each) : NULL;
+        if (!value || (value != Py_None && PyDict_SetItem(described, number, value) < 0))
+            Py_CLEAR(described);
+        Py_XDECREF(number);
+        Py_XDECREF(value);
+    }
+    return described;
+}
+
+static PyObject *used_buffers(const sim_machine *machine)
+{
+    PyObject *sizes = by_number(machine, size_of), *numbers = sizes ? PyDict_Keys(sizes) : NULL;
+    Py_XDECREF(sizes);
+    if (numbers && PyList_Sort(numbers) < 0)
+        Py_CLEAR(numbers);
+    return numbers;
+}
+
+PyObject *sim_describe_results(const sim_results *results, sim_status status, bool keeps_originals)
+{
+    const sim_machine *machine = &results->machine;
+    if (status == SIM_UNSUPPORTED)
+        return Py_BuildValue("{s(NN)}", "unsupported", sim_string_of(machine->unsupported),
+                             location_of(machine, machine->unsupported_location));
+    SIM_LIST(findings, results->finding_count, finding_of(machine, &results->findings[i]))
+    SIM_LIST(traffic, results->traffic_count, traffic_of(machine, &results->traffic[i]))
+    SIM_LIST(trace, results->trace_count, trace_entry_of(machine, &results->trace[i]))
+    const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
+    return Py_BuildValue("{sNsNsNsNsNsNsNsN}", "finished", PyBool_FromLong(status == SIM_FINISHED),
+                         "output", sim_string_of(output), "findings", findings, "traffic", traffic,
+                         "trace", trace, "used", used_buffers(machine), "originals",
+                         keeps_originals ? by_number(machine, original_of) : PyDict_New(),
+                         "writers", by_number(machine, writers_of));
+}

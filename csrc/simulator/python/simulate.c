@@ -1,0 +1,122 @@
+/* simulate(): checks its arguments, and runs the launch without the GIL. */
+#include "simulator/python/binding.h"
+
+#include <math.h>
+
+#include "cpu/thread_pool.h"
+
+/* Taking the GIL can be slow if other threads want it, so signals are looked for only this often. */
+enum { SIGNAL_CHECK_NS = 10000000 };
+
+typedef struct {
+    PyThreadState *thread;
+    double deadline;
+    int64_t last_check_ns;
+    bool has_raised;
+} waiting_caller;
+
+static bool is_interrupted(void *context)
+{
+    waiting_caller *caller = context;
+    const int64_t now = ga_clock_ns(CLOCK_MONOTONIC);
+    if (!caller->has_raised && now - caller->last_check_ns > SIGNAL_CHECK_NS) {
+        caller->last_check_ns = now;
+        PyEval_RestoreThread(caller->thread);
+        caller->has_raised = PyErr_CheckSignals() < 0;
+        PyEval_SaveThread();
+    }
+    return caller->has_raised || 1e-9 * (double)now > caller->deadline;
+}
+
+static PyObject *run(sim_launch launch, sim_options options, double deadline, bool keeps_originals)
+{
+    sim_results results;
+    waiting_caller caller = {PyEval_SaveThread(), deadline, ga_clock_ns(CLOCK_MONOTONIC), false};
+    launch.is_interrupted = is_interrupted;
+    launch.context = &caller;
+    const sim_status status = sim_check(&launch, options, &results);
+    PyEval_RestoreThread(caller.thread);
+
+    PyObject *outcome = NULL;
+    if (status == SIM_NO_MEMORY && !caller.has_raised)
+        PyErr_SetString(PyExc_MemoryError, "there is not enough memory to simulate this launch");
+    else if (!caller.has_raised)
+        outcome = sim_describe_results(&results, status, keeps_originals);
+    sim_free_results(&results);
+    return outcome;
+}
+
+static bool has_valid_shape(const sim_launch *launch)
+{
+    double blocks = 1, threads = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        blocks *= launch->grid[axis];
+        threads *= launch->block[axis];
+    }
+    return (blocks * threads > 0 && blocks * threads <= SIM_MAX_THREADS &&
+            threads <= SIM_MAX_BLOCK_THREADS) ||
+           sim_reject("the launch has no threads, or too many");
+}
+
+static bool pack_parameters(sim_launch *launch, PyObject *values)
+{
+    const ptx_function *kernel = launch->kernel;
+    if (PyTuple_Size(values) != kernel->parameter_count || kernel->parameter_bytes > SIM_MAX_PARAMETER_BYTES)
+        return sim_reject("the arguments do not match the kernel's parameters");
+    launch->parameters = calloc(SIM_MAX_PARAMETER_BYTES, 1);
+    if (!launch->parameters)
+        return PyErr_NoMemory();
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const ptx_variable *parameter = &launch->module->ptx.variables[kernel->first_parameter + i];
+        char *bytes;
+        Py_ssize_t size;
+        if (PyBytes_AsStringAndSize(PyTuple_GetItem(values, i), &bytes, &size) < 0)
+            return false;
+        if ((uint64_t)size != parameter->size)
+            return sim_reject("an argument does not have its parameter's size");
+        memcpy(launch->parameters + parameter->offset, bytes, size);
+    }
+    return true;
+}
+
+PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObject *keywords)
+{
+    static char *names[] = {"module", "data", "memory", "kernel", "grid", "block", "shared_bytes",
+                            "arguments", "memory_bytes", "resident_blocks", "cores", "deadline",
+                            "watched", "counts_writers", "keeps_originals", "general", NULL};
+    PyObject *module, *memory, *values, *outcome = NULL;
+    Py_buffer data;
+    const char *name;
+    sim_launch launch = {.resident_blocks = 1};
+    uint32_t *grid = launch.grid, *block = launch.block, shared_bytes;
+    unsigned long long memory_bytes = 0;
+    long long watched = SIM_NONE;
+    double deadline = INFINITY;
+    int cores = 1, counts_writers = false, keeps_originals = false, is_general = false;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "Ow*Os(III)(III)IO!|$KIidLppp", names,
+                                     &module, &data, &memory, &name, &grid[0], &grid[1], &grid[2],
+                                     &block[0], &block[1], &block[2], &shared_bytes, &PyTuple_Type,
+                                     &values, &memory_bytes, &launch.resident_blocks, &cores,
+                                     &deadline, &watched, &counts_writers, &keeps_originals, &is_general))
+        return NULL;
+    launch.dynamic_shared_bytes = shared_bytes;
+    launch.variables = data.buf;
+    launch.memory_bytes = memory_bytes;
+    launch.watched = watched;
+    launch.is_general = is_general;
+
+    const bool is_ready = sim_find_kernel(module, name, &launch) && has_valid_shape(&launch) &&
+                          ((uint64_t)data.len == launch.module->ptx.data_bytes ||
+                           sim_reject("the data is not this module's")) &&
+                          pack_parameters(&launch, values);
+    sim_buffer_table *table = is_ready ? sim_take_table(memory) : NULL;
+    if (table) {
+        launch.buffers = table->buffers;
+        launch.buffer_count = table->count;
+        outcome = run(launch, (sim_options){cores, counts_writers}, deadline, keeps_originals);
+        table->is_taken = false;
+    }
+    free(launch.parameters);
+    PyBuffer_Release(&data);
+    return outcome;
+}
