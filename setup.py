@@ -91,9 +91,12 @@ def extension(name: str, sources: list[str], *flags: str) -> Extension:
 core = extension(
     "_core", files(*(f"csrc/{part}/**/*.c" for part in ("core", "plan", "cpu", "python")))
 )
-# The simulator changes the rounding mode, and each PTX instruction must round on its own.
+# The simulator changes the rounding mode, and each PTX instruction must round on its own. It reads
+# neither errno nor the exception flags, and saying so lets its loops of floats become SIMD code.
 simulator = extension(
-    "_simulator", files("csrc/simulator/*.c"), "-frounding-math", "-ffp-contract=off"
+    "_simulator",
+    files("csrc/simulator/**/*.c", "csrc/cpu/pages.c", "csrc/cpu/thread_pool.c"),
+    *("-frounding-math", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
 )
 
 setup(

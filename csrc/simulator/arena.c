@@ -22,7 +22,8 @@ void *sim_arena_allocate(sim_arena *arena, size_t bytes)
     if (!piece)
         return NULL;
     piece->bytes = (int64_t)bytes + LINE_BYTES;
-    piece->start = piece->bytes < LARGE_BYTES ? calloc(piece->bytes, 1) : ga_pages_map(piece->bytes);
+    piece->start =
+        piece->bytes < LARGE_BYTES ? calloc(piece->bytes, 1) : ga_pages_map(piece->bytes);
     if (!piece->start) {
         free(piece);
         return NULL;

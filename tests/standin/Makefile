@@ -46,9 +46,9 @@ $(BUILD)/gpuadd/_core.abi3.so: $(filter-out $(SIMULATOR),$(OBJECTS))
 	$(CXX) -shared -pthread -Wl,-Bsymbolic $($(SANITIZE)_FLAGS) -o $@ $^
 
 $(SIMULATOR): FLAGS += -frounding-math -ffp-contract=off
-$(BUILD)/gpuadd/_simulator.abi3.so: $(SIMULATOR)
+$(BUILD)/gpuadd/_simulator.abi3.so: $(SIMULATOR) $(BUILD)/csrc/cpu/pages.c.o $(BUILD)/csrc/cpu/thread_pool.c.o
 	@mkdir -p $(@D)
-	$(CC) -shared $($(SANITIZE)_FLAGS) -o $@ $^ -lm
+	$(CC) -shared -pthread -Wl,-Bsymbolic $($(SANITIZE)_FLAGS) -o $@ $^ -lm
 
 $(BUILD)/%.c.o: %.c
 	@mkdir -p $(@D)

@@ -18,7 +18,8 @@ static sim_report describe(const sim_request *request, int64_t offset)
     } else if (offset < 0 || offset > size - request->bytes) {
         /* Only the elements that lie outside count. */
         const int64_t start = offset < 0 ? offset : ga_max(offset, size);
-        const int64_t end = offset < 0 ? ga_min(offset + request->bytes, 0) : offset + request->bytes;
+        const int64_t end =
+            offset < 0 ? ga_min(offset + request->bytes, 0) : offset + request->bytes;
         report.violation.index = start >> shift;
         report.elements = ((end - 1) >> shift) - (start >> shift) + 1;
     } else {

@@ -1,7 +1,7 @@
 /* Runs a launch with every check on, and records what its threads do wrong.
  *
- * The records are only numbers. gpuadd/_diagnostics puts them into words. Nothing in them depends on
- * the time, the machine or its cores, so a launch can be replayed. */
+ * The records are only numbers. gpuadd/_diagnostics puts them into words. Nothing in them depends
+ * on the time, the machine or its cores, so a launch can be replayed. */
 #pragma once
 
 #include "simulator/machine/observer.h"
@@ -92,8 +92,8 @@ typedef struct {
     uint32_t finding_count, traffic_count, trace_count;
 
     /* The checks' own. The machine's lock guards these and the records, when several cores run. */
-    sim_map finding_at, traffic_at; /* from a site, to 1 + the index of its record */
-    size_t spare_words;             /* for all of the sets */
+    sim_map finding_at, traffic_at;    /* from a site, to 1 + the index of its record */
+    size_t spare_words;                /* for all of the sets */
     sim_lessons lessons, next_lessons; /* for this attempt, and for the next */
     _Atomic(void *) releases;          /* see clocks.c */
     _Atomic(void *) stripe_locks;      /* see shadow.c */
@@ -104,8 +104,8 @@ typedef struct {
     bool counts_writers;
 } sim_options;
 
-/* checks.c. The launch must be within the limits of launch.h. Whatever the status, free the results.
- * It is never SIM_NEEDS_ORDER or SIM_RESTART, which are dealt with here. */
+/* checks.c. The launch must be within the limits of launch.h. Whatever the status, free the
+ * results. It is never SIM_NEEDS_ORDER or SIM_RESTART, which are dealt with here. */
 sim_status sim_check(const sim_launch *launch, sim_options options, sim_results *results);
 void sim_free_results(sim_results *results);
 

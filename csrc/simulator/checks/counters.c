@@ -1,7 +1,8 @@
-/* Counts what a warp's requests cost: sectors in global memory, and bank conflicts in shared memory.
+/* Counts what a warp's requests cost: sectors in global memory, and bank conflicts in shared
+ * memory.
  *
- * The cost follows from a request's pattern, and from how far into a sector its first lane is. So it
- * is worked out once for each of those. */
+ * The cost follows from a request's pattern, and from how far into a sector its first lane is. So
+ * it is worked out once for each of those. */
 #include "simulator/checks/internal.h"
 
 enum { BANKS = 32, BANK_BYTES = 4 };
@@ -51,7 +52,8 @@ SIM_SIMD static cost count_sectors(const sim_request *request)
     }
     /* Lanes that share a few addresses fetch no more than neighbours in a row would. */
     const int used = addresses * request->bytes, fetched = sectors * GA_SECTOR_BYTES;
-    const bool is_least = fetched < __builtin_popcount(request->valid) * request->bytes + GA_SECTOR_BYTES;
+    const bool is_least =
+        fetched < __builtin_popcount(request->valid) * request->bytes + GA_SECTOR_BYTES;
     return (cost){
         .sectors = (short)(sectors + repeats),
         .bytes = (short)used,

@@ -1,5 +1,5 @@
-/* Gathers reports into one finding for each cause and site, and requests into one sum for each site.
- * The records come out the same in whatever order the cores add to them. */
+/* Gathers reports into one finding for each cause and site, and requests into one sum for each
+ * site. The records come out the same in whatever order the cores add to them. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -9,13 +9,15 @@ enum { REPORT_FUEL = 24 }; /* for a report, and for each of its elements */
 
 sim_moment sim_now(sim_block *block)
 {
-    uint64_t *sequence = sim_allocate_once(block, &block->notes[SIM_FINDING_NOTES], sizeof *sequence);
+    uint64_t *sequence =
+        sim_allocate_once(block, &block->notes[SIM_FINDING_NOTES], sizeof *sequence);
     return (sim_moment){block->position, sequence ? ++*sequence : 0};
 }
 
 static uint64_t key_of(sim_site site)
 {
-    return (uint64_t)site.location << 40 | (uint64_t)(site.allocation + 1) << 9 | site.is_write << 8;
+    return (uint64_t)site.location << 40 | (uint64_t)(site.allocation + 1) << 9 |
+           site.is_write << 8;
 }
 
 /* Findings */
@@ -29,7 +31,8 @@ static sim_finding *finding_for(sim_results *results, const sim_report *report, 
     sim_finding *finding = SIM_APPEND(results->findings, results->finding_count);
     if (!finding || !sim_map_put(&results->finding_at, key, results->finding_count))
         return NULL;
-    *finding = (sim_finding){.moment = now, .cause = report->cause, .site = report->site, .first = report->violation};
+    *finding = (sim_finding){
+        .moment = now, .cause = report->cause, .site = report->site, .first = report->violation};
     return finding;
 }
 
@@ -54,7 +57,8 @@ static void add_report(sim_finding *finding, const sim_report *report, size_t *s
     if (is_better_example(violation, finding->first))
         finding->first = violation;
     if (report->text.start && finding->first.thread == violation.thread)
-        snprintf(finding->text, sizeof finding->text, "%.*s", report->text.length, report->text.start);
+        snprintf(finding->text, sizeof finding->text, "%.*s", report->text.length,
+                 report->text.start);
     finding->ways = (int)ga_max(finding->ways, report->ways);
     sim_set_add(&finding->threads, violation.thread, report->threads | 1, spare_words);
     if (report->elements)

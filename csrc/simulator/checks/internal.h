@@ -9,7 +9,13 @@ extern const sim_observer sim_fault_check, sim_bounds_check, sim_race_check, sim
     sim_counters, sim_writer_count, sim_access_trace;
 
 /* Whose each of the notes is. */
-enum { SIM_FINDING_NOTES, SIM_RACE_NOTES, SIM_UNDEFINED_NOTES, SIM_COUNTER_NOTES, SIM_WRITER_NOTES };
+enum {
+    SIM_FINDING_NOTES,
+    SIM_RACE_NOTES,
+    SIM_UNDEFINED_NOTES,
+    SIM_COUNTER_NOTES,
+    SIM_WRITER_NOTES
+};
 
 static inline sim_results *sim_results_of(const sim_block *block)
 {

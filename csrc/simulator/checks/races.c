@@ -2,8 +2,8 @@
  * order the two. Two atomics do not race.
  *
  * Each access is held against the shadow cells of the pieces that it uses, and is then recorded in
- * them. clocks.h says which earlier accesses are ordered before it. Since the check compares threads
- * and not times, it finds a race whether or not the race did any harm in this run. */
+ * them. clocks.h says which earlier accesses are ordered before it. Since the check compares
+ * threads and not times, it finds a race whether or not the race did any harm in this run. */
 #include "simulator/checks/shadow.h"
 
 typedef enum { READ, WRITE, ATOMIC } access_kind;
@@ -38,10 +38,12 @@ SIM_INLINE bool is_concurrent(const context *c, sim_cell ours, sim_cell earlier)
         return c->is_global && earlier.thread_after;
     if (earlier.clock <= c->at_barrier || earlier.thread_after == ours.thread_after)
         return false;
-    const uint32_t lane = thread_of(ours) - c->warp_start, other = thread_of(earlier) - c->warp_start;
+    const uint32_t lane = thread_of(ours) - c->warp_start,
+                   other = thread_of(earlier) - c->warp_start;
     const sim_warp_clocks *warp = c->warp_clocks;
-    return other >= PTX_WARP_SIZE || (earlier.clock > warp->at_barrier &&
-                                      (!warp->has_pairs || earlier.clock > warp->at_pair[lane][other]));
+    return other >= PTX_WARP_SIZE ||
+           (earlier.clock > warp->at_barrier &&
+            (!warp->has_pairs || earlier.clock > warp->at_pair[lane][other]));
 }
 
 /* Reports */
@@ -58,17 +60,20 @@ static bool is_later(ptx_location a, ptx_location b)
 }
 
 /* A race is reported on the read's line, or if both accesses write, on the later line. */
-static void blame(const sim_request *request, sim_cause cause, int64_t index, party one, party other)
+static void blame(const sim_request *request, sim_cause cause, int64_t index, party one,
+                  party other)
 {
     sim_block *block = request->warp->block;
     const ptx_location *locations = block->machine->ptx->locations;
     const bool reads = one.kind == READ;
-    if (!reads && (other.kind == READ || is_later(locations[other.location], locations[one.location])))
+    if (!reads &&
+        (other.kind == READ || is_later(locations[other.location], locations[one.location])))
         return;
     const sim_report report = {
         .cause = cause,
         .site = {one.location, request->site.allocation, !reads},
-        .violation = {one.thread, index, 1 << request->element_shift, other.location, other.thread, NULL},
+        .violation = {one.thread, index, 1 << request->element_shift, other.location, other.thread,
+                      NULL},
         .elements = 1,
     };
     sim_report_error(block, report);
@@ -105,10 +110,11 @@ static bool share_a_block(uint32_t block_threads, sim_cell a, sim_cell b)
     return thread_of(a) / block_threads == thread_of(b) / block_threads;
 }
 
-/* Returns true if a barrier that orders a later write after `first` is less likely to order it after
- * the candidate than after `second`. Another block's access matters only if blocks overlap: otherwise
- * the block of `first` has ended, and will write nothing. */
-SIM_INLINE bool is_better_second(const context *c, sim_cell first, sim_cell second, sim_cell candidate)
+/* Returns true if a barrier that orders a later write after `first` is less likely to order it
+ * after the candidate than after `second`. Another block's access matters only if blocks overlap:
+ * otherwise the block of `first` has ended, and will write nothing. */
+SIM_INLINE bool is_better_second(const context *c, sim_cell first, sim_cell second,
+                                 sim_cell candidate)
 {
     if (share_a_warp(c, first, second) && !share_a_warp(c, first, candidate))
         return true;
@@ -117,8 +123,8 @@ SIM_INLINE bool is_better_second(const context *c, sim_cell first, sim_cell seco
            share_a_block(c->block_threads, first, second);
 }
 
-/* Records a read or an atomic. Of those that are concurrent, the first cell keeps the lowest thread's,
- * which a report should name, and the second keeps another. */
+/* Records a read or an atomic. Of those that are concurrent, the first cell keeps the lowest
+ * thread's, which a report should name, and the second keeps another. */
 SIM_INLINE void remember(context *c, int which, int64_t piece, sim_cell ours)
 {
     sim_cell first = c->cells[which][piece], candidate = ours;
@@ -130,7 +136,8 @@ SIM_INLINE void remember(context *c, int which, int64_t piece, sim_cell ours)
         candidate = first;
         c->cells[which][piece] = first = ours;
     }
-    if (!c->cells[which + 1] && !(c->cells[which + 1] = sim_cells_for(c->request, c->shadow, which + 1)))
+    if (!c->cells[which + 1] &&
+        !(c->cells[which + 1] = sim_cells_for(c->request, c->shadow, which + 1)))
         return;
     sim_cell *second = &c->cells[which + 1][piece];
     if (!is_concurrent(c, ours, *second) || is_better_second(c, first, *second, candidate))
@@ -182,7 +189,10 @@ SIM_INLINE void check_lanes_as(access_kind kind, const sim_request *request, sim
         .warp_clocks = &clocks->warps[warp->index],
         .is_global = request->space == PTX_GLOBAL,
     };
-    if (!sim_cells_for(request, c.shadow, kind == WRITE ? SIM_LAST_WRITE : kind == READ ? SIM_READS : SIM_ATOMICS))
+    if (!sim_cells_for(request, c.shadow,
+                       kind == WRITE  ? SIM_LAST_WRITE
+                       : kind == READ ? SIM_READS
+                                      : SIM_ATOMICS))
         return;
     const uint32_t location = request->site.location;
     sim_cell ours = {0, clocks->now, location <= SIM_MAX_CELL_LOCATION ? location : 0,

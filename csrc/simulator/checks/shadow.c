@@ -1,15 +1,16 @@
 /* Makes an allocation's shadow, and decides which requests need it.
  *
- * Reads can race only with a write. Most reads are of an input, which the launch never writes, or of
- * a shared tile, which it does not write between the same two barriers. So reads are not tracked
- * until there has been a write. If a write comes after reads that were not tracked, the launch is run
- * again, and tracks that allocation's reads from the start. That nearly always shows in the first
- * warp, so little is lost. */
+ * Reads can race only with a write. Most reads are of an input, which the launch never writes, or
+ * of a shared tile, which it does not write between the same two barriers. So reads are not tracked
+ * until there has been a write. If a write comes after reads that were not tracked, the launch is
+ * run again, and tracks that allocation's reads from the start. That nearly always shows in the
+ * first warp, so little is lost. */
 #include "simulator/checks/shadow.h"
 
 #include <sched.h>
 
-/* What has been done to an allocation: in this launch, or if it is shared, since the last barrier. */
+/* What has been done to an allocation: in this launch, or if it is shared, since the last barrier.
+ */
 enum { UNUSED, ONLY_READ, WRITTEN };
 
 enum { USUAL_SHIFT = 2, STRIPE_LOCKS = 1024 };
@@ -82,7 +83,8 @@ static sim_shadow *add_shadow(const sim_request *request)
     made->shift = (int)ga_min(shift, alignment_of(request));
     made->tracks_all_reads = has_lesson(&sim_results_of(block)->lessons, allocation->index);
     void *found = NULL;
-    return atomic_compare_exchange_strong(&allocation->notes[SIM_RACE_NOTES], &found, made) ? made : found;
+    return atomic_compare_exchange_strong(&allocation->notes[SIM_RACE_NOTES], &found, made) ? made
+                                                                                            : found;
 }
 
 /* Splits every piece, for a request that uses only part of one. */
@@ -118,11 +120,13 @@ sim_shadow *sim_shadow_for(const sim_request *request)
 atomic_bool *sim_lock_stripe(const sim_request *request, atomic_bool *held, int64_t piece)
 {
     sim_block *block = request->warp->block;
-    stripe_lock *locks = sim_allocate_once(block, &sim_results_of(block)->stripe_locks, STRIPE_LOCKS * sizeof *locks);
+    stripe_lock *locks = sim_allocate_once(block, &sim_results_of(block)->stripe_locks,
+                                           STRIPE_LOCKS * sizeof *locks);
     sim_unlock_stripe(held);
     if (!locks)
         return NULL;
-    /* The same stripes of different arrays are used at the same time, so they get different locks. */
+    /* The same stripes of different arrays are used at the same time, so they get different locks.
+     */
     const uint64_t stripe = (piece >> SIM_STRIPE_SHIFT) + 101 * (int64_t)request->site.allocation;
     atomic_bool *lock = &locks[stripe % STRIPE_LOCKS].is_held;
     while (atomic_exchange_explicit(lock, true, memory_order_acquire))

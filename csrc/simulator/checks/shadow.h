@@ -26,8 +26,8 @@ typedef struct {
     uint64_t interval; /* between two barriers, that `use` is for, if the allocation is shared */
 } sim_shadow;
 
-/* Returns the shadow of the request's allocation, with pieces small enough for this request. Returns
- * NULL if the request needs no check, or if the launch has been stopped. */
+/* Returns the shadow of the request's allocation, with pieces small enough for this request.
+ * Returns NULL if the request needs no check, or if the launch has been stopped. */
 sim_shadow *sim_shadow_for(const sim_request *request);
 
 /* Returns one of the arrays of cells, and makes it if need be. */

@@ -11,8 +11,10 @@ static void add_to_trace(const sim_request *request, sim_value value)
         return; /* the source shows no access for passing an argument */
     sim_trace_entry *entry = sim_checked(block, SIM_APPEND(results->trace, results->trace_count));
     if (entry)
-        *entry = (sim_trace_entry){{request->site.location, request->site.allocation, value.is_write},
-                                   request->instruction->type, value};
+        *entry =
+            (sim_trace_entry){{request->site.location, request->site.allocation, value.is_write},
+                              request->instruction->type,
+                              value};
     if (results->trace_count >= SIM_MAX_TRACE)
         sim_stop(block, SIM_STOPPED);
 }

@@ -33,7 +33,9 @@ static void report_read(const sim_request *request, unsigned lane, int64_t offse
     const sim_report report = {
         .cause = is_speculative ? SIM_SPECULATIVE_UNINITIALIZED : SIM_UNINITIALIZED,
         .site = {request->site.location, request->site.allocation, false},
-        .violation = {.thread = request->warp->first_thread + lane, .index = offset >> shift, .bytes = 1 << shift},
+        .violation = {.thread = request->warp->first_thread + lane,
+                      .index = offset >> shift,
+                      .bytes = 1 << shift},
         .elements = 1,
     };
     sim_report_error(request->warp->block, report);
@@ -54,7 +56,8 @@ static void check_lanes(sim_request *request, sim_range part)
     }
 }
 
-/* The fast path, for valid accesses of one value each. It returns false if it finds anything wrong. */
+/* The fast path, for valid accesses of one value each. It returns false if it finds anything wrong.
+ */
 static bool check_at_once(const sim_request *request, bool *written)
 {
     const int64_t *distances = request->pattern.distances;
@@ -74,11 +77,13 @@ static void check_undefined(sim_request *request)
     bool *written = flags_of(request);
     if (!written)
         return;
-    const bool is_plain = request->valid == request->lanes && request->bytes == request->value_bytes &&
+    const bool is_plain = request->valid == request->lanes &&
+                          request->bytes == request->value_bytes &&
                           request->bytes <= 1 << request->element_shift &&
                           !request->warp->block->machine->launch->is_general;
     if (!is_plain || !check_at_once(request, written))
         sim_check_used_parts(request, check_lanes);
 }
 
-const sim_observer sim_undefined_check = {.start_block = clear_shared_flags, .access = check_undefined};
+const sim_observer sim_undefined_check = {.start_block = clear_shared_flags,
+                                          .access = check_undefined};

@@ -17,7 +17,8 @@ const sim_writers *sim_writers_of(const sim_allocation *allocation)
     return notes && notes->writers.last_writer ? &notes->writers : NULL;
 }
 
-static bool is_first_write(sim_block *block, writer_notes *notes, int64_t element, sim_thread thread)
+static bool is_first_write(sim_block *block, writer_notes *notes, int64_t element,
+                           sim_thread thread)
 {
     const uint64_t pair = (uint64_t)element << THREAD_BITS | thread;
     return sim_set_add(&notes->counted, pair, 1, &sim_results_of(block)->spare_words);
@@ -48,7 +49,8 @@ static void count_writers(sim_request *request)
     const bool is_buffer = request->site.allocation >= (int)block->machine->ptx->variable_count;
     if (!request->site.is_write || !is_buffer || !sim_require_order(block))
         return;
-    writer_notes *notes = sim_allocate_once(block, &allocation->notes[SIM_WRITER_NOTES], sizeof *notes);
+    writer_notes *notes =
+        sim_allocate_once(block, &allocation->notes[SIM_WRITER_NOTES], sizeof *notes);
     if (!notes)
         return;
     if (notes->block != block->number && !block->machine->has_overlapped) {
@@ -57,7 +59,8 @@ static void count_writers(sim_request *request)
     }
     notes->block = block->number;
 
-    const int shift = __builtin_ctz(allocation->element_bytes ? allocation->element_bytes : UNKNOWN_ELEMENT_BYTES);
+    const int shift = __builtin_ctz(allocation->element_bytes ? allocation->element_bytes
+                                                              : UNKNOWN_ELEMENT_BYTES);
     sim_writers *writers = &notes->writers;
     writers->elements = ga_ceil_div(allocation->size, 1 << shift);
     SIM_EACH_LANE (lane, request->lanes) {

@@ -28,11 +28,12 @@ static unsigned short save_page(sim_block *block, sim_backup *backup, int64_t pa
 
 void sim_save(sim_block *block, sim_backup *backup, int64_t start, int64_t end)
 {
-    atomic_ushort *states =
-        sim_allocate_once(block, &backup->states, (backup->size / SIM_PAGE_BYTES + 1) * sizeof *states);
+    atomic_ushort *states = sim_allocate_once(block, &backup->states,
+                                              (backup->size / SIM_PAGE_BYTES + 1) * sizeof *states);
     for (int64_t page = start / SIM_PAGE_BYTES; page * SIM_PAGE_BYTES < end; page++)
         while (!block->is_stopped && states[page] < COPIED) {
-            if (atomic_compare_exchange_strong(&states[page], &(unsigned short){UNSAVED}, BEING_SAVED))
+            if (atomic_compare_exchange_strong(&states[page], &(unsigned short){UNSAVED},
+                                               BEING_SAVED))
                 states[page] = save_page(block, backup, page);
             else
                 sched_yield(); /* another core is saving it */

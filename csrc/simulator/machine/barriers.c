@@ -125,7 +125,8 @@ SIM_SIMD static void release_lanes(sim_warp *warp, sim_lanes lanes, sim_lanes ma
     warp->at_warp_barrier &= ~lanes;
 }
 
-/* Returns this lane, and those that its mask names and that wait at the same kind of instruction. */
+/* Returns this lane, and those that its mask names and that wait at the same kind of instruction.
+ */
 SIM_INLINE sim_lanes arrived_with(const sim_warp *warp, unsigned lane)
 {
     const ptx_opcode opcode = waits_at(warp, lane)->instruction->opcode;
@@ -159,8 +160,9 @@ SIM_SIMD void sim_wait_for_lanes(sim_warp *warp, const sim_op *op, sim_lanes lan
         named |= masks[lane] & sim_bit_of(lane);
     }
     SIM_EACH_LANE (lane, lanes & ~named)
-        sim_raise(warp, op,
-                  (sim_fault){.kind = SIM_FAULT_NOT_IN_MASK, .lanes = 1U << lane, .mask = masks[lane]});
+        sim_raise(
+            warp, op,
+            (sim_fault){.kind = SIM_FAULT_NOT_IN_MASK, .lanes = 1U << lane, .mask = masks[lane]});
     sim_copy_lanes(warp->member_masks, masks, sizeof *masks, lanes);
     sim_send(warp, lanes, sim_pc_of(warp, op));
     warp->at_warp_barrier |= lanes;

@@ -82,7 +82,8 @@ static void number_lane(sim_warp *warp, unsigned lane)
         [PTX_LANEMASK_GE] = ~below,
         [PTX_LANEMASK_GT] = ~(below | own),
     };
-    unravel(warp->index * PTX_WARP_SIZE + lane, warp->block->machine->launch->block, &values[PTX_TID]);
+    unravel(warp->index * PTX_WARP_SIZE + lane, warp->block->machine->launch->block,
+            &values[PTX_TID]);
     for (int i = 0; i < PTX_NTID; i++)
         warp->specials[i][lane] = values[i];
 }
@@ -103,8 +104,8 @@ static bool set_up_warp(sim_block *block, sim_warp *warp)
 sim_block *sim_new_block(sim_machine *machine)
 {
     const sim_launch *launch = machine->launch;
-    sim_block *block = sim_arena_allocate(&machine->arena,
-                                          sizeof *block + machine->warp_count * sizeof(sim_warp));
+    sim_block *block =
+        sim_arena_allocate(&machine->arena, sizeof *block + machine->warp_count * sizeof(sim_warp));
     if (!block)
         return NULL;
     block->machine = machine;

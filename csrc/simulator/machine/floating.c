@@ -14,11 +14,14 @@
 static const ptx_type HALF = {'f', 16, false};
 static const double LARGEST_HALF = 65504;
 
-/* Sets the host's rounding mode to the one that these modifiers name, if that is not the default. */
+/* Sets the host's rounding mode to the one that these modifiers name, if that is not the default.
+ */
 static void start_rounding(uint32_t modifiers)
 {
     if (modifiers & (PTX_RZ | PTX_RM | PTX_RP))
-        fesetround(modifiers & PTX_RZ ? FE_TOWARDZERO : modifiers & PTX_RM ? FE_DOWNWARD : FE_UPWARD);
+        fesetround(modifiers & PTX_RZ   ? FE_TOWARDZERO
+                   : modifiers & PTX_RM ? FE_DOWNWARD
+                                        : FE_UPWARD);
 }
 
 static void end_rounding(uint32_t modifiers)

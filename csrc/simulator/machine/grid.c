@@ -5,7 +5,8 @@
  *
  * Most kernels' blocks have nothing to do with each other, so any order gives that same result, and
  * they can share several cores. The first block runs alone, to show whether that is likely and is
- * worth it. If a later one turns out to depend on the order, the launch stops with SIM_NEEDS_ORDER. */
+ * worth it. If a later one turns out to depend on the order, the launch stops with SIM_NEEDS_ORDER.
+ */
 #include <fenv.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -19,7 +20,8 @@ enum { CHUNK_FUEL = 1 << 20, LEAST_CHUNKS_PER_CORE = 8 };
 
 /* The order of blocks */
 
-/* Returns the x for which x * a % count is 1 % count; or SIM_NONE, if a and count share a factor. */
+/* Returns the x for which x * a % count is 1 % count; or SIM_NONE, if a and count share a factor.
+ */
 static int64_t inverse_of(int64_t a, int64_t count)
 {
     int64_t x = 0, next_x = 1, rest = count, next_rest = a;

@@ -32,7 +32,8 @@ static uint64_t multiply_24(const ptx_instruction *instruction, uint64_t a, uint
     return ptx_extend(a, type) * ptx_extend(b, type) >> (instruction->modifiers & PTX_HI ? 16 : 0);
 }
 
-/* Returns a + b + carry_in, or a - b - carry_in. With .cc, it also sets the carry, or the borrow. */
+/* Returns a + b + carry_in, or a - b - carry_in. With .cc, it also sets the carry, or the borrow.
+ */
 static uint64_t add(const ptx_instruction *instruction, uint64_t a, int sign, uint64_t b,
                     uint64_t carry_in, uint64_t *carry)
 {

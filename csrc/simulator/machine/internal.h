@@ -45,7 +45,8 @@ SIM_INLINE void sim_read_row(const sim_warp *warp, const sim_group *group,
             values[lane] = offset;
 }
 
-/* registers.c. These are the same, out of line. The first reads the nth source of the active lanes. */
+/* registers.c. These are the same, out of line. The first reads the nth source of the active lanes.
+ */
 void sim_read_source(const sim_warp *warp, const sim_op *op, int n, uint64_t *values);
 void sim_write_row(const sim_group *group, const ptx_operand *destination, sim_lanes lanes,
                    const uint64_t *values);
@@ -73,7 +74,8 @@ static inline void sim_write_result(const sim_warp *warp, const sim_op *op, int 
 
 /* Lanes */
 
-/* Returns the first of these lanes, which must not be active, with the others that are where it is. */
+/* Returns the first of these lanes, which must not be active, with the others that are where it is.
+ */
 SIM_INLINE sim_group sim_first_group(const sim_warp *warp, sim_lanes lanes)
 {
     if (!lanes)

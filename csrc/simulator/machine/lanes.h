@@ -66,7 +66,8 @@ SIM_INLINE void sim_fill_lanes(uint32_t *row, sim_lanes lanes, uint32_t value)
         row[lane] ^= (row[lane] ^ value) & sim_mask_of(lanes, lane);
 }
 
-/* A register has no type of its own: one instruction may write a float, and the next read its bits. */
+/* A register has no type of its own: one instruction may write a float, and the next read its bits.
+ */
 typedef uint32_t __attribute__((may_alias)) sim_u32;
 typedef uint64_t __attribute__((may_alias)) sim_u64;
 

@@ -21,7 +21,8 @@ static sim_allocation describe_variable(sim_block *block, int index)
         data = sim_allocate(block, size <= MAX_SHARED_BYTES ? size : 0);
     const bool has_room = variable->space == PTX_LOCAL ||
                           (data && (variable->space != PTX_SHARED || size <= MAX_SHARED_BYTES));
-    return (sim_allocation){.space = variable->space, .data = data, .size = has_room ? (int64_t)size : 0};
+    return (sim_allocation){
+        .space = variable->space, .data = data, .size = has_room ? (int64_t)size : 0};
 }
 
 static sim_allocation describe_buffer(const sim_buffer *buffer)
@@ -43,10 +44,12 @@ static sim_allocation *add_allocation(sim_block *block, int index, sim_allocatio
     sim_allocation *added = sim_allocate(block, sizeof *added);
     if (!added)
         return NULL;
-    *added = buffer < 0 ? describe_variable(block, index) : describe_buffer(&launch->buffers[buffer]);
+    *added =
+        buffer < 0 ? describe_variable(block, index) : describe_buffer(&launch->buffers[buffer]);
     added->index = index;
     added->data_backup = (sim_backup){.data = added->data, .size = added->size};
-    added->written_backup = (sim_backup){.data = (unsigned char *)added->written, .size = added->size};
+    added->written_backup =
+        (sim_backup){.data = (unsigned char *)added->written, .size = added->size};
     added->next = *list;
     return *list = added;
 }
@@ -86,7 +89,8 @@ static sim_place place_in(sim_allocation *allocation, uint64_t start, uint64_t r
 {
     if (!allocation)
         return (sim_place){.range_start = range_start, .range_size = range_size};
-    return (sim_place){allocation, start, range_start, range_size, allocation->data, allocation->size, 0};
+    return (sim_place){allocation,       start, range_start, range_size, allocation->data,
+                       allocation->size, 0};
 }
 
 /* A binary search of the launch's buffers. */
@@ -96,7 +100,8 @@ static sim_place locate_buffer(sim_block *block, uint64_t address)
     for (uint32_t low = 0, high = launch->buffer_count; low < high;) {
         const uint32_t middle = (low + high) / 2;
         const sim_buffer *buffer = &launch->buffers[middle];
-        const uint64_t start = buffer->address - buffer->margin, size = buffer->size + 2 * buffer->margin;
+        const uint64_t start = buffer->address - buffer->margin,
+                       size = buffer->size + 2 * buffer->margin;
         if (address < start) {
             high = middle;
         } else if (address >= start + size) {
@@ -105,9 +110,10 @@ static sim_place locate_buffer(sim_block *block, uint64_t address)
             break;
         } else {
             const int index = (int)(launch->module->ptx.variable_count + middle);
-            sim_allocation *allocation = (uint32_t)buffer->variable >= launch->module->ptx.variable_count
-                                             ? common_allocation(block, index)
-                                             : variable_of(block, buffer->variable);
+            sim_allocation *allocation =
+                (uint32_t)buffer->variable >= launch->module->ptx.variable_count
+                    ? common_allocation(block, index)
+                    : variable_of(block, buffer->variable);
             return place_in(allocation, buffer->address, start, size);
         }
     }
@@ -122,8 +128,8 @@ sim_place sim_locate(const sim_warp *warp, uint32_t depth, uint64_t address)
         return locate_buffer(warp->block, address);
     const ptx_variable *variable = &ptx->variables[index];
     const uint64_t range = (uint64_t)1 << PTX_OFFSET_BITS;
-    sim_place place = place_in(variable_of(warp->block, (int)index), address - ptx_offset_of(address),
-                               address / range * range, range);
+    sim_place place = place_in(variable_of(warp->block, (int)index),
+                               address - ptx_offset_of(address), address / range * range, range);
     if (variable->space != PTX_LOCAL)
         return owners_depth ? nowhere(address) : place;
 

@@ -5,7 +5,8 @@
 #include "core/integers.h"
 #include "simulator/machine/internal.h"
 
-/* The fuel that an instruction uses for each lane, in rough proportion to the time that it takes. */
+/* The fuel that an instruction uses for each lane, in rough proportion to the time that it takes.
+ */
 enum { PLAIN_FUEL = 1, MEMORY_FUEL = 2, FLOAT_FUEL = 3, ATOMIC_FUEL = 8 };
 
 enum { MAX_ROW_BYTES = PTX_WARP_SIZE * sizeof(uint64_t) };
@@ -85,7 +86,8 @@ static bool bind_parameter_load(const ptx_module *ptx, sim_op *op)
         load->modifiers || address.kind != PTX_VARIABLE)
         return false;
     const ptx_variable *parameter = &ptx->variables[address.index];
-    const uint64_t offset = address.offset - ptx_address(address.index), bytes = load->type.bits / 8;
+    const uint64_t offset = address.offset - ptx_address(address.index),
+                   bytes = load->type.bits / 8;
     if (offset >= parameter->size || offset + bytes > parameter->size || offset % bytes ||
         parameter->offset + offset + bytes > SIM_MAX_PARAMETER_BYTES)
         return false;

@@ -41,7 +41,7 @@ typedef struct sim_request {
     const ptx_instruction *instruction;
     sim_site site;
     sim_place place;
-    ptx_space space;        /* PTX_GENERIC if there is no allocation */
+    ptx_space space; /* PTX_GENERIC if there is no allocation */
     sim_lanes lanes;
     sim_lanes valid;        /* those whose access is aligned, and wholly inside the allocation */
     int64_t first;          /* the first lane's offset in the allocation, or else its address */
@@ -64,9 +64,9 @@ typedef struct {
 
 /* The things that the machine cannot do as they are written. */
 #define SIM_FAULTS(X)                                                                              \
-    X(BARRIER)         /* threads wait at different block barriers */                              \
-    X(WARP_BARRIER)    /* lanes wait for others that never come */                                 \
-    X(NOT_IN_MASK)     /* a lane's mask leaves the lane itself out */                              \
+    X(BARRIER)      /* threads wait at different block barriers */                                 \
+    X(WARP_BARRIER) /* lanes wait for others that never come */                                    \
+    X(NOT_IN_MASK)  /* a lane's mask leaves the lane itself out */                                 \
     X(ASSERT)                                                                                      \
     X(TRAP)                                                                                        \
     X(WILD_CALL)       /* a call or a jump leads to no code */                                     \
@@ -117,7 +117,8 @@ bool sim_require_order(sim_block *block);
 /* Returns what was allocated, and stops the launch if that is NULL. */
 void *sim_checked(sim_block *block, void *allocated);
 
-/* Returns zeroed memory that lasts as long as the machine; or stops the launch, and returns NULL. */
+/* Returns zeroed memory that lasts as long as the machine; or stops the launch, and returns NULL.
+ */
 void *sim_allocate(sim_block *block, size_t bytes);
 
 /* Returns the memory in a slot, such as a note, and allocates it first if the slot is empty. */

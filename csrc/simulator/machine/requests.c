@@ -14,7 +14,8 @@ static sim_request *new_request(sim_block *block, const sim_op *op)
     sim_request *request = block->requests[op->access] = sim_allocate(block, sizeof *request);
     if (request) {
         request->instruction = instruction;
-        request->site = (sim_site){.allocation = SIM_NONE, .is_write = instruction->opcode != PTX_LD};
+        request->site =
+            (sim_site){.allocation = SIM_NONE, .is_write = instruction->opcode != PTX_LD};
         request->value_bytes = instruction->type.bits / 8;
         request->bytes = request->value_bytes * instruction->vector_size;
     }
@@ -70,13 +71,15 @@ SIM_INLINE bool are_all_valid(const sim_request *request)
     const sim_pattern *pattern = &request->pattern;
     const int64_t first = request->first, last_start = request->place.size - request->bytes;
     return first >= 0 && first <= last_start && pattern->lowest >= -first &&
-           pattern->highest <= last_start - first && !((first | pattern->bits) & (request->bytes - 1));
+           pattern->highest <= last_start - first &&
+           !((first | pattern->bits) & (request->bytes - 1));
 }
 
 static uint64_t generic_address(const sim_request *request, uint64_t address)
 {
     const ptx_module *ptx = request->warp->block->machine->ptx;
-    return request->instruction->space == PTX_SHARED ? ptx_shared_to_generic(ptx, address) : address;
+    return request->instruction->space == PTX_SHARED ? ptx_shared_to_generic(ptx, address)
+                                                     : address;
 }
 
 /* The general path. It narrows the request to the lanes whose addresses were meant for the first
@@ -124,7 +127,8 @@ static void save_old_values(const sim_request *request)
                    request->first + pattern->highest + request->bytes);
     else
         SIM_EACH_LANE (lane, request->lanes)
-            save_bytes(request, sim_offset_of(request, lane), sim_offset_of(request, lane) + request->bytes);
+            save_bytes(request, sim_offset_of(request, lane),
+                       sim_offset_of(request, lane) + request->bytes);
 }
 
 static bool is_atomic(const ptx_instruction *instruction)

@@ -112,7 +112,8 @@ static void combine_predicates(sim_warp *warp, const sim_op *op, sim_lanes lanes
 SIM_SIMD void sim_load_parameter(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
     const ptx_instruction *load = op->instruction;
-    const unsigned char *parameter = warp->block->machine->launch->parameters + op->sources[0].start;
+    const unsigned char *parameter =
+        warp->block->machine->launch->parameters + op->sources[0].start;
     const uint64_t value = ptx_extend(ptx_load_bits(parameter, load->type.bits / 8), load->type);
     uint64_t values[PTX_WARP_SIZE];
     SIM_WHOLE_ROW (lane)

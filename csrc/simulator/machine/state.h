@@ -28,7 +28,13 @@ typedef _Atomic(void *) sim_notes[SIM_MAX_OBSERVERS];
 typedef void sim_handler(sim_warp *warp, const sim_op *op, sim_lanes lanes);
 
 /* Where a SIMD handler finds an operand's row: at `start` bytes into one of these areas. */
-typedef enum { SIM_REGISTERS, SIM_WARP_SPECIALS, SIM_BLOCK_SPECIALS, SIM_CONSTANTS, SIM_AREAS } sim_area;
+typedef enum {
+    SIM_REGISTERS,
+    SIM_WARP_SPECIALS,
+    SIM_BLOCK_SPECIALS,
+    SIM_CONSTANTS,
+    SIM_AREAS
+} sim_area;
 typedef struct {
     sim_area area;
     uint32_t start;
@@ -127,7 +133,7 @@ struct sim_block {
     /* Fuel measures work. It stands in for time, which would differ from one run to the next. */
     uint64_t fuel, fuel_limit, next_check;
     int64_t stack_bytes, kernel_stack_bytes; /* of all of its frames, and of those at depth 0 */
-    uint64_t changes; /* how often it has changed global memory */
+    uint64_t changes;                        /* how often it has changed global memory */
     sim_polls polls, earlier_polls;
 
     sim_allocation **variables; /* by index; NULL until the block reaches one */

@@ -39,7 +39,8 @@ SIM_INLINE sim_lanes watched_lane(const sim_request *request)
     return lane < PTX_WARP_SIZE ? request->lanes & 1U << lane : 0;
 }
 
-static void show_value(const sim_request *request, unsigned lane, int n, bool is_write, uint64_t bits)
+static void show_value(const sim_request *request, unsigned lane, int n, bool is_write,
+                       uint64_t bits)
 {
     const uint64_t offset = sim_offset_of(request, lane) + (uint64_t)n * request->value_bytes;
     const sim_value value = {(int64_t)offset, bits, is_write,

@@ -2,8 +2,8 @@
  *
  * A GPU starts blocks from 0 up, and holds only so many at once. So when a block waits, it is set
  * aside, and the lowest block that has not started yet is started. That goes on until the GPU would
- * be full. The waiting blocks then take turns. If none of them gets anywhere, the one that has waited
- * longest runs on alone, and is called endless when its fuel runs out. */
+ * be full. The waiting blocks then take turns. If none of them gets anywhere, the one that has
+ * waited longest runs on alone, and is called endless when its fuel runs out. */
 #include <stdlib.h>
 
 #include "simulator/machine/internal.h"
@@ -14,7 +14,8 @@ typedef struct {
     uint32_t next_position; /* every block before it in the order has started */
     uint32_t next_number;   /* and so has every block with a lower number than this */
     uint32_t started;
-    /* The blocks' states. Those that wait come first, the oldest at the front; the rest are free. */
+    /* The blocks' states. Those that wait come first, the oldest at the front; the rest are free.
+     */
     sim_block **states;
     uint32_t state_count, waiting;
     bool goes_backward;
@@ -27,7 +28,8 @@ static bool has_started(const scheduler *s, uint32_t number)
 
 static void add_state(scheduler *s, sim_block *state)
 {
-    sim_block **added = state ? sim_append((void *)&s->states, &s->state_count, sizeof(void *)) : NULL;
+    sim_block **added =
+        state ? sim_append((void *)&s->states, &s->state_count, sizeof(void *)) : NULL;
     if (added)
         *added = state;
     else
@@ -81,7 +83,8 @@ static bool makes_progress(sim_block *block)
     return !sim_run_block(block) || block->changes != changes;
 }
 
-/* The direction changes each time, so that a chain of waits unwinds at once whichever way it runs. */
+/* The direction changes each time, so that a chain of waits unwinds at once whichever way it runs.
+ */
 static void take_turns(scheduler *s)
 {
     bool has_progressed = false;

@@ -115,7 +115,8 @@ static bool check_limits(const sim_warp *warp, const sim_op *op)
         sim_raise(warp, op, (sim_fault){.kind = SIM_FAULT_ENDLESS, .lanes = warp->active.lanes});
         sim_stop(block, SIM_STOPPED);
     }
-    block->next_check = ga_min((int64_t)block->fuel + FUEL_BETWEEN_CHECKS, (int64_t)block->fuel_limit);
+    block->next_check =
+        ga_min((int64_t)block->fuel + FUEL_BETWEEN_CHECKS, (int64_t)block->fuel_limit);
     return !block->is_stopped;
 }
 

@@ -123,7 +123,8 @@ static const struct form *read_form(ptx_lexer *lexer)
 static const struct form *form_for(const struct form *named, ptx_type type)
 {
     for (const struct form *form = named; form->name; form++)
-        if (strcmp(form->name, named->name) == 0 && strchr(form->kinds, type.kind ? type.kind : '-'))
+        if (strcmp(form->name, named->name) == 0 &&
+            strchr(form->kinds, type.kind ? type.kind : '-'))
             return form;
     return NULL;
 }

@@ -1,18 +1,19 @@
 /* Finds the parameters that bound an access's index, so that a message can name the wrong one.
  *
  * Each register is traced back to its origins: the kernel's parameters, and what makes it vary,
- * which is an axis of the grid or a loop. A parameter is a bound if a branch that leads to the access
- * compares it with something that varies as the address does. So n bounds c[i] here, and iters does
- * not:
+ * which is an axis of the grid or a loop. A parameter is a bound if a branch that leads to the
+ * access compares it with something that varies as the address does. So n bounds c[i] here, and
+ * iters does not:
  *
  *     if (i < n)
  *         for (int t = 0; t < iters; t++)
- *             c[i] += 1;                                                                          */
+ *             c[i] += 1; */
 #include <stdlib.h>
 
 #include "simulator/ptx/ptx.h"
 
-/* The bits of `varies`: the three axes, a value from memory, and then loops, which may share one. */
+/* The bits of `varies`: the three axes, a value from memory, and then loops, which may share one.
+ */
 enum { AXES = 7, LOADED = 8, FIRST_LOOP_BIT = 4, LOOP_BITS = 59 };
 enum { MAX_NESTED_CONDITIONS = 12 };
 
@@ -115,7 +116,8 @@ static void note_condition(search *s, ptx_operand predicate, bool holds, int nes
         return;
     holds ^= (predicate.offset & 1) ^ (write->opcode == PTX_NOT);
     if (write->opcode == PTX_SETP) {
-        const unsigned outcomes = (holds ? write->condition : ~write->condition) & (PTX_UNORDERED - 1);
+        const unsigned outcomes =
+            (holds ? write->condition : ~write->condition) & (PTX_UNORDERED - 1);
         const origins a = origins_of(s, write->sources[0]), b = origins_of(s, write->sources[1]);
         note_limit(s, a, b, outcomes == (PTX_LESS | PTX_EQUAL));
         note_limit(s, b, a, outcomes == (PTX_GREATER | PTX_EQUAL));

@@ -293,7 +293,7 @@ static void read_body(ptx_parser *parser)
     function->instruction_count = module->instruction_count - function->first_instruction;
     size_local_arrays(parser);
     if (!ptx_analyse_flow(module, function) || !ptx_mark_added_reads(module, function) ||
- !ptx_list_undefined_registers(module, function))
+        !ptx_list_undefined_registers(module, function))
         ptx_checked(parser, NULL);
 }
 

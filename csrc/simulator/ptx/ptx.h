@@ -112,7 +112,7 @@ typedef struct {
 
     /* Its place in the control flow; see flow.c. An instruction that nothing reaches has zeros. */
     uint32_t order;
-    uint32_t dominator; /* the nearest one that every path to it passes, within the function */
+    uint32_t dominator;     /* the nearest one that every path to it passes, within the function */
     uint32_t forward_edges; /* into it, so not counting those that close a loop */
     uint32_t loop_depth;
     bool is_reached, starts_loop;

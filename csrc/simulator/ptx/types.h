@@ -57,7 +57,8 @@ static inline uint64_t ptx_bits_of_double(double value)
         .bits;
 }
 
-/* These two move a value of 1, 2, 4 or 8 bytes. With a constant size, a memcpy is one instruction. */
+/* These two move a value of 1, 2, 4 or 8 bytes. With a constant size, a memcpy is one instruction.
+ */
 static inline uint64_t ptx_load_bits(const void *from, int bytes)
 {
     uint64_t bits_64;

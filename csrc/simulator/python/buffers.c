@@ -53,7 +53,8 @@ static bool take_view(PyObject *object, Py_buffer *view)
 static bool is_valid(const sim_buffer *buffer, const struct sim_views *views)
 {
     const uint64_t limit = (uint64_t)PTX_FIRST_VARIABLE << PTX_OFFSET_BITS;
-    if (buffer->size >= PTX_MAX_BYTES || (views->written.obj && views->written.len != views->data.len))
+    if (buffer->size >= PTX_MAX_BYTES ||
+        (views->written.obj && views->written.len != views->data.len))
         return sim_reject("the simulator cannot hold an array of that size");
     if (buffer->address >= limit || buffer->margin > buffer->address ||
         buffer->address + buffer->size + buffer->margin > limit)

@@ -78,8 +78,9 @@ PyObject *sim_py_variables(PyObject *Py_UNUSED(self), PyObject *capsule)
         return NULL;
     const ptx_module *ptx = &module->ptx;
     SIM_LIST(described, ptx->variable_count, describe_variable(&ptx->variables[i]))
-    return Py_BuildValue("NN", described,
-                         PyByteArray_FromStringAndSize((const char *)ptx->data, (Py_ssize_t)ptx->data_bytes));
+    return Py_BuildValue(
+        "NN", described,
+        PyByteArray_FromStringAndSize((const char *)ptx->data, (Py_ssize_t)ptx->data_bytes));
 }
 
 PyObject *sim_py_attributes(PyObject *Py_UNUSED(self), PyObject *arguments)
@@ -87,7 +88,8 @@ PyObject *sim_py_attributes(PyObject *Py_UNUSED(self), PyObject *arguments)
     PyObject *capsule;
     const char *name;
     sim_launch launch;
-    if (!PyArg_ParseTuple(arguments, "Os", &capsule, &name) || !sim_find_kernel(capsule, name, &launch))
+    if (!PyArg_ParseTuple(arguments, "Os", &capsule, &name) ||
+        !sim_find_kernel(capsule, name, &launch))
         return NULL;
     const long long shared_bytes = ptx_shared_bytes(&launch.module->ptx, launch.kernel);
     if (shared_bytes < 0)

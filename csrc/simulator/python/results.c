@@ -18,8 +18,9 @@ static PyObject *finding_of(const sim_machine *machine, const sim_finding *findi
 #define NAME(cause) #cause,
     static const char *const causes[] = {SIM_CAUSES(NAME)};
     const sim_violation first = finding->first;
-    const ptx_bounds bounds = first.access ? ptx_find_bounds(machine->ptx, machine->launch->kernel, first.access)
-                                           : (ptx_bounds){0};
+    const ptx_bounds bounds =
+        first.access ? ptx_find_bounds(machine->ptx, machine->launch->kernel, first.access)
+                     : (ptx_bounds){0};
     return Py_BuildValue(
         "sNILiNILLLLiNKKK", causes[finding->cause], site_of(machine, finding->site), first.thread,
         (long long)first.index, first.bytes, location_of(machine, first.other_location),
@@ -51,7 +52,8 @@ static PyObject *original_of(const sim_allocation *allocation)
 {
     if (!allocation->data_backup.states)
         return Py_NewRef(Py_None);
-    PyObject *original = PyByteArray_FromStringAndSize((const char *)allocation->data, allocation->size);
+    PyObject *original =
+        PyByteArray_FromStringAndSize((const char *)allocation->data, allocation->size);
     if (original)
         sim_restore(&allocation->data_backup, (unsigned char *)PyByteArray_AsString(original));
     return original;
@@ -72,7 +74,8 @@ static PyObject *size_of(const sim_allocation *allocation)
 }
 
 /* Returns a dictionary from the number of each buffer that the launch reached. */
-static PyObject *by_number(const sim_machine *machine, PyObject *(*describe)(const sim_allocation *))
+static PyObject *by_number(const sim_machine *machine,
+                           PyObject *(*describe)(const sim_allocation *))
 {
     PyObject *described = PyErr_Occurred() ? NULL : PyDict_New();
     for (const sim_allocation *each = machine->allocations; each && described; each = each->next) {

@@ -5,7 +5,8 @@
 
 #include "cpu/thread_pool.h"
 
-/* Taking the GIL can be slow if other threads want it, so signals are looked for only this often. */
+/* Taking the GIL can be slow if other threads want it, so signals are looked for only this often.
+ */
 enum { SIGNAL_CHECK_NS = 10000000 };
 
 typedef struct {
@@ -61,7 +62,8 @@ static bool has_valid_shape(const sim_launch *launch)
 static bool pack_parameters(sim_launch *launch, PyObject *values)
 {
     const ptx_function *kernel = launch->kernel;
-    if (PyTuple_Size(values) != kernel->parameter_count || kernel->parameter_bytes > SIM_MAX_PARAMETER_BYTES)
+    if (PyTuple_Size(values) != kernel->parameter_count ||
+        kernel->parameter_bytes > SIM_MAX_PARAMETER_BYTES)
         return sim_reject("the arguments do not match the kernel's parameters");
     launch->parameters = calloc(SIM_MAX_PARAMETER_BYTES, 1);
     if (!launch->parameters)
@@ -81,9 +83,10 @@ static bool pack_parameters(sim_launch *launch, PyObject *values)
 
 PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObject *keywords)
 {
-    static char *names[] = {"module", "data", "memory", "kernel", "grid", "block", "shared_bytes",
-                            "arguments", "memory_bytes", "resident_blocks", "cores", "deadline",
-                            "watched", "counts_writers", "keeps_originals", "general", NULL};
+    static char *names[] = {
+        "module",       "data",           "memory",          "kernel",          "grid",  "block",
+        "shared_bytes", "arguments",      "memory_bytes",    "resident_blocks", "cores", "deadline",
+        "watched",      "counts_writers", "keeps_originals", "general",         NULL};
     PyObject *module, *memory, *values, *outcome = NULL;
     Py_buffer data;
     const char *name;
@@ -93,11 +96,11 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     long long watched = SIM_NONE;
     double deadline = INFINITY;
     int cores = 1, counts_writers = false, keeps_originals = false, is_general = false;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "Ow*Os(III)(III)IO!|$KIidLppp", names,
-                                     &module, &data, &memory, &name, &grid[0], &grid[1], &grid[2],
-                                     &block[0], &block[1], &block[2], &shared_bytes, &PyTuple_Type,
-                                     &values, &memory_bytes, &launch.resident_blocks, &cores,
-                                     &deadline, &watched, &counts_writers, &keeps_originals, &is_general))
+    if (!PyArg_ParseTupleAndKeywords(
+            arguments, keywords, "Ow*Os(III)(III)IO!|$KIidLppp", names, &module, &data, &memory,
+            &name, &grid[0], &grid[1], &grid[2], &block[0], &block[1], &block[2], &shared_bytes,
+            &PyTuple_Type, &values, &memory_bytes, &launch.resident_blocks, &cores, &deadline,
+            &watched, &counts_writers, &keeps_originals, &is_general))
         return NULL;
     launch.dynamic_shared_bytes = shared_bytes;
     launch.variables = data.buf;
