@@ -42,11 +42,18 @@ def _finding_in_parts(state: State) -> State:
     return state | {"fact": state["message"], "notes": (), "help": None}
 
 
+def _with_file(state: State) -> State:
+    """Version 2 names the header that a line is in. Before, every line was of the source itself."""
+    return state | {"file": None}
+
+
 # For each class, the migration from version 1 to 2, from 2 to 3, and so on. To change a class's
 # fields, add one here: that also raises the version that new pickles have.
 _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
     "Plan": [_plan_with_steps, _plan_with_tiles, _plan_with_plain_geometry],
     "Finding": [_finding_in_parts],
+    "Access": [_with_file],
+    "Requests": [_with_file],
 }
 
 

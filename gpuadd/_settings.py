@@ -103,9 +103,14 @@ def _simd_index(names: list[str]) -> int:
     return names.index(name.lower()) if name else 0
 
 
+def count_threads() -> int:
+    """The threads that gpuadd may use, for a sum or for a simulated launch."""
+    return _whole_number("GPUADD_NUM_THREADS", 1) or _openmp_threads() or usable_cpus()
+
+
 def read(simd_names: list[str]) -> tuple[int, int, int, int]:
     """The threads, the instruction set, the cache's cap, and the largest possible array."""
-    threads = _whole_number("GPUADD_NUM_THREADS", 1) or _openmp_threads() or usable_cpus()
+    threads = count_threads()
     cache = _whole_number("GPUADD_CACHE_BYTES", 0)
     if cache is None:
         cache = min(usable_memory() // 8, (_dask_workers_memory() or _LARGEST) // 8, 4 * 2**30)

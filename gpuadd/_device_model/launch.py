@@ -1,105 +1,236 @@
-"""What the simulator records of a launch, in the terms of the kernel's source."""
+"""A launch on the simulated GPU, and what the simulator records of it."""
 
-from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, NamedTuple, Self
 
-from gpuadd import _simulator
-from gpuadd._device_model.module import Variable
+import numpy as np
+
+from gpuadd import _settings, _simulator
+from gpuadd._device_model.errors import Code
+from gpuadd._device_model.memory import Allocation, Memory
+from gpuadd._device_model.module import Function
 from gpuadd._errors import LaunchError
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.measuring import Array
-from gpuadd._toolchain.source import Source
+from gpuadd._toolchain.parameters import choose
+from gpuadd._toolchain.source_map import Location
+
+# Keywords of _simulator.simulate that every launch gets. Tests put `general` and `cores` here.
+OVERRIDES: dict[str, Any] = {}
+
+# The violations that stop a kernel on a GPU, and the error that the later calls then fail with.
+_FAULTS = {
+    "HOST_ADDRESS": Code.IllegalAddress,
+    "MISALIGNED": Code.MisalignedAddress,
+    "ASSERT": Code.Assert,
+    "TRAP": Code.LaunchFailure,
+    "WILD_CALL": Code.IllegalAddress,
+    "RECURSION": Code.IllegalAddress,
+    "ENDLESS": Code.LaunchTimeout,
+    "PRINTF_FLOOD": Code.LaunchTimeout,
+}
+
+_count_cores = cache(_settings.count_threads)
 
 
 class Site(NamedTuple):
-    location: int  # 0 if it is not known
-    allocation: int  # the module's variables, and then the launch's arrays; or -1
+    """The accesses that are counted together: the reads or the writes of one array on one line."""
+
+    location: Location
+    array: int  # counts the module's variables and then the allocations, or is -1 for no array
     is_write: bool
+
+    @classmethod
+    def read(cls, site: tuple[tuple[int, int], int, bool]) -> Self:
+        return cls(Location(*site[0]), site[1], site[2])
 
 
 class Violation(NamedTuple):
-    """A sim_finding of csrc/simulator/simulator.h."""
+    """What the threads did wrong at one site, for one cause. _simulator.pyi has the order."""
 
     cause: str
     site: Site
+    # These describe the first of the threads.
     thread: int
-    element: int
-    bytes: int
-    other_location: int
+    element: int  # the index that it used, or the address if the site has no array
+    bytes: int  # of an element
+    other_location: Location  # of the other access in a race, or of the other barrier
     other_thread: int
+    # These describe all of them.
     threads: int
     elements: int
     lowest: int
     highest: int
-    ways: int
-    text: str
+    ways: int  # of the worst bank conflict
+    text: str  # an assert's condition
+    # These have a bit for each parameter.
+    bounds: int  # a guard of this access compares the index with it
+    inclusive_bounds: int  # that guard lets the index equal it
+    kernel_bounds: int  # it bounds some access of the kernel
+
+    @classmethod
+    def read(cls, fields: tuple[Any, ...]) -> Self:
+        raw = cls._make(fields)
+        return raw._replace(site=Site.read(raw.site), other_location=Location(*raw.other_location))
 
 
 class Traffic(NamedTuple):
+    """The warps' requests to global memory at one site."""
+
     site: Site
     requests: int
     sectors: int
     bytes: int
-    unavoidable_bytes: int
+    unavoidable_bytes: int  # fetched and not used, however the threads were arranged
+
+
+class Writers(NamedTuple):
+    """For each element of an array: how many threads wrote it, and the last of them or -1."""
+
+    counts: Array
+    last: Array
 
 
 class LaunchArray(NamedTuple):
-    """An array that was passed, or a variable of the kernel's."""
+    """An allocation or a variable, under the name that the kernel's source has for it."""
 
     name: str
     space: str
     size: int  # in bytes
     argument: int | None = None
-    array: Array | None = None
+    allocation: Allocation | None = None
     is_dynamic: bool = False
     holds_structs: bool = False
 
 
-class SimulatedLaunch(ABC):
-    """A launch of a Kernel, or one that a whole program makes."""
-
+class Launch:
     def __init__(
-        self, name: str, configuration: Configuration, source: Source, variables: list[Variable]
+        self,
+        function: Function,
+        configuration: Configuration,
+        arguments: tuple[bytes, ...],
+        memory: Memory[Any],
+        resident_blocks: int,
     ) -> None:
-        self.name, self.configuration = name, configuration
-        self.source, self.variables = source, variables
-        self.title = f"{name}{configuration}"
+        self.function, self.configuration, self.arguments = function, configuration, arguments
+        self.memory: Memory[Allocation] = memory
+        self.resident_blocks, self.source_map = resident_blocks, function.module.source_map
+        self.title = f"{function.name}{configuration}"
         if configuration.threads > _simulator.MAX_THREADS:
             raise LaunchError(
                 f"{self.title} has {configuration.threads:,} threads, and the simulator runs at "
                 f"most {_simulator.MAX_THREADS:,}. A smaller launch shows the same mistakes."
             )
 
+    def run(self, data: Array | None = None, **options: Any) -> None:
+        """Runs the launch, which changes the memory and the module's variables in place.
+
+        `data` stands in for those variables. `options` are keywords of _simulator.simulate.
+        """
+        module = self.function.module
+        usual: dict[str, Any] = {
+            "memory_bytes": self.memory.live_bytes,
+            "resident_blocks": self.resident_blocks,
+            "cores": _count_cores(),
+        }
+        results = _simulator.simulate(
+            module.decoded,
+            (module.data if data is None else data).data,
+            self.memory.table,
+            self.function.symbol,
+            *self.configuration,
+            self.arguments,
+            **usual | options | OVERRIDES,
+        )
+        if "unsupported" in results:
+            name, location = results["unsupported"][0], Location(*results["unsupported"][1])
+            raise NotImplementedError(
+                f"the simulator does not support {name}, which {self.function.name} reaches on "
+                f"{self.source_map.name(location)}:  {self.source_map.text(location)}"
+            )
+        self.has_finished: bool = results["finished"]
+        self.output: str = results["output"]
+        self.violations = list(map(Violation.read, results["findings"]))
+        self.traffic = sorted(Traffic(Site.read(x[0]), *x[1:]) for x in results["traffic"])
+        self.trace: list[tuple[Any, ...]] = results["trace"]
+        self.used: list[int] = results["used"]
+        self.originals: dict[int, bytes] = results["originals"]
+        self._writers: dict[int, tuple[bytes, bytes | None]] = results["writers"]
+
     @property
-    @abstractmethod
-    def integers(self) -> dict[str, int]:
-        """The values of the integer parameters, by name."""
+    def fault(self) -> Code | None:
+        """The error with which a GPU would stop this kernel. It does not notice a small overrun."""
+        for violation in self.violations:
+            if violation.cause == "OUT_OF_BOUNDS" and violation.site.array < 0:
+                return Code.IllegalAddress
+            if violation.cause in _FAULTS:
+                return _FAULTS[violation.cause]
+        return None
 
-    @abstractmethod
-    def argument_for(self, index: int, is_write: bool) -> LaunchArray:
-        """One of the launch's arrays, as the kernel knows it."""
+    # The arguments
 
-    def index_at(self, site: Site) -> int | None:
-        index = site.allocation - len(self.variables)
-        return index if index >= 0 else None
+    @property
+    def pointers(self) -> dict[int, int]:
+        """The addresses that the pointer parameters hold, by position."""
+        return read_pointers(self.function, self.arguments)
+
+    @property
+    def integers(self) -> dict[int, int]:
+        """The values of the integer parameters, by position."""
+        pairs = enumerate(zip(self.function.parameters, self.arguments, strict=True))
+        return {i: np.frombuffer(value, x.dtype).item() for i, (x, value) in pairs if x.is_integer}
+
+    @property
+    def passed(self) -> dict[int, Allocation]:
+        """The allocations that the pointer parameters point into, by position."""
+        found = {position: self.memory.find(x) for position, x in self.pointers.items()}
+        return {position: x for position, x in found.items() if x and not x.freed}
+
+    # The arrays
 
     def array_at(self, site: Site) -> LaunchArray | None:
-        if site.allocation < 0:
+        variables = self.function.module.variables
+        if site.array < 0:
             return None
-        if (index := self.index_at(site)) is not None:
-            return self.argument_for(index, site.is_write)
-        variable = self.variables[site.allocation]
+        if site.array >= len(variables):
+            return self.array_of(
+                self.memory.allocations[site.array - len(variables)], site.is_write
+            )
+        # A program can pass a variable's address, and the kernel then knows it by its parameter.
+        if passed := [x for x in self.passed.values() if x.variable == site.array]:
+            return self.array_of(passed[0], site.is_write)
+        variable = variables[site.array]
         size = self.configuration.shared_bytes if variable.is_dynamic else variable.size
         return LaunchArray(variable.name, variable.space, size, is_dynamic=variable.is_dynamic)
 
-    def _take(self, results: dict[str, Any]) -> None:
-        if "unsupported" in results:
-            name, line = results["unsupported"]
-            raise NotImplementedError(
-                f"the simulator does not support {name}, which {self.name} reaches on "
-                f"{self.source.name_line(line)}:  {self.source.line(line)}"
-            )
-        self.violations = [Violation(x[0], Site(*x[1]), *x[2:]) for x in results["findings"]]
-        self.traffic = sorted(Traffic(Site(*x[0]), *x[1:]) for x in results["traffic"])
-        self.output: str = results["output"]
-        self.has_finished: bool = results["finished"]
+    def array_of(self, allocation: Allocation, is_write: bool) -> LaunchArray:
+        positions = [position for position, x in self.passed.items() if x is allocation]
+        if not positions:
+            return LaunchArray(allocation.name, "global", allocation.size, None, allocation)
+        position = choose(self.function.parameters, positions, is_write)
+        parameter = self.function.parameters[position]
+        # Indexes count from the allocation's start, so a pointer into its middle cannot name it.
+        name = parameter.name if self.pointers[position] == allocation.address else allocation.name
+        holds_structs = parameter.element_dtype is None and parameter.base != "void"
+        return LaunchArray(
+            name, "global", allocation.size, position, allocation, holds_structs=holds_structs
+        )
+
+    def has_written(self, allocation: Allocation) -> bool:
+        """This and `writers` need a launch that has run with counts_writers."""
+        return allocation.number in self._writers
+
+    def writers(self, allocation: Allocation) -> Writers:
+        """An allocation with no shape is a vector. With no dtype, its elements are of 4 bytes."""
+        elements = allocation.size // (allocation.itemsize or 4)
+        last, others = (
+            np.frombuffer(x, np.uint32, elements).astype(np.int64) if x else np.zeros(elements, int)
+            for x in self._writers.get(allocation.number, (None, None))
+        )
+        shape = (elements,) if allocation.shape is None else allocation.shape
+        return Writers((others + (last > 0)).reshape(shape), (last - 1).reshape(shape))
+
+
+def read_pointers(function: Function, arguments: tuple[bytes, ...]) -> dict[int, int]:
+    pairs = enumerate(zip(function.parameters, arguments, strict=True))
+    return {i: int.from_bytes(value, "little") for i, (x, value) in pairs if x.is_pointer}

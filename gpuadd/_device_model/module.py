@@ -1,9 +1,23 @@
-"""A module of PTX that is loaded on the simulated GPU."""
+"""A module of PTX that is loaded on the simulated GPU, and its kernels."""
 
 import re
+from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import NamedTuple
 
-from gpuadd._toolchain.parameters import demangle
+import numpy as np
+
+from gpuadd import _simulator
+from gpuadd._device_model.memory import Allocation
+from gpuadd._hardware.configuration import Configuration, KernelAttributes
+from gpuadd._hardware.measuring import Array
+from gpuadd._hardware.occupancy import Occupancy, occupancy
+from gpuadd._hardware.query import GPUInfo
+from gpuadd._toolchain.parameters import Parameter, demangle, read_parameters
+from gpuadd._toolchain.source_map import SourceMap
+
+# The instructions with which a thread can see another block's write while both are running.
+_POLLING = re.compile(r"\s(atom|ld\.(volatile|relaxed|acquire|cv|cg|global\.c[vg]))\.(?!shared)")
 
 
 class Variable(NamedTuple):
@@ -11,7 +25,7 @@ class Variable(NamedTuple):
     space: str
     size: int
     is_dynamic: bool
-    offset: int  # in the module's data, for one in global or constant memory
+    offset: int  # in the module's data, for a variable in global or constant memory
 
     @property
     def name(self) -> str:
@@ -20,3 +34,43 @@ class Variable(NamedTuple):
         if not self.symbol or self.symbol.startswith("__local"):  # the PTX keeps no name for it
             return "a local array"
         return demangle(self.symbol).split("::")[-1]
+
+
+class Module:
+    """`data` holds the values of the __device__ and __constant__ variables between launches."""
+
+    def __init__(self, ptx: str, source_map: SourceMap) -> None:
+        self.ptx, self.source_map = ptx, source_map
+        self.decoded = _simulator.parse(ptx.encode(errors="replace"), source_map.numbers_in(ptx))
+        variables, first_values = _simulator.variables(self.decoded)
+        self.variables = [Variable(*x) for x in variables]
+        self.data: Array = np.frombuffer(first_values, np.uint8)
+        self.allocations: list[Allocation] = []  # of the variables that a program has registered
+
+    @cached_property
+    def can_poll(self) -> bool:
+        """Whether a block of one of its kernels could wait for another block."""
+        return bool(_POLLING.search(self.ptx))
+
+
+class Function(ABC):
+    """One kernel of a module. Each client counts its registers, with the compiler that it has."""
+
+    def __init__(self, module: Module, symbol: str, name: str, types: list[str]) -> None:
+        self.module, self.symbol, self.name = module, symbol, name
+        self.attributes = KernelAttributes(*_simulator.attributes(module.decoded, symbol))
+        code = module.source_map.code
+        self.parameters: tuple[Parameter, ...] = read_parameters(code, name, types)
+        self.shared_memory_limit: int | None = None  # if cudaFuncSetAttribute has set one
+
+    @abstractmethod
+    def registers(self, gpu: GPUInfo) -> int:
+        """The registers that a thread takes on that GPU."""
+
+    def occupancy(
+        self, configuration: Configuration, gpu: GPUInfo, registers: int | None = None
+    ) -> Occupancy | None:
+        """Of blocks with that configuration. `registers` stands in for the kernel's own count."""
+        shared_bytes = self.attributes.shared_bytes + configuration.shared_bytes
+        registers = registers or self.registers(gpu)
+        return occupancy(gpu, configuration.block_threads, registers, shared_bytes)

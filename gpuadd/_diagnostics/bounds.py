@@ -1,11 +1,12 @@
 """Explains an access that leaves its array, or that is misaligned."""
 
-import re
 from typing import NamedTuple
 
 from gpuadd._device_model.launch import LaunchArray
+from gpuadd._device_model.memory import Allocation
+from gpuadd._diagnostics import pointers
 from gpuadd._diagnostics.case import Case
-from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.findings import COUNT_BYTES, Finding
 from gpuadd._display.tables import format_count
 
 
@@ -16,16 +17,30 @@ class Diagnosis(NamedTuple):
     help: str = ""
 
 
-def _bounds(case: Case) -> dict[str, int]:
-    """The integer parameters that the source compares something with, as in i < n."""
-    code, integers = case.launch.source.code, case.launch.integers
-    return {x: value for x, value in integers.items() if re.search(rf"[<>]=?\s*{x}\b", code)}
+def _allocated_too_little(case: Case, allocation: Allocation) -> Diagnosis | None:
+    """Recognises cudaMalloc(&a, n) for an array of n elements."""
+    made, size, highest = allocation.made, allocation.size, case.violation.highest
+    if not made or allocation.is_variable or case.violation.bytes == 1:
+        return None
+    is_count = size == highest + 1 or (size <= highest and size in case.launch.integers.values())
+    if not is_count or made.has_sizeof:
+        return None
+    return Diagnosis(
+        f"{made} took {size:,} for a count of bytes, and the kernel takes it for a count of "
+        "elements.",
+        COUNT_BYTES,
+    )
 
 
 def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
-    highest, size = case.violation.highest, array.size // case.violation.bytes
-    for name, value in _bounds(case).items():
-        if value == size == highest and re.search(rf"(<=|>)\s*{name}\b", case.launch.source.code):
+    """Looks at each parameter that a guard of this access compares the index with, in the PTX."""
+    violation, highest = case.violation, case.violation.highest
+    for position, value in case.launch.integers.items():
+        if not violation.bounds >> position & 1:
+            continue
+        name = case.launch.function.parameters[position].name
+        is_inclusive = violation.inclusive_bounds >> position & 1
+        if is_inclusive and value == highest == array.size // violation.bytes:
             return Diagnosis(
                 help=f"The bounds check lets the index equal {name}: it needs < in place of <=."
             )
@@ -50,7 +65,7 @@ def _missing_guard(case: Case, shape: tuple[int, ...]) -> Diagnosis | None:
     configuration, violation = case.configuration, case.violation
     (x, y), threads = _position_in_grid(case), configuration.threads
     if configuration.rank == 1 and x == violation.element and violation.highest == threads - 1:
-        what = "this access" if _bounds(case) else "the kernel"
+        what = "this access" if violation.kernel_bounds else "the kernel"
         return Diagnosis(help=f"The grid has {threads:,} threads, so {what} needs a bounds check.")
     if configuration.rank == len(shape) == 2 and violation.element == y * shape[1] + x:
         grid, block = configuration.grid, configuration.block
@@ -75,25 +90,19 @@ def _past_shared_memory(case: Case, array: LaunchArray) -> Diagnosis | None:
 def _why_past_the_end(case: Case, array: LaunchArray) -> Diagnosis | None:
     if array.space == "shared":
         return _past_shared_memory(case, array)
-    if array.array is None:
+    if not array.allocation:
         return None
-    return _wrong_bound(case, array) or _missing_guard(case, array.array.shape)
-
-
-def _no_array(case: Case) -> Finding:
-    address = case.violation.element
-    null = ", as from a null pointer" if 0 <= address < 2**30 else ""
-    return case.error(
-        "out-of-bounds",
-        f"{case.threads(case.verb)} through a pointer to no array.",
-        case.the_first(f", at address {address % 2**64:#x}{null}"),
+    return (
+        _allocated_too_little(case, array.allocation)
+        or _wrong_bound(case, array)
+        or _missing_guard(case, array.allocation.shape or ())
     )
 
 
-def out_of_bounds(case: Case, known: Diagnosis | None = None) -> Finding:
+def out_of_bounds(case: Case) -> Finding | None:
     array, violation = case.array, case.violation
     if array is None:
-        return _no_array(case)
+        return pointers.wild_pointer(case)
     first = case.the_first(f", at {case.element}")
     if violation.site.is_write and array.space in ("constant", "parameter"):
         fact = f"{case.threads('write')} to {case.name}, which a kernel can only read."
@@ -104,7 +113,7 @@ def out_of_bounds(case: Case, known: Diagnosis | None = None) -> Finding:
     elif violation.element < 0:
         side, diagnosis = "before the start", Diagnosis()
     else:
-        side, diagnosis = "past the end", known or _why_past_the_end(case, array) or Diagnosis()
+        side, diagnosis = "past the end", _why_past_the_end(case, array) or Diagnosis()
     size = format_count(array.size // violation.bytes, case.noun)
     fact = f"{case.threads(case.verb)} {side} of {case.name}, which has {size}."
     return case.error("out-of-bounds", fact, first, diagnosis.note, help=diagnosis.help)
@@ -131,8 +140,3 @@ def printf_argument(case: Case) -> Finding:
         help="Each % needs an argument of its own type: %d an int, %lld a 64-bit int, %f a float "
         "and %s a string.",
     )
-
-
-def wild_call(case: Case) -> Finding:
-    fact = f"{case.threads('jump')} to an address with no code."
-    return case.error("out-of-bounds", fact, case.the_first())

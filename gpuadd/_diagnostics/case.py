@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from gpuadd._device_model.launch import SimulatedLaunch, Violation
+from gpuadd._device_model.launch import Launch, Violation
 from gpuadd._diagnostics.findings import Finding, on_line
 from gpuadd._display.tables import format_count
 
 
 class Case:
-    def __init__(self, launch: SimulatedLaunch, violation: Violation) -> None:
+    def __init__(self, launch: Launch, violation: Violation) -> None:
         self.launch, self.violation = launch, violation
         self.configuration = launch.configuration
         self.array = launch.array_at(violation.site)
@@ -16,7 +16,7 @@ class Case:
         self.verb = "write" if violation.site.is_write else "read"
         self.first = self.configuration.name(violation.thread)
         self.other = self.configuration.name(violation.other_thread)
-        self.other_line = launch.source.name_line(violation.other_location)
+        self.other_line = launch.source_map.name(violation.other_location)
         # The PTX does not say how large a struct is, so its array is counted in what is accessed.
         self.holds_structs = self.array is not None and self.array.holds_structs
         self.noun = f"{violation.bytes}-byte value" if self.holds_structs else "element"
@@ -48,7 +48,7 @@ class Case:
             "access": self.verb if is_access else None,
             "argument": array.argument if array else None,
             "array": self.name or None,
-            **on_line(self.launch.source, violation.site.location),
+            **on_line(self.launch.source_map, violation.site.location),
             "threads": violation.threads,
             "elements": violation.elements or None,
             "block": block,

@@ -7,11 +7,11 @@ what to change. A likely mistake is named only where the evidence points to one.
 import dataclasses
 from collections.abc import Callable
 
-from gpuadd._device_model.launch import SimulatedLaunch
-from gpuadd._diagnostics import bounds, control, efficiency, races, undefined
+from gpuadd._device_model.launch import Launch
+from gpuadd._diagnostics import bounds, control, efficiency, pointers, races, undefined
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding, on_line
-from gpuadd._toolchain.source import Source
+from gpuadd._toolchain.source_map import Location, SourceMap
 
 
 def _speculative(finding: Finding) -> Finding:
@@ -25,9 +25,9 @@ def _speculative(finding: Finding) -> Finding:
 # For each of the simulator's causes, the function that explains it. One may find nothing to say.
 _EXPLAINERS: dict[str, Callable[[Case], Finding | None]] = {
     "OUT_OF_BOUNDS": bounds.out_of_bounds,
-    "HOST_ADDRESS": bounds.out_of_bounds,
+    "HOST_ADDRESS": pointers.stray_address,
     "PRINTF_ARGUMENT": bounds.printf_argument,
-    "WILD_CALL": bounds.wild_call,
+    "WILD_CALL": pointers.wild_call,
     "MISALIGNED": bounds.misaligned,
     "RACE": races.race,
     "SPECULATIVE_RACE": lambda case: _speculative(races.race(case)),
@@ -59,31 +59,31 @@ def _follows_from_another(case: Case) -> bool:
     return violation.cause == "RACE" and is_own_update and bool(case.beside("RACE", is_write=True))
 
 
-def explain_case(case: Case) -> Finding | None:
+def _explain_case(case: Case) -> Finding | None:
+    if _follows_from_another(case):
+        return None
     finding = _EXPLAINERS[case.violation.cause](case)
     return None if finding and finding.kind == "race" and races.is_tile_scratch(case) else finding
 
 
-def explain(
-    launch: SimulatedLaunch, explain_case: Callable[[Case], Finding | None] = explain_case
-) -> list[Finding]:
-    cases = (Case(launch, violation) for violation in launch.violations)
-    return list(filter(None, (explain_case(x) for x in cases if not _follows_from_another(x))))
+def explain(launch: Launch) -> list[Finding]:
+    return list(filter(None, (_explain_case(Case(launch, x)) for x in launch.violations)))
 
 
-def explain_warnings(source: Source, warnings: list[tuple[int, str]]) -> list[Finding]:
-    """Makes one finding of the compiler's warnings about each line."""
-    texts: dict[int, list[str]] = {}
-    for line, text in dict.fromkeys(warnings):
-        texts.setdefault(line, []).append(text)
+def explain_warnings(source_map: SourceMap, warnings: list[tuple[Location, str]]) -> list[Finding]:
+    """Makes one finding of the compiler's warnings about each line of the user's."""
+    texts: dict[Location, list[str]] = {}
+    for location, text in dict.fromkeys(warnings):
+        if location.line:
+            texts.setdefault(location, []).append(text)
     return [
         Finding(
             kind="compiler",
             error=False,
             fact=f"The compiler warns: {'; '.join(said)}.",
-            **on_line(source, line),
+            **on_line(source_map, location),
         )
-        for line, said in texts.items()
+        for location, said in texts.items()
     ]
 
 

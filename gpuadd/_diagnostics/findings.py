@@ -9,7 +9,9 @@ from gpuadd._display.html import preformatted
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.indexing import Dims
 from gpuadd._pickling import Record
-from gpuadd._toolchain.source import Source
+from gpuadd._toolchain.source_map import Location, SourceMap, name_line
+
+COUNT_BYTES = "Sizes are in bytes, so n floats need n * sizeof(float)."
 
 _MOST_SHOWN = 12
 _LONGEST_LINE = 200  # of the output, when it is shown
@@ -57,15 +59,18 @@ class Finding(Record):
 
 
 def _where(finding: Finding) -> str:
-    file = f" of {finding.file}" if finding.file else ""
-    launch = f", in {finding.launch}" if finding.launch else ""
-    return f"line {finding.line}{file}{launch}"
+    line = name_line(finding.line, finding.file)
+    return f"{line}, in {finding.launch}" if finding.launch else line
 
 
-def on_line(source: Source, number: int) -> dict[str, Any]:
-    """A finding's fields that say where it is. Line 0 is nowhere."""
-    file, line = source.place(number)
-    return {"file": file, "line": line or None, "code": source.line(number) or None}
+def on_line(source_map: SourceMap, location: Location) -> dict[str, Any]:
+    """Returns the fields of a finding that say where it is."""
+    code = source_map.text(location)
+    return {
+        "file": source_map.header(location),
+        "line": location.line or None,
+        "code": code or None,
+    }
 
 
 def tally(findings: tuple[Finding, ...]) -> str:

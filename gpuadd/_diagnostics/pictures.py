@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.memory import Allocation
 from gpuadd._display.canvas import LEFT, MARGIN, ROOM, Canvas, Diagram
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.indexing import WARP_THREADS, ceil_div
 from gpuadd._hardware.measuring import Array
-from gpuadd._kernels.simulation import Simulation
 
 _MOST_COLUMNS, _MOST_ROWS, _TALLEST = 64, 40, 420
 _ELEMENTS_IN_A_ROW = 32  # of a vector, so that a row is usually one warp's
@@ -61,11 +62,11 @@ def _tiled(values: Array, layout: _Layout, padding: int) -> Array:
 
 
 class _Picture(Canvas):
-    def __init__(self, simulation: Simulation, index: int, by: str) -> None:
+    def __init__(self, launch: Launch, allocation: Allocation, by: str) -> None:
         super().__init__()
-        self.simulation, self.index, self.by = simulation, index, by
-        self.name = simulation.argument_for(index, is_write=True).name
-        self.counts = simulation.writer_counts(index)
+        self.launch, self.allocation, self.by = launch, allocation, by
+        self.name = launch.array_of(allocation, is_write=True).name
+        self.counts, self.last_writers = launch.writers(allocation)
         self.layout = _lay_out(self.counts.shape)
         rows, columns = self.layout.cells
         self.width = min(ROOM // columns, 40)
@@ -76,8 +77,9 @@ class _Picture(Canvas):
     def outside(self) -> list[tuple[int, int, int]]:
         """For each side that was overrun: a count of elements, the lowest and the highest."""
         sides: dict[bool, list[tuple[int, int, int]]] = {}
-        for x in self.simulation.violations:
-            is_ours = self.simulation.index_at(x.site) == self.index and x.site.is_write
+        for x in self.launch.violations:
+            array = self.launch.array_at(x.site)
+            is_ours = array and array.allocation is self.allocation and x.site.is_write
             if x.cause == "OUT_OF_BOUNDS" and is_ours:
                 sides.setdefault(x.lowest >= 0, []).append((x.elements, x.lowest, x.highest))
         spans = []
@@ -89,8 +91,8 @@ class _Picture(Canvas):
 
     def owners(self) -> Array:
         """The block or warp that wrote each element last, or -1."""
-        threads = self.simulation.configuration.block_threads
-        writers = self.simulation.last_writers(self.index)
+        threads = self.launch.configuration.block_threads
+        writers = self.last_writers
         blocks = writers // threads
         warps = blocks * ceil_div(threads, WARP_THREADS) + writers % threads // WARP_THREADS
         return np.where(writers < 0, -1, blocks if self.by == "block" else warps)
@@ -111,7 +113,7 @@ class _Picture(Canvas):
             kinds, colours, labels = ["never", "even", "idle"], np.minimum(self.counts, 2), None
         else:
             kinds, labels = ["never", *(f"owner{i}" for i in range(_COLOURS))], self.owners()
-            across = self.simulation.configuration.grid[0] if self.by == "block" else 1
+            across = self.launch.configuration.grid[0] if self.by == "block" else 1
             # Each row of blocks starts two colours on, so that neighbours differ.
             turn = labels % across + 2 * (labels // across) if across > 1 else labels
             colours = np.where(labels < 0, 0, turn % _COLOURS + 1)
@@ -181,14 +183,14 @@ class _Picture(Canvas):
                 "each colour among them" if self.by == "writes" else f"the first one's {self.by}"
             )
             self.line(f"A cell stands for {size}, and shows {shown}.", "faint")
-        if not self.simulation.has_finished:
+        if not self.launch.has_finished:
             self.line("The launch was stopped before all of its threads had run.", "faint")
 
 
-def draw_writes(simulation: Simulation, index: int, by: str) -> Diagram:
+def draw_writes(launch: Launch, allocation: Allocation, by: str) -> Diagram:
     if by not in ("writes", "block", "warp"):
         raise ValueError(f'by is "writes", "block" or "warp", not {by!r}')
-    picture = _Picture(simulation, index, by)
+    picture = _Picture(launch, allocation, by)
     shape = picture.counts.shape
     if len(shape) > 2:
         size = " \N{MULTIPLICATION SIGN} ".join(f"{n:,}" for n in shape) + " elements"
@@ -197,7 +199,7 @@ def draw_writes(simulation: Simulation, index: int, by: str) -> Diagram:
     else:
         size = format_count(picture.counts.size, "element")
     coloured = f", by the {by} that wrote each last" if by != "writes" else ""
-    title = f"{picture.name} after {simulation.title}: {size}{coloured}"
+    title = f"{picture.name} after {launch.title}: {size}{coloured}"
     picture.heading(title)
     picture.key()
     picture.y += MARGIN / 2

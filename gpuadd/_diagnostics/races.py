@@ -5,6 +5,7 @@ import re
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._hardware.indexing import WARP_THREADS
+from gpuadd._toolchain.source_map import NOWHERE
 
 
 def _how_to_order(case: Case) -> tuple[str, str]:
@@ -38,7 +39,7 @@ def _how_to_order(case: Case) -> tuple[str, str]:
 
 def race(case: Case) -> Finding:
     violation = case.violation
-    is_elsewhere = violation.other_location not in (0, violation.site.location)
+    is_elsewhere = violation.other_location not in (NOWHERE, violation.site.location)
     there = f" on {case.other_line}" if is_elsewhere else ""
     if violation.site.is_write:
         are = "is" if violation.elements == 1 else "are each"
@@ -84,4 +85,4 @@ def is_tile_scratch(case: Case) -> bool:
     harmless, and is not the user's.
     """
     declared = rf"block_tile_memory\s*<[^;]*>\s*{re.escape(case.name)}\s*;"
-    return bool(re.search(declared, case.launch.source.code))
+    return bool(re.search(declared, case.launch.source_map.code))

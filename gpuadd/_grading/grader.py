@@ -139,7 +139,7 @@ def _written(c: Array, runs: list[Run]) -> tuple[Array, tuple[Run, Array] | None
     """Which elements a kernel wrote, through any view; and the last launch that had c."""
     written, drawn = np.zeros(c.nbytes, bool), None
     for run in runs:
-        for array in run._simulated().arguments.arrays:
+        for array in run._arguments.arrays if run._arguments else ():
             if (start := offset_within(array, c)) is not None:
                 is_written = np.repeat(run.writes(array) > 0, array.itemsize)
                 written[start : start + array.nbytes] |= is_written
@@ -173,7 +173,7 @@ def _about(kind: str, name: str, marked: Array, fact: str, *notes: str, help: st
 
 def _unwritten(missed: Array, c: Array, runs: list[Run]) -> Finding:
     count, first = int(missed.sum()), int(missed.argmax())
-    threads = sum(run._simulated().configuration.threads for run in runs)
+    threads = sum(math.prod(run.grid + run.block) for run in runs)
     (which, *notes), help = _which(missed, "c", c.shape), ""
     if not runs:
         notes.append("The function launched no Kernel.")
@@ -214,7 +214,7 @@ def _grade(
     runs = recording.runs
     findings = list(dict.fromkeys(finding for run in runs for finding in run.findings))
     written, drawn = _written(c, runs)
-    if all(run._simulated().has_finished for run in runs):
+    if all(run._require_replay().with_writers.has_finished for run in runs):
         if not written.all():
             findings.append(_unwritten(~written, c, runs))
         if (wrong := _differs(c, expected) & written).any():

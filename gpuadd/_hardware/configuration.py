@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuadd._errors import LaunchError
 from gpuadd._hardware.indexing import WARP_THREADS, Dims, ravel, round_up, unravel
 from gpuadd._hardware.query import GPUInfo
 
 _MAX_LOCAL_BYTES = 512 * 2**10  # for a thread, on every GPU
-# With the most registers that a thread can have, 255, a block of this many still fits.
-ALWAYS_FITS = 256
+MAX_REGISTERS = 255  # for a thread
+ALWAYS_FITS = 256  # a block of this many threads has room for MAX_REGISTERS in each
 
 
 def read_dims(value: Any, what: str, missing: int) -> Dims:
@@ -96,9 +95,9 @@ def read_configuration(key: Any) -> Configuration:
 class KernelAttributes(NamedTuple):
     """What a kernel asks of a GPU."""
 
-    shared_bytes: int
-    local_bytes: int
-    max_threads: int  # from __launch_bounds__, or 0
+    shared_bytes: int = 0
+    local_bytes: int = 0
+    max_threads: int = 0  # from __launch_bounds__, or 0
     registers: int = 0  # of a thread, or 0 if they do not matter
 
 
@@ -140,13 +139,6 @@ def why_refused(
             f"and the limit is {most:,}. Use smaller blocks"
         )
     return None
-
-
-def require_launchable(
-    name: str, configuration: Configuration, attributes: KernelAttributes, gpu: GPUInfo
-) -> None:
-    if cause := why_refused(configuration, attributes, gpu):
-        raise LaunchError(f"CUDA refuses {name}{configuration}: {cause}.")
 
 
 def read_timeout(timeout: object) -> float:

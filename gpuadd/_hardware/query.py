@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any, Literal
 
 from gpuadd import _core
@@ -216,6 +217,7 @@ def find_gpu(device: str | int | None) -> GPUInfo | None:
     return found if isinstance(found, GPUInfo) else None
 
 
+@cache
 def default_gpu() -> GPUInfo:
     gpu = device_query(catalogue.DEFAULT)
     assert isinstance(gpu, GPUInfo)

@@ -3,11 +3,8 @@
 import uuid
 from typing import NamedTuple
 
-from gpuadd import _simulator
-from gpuadd._device_model.module import Variable
+from gpuadd._device_model.module import Function, Module
 from gpuadd._errors import CompileError
-from gpuadd._hardware.configuration import Configuration, KernelAttributes
-from gpuadd._hardware.occupancy import Occupancy, occupancy
 from gpuadd._hardware.query import GPUInfo, is_too_old_for_cuda_13
 from gpuadd._toolchain.nvrtc import (
     SIMULATED_ARCH,
@@ -16,7 +13,7 @@ from gpuadd._toolchain.nvrtc import (
     count_registers,
     require_nvrtc_for,
 )
-from gpuadd._toolchain.parameters import demangle, read_parameters, split_signature
+from gpuadd._toolchain.parameters import demangle, split_signature
 from gpuadd._toolchain.source import Source
 
 
@@ -61,29 +58,31 @@ def _compile_named(source: Source, name: str | None) -> Compiled:
     raise CompileError(f"the source has no one kernel named {name!r}. {advice}")
 
 
-class Function:
+def _symbol_in(compiled: Compiled) -> str:
+    return (compiled.mangled or compiled.kernels)[0]
+
+
+class KernelFunction(Function):
     def __init__(self, source: Source, name: str | None) -> None:
         compiled = _compile_named(source, name)
-        self.name = name or _only_kernel(source, compiled)
-        if not name and compiled.kernels == [self.name]:  # extern "C" has no types in its symbol
-            name = self.name
+        shown = name or _only_kernel(source, compiled)
+        if not name and compiled.kernels == [shown]:  # extern "C" has no types in its symbol
+            name = shown
             compiled = compile_source(source, SIMULATED_ARCH, name)
-        self.source, self.compiled, self._expression = source, compiled, name
-        self.symbol = self._symbol_in(compiled)
-        if self.symbol not in compiled.kernels:
+        if (symbol := _symbol_in(compiled)) not in compiled.kernels:
             raise CompileError(f"{name} is not a kernel, which is a function marked __global__")
 
-        # With a name, the types are in: void gpuadd_types<void (float*, int)>()
-        signature = demangle(compiled.mangled[1])[:-3].strip() if name else demangle(self.symbol)
-        self.parameters = read_parameters(source.code, self.name, split_signature(signature)[1])
-        self.module = _simulator.parse(compiled.ptx.encode(), compiled.source_file)
-        variables, self.data = _simulator.variables(self.module)
-        self.variables = [Variable(*x) for x in variables]
-        self.attributes = KernelAttributes(*_simulator.needs(self.module, self.symbol))
+        # A name was compiled beside a symbol that has the types: gpuadd_types<void (float*, int)>()
+        signature = demangle(compiled.mangled[1])[:-3].strip() if name else demangle(symbol)
+        source_map = compiled.map_source(source)
+        module = Module(compiled.ptx, source_map)
+        super().__init__(module, symbol, shown, split_signature(signature)[1])
+        self.source, self.warnings = source, compiled.locate_warnings(source_map)
+        self._expression = name
         self._cubins: dict[str, Cubin] = {}
 
-    def _symbol_in(self, compiled: Compiled) -> str:
-        return (compiled.mangled or compiled.kernels)[0]
+    def registers(self, gpu: GPUInfo) -> int:
+        return self.cubin(gpu).registers
 
     def cubin(self, gpu: GPUInfo) -> Cubin:
         """Machine code, since a driver cannot load PTX from a compiler newer than itself."""
@@ -92,13 +91,9 @@ class Function:
             if is_too_old_for_cuda_13(gpu):  # an old driver can still have it counted
                 require_nvrtc_for(gpu)
             compiled = compile_source(self.source, arch, self._expression)
-            symbol = self._symbol_in(compiled)
+            symbol = _symbol_in(compiled)
             cubin = Cubin(
                 uuid.uuid4().hex, compiled.cubin, symbol, count_registers(compiled.log, symbol)
             )
             self._cubins[arch] = cubin
         return self._cubins[arch]
-
-    def occupancy(self, configuration: Configuration, gpu: GPUInfo) -> Occupancy | None:
-        shared_bytes = self.attributes.shared_bytes + configuration.shared_bytes
-        return occupancy(gpu, configuration.block_threads, self.cubin(gpu).registers, shared_bytes)

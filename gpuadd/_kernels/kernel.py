@@ -6,20 +6,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
+from gpuadd._device_model.device import Device
+from gpuadd._device_model.errors import CallError
+from gpuadd._device_model.memory import Memory
 from gpuadd._diagnostics.explain import arrange, explain, explain_warnings
-from gpuadd._errors import CompileError
-from gpuadd._hardware.configuration import (
-    ALWAYS_FITS,
-    Configuration,
-    read_configuration,
-    read_timeout,
-    require_launchable,
-)
+from gpuadd._errors import CompileError, LaunchError
+from gpuadd._hardware.configuration import Configuration, read_configuration, read_timeout
 from gpuadd._hardware.occupancy import Occupancy
 from gpuadd._hardware.query import GPUInfo, default_gpu, devices, find_gpu
 from gpuadd._kernels import child, on_gpu, recording
-from gpuadd._kernels.arguments import bind
-from gpuadd._kernels.function import Function
+from gpuadd._kernels.arguments import Arguments, bind
+from gpuadd._kernels.function import KernelFunction
 from gpuadd._kernels.result import Run, count_requests
 from gpuadd._kernels.simulation import Simulation
 from gpuadd._toolchain.nvrtc import require_nvrtc_for
@@ -60,7 +57,7 @@ class Kernel:
                 "the source has a main(), so it is a whole program, which is for gpuadd.run. Give "
                 "Kernel only the __global__ function, and launch it with kernel[grid, block](...)"
             )
-        self._function = Function(read, name)
+        self._function = KernelFunction(read, name)
 
     @property
     def name(self) -> str:
@@ -70,14 +67,14 @@ class Kernel:
     @property
     def ptx(self) -> str:
         """The PTX that the simulator runs."""
-        return self._function.compiled.ptx
+        return self._function.module.ptx
 
     def registers(self, device: str | int | None = None) -> int:
         """The registers that a thread takes on a present GPU, or on one of the catalogue.
 
         Left out, `device` is the first GPU, or with none the catalogue's RTX 3090 Ti.
         """
-        return self._function.cubin(_gpu_to_count_for(device, "registers are")).registers
+        return self._function.registers(_gpu_to_count_for(device, "registers are"))
 
     @hides_own_frames
     def occupancy(
@@ -90,7 +87,7 @@ class Kernel:
         """
         gpu = _gpu_to_count_for(device, "occupancy is")
         configuration = read_configuration((1, block, shared_bytes))
-        self._require_launchable(configuration, gpu)
+        self._require_launchable(configuration, Device(gpu, Memory()))
         held = self._function.occupancy(configuration, gpu)
         assert held  # every GPU, present or in the catalogue, gives these limits
         return held
@@ -107,12 +104,11 @@ class Kernel:
     def __getitem__(self, configuration: tuple[Any, ...]) -> Callable[..., Run]:
         return partial(self._launch, read_configuration(configuration))
 
-    def _require_launchable(self, configuration: Configuration, gpu: GPUInfo | None) -> None:
-        attributes = self._function.attributes
-        require_launchable(self.name, configuration, attributes, gpu or default_gpu())
-        if gpu and configuration.block_threads > ALWAYS_FITS:
-            attributes = attributes._replace(registers=self._function.cubin(gpu).registers)
-            require_launchable(self.name, configuration, attributes, gpu)
+    def _require_launchable(self, configuration: Configuration, device: Device) -> None:
+        try:
+            device.require_launchable(self._function, configuration)
+        except CallError as error:
+            raise LaunchError(f"CUDA refuses {self.name}{configuration}: {error.cause}.") from None
 
     @hides_own_frames
     def _launch(
@@ -131,8 +127,8 @@ class Kernel:
         gpu = recorder.gpu if recorder and (device is None or recorder.defers) else find_gpu(device)
         if gpu and gpu.present:
             require_nvrtc_for(gpu)
-        arguments = bind(self.name, function.parameters, given)
-        self._require_launchable(configuration, gpu)
+        arguments, model = bind(self.name, function.parameters, given), Device(gpu, Memory())
+        self._require_launchable(configuration, model)
         make_run = partial(
             Run,
             kernel=self.name,
@@ -145,27 +141,37 @@ class Kernel:
             recorder.deferred.append(recording.Deferred(function, configuration, arguments))
             return make_run(simulated=False)
 
-        simulation = Simulation(function, configuration, arguments)
-        findings = arrange(
-            explain(simulation) + explain_warnings(function.source, function.compiled.warnings)
-        )
-        run = make_run(
-            simulated=True,
-            ok=not any(finding.error for finding in findings),
-            findings=findings,
-            output=simulation.output,
-            memory=count_requests(simulation),
-            _simulation=simulation,
-        )
-        outputs = None
-        if run.ok and gpu and gpu.present:
-            values = [x if isinstance(x, bytes) else on_gpu.Pointer(x, 0) for x in arguments.values]
-            launch = on_gpu.Launch(function.cubin(gpu), configuration, tuple(values))
-            outputs, output, seconds = child.call(
-                simulation.title, on_gpu.run, gpu, launch, simulation.inputs, timeout
+        simulation = Simulation(model, function, configuration, arguments)
+        with simulation.undone_on_failure():
+            simulation.run(counts_writers=recorder is not None)  # check needs them for each launch
+            launch = simulation.launch
+            warnings = explain_warnings(launch.source_map, function.warnings)
+            findings = arrange(explain(launch) + warnings)
+            run = make_run(
+                simulated=True,
+                ok=not any(finding.error for finding in findings),
+                findings=findings,
+                output=launch.output,
+                memory=count_requests(launch),
+                _replay=simulation.replay,
+                _arguments=arguments,
             )
-            run = dataclasses.replace(run, simulated=False, output=output, seconds=seconds)
-        simulation.commit(outputs)
+            if run.ok and gpu and gpu.present:
+                output, seconds = self._run_on_gpu(gpu, simulation, arguments, timeout)
+                run = dataclasses.replace(run, simulated=False, output=output, seconds=seconds)
         if recorder:
             recorder.runs.append(run)
         return run
+
+    def _run_on_gpu(
+        self, gpu: GPUInfo, simulation: Simulation, arguments: Arguments, timeout: float
+    ) -> tuple[str, float]:
+        """Gives the arrays the GPU's results, and returns its output and its seconds."""
+        values = [x if isinstance(x, bytes) else on_gpu.Pointer(x, 0) for x in arguments.values]
+        title, configuration = simulation.launch.title, simulation.launch.configuration
+        launch = on_gpu.Launch(self._function.cubin(gpu), configuration, tuple(values))
+        arrays, output, seconds = child.call(
+            title, on_gpu.run, gpu, launch, simulation.inputs, timeout
+        )
+        simulation.fill_arrays(arrays)
+        return output, seconds

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels.arguments import Arguments
-from gpuadd._kernels.function import Function
+from gpuadd._kernels.function import KernelFunction
 from gpuadd._kernels.result import Run
 
 
 class Deferred(NamedTuple):
-    function: Function
+    function: KernelFunction
     configuration: Configuration
     arguments: Arguments
 

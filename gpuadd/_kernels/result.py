@@ -1,24 +1,19 @@
 """Run: what a launch of a user's kernel gives."""
 
-import numbers
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
-from gpuadd._diagnostics.access_trace import AccessTrace, trace_thread
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_output, tally
-from gpuadd._diagnostics.pictures import draw_writes
-from gpuadd._display.canvas import Diagram
+from gpuadd._diagnostics.replayable import Replayable
 from gpuadd._display.html import container, picture, preformatted
 from gpuadd._display.tables import Table, format_seconds
-from gpuadd._hardware.configuration import read_dims
 from gpuadd._hardware.indexing import Dims
-from gpuadd._hardware.measuring import Array
-from gpuadd._kernels.arguments import is_same_memory
-from gpuadd._kernels.simulation import Simulation
+from gpuadd._kernels.arguments import Arguments, is_same_memory
 from gpuadd._pickling import Record
-from gpuadd._tracebacks import hides_own_frames
 
 _MOST_LINES = 40  # of the output, when a run is shown
 
@@ -28,6 +23,7 @@ class Requests(Record, module="gpuadd.records"):
     """The warps' requests to global memory, for one line, array and sort of access."""
 
     line: int
+    file: str | None = field(repr=False)  # the header that the line is in
     argument: int | None  # None for a __device__ variable
     array: str
     access: Literal["read", "write"]
@@ -36,24 +32,25 @@ class Requests(Record, module="gpuadd.records"):
     bytes: int
 
 
-def count_requests(simulation: Simulation) -> tuple[Requests, ...]:
+def count_requests(launch: Launch) -> tuple[Requests, ...]:
     return tuple(
         Requests(
-            line=traffic.site.location,
-            argument=memory.argument,
-            array=memory.name,
+            line=traffic.site.location.line,
+            file=launch.source_map.header(traffic.site.location),
+            argument=array.argument,
+            array=array.name,
             access="write" if traffic.site.is_write else "read",
             requests=traffic.requests,
             sectors=traffic.sectors,
             bytes=traffic.bytes,
         )
-        for traffic in simulation.traffic
-        if (memory := simulation.array_at(traffic.site))
+        for traffic in launch.traffic
+        if (array := launch.array_at(traffic.site))
     )
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Run(Table):
+class Run(Table, Replayable):
     """What a launch did. It is `ok` if no finding is an error.
 
     `simulated` says whether the arrays and `output` hold the simulator's results. If they hold a
@@ -71,77 +68,28 @@ class Run(Table):
     output: str = ""
     memory: tuple[Requests, ...] = ()
     _name: str
-    _simulation: Simulation | None = None
+    _replay: Replay | None = None
+    _arguments: Arguments | None = None
 
-    _NOT_PICKLED = ("_simulation",)
-
-    @hides_own_frames
-    def writes(self, array: Array | str | int) -> Array:
-        """For each element of an argument, how many threads wrote it.
-
-        Give the array itself, its parameter's name, or its position.
-        """
-        return np.asarray(self._simulated().writer_counts(self._find(array)))
-
-    @hides_own_frames
-    def thread(self, block: int | tuple[int, ...], thread: int | tuple[int, ...]) -> AccessTrace:
-        """That thread's loads and stores, each with its `line`, `array`, `index` and `value`."""
-        simulation = self._simulated()
-        indexes = read_dims(block, "the block", 0), read_dims(thread, "the thread", 0)
-        return trace_thread(simulation, simulation.configuration.number(*indexes))
-
-    @hides_own_frames
-    def draw(
-        self,
-        array: Array | str | int | None = None,
-        *,
-        by: Literal["writes", "block", "warp"] = "writes",
-    ) -> Diagram:
-        """A picture of an argument: how often each element was written, or by which block or warp.
-
-        Left out, `array` is the first that was written wrongly, or else the last that was written.
-        """
-        if array is None:
-            array = self._most_telling_array()
-        if array is None:
-            raise ValueError(f"{self.kernel} takes no array, so there is nothing to draw")
-        return draw_writes(self._simulated(), self._find(array), by)
+    _NOT_PICKLED = "_replay", "_arguments"
 
     def __bool__(self) -> bool:
         return self.ok
 
-    def _simulated(self) -> Simulation:
-        if not self._simulation:
+    def _require_replay(self) -> Replay:
+        if not self._replay:
             raise ValueError(
                 "this Run has no simulation to look into: it was unpickled, or its launch is "
                 "being timed on the GPU alone"
             )
-        return self._simulation
+        return self._replay
 
-    def _find(self, array: Any) -> int:
-        simulation = self._simulated()
-        arguments, parameters = simulation.arguments, simulation.function.parameters
-        names = []
-        for position, (value, given) in enumerate(
-            zip(arguments.values, arguments.given, strict=True)
-        ):
-            if not isinstance(value, int):
-                continue
-            names.append(parameters[position].name)
-            if isinstance(array, np.ndarray) and is_same_memory(array, given):
-                return value
-            if isinstance(array, str | numbers.Integral) and array in (names[-1], position):
-                return value
-        raise ValueError(f"that is not one of the launch's arrays, which are: {', '.join(names)}")
-
-    def _most_telling_array(self) -> int | None:
-        simulation = self._simulated()
-        values = simulation.arguments.values
-        arrays = [(i, value) for i, value in enumerate(values) if isinstance(value, int)][::-1]
-        wrong = [x.argument for x in self.findings if x.error and x.access == "write"]
-        written = [position for position, index in arrays if simulation.is_written(index)]
-        candidates = [*wrong, *written, *(position for position, _ in arrays)]
-        return next((position for position in candidates if position is not None), None)
+    def _position_of(self, array: object) -> int | None:
+        if not (isinstance(array, np.ndarray) and self._arguments):
+            return super()._position_of(array)
+        given = enumerate(self._arguments.given)
+        same = (i for i, x in given if isinstance(x, np.ndarray) and is_same_memory(array, x))
+        return next(same, None)
 
     def _title(self) -> str:
         if self.simulated:
@@ -164,6 +112,6 @@ class Run(Table):
         body = as_html(self.findings)
         if self.output:
             body += preformatted("\n".join(self._shown_output()), is_boxed=True)
-        if self._simulation and self._simulation.arguments.arrays:
+        if self._arguments and self._arguments.arrays:
             body += picture(self.draw())
         return container(self._title(), body)

@@ -19,7 +19,7 @@ from gpuadd._programs.process import Output, supervise
 from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
 from gpuadd._toolchain.source import Source
-from gpuadd._toolchain.source_map import list_files
+from gpuadd._toolchain.source_map import Location, SourceMap
 from gpuadd._toolchain.toolkit import Toolkit
 
 _COMPILE_SECONDS = 300
@@ -62,14 +62,13 @@ class Executable:
     log: str  # what the compilers printed
 
     @property
-    def warnings(self) -> list[tuple[int, str]]:
-        """The line and text of each of the compilers' warnings about the user's files."""
+    def warnings(self) -> list[tuple[Location, str]]:
+        """The location and text of each of the compilers' warnings."""
         # NVIDIA's compiler writes file(line), and the host's compiler file:line:column.
         warning = r"^(.+?)(?:\((\d+)\)|:(\d+):\d+): warning[^:]*: (.*)"
         found = re.findall(warning, self.log, re.MULTILINE)
-        number = self.host.listing.number
-        numbered = [(number(file, int(a or b)), text) for file, a, b, text in found]
-        return [(line, text) for line, text in numbered if line]
+        locate = self.host.source_map.locate
+        return [(locate(file, int(a or b)), text) for file, a, b, text in found]
 
     def mangle(self, kernel: str) -> str:
         """Returns a kernel's symbol with its parameters' types, which extern "C" leaves out."""
@@ -173,8 +172,8 @@ class Build:
         includes = [] if self.source.path else ["-Xcompiler=-iquote."]
         ours = [*_PROGRAM_FLAGS, *includes, "-MMD", "-MF", rule, self._file(".cu"), *flags]
         log = self._nvcc(*ours, *self.source.options, "-o", path)
-        listing = list_files(self.source, self._main, _read_headers(rule))
-        return Executable(self._main.stem, path, environment, HostCode(path, listing), log)
+        host = HostCode(path, SourceMap(self.source, self._main, _read_headers(rule)))
+        return Executable(self._main.stem, path, environment, host, log)
 
     def _nvcc(self, *arguments: str | Path) -> str:
         output = Output()

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from gpuadd._device_model.errors import CallError, Code
+from gpuadd._diagnostics.findings import COUNT_BYTES
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.measuring import Array
 from gpuadd._programs.host import Call
-from gpuadd._programs.log import CallError, Code, Log
-from gpuadd._programs.memory import ALL_WRITTEN, Allocation
-
-COUNT_BYTES = "Sizes are in bytes, so n floats need n * sizeof(float)."
+from gpuadd._programs.log import Log
+from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
 
 _POINTER_BYTES = 8
 
@@ -28,7 +28,7 @@ class Region(NamedTuple):
     pitch: int
     width: int
     height: int
-    allocation: Allocation | None
+    allocation: ProgramAllocation | None
     heap_size: int = 0  # of the host's own allocation, if that is known
 
     @property
@@ -53,17 +53,19 @@ class Region(NamedTuple):
     @property
     def written(self) -> Array | None:
         """None if every byte is."""
-        written = self.allocation.written if self.allocation else ALL_WRITTEN
-        return self.rows(written) if written.size else None
+        written = self.allocation.written if self.allocation else None
+        return None if written is None else self.rows(written)
 
     def rows(self, array: Array) -> Array:
         return as_strided(array[self.offset :], (self.height, self.width), (self.pitch, 1))
 
 
 class Copier:
-    def __init__(self, log: Log) -> None:
-        self._log = log
-        self._short_copies: dict[Allocation, tuple[Call, int] | None] = {}  # with their bytes
+    def __init__(self, memory: ProgramMemory, log: Log) -> None:
+        self._memory, self._log = memory, log
+        self._short_copies: dict[
+            ProgramAllocation, tuple[Call, int] | None
+        ] = {}  # with their bytes
 
     def copy(self, call: Call, to: Region, source: Region, kind: int) -> tuple[int, int]:
         """Gives the width and height that the program may then move."""
@@ -242,14 +244,15 @@ class Copier:
     def _mark_written(self, region: Region, state: Array | None) -> None:
         """A copy on the device carries its source's state along."""
         allocation = region.allocation
-        if not allocation or not region.is_on_device or allocation.variable:
+        if not allocation or not region.is_on_device or allocation.is_variable:
             return
         if state is None and region.width * region.height == allocation.size:
-            allocation.written = ALL_WRITTEN
-        elif state is not None or allocation.written.size:
-            if not allocation.written.size:
-                allocation.written = np.ones(allocation.size, bool)
+            allocation.written = None
+        elif allocation.written is None and state is not None:
+            allocation.written = np.ones(allocation.size, bool)
+        if allocation.written is not None:
             region.rows(allocation.written)[:] = True if state is None else state
+        self._memory.update(allocation)
 
 
 def _hint(region: Region, size: int) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gpuadd._programs.host import Call, HostCode
 from gpuadd._programs.log import Log
-from gpuadd._programs.memory import Allocation
+from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.runtime import Runtime
 
 _RECORD = struct.Struct("36Q")  # of record_crash in cudart/process.c
@@ -55,11 +55,13 @@ def explain_lateness(log: Log, crash: Crash, runtime: Runtime | None, timeout: f
 def explain_crash(log: Log, crash: Crash, runtime: Runtime | None, output: str) -> None:
     call, last = crash.call, runtime.last_call if runtime else None
     allocation = runtime.memory.find(crash.address or 0) if runtime else None
-    is_inside = last and call.line and call.host.frame(last.stack) == call.host.frame(call.stack)
+    is_inside = (
+        last and call.location.line and call.host.frame(last.stack) == call.host.frame(call.stack)
+    )
     died = f"The host code dies of signal {crash.signal} ({signal.strsignal(crash.signal)})"
     # Where the compiler guards the stack, as on Ubuntu, glibc says so. Elsewhere a return faults.
     is_smashed = "stack smashing detected" in output[-100:] or (
-        not call.line and crash.signal in (signal.SIGSEGV, signal.SIGBUS)
+        not call.location.line and crash.signal in (signal.SIGSEGV, signal.SIGBUS)
     )
     if allocation and crash.address:
         _explain_touch(log, call, allocation, crash.address - allocation.address)
@@ -86,7 +88,7 @@ def explain_crash(log: Log, crash: Crash, runtime: Runtime | None, output: str) 
         log.error(call, "crash", f"{died}.", _USUAL_CAUSES.get(crash.signal, ""))
 
 
-def _explain_touch(log: Log, call: Call, allocation: Allocation, offset: int) -> None:
+def _explain_touch(log: Log, call: Call, allocation: ProgramAllocation, offset: int) -> None:
     name, itemsize = allocation.name, allocation.itemsize
     index = offset // itemsize if itemsize and offset >= 0 else None
     where = f"byte {offset:,} of {name}" if index is None else f"element {index:,} of {name}"

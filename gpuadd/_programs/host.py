@@ -5,46 +5,52 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuadd._toolchain.source_map import Listing
+from gpuadd._toolchain.source_map import NOWHERE, Location, SourceMap
 
 Stack = tuple[int, ...]
 
 
 class HostCode:
-    def __init__(self, executable: Path, listing: Listing) -> None:
-        self._executable, self.listing = executable, listing
-        self._lines: dict[int, int] = {}  # by return address
-        self._calls: dict[tuple[str, int], list[tuple[str, str]]] = {}  # by name and line
+    def __init__(self, executable: Path, source_map: SourceMap) -> None:
+        self._executable, self.source_map = executable, source_map
+        self._locations: dict[int, Location] = {}  # by return address
+        self._calls: dict[tuple[str, Location], list[tuple[str, str]]] = {}  # by name and location
 
-    def frame(self, stack: Stack) -> tuple[int, int]:
-        """The innermost return address that is in the user's code, and its line; or zeros."""
+    def frame(self, stack: Stack) -> tuple[int, Location]:
+        """Returns the innermost return address that is in the user's code, and its location."""
         ours = [address for address in stack if 0 < address < 2**31]  # the rest are in libraries
-        if new := [address for address in ours if address not in self._lines]:
-            self._lines |= zip(new, self._look_up(new), strict=True)
-        return next(((x, self._lines[x]) for x in ours if self._lines[x]), (0, 0))
+        if new := [address for address in ours if address not in self._locations]:
+            self._locations |= zip(new, self._look_up(new), strict=True)
+        frames = ((address, self._locations[address]) for address in ours)
+        return next((frame for frame in frames if frame[1].line), (0, NOWHERE))
 
-    def _look_up(self, addresses: list[int]) -> list[int]:
+    def _look_up(self, addresses: list[int]) -> list[Location]:
         # A call returns to the instruction after it, which may be on the next line.
         calls = [hex(address - 1) for address in addresses]
         command = ["addr2line", "--addresses", "--inlines", "-e", str(self._executable), *calls]
         said = subprocess.check_output(command, encoding="utf-8", errors="surrogateescape")
-        lines = []
+        locations = []
         for places in re.split(r"^0x\w+\n", said, flags=re.MULTILINE)[1:]:
             found = re.findall(r"^(.+):(\d+)", places, re.MULTILINE)
-            numbers = (self.listing.number(file, int(line)) for file, line in found)
-            lines.append(next(filter(None, numbers), 0))
-        return lines
+            inlined = (self.source_map.locate(file, int(line)) for file, line in found)
+            locations.append(next((x for x in inlined if x.line), NOWHERE))
+        return locations
 
-    def find_calls(self, name: str, line: int) -> list[tuple[str, str]]:
-        """For each call of this name on the line, some code before it, and its text."""
-        if (name, line) not in self._calls:
-            self._calls[name, line] = _find_calls(self.listing.code, name, line) if line else []
-        return self._calls[name, line]
+    def find_calls(self, name: str, location: Location) -> list[tuple[str, str]]:
+        """For each call of this name on that line, returns some code before it, and its text."""
+        if not location.line:
+            return []
+        if (name, location) not in self._calls:
+            code = self.source_map.files[location.file].code
+            self._calls[name, location] = _find_calls(code, name, location.line)
+        return self._calls[name, location]
 
 
 def _find_calls(code: str, name: str, number: int) -> list[tuple[str, str]]:
     """A macro's arguments have the macro's line, so the call may be later in the statement."""
     lines = code.split("\n")
+    if number > len(lines):  # a #line directive has renumbered the file
+        return []
     start, line = sum(len(x) + 1 for x in lines[: number - 1]), lines[number - 1]
     end = start + len(line) if name in line or not line else code.find(";", start)
     return [
@@ -63,18 +69,22 @@ class Call:
     stream: int = 0  # the stream's handle, which is 0 for the default stream
 
     @property
-    def line(self) -> int:
+    def location(self) -> Location:
         return self.host.frame(self.stack)[1]
 
     @property
     def name(self) -> str:
         """As the source has it. In C++, CUDA's header turns cudaMallocHost into cudaHostAlloc."""
         name = self.function.removesuffix("_v2")
-        is_renamed = name == "cudaHostAlloc" and name not in self.host.listing.line(self.line)
+        is_renamed = name == "cudaHostAlloc" and name not in self.host.source_map.text(
+            self.location
+        )
         return "cudaMallocHost" if is_renamed else name
 
     def __str__(self) -> str:
-        return self.name + (f" on {self.host.listing.name_line(self.line)}" if self.line else "")
+        if not self.location.line:
+            return self.name
+        return f"{self.name} on {self.host.source_map.name(self.location)}"
 
     @property
     def is_result_used(self) -> bool:
@@ -102,4 +112,4 @@ class Call:
         return any("sizeof" in text for _, text in self._find())
 
     def _find(self) -> list[tuple[str, str]]:
-        return self.host.find_calls(self.name, self.line)
+        return self.host.find_calls(self.name, self.location)

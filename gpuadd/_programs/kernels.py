@@ -1,109 +1,94 @@
-"""A program's kernels and variables, and what a kernel asks of the GPU."""
+"""A program's modules and kernels, and the answers to the runtime's questions about a kernel."""
 
-import dataclasses
 from functools import cached_property
 
-from gpuadd import _simulator
-from gpuadd._device_model.module import Variable
-from gpuadd._hardware.configuration import (
-    ALWAYS_FITS,
-    Configuration,
-    KernelAttributes,
-    block_registers,
-    why_refused,
-)
-from gpuadd._hardware.occupancy import occupancy
+import numpy as np
+
+from gpuadd._device_model.errors import CallError, Code
+from gpuadd._device_model.module import Function, Module
+from gpuadd._hardware.configuration import Configuration, block_registers
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._programs.build import Build, Executable
-from gpuadd._programs.log import CallError, Code
-from gpuadd._programs.memory import DeviceMemory
+from gpuadd._programs.memory import ProgramMemory
 from gpuadd._toolchain.nvrtc import count_registers
-from gpuadd._toolchain.parameters import Parameter, demangle, read_parameters, split_signature
+from gpuadd._toolchain.parameters import demangle, split_signature
 
 
 def most_shared_memory(gpu: GPUInfo) -> int:
-    """What a block can have, once its kernel has asked for more than the usual limit."""
+    """The bytes that a block can have, once its kernel has asked for more than the usual limit."""
     return (gpu.shared_memory_per_multiprocessor or 0) - (gpu.reserved_shared_memory_per_block or 0)
 
 
-class Module:
-    """One source file's PTX. Its variables lie in the GPU's memory, where copies can reach them."""
+class ProgramModule(Module):
+    """One source file's PTX. Its variables lie in the memory file, where copies can reach them."""
 
     def __init__(
-        self, build: Build, executable: Executable, gpu: GPUInfo, memory: DeviceMemory, ptx: str
+        self, build: Build, executable: Executable, gpu: GPUInfo, memory: ProgramMemory, ptx: str
     ) -> None:
+        super().__init__(ptx, executable.host.source_map)
         self.build, self.executable, self.gpu = build, executable, gpu
-        self.listing, self._ptx = executable.host.listing, ptx
-        self.parsed = _simulator.parse(self.listing.renumber(ptx).encode(), 0)
-        variables, first_values = _simulator.variables(self.parsed)
-        self.variables = [Variable(*x) for x in variables]
-        self.file_offset = memory.reserve(len(first_values))
-        self.data = memory.view(self.file_offset, len(first_values)).data
+        first_values = self.data
+        self.file_offset = memory.reserve(first_values.size)
+        self.data = memory.view(self.file_offset, first_values.size)
         self.data[:] = first_values
+
+    def unload(self) -> None:
+        """Lets go of the memory file, since a replay keeps the module after the program's end."""
+        self.data = np.zeros(0, np.uint8)
 
     @cached_property
     def report(self) -> str:
-        return self.build.assemble(self._ptx, self.gpu)
+        """What ptxas says of each kernel, for the program's GPU."""
+        return self.build.assemble(self.ptx, self.gpu)
 
 
-class ProgramKernel:
-    def __init__(self, module: Module, symbol: str) -> None:
-        self.module, self.symbol = module, symbol
-        self.needs = KernelAttributes(*_simulator.needs(module.parsed, symbol))
+class ProgramKernel(Function):
+    module: ProgramModule
+
+    def __init__(self, module: ProgramModule, symbol: str) -> None:
         self.sizes = [x.size for x in module.variables if x.symbol.startswith(f"{symbol}_param_")]
-        self.max_dynamic_bytes = (module.gpu.shared_memory_per_block or 0) - self.needs.shared_bytes
-
-        self.name, types = split_signature(demangle(module.executable.mangle(symbol)))
-        self.name = self.name.replace("(anonymous namespace)::", "")
+        name, types = split_signature(demangle(module.executable.mangle(symbol)))
         if len(types) != len(self.sizes):
             types = ["unknown"] * len(self.sizes)
-        self.parameters: tuple[Parameter, ...] = read_parameters(
-            module.listing.code, self.name, types
-        )
+        super().__init__(module, symbol, name.replace("(anonymous namespace)::", ""), types)
+        self._gpu = module.gpu
 
-    @property
-    def registers(self) -> int:
+    def registers(self, gpu: GPUInfo) -> int:
+        """A program has one GPU, which its module knows."""
         return count_registers(self.module.report, self.symbol)
 
     @property
     def max_threads(self) -> int:
-        gpu, registers = self.module.gpu, self.registers
-        most = min(filter(None, [self.needs.max_threads, gpu.max_threads_per_block]))
+        """The largest block that can be launched."""
+        gpu, registers = self._gpu, self.registers(self._gpu)
+        most = min(filter(None, [self.attributes.max_threads, gpu.max_threads_per_block]))
         limit = gpu.registers_per_block or 0
         return next(x for x in range(most, 0, -1) if block_registers(registers, x) <= limit)
 
-    def require_launchable(self, configuration: Configuration, counts_registers: bool) -> None:
-        limit = self.needs.shared_bytes + self.max_dynamic_bytes
-        gpu = dataclasses.replace(self.module.gpu, shared_memory_per_block=limit)
-        if cause := why_refused(
-            configuration._replace(shared_bytes=0), KernelAttributes(0, 0, 0), gpu
-        ):
-            is_old = self.module.build.toolkit.version < 13
-            raise CallError(Code.InvalidConfiguration if is_old else Code.InvalidValue, cause)
-        if cause := why_refused(configuration, self.needs, gpu):
-            raise CallError(Code.InvalidValue, cause)
-        if counts_registers and configuration.block_threads > ALWAYS_FITS:
-            needs = self.needs._replace(registers=self.registers)
-            if cause := why_refused(configuration, needs, gpu):
-                raise CallError(Code.LaunchOutOfResources, cause)
+    @property
+    def max_dynamic_bytes(self) -> int:
+        usual, limit = self._gpu.shared_memory_per_block or 0, self.shared_memory_limit
+        return (usual if limit is None else limit) - self.attributes.shared_bytes
 
-    def allow_shared_memory(self, size: int) -> None:
-        most = most_shared_memory(self.module.gpu) - self.needs.shared_bytes
-        if not 0 <= size <= most:
-            raise CallError(Code.InvalidValue, f"it asks for {size:,} bytes of {most:,}")
-        self.max_dynamic_bytes = size
+    def allow_shared_memory(self, dynamic_bytes: int) -> None:
+        most = most_shared_memory(self._gpu) - self.attributes.shared_bytes
+        if not 0 <= dynamic_bytes <= most:
+            raise CallError(Code.InvalidValue, f"it asks for {dynamic_bytes:,} bytes of {most:,}")
+        self.shared_memory_limit = self.attributes.shared_bytes + dynamic_bytes
 
     def count_active_blocks(self, threads: int, dynamic_bytes: int) -> int:
-        gpu = self.module.gpu
+        """Returns how many such blocks an SM holds at once."""
+        gpu = self._gpu
         if threads < 1:
             raise CallError(Code.InvalidValue, "a block needs at least one thread")
         if threads > (gpu.max_threads_per_block or 0) or dynamic_bytes > self.max_dynamic_bytes:
             return 0
-        held = occupancy(gpu, threads, self.registers, self.needs.shared_bytes + dynamic_bytes)
+        held = self.occupancy(Configuration((1, 1, 1), (threads, 1, 1), dynamic_bytes), gpu)
         return held.blocks if held else 0
 
     def count_spare_shared_memory(self, blocks: int) -> int:
+        """Returns the dynamic bytes that a block can have, if an SM is to hold that many."""
         if blocks < 1:
             raise CallError(Code.InvalidValue, "an SM needs at least one block")
-        each = (self.module.gpu.shared_memory_per_multiprocessor or 0) // blocks
-        return max(0, min(each // 128 * 128 - self.needs.shared_bytes, self.max_dynamic_bytes))
+        each = (self._gpu.shared_memory_per_multiprocessor or 0) // blocks // 128 * 128
+        return max(0, min(each - self.attributes.shared_bytes, self.max_dynamic_bytes))

@@ -1,39 +1,9 @@
-"""CUDA's errors, and the findings of a run in the order in which they happen."""
+"""The findings of a program's run, in the order in which they happen."""
 
-from enum import IntEnum
 from typing import Any
 
 from gpuadd._diagnostics.findings import Finding, on_line
 from gpuadd._programs.host import Call
-
-
-class Code(IntEnum):
-    """Those of cudaError_t that the runtime gives."""
-
-    InvalidValue = 1
-    MemoryAllocation = 2
-    InvalidConfiguration = 9
-    InvalidPitchValue = 12
-    InvalidSymbol = 13
-    InvalidMemcpyDirection = 21
-    InvalidDevice = 101
-    InvalidResourceHandle = 400
-    IllegalAddress = 700
-    LaunchOutOfResources = 701
-    LaunchTimeout = 702
-    Assert = 710
-    MisalignedAddress = 716
-    LaunchFailure = 719
-
-    def __str__(self) -> str:
-        return f"cudaError{self.name}"
-
-
-class CallError(Exception):
-    """Makes the program's call fail. `cause` is left out where a finding gives it."""
-
-    def __init__(self, code: Code, cause: str = "") -> None:
-        self.code, self.cause = code, cause
 
 
 class Log:
@@ -52,7 +22,7 @@ class Log:
 
     def error(self, call: Call, kind: str, fact: str, *notes: str, **fields: Any) -> None:
         """Adds a finding on the line of that call."""
-        known = {"error": True, **on_line(call.host.listing, call.line)}
+        known = {"error": True, **on_line(call.host.source_map, call.location)}
         self.add(Finding(kind=kind, fact=fact, notes=notes, **known | fields))
 
     def advise(self, call: Call, kind: str, fact: str, *notes: str, **fields: Any) -> None:

@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass, field
 
+from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_output, tally
+from gpuadd._diagnostics.replayable import Replayable
 from gpuadd._display.html import container, preformatted
 from gpuadd._display.tables import Table
 from gpuadd._hardware.indexing import Dims
-from gpuadd._pickling import Record
 
 _MOST_LINES = 200  # of the output, when a run is shown
 
 
 @dataclass(frozen=True)
-class Launch(Record, module="gpuadd.records"):
-    """A launch that a program made, or that CUDA `refused`. `line` is the host's."""
+class Launch(Replayable, module="gpuadd.records"):
+    """A launch that a program made, or that CUDA `refused`. `line` is the host's.
+
+    `draw`, `thread` and `writes` need gpuadd.run(..., profile=True).
+    """
 
     kernel: str
     grid: Dims
@@ -21,6 +25,16 @@ class Launch(Record, module="gpuadd.records"):
     shared_bytes: int
     line: int | None
     refused: bool = False
+    _replay: Replay | None = field(default=None, repr=False, compare=False)
+    _why_no_replay: str = field(default="it was unpickled", repr=False, compare=False)
+
+    _NOT_PICKLED = "_replay", "_why_no_replay"
+
+    def _require_replay(self) -> Replay:
+        if not self._replay:
+            why = "CUDA refused it, so no thread ran" if self.refused else self._why_no_replay
+            raise ValueError(f"this launch of {self.kernel} cannot be looked into: {why}")
+        return self._replay
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
+from gpuadd._device_model.device import Device
 from gpuadd._diagnostics.explain import explain_warnings
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._hardware.configuration import read_timeout
@@ -18,9 +19,10 @@ from gpuadd._hardware.query import GPUInfo, default_gpu, find_gpu
 from gpuadd._programs import crashes
 from gpuadd._programs.build import Build, Executable
 from gpuadd._programs.channel import Channel
-from gpuadd._programs.kernels import Module
+from gpuadd._programs.kernels import ProgramModule
+from gpuadd._programs.launcher import Launcher
 from gpuadd._programs.log import Log
-from gpuadd._programs.memory import DeviceMemory
+from gpuadd._programs.memory import ProgramMemory
 from gpuadd._programs.process import Output, supervise
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runtime import Runtime
@@ -35,16 +37,18 @@ def run(
     options: Sequence[str] = (),
     device: str | int | None = None,
     timeout: float = 60,
+    profile: bool = False,
 ) -> ProgramRun:
     """Compile a whole CUDA program with nvcc, run it, and find its mistakes. It needs no GPU.
 
     `source` is text or a Path. `arguments` go to the program, and `options` to nvcc. Its launches
     are simulated. With device="cuda", a program with no error is then run again, on the GPU. Each
-    run is stopped after `timeout` seconds.
+    run is stopped after `timeout` seconds. With `profile`, each of the result's `launches` can be
+    drawn, and followed by thread.
 
     The host code runs natively, with your rights: this is no sandbox.
     """
-    return Runner(arguments, device, timeout).run(source, options)
+    return Runner(arguments, device, timeout, profiles=profile).run(source, options)
 
 
 class Runner:
@@ -61,6 +65,7 @@ class Runner:
         timeout: float,
         reads_input: bool = False,
         echoes: bool = False,
+        profiles: bool = False,
     ) -> None:
         if not isinstance(arguments, list | tuple) or not all(
             isinstance(x, str | os.PathLike) for x in arguments
@@ -68,6 +73,7 @@ class Runner:
             raise TypeError(f'arguments is a list of str, such as ["1000"], not {arguments!r:.80}')
         self._arguments, self._timeout = arguments, read_timeout(timeout)
         self._gpu, self._reads_input, self._echoes = find_gpu(device), reads_input, echoes
+        self._profiles = profiles
 
     def run(self, source: str | os.PathLike[str], options: Sequence[str]) -> ProgramRun:
         read, gpu = read_source(source, options), self._gpu
@@ -97,20 +103,21 @@ class Runner:
         executable, gpu, log = build.for_simulator(), self._gpu or default_gpu(), Log()
         host = executable.host
         ours, theirs = socket.socketpair()
-        with ours, theirs, closing(DeviceMemory(gpu.total_memory or 0)) as memory:
-            load = partial(Module, build, executable, gpu, memory)
-            deadline = time.monotonic() + self._timeout
-            runtime = Runtime(gpu, load, memory, log, deadline, self._gpu is not None)
+        with ours, theirs, closing(ProgramMemory(gpu.total_memory or 0)) as memory:
+            load = partial(ProgramModule, build, executable, gpu, memory)
+            device, deadline = Device(self._gpu, memory), time.monotonic() + self._timeout
+            launcher = Launcher(device, log, deadline, build.toolkit.version, self._profiles)
+            runtime = Runtime(device, memory, load, launcher, log)
             files = {"GPUADD_CHANNEL": theirs.fileno(), "GPUADD_MEMORY_FILE": memory.file}
             servers = {ours.fileno(): Channel(ours, runtime, host).serve}
             status = self._execute(executable, output, log, runtime, files, servers)
             runtime.finish(status == 0)
-        log.add(*explain_warnings(host.listing, executable.warnings))
+        log.add(*explain_warnings(host.source_map, executable.warnings))
         return ProgramRun(
             findings=log.findings,
             output=str(output),
             exit_status=status,
-            launches=tuple(runtime.launches),
+            launches=tuple(launcher.launches),
             _name=build.name,
             _device=self._gpu.name if self._gpu else None,
             _is_simulated=True,

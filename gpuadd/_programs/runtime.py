@@ -1,32 +1,30 @@
-"""The simulated GPU, which answers a program's CUDA calls.
+"""The CUDA runtime, which answers a program's calls from the simulated GPU.
 
 Each request from cudart/ names a row of _HANDLERS, at the end of this file. A handler takes the
 Call and the request's arguments. It returns a number, a Reply or nothing, or raises CallError to
 make the call fail.
 """
 
-import dataclasses
 import os
 import struct
-import time
 from collections.abc import Callable
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
+from gpuadd._device_model.device import Device
+from gpuadd._device_model.errors import CallError, Code
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.configuration import Configuration
-from gpuadd._hardware.query import GPUInfo
 from gpuadd._programs.copies import Copier, Region
 from gpuadd._programs.host import Call
-from gpuadd._programs.kernels import Module, ProgramKernel, most_shared_memory
-from gpuadd._programs.launches import ProgramLaunch, note_itemsizes
-from gpuadd._programs.log import CallError, Code, Log
-from gpuadd._programs.memory import Allocation, DeviceMemory
-from gpuadd._programs.result import Launch
-from gpuadd._programs.streams import Handles
+from gpuadd._programs.kernels import ProgramKernel, ProgramModule, most_shared_memory
+from gpuadd._programs.launcher import Launcher
+from gpuadd._programs.log import Log
+from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
 from gpuadd._simulator import MAX_OUTPUT_BYTES
 from gpuadd._toolchain.fatbin import read_ptx
 from gpuadd._toolchain.parameters import demangle
+from gpuadd._toolchain.source_map import Location
 
 _Dim3 = tuple[int, int, int]
 
@@ -41,25 +39,23 @@ class Reply(NamedTuple):
 class Runtime:
     """The state of one program's run, and the handlers of its requests.
 
-    `load` makes a module from PTX. With `counts_registers`, a launch that needs too many registers
-    is refused. As for a Kernel, that is set only when the user has named the GPU.
+    `memory` is that of `device`. `load` makes a module from PTX.
     """
 
     def __init__(
         self,
-        gpu: GPUInfo,
-        load: Callable[[str], Module],
-        memory: DeviceMemory,
+        device: Device,
+        memory: ProgramMemory,
+        load: Callable[[str], ProgramModule],
+        launcher: Launcher,
         log: Log,
-        deadline: float,
-        counts_registers: bool,
     ) -> None:
-        self._gpu, self._load, self.memory, self._log = gpu, load, memory, log
-        self.deadline, self._counts_registers = deadline, counts_registers
-        self._copier, self._handles = Copier(log), Handles()
-        self._modules: dict[int, Module] = {}  # by handle
+        self._gpu, self._handles, self.memory = device.gpu, device.handles, memory
+        self._load, self._launcher, self._log = load, launcher, log
+        self.deadline, self._copier = launcher.deadline, Copier(memory, log)
+        self._modules: dict[int, ProgramModule] = {}  # by handle
         self._kernels: dict[int, ProgramKernel] = {}  # by the address of the host's stub
-        self._variables: dict[int, Allocation] = {}  # by the address that the host code uses
+        self._variables: dict[int, ProgramAllocation] = {}  # by the address that the host code uses
         self._fault: CallError | None = None
         self._unchecked: dict[object, tuple[Call, CallError]] = {}
 
@@ -67,7 +63,6 @@ class Runtime:
         self._held_output, self._due_output = bytearray(), b""
         self._last_to_print: Call | None = None
 
-        self.launches: list[Launch] = []
         self.last_call: Call | None = None
         self.last_unmeasured_copy: Call | None = None  # a copy into a host array of unknown size
         self.late_launch: tuple[Call, str] | None = None  # a launch that ran past the deadline
@@ -88,31 +83,34 @@ class Runtime:
         return code, result if isinstance(result, Reply) else Reply((result or 0,)), output
 
     def finish(self, has_succeeded: bool) -> None:
-        """Logs the advice that can be given only once the program has ended."""
+        """Unloads the modules, and logs the advice that must wait until the program has ended."""
+        for module in self._modules.values():
+            module.unload()
         self._copier.finish()
         for call, error in self._unchecked.values():
-            self._log.advise(call, "unchecked", _never_asked(call, error))
+            fact, help = _never_asked(call, error)
+            self._log.advise(call, "unchecked", fact, help=help)
         if self._held_output and self._last_to_print:
             lines = format_count(len(self._held_output.splitlines()), "line")
-            message = (
+            fact = (
                 f"Kernels print {lines} that a GPU never shows, because the program ends without "
-                "waiting for them. Call cudaDeviceSynchronize() after the launch."
+                "waiting for them."
             )
-            self._log.advise(self._last_to_print, "output", message)
+            help = "Call cudaDeviceSynchronize() after the launch."
+            self._log.advise(self._last_to_print, "output", fact, help=help)
         # A program that has failed is not expected to free its memory.
         if has_succeeded and not self._fault:
             self._report_leaks()
 
     def _report_leaks(self) -> None:
-        leaks: dict[int, list[Allocation]] = {}
-        for allocation in self.memory.live.values():
-            if not allocation.variable:
-                leaks.setdefault(allocation.made.line, []).append(allocation)
+        leaks: dict[Location, list[ProgramAllocation]] = {}
+        for allocation in self.memory.find_unfreed():
+            leaks.setdefault(allocation.made.location, []).append(allocation)
         for first, *others in leaks.values():
             size = first.size + sum(x.size for x in others)
             what = f"{len(others) + 1:,} allocations made here" if others else first.name
-            message = f"The {size:,} bytes of {what} are never freed with {first.free_call}."
-            self._log.advise(first.made, "leak", message, array=first.made.pointer_name)
+            fact = f"The {size:,} bytes of {what} are never freed with {first.free_call}."
+            self._log.advise(first.made, "leak", fact, array=first.made.pointer_name)
 
     def _wait(self) -> None:
         """Waits for the GPU, which here only releases what kernels have printed."""
@@ -159,15 +157,15 @@ class Runtime:
         if name == "invalid":
             raise CallError(Code.InvalidValue, "there is no such attribute")
         if name == "unknown" or getattr(self._gpu, name, 0) is None:
-            message = f"gpuadd does not know this attribute of the {self._gpu.name}, and gives 0."
-            self._log.advise(call, "simulator", message)
+            fact = f"gpuadd does not know this attribute of the {self._gpu.name}, and gives 0."
+            self._log.advise(call, "simulator", fact)
             return 0
         return self.read_property(call, name, axis)
 
     def reset(self, call: Call) -> None:
         self._wait()
-        for allocation in [x for x in self.memory.live.values() if not x.variable]:
-            self.memory.free(call, allocation)
+        for allocation in self.memory.find_unfreed():
+            self.memory.release(call, allocation)
 
     # Memory
 
@@ -180,11 +178,11 @@ class Runtime:
         # The other half is for the host's own arrays, and the simulator's records.
         half_of_ram = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
         if half_of_ram < self.memory.in_use + size <= self.memory.capacity:
-            message = (
+            fact = (
                 f"The GPU has room for these {size:,} bytes, but the simulator takes at most half "
                 f"of this machine's memory, so {call.name} fails here."
             )
-            self._log.advise(call, "simulator", message)
+            self._log.advise(call, "simulator", fact)
             raise CallError(Code.MemoryAllocation)
         allocation = self.memory.allocate(call, kind, size)
         return Reply((allocation.address, *allocation.pages))
@@ -200,7 +198,7 @@ class Runtime:
         assert allocation
         if not call.function.endswith("Async"):
             self._wait()
-        self.memory.free(call, allocation)
+        self.memory.release(call, allocation)
         return allocation.pages[1]
 
     def count_memory(self, call: Call) -> Reply:
@@ -212,7 +210,7 @@ class Runtime:
             raise CallError(Code.InvalidValue, "that memory is not from cudaHostAlloc")
         return address
 
-    def _variable(self, call: Call, host: int) -> Allocation:
+    def _variable(self, call: Call, host: int) -> ProgramAllocation:
         if host not in self._variables:
             cause = "it takes a __device__ or __constant__ variable itself, with no & or quotes"
             if "Memcpy" not in call.function:
@@ -283,11 +281,8 @@ class Runtime:
     def time_between(self, call: Call, start: int, end: int) -> int:
         """Returns 1 ms. It is not 0, because programs divide by it."""
         self._handles.require_times(start, end)
-        message = (
-            "The elapsed time means nothing: the simulator has no clock, and always gives 1 ms. "
-            "Only a real GPU can time a kernel."
-        )
-        self._log.advise(call, "simulator", message)
+        fact = "The elapsed time means nothing: the simulator has no clock, and always gives 1 ms."
+        self._log.advise(call, "simulator", fact, "Only a real GPU can time a kernel.")
         return 1
 
     # Modules
@@ -309,10 +304,13 @@ class Runtime:
     ) -> Reply:
         """Gives a module's variable an address, and replies as `allocate` does."""
         module = self._modules[handle]
-        # The optimiser drops a static variable that no kernel uses, but copies can still name it.
-        found = [x.offset for x in module.variables if x.symbol == symbol]
-        offset = module.file_offset + found[0] if found else self.memory.reserve(size)
-        variable = self.memory.place(call, kind, offset, size, demangle(symbol))
+        fields = {"made": call, "kind": kind, "label": demangle(symbol), "is_variable": True}
+        if found := [i for i, x in enumerate(module.variables) if x.symbol == symbol]:
+            offset = module.file_offset + module.variables[found[0]].offset
+            variable = self.memory.place(offset, size, variable=found[0], **fields)
+            module.allocations.append(variable)
+        else:  # the optimiser drops a static variable that no kernel uses, but a copy can name it
+            variable = self.memory.place(self.memory.reserve(size), size, **fields)
         self._variables[host or variable.address] = variable
         return Reply((variable.address, *variable.pages))
 
@@ -326,8 +324,8 @@ class Runtime:
     def describe_kernel(self, call: Call, stub: int) -> Reply:
         """Returns the fields of cudaFuncAttributes that depend on the kernel."""
         kernel = self._kernel(stub)
-        limits = kernel.max_threads, kernel.registers, kernel.max_dynamic_bytes
-        return Reply((kernel.needs.shared_bytes, kernel.needs.local_bytes, *limits))
+        limits = kernel.max_threads, kernel.registers(self._gpu), kernel.max_dynamic_bytes
+        return Reply((kernel.attributes.shared_bytes, kernel.attributes.local_bytes, *limits))
 
     def allow_shared_memory(self, call: Call, stub: int, size: int) -> None:
         self._kernel(stub).allow_shared_memory(size)
@@ -344,32 +342,18 @@ class Runtime:
         """Simulates a launch, whose arguments lie end to end in `packed`."""
         kernel, configuration = self._kernel(stub), Configuration(grid, block, shared_bytes)
         values = tuple(packed[a:b] for a, b in pairwise(accumulate(kernel.sizes, initial=0)))
-        title = f"{kernel.name}{configuration}"
-        note_itemsizes(kernel, values, self.memory)
-        record = Launch(kernel.name, *configuration, call.host.listing.place(call.line)[1] or None)
-        try:
-            kernel.require_launchable(configuration, self._counts_registers)
-        except CallError as error:
-            self.launches.append(dataclasses.replace(record, refused=True))
-            message = f"CUDA refuses {title} with {error.code}: {error.cause}. No thread runs."
-            self._log.error(call, "launch", message)
-            raise CallError(error.code) from None
-
-        launch = ProgramLaunch(kernel, configuration, values, self.memory)
-        launch.simulate(self.deadline)
-        self.launches.append(record)
-        self._log.add(*(dataclasses.replace(x, launch=title) for x in launch.explain()))
+        launch = self._launcher.launch(call, kernel, configuration, values)
         if launch.output:
             self._held_output += launch.output.encode()[: MAX_OUTPUT_BYTES - len(self._held_output)]
             self._last_to_print = call
         if launch.fault:
-            self._fault = CallError(launch.fault, f"{title} has faulted before it")
-        if time.monotonic() > self.deadline:
-            self.late_launch = call, title
+            self._fault = CallError(launch.fault, f"{launch.title} has faulted before it")
+        if self._launcher.is_late:
+            self.late_launch = call, launch.title
 
 
-def _why_not_freed(call: Call, address: int, allocation: Allocation | None) -> str:
-    if not allocation or allocation.variable:
+def _why_not_freed(call: Call, address: int, allocation: ProgramAllocation | None) -> str:
+    if not allocation or allocation.is_variable:
         return "CUDA did not allocate that memory"
     if allocation.freed:
         return f"{allocation.freed} has freed {allocation.name} already"
@@ -380,17 +364,13 @@ def _why_not_freed(call: Call, address: int, allocation: Allocation | None) -> s
     return ""
 
 
-def _never_asked(call: Call, error: CallError) -> str:
+def _never_asked(call: Call, error: CallError) -> tuple[str, str]:
+    """Returns the fact and the help, for a failure that the program does not notice."""
     cause = f", as {error.cause}" if error.cause else ""
+    fails = f"fails with {error.code}{cause}, and the program never asks."
     if call.function == "launch":
-        return (
-            f"The launch fails with {error.code}{cause}, and the program never asks. "
-            "Check cudaGetLastError() after each launch."
-        )
-    return (
-        f"{call.name} fails with {error.code}{cause}, and the program never asks. "
-        "Check what each CUDA call returns."
-    )
+        return f"The launch {fails}", "Check cudaGetLastError() after each launch."
+    return f"{call.name} {fails}", "Check what each CUDA call returns."
 
 
 class _Handler(NamedTuple):

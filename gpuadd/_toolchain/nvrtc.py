@@ -15,6 +15,7 @@ from gpuadd._errors import CompileError, NoGPUError
 from gpuadd._hardware.query import GPUInfo, why_cuda_12
 from gpuadd._toolchain.headers import PRE_INCLUDED, read_headers
 from gpuadd._toolchain.source import Source
+from gpuadd._toolchain.source_map import Location, SourceMap, read_file_directives
 
 # The oldest target of CUDA 13. Later ones change the PTX's dialect.
 SIMULATED_ARCH = "compute_75"
@@ -39,15 +40,25 @@ class Compiled(NamedTuple):
         return re.findall(r"^(?:\.\w+ )?\.entry ([\w$]+)", self.ptx, re.MULTILINE)
 
     @property
-    def source_file(self) -> int:
-        """The number by which the PTX's line information names the user's source."""
-        found = re.search(rf'\.file\s+(\d+) "[^"]*{_FILE}"', self.ptx)
-        return int(found[1]) if found else 0
+    def _warnings(self) -> list[tuple[str, str, str]]:
+        """The file, line and text of each."""
+        return re.findall(r"^(.+?)\((\d+)\): warning[^:]*: (.*)", self.log, re.MULTILINE)
 
-    @property
-    def warnings(self) -> list[tuple[int, str]]:
-        found = re.findall(rf"^{_FILE}\((\d+)\): warning[^:]*: (.*)", self.log, re.MULTILINE)
-        return [(int(line), text) for line, text in found]
+    def map_source(self, source: Source) -> SourceMap:
+        """NVRTC does not list a source's headers, so this takes those that its output names."""
+        named = [*read_file_directives(self.ptx).values(), *(x[0] for x in self._warnings)]
+        return SourceMap(source, Path(_FILE), filter(_is_users_header, map(Path, named)))
+
+    def locate_warnings(self, source_map: SourceMap) -> list[tuple[Location, str]]:
+        return [(source_map.locate(file, int(line)), text) for file, line, text in self._warnings]
+
+
+def _is_users_header(path: Path) -> bool:
+    if path.name in (_FILE, *read_headers()) or not path.is_file():
+        return False
+    # An option can name another toolkit than the extra's, which its cuda_runtime.h then marks.
+    folders = path.resolve().parents
+    return not any(x in _cuda_folders() or (x / "cuda_runtime.h").exists() for x in folders)
 
 
 def count_registers(log: str, kernel: str) -> int:
@@ -85,9 +96,10 @@ def require_nvrtc_for(gpu: GPUInfo) -> None:
 
 
 @cache
-def _cuda_headers() -> list[str]:
+def _cuda_folders() -> list[Path]:
+    """The folders that have CUDA's own headers."""
     find = import_module("cuda.pathfinder").find_nvidia_header_directory
-    return [f"-I{folder}" for folder in (find("cudart"), find("cccl")) if folder]
+    return [Path(folder).resolve() for folder in (find("cudart"), find("cccl")) if folder]
 
 
 def _cache_options() -> list[str]:
@@ -124,7 +136,7 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
         f"--pre-include={PRE_INCLUDED}",
         *(["--no-source-include", f"-I{source.path.parent}"] if source.path else []),
         *source.options,
-        *_cuda_headers(),
+        *(f"-I{folder}" for folder in _cuda_folders()),
     ]
     headers = read_headers()
     names, texts = ([text.encode() for text in part] for part in (headers, headers.values()))

@@ -2,7 +2,9 @@
 
 import ctypes
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 # Each C++ type as the demangler spells it, and its dtype.
 DTYPES = {
@@ -48,6 +50,13 @@ class Parameter(NamedTuple):
             scalar = vector[2].replace("longlong", "long long")
             return DTYPES.get(f"unsigned {scalar}" if vector[1] else scalar)
         return DTYPES.get(self.base)
+
+    @property
+    def element_dtype(self) -> np.dtype[Any] | None:
+        """Of the array that a pointer points into. A type that NumPy lacks is an unsigned int."""
+        if self.base.endswith("*"):
+            return np.dtype("uint64")
+        return np.dtype(self.dtype.replace("bfloat16", "uint16")) if self.dtype else None
 
 
 def choose(parameters: tuple[Parameter, ...], positions: list[int], is_write: bool) -> int:

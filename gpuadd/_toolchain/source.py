@@ -30,17 +30,9 @@ class Source:
         """The names of its kernel templates, which are in the PTX only if instantiated."""
         return re.findall(r"template[^;{]*?__global__[^;{]*?void\s+(\w+)", self.code)
 
-    def place(self, number: int) -> tuple[str | None, int]:
-        """The header that a line is in, if any, and its number there."""
-        return None, number
-
-    def name_line(self, number: int) -> str:
-        header, number = self.place(number)
-        return f"line {number} of {header}" if header else f"line {number}"
-
-    def line(self, number: int | None) -> str:
-        lines = self.text.split("\n")
-        return lines[number - 1].strip() if number and number <= len(lines) else ""
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
 
 
 def read_source(source: object, options: object) -> Source:

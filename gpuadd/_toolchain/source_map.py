@@ -1,57 +1,78 @@
-"""A program's own files as one text, so that one number can name any line of them.
-
-lines 1 to 40    vector_add.cu
-lines 41 to 55   lines 1 to 15 of helpers.cuh
-"""
+"""The user's own files in one compilation, and the locations in them."""
 
 import codecs
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from gpuadd._toolchain.source import Source
 
 
-@dataclass(frozen=True)
-class Listing(Source):
-    offsets: dict[Path, int]  # of each file: the lines before it
-
-    def place(self, number: int) -> tuple[str | None, int]:
-        for path, offset in reversed(self.offsets.items()):
-            if 0 < offset < number:
-                return path.name, number - offset
-        return None, number
-
-    def number(self, file: str, line: int) -> int:
-        """0 for a line that is not the user's, such as one of CUDA's headers."""
-        offset = self.offsets.get(Path(file).resolve())
-        return offset + line if offset is not None and line else 0
-
-    def renumber(self, ptx: str) -> str:
-        """Rewrites the PTX's line information, with this listing as file 0."""
-        files = re.findall(r'^\s*\.file\s+(\d+) "(.*)"', ptx, re.MULTILINE)
-        offsets = {x: self.offsets.get(_unescape(name).resolve()) for x, name in files}
-
-        def rewrite(found: re.Match[str]) -> str:
-            directive, file, line = found.groups()
-            offset = offsets.get(file)
-            is_ours = offset is not None and line != "0"
-            return f"{directive} 0 {int(line) + (offset or 0)}" if is_ours else found[0]
-
-        return re.sub(r"(\.loc|inlined_at)\s+(\d+) (\d+)", rewrite, ptx)
+class Location(NamedTuple):
+    file: int  # a position in SourceMap.files
+    line: int  # from 1, or 0 if the location is not known
 
 
-def _unescape(quoted: str) -> Path:
-    """Compilers write a path as a C string, with octal escapes."""
-    return Path(os.fsdecode(codecs.escape_decode(os.fsencode(quoted))[0]))
+NOWHERE = Location(0, 0)
 
 
-def list_files(source: Source, main: Path, headers: list[Path]) -> Listing:
-    """Returns the listing of a source, followed by the user's own headers."""
-    text, offsets = source.text, {main.resolve(): 0}
-    for path in headers:
-        if path not in offsets:
-            offsets[path] = text.count("\n") + 1
-            text += "\n" + path.read_text("utf-8-sig", "replace")
-    return Listing(text, source.path, source.options, offsets)
+def read_file_directives(ptx: str) -> dict[int, str]:
+    """Returns the files that the PTX's line information names, by their numbers there."""
+    found = re.findall(r'^\s*\.file\s+(\d+) "(.*)"', ptx, re.MULTILINE)
+    # A compiler writes each path as a C string, with octal escapes.
+    return {int(n): os.fsdecode(codecs.escape_decode(os.fsencode(path))[0]) for n, path in found}
+
+
+class SourceMap:
+    """File 0 is the source, and the rest are the user's headers. CUDA's own are left out.
+
+    `main` is the name by which the compiler knows the source: its path, or a name with no folder.
+    """
+
+    def __init__(self, source: Source, main: Path, headers: Iterable[Path]) -> None:
+        self.files, self._main = [source], main
+        self._positions = {main.resolve(): 0} if main.is_absolute() else {}
+        for path in headers:
+            if self._position(str(path)) is None:
+                self._positions[path.resolve()] = len(self.files)
+                self.files.append(Source(path.read_text("utf-8-sig", "replace"), path, ()))
+
+    def _position(self, path: str) -> int | None:
+        if Path(Path(path).name) == self._main:
+            return 0
+        return self._positions.get(Path(path).resolve())
+
+    def locate(self, path: str, line: int) -> Location:
+        """Converts a compiler's file and line. One that is not the user's gives NOWHERE."""
+        position = self._position(path)
+        return Location(position, line) if position is not None and line else NOWHERE
+
+    def numbers_in(self, ptx: str) -> tuple[int, ...]:
+        """The number that the PTX has for each file, or 0 if no instruction comes from that one."""
+        numbers = {self._position(path): n for n, path in read_file_directives(ptx).items()}
+        return tuple(numbers.get(position, 0) for position in range(len(self.files)))
+
+    @cached_property
+    def code(self) -> str:
+        """The code of all the files, in which to search for a declaration."""
+        return "\n".join(file.code for file in self.files)
+
+    def header(self, location: Location) -> str | None:
+        """The name of the header that a location is in, or None for the source itself."""
+        path = self.files[location.file].path
+        return path.name if path and location.file else None
+
+    def name(self, location: Location) -> str:
+        return name_line(location.line, self.header(location))
+
+    def text(self, location: Location) -> str:
+        """The line's text, which is empty if it is not known."""
+        lines = self.files[location.file].lines
+        return lines[location.line - 1].strip() if 0 < location.line <= len(lines) else ""
+
+
+def name_line(line: int | None, header: str | None) -> str:
+    return f"line {line} of {header}" if header else f"line {line}"

@@ -1,9 +1,9 @@
-"""A program's streams and events. They are only handles, since queued work is done at once."""
+"""Streams and events. They are only handles, since the simulated GPU does queued work at once."""
 
 import itertools
 from dataclasses import dataclass
 
-from gpuadd._programs.log import CallError, Code
+from gpuadd._device_model.errors import CallError, Code
 
 _DEFAULT_STREAMS = (0, 1, 2)  # 0, cudaStreamLegacy and cudaStreamPerThread
 

@@ -1,0 +1,66 @@
+"""The simulated GPU. It refuses the launches that a real one would, and prepares the rest."""
+
+import dataclasses
+from contextlib import suppress
+from typing import Any
+
+from gpuadd._device_model.errors import CallError, Code
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.memory import Memory
+from gpuadd._device_model.module import Function
+from gpuadd._device_model.streams import Handles
+from gpuadd._errors import CompileError
+from gpuadd._hardware.configuration import (
+    ALWAYS_FITS,
+    MAX_REGISTERS,
+    Configuration,
+    KernelAttributes,
+    why_refused,
+)
+from gpuadd._hardware.query import GPUInfo, default_gpu
+
+
+class Device:
+    """It has the limits of `gpu`, or of the default GPU if the user has named none.
+
+    A program has one for its whole run. A Kernel has a new one for each launch.
+    """
+
+    def __init__(self, gpu: GPUInfo | None, memory: Memory[Any]) -> None:
+        self.gpu, self._is_named = gpu or default_gpu(), gpu is not None
+        self.memory, self.handles = memory, Handles()
+
+    def require_launchable(self, function: Function, configuration: Configuration) -> None:
+        """Raises CallError if CUDA refuses the launch."""
+        gpu, attributes = self.gpu, function.attributes
+        if cause := why_refused(configuration._replace(shared_bytes=0), KernelAttributes(), gpu):
+            raise CallError(Code.InvalidConfiguration, cause)
+        if function.shared_memory_limit is not None:
+            gpu = dataclasses.replace(gpu, shared_memory_per_block=function.shared_memory_limit)
+        if cause := why_refused(configuration, attributes, gpu):
+            raise CallError(Code.InvalidValue, cause)
+        # The count of registers differs between GPUs, so it matters only if the user named one.
+        if self._is_named and configuration.block_threads > ALWAYS_FITS:
+            attributes = attributes._replace(registers=function.registers(self.gpu))
+            if cause := why_refused(configuration, attributes, gpu):
+                raise CallError(Code.LaunchOutOfResources, cause)
+
+    def prepare(
+        self, function: Function, configuration: Configuration, arguments: tuple[bytes, ...]
+    ) -> Launch:
+        """Returns the launch, ready to run. Each argument is the bytes of its parameter."""
+        resident_blocks = self._count_resident_blocks(function, configuration)
+        return Launch(function, configuration, arguments, self.memory, resident_blocks)
+
+    def _count_resident_blocks(self, function: Function, configuration: Configuration) -> int:
+        """Returns how many of the launch's blocks the GPU holds at once."""
+
+        def count(registers: int | None) -> int:
+            held = function.occupancy(configuration, self.gpu, registers)
+            return max(held.blocks if held else 0, 1) * (self.gpu.multiprocessors or 1)
+
+        # To count registers takes a compilation. That is done only if it can change the outcome.
+        if function.module.can_poll and configuration.blocks > count(MAX_REGISTERS):
+            with suppress(CompileError):  # the simulator runs some PTX that ptxas rejects
+                return count(None)
+        return count(1)

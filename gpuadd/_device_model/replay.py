@@ -1,0 +1,62 @@
+"""Runs a launch again, to learn what its first run did not record.
+
+The simulator keeps no log, and by default it does not count each element's writers, since both
+would slow every launch. But a launch is deterministic. So a Replay keeps a snapshot of the memory
+from before the launch, and runs the launch again on that when a picture or a trace is asked for.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.memory import Allocation, Memory
+from gpuadd._hardware.measuring import Array
+
+
+class Replay:
+    """It refers to no live memory, so it outlasts the program that made the launch.
+
+    `contents` has the earlier bytes of each allocation that the launch reaches or is passed, and
+    `data` those of the module's variables. Neither may change afterwards.
+    """
+
+    def __init__(self, launch: Launch, contents: Mapping[Allocation, Array], data: Array) -> None:
+        self.function, self.configuration = launch.function, launch.configuration
+        self._arguments, self._resident_blocks = launch.arguments, launch.resident_blocks
+        self._memory_bytes, self._data = launch.memory.live_bytes, data
+        self._allocations = [
+            _frozen(x, contents[x]) for x in sorted(contents, key=lambda x: x.address)
+        ]
+
+    def _run(self, **options: Any) -> Launch:
+        memory, data = Memory[Allocation](), self._data.copy()
+        for x in self._allocations:
+            if x.variable < 0:
+                contents = x.data.copy()
+            else:
+                contents = data[self.function.module.variables[x.variable].offset :][: x.size]
+            memory.add_at_its_address(dataclasses.replace(x, data=contents))
+        launch = Launch(
+            self.function, self.configuration, self._arguments, memory, self._resident_blocks
+        )
+        launch.run(data, memory_bytes=self._memory_bytes, **options)
+        memory.drop_contents()
+        return launch
+
+    @cached_property
+    def with_writers(self) -> Launch:
+        """The launch, with each element's writers counted. It can be set to one that has them."""
+        return self._run(counts_writers=True)
+
+    def watching(self, thread: int) -> Launch:
+        """The launch, with the trace of one thread's accesses."""
+        return self._run(watched=thread)
+
+
+def _frozen(allocation: Allocation, contents: Array) -> Allocation:
+    """Returns a copy that has those bytes, and whose name no longer needs the program."""
+    kept = "dtype", "shape", "is_variable", "variable", "address", "margin"
+    fields = {name: getattr(allocation, name) for name in kept}
+    return Allocation(data=contents, label=allocation.name, **fields)

@@ -1,0 +1,65 @@
+"""Explains an access through a pointer that leads to no live array."""
+
+from gpuadd._diagnostics.case import Case
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._toolchain.parameters import choose
+
+
+def _to_no_array(case: Case) -> Finding:
+    address = case.violation.element
+    null = ", as from a null pointer" if 0 <= address < 2**30 else ""
+    return case.error(
+        "out-of-bounds",
+        f"{case.threads(case.verb)} through a pointer to no array.",
+        case.the_first(f", at address {address % 2**64:#x}{null}"),
+    )
+
+
+def _to_the_host(case: Case) -> Finding:
+    launch, address = case.launch, case.violation.element
+    parameters = launch.function.parameters
+    given = {i: x for i, x in launch.pointers.items() if launch.memory.is_host_address(x)}
+    fact = f"{case.threads(case.verb)} host memory, which a kernel cannot reach."
+    first = case.the_first(f", at address {address:#x}")
+    if not given:
+        return case.error(
+            "host-pointer",
+            fact,
+            first,
+            "The pointer comes from an array or a struct.",
+            help="Copying those copies only the address, so what it points to needs its own "
+            "cudaMalloc and copy.",
+        )
+
+    *others, last = (parameters[position].name for position in given)
+    which = f"host pointers for {', '.join(others)} and" if others else "a host pointer for"
+    note, array = f"The launch gives {which} {last}.", {}
+    # The access is taken to be through the nearest pointer below it.
+    if start := max((x for x in given.values() if x <= address), default=None):
+        positions = [position for position, x in given.items() if x == start]
+        position = choose(parameters, positions, case.violation.site.is_write)
+        array = {"argument": position, "array": parameters[position].name}
+    return case.error("host-pointer", fact, first, note, help="Pass what cudaMalloc gave.", **array)
+
+
+def stray_address(case: Case) -> Finding:
+    """The address is in the range that the host and the allocations share, but in no live one."""
+    memory, address = case.launch.memory, case.violation.element
+    if (allocation := memory.find(address)) and allocation.freed:
+        fact = f"{case.threads('use')} {allocation.name}, after {allocation.freed} freed it."
+        return case.error("out-of-bounds", fact, case.the_first())
+    return _to_the_host(case) if memory.is_host_address(address) else _to_no_array(case)
+
+
+def wild_pointer(case: Case) -> Finding | None:
+    """The address is outside that range, as those of a null pointer's elements are."""
+    # A pointer that a kernel reads from host memory comes as 0, which is no mistake of its own.
+    launch = case.launch
+    if launch.memory.has_host and any(x.cause == "HOST_ADDRESS" for x in launch.violations):
+        return None
+    return _to_no_array(case)
+
+
+def wild_call(case: Case) -> Finding:
+    fact = f"{case.threads('jump')} to an address with no code."
+    return case.error("out-of-bounds", fact, case.the_first())

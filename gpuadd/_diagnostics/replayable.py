@@ -1,0 +1,88 @@
+"""The methods that look into a launch, which a Run and a program's launches both have."""
+
+import numbers
+from typing import Literal
+
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.memory import Allocation
+from gpuadd._device_model.replay import Replay
+from gpuadd._diagnostics.access_trace import AccessTrace, trace_thread
+from gpuadd._diagnostics.explain import arrange, explain
+from gpuadd._diagnostics.pictures import draw_writes
+from gpuadd._display.canvas import Diagram
+from gpuadd._hardware.configuration import read_dims
+from gpuadd._hardware.measuring import Array
+from gpuadd._pickling import Record
+from gpuadd._tracebacks import hides_own_frames
+
+
+class Replayable(Record):
+    @hides_own_frames
+    def writes(self, array: Array | str | int) -> Array:
+        """For each element of an argument, how many threads wrote it.
+
+        Give its parameter's name or its position. For a Kernel, the array itself works too.
+        """
+        launch = self._require_replay().with_writers
+        return launch.writers(self._find(launch, array)).counts
+
+    @hides_own_frames
+    def thread(self, block: int | tuple[int, ...], thread: int | tuple[int, ...]) -> AccessTrace:
+        """That thread's loads and stores, each with its `line`, `array`, `index` and `value`."""
+        replay = self._require_replay()
+        indexes = read_dims(block, "the block", 0), read_dims(thread, "the thread", 0)
+        return trace_thread(replay, replay.configuration.number(*indexes))
+
+    @hides_own_frames
+    def draw(
+        self,
+        array: Array | str | int | None = None,
+        *,
+        by: Literal["writes", "block", "warp"] = "writes",
+    ) -> Diagram:
+        """A picture of an argument: how often each element was written, or by which block or warp.
+
+        Left out, `array` is the first that was written wrongly, or else the last that was written.
+        """
+        launch = self._require_replay().with_writers
+        allocation = _most_telling(launch) if array is None else self._find(launch, array)
+        return draw_writes(launch, allocation, by)
+
+    def _require_replay(self) -> Replay:
+        """Returns the replay, or raises ValueError to say why there is none."""
+        raise NotImplementedError
+
+    def _position_of(self, array: object) -> int | None:
+        """The position of the argument that the caller means, unless that was given by name."""
+        return int(array) if isinstance(array, numbers.Integral) else None
+
+    def _find(self, launch: Launch, array: object) -> Allocation:
+        passed, named = _passed(launch), _by_name(launch)
+        if (position := self._position_of(array)) in passed:
+            return passed[position]
+        if isinstance(array, str) and array in named:
+            return named[array]
+        raise ValueError(f"that is not one of the launch's arrays, which are: {', '.join(named)}")
+
+
+def _passed(launch: Launch) -> dict[int, Allocation]:
+    """The simulator does not count the writers of a module's variable, so those are left out."""
+    return {position: x for position, x in launch.passed.items() if x.variable < 0}
+
+
+def _by_name(launch: Launch) -> dict[str, Allocation]:
+    """The arrays by their parameters' names. One that is reached through another has the host's."""
+    named = {launch.function.parameters[i].name: x for i, x in _passed(launch).items()}
+    for allocation in launch.memory.allocations:
+        if allocation.variable < 0 and allocation not in named.values():
+            named.setdefault(allocation.name, allocation)
+    return named
+
+
+def _most_telling(launch: Launch) -> Allocation:
+    passed, arrays = _passed(launch), list(_by_name(launch).values())[::-1]
+    if not arrays:
+        raise ValueError(f"{launch.function.name} takes no array, so there is nothing to draw")
+    errors = [x for x in arrange(explain(launch)) if x.error and x.access == "write"]
+    wrong = [passed[x.argument] for x in errors if x.argument in passed]
+    return next(iter([*wrong, *filter(launch.has_written, arrays), *arrays]))

@@ -1,0 +1,76 @@
+"""Makes a program's launches on the simulated GPU, and keeps a record of each."""
+
+import dataclasses
+import time
+
+from gpuadd._device_model.device import Device
+from gpuadd._device_model.errors import CallError, Code
+from gpuadd._device_model.launch import Launch, read_pointers
+from gpuadd._device_model.module import Function
+from gpuadd._diagnostics.explain import arrange, explain
+from gpuadd._hardware.configuration import Configuration
+from gpuadd._programs import result
+from gpuadd._programs.host import Call
+from gpuadd._programs.log import Log
+from gpuadd._programs.snapshots import Snapshots
+
+
+class Launcher:
+    """`cuda` is the toolkit's major version. With `profiles`, each record gets a replay."""
+
+    def __init__(
+        self, device: Device, log: Log, deadline: float, cuda: int, profiles: bool
+    ) -> None:
+        self._device, self._log, self.deadline, self._cuda = device, log, deadline, cuda
+        self._snapshots = Snapshots() if profiles else None
+        self.launches: list[result.Launch] = []
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def launch(
+        self, call: Call, kernel: Function, configuration: Configuration, values: tuple[bytes, ...]
+    ) -> Launch:
+        """Runs a launch and logs its findings, or raises CallError if CUDA refuses it."""
+        self._note_dtypes(kernel, values)
+        record = result.Launch(kernel.name, *configuration, call.location.line or None)
+        try:
+            self._device.require_launchable(kernel, configuration)
+        except CallError as error:
+            self.launches.append(dataclasses.replace(record, refused=True))
+            raise self._refuse(call, f"{kernel.name}{configuration}", error) from None
+
+        launch = self._device.prepare(kernel, configuration, values)
+        self.launches.append(self._run(launch, record))
+        findings = arrange(explain(launch))
+        self._log.add(*(dataclasses.replace(x, launch=launch.title) for x in findings))
+        return launch
+
+    def _note_dtypes(self, kernel: Function, values: tuple[bytes, ...]) -> None:
+        """cudaMalloc is told no type, so an allocation takes that of the parameter that gets it."""
+        memory = self._device.memory
+        for position, address in read_pointers(kernel, values).items():
+            if allocation := memory.find(address):
+                allocation.dtype = kernel.parameters[position].element_dtype
+                memory.update(allocation)
+
+    def _refuse(self, call: Call, title: str, error: CallError) -> CallError:
+        is_renamed = error.code == Code.InvalidConfiguration and self._cuda >= 13
+        code = Code.InvalidValue if is_renamed else error.code
+        fact = f"CUDA refuses {title} with {code}: {error.cause}."
+        self._log.error(call, "launch", fact, "No thread runs.")
+        return CallError(code)
+
+    def _run(self, launch: Launch, record: result.Launch) -> result.Launch:
+        """Returns the record with the launch's replay, or with the reason that it has none."""
+        if not self._snapshots:
+            launch.run(deadline=self.deadline)
+            return dataclasses.replace(
+                record, _why_no_replay="that needs gpuadd.run(..., profile=True)"
+            )
+        replay = self._snapshots.run(launch, self.deadline)
+        if self.is_late and not launch.has_finished:
+            return dataclasses.replace(record, _why_no_replay="it was stopped at the time limit")
+        full = "the snapshots of the program's memory had filled a quarter of this machine's"
+        return dataclasses.replace(record, _replay=replay, _why_no_replay=full)
