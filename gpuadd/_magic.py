@@ -6,10 +6,8 @@ import shlex
 from typing import Any
 
 from gpuadd._errors import CompileError
-from gpuadd._kernels.function import kernel_names
-from gpuadd._kernels.kernel import Kernel
-from gpuadd._programs.result import ProgramRun
-from gpuadd._programs.runner import run
+from gpuadd._kernels import Kernel, kernel_names
+from gpuadd._programs import ProgramRun, run
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH, compile_source
 from gpuadd._toolchain.source import Source, read_source
 

@@ -81,7 +81,7 @@ def tally(findings: tuple[Finding, ...]) -> str:
 
 
 def _headed(findings: tuple[Finding, ...]) -> list[tuple[str, Finding]]:
-    """Each with the source line above it, unless the finding before has the same."""
+    """Pairs each finding with its heading, which is empty if the one before has the same."""
     shown = findings[:_MOST_SHOWN]
     lines = [f"{_where(x)}:  {(x.code or '')[:160]}" if x.line else "" for x in shown]
     lines = [line or ("elsewhere:" if any(lines[:i]) else "") for i, line in enumerate(lines)]

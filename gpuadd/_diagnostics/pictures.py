@@ -18,9 +18,9 @@ from gpuadd._hardware.indexing import WARP_THREADS, ceil_div
 from gpuadd._hardware.measuring import Array
 
 _MOST_COLUMNS, _MOST_ROWS, _TALLEST = 64, 40, 420
-_ELEMENTS_IN_A_ROW = 32  # of a vector, so that a row is usually one warp's
+_ELEMENTS_IN_A_ROW = 32  # when a vector wraps, so that a row is usually one warp's
 _COLOURS = 6  # of blocks or warps, which take them in turn
-_THINNEST = 0.3  # of a cell
+_THINNEST = 0.3  # the least share of a cell that a colour gets
 
 
 class _Layout(NamedTuple):
@@ -52,7 +52,7 @@ def _lay_out(shape: tuple[int, ...]) -> _Layout:
 
 
 def _tiled(values: Array, layout: _Layout, padding: int) -> Array:
-    """With the axes (cell's row, row within it, cell's column, column within it)."""
+    """Reshapes values to the axes (cell's row, row within it, cell's column, column within it)."""
     rows, columns = layout.cells
     matrix = np.full(layout.rows * layout.columns, padding, values.dtype)
     matrix[: values.size] = values.reshape(-1)
@@ -75,7 +75,7 @@ class _Picture(Canvas):
             self.width = self.height = min(self.width, _TALLEST // rows)
 
     def outside(self) -> list[tuple[int, int, int]]:
-        """For each side that was overrun: a count of elements, the lowest and the highest."""
+        """For each end that was overrun, returns how many elements, the lowest and the highest."""
         sides: dict[bool, list[tuple[int, int, int]]] = {}
         for x in self.launch.violations:
             array = self.launch.array_at(x.site)
@@ -118,7 +118,7 @@ class _Picture(Canvas):
             turn = labels % across + 2 * (labels // across) if across > 1 else labels
             colours = np.where(labels < 0, 0, turn % _COLOURS + 1)
         tiles = _tiled(colours.astype(np.int8), layout, -1)
-        if labels is not None:  # several blocks' stripes in each cell would be only noise
+        if labels is not None:  # a cell takes its first element's colour, as stripes are noise
             firsts = tiles[:, :1, :, :1]
             tiles = np.where((tiles > 0) & (firsts > 0), firsts, tiles)
         shares = np.stack([(tiles == i).sum(axis=(1, 3)) for i in range(len(kinds))], axis=-1)

@@ -49,7 +49,7 @@ _HATCH = (
 
 
 def picture_format(path: str | os.PathLike[str]) -> str | None:
-    """The one that a file's name promises, such as "PNG"."""
+    """Returns the format that a file's suffix names, such as "PNG", or None for any other."""
     found = _PICTURE_FORMATS.fullmatch(Path(os.fsdecode(path)).suffix.lower())
     return found[1].upper() if found else None
 
@@ -75,7 +75,7 @@ class Diagram(Record, module="gpuadd.records"):
         return f"<Diagram: {self.title}>"
 
     def _repr_html_(self) -> str:
-        # As an image, since Jupyter strips inline SVG from a notebook that it does not yet trust.
+        # It is embedded as an image, since Jupyter strips inline SVG from an untrusted notebook.
         data = base64.b64encode(self.svg.encode()).decode()
         return f'<img alt="{escape(self.title)}" src="data:image/svg+xml;base64,{data}">'
 
@@ -107,7 +107,7 @@ class Canvas:
         self.line(title if len(title) <= 100 else title[:99] + "…", "heading")
 
     def legend(self, entries: dict[str, str]) -> None:
-        """From each kind of box to what it means."""
+        """Draws a legend. `entries` maps each kind of box to its meaning."""
         x = MARGIN
         for kind, text in entries.items():
             self.box(x, self.y + 1, 14, 14, kind)

@@ -16,5 +16,5 @@ def picture(diagram: Diagram) -> str:
 
 
 def container(title: str, body: str) -> str:
-    """The classes keep a notebook from typesetting whatever lies between two dollar signs."""
+    """Wraps a result. The classes stop a notebook from typesetting text between dollar signs."""
     return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(title)}</b>{body}</div>'

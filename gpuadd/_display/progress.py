@@ -1,4 +1,4 @@
-"""A progress bar that goes when it is done."""
+"""A progress bar, which is erased when the work is done."""
 
 import sys
 from collections.abc import Callable, Generator, Sequence
@@ -10,7 +10,10 @@ T = TypeVar("T")
 def with_progress(
     items: Sequence[T], activity: str, logged: bool = False
 ) -> Generator[T, None, None]:
-    """In a notebook or on a terminal. Elsewhere there is one line if `logged`, and else nothing."""
+    """Yields the items, and shows a progress bar in a notebook or on a terminal.
+
+    Anywhere else it prints one line if `logged` is true, and otherwise nothing.
+    """
     show = _choose_display(activity, logged)
     try:
         for done, item in enumerate(items):

@@ -18,16 +18,15 @@ from gpuadd._errors import LaunchError
 from gpuadd._hardware.measuring import Array, Workload, bytes_of, poison_for
 from gpuadd._hardware.query import GPUInfo, find_gpu
 from gpuadd._interop.dtypes import bfloat16, parse
-from gpuadd._kernels.recording import Recording
-from gpuadd._kernels.result import Run
-from gpuadd._kernels.timing import Add, WrongSumError, offset_within, time_adds
+from gpuadd._kernels import Add, Recording, Run, WrongSumError, offset_within, time_adds
 from gpuadd._shapes import read_ints
 from gpuadd._tracebacks import hides_own_frames
 
 Shape = tuple[int, ...]
 
-# Both sides of a warp and of the usual blocks, primes, and for matrices wide and tall ones. The
-# last of each is more than the usual fixed grids cover.
+# The shapes that an add is graded on. Their sizes lie on both sides of a warp and of the usual
+# blocks, or are primes, and the matrices are wide and tall. The last of each rank is larger than
+# the usual fixed grids cover.
 _AROUND = [(size + step,) for size in (32, 64, 128, 256, 512, 1024) for step in (-1, 0, 1)]
 SHAPES: dict[int, list[Shape]] = {
     1: [(1,), (3,), *_AROUND, (2050,), (4099,), (10_007,), (300_007,)],
@@ -41,7 +40,8 @@ SHAPES: dict[int, list[Shape]] = {
     ],
 }
 
-# The first shows whether the add is quick enough to try on the second, which is 64 times as large.
+# The shapes at which an add is timed. Only an add that is quick on the first is tried on the
+# second, which is 64 times as large.
 TIMED_SHAPES: dict[int, list[Shape]] = {
     1: [(2**20,), (2**26,)],
     2: [(1024, 1024), (8192, 8192)],
@@ -49,7 +49,7 @@ TIMED_SHAPES: dict[int, list[Shape]] = {
 }
 _MOST_SHAPES = 100_000
 _SLOW_SECONDS = 0.003
-_WASTEFUL = "uncoalesced", "bank-conflict"  # the advice that `strict` makes errors of
+_WASTEFUL = "uncoalesced", "bank-conflict"  # kinds of advice that `strict` turns into errors
 
 
 def describe_speed(gb_per_s: float, timed_shape: Iterable[int], share_of_gpuadd: float) -> str:
@@ -92,7 +92,7 @@ class Report(Table):
         return self.ok
 
     def _title(self) -> str:
-        """pytest shows little more than this line, so it names the first error."""
+        """The first line. It names the first error, since pytest shows little more."""
         if not self.ok:
             first = self.findings[0]
             where = f" on line {first.line}" if first.line else ""
@@ -116,7 +116,10 @@ class Report(Table):
 
 
 def _operands(shape: Shape, dtype: np.dtype[Any]) -> list[Array]:
-    """The same for each check. Each pair has one sign, so no sum cancels, and none overflows."""
+    """Returns two random inputs, which are the same in every check.
+
+    The two elements of a pair have the same sign, so that no sum cancels, and none overflows.
+    """
     generator = np.random.default_rng(shape)
     signs = generator.choice([1, 1 if dtype.kind == "u" else -1], shape)
 
@@ -135,11 +138,11 @@ def _differs(got: Array, expected: Array) -> Array:
     return np.asarray(rows.reshape(got.size, -1).any(axis=1))
 
 
-def _written(c: Array, runs: list[Run]) -> tuple[Array, tuple[Run, Array] | None]:
-    """Which elements a kernel wrote, through any view; and the last launch that had c."""
+def _written(c: Array, recording: Recording) -> tuple[Array, tuple[Run, Array] | None]:
+    """Returns which elements of c a kernel wrote, and the last launch that was given any of c."""
     written, drawn = np.zeros(c.nbytes, bool), None
-    for run in runs:
-        for array in run._arguments.arrays if run._arguments else ():
+    for run, arguments, _ in recording.simulated:
+        for array in arguments.arrays:
             if (start := offset_within(array, c)) is not None:
                 is_written = np.repeat(run.writes(array) > 0, array.itemsize)
                 written[start : start + array.nbytes] |= is_written
@@ -211,10 +214,10 @@ def _grade(
     except LaunchError as error:
         return [Finding(kind="launch", error=True, fact=str(error))], None
 
-    runs = recording.runs
+    runs = [launch.run for launch in recording.simulated]
     findings = list(dict.fromkeys(finding for run in runs for finding in run.findings))
-    written, drawn = _written(c, runs)
-    if all(run._require_replay().with_writers.has_finished for run in runs):
+    written, drawn = _written(c, recording)
+    if all(launch.has_finished for launch in recording.simulated):
         if not written.all():
             findings.append(_unwritten(~written, c, runs))
         if (wrong := _differs(c, expected) & written).any():
@@ -279,7 +282,7 @@ def _read_shapes(shapes: Any, ndim: int) -> list[Shape]:
 def grade(
     launch: Add, workloads: list[Workload], gpu: GPUInfo | None, strict: bool = False
 ) -> Report:
-    """Stops at the first shape that fails, going from the smallest."""
+    """Grades the add on each workload, from the smallest, until one fails."""
     if not callable(launch) or hasattr(launch, "ptx"):
         raise TypeError(
             "launch is a function that launches the kernel, such as "
@@ -288,7 +291,8 @@ def grade(
     passed = 0
     for workload in sorted(workloads, key=lambda workload: math.prod(workload.shape)):
         findings, drawn = _grade(launch, workload, gpu)
-        # A small or narrow array wastes bytes with any kernel, so only the largest is held to it.
+        # Any kernel wastes bytes on a small or narrow array, so only the largest is graded
+        # strictly.
         if strict and passed == len(workloads) - 1:
             findings = [
                 dataclasses.replace(x, error=x.error or x.kind in _WASTEFUL) for x in findings

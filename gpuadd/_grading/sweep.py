@@ -11,13 +11,13 @@ from gpuadd._errors import LaunchError
 from gpuadd._grading.grader import SHAPES, grade
 from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo
-from gpuadd._kernels.timing import Add, Timed, WrongSumError, time_adds
+from gpuadd._kernels import Add, Timed, WrongSumError, time_adds
 
-_MOST_SIMULATED = 20_000  # elements, since there are many blocks to check
+_MOST_SIMULATED = 20_000  # elements of a shape, which is low since every block is checked
 
 
 def _describe(timed: Timed, gpu: GPUInfo) -> dict[str, Any]:
-    """A SweepRow's fields, from the first launch."""
+    """Returns the fields of a SweepRow that describe the add's first launch."""
     function, configuration, _ = timed.first_launch
     held = function.occupancy(configuration, gpu)
     return {
@@ -32,14 +32,14 @@ def _describe(timed: Timed, gpu: GPUInfo) -> dict[str, Any]:
 def checked_adds(
     launch: Callable[..., object], ndim: int, dtype: np.dtype[Any], blocks: list[Any]
 ) -> list[Add]:
-    """An add for each block, once the simulator has passed them all."""
+    """Returns an add for each block. It raises if the simulator finds an error in any of them."""
     if not callable(launch) or hasattr(launch, "ptx"):
         raise TypeError("launch is a function of (a, b, c, block) that launches the kernel")
 
     def with_block(block: Any) -> Add:
         return lambda a, b, c: launch(a, b, c, block)
 
-    # Leading axes of 1 fit the shapes to a sum of more than three axes.
+    # For a sum of more than three axes, each shape gets leading axes of 1.
     ndim = max(ndim, 1)
     shapes = [x for x in SHAPES[min(ndim, 3)] if math.prod(x) <= _MOST_SIMULATED]
     small = [Workload((1,) * (ndim - 3) + shape, dtype) for shape in shapes]
@@ -57,7 +57,7 @@ def time_blocks(
     gpu: GPUInfo,
     blocks: list[Any],
 ) -> tuple[list[dict[str, Any]], list[list[float]]]:
-    """Gives each block's description; and each one's times, and last those of gpuadd's own."""
+    """Returns each block's description and each block's times. gpuadd's own times come last."""
     adds = checked_adds(launch, len(shape), dtype, blocks)
     try:
         timed, own = time_adds(adds, Workload(shape, dtype), gpu)

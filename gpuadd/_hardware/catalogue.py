@@ -74,7 +74,7 @@ def _essence(name: str) -> str:
 
 
 def find(device: object) -> str | None:
-    """The entry that a device names, in any letter case and with or without the maker."""
+    """Returns the entry with that name, in any letter case and with or without the maker's name."""
     if not isinstance(device, str):
         return None
     for name, (full_name, *_) in _GPUS.items():

@@ -10,13 +10,13 @@ import numpy as np
 from gpuadd._hardware.indexing import WARP_THREADS, Dims, ravel, round_up, unravel
 from gpuadd._hardware.query import GPUInfo
 
-_MAX_LOCAL_BYTES = 512 * 2**10  # for a thread, on every GPU
+_MAX_LOCAL_BYTES = 512 * 2**10  # of local memory for a thread, on every GPU
 MAX_REGISTERS = 255  # for a thread
 ALWAYS_FITS = 256  # a block of this many threads has room for MAX_REGISTERS in each
 
 
 def read_dims(value: Any, what: str, missing: int) -> Dims:
-    """From an int, or from up to three, to (x, y, z)."""
+    """Converts an int, or up to three, to (x, y, z). `missing` fills the axes that are left out."""
     value = value.tolist() if isinstance(value, np.ndarray) else value
     given = tuple(value) if isinstance(value, tuple | list) else (value,)
     if 1 <= len(given) <= 3 and all(
@@ -64,7 +64,7 @@ class Configuration(NamedTuple):
         return self.blocks * self.block_threads
 
     def locate(self, thread: int) -> tuple[Dims, Dims]:
-        """From a thread's number in the grid to its blockIdx and threadIdx."""
+        """Converts a thread's number in the grid to its blockIdx and threadIdx."""
         bz, by, bx, z, y, x = unravel(thread, self.grid[::-1] + self.block[::-1])
         return (bx, by, bz), (x, y, z)
 
@@ -102,7 +102,10 @@ class KernelAttributes(NamedTuple):
 
 
 def block_registers(thread_registers: int, threads: int) -> int:
-    """A thread's registers are handed out in eights, and for warps in fours."""
+    """Returns the registers that a block takes.
+
+    A GPU rounds a thread's registers up to a multiple of 8, and a block's warps to one of 4.
+    """
     return round_up(thread_registers, 8) * round_up(threads, 4 * WARP_THREADS)
 
 

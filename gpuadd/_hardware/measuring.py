@@ -1,4 +1,4 @@
-"""What trace, sweep and profile share: a real GPU, test data, the check and the clock."""
+"""What trace, sweep and profile share: a real GPU, test data, a check of the sum, and timers."""
 
 import math
 import random
@@ -60,7 +60,11 @@ def require_room(shape: tuple[int, ...], dtype: np.dtype[Any], gpu: GPUInfo) -> 
 def random_operands(
     shape: tuple[int, ...], dtype: np.dtype[Any], gpu: GPUInfo
 ) -> tuple[Array, Array]:
-    """Each repeats a random stretch, which is quick. Their lengths are two different primes."""
+    """Returns two random arrays.
+
+    Each repeats one random stretch, which is quicker than drawing every value. The stretches'
+    lengths are different primes, so that the pairs do not repeat.
+    """
     require_room(shape, dtype, gpu)
     generator = np.random.default_rng()
 
@@ -77,12 +81,12 @@ def bytes_of(array: Array) -> Array:
 
 
 def poison_for(expected: Array) -> Array:
-    """Every byte of it is wrong, so an element that no thread writes will show."""
+    """Returns an array that differs in every byte, so that an element no thread writes shows."""
     return (~bytes_of(expected)).view(expected.dtype).reshape(expected.shape)
 
 
 def poisoned_sum(workload: Workload, gpu: GPUInfo) -> tuple[list[DeviceArray], Array]:
-    """Two inputs and a poisoned result on the GPU; and NumPy's sum."""
+    """Returns two inputs and a poisoned result, all on the GPU, and NumPy's sum of the inputs."""
     a, b = random_operands(workload.shape, workload.dtype, gpu)
     b = b.reshape(workload.b_shape)
     expected = np.asarray(np.add(a, b.T if workload.transpose_b else b, order="C"))
@@ -105,7 +109,7 @@ def require_exact(got: Array, expected: Array, what: str) -> None:
 
 
 def cold_timer(gpu: GPUInfo) -> Timer:
-    """Gives a function that times the work that a call queues, by CUDA events, with a cold L2."""
+    """Returns a timer of the work that a call queues. It uses CUDA events, and a cold L2 cache."""
     # A sum of other data empties the L2, and keeps the GPU busy while the timed call is queued.
     other = to_device(np.zeros(max(4 * (gpu.l2_cache or 2**26), 2**18), np.uint8), gpu.index)
 
@@ -130,7 +134,7 @@ def time_in_turns(
 
 
 def repeat(call: Callable[[], T]) -> list[T]:
-    """Five times at least, and for a tenth of a second."""
+    """Makes the call at least five times, and for at least a tenth of a second."""
     results: list[T] = []
     deadline = time.perf_counter() + 0.1
     while len(results) < 5 or time.perf_counter() < deadline:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from gpuadd._hardware.indexing import WARP_THREADS, ceil_div, round_up
 from gpuadd._hardware.query import GPUInfo
 
-_REGISTER_UNIT = 256  # a warp's registers are handed out in these
-_CARVEOUT_KIB = 32, 64, 100, 132, 164, 196  # what an SM can offer, short of all that it has
+_REGISTER_UNIT = 256  # a warp gets its registers in multiples of this
+_CARVEOUT_KIB = 32, 64, 100, 132, 164, 196  # the sizes that an SM's shared memory can take
 
 
 class Occupancy(NamedTuple):
@@ -23,7 +23,7 @@ Occupancy.__module__ = "gpuadd.records"  # the name in its pickles
 def occupancy(
     gpu: GPUInfo, threads: int, registers: int, shared_bytes: int, carveout: int = 100
 ) -> Occupancy | None:
-    """For blocks of that many threads. None if the GPU's limits are not known.
+    """Returns the occupancy of blocks of that many threads, or None if the limits are not known.
 
     `carveout` is the percentage of the SM's shared memory that the kernel asks it to offer.
     """

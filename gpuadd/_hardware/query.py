@@ -1,4 +1,4 @@
-"""What a device is: device_query, devices, and the records that they give."""
+"""device_query and devices, and the descriptions of a GPU and of the CPU that they return."""
 
 import math
 import os
@@ -131,7 +131,7 @@ def _product(*factors: int | None) -> int | None:
 def _derive(attributes: dict[str, Any]) -> dict[str, Any]:
     sms = attributes.get("multiprocessors")
     cores = _CORES.get(attributes.get("compute_capability", (0, 0)))
-    # Two transfers a clock, 1,000 clocks a kHz and 8 bits a byte.
+    # Memory makes two transfers in a clock. A kHz is 1,000 clocks a second, and a byte is 8 bits.
     bandwidth = _product(
         2 * 1000 // 8, attributes.get("memory_clock_khz"), attributes.get("memory_bus_bits")
     )
@@ -198,7 +198,7 @@ def is_too_old_for_cuda_13(gpu: GPUInfo) -> bool:
 
 
 def why_cuda_12(gpu: GPUInfo) -> str | None:
-    """Why no compiler of a later CUDA can serve that GPU, or None if one can."""
+    """Returns the reason that this GPU needs a compiler of CUDA 12, or None if it does not."""
     if is_too_old_for_cuda_13(gpu):
         return f"CUDA 13 cannot compile for the {gpu.name}"
     if gpu.driver_version and gpu.driver_version < (13, 0):
@@ -212,7 +212,7 @@ def devices() -> list[GPUInfo]:
 
 
 def find_gpu(device: str | int | None) -> GPUInfo | None:
-    """A present or a catalogue GPU. None stands for the simulator, with every GPU's limits."""
+    """Returns the present or catalogue GPU that `device` names, or None if it names no GPU."""
     found = None if device is None else device_query(device)
     return found if isinstance(found, GPUInfo) else None
 

@@ -1,6 +1,31 @@
-"""Kernel: a user's own kernel, launched from Python in the simulator or on a GPU."""
+"""Kernel: a user's own kernel, launched from Python in the simulator or on a GPU.
 
+The other names here are what `check`, `sweep`, %%cuda and the course need of it.
+"""
+
+from gpuadd._kernels.function import kernel_names
 from gpuadd._kernels.kernel import Kernel
+from gpuadd._kernels.recording import Deferred, Recording
 from gpuadd._kernels.result import Run
+from gpuadd._kernels.timing import (
+    Add,
+    Timed,
+    WrongSumError,
+    offset_within,
+    time_adds,
+    untouched_operands,
+)
 
-__all__ = ["Kernel", "Run"]
+__all__ = [
+    "Add",
+    "Deferred",
+    "Kernel",
+    "Recording",
+    "Run",
+    "Timed",
+    "WrongSumError",
+    "kernel_names",
+    "offset_within",
+    "time_adds",
+    "untouched_operands",
+]

@@ -10,7 +10,7 @@ from gpuadd._display.tables import format_count
 from gpuadd._hardware.measuring import Array
 from gpuadd._toolchain.parameters import Parameter
 
-# What a pointer also takes, since these have the same bytes.
+# Other dtypes that a pointer to each type takes, since they have the same bytes.
 _ALSO = {
     "char": {"uint8", "bytes8"},
     "float2": {"complex64"},

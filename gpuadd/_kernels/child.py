@@ -24,7 +24,7 @@ T = TypeVar("T")
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; child.serve()"
 
 _lock = threading.Lock()
-_children: dict[int, "subprocess.Popen[bytes]"] = {}  # by parent, so that a fork starts its own
+_children: dict[int, "subprocess.Popen[bytes]"] = {}  # by parent's pid, so a fork starts its own
 
 
 def _send(value: object, pipe: IO[bytes] | None) -> None:
@@ -40,7 +40,7 @@ def _running_child() -> "subprocess.Popen[bytes]":
             [sys.executable, "-c", _SERVE, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"CUDA_MODULE_LOADING": "EAGER"},  # or a first launch's time has it
+            env=os.environ | {"CUDA_MODULE_LOADING": "EAGER"},  # so that loading is not timed
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )
     return child
@@ -60,7 +60,7 @@ def _reap(child: "subprocess.Popen[bytes]") -> None:
 
 
 def call(what: str, function: Callable[..., T], *arguments: Any) -> T:
-    """Gives what the function gives in the child, or raises what it raises."""
+    """Calls the function in the child. Returns its result, or raises its exception."""
     with _lock:
         child = _running_child()
         try:
@@ -87,7 +87,10 @@ def call(what: str, function: Callable[..., T], *arguments: Any) -> T:
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """The alarm's default action ends the process, even inside CUDA and with its parent gone."""
+    """Ends this process if the body takes longer.
+
+    It uses an alarm's default action, which works even inside CUDA, or after the parent has gone.
+    """
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         yield
@@ -96,7 +99,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 
 def take_output() -> str:
-    """What has been written to standard output, as by a kernel's printf, since the last call."""
+    """Returns what has been printed since the last call, as by a kernel's printf."""
     text = os.pread(1, os.fstat(1).st_size, 0).decode(errors="replace")
     os.ftruncate(1, 0)
     os.lseek(1, 0, os.SEEK_SET)

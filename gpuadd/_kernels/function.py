@@ -1,4 +1,4 @@
-"""One kernel of a source, compiled: its name, its parameters, its PTX and its cubins."""
+"""Compiles one kernel of a source with NVRTC: to PTX at once, and to a cubin when it is needed."""
 
 import uuid
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from gpuadd._toolchain.source import Source
 
 
 class Cubin(NamedTuple):
-    key: str  # no other Kernel's is the same, so each has its own __device__ variables
+    key: str  # unique, so that each Kernel is loaded with its own __device__ variables
     image: bytes
     symbol: str
     registers: int
@@ -52,7 +52,7 @@ def _compile_named(source: Source, name: str | None) -> Compiled:
     try:
         return compile_source(source, SIMULATED_ARCH, name)
     except CompileError as error:
-        if not str(error).startswith("__nv_name_map"):  # where NVRTC looks the name up
+        if not str(error).startswith("__nv_name_map"):  # NVRTC failed to look the name up
             raise
     advice = _how_to_name(source, compile_source(source, SIMULATED_ARCH, None))
     raise CompileError(f"the source has no one kernel named {name!r}. {advice}")
@@ -72,7 +72,7 @@ class KernelFunction(Function):
         if (symbol := _symbol_in(compiled)) not in compiled.kernels:
             raise CompileError(f"{name} is not a kernel, which is a function marked __global__")
 
-        # A name was compiled beside a symbol that has the types: gpuadd_types<void (float*, int)>()
+        # With a name, the types are in the second symbol: gpuadd_types<void (float*, int)>()
         signature = demangle(compiled.mangled[1])[:-3].strip() if name else demangle(symbol)
         source_map = compiled.map_source(source)
         module = Module(compiled.ptx, source_map)
@@ -85,10 +85,10 @@ class KernelFunction(Function):
         return self.cubin(gpu).registers
 
     def cubin(self, gpu: GPUInfo) -> Cubin:
-        """Machine code, since a driver cannot load PTX from a compiler newer than itself."""
+        """Compiles to machine code, since a driver cannot load PTX from a newer compiler."""
         arch = "sm_{}{}".format(*gpu.compute_capability or ())
         if arch not in self._cubins:
-            if is_too_old_for_cuda_13(gpu):  # an old driver can still have it counted
+            if is_too_old_for_cuda_13(gpu):  # an old driver does not stop the compilation
                 require_nvrtc_for(gpu)
             compiled = compile_source(self.source, arch, self._expression)
             symbol = _symbol_in(compiled)

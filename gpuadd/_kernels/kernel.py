@@ -1,4 +1,4 @@
-"""Kernel: a user's CUDA C++, and the way from kernel[grid, block](...) to a Run."""
+"""Kernel, which compiles a user's CUDA C++, and turns kernel[grid, block](...) into a Run."""
 
 import dataclasses
 import os
@@ -143,7 +143,7 @@ class Kernel:
 
         simulation = Simulation(model, function, configuration, arguments)
         with simulation.undone_on_failure():
-            simulation.run(counts_writers=recorder is not None)  # check needs them for each launch
+            simulation.run(counts_writers=recorder is not None)  # check asks for every launch's
             launch = simulation.launch
             warnings = explain_warnings(launch.source_map, function.warnings)
             findings = arrange(explain(launch) + warnings)
@@ -160,13 +160,13 @@ class Kernel:
                 output, seconds = self._run_on_gpu(gpu, simulation, arguments, timeout)
                 run = dataclasses.replace(run, simulated=False, output=output, seconds=seconds)
         if recorder:
-            recorder.runs.append(run)
+            recorder.simulated.append(recording.Simulated(run, arguments, launch.has_finished))
         return run
 
     def _run_on_gpu(
         self, gpu: GPUInfo, simulation: Simulation, arguments: Arguments, timeout: float
     ) -> tuple[str, float]:
-        """Gives the arrays the GPU's results, and returns its output and its seconds."""
+        """Runs the launch on the GPU, and fills the arrays. Returns its output and its seconds."""
         values = [x if isinstance(x, bytes) else on_gpu.Pointer(x, 0) for x in arguments.values]
         title, configuration = simulation.launch.title, simulation.launch.configuration
         launch = on_gpu.Launch(self._function.cubin(gpu), configuration, tuple(values))

@@ -47,7 +47,7 @@ def _driver(function: str, *arguments: object) -> Any:
 
 @cache
 def _context(index: int) -> Any:
-    """The primary context, which gpuadd's own arrays and events are in too."""
+    """Returns the GPU's primary context, which gpuadd's own arrays and events use too."""
     _driver("cuInit", 0)
     return _driver("cuDevicePrimaryCtxRetain", _driver("cuDeviceGet", index))
 
@@ -62,7 +62,7 @@ _timer = cache(cold_timer)
 
 
 def _prepare(gpu: GPUInfo, launches: list[Launch], arrays: list[DeviceArray]) -> Callable[[], None]:
-    """Gives a function that queues the launches, and has little else to do."""
+    """Returns a function that queues the launches. All else is done here, so it is not timed."""
     _driver("cuCtxSetCurrent", _context(gpu.index))
 
     def pack(value: bytes | Pointer) -> Any:
@@ -95,7 +95,7 @@ def _time(gpu: GPUInfo, limit: float, queue: Callable[[], object]) -> float:
 def run(
     gpu: GPUInfo, launch: Launch, inputs: list[Array], limit: float
 ) -> tuple[list[Array], str, float]:
-    """Gives the arrays afterwards, what was printed, and the launch's seconds."""
+    """Returns the arrays after the launch, what it printed, and its seconds."""
     arrays = [to_device(array, gpu.index) for array in inputs]
     seconds = _time(gpu, limit, _prepare(gpu, [launch], arrays))
     ctypes.CDLL(None).fflush(None)
@@ -105,7 +105,7 @@ def run(
 def time_adds(
     gpu: GPUInfo, workload: Workload, adds: list[list[Launch]], extras: list[Array]
 ) -> list[list[float]] | int:
-    """Times each add, and last gpuadd's own. If one makes a wrong sum, gives its index instead.
+    """Times each add, and then gpuadd's own. If one makes a wrong sum, returns its index.
 
     A pointer's arrays are a, b and c, and then the extras.
     """

@@ -13,18 +13,31 @@ from gpuadd._kernels.result import Run
 
 
 class Deferred(NamedTuple):
+    """A launch that has not run."""
+
     function: KernelFunction
     configuration: Configuration
     arguments: Arguments
 
 
+class Simulated(NamedTuple):
+    """A launch that has run in the simulator."""
+
+    run: Run
+    arguments: Arguments
+    has_finished: bool
+
+
 @dataclass
 class Recording:
-    """While `defers`, a launch is only noted, to be timed afterwards on the GPU alone."""
+    """Collects the launches that are made during `call`.
+
+    With `defers`, they do not run. They are only noted, to be timed on a GPU afterwards.
+    """
 
     gpu: GPUInfo | None  # for launches that name no device
     defers: bool = False
-    runs: list[Run] = field(default_factory=list)
+    simulated: list[Simulated] = field(default_factory=list)
     deferred: list[Deferred] = field(default_factory=list)
 
     def call(self, function: Callable[..., object], *arguments: object) -> None:

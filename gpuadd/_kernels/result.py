@@ -1,4 +1,4 @@
-"""Run: what a launch of a user's kernel gives."""
+"""Run, which is the result of a Kernel's launch."""
 
 from dataclasses import dataclass, field
 from typing import Literal

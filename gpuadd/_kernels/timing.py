@@ -37,7 +37,7 @@ class Timed(NamedTuple):
 
 
 def offset_within(part: Array, whole: Array) -> int | None:
-    """In bytes, or None if the part lies elsewhere."""
+    """Returns the part's offset in bytes, or None if it does not lie within the whole."""
     (start, end), (low, high) = byte_bounds(part), byte_bounds(whole)
     return start - low if part.size and low <= start and end <= high else None
 
@@ -57,7 +57,7 @@ def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Laun
 
 
 def untouched_operands(workload: Workload) -> list[Array]:
-    """Zeros take no memory until they are touched."""
+    """Returns a, b and c as zeros, which take no memory until they are touched."""
     return [
         np.zeros(shape, workload.dtype)
         for shape in (workload.shape, workload.b_shape, workload.shape)
@@ -65,7 +65,7 @@ def untouched_operands(workload: Workload) -> list[Array]:
 
 
 def time_adds(adds: list[Add], workload: Workload, gpu: GPUInfo) -> tuple[list[Timed], list[float]]:
-    """Checks and times each add. The second result is the times of gpuadd's own."""
+    """Checks and times each add. Returns their times, and those of gpuadd's own add."""
     require_room(workload.shape, workload.dtype, gpu)
     known = untouched_operands(workload)
     recordings = [Recording(gpu, defers=True) for _ in adds]

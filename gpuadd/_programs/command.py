@@ -19,7 +19,7 @@ def run_command(given: argparse.Namespace) -> int:
     try:
         result = runner.run(Path(given.source), options)
     except (CompileError, LaunchError, MemoryError, NotImplementedError) as error:
-        # The program is the cause, so a loop over many of them still gets an object for each.
+        # These are the program's fault, so a loop that grades many still gets an object for it.
         print(f"gpuadd: {error}", file=sys.stderr)
         if given.json:
             print(json.dumps(_not_run(error).to_dict(), indent=2))

@@ -29,7 +29,7 @@ class Region(NamedTuple):
     width: int
     height: int
     allocation: ProgramAllocation | None
-    heap_size: int = 0  # of the host's own allocation, if that is known
+    heap_size: int = 0  # the size of the host's malloc, if that is known
 
     @property
     def extent(self) -> int:
@@ -45,14 +45,14 @@ class Region(NamedTuple):
 
     @property
     def file_offset(self) -> int:
-        """0 for memory that the host can reach by itself."""
+        """Where it lies in the memory file, or 0 if the host can reach it by its address."""
         if self.allocation and self.is_on_device:
             return self.allocation.file_offset + self.offset
         return 0
 
     @property
     def written(self) -> Array | None:
-        """None if every byte is."""
+        """Whether each of its bytes has been written, or None if all of them have."""
         written = self.allocation.written if self.allocation else None
         return None if written is None else self.rows(written)
 
@@ -63,12 +63,11 @@ class Region(NamedTuple):
 class Copier:
     def __init__(self, memory: ProgramMemory, log: Log) -> None:
         self._memory, self._log = memory, log
-        self._short_copies: dict[
-            ProgramAllocation, tuple[Call, int] | None
-        ] = {}  # with their bytes
+        # For each allocation that was copied back, the call and its size if that was too short.
+        self._short_copies: dict[ProgramAllocation, tuple[Call, int] | None] = {}
 
     def copy(self, call: Call, to: Region, source: Region, kind: int) -> tuple[int, int]:
-        """Gives the width and height that the program may then move."""
+        """Checks a copy, and returns the width and height that the program may move."""
         self._check_kind(call, kind)
         if not (to.width and to.height):
             return 0, 0
@@ -92,7 +91,10 @@ class Copier:
         self._mark_written(region, None)
 
     def finish(self) -> None:
-        """A copy of a part is normal, so this waits to see that no other copy fetched the rest."""
+        """Logs each copy back whose size looks like a count of elements.
+
+        That waits for the program's end, since a later copy may fetch the rest.
+        """
         for allocation, short in self._short_copies.items():
             if short:
                 call, count = short
@@ -190,7 +192,11 @@ class Copier:
                 self._log.advise(call, "copy", fact, note, array=name)
 
     def _fit_heap(self, call: Call, region: Region) -> tuple[int, int]:
-        """CUDA cannot see this overrun. Here the copy stops at the end, to spare the heap."""
+        """Returns the width and height that fit in the host's malloc, and logs an overrun.
+
+        CUDA cannot see that overrun. Here the copy stops at the end, so that the heap is not
+        damaged.
+        """
         size = region.heap_size
         if not size or region.extent <= size:
             return region.width, region.height
@@ -242,7 +248,7 @@ class Copier:
             self._log.advise(call, "unwritten", fact, note, help=help, **fields, **counts)
 
     def _mark_written(self, region: Region, state: Array | None) -> None:
-        """A copy on the device carries its source's state along."""
+        """Marks a region's bytes as written, or gives them the `state` of a copy's source."""
         allocation = region.allocation
         if not allocation or not region.is_on_device or allocation.is_variable:
             return

@@ -9,7 +9,7 @@ from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.runtime import Runtime
 
-_RECORD = struct.Struct("36Q")  # of record_crash in cudart/process.c
+_RECORD = struct.Struct("36Q")  # what record_crash in cudart/process.c writes
 _USUAL_CAUSES: dict[int, str] = {
     signal.SIGFPE: "An integer was divided by zero, or a quotient overflowed.",
     signal.SIGABRT: "An assert failed, an exception was not caught, or the heap was damaged.",
@@ -18,13 +18,16 @@ _USUAL_CAUSES: dict[int, str] = {
 
 class Crash(NamedTuple):
     signal: int
-    address: int | None  # that was touched
+    address: int | None  # whose access faulted
     call: Call
     has_overflowed: bool = False
 
 
 def read_crash(record: bytes, status: int, host: HostCode) -> Crash:
-    """There is no record of a signal that cannot be handled, and one may be of a forked child."""
+    """Decodes the program's record of its crash.
+
+    A signal that cannot be handled leaves no record. One of another signal is a forked child's.
+    """
     if len(record) == _RECORD.size:
         number, address, stack_top, depth, *stack = _RECORD.unpack(record)
         if number == -status:

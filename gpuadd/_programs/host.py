@@ -1,4 +1,4 @@
-"""From the host's call stack to a line of the source, and what that line says."""
+"""Finds the source line of a call from the host's stack, and reads what that line says."""
 
 import re
 import subprocess
@@ -47,7 +47,10 @@ class HostCode:
 
 
 def _find_calls(code: str, name: str, number: int) -> list[tuple[str, str]]:
-    """A macro's arguments have the macro's line, so the call may be later in the statement."""
+    """Searches that line, or if the name is not on it, the rest of its statement.
+
+    A call that is an argument of a macro has the macro's line, though it may stand on a later one.
+    """
     lines = code.split("\n")
     if number > len(lines):  # a #line directive has renumbered the file
         return []
@@ -74,7 +77,10 @@ class Call:
 
     @property
     def name(self) -> str:
-        """As the source has it. In C++, CUDA's header turns cudaMallocHost into cudaHostAlloc."""
+        """The function's name as the source spells it.
+
+        In C++, CUDA's header turns cudaMallocHost into cudaHostAlloc.
+        """
         name = self.function.removesuffix("_v2")
         is_renamed = name == "cudaHostAlloc" and name not in self.host.source_map.text(
             self.location
@@ -88,7 +94,7 @@ class Call:
 
     @property
     def is_result_used(self) -> bool:
-        """Only a call that is a statement by itself certainly drops its error."""
+        """Whether the program may look at the error. It does not if the call is a statement."""
         if self.function == "launch":  # <<<...>>> gives no result
             return False
         starts_a_statement = re.compile(r"([;{})]|\belse|^\s*#.*\n)\s*\Z", re.MULTILINE)
@@ -97,13 +103,13 @@ class Call:
 
     @property
     def text(self) -> str:
-        """From its name to its statement's end. It is empty unless it is clear which call it is."""
+        """The call's text, to the end of its statement. It is empty if the line has several."""
         places = self._find()
         return places[0][1] if len(places) == 1 else ""
 
     @property
     def pointer_name(self) -> str | None:
-        """The d_a of cudaMalloc((void **)&d_a, bytes)."""
+        """The name of the pointer that the call sets, such as d_a in cudaMalloc(&d_a, bytes)."""
         found = re.match(r"[^,]*?&[\s(]*([\w.>\[\]-]+)[\s)]*,", self.text)
         return found[1] if found else None
 

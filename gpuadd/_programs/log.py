@@ -12,11 +12,11 @@ class Log:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """Errors come first. Among them, an early one is often the cause of the rest."""
+        """The findings, with errors first. An early error is often the cause of the later ones."""
         return tuple(sorted(self._findings.values(), key=lambda finding: not finding.error))
 
     def add(self, *findings: Finding) -> None:
-        """Of a mistake that a loop repeats, the first is kept."""
+        """Adds findings. Of a mistake that a loop repeats, only the first is kept."""
         for x in findings:
             self._findings.setdefault((x.kind, x.error, x.access, x.array, x.file, x.line), x)
 

@@ -1,4 +1,4 @@
-"""ProgramRun: what running a whole program gives."""
+"""ProgramRun, which is the result of running a whole program."""
 
 from dataclasses import dataclass, field
 

@@ -1,1 +1,1 @@
-"""NVIDIA's compilers, and the way back from what they make to the user's source."""
+"""Runs NVIDIA's compilers, and maps their output back to the user's source."""

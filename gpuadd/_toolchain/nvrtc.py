@@ -20,11 +20,12 @@ from gpuadd._toolchain.source_map import Location, SourceMap, read_file_directiv
 # The oldest target of CUDA 13. Later ones change the PTX's dialect.
 SIMULATED_ARCH = "compute_75"
 
-_FILE = "gpuadd_source.cu"  # what NVRTC is told, so that no real name can confuse its log
+_FILE = "gpuadd_source.cu"  # NVRTC's name for the source, which is easy to find in its log
 _UNMARKED = "\nMark a kernel __global__, and a function that it calls __device__."
 _NO_EXTRA = "Kernel needs NVIDIA's compiler, from the extra: pip install 'gpuadd[kernels]'"
 
-# include/stdint.h explains these.
+# The error of a source in which int64_t must be a long long, and the option that makes it one.
+# include/stdint.h says why.
 _INT64_REDECLARED = re.compile(r'invalid redeclaration of type name "u?int(64|ptr)_t"')
 _INT64_AS_LONG_LONG = "-DGPUADD_LONG=long long"
 
@@ -33,7 +34,7 @@ class Compiled(NamedTuple):
     ptx: str
     cubin: bytes
     log: str
-    mangled: list[str]  # for each of the expressions
+    mangled: list[str]  # the symbol of each name expression
 
     @property
     def kernels(self) -> list[str]:
@@ -41,11 +42,11 @@ class Compiled(NamedTuple):
 
     @property
     def _warnings(self) -> list[tuple[str, str, str]]:
-        """The file, line and text of each."""
+        """The file, line and text of each warning in the log."""
         return re.findall(r"^(.+?)\((\d+)\): warning[^:]*: (.*)", self.log, re.MULTILINE)
 
     def map_source(self, source: Source) -> SourceMap:
-        """NVRTC does not list a source's headers, so this takes those that its output names."""
+        """Makes the source map. NVRTC lists no headers, so they are those that its output names."""
         named = [*read_file_directives(self.ptx).values(), *(x[0] for x in self._warnings)]
         return SourceMap(source, Path(_FILE), filter(_is_users_header, map(Path, named)))
 
@@ -56,19 +57,19 @@ class Compiled(NamedTuple):
 def _is_users_header(path: Path) -> bool:
     if path.name in (_FILE, *read_headers()) or not path.is_file():
         return False
-    # An option can name another toolkit than the extra's, which its cuda_runtime.h then marks.
+    # A folder with a cuda_runtime.h is a toolkit's too, which the user has named with -I.
     folders = path.resolve().parents
     return not any(x in _cuda_folders() or (x / "cuda_runtime.h").exists() for x in folders)
 
 
 def count_registers(log: str, kernel: str) -> int:
-    """From what NVIDIA's assembler prints with -v."""
+    """Reads a kernel's registers from the report that ptxas prints with -v."""
     report = log.split(f"entry function '{kernel}'")[1]
     return int(re.findall(r"Used (\d+) registers", report)[0])
 
 
 def _load_nvrtc_12() -> None:
-    """Or with both extras installed, the bindings of CUDA 12 would load the NVRTC of CUDA 13."""
+    """Loads CUDA 12's NVRTC. With both extras installed, its bindings would find CUDA 13's."""
     for folder in sys.path:
         if (library := Path(folder, "nvidia/cuda_nvrtc/lib/libnvrtc.so.12")).exists():
             ctypes.CDLL(str(library))
@@ -103,7 +104,7 @@ def _cuda_folders() -> list[Path]:
 
 
 def _cache_options() -> list[str]:
-    """From 12.9 on NVRTC has a cache, which starts the driver and omits the count of registers."""
+    """Turns off the cache of NVRTC 12.9 and later. It starts the driver, and loses ptxas's log."""
     _, *version = _nvrtc().nvrtcVersion()
     return ["--no-cache"] if version >= [12, 9] else []
 
@@ -131,7 +132,7 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
         f"-arch={arch}",
         "-lineinfo",
         *_cache_options(),
-        "--modify-stack-limit=false",  # or a fatal error leaves the process with no limit
+        "--modify-stack-limit=false",  # or else a fatal error leaves the stack unlimited
         "--ptxas-options=-v",
         f"--pre-include={PRE_INCLUDED}",
         *(["--no-source-include", f"-I{source.path.parent}"] if source.path else []),
@@ -162,10 +163,13 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
 
 
 def compile_source(source: Source, arch: str, name: str | None) -> Compiled:
-    """With a kernel's name, `mangled` holds its symbol, and then one that spells out its type."""
+    """Compiles a source for that architecture.
+
+    If `name` is a kernel's, `mangled` holds its symbol, and then a symbol that spells out its type.
+    """
     _nvrtc()
     expressions = [name, f"gpuadd_types<decltype({name})>"] if name else []
-    # NVRTC cannot be interrupted, but a wait for it can.
+    # NVRTC cannot be interrupted, so it runs on another thread, and Ctrl-C ends the wait for it.
     thread = ThreadPoolExecutor(1)
     try:
         return thread.submit(_compile, source, arch, expressions).result()

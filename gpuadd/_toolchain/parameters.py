@@ -44,7 +44,10 @@ class Parameter(NamedTuple):
 
     @property
     def dtype(self) -> str | None:
-        """Of the value, or of what it points to: float32 for a float4. None for any other type."""
+        """The dtype of the value, or of what it points to. It is None if that is not a number.
+
+        A pointer to a vector type has the dtype of one component, such as float32 for a float4 *.
+        """
         vector = re.fullmatch(r"(u?)(\w+?)[1-4](_\d+a)?", self.base) if self.is_pointer else None
         if vector and self.base not in DTYPES:
             scalar = vector[2].replace("longlong", "long long")
@@ -53,14 +56,17 @@ class Parameter(NamedTuple):
 
     @property
     def element_dtype(self) -> np.dtype[Any] | None:
-        """Of the array that a pointer points into. A type that NumPy lacks is an unsigned int."""
+        """The dtype of the array that a pointer points into. bfloat16 and pointers are uints."""
         if self.base.endswith("*"):
             return np.dtype("uint64")
         return np.dtype(self.dtype.replace("bfloat16", "uint16")) if self.dtype else None
 
 
 def choose(parameters: tuple[Parameter, ...], positions: list[int], is_write: bool) -> int:
-    """An array that is passed at several positions is taken to be read first and written last."""
+    """Chooses which parameter names an array that is passed at several positions.
+
+    A read is taken to be through the first, and a write through the last that is not const.
+    """
     writable = [i for i in positions if not parameters[i].is_const]
     return (writable or positions)[-1] if is_write else positions[0]
 
@@ -68,16 +74,16 @@ def choose(parameters: tuple[Parameter, ...], positions: list[int], is_write: bo
 def demangle(symbol: str) -> str:
     if not symbol.startswith("_Z"):
         return symbol
-    library = ctypes.CDLL("libstdc++.so.6")  # NumPy needs it too
+    library = ctypes.CDLL("libstdc++.so.6")  # it is there, since NumPy needs it too
     library.__cxa_demangle.restype = ctypes.c_void_p
     text = ctypes.c_void_p(library.__cxa_demangle(symbol.encode(), None, None, None))
     demangled = ctypes.string_at(text).decode() if text else symbol
-    ctypes.CDLL(None).free(text)  # the process's own, which is not libc's if one was preloaded
+    ctypes.CDLL(None).free(text)  # not libc's by name, since another may be preloaded
     return demangled
 
 
 def _split(text: str) -> list[str]:
-    """Takes what follows an opening parenthesis, and gives the items up to its closing one."""
+    """Splits a list at its commas. `text` starts after the opening parenthesis."""
     items, depth = [""], 0
     for character in text:
         depth += (character in "([<") - (character in ")]>")
@@ -91,7 +97,7 @@ def _split(text: str) -> list[str]:
 
 
 def split_signature(signature: str) -> tuple[str, list[str]]:
-    """From "void add<int>(int*, int)" to "add<int>" and ["int*", "int"]."""
+    """Splits "void add<int>(int*, int)" into "add<int>" and ["int*", "int"]."""
     depth = 0
     for start in reversed(range(len(signature))):
         depth += (signature[start] == ")") - (signature[start] == "(")
@@ -107,7 +113,11 @@ def _name_in(declaration: str) -> str | None:
 
 
 def _names(code: str, kernel: str, count: int) -> list[str]:
-    """A kernel that a macro makes, or a parameter with no name, is left with a number."""
+    """Finds the parameters' names in the kernel's declarations.
+
+    A name that is not there, as when a macro makes the kernel, is replaced by one such as
+    argument2.
+    """
     plain = re.escape(kernel.split("<", maxsplit=1)[0].rsplit("::", maxsplit=1)[-1].strip())
     names: list[str | None] = [None] * count
     for found in re.finditer(rf"__global__[^;{{]*?\b{plain}\s*\(", code):

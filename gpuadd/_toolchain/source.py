@@ -17,7 +17,7 @@ class Source:
 
     @cached_property
     def code(self) -> str:
-        """The text without its comments and strings, and with each line where it was."""
+        """The text without its comments and strings. Every line keeps its number."""
         skipped = r"""//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'\\?"'"""
         return re.sub(skipped, lambda x: " " + "\n" * x[0].count("\n"), self.text)
 

@@ -16,8 +16,7 @@ from gpuadd._inspect.profiles import Profile, profile
 from gpuadd._inspect.results import Result
 from gpuadd._inspect.sweeps import Sweep, read_blocks, sweep
 from gpuadd._inspect.traces import Trace, trace
-from gpuadd._kernels.recording import Deferred, Recording
-from gpuadd._kernels.timing import untouched_operands
+from gpuadd._kernels import Deferred, Recording, untouched_operands
 
 RESULTS: dict[Callable[..., Any], type[Result]] = {sweep: Sweep, trace: Trace, profile: Profile}
 

@@ -15,6 +15,18 @@ C_FILES = [
 PYTHON_FILES = list((ROOT / "gpuadd").rglob("*.py"))
 LAYERS = ["core", "common", "plan", "cpu", "cuda", "python", "python/interop", "python/call"]
 
+# From the lowest up. A package imports only from the layers below its own.
+PYTHON_LAYERS = [
+    {"_display", "_interop"},
+    {"_hardware"},
+    {"_toolchain"},
+    {"_device_model"},
+    {"_diagnostics"},
+    {"_kernels", "_programs", "_grading", "_inspect"},
+    {"_cli", "course"},
+]
+FRONT_ENDS = PYTHON_LAYERS[-2]
+
 
 def module_name(path):
     return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
@@ -39,6 +51,36 @@ def test_no_python_modules_import_each_other_in_a_circle():
     graph = {name: set(imports(path, modules)) & modules for name, path in paths.items()}
     order = list(graphlib.TopologicalSorter(graph).static_order())
     assert order.index("gpuadd._core") < order.index("gpuadd") < order.index("gpuadd.__main__")
+
+
+def imports_between_packages():
+    """Each importing package, the package that it imports from, and the imported module."""
+    paths = {module_name(path): path for path in PYTHON_FILES}
+    packages = {path.parent.name for path in PYTHON_FILES if path.parent != ROOT / "gpuadd"}
+    assert packages == set().union(*PYTHON_LAYERS)
+    for name, path in paths.items():
+        for imported in set(imports(path, paths)) & paths.keys():
+            importer, package = ([*x.split("."), ""][1] for x in (name, imported))
+            if importer != package and {importer, package} <= packages:
+                yield importer, package, imported
+
+
+def test_a_python_package_imports_only_from_the_layers_below_it():
+    layers = {package: i for i, layer in enumerate(PYTHON_LAYERS) for package in layer}
+    found = [x for x in imports_between_packages() if not {x[0], x[1]} <= FRONT_ENDS]
+    assert len(found) > 100
+    assert [x for x in found if layers[x[0]] <= layers[x[1]]] == []
+
+
+def test_a_front_end_imports_only_what_another_exports():
+    found = {(x[0], x[2]) for x in imports_between_packages() if {x[0], x[1]} <= FRONT_ENDS}
+    assert found == {("_grading", "gpuadd._kernels"), ("_inspect", "gpuadd._grading")}
+
+
+def test_only_the_device_model_calls_the_simulator():
+    calls = re.compile(r"\b_simulator\.[a-z_]+\(")
+    callers = {path.parent.name for path in PYTHON_FILES if calls.search(path.read_text())}
+    assert callers == {"_device_model"}
 
 
 def test_a_c_folder_includes_only_those_below_it():

@@ -101,7 +101,12 @@ class TestCompiling:
         (folder / "fill.cu").write_text(text, encoding, newline="\r\n")
         c = np.zeros(2, "i4")
         (found,) = Kernel(folder / "fill.cu", options=["-DN=7"])[1, 3](c).findings
-        assert (c.tolist(), found.line, found.code[:5]) == ([7, 7], 3, "put(c")
+        assert (c.tolist(), found.file, found.line, found.code[-9:]) == (
+            [7, 7],
+            "put.cuh",
+            1,
+            "*p = N; }",
+        )
 
     def test_the_usual_headers(self):
         names = "stdio.h stdlib.h math.h stdint.h assert.h float.h limits.h cstdio cmath cstdint"

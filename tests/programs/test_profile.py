@@ -1,0 +1,127 @@
+"""gpuadd.run(..., profile=True), with which a program's launches can be looked into."""
+
+import os
+import pickle
+
+import numpy as np
+import pytest
+
+import gpuadd
+from gpuadd import _settings
+
+pytestmark = pytest.mark.programs
+
+STEPS = """
+struct Pair { float x, y; };
+__constant__ float factor;
+__device__ int total;
+
+__global__ void scale(const float *from, float *to, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) to[i] = from[i] * factor;
+}
+__global__ void first_rows(int **rows) { rows[threadIdx.x][1] = 7; }
+__global__ void swap(Pair *pairs) { pairs[threadIdx.x].y = 1; }
+__global__ void count(int *counter) { *counter += 1; }
+
+int main() {
+    float values[100], *d_a, *d_b;
+    for (int i = 0; i < 100; i++) values[i] = i;
+    cudaMalloc(&d_a, sizeof values);
+    cudaMalloc(&d_b, sizeof values);
+    cudaMemcpy(d_a, values, sizeof values, cudaMemcpyHostToDevice);
+    for (float by = 2; by < 4; by++) {
+        cudaMemcpyToSymbol(factor, &by, sizeof by);
+        scale<<<2, 32>>>(d_a, d_a, 100);
+    }
+    scale<<<4, 32>>>(d_a, d_b, 104);
+    cudaFree(d_a);
+    cudaFree(d_b);
+
+    int *d_row, **d_rows, *d_total;
+    cudaMalloc(&d_row, 3 * sizeof(int));
+    cudaMalloc(&d_rows, sizeof d_row);
+    cudaMemcpy(d_rows, &d_row, sizeof d_row, cudaMemcpyHostToDevice);
+    first_rows<<<1, 1>>>(d_rows);
+
+    Pair *d_pairs;
+    cudaMalloc(&d_pairs, 2 * sizeof(Pair));
+    swap<<<1, 2>>>(d_pairs);
+    cudaGetSymbolAddress((void **)&d_total, total);
+    count<<<1, 1>>>(d_total);
+    count<<<1, 1>>>(d_total);
+    swap<<<1, 2000>>>(d_pairs);
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def profiled():
+    return gpuadd.run(STEPS, profile=True)
+
+
+def test_each_launch_is_replayed_on_the_memory_that_it_had(profiled):
+    twice, thrice = (
+        [(x.access, x.array, x.index, x.value) for x in launch.thread(1, 3) if x.array != "factor"]
+        for launch in profiled.launches[:2]
+    )
+    assert twice == [("read", "from", 35, 35), ("write", "to", 35, 70)]
+    assert thrice == [("read", "from", 35, 70), ("write", "to", 35, 210)]
+    assert [x.thread(0, 0)[-1].value for x in profiled.launches[5:7]] == [1, 2]
+
+
+def test_writes_and_pictures(profiled):
+    short, _, overrun = profiled.launches[:3]
+    for key in "to", 1:
+        np.testing.assert_array_equal(short.writes(key), np.arange(100) < 64)
+    assert not overrun.writes("from").any()
+    assert "36 never written" in short.draw().svg
+    assert overrun.draw().title == "to after scale<<<4, 32>>>: 100 elements"
+    assert "to[100] to to[103]" in overrun.draw(by="block").svg
+    with pytest.raises(ValueError, match="which are: from, to"):
+        short.writes("n")
+
+
+def test_an_array_that_is_reached_through_another_has_the_hosts_name(profiled):
+    launch = profiled.launches[3]
+    assert launch.writes("d_row").tolist() == [0, 1, 0]
+    assert launch.draw().title.startswith("d_row after first_rows")
+    assert str(launch.thread(0, 0)[-1]) == "line 10: write d_row[1] = 7"
+
+
+def test_an_array_of_structs_is_counted_in_words(profiled):
+    assert profiled.launches[4].writes("pairs").tolist() == [0, 1, 0, 1]
+
+
+def test_a_refused_launch(profiled):
+    with pytest.raises(ValueError, match="swap cannot be looked into: CUDA refused it"):
+        profiled.launches[-1].draw()
+
+
+def test_a_pickle_keeps_the_fields_alone(profiled):
+    opened = pickle.loads(pickle.dumps(profiled))
+    assert (opened.launches, opened.to_dict()) == (profiled.launches, profiled.to_dict())
+    with pytest.raises(ValueError, match="it was unpickled"):
+        opened.launches[0].thread(0, 0)
+
+
+def test_the_replays_keep_no_file_of_the_program_open(profiled):
+    links = (os.path.realpath(entry) for entry in os.scandir("/proc/self/fd"))
+    assert not [link for link in links if "memfd:gpuadd" in link]
+
+
+def test_without_it_the_run_is_the_same_and_the_error_says_what_to_pass(profiled):
+    plain = gpuadd.run(STEPS)
+    assert plain.to_dict() == profiled.to_dict()
+    launch = plain.launches[0]
+    for look in launch.draw, lambda: launch.thread(0, 0), lambda: launch.writes("to"):
+        with pytest.raises(ValueError, match=r"needs gpuadd.run\(\.\.\., profile=True\)"):
+            look()
+
+
+def test_snapshots_stop_at_a_quarter_of_the_memory(environment):
+    environment.setattr(_settings, "usable_memory", lambda: 4 * 1000)
+    launches = gpuadd.run(STEPS, profile=True).launches
+    assert launches[1].writes("to").sum() == 64
+    with pytest.raises(ValueError, match="a quarter of this machine's"):
+        launches[2].draw()
