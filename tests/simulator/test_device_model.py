@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from learner import INDEX, guarded_add, kernel, needs_nvrtc
-from support import run_python
+from support import not_on_standin, run_python
 
 import gpuadd
 from gpuadd import Kernel, _simulator
@@ -195,6 +195,14 @@ class TestResidentBlocks:
     def test_they_are_the_gpus(self, simulations, configuration, device, blocks):
         kernel(self.POLL)[configuration](*operands(), 0, device=device)
         assert simulations[0]["resident_blocks"] == blocks
+
+    @not_on_standin  # it runs out of fuel, which takes too long under the sanitizers
+    def test_a_barrier_across_the_grid_ends_only_if_all_of_it_is_resident(self):
+        meet = kernel(f"if (threadIdx.x) return; atomicAdd((int *)c, 1);\n{self.POLL}")
+        assert meet[40, 1024](*operands(), 40, device="T4").ok
+        (endless,) = meet[41, 1024](*operands(), 41, device="T4").findings
+        assert (endless.kind, endless.line) == ("endless", 4)
+        assert "cannot start: the GPU holds only 40 of the 41 at once" in endless.help
 
     def test_registers_limit_them(self, simulations):
         loop = "\n#pragma unroll\nfor (int k = 0; k < 100; k++)"

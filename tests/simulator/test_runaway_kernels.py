@@ -62,13 +62,13 @@ def test_a_flood_of_output_is_cut():
     assert len(run.output) == _simulator.MAX_OUTPUT_BYTES
 
 
-def test_a_long_story_is_cut():
+def test_a_long_access_trace_is_cut():
     run = kernel("for (int k = 0; k < n; k++) *(volatile float *)c = k;")[1, 1](
         *np.ones((3, 1), "f4"), 200_000
     )
-    story = run.thread(0, 0)
-    assert (len(story), story[-1].value) == (_simulator.MAX_STORY, _simulator.MAX_STORY - 1)
-    assert "up to its first 100,000" in repr(story)
+    trace = run.thread(0, 0)
+    assert (len(trace), trace[-1].value) == (_simulator.MAX_TRACE, _simulator.MAX_TRACE - 1)
+    assert "up to its first 100,000" in repr(trace)
 
 
 def test_ctrl_c_leaves_the_arrays_as_they_were(ctrl_c_after):
@@ -127,29 +127,37 @@ def mutate(tokens, rng):
 
 
 def programs():
+    pointers = [((n + 1) << 40).to_bytes(8, "little") for n in range(3)]
     names = "a struct by value", "function pointers", "a generic pointer", "a local array, sorted"
     names += "recursion with a local array", "through shared memory", "a spin lock", "votes"
     for name in names:
-        yield CASES[name].compile()._function, (0, 1, 2, (50).to_bytes(4, "little"))
-    yield kernel('assert(n); printf("%d %s %f", n, "x", *a);')._function, (0, 1, 2, bytes(4))
+        yield CASES[name].compile()._function, (*pointers, (50).to_bytes(4, "little"))
+    yield kernel('assert(n); printf("%d %s %f", n, "x", *a);')._function, (*pointers, bytes(4))
     for forms in instructions.EXACT.values():
-        yield instructions.build([*forms[::25], forms[-1]])[0]._function, (0, 1, 2)
+        yield instructions.build([*forms[::25], forms[-1]])[0]._function, tuple(pointers)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("GPUADD_TEST_EXAMPLES", "100")) // 50))
 def test_mutated_ptx_is_refused_or_runs(seed, alarm):
     rng, outcomes = random.Random(seed), set()
     for function, values in programs():
-        ptx = re.sub(r"//.*|\s\.loc.*\n(?=\s\.loc)|(?s:\.section.*)", "", function.compiled.ptx)
+        ptx = re.sub(r"//.*|\s\.loc.*\n(?=\s\.loc)|(?s:\.section.*)", "", function.module.ptx)
         tokens = re.findall(r"[.%]?[\w$]+\s*|\S\s*", ptx)
         for _ in range(150):
-            arrays = tuple((np.zeros(256, "u1"), size, rng.random() < 0.9) for size in (4, 1, 8))
+            memory = _simulator.new_memory()
+            for n, size in enumerate((4, 1, 8)):
+                _simulator.put_allocation(
+                    memory, n, (n + 1) << 40, 2**37, bytearray(256), size, None, -1
+                )
             try:
-                module = _simulator.parse(mutate(tokens, rng), 1)
+                module = _simulator.parse(mutate(tokens, rng), (1,))
                 data = _simulator.variables(module)[1]
-                launched = (2, 1, 1), (17, 2, 1), 64, values, arrays, data, rng.choice([-1, 1])
+                launched = memory, function.symbol, (2, 1, 1), (17, 2, 1), 64, values
                 with alarm(0.1):
-                    outcomes |= _simulator.simulate(module, function.symbol, *launched).keys()
+                    results = _simulator.simulate(
+                        module, data, *launched, watched=rng.choice([-1, 1])
+                    )
+                outcomes |= results.keys()
             except (NotImplementedError, ValueError, MemoryError, TooLongError) as error:
                 outcomes.add(type(error))
     assert {"findings", "unsupported", NotImplementedError} <= outcomes
