@@ -1,6 +1,6 @@
 """A launch on the simulated GPU, and what the simulator records of it."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from gpuadd._device_model.memory import Allocation, Memory
 from gpuadd._device_model.module import Function
 from gpuadd._errors import LaunchError
 from gpuadd._hardware.configuration import Configuration
+from gpuadd._hardware.indexing import ceil_div
 from gpuadd._hardware.measuring import Array
 from gpuadd._toolchain.parameters import choose
 from gpuadd._toolchain.source_map import Location
@@ -169,7 +170,7 @@ class Launch:
 
     # The arguments
 
-    @property
+    @cached_property
     def pointers(self) -> dict[int, int]:
         """The addresses that the pointer parameters hold, by position."""
         return read_pointers(self.function, self.arguments)
@@ -180,7 +181,7 @@ class Launch:
         pairs = enumerate(zip(self.function.parameters, self.arguments, strict=True))
         return {i: np.frombuffer(value, x.dtype).item() for i, (x, value) in pairs if x.is_integer}
 
-    @property
+    @cached_property
     def passed(self) -> dict[int, Allocation]:
         """The allocations that the pointer parameters point into, by position."""
         found = {position: self.memory.find(x) for position, x in self.pointers.items()}
@@ -222,7 +223,7 @@ class Launch:
 
     def writers(self, allocation: Allocation) -> Writers:
         """An allocation with no shape is a vector. With no dtype, its elements are of 4 bytes."""
-        elements = allocation.size // (allocation.itemsize or 4)
+        elements = ceil_div(allocation.size, allocation.itemsize or 4)
         last, others = (
             np.frombuffer(x, np.uint32, elements).astype(np.int64) if x else np.zeros(elements, int)
             for x in self._writers.get(allocation.number, (None, None))

@@ -21,13 +21,13 @@ def _allocation_for(array: Array) -> Allocation:
 
 
 def _overwrite(array: Array, contents: Array) -> None:
-    """An array that has those contents already is left alone, as a mapped file would notice."""
+    """Writes the contents only if they differ, so that a mapped input file stays untouched."""
     if not np.array_equal(array, contents):
         array[:] = contents
 
 
 class Simulation:
-    """`inputs` is one copy of each array, which serves to replay the launch and to undo it."""
+    """A Kernel's launch. `inputs` is a copy of each array, for replaying it and undoing it."""
 
     def __init__(
         self, device: Device, function: Function, configuration: Configuration, given: Arguments
@@ -37,10 +37,8 @@ class Simulation:
         arguments = tuple(x if isinstance(x, bytes) else addresses[x] for x in given.values)
         self.launch = device.prepare(function, configuration, arguments)
 
-        self.inputs, self._data = (
-            [x.data.copy() for x in self._allocations],
-            function.module.data.copy(),
-        )
+        self.inputs = [x.data.copy() for x in self._allocations]
+        self._data = function.module.data.copy()
         contents = dict(zip(self._allocations, self.inputs, strict=True))
         self.replay = Replay(self.launch, contents, self._data)
 
@@ -55,7 +53,7 @@ class Simulation:
 
     @contextmanager
     def undone_on_failure(self) -> Iterator[None]:
-        """An exception, such as Ctrl-C or a GPU's fault, leaves the arrays as they were."""
+        """Restores the arrays and variables after an exception, such as Ctrl-C or a GPU's fault."""
         try:
             yield
         except BaseException:

@@ -2,7 +2,9 @@
 
 import ctypes
 import re
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -27,13 +29,14 @@ DTYPES = {
 }
 
 
-class Parameter(NamedTuple):
+@dataclass(frozen=True)
+class Parameter:
     name: str
     base: str  # the type without its qualifiers and its first *
     is_pointer: bool
     is_const: bool
 
-    @property
+    @cached_property
     def declaration(self) -> str:
         declared = f"{self.base} *{self.name}" if self.is_pointer else f"{self.base} {self.name}"
         return f"const {declared}" if self.is_const else declared
@@ -42,7 +45,7 @@ class Parameter(NamedTuple):
     def is_integer(self) -> bool:
         return not self.is_pointer and "int" in (self.dtype or "")
 
-    @property
+    @cached_property
     def dtype(self) -> str | None:
         """The dtype of the value, or of what it points to. It is None if that is not a number.
 
@@ -54,7 +57,7 @@ class Parameter(NamedTuple):
             return DTYPES.get(f"unsigned {scalar}" if vector[1] else scalar)
         return DTYPES.get(self.base)
 
-    @property
+    @cached_property
     def element_dtype(self) -> np.dtype[Any] | None:
         """The dtype of the array that a pointer points into. bfloat16 and pointers are uints."""
         if self.base.endswith("*"):

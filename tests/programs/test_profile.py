@@ -45,7 +45,7 @@ int main() {
     first_rows<<<1, 1>>>(d_rows);
 
     Pair *d_pairs;
-    cudaMalloc(&d_pairs, 2 * sizeof(Pair));
+    cudaMalloc(&d_pairs, 2 * sizeof(Pair) + 1);
     swap<<<1, 2>>>(d_pairs);
     cudaGetSymbolAddress((void **)&d_total, total);
     count<<<1, 1>>>(d_total);
@@ -90,7 +90,7 @@ def test_an_array_that_is_reached_through_another_has_the_hosts_name(profiled):
 
 
 def test_an_array_of_structs_is_counted_in_words(profiled):
-    assert profiled.launches[4].writes("pairs").tolist() == [0, 1, 0, 1]
+    assert profiled.launches[4].writes("pairs").tolist() == [0, 1, 0, 1, 0]
 
 
 def test_a_refused_launch(profiled):

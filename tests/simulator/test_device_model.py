@@ -1,6 +1,7 @@
 """The simulated GPU under a Kernel: its source map, its memory, and the replay of a launch."""
 
 import copy
+import dataclasses
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,8 @@ from support import not_on_standin, run_python
 import gpuadd
 from gpuadd import Kernel, _simulator
 from gpuadd._device_model.memory import ADDRESSES, Allocation, Memory
+from gpuadd._kernels import child
+from gpuadd._kernels import kernel as kernel_module
 
 pytestmark = needs_nvrtc
 
@@ -141,6 +144,35 @@ class TestMemory:
         with ThreadPoolExecutor(4) as threads:
             assert all(threads.map(lambda arrays: add[20, 256](*arrays, 5000), launches))
         assert all((c == a + b).all() for a, b, c in launches)
+
+
+class TestAfterTheSimulator:
+    """The GPU is only a record here, and the test answers for the child process."""
+
+    @pytest.fixture
+    def launch(self, environment):
+        gpu = dataclasses.replace(gpuadd.device_query("T4"), present=True, index=0)
+        environment.setattr(kernel_module, "find_gpu", lambda _: gpu)
+
+        def run(on_gpu, *arrays):
+            environment.setattr(child, "call", lambda *arguments: on_gpu(arguments[4]))
+            return kernel("c[0] += 5;")[1, 1](*arrays, 0, device="cuda")
+
+        return run
+
+    def test_the_gpu_gets_the_inputs_and_the_arrays_get_its_results(self, launch):
+        a, b, c = operands(2)
+        run = launch(lambda x: ([*x[:2], (x[2].view("f4") + 7).view("u1")], "", 1e-6), a, b, c)
+        assert (c.tolist(), run.simulated, run.thread(0, 0)[-1].value) == ([7, 7], False, 5)
+
+    def test_a_fault_undoes_the_simulators_writes(self, launch):
+        def fault(_):
+            raise gpuadd.GPUError("a fault")
+
+        a, b, c = operands(2)
+        with pytest.raises(gpuadd.GPUError):
+            launch(fault, a, b, c)
+        assert not c.any()
 
 
 class TestReplay:
