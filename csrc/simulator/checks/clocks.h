@@ -35,6 +35,18 @@ static inline sim_clocks *sim_clocks_of(const sim_block *block)
     return atomic_load_explicit(&block->notes[SIM_RACE_NOTES], memory_order_relaxed);
 }
 
+/* Returns true if a __syncwarp of this warp's thread and another thread came after this clock. */
+SIM_INLINE bool sim_has_synced(const sim_warp *warp, sim_thread thread, sim_thread other,
+                               uint32_t clock)
+{
+    const uint32_t lane = thread - warp->first_thread, other_lane = other - warp->first_thread;
+    if (other_lane >= PTX_WARP_SIZE)
+        return false;
+    const sim_warp_clocks *clocks = &sim_clocks_of(warp->block)->warps[warp->index];
+    return clock <= clocks->at_barrier ||
+           (clocks->has_pairs && clock <= clocks->at_pair[lane][other_lane]);
+}
+
 /* The race check's hooks. */
 void sim_start_clocks(sim_block *block);
 void sim_pass_block_barrier(sim_block *block);

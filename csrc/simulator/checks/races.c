@@ -9,41 +9,42 @@
 typedef enum { READ, WRITE, ATOMIC } access_kind;
 
 static const access_kind kind_of_cell[SIM_CELLS] = {WRITE, READ, READ, ATOMIC, ATOMIC};
+static const int own_cells[] = {
+    [READ] = SIM_READS, [WRITE] = SIM_LAST_WRITE, [ATOMIC] = SIM_ATOMICS};
 
-/* What a request's lanes have in common. It is a local copy, so that stores cannot alias it. */
+/* One lane's access to one piece. */
+typedef struct {
+    int64_t piece;
+    sim_cell cell;
+} lane_access;
+
+/* What a request's accesses have in common. It is a local copy, so that stores cannot alias it. */
 typedef struct {
     const sim_request *request;
-    sim_shadow *shadow;
     sim_cell *cells[SIM_CELLS];
-    sim_thread block_start, warp_start;
+    sim_thread block_start;
     uint32_t block_threads, at_barrier;
-    const sim_warp_clocks *warp_clocks;
-    bool is_global;
+    bool is_global, has_overlapped;
 } context;
 
-static sim_thread thread_of(sim_cell cell)
+static sim_shadow *shadow_of(const sim_request *request)
 {
-    return (sim_thread)cell.thread_after - 1;
+    return request->place.allocation->notes[SIM_RACE_NOTES];
 }
 
 SIM_INLINE bool is_in_block(const context *c, sim_cell cell)
 {
-    return thread_of(cell) - c->block_start < c->block_threads;
+    return sim_thread_of(cell) - c->block_start < c->block_threads;
 }
 
 /* Returns true if the earlier access was another thread's, with no barrier between it and ours. */
 SIM_INLINE bool is_concurrent(const context *c, sim_cell ours, sim_cell earlier)
 {
     if (!is_in_block(c, earlier)) /* shared memory may have cells from the block before this one */
-        return c->is_global && earlier.thread_after;
-    if (earlier.clock <= c->at_barrier || earlier.thread_after == ours.thread_after)
-        return false;
-    const uint32_t lane = thread_of(ours) - c->warp_start,
-                   other = thread_of(earlier) - c->warp_start;
-    const sim_warp_clocks *warp = c->warp_clocks;
-    return other >= PTX_WARP_SIZE ||
-           (earlier.clock > warp->at_barrier &&
-            (!warp->has_pairs || earlier.clock > warp->at_pair[lane][other]));
+        return c->is_global && earlier;
+    return sim_clock_of(earlier) > c->at_barrier && sim_thread_of(earlier) != sim_thread_of(ours) &&
+           !sim_has_synced(c->request->warp, sim_thread_of(ours), sim_thread_of(earlier),
+                           sim_clock_of(earlier));
 }
 
 /* Reports */
@@ -79,35 +80,37 @@ static void blame(const sim_request *request, sim_cause cause, int64_t index, pa
     sim_report_error(block, report);
 }
 
-static void report_race(const sim_request *request, party ours, int64_t offset, sim_cell earlier,
-                        access_kind kind)
+static void report_race(const sim_request *request, lane_access access, access_kind kind,
+                        sim_cell earlier, access_kind earlier_kind)
 {
     sim_block *block = request->warp->block;
-    const party theirs = {thread_of(earlier), earlier.location, kind};
+    const party ours = {sim_thread_of(access.cell), request->site.location, kind};
+    const party theirs = {sim_thread_of(earlier), sim_location_of(earlier), earlier_kind};
     if (!sim_is_in_block(block, theirs.thread) && !sim_require_order(block))
         return;
     sim_cause cause = SIM_RACE;
-    if (sim_is_released(block, theirs.thread, earlier.clock))
+    if (sim_is_released(block, theirs.thread, sim_clock_of(earlier)))
         cause = SIM_FENCED;
     else if (theirs.kind != WRITE && ours.kind != WRITE)
         cause = SIM_READ_BESIDE_ATOMICS;
-    else if (earlier.is_speculative || request->instruction->is_speculative)
+    else if (sim_is_speculative(earlier) || sim_is_speculative(access.cell))
         cause = SIM_SPECULATIVE_RACE;
-    blame(request, cause, offset >> request->element_shift, ours, theirs);
-    blame(request, cause, offset >> request->element_shift, theirs, ours);
+    const int64_t index = access.piece << shadow_of(request)->shift >> request->element_shift;
+    blame(request, cause, index, ours, theirs);
+    blame(request, cause, index, theirs, ours);
 }
 
 /* Recording an access */
 
 SIM_INLINE bool share_a_warp(const context *c, sim_cell a, sim_cell b)
 {
-    const uint32_t x = thread_of(a) - c->block_start, y = thread_of(b) - c->block_start;
+    const uint32_t x = sim_thread_of(a) - c->block_start, y = sim_thread_of(b) - c->block_start;
     return x < c->block_threads && x / PTX_WARP_SIZE == y / PTX_WARP_SIZE;
 }
 
 static bool share_a_block(uint32_t block_threads, sim_cell a, sim_cell b)
 {
-    return thread_of(a) / block_threads == thread_of(b) / block_threads;
+    return sim_thread_of(a) / block_threads == sim_thread_of(b) / block_threads;
 }
 
 /* Returns true if a barrier that orders a later write after `first` is less likely to order it
@@ -118,7 +121,7 @@ SIM_INLINE bool is_better_second(const context *c, sim_cell first, sim_cell seco
 {
     if (share_a_warp(c, first, second) && !share_a_warp(c, first, candidate))
         return true;
-    return c->is_global && c->request->warp->block->machine->has_overlapped &&
+    return c->is_global && c->has_overlapped &&
            is_in_block(c, first) != is_in_block(c, candidate) &&
            share_a_block(c->block_threads, first, second);
 }
@@ -132,31 +135,77 @@ SIM_INLINE void remember(context *c, int which, int64_t piece, sim_cell ours)
         c->cells[which][piece] = ours;
         return;
     }
-    if (ours.thread_after < first.thread_after) {
+    if (sim_thread_of(ours) < sim_thread_of(first)) {
         candidate = first;
         c->cells[which][piece] = first = ours;
     }
     if (!c->cells[which + 1] &&
-        !(c->cells[which + 1] = sim_cells_for(c->request, c->shadow, which + 1)))
+        !(c->cells[which + 1] = sim_cells_for(c->request, shadow_of(c->request), which + 1)))
         return;
     sim_cell *second = &c->cells[which + 1][piece];
     if (!is_concurrent(c, ours, *second) || is_better_second(c, first, *second, candidate))
         *second = candidate;
 }
 
-SIM_INLINE void check_piece(context *c, access_kind kind, int64_t piece, sim_cell ours)
+/* Checking a list of accesses */
+
+/* It is compiled once for each kind of access, since a kind has few cells to look at. */
+SIM_INLINE void check_accesses_as(access_kind kind, context c, const lane_access *each,
+                                  const lane_access *end)
 {
+    for (; each < end; each++) {
+        const lane_access access = *each;
 #pragma GCC unroll 5
-    for (int which = 0; which < SIM_CELLS; which++) {
-        const bool can_race = kind == WRITE || kind != kind_of_cell[which];
-        if (can_race && c->cells[which] && is_concurrent(c, ours, c->cells[which][piece]))
-            report_race(c->request, (party){thread_of(ours), c->request->site.location, kind},
-                        piece << c->shadow->shift, c->cells[which][piece], kind_of_cell[which]);
+        for (int which = 0; which < SIM_CELLS; which++) {
+            const bool can_race = kind == WRITE || kind != kind_of_cell[which];
+            if (can_race && c.cells[which] &&
+                is_concurrent(&c, access.cell, c.cells[which][access.piece]))
+                report_race(c.request, access, kind, c.cells[which][access.piece],
+                            kind_of_cell[which]);
+        }
+        if (kind == WRITE)
+            c.cells[SIM_LAST_WRITE][access.piece] = access.cell;
+        else
+            remember(&c, own_cells[kind], access.piece, access.cell);
     }
-    if (kind == WRITE)
-        c->cells[SIM_LAST_WRITE][piece] = ours;
-    else
-        remember(c, kind == READ ? SIM_READS : SIM_ATOMICS, piece, ours);
+}
+
+SIM_SIMD static void check_accesses(const sim_request *request, access_kind kind,
+                                    const lane_access *first, const lane_access *end)
+{
+    const sim_block *block = request->warp->block;
+    context c = {
+        .request = request,
+        .block_start = block->first_thread,
+        .block_threads = block->machine->block_threads,
+        .at_barrier = sim_clocks_of(block)->at_barrier,
+        .is_global = request->space == PTX_GLOBAL,
+        .has_overlapped = block->machine->has_overlapped,
+    };
+    if (!sim_cells_for(request, shadow_of(request), own_cells[kind]))
+        return;
+    for (int which = 0; which < SIM_CELLS; which++)
+        c.cells[which] = shadow_of(request)->cells[which];
+    switch (kind) {
+    case READ: check_accesses_as(READ, c, first, end); break;
+    case WRITE: check_accesses_as(WRITE, c, first, end); break;
+    case ATOMIC: check_accesses_as(ATOMIC, c, first, end); break;
+    }
+}
+
+/* Checks each run of accesses that lie in one stripe, while holding its lock. */
+static void check_under_locks(const sim_request *request, access_kind kind,
+                              const lane_access *first, const lane_access *end)
+{
+    for (const lane_access *next = first; first < end; first = next) {
+        while (next < end && next->piece >> SIM_STRIPE_SHIFT == first->piece >> SIM_STRIPE_SHIFT)
+            next++;
+        atomic_bool *lock = sim_lock_stripe(request, first->piece);
+        if (!lock)
+            return;
+        check_accesses(request, kind, first, next);
+        sim_unlock_stripe(lock);
+    }
 }
 
 /* The observer */
@@ -173,60 +222,29 @@ static access_kind kind_of(const sim_request *request)
     return instruction->modifiers & PTX_VOLATILE && has_fenced ? ATOMIC : WRITE;
 }
 
-/* It is compiled for each kind of access, since that leaves few cells to look at. */
-SIM_INLINE void check_lanes_as(access_kind kind, const sim_request *request, sim_range part)
+SIM_SIMD static void check_part(sim_request *request, sim_range part)
 {
     const sim_warp *warp = request->warp;
-    const sim_block *block = warp->block;
-    const sim_clocks *clocks = sim_clocks_of(block);
-    context c = {
-        .request = request,
-        .shadow = request->place.allocation->notes[SIM_RACE_NOTES],
-        .block_start = block->first_thread,
-        .warp_start = warp->first_thread,
-        .block_threads = block->machine->block_threads,
-        .at_barrier = clocks->at_barrier,
-        .warp_clocks = &clocks->warps[warp->index],
-        .is_global = request->space == PTX_GLOBAL,
-    };
-    if (!sim_cells_for(request, c.shadow,
-                       kind == WRITE  ? SIM_LAST_WRITE
-                       : kind == READ ? SIM_READS
-                                      : SIM_ATOMICS))
-        return;
-    const uint32_t location = request->site.location;
-    sim_cell ours = {0, clocks->now, location <= SIM_MAX_CELL_LOCATION ? location : 0,
-                     request->instruction->is_speculative};
-    const int shift = c.shadow->shift;
-    const int stripe_shift = c.is_global && block->machine->is_parallel ? SIM_STRIPE_SHIFT : 63;
-    int64_t stripe = SIM_NONE;
-    atomic_bool *held = NULL;
-    SIM_EACH_LANE (lane, request->lanes) {
-        const sim_range bytes = sim_bytes_of(request, lane, part);
-        ours.thread_after = c.warp_start + lane + 1;
-        for (int64_t piece = bytes.start >> shift; piece < bytes.end >> shift; piece++) {
-            if (piece >> stripe_shift != stripe) {
-                stripe = piece >> stripe_shift;
-                if (stripe_shift == SIM_STRIPE_SHIFT)
-                    held = sim_lock_stripe(request, held, piece);
-                /* Another core may have made one of the arrays, and written this stripe of it. */
-#pragma GCC unroll 5
-                for (int which = 0; which < SIM_CELLS; which++)
-                    c.cells[which] = c.shadow->cells[which];
-            }
-            check_piece(&c, kind, piece, ours);
+    const sim_machine *machine = warp->block->machine;
+    const sim_cell cell =
+        sim_make_cell(warp->first_thread, sim_clocks_of(warp->block)->now, request->site.location,
+                      request->instruction->is_speculative);
+    const int shift = shadow_of(request)->shift;
+    lane_access accesses[PTX_WARP_SIZE * PTX_MAX_ACCESS_BYTES], *end = accesses;
+    if (request->valid == request->lanes && request->bytes == 1 << shift &&
+        !machine->launch->is_general)
+        SIM_EACH_LANE (lane, request->lanes) /* the usual case: one piece each */
+            *end++ = (lane_access){sim_offset_of(request, lane) >> shift, cell + lane};
+    else
+        SIM_EACH_LANE (lane, request->lanes) {
+            const sim_range bytes = sim_bytes_of(request, lane, part);
+            for (int64_t piece = bytes.start >> shift; piece < bytes.end >> shift; piece++)
+                *end++ = (lane_access){piece, cell + lane};
         }
-    }
-    sim_unlock_stripe(held);
-}
-
-static void check_lanes(sim_request *request, sim_range part)
-{
-    switch (kind_of(request)) {
-    case READ: check_lanes_as(READ, request, part); break;
-    case WRITE: check_lanes_as(WRITE, request, part); break;
-    case ATOMIC: check_lanes_as(ATOMIC, request, part); break;
-    }
+    if (machine->is_parallel && request->space == PTX_GLOBAL)
+        check_under_locks(request, kind_of(request), accesses, end);
+    else
+        check_accesses(request, kind_of(request), accesses, end);
 }
 
 static void check_races(sim_request *request)
@@ -236,7 +254,7 @@ static void check_races(sim_request *request)
     if (modifiers & PTX_RELEASE)
         sim_pass_fence(block);
     if ((request->space == PTX_GLOBAL || request->space == PTX_SHARED) && sim_shadow_for(request))
-        sim_check_used_parts(request, check_lanes);
+        sim_check_used_parts(request, check_part);
     if (kind_of(request) == ATOMIC || (!request->site.is_write && modifiers & PTX_VOLATILE))
         sim_synchronize(block, request->site.is_write);
 }

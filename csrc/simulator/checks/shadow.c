@@ -117,12 +117,11 @@ sim_shadow *sim_shadow_for(const sim_request *request)
     return request->warp->block->is_stopped ? NULL : shadow;
 }
 
-atomic_bool *sim_lock_stripe(const sim_request *request, atomic_bool *held, int64_t piece)
+atomic_bool *sim_lock_stripe(const sim_request *request, int64_t piece)
 {
     sim_block *block = request->warp->block;
     stripe_lock *locks = sim_allocate_once(block, &sim_results_of(block)->stripe_locks,
                                            STRIPE_LOCKS * sizeof *locks);
-    sim_unlock_stripe(held);
     if (!locks)
         return NULL;
     /* The same stripes of different arrays are used at the same time, so they get different locks.

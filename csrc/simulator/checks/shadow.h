@@ -3,15 +3,47 @@
 
 #include "simulator/checks/clocks.h"
 
-/* A shadow cell: one access to one piece of memory. All zeros stands for none. */
-typedef struct {
-    uint64_t thread_after : 27; /* 1 + the thread */
-    uint64_t clock : SIM_CLOCK_BITS;
-    uint64_t location : 15;
-    uint64_t is_speculative : 1;
-} sim_cell;
+/* A shadow cell: one access to one piece of memory, or 0 for none. Its bits are:
+ *
+ *     63            62      48 47        27 26             0
+ *     | speculative | location | clock      | 1 + the thread |
+ */
+typedef uint64_t sim_cell;
 
-enum { SIM_MAX_CELL_LOCATION = (1 << 15) - 1 };
+enum {
+    SIM_THREAD_BITS = 27,
+    SIM_LOCATION_SHIFT = SIM_THREAD_BITS + SIM_CLOCK_BITS,
+    SIM_CELL_LOCATIONS = 1 << 15
+};
+
+/* Adding n to a cell gives that of the same access by the nth thread after. */
+SIM_INLINE sim_cell sim_make_cell(sim_thread thread, uint64_t clock, uint64_t location,
+                                  bool is_speculative)
+{
+    location = location < SIM_CELL_LOCATIONS ? location : 0;
+    return (uint64_t)is_speculative << 63 | location << SIM_LOCATION_SHIFT |
+           clock << SIM_THREAD_BITS | (thread + 1);
+}
+
+SIM_INLINE sim_thread sim_thread_of(sim_cell cell)
+{
+    return cell % (1 << SIM_THREAD_BITS) - 1;
+}
+
+SIM_INLINE uint32_t sim_clock_of(sim_cell cell)
+{
+    return (cell >> SIM_THREAD_BITS) % (1 << SIM_CLOCK_BITS);
+}
+
+SIM_INLINE uint32_t sim_location_of(sim_cell cell)
+{
+    return (cell >> SIM_LOCATION_SHIFT) % SIM_CELL_LOCATIONS;
+}
+
+SIM_INLINE bool sim_is_speculative(sim_cell cell)
+{
+    return cell >> 63;
+}
 
 /* Each piece has cells for its last write, for two reads and for two atomics. Two are enough, since
  * a thread that writes the piece cannot be both of those threads. */
@@ -37,13 +69,13 @@ static inline sim_cell *sim_cells_for(const sim_request *request, sim_shadow *sh
     return sim_allocate_once(request->warp->block, &shadow->cells[which], count * sizeof(sim_cell));
 }
 
-/* When several cores run, each stripe of global memory's cells is guarded by a lock. This releases
- * the lock that is `held`, if there is one, and takes and returns that of the piece's stripe. */
+/* When several cores run, each stripe of a global allocation's pieces is guarded by a lock. This
+ * takes that of a piece's stripe, and returns it. It returns NULL if there is no memory for the
+ * locks. */
 enum { SIM_STRIPE_SHIFT = 10 };
-atomic_bool *sim_lock_stripe(const sim_request *request, atomic_bool *held, int64_t piece);
+atomic_bool *sim_lock_stripe(const sim_request *request, int64_t piece);
 
-static inline void sim_unlock_stripe(atomic_bool *held)
+static inline void sim_unlock_stripe(atomic_bool *lock)
 {
-    if (held)
-        atomic_store_explicit(held, false, memory_order_release);
+    atomic_store_explicit(lock, false, memory_order_release);
 }

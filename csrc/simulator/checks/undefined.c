@@ -63,9 +63,11 @@ static bool check_at_once(const sim_request *request, bool *written)
     const int64_t *distances = request->pattern.distances;
     const int bytes = request->bytes;
     bool *first = written + request->first, are_written = true;
-    if (uses_old_value(request->instruction))
+    if (uses_old_value(request->instruction)) {
+#pragma GCC unroll 32
         SIM_WHOLE_ROW (lane)
             are_written &= first[distances[lane]];
+    }
     if (are_written && request->site.is_write)
         SIM_EACH_LANE (lane, request->lanes)
             ptx_store_bits(first + distances[lane], UINT64_MAX / UINT8_MAX * true, bytes);

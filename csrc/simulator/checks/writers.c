@@ -1,7 +1,7 @@
 /* Counts the threads that write each element of a buffer, and remembers the last of them. */
 #include "simulator/checks/internal.h"
 
-enum { THREAD_BITS = 27, UNKNOWN_ELEMENT_BYTES = 4 };
+enum { UNKNOWN_ELEMENT_BYTES = 4 };
 
 typedef struct {
     sim_writers writers;
@@ -20,7 +20,7 @@ const sim_writers *sim_writers_of(const sim_allocation *allocation)
 static bool is_first_write(sim_block *block, writer_notes *notes, int64_t element,
                            sim_thread thread)
 {
-    const uint64_t pair = (uint64_t)element << THREAD_BITS | thread;
+    const uint64_t pair = (uint64_t)element * SIM_MAX_THREADS + thread;
     return sim_set_add(&notes->counted, pair, 1, &sim_results_of(block)->spare_words);
 }
 

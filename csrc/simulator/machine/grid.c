@@ -15,8 +15,11 @@
 #include "cpu/thread_pool.h"
 #include "simulator/machine/internal.h"
 
-/* A core takes blocks in chunks of about this much fuel, which is a millisecond or less. */
-enum { CHUNK_FUEL = 1 << 20, LEAST_CHUNKS_PER_CORE = 8 };
+enum {
+    LEAST_FUEL_PER_CORE = 1 << 17, /* less work takes about as long as waking a helper does */
+    CHUNK_FUEL = 1 << 20,          /* a core takes about this much work at a time */
+    LEAST_CHUNKS_PER_CORE = 8,     /* so that all cores end at about the same time */
+};
 
 /* The order of blocks */
 
@@ -96,14 +99,15 @@ static void work_on_core(void *context, int thread)
 static bool run_in_parallel(sim_block *first, sim_order order, int cores)
 {
     sim_machine *machine = first->machine;
-    const int64_t blocks_in_chunk = ga_ceil_div(CHUNK_FUEL, (int64_t)first->fuel);
-    cores = (int)ga_min(ga_min(cores, GA_MAX_THREADS), (order.count - 1) / blocks_in_chunk);
+    const int64_t fuel = (int64_t)first->fuel, rest = (int64_t)order.count - 1;
+    cores =
+        (int)ga_min(ga_min(cores, GA_MAX_THREADS), rest / ga_ceil_div(LEAST_FUEL_PER_CORE, fuel));
     cores = (int)ga_min(cores, SIM_MAX_STACK_BYTES / first->stack_bytes);
     if (cores < 2 || machine->needs_order)
         return false;
     const int64_t fair_share = ga_ceil_div(order.count, (int64_t)cores * LEAST_CHUNKS_PER_CORE);
     shared_work work = {.first = first, .order = order};
-    work.chunk_blocks = ga_min(blocks_in_chunk, fair_share);
+    work.chunk_blocks = ga_min(ga_ceil_div(CHUNK_FUEL, fuel), fair_share);
     machine->is_parallel = machine->has_overlapped = true;
     ga_thread_pool_run(cores, work_on_core, &work);
     machine->is_parallel = false;

@@ -7,14 +7,14 @@
 
 #include "simulator/ptx/ptx.h"
 
-/* Has a function compiled twice: for every x86-64 processor, and for those with a feature. The
- * loader picks one. That needs glibc, and happens before the thread sanitizer is ready. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
-#define SIM_ALSO_FOR(feature) __attribute__((target_clones(feature, "default")))
+/* Has a function compiled twice: for every x86-64 processor, and for those with AVX2 and FMA. The
+ * loader picks one. That needs GCC 12 and glibc, and happens before the thread sanitizer is ready.
+ */
+#if defined(__x86_64__) && __GNUC__ >= 12 && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
+#define SIM_SIMD __attribute__((target_clones("arch=x86-64-v3", "default")))
 #else
-#define SIM_ALSO_FOR(feature)
+#define SIM_SIMD
 #endif
-#define SIM_SIMD SIM_ALSO_FOR("avx2")
 
 /* A helper must be inlined to be compiled for its caller's processor. */
 #define SIM_INLINE static inline __attribute__((always_inline))
@@ -71,6 +71,16 @@ SIM_INLINE void sim_fill_lanes(uint32_t *row, sim_lanes lanes, uint32_t value)
 typedef uint32_t __attribute__((may_alias)) sim_u32;
 typedef uint64_t __attribute__((may_alias)) sim_u64;
 
+/* Copies a row in pieces of 32 bytes. A memcpy would store 16 at a time, and the next instruction's
+ * loads of 32 would have to wait until those had reached the cache. */
+SIM_INLINE void sim_copy_row(void *restrict to, const void *restrict from, size_t lane_bytes)
+{
+    typedef unsigned char __attribute__((vector_size(32), aligned(1), may_alias)) piece;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < PTX_WARP_SIZE * lane_bytes / sizeof(piece); i++)
+        ((piece *)to)[i] = ((const piece *)from)[i];
+}
+
 /* Copies these lanes' values, of 4 or 8 bytes, from one row to another. */
 SIM_INLINE void sim_copy_lanes(void *restrict to, const void *restrict from, size_t lane_bytes,
                                sim_lanes lanes)
@@ -80,7 +90,7 @@ SIM_INLINE void sim_copy_lanes(void *restrict to, const void *restrict from, siz
     const sim_u32 *from_32 = from;
     const sim_u64 *from_64 = from;
     if (lanes == SIM_ALL_LANES)
-        memcpy(to, from, PTX_WARP_SIZE * lane_bytes);
+        sim_copy_row(to, from, lane_bytes);
     else if (lane_bytes == sizeof(uint32_t))
         SIM_WHOLE_ROW (lane)
             to_32[lane] ^= (to_32[lane] ^ from_32[lane]) & sim_mask_of(lanes, lane);

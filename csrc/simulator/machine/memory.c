@@ -79,6 +79,20 @@ static sim_allocation *variable_of(sim_block *block, int index)
     return block->variables[index];
 }
 
+/* A buffer may be a second address for a variable, as cudaGetSymbolAddress gives. If that is one of
+ * this module's, both addresses must lead to the same record. */
+static sim_allocation *allocation_of(sim_block *block, uint32_t number)
+{
+    const sim_launch *launch = block->machine->launch;
+    const ptx_module *ptx = &launch->module->ptx;
+    const sim_buffer *buffer = &launch->buffers[number];
+    if ((uint32_t)buffer->variable < ptx->variable_count &&
+        (uintptr_t)buffer->data - (uintptr_t)launch->variables ==
+            ptx->variables[buffer->variable].offset)
+        return variable_of(block, buffer->variable);
+    return common_allocation(block, (int)(ptx->variable_count + number));
+}
+
 static sim_place nowhere(uint64_t address)
 {
     return (sim_place){.range_start = address, .range_size = 1};
@@ -109,12 +123,7 @@ static sim_place locate_buffer(sim_block *block, uint64_t address)
         } else if (buffer->is_freed) {
             break;
         } else {
-            const int index = (int)(launch->module->ptx.variable_count + middle);
-            sim_allocation *allocation =
-                (uint32_t)buffer->variable >= launch->module->ptx.variable_count
-                    ? common_allocation(block, index)
-                    : variable_of(block, buffer->variable);
-            return place_in(allocation, buffer->address, start, size);
+            return place_in(allocation_of(block, middle), buffer->address, start, size);
         }
     }
     return nowhere(address);

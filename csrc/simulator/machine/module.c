@@ -83,7 +83,7 @@ static bool bind_parameter_load(const ptx_module *ptx, sim_op *op)
     const ptx_instruction *load = op->instruction;
     const ptx_operand address = load->sources[0];
     if (load->opcode != PTX_LD || load->space != PTX_PARAM || load->vector_size > 1 ||
-        load->modifiers || address.kind != PTX_VARIABLE)
+        load->modifiers || !load->destinations[0].lane_bytes || address.kind != PTX_VARIABLE)
         return false;
     const ptx_variable *parameter = &ptx->variables[address.index];
     const uint64_t offset = address.offset - ptx_address(address.index),

@@ -31,6 +31,7 @@ typedef struct {
     sim_lanes lanes;
     int64_t lowest, highest;
     int64_t bits;     /* the bitwise or of the distances, which shows their alignment */
+    int64_t stride;   /* from each lane to the next, if all take part and it is the same; or 0 */
     uint64_t version; /* it rises whenever the pattern changes */
 } sim_pattern;
 
@@ -41,6 +42,7 @@ typedef struct sim_request {
     const ptx_instruction *instruction;
     sim_site site;
     sim_place place;
+    uint64_t origin; /* the allocation's address, in the instruction's own address space */
     ptx_space space; /* PTX_GENERIC if there is no allocation */
     sim_lanes lanes;
     sim_lanes valid;        /* those whose access is aligned, and wholly inside the allocation */

@@ -22,10 +22,18 @@ static sim_request *new_request(sim_block *block, const sim_op *op)
     return request;
 }
 
+static uint64_t generic_address(const sim_request *request, uint64_t address)
+{
+    const ptx_module *ptx = request->warp->block->machine->ptx;
+    return request->instruction->space == PTX_SHARED ? ptx_shared_to_generic(ptx, address)
+                                                     : address;
+}
+
 static void find_allocation(sim_request *request, uint32_t location, uint64_t address)
 {
     const sim_warp *warp = request->warp;
-    sim_place place = sim_locate(warp, warp->active.depth, address);
+    const uint64_t generic = generic_address(request, address);
+    sim_place place = sim_locate(warp, warp->active.depth, generic);
     const sim_allocation *allocation = place.allocation;
     const int index = allocation ? allocation->index : SIM_NONE;
     if (index != request->site.allocation || location != request->site.location)
@@ -36,6 +44,7 @@ static void find_allocation(sim_request *request, uint32_t location, uint64_t ad
     if (request->site.is_write && (request->space == PTX_CONST || request->space == PTX_PARAM))
         place.size = 0; /* none of it can be written */
     request->place = place;
+    request->origin = address - (generic - place.start);
     /* Where the elements' type is not known, as for a variable, it is taken from the access. */
     const int element_bytes = allocation ? allocation->element_bytes : 0;
     request->element_shift = __builtin_ctz(element_bytes ? element_bytes : request->value_bytes);
@@ -53,16 +62,21 @@ SIM_INLINE void set_pattern(sim_pattern *restrict pattern, sim_lanes lanes,
     }
     if (!differences)
         return;
+    const uint64_t stride = pattern->distances[1];
     int64_t lowest = 0, highest = 0, bits = 0;
+    uint64_t unevenness = ~lanes, expected = 0;
     SIM_WHOLE_ROW (lane) {
         lowest = ga_min(lowest, pattern->distances[lane]);
         highest = ga_max(highest, pattern->distances[lane]);
         bits |= pattern->distances[lane];
+        unevenness |= pattern->distances[lane] ^ expected;
+        expected += stride;
     }
     pattern->lanes = lanes;
     pattern->lowest = lowest;
     pattern->highest = highest;
     pattern->bits = bits;
+    pattern->stride = unevenness ? 0 : (int64_t)stride;
     pattern->version++;
 }
 
@@ -73,13 +87,6 @@ SIM_INLINE bool are_all_valid(const sim_request *request)
     return first >= 0 && first <= last_start && pattern->lowest >= -first &&
            pattern->highest <= last_start - first &&
            !((first | pattern->bits) & (request->bytes - 1));
-}
-
-static uint64_t generic_address(const sim_request *request, uint64_t address)
-{
-    const ptx_module *ptx = request->warp->block->machine->ptx;
-    return request->instruction->space == PTX_SHARED ? ptx_shared_to_generic(ptx, address)
-                                                     : address;
 }
 
 /* The general path. It narrows the request to the lanes whose addresses were meant for the first
@@ -186,13 +193,12 @@ SIM_SIMD void sim_access_memory(sim_warp *warp, const sim_op *op, sim_lanes lane
 
     bool has_changed = false;
     for (; lanes && !block->is_stopped; lanes &= ~request->lanes) {
-        const uint64_t address = generic_address(request, addresses[sim_first_lane(lanes)]);
-        const sim_place *place = &request->place;
-        /* A local variable's place is each warp's own. */
-        if (is_general || !place->allocation || request->space == PTX_LOCAL ||
-            address - place->range_start >= place->range_size || location != request->site.location)
+        const uint64_t address = addresses[sim_first_lane(lanes)];
+        /* The last request's place serves again, unless it is local, and so each warp's own. */
+        if (address - request->origin >= (uint64_t)request->place.size ||
+            location != request->site.location || request->space == PTX_LOCAL || is_general)
             find_allocation(request, location, address);
-        request->first = (int64_t)(address - place->start);
+        request->first = (int64_t)(address - request->origin);
         request->lanes = request->valid = lanes;
         set_pattern(&request->pattern, lanes, addresses);
         if (is_general || !are_all_valid(request))

@@ -31,8 +31,8 @@ SIM_INLINE bool same_bits(float a, float b)
 
 /* The handlers of simd.def */
 
-#define HANDLER(feature, name, Result, A, B, C, expression, is_rare)                               \
-    SIM_ALSO_FOR(feature) static void name(sim_warp *warp, const sim_op *op, sim_lanes lanes)      \
+#define HANDLER(name, Result, A, B, C, expression, is_rare)                                        \
+    SIM_SIMD static void name(sim_warp *warp, const sim_op *op, sim_lanes lanes)                   \
     {                                                                                              \
         const A *a_row = source(warp, op, 0);                                                      \
         const B *b_row = source(warp, op, 1);                                                      \
@@ -44,15 +44,16 @@ SIM_INLINE bool same_bits(float a, float b)
             __attribute__((unused)) const B b = b_row[lane];                                       \
             __attribute__((unused)) const C c = c_row[lane];                                       \
             results[lane] = (expression);                                                          \
-            rare_lanes |= -(is_rare);                                                              \
         }                                                                                          \
+        SIM_WHOLE_ROW (lane)                                                                       \
+            rare_lanes |= -(is_rare);                                                              \
         if (rare_lanes)                                                                            \
             op->general_handler(warp, op, lanes);                                                  \
         else                                                                                       \
             sim_copy_lanes(result(warp, op), results, sizeof(Result), lanes);                      \
     }
-#define INTEGER(name, spellings, ...) HANDLER("avx2", name, __VA_ARGS__, false)
-#define FLOATING(name, spellings, ...) HANDLER("fma", name, __VA_ARGS__, isnan(results[lane]))
+#define INTEGER(name, spellings, ...) HANDLER(name, __VA_ARGS__, false)
+#define FLOATING(name, spellings, ...) HANDLER(name, __VA_ARGS__, isnan(results[lane]))
 #include "simulator/machine/simd.def"
 
 /* The handlers that read or write a predicate */
@@ -115,10 +116,12 @@ SIM_SIMD void sim_load_parameter(sim_warp *warp, const sim_op *op, sim_lanes lan
     const unsigned char *parameter =
         warp->block->machine->launch->parameters + op->sources[0].start;
     const uint64_t value = ptx_extend(ptx_load_bits(parameter, load->type.bits / 8), load->type);
-    uint64_t values[PTX_WARP_SIZE];
-    SIM_WHOLE_ROW (lane)
-        values[lane] = value;
-    sim_write_row(&warp->active, &load->destinations[0], lanes, values);
+    u64 *row = result(warp, op);
+    if (load->destinations[0].lane_bytes == sizeof(u32))
+        sim_fill_lanes(result(warp, op), lanes, value);
+    else
+        SIM_WHOLE_ROW (lane)
+            row[lane] ^= (row[lane] ^ value) & sim_mask_of(lanes, lane);
 }
 
 /* Choosing a handler */

@@ -50,46 +50,50 @@ static void show_value(const sim_request *request, unsigned lane, int n, bool is
 
 /* Loads and stores */
 
-/* The fast path of a load, for values as wide as their register. A lane that takes no part has a
- * distance of 0, so it can read along with the rest. */
-SIM_INLINE void gather(nth_values from, void *row, int bytes, sim_lanes lanes)
+/* The fast paths are for values that are all inside, and as wide as their registers. */
+SIM_INLINE bool is_plain(const sim_request *request, const ptx_operand *operand)
 {
-    unsigned char values[PTX_WARP_SIZE * sizeof(uint64_t)];
-    SIM_WHOLE_ROW (lane)
-        memcpy(values + (size_t)lane * bytes, address_of(from, lane), bytes);
-    sim_copy_lanes(row, values, bytes, lanes);
+    return request->valid == request->lanes && (int)operand->lane_bytes == request->value_bytes &&
+           !operand->offset && !watched_lane(request) &&
+           !request->warp->block->machine->launch->is_general;
 }
 
-SIM_INLINE void load(const sim_request *request, const sim_op *op, int n)
+SIM_INLINE void load_row(const sim_request *request, nth_values from, void *row, int bytes)
 {
-    const sim_warp *warp = request->warp;
-    const ptx_operand *destination = &request->instruction->destinations[n];
-    const ptx_type type = request->instruction->type;
-    const nth_values from = locate_values(request, n);
-    const int bytes = request->value_bytes;
-    const sim_lanes watched = watched_lane(request);
-    /* No check sees a value that nothing uses, so another core may be writing it. */
-    if (!watched && request->instruction->unused_values >> n & 1)
-        return;
-
-    const bool is_plain = from.inside == request->lanes && (int)destination->lane_bytes == bytes &&
-                          !watched && !warp->block->machine->launch->is_general;
-    void *row = warp->active.registers + destination->start;
-    if (is_plain && bytes == sizeof(uint32_t)) {
-        gather(from, row, sizeof(uint32_t), request->lanes);
-    } else if (is_plain) {
-        gather(from, row, sizeof(uint64_t), request->lanes);
+    if (request->pattern.stride == bytes && !from.lane_stride) {
+        sim_copy_row(row, address_of(from, 0), bytes);
+    } else if (request->lanes == SIM_ALL_LANES && !from.lane_stride) {
+#pragma GCC unroll 32
+        SIM_WHOLE_ROW (lane)
+            memcpy((char *)row + (size_t)lane * bytes, address_of(from, lane), bytes);
     } else {
-        uint64_t values[PTX_WARP_SIZE] = {0};
-        SIM_EACH_LANE (lane, from.inside)
-            values[lane] = ptx_extend(ptx_load_bits(address_of(from, lane), bytes), type);
-        sim_write_result(warp, op, n, request->lanes, values);
-        SIM_EACH_LANE (lane, watched)
-            show_value(request, lane, n, false, values[lane]);
+        SIM_EACH_LANE (lane, request->lanes)
+            memcpy((char *)row + (size_t)lane * bytes, address_of(from, lane), bytes);
     }
 }
 
-SIM_INLINE void store(const sim_request *request, const sim_op *op, int n)
+SIM_INLINE void store_row(const sim_request *request, nth_values to, const void *row, int bytes)
+{
+    if (request->pattern.stride == bytes && !to.lane_stride)
+        sim_copy_row(address_of(to, 0), row, bytes);
+    else
+        SIM_EACH_LANE (lane, request->lanes)
+            memcpy(address_of(to, lane), (const char *)row + (size_t)lane * bytes, bytes);
+}
+
+static void load_any(const sim_request *request, const sim_op *op, int n)
+{
+    const nth_values from = locate_values(request, n);
+    const ptx_type type = request->instruction->type;
+    uint64_t values[PTX_WARP_SIZE] = {0};
+    SIM_EACH_LANE (lane, from.inside)
+        values[lane] = ptx_extend(ptx_load_bits(address_of(from, lane), type.bits / 8), type);
+    sim_write_result(request->warp, op, n, request->lanes, values);
+    SIM_EACH_LANE (lane, watched_lane(request))
+        show_value(request, lane, n, false, values[lane]);
+}
+
+static void store_any(const sim_request *request, const sim_op *op, int n)
 {
     const nth_values to = locate_values(request, n);
     const int bytes = request->value_bytes;
@@ -99,6 +103,33 @@ SIM_INLINE void store(const sim_request *request, const sim_op *op, int n)
         ptx_store_bits(address_of(to, lane), values[lane], bytes);
     SIM_EACH_LANE (lane, watched_lane(request))
         show_value(request, lane, n, true, values[lane]);
+}
+
+SIM_INLINE void load(const sim_request *request, const sim_op *op, int n)
+{
+    const ptx_operand *destination = &request->instruction->destinations[n];
+    void *row = request->warp->active.registers + destination->start;
+    /* No check sees a value that nothing uses, so another core may be writing it. */
+    if (request->instruction->unused_values >> n & 1 && !watched_lane(request))
+        return;
+    if (!is_plain(request, destination))
+        load_any(request, op, n);
+    else if (request->value_bytes == sizeof(uint32_t))
+        load_row(request, locate_values(request, n), row, sizeof(uint32_t));
+    else
+        load_row(request, locate_values(request, n), row, sizeof(uint64_t));
+}
+
+SIM_INLINE void store(const sim_request *request, const sim_op *op, int n)
+{
+    const ptx_operand *source = &request->instruction->sources[1 + n];
+    const void *row = request->warp->active.registers + source->start;
+    if (!is_plain(request, source))
+        store_any(request, op, n);
+    else if (request->value_bytes == sizeof(uint32_t))
+        store_row(request, locate_values(request, n), row, sizeof(uint32_t));
+    else
+        store_row(request, locate_values(request, n), row, sizeof(uint64_t));
 }
 
 /* Atomics */
@@ -135,7 +166,7 @@ SIM_INLINE uint64_t combine(ptx_operation by, ptx_type type, ptx_space space, ui
 }
 
 /* The lanes take turns, from the lowest up. Returns true if any of them changed memory. */
-static bool apply_atomics(const sim_request *request, const sim_op *op)
+SIM_INLINE bool apply_atomics(const sim_request *request, const sim_op *op)
 {
     const ptx_operation by = request->instruction->operation;
     const ptx_type type = request->instruction->type;

@@ -5,7 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { PTX_WARP_SIZE = 32 };
+enum {
+    PTX_WARP_SIZE = 32,
+    PTX_MAX_ACCESS_BYTES = 32, /* of one lane: a vector of four 64-bit values */
+};
 
 /* A piece of the module's text. */
 typedef struct {
