@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from _typeshed import WriteableBuffer
@@ -55,9 +56,9 @@ def simulate(
     block: tuple[int, int, int],
     shared_bytes: int,
     arguments: tuple[bytes, ...],
+    count_resident_blocks: Callable[[], int],
     *,
     memory_bytes: int = 0,
-    resident_blocks: int = 1,
     cores: int = 1,
     deadline: float = ...,
     watched: int = -1,
@@ -67,20 +68,23 @@ def simulate(
 ) -> dict[str, Any]:
     """Runs a launch, which changes the allocations and the module's `data` in place.
 
-    `memory_bytes` is the size of the live allocations, which sets how long a block may run.
-    `resident_blocks` can wait for each other. The launch stops when time.monotonic() passes
-    `deadline`, or when the block of the `watched` thread ends. `general` turns every fast path off.
-    Neither that nor `cores` changes a result.
+    `count_resident_blocks` says how many blocks the GPU holds at once, and is called only if a
+    block waits for another. `memory_bytes` is the size of the live allocations, which sets how long
+    a block may run. The launch stops when time.monotonic() passes `deadline`, or when the block of
+    the `watched` thread ends. `general` turns every fast path off. Neither that nor `cores` changes
+    a result.
 
     A site is (location, index, is_write). Its index counts the module's variables and then the
     allocations, or is -1. The result has only "unsupported", a name and a location; or all of:
 
     finished   whether every thread ran to its end
+    was_full   whether a block could not start, because the GPU was full of blocks that waited
     output     what printf printed
     findings   (cause, site, thread, index, bytes, other location, other thread, threads, elements,
                lowest, highest, ways, text, bounds, inclusive bounds, the kernel's bounds). The last
-               three have a bit for each parameter: those that a guard of this access compares its
-               index with, those of them that the index may equal, and those that bound any access.
+               three are for an access out of bounds, and have a bit for each parameter: those that
+               its guards compare its index with, those of them that the index may equal, and those
+               that bound any access.
     traffic    (site, requests, sectors, bytes, unavoidable bytes)
     trace      the watched thread's accesses: (site, offset, the type's letter, value, is_inside)
     used       the numbers of the allocations that the launch reached

@@ -66,19 +66,29 @@ void sim_map_clear(sim_map *map)
 
 static bool add_to_word(sim_set *set, uint64_t word, uint64_t bits, size_t *spare_words)
 {
-    const uint64_t before = bits ? sim_map_get(&set->words, word) : 0, added = bits & ~before;
+    if (set->latest.key != word)
+        set->latest = (struct sim_pair){word, sim_map_get(&set->words, word)};
+    const uint64_t before = set->latest.value, added = bits & ~before;
     if (!added)
         return false;
     set->count += __builtin_popcountll(added);
-    if ((before || *spare_words) && sim_map_put(&set->words, word, before | added))
+    if ((before || *spare_words) && sim_map_put(&set->words, word, before | added)) {
+        set->latest.value |= added;
         *spare_words -= !before;
+    }
     return true;
 }
 
 bool sim_set_add(sim_set *set, uint64_t first, uint32_t bits, size_t *spare_words)
 {
     const uint64_t word = first / 64, shift = first % 64, wide = bits;
-    const bool spilled =
-        shift > 32 && add_to_word(set, word + 1, wide >> (64 - shift), spare_words);
+    const bool spilled = shift > 32 && wide >> (64 - shift) &&
+                         add_to_word(set, word + 1, wide >> (64 - shift), spare_words);
     return add_to_word(set, word, wide << shift, spare_words) || spilled;
+}
+
+void sim_set_clear(sim_set *set)
+{
+    sim_map_clear(&set->words);
+    *set = (sim_set){0};
 }

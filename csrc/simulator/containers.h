@@ -25,8 +25,10 @@ void sim_map_clear(sim_map *map);
 typedef struct {
     sim_map words;
     int64_t count;
+    struct sim_pair latest; /* the word that was used last, which the next member is likely in */
 } sim_set;
 
 /* Adds first + i for each set bit i, and returns true if any was new. A new word uses up one of
  * `spare_words`. When none is left, the members are counted but not remembered. */
 bool sim_set_add(sim_set *set, uint64_t first, uint32_t bits, size_t *spare_words);
+void sim_set_clear(sim_set *set);

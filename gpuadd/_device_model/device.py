@@ -2,6 +2,7 @@
 
 import dataclasses
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from gpuadd._device_model.errors import CallError, Code
@@ -49,18 +50,19 @@ class Device:
         self, function: Function, configuration: Configuration, arguments: tuple[bytes, ...]
     ) -> Launch:
         """Returns the launch, ready to run. Each argument is the bytes of its parameter."""
-        resident_blocks = self._count_resident_blocks(function, configuration)
-        return Launch(function, configuration, arguments, self.memory, resident_blocks)
+        count = cache(partial(_count_resident_blocks, self.gpu, function, configuration))
+        return Launch(function, configuration, arguments, self.memory, count)
 
-    def _count_resident_blocks(self, function: Function, configuration: Configuration) -> int:
-        """Returns how many of the launch's blocks the GPU holds at once."""
 
-        def count(registers: int | None) -> int:
-            held = function.occupancy(configuration, self.gpu, registers)
-            return max(held.blocks if held else 0, 1) * (self.gpu.multiprocessors or 1)
+def _count_resident_blocks(gpu: GPUInfo, function: Function, configuration: Configuration) -> int:
+    """Returns how many of a launch's blocks the GPU holds at once."""
 
-        # To count registers takes a compilation. That is done only if it can change the outcome.
-        if function.module.can_poll and configuration.blocks > count(MAX_REGISTERS):
-            with suppress(CompileError):  # the simulator runs some PTX that ptxas rejects
-                return count(None)
-        return count(1)
+    def count(registers: int | None) -> int:
+        held = function.occupancy(configuration, gpu, registers)
+        return max(held.blocks if held else 0, 1) * (gpu.multiprocessors or 1)
+
+    # To count registers takes a compilation. That is done only if it can change the outcome.
+    if configuration.blocks > count(MAX_REGISTERS):
+        with suppress(CompileError):  # the simulator runs some PTX that ptxas rejects
+            return count(None)
+    return count(1)

@@ -1,5 +1,6 @@
 """A launch on the simulated GPU, and what the simulator records of it."""
 
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
@@ -111,11 +112,12 @@ class Launch:
         configuration: Configuration,
         arguments: tuple[bytes, ...],
         memory: Memory[Any],
-        resident_blocks: int,
+        count_resident_blocks: Callable[[], int],
     ) -> None:
         self.function, self.configuration, self.arguments = function, configuration, arguments
         self.memory: Memory[Allocation] = memory
-        self.resident_blocks, self.source_map = resident_blocks, function.module.source_map
+        self.count_resident_blocks = count_resident_blocks
+        self.source_map = function.module.source_map
         self.title = f"{function.name}{configuration}"
         if configuration.threads > _simulator.MAX_THREADS:
             raise LaunchError(
@@ -129,11 +131,7 @@ class Launch:
         `data` stands in for those variables. `options` are keywords of _simulator.simulate.
         """
         module = self.function.module
-        usual: dict[str, Any] = {
-            "memory_bytes": self.memory.live_bytes,
-            "resident_blocks": self.resident_blocks,
-            "cores": _count_cores(),
-        }
+        usual: dict[str, Any] = {"memory_bytes": self.memory.live_bytes, "cores": _count_cores()}
         results = _simulator.simulate(
             module.decoded,
             (module.data if data is None else data).data,
@@ -141,6 +139,7 @@ class Launch:
             self.function.symbol,
             *self.configuration,
             self.arguments,
+            self.count_resident_blocks,
             **usual | options | OVERRIDES,
         )
         if "unsupported" in results:
@@ -150,6 +149,7 @@ class Launch:
                 f"{self.source_map.name(location)}:  {self.source_map.text(location)}"
             )
         self.has_finished: bool = results["finished"]
+        self.was_full: bool = results["was_full"]
         self.output: str = results["output"]
         self.violations = list(map(Violation.read, results["findings"]))
         self.traffic = sorted(Traffic(Site.read(x[0]), *x[1:]) for x in results["traffic"])

@@ -2,7 +2,6 @@
 
 import re
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +14,6 @@ from gpuadd._hardware.occupancy import Occupancy, occupancy
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._toolchain.parameters import Parameter, demangle, read_parameters
 from gpuadd._toolchain.source_map import SourceMap
-
-# The instructions with which a thread can see another block's write while both are running.
-_POLLING = re.compile(r"\s(atom|ld\.(volatile|relaxed|acquire|cv|cg|global\.c[vg]))\.(?!shared)")
 
 
 class Variable(NamedTuple):
@@ -46,11 +42,6 @@ class Module:
         self.variables = [Variable(*x) for x in variables]
         self.data: Array = np.frombuffer(first_values, np.uint8)
         self.allocations: list[Allocation] = []  # of the variables that a program has registered
-
-    @cached_property
-    def can_poll(self) -> bool:
-        """Whether a block of one of its kernels could wait for another block."""
-        return bool(_POLLING.search(self.ptx))
 
 
 class Function(ABC):

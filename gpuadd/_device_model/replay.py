@@ -24,7 +24,7 @@ class Replay:
 
     def __init__(self, launch: Launch, contents: Mapping[Allocation, Array], data: Array) -> None:
         self.function, self.configuration = launch.function, launch.configuration
-        self._arguments, self._resident_blocks = launch.arguments, launch.resident_blocks
+        self._arguments, self._count_resident = launch.arguments, launch.count_resident_blocks
         self._memory_bytes, self._data = launch.memory.live_bytes, data
         self._allocations = [
             _frozen(x, contents[x]) for x in sorted(contents, key=lambda x: x.address)
@@ -39,7 +39,7 @@ class Replay:
                 contents = data[self.function.module.variables[x.variable].offset :][: x.size]
             memory.add_at_its_address(dataclasses.replace(x, data=contents))
         launch = Launch(
-            self.function, self.configuration, self._arguments, memory, self._resident_blocks
+            self.function, self.configuration, self._arguments, memory, self._count_resident
         )
         launch.run(data, memory_bytes=self._memory_bytes, **options)
         memory.drop_contents()

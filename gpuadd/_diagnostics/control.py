@@ -52,8 +52,8 @@ def trap(case: Case) -> Finding:
 
 def endless(case: Case) -> Finding:
     help = "Check that each loop's condition becomes false"
-    resident = case.launch.resident_blocks
-    if case.launch.function.module.can_poll and case.configuration.blocks > resident:
+    if case.launch.was_full:
+        resident = case.launch.count_resident_blocks()
         help += (
             ", and that it does not wait for another block that cannot start: the GPU holds only "
             f"{resident:,} of the {case.configuration.blocks:,} at once"
@@ -61,7 +61,7 @@ def endless(case: Case) -> Finding:
     return case.error(
         "endless",
         f"The simulator stopped the launch, because {case.first} was still running here when its "
-        "block passed the limit on steps.",
+        "block passed the limit on work.",
         help=f"{help}. If it is only long, try it with less work.",
     )
 

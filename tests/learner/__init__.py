@@ -11,6 +11,7 @@ needs_nvrtc = pytest.mark.skipif(
     not any(distributions(name="cuda-bindings")), reason="needs the kernels extra"
 )
 
+HALF, BFLOAT = "#include <cuda_fp16.h>", "#include <cuda_bf16.h>"
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 XY = "int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"
 

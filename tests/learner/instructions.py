@@ -323,9 +323,9 @@ def build(listed, tame=False):
     return gpuadd.Kernel(source, options=["--fmad=false"]), np.array(operands, "u8"), rows
 
 
-def results_of(kernel, operands, count, device=None):
+def results_of(kernel, operands, count, device=None, block=256):
     out = np.zeros((count, THREADS), "u8")
-    run = kernel[THREADS // 256, 256](operands, out, np.zeros(THREADS, "u8"), device=device)
+    run = kernel[THREADS // block, block](operands, out, np.zeros(THREADS, "u8"), device=device)
     assert run.ok, run
     assert run.simulated == (device is None)
     return out

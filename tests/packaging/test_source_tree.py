@@ -14,6 +14,7 @@ C_FILES = [
 ]
 PYTHON_FILES = list((ROOT / "gpuadd").rglob("*.py"))
 LAYERS = ["core", "common", "plan", "cpu", "cuda", "python", "python/interop", "python/call"]
+SIMULATOR_LAYERS = ["ptx", "machine", "checks", "python"]
 
 # From the lowest up. A package imports only from the layers below its own.
 PYTHON_LAYERS = [
@@ -95,6 +96,22 @@ def test_a_c_folder_includes_only_those_below_it():
                 assert layer(included) <= layer(name), (name, included)
                 checked += 1
     assert checked > 50
+
+
+def test_a_folder_of_the_simulator_includes_only_those_below_it():
+    """So the machine knows no check, and only the last folder knows Python."""
+    included_by = {folder: set() for folder in SIMULATOR_LAYERS}
+    for path in C_FILES:
+        if path.parent.parent.name == "simulator":
+            found = re.findall(r'#include "simulator/(\w+)/|#include <(Python)', path.read_text())
+            included_by[path.parent.name] |= {"".join(x).lower() for x in found}
+    for i, folder in enumerate(SIMULATOR_LAYERS):
+        assert {folder} <= included_by[folder] <= set(SIMULATOR_LAYERS[: i + 1])
+
+
+def test_a_check_sees_the_machine_only_as_an_observer():
+    checks = [path.read_text() for path in C_FILES if path.parent.name == "checks"]
+    assert set(re.findall(r"simulator/machine/([\w.]+)", "".join(checks))) == {"observer.h"}
 
 
 def test_the_extension_imports_no_python_module():

@@ -4,8 +4,17 @@ import json
 
 import numpy as np
 import pytest
-from learner import INDEX, XY, add_transposed, guarded_add, kernel, launching_2d, needs_nvrtc
-from learner.right import BFLOAT, HALF
+from learner import (
+    BFLOAT,
+    HALF,
+    INDEX,
+    XY,
+    add_transposed,
+    guarded_add,
+    kernel,
+    launching_2d,
+    needs_nvrtc,
+)
 
 import gpuadd
 

@@ -33,11 +33,11 @@ def operands(size=1000):
 
 @pytest.fixture
 def simulations(environment):
-    """The keywords of each call of the simulator."""
+    """The keywords of each call of the simulator, and the function that counts resident blocks."""
     calls, simulate = [], _simulator.simulate
 
     def note(*arguments, **keywords):
-        calls.append(keywords)
+        calls.append(keywords | {"count_resident_blocks": arguments[-1]})
         return simulate(*arguments, **keywords)
 
     environment.setattr(_simulator, "simulate", note)
@@ -226,7 +226,7 @@ class TestResidentBlocks:
     )
     def test_they_are_the_gpus(self, simulations, configuration, device, blocks):
         kernel(self.POLL)[configuration](*operands(), 0, device=device)
-        assert simulations[0]["resident_blocks"] == blocks
+        assert simulations[0]["count_resident_blocks"]() == blocks
 
     @not_on_standin  # it runs out of fuel, which takes too long under the sanitizers
     def test_a_barrier_across_the_grid_ends_only_if_all_of_it_is_resident(self):
@@ -242,7 +242,10 @@ class TestResidentBlocks:
         greedy = kernel(f"if (!n) return; {self.POLL} {work}")
         greedy[100, 256](*operands(), 0, device="T4")
         held = greedy.occupancy(256, "T4")
-        assert (held.limiter, simulations[0]["resident_blocks"]) == ("registers", 40 * held.blocks)
+        assert (held.limiter, simulations[0]["count_resident_blocks"]()) == (
+            "registers",
+            40 * held.blocks,
+        )
 
 
 def test_the_cores_are_those_of_the_setting():

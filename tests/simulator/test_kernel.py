@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from learner import INDEX, guarded_add, kernel, needs_nvrtc
-from learner.right import CASES
+from learner.cases import CASES
 from support import random_values, run_python
 
 import gpuadd
@@ -160,7 +160,7 @@ class TestCompiling:
 
     def test_ptx_and_registers(self):
         assert "ld.global.f32" in guarded_add().ptx
-        light, heavy = guarded_add(), CASES["tiled matrix product"].compile()
+        light, heavy = guarded_add(), CASES["right_cooperation/tiled_matrix_product"].compile()
         assert 4 < light.registers("T4") < heavy.registers("T4")
         assert 4 < light.registers("H100") < 32
 

@@ -3,13 +3,12 @@
 import os
 import random
 import re
-import signal
-from contextlib import contextmanager
+import time
 
 import numpy as np
 import pytest
 from learner import INDEX, instructions, kernel, needs_nvrtc
-from learner.right import CASES
+from learner.cases import CASES
 from support import not_on_standin, run_python
 
 from gpuadd import _simulator
@@ -24,7 +23,7 @@ HOSTILE = {
     "recursion": ("c[0] = f(n);", RECURSE % 2, "endless"),
     "recursion with large frames": ("c[0] = f(n);", RECURSE % 100_000, "endless"),
 }
-# These run to the limit on steps, which takes too long under the sanitizers.
+# These run until their fuel is used up, which takes too long under the sanitizers.
 ENDLESS = {
     "a loop": "while (n) ((volatile float *)c)[threadIdx.x] += 1;",
     "a loop with barriers": "while (n) __syncthreads();",
@@ -79,31 +78,6 @@ def test_ctrl_c_leaves_the_arrays_as_they_were(ctrl_c_after):
     assert (c == 1).all()
 
 
-class TooLongError(Exception):
-    pass
-
-
-@contextmanager
-def alarm_after(seconds):
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-
-
-@pytest.fixture
-def alarm():
-    """A mutant may loop for ever, and the limit on steps is too far off to wait for each time."""
-
-    def interrupt(*_):
-        raise TooLongError
-
-    before = signal.signal(signal.SIGVTALRM, interrupt)
-    yield alarm_after
-    signal.signal(signal.SIGVTALRM, before)
-
-
 NUMBERS = ["0", "-1", "3", "64", "1023", "65536", "2147483647", "4294967296", "9" * 30, "1.5e-3"]
 
 
@@ -128,8 +102,10 @@ def mutate(tokens, rng):
 
 def programs():
     pointers = [((n + 1) << 40).to_bytes(8, "little") for n in range(3)]
-    names = "a struct by value", "function pointers", "a generic pointer", "a local array, sorted"
-    names += "recursion with a local array", "through shared memory", "a spin lock", "votes"
+    language = "struct_by_value", "function_pointers", "generic_pointer", "local_array_sorted"
+    names = [f"right_language/{name}" for name in (*language, "recursion_with_a_local_array")]
+    names += ["right_adds/through_shared_memory"]
+    names += ["right_cooperation/spin_lock", "right_cooperation/votes"]
     for name in names:
         yield CASES[name].compile()._function, (*pointers, (50).to_bytes(4, "little"))
     yield kernel('assert(n); printf("%d %s %f", n, "x", *a);')._function, (*pointers, bytes(4))
@@ -138,7 +114,7 @@ def programs():
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("GPUADD_TEST_EXAMPLES", "100")) // 50))
-def test_mutated_ptx_is_refused_or_runs(seed, alarm):
+def test_mutated_ptx_is_refused_or_runs(seed):
     rng, outcomes = random.Random(seed), set()
     for function, values in programs():
         ptx = re.sub(r"//.*|\s\.loc.*\n(?=\s\.loc)|(?s:\.section.*)", "", function.module.ptx)
@@ -152,12 +128,10 @@ def test_mutated_ptx_is_refused_or_runs(seed, alarm):
             try:
                 module = _simulator.parse(mutate(tokens, rng), (1,))
                 data = _simulator.variables(module)[1]
-                launched = memory, function.symbol, (2, 1, 1), (17, 2, 1), 64, values
-                with alarm(0.1):
-                    results = _simulator.simulate(
-                        module, data, *launched, watched=rng.choice([-1, 1])
-                    )
-                outcomes |= results.keys()
-            except (NotImplementedError, ValueError, MemoryError, TooLongError) as error:
+                launched = memory, function.symbol, (2, 1, 1), (17, 2, 1), 64, values, lambda: 2
+                # A mutant may loop for ever, and its fuel would last too long to wait for.
+                options = {"watched": rng.choice([-1, 1]), "deadline": time.monotonic() + 0.1}
+                outcomes |= _simulator.simulate(module, data, *launched, **options).keys()
+            except (NotImplementedError, ValueError, MemoryError) as error:
                 outcomes.add(type(error))
     assert {"findings", "unsupported", NotImplementedError} <= outcomes

@@ -15,6 +15,7 @@ from learner.cases import APPROXIMATE_KERNELS, CASES, EXACT_KERNELS
 from support import DATA, not_on_standin
 
 import gpuadd
+from gpuadd._device_model.launch import OVERRIDES
 
 pytestmark = needs_nvrtc
 
@@ -36,12 +37,15 @@ def compiled(family):
     return instructions.build(instructions.EXACT[family])
 
 
-def results_of(family, device=None):
+def results_of(family, device=None, block=256):
     kernel, operands, _ = compiled(family)
     forms = instructions.EXACT[family]
-    return dict(
-        zip(forms, instructions.results_of(kernel, operands, len(forms), device), strict=True)
-    )
+    rows = instructions.results_of(kernel, operands, len(forms), device, block)
+    return dict(zip(forms, rows, strict=True))
+
+
+def differing(results):
+    return [form for form, row in results.items() if checksum(row) != recorded()[form]]
 
 
 def result_of(name, device=None):
@@ -52,10 +56,17 @@ def result_of(name, device=None):
     return [x for x in arguments if isinstance(x, np.ndarray)][-1]
 
 
+@pytest.mark.parametrize("general", [False, True])
 @pytest.mark.parametrize("family", instructions.EXACT)
-def test_each_instruction_gives_the_recorded_bytes(family):
-    results = results_of(family)
-    assert [form for form, row in results.items() if checksum(row) != recorded()[form]] == []
+def test_each_instruction_gives_the_recorded_bytes(family, general, environment):
+    environment.setitem(OVERRIDES, "general", general)
+    assert differing(results_of(family)) == []
+
+
+@pytest.mark.parametrize("family", ["floats", "conversions"])
+def test_so_does_one_lane_at_a_time(family):
+    """One lane's NaN sends its whole warp down the general path, and these warps have many."""
+    assert differing(results_of(family, block=1)) == []
 
 
 @pytest.mark.parametrize("seed", SEEDS[:12])

@@ -21,7 +21,7 @@ static sim_report describe(const sim_request *request, int64_t offset)
         const int64_t end =
             offset < 0 ? ga_min(offset + request->bytes, 0) : offset + request->bytes;
         report.violation.index = start >> shift;
-        report.elements = ((end - 1) >> shift) - (start >> shift) + 1;
+        report.elements = (short)(((end - 1) >> shift) - (start >> shift) + 1);
     } else {
         report.cause = SIM_MISALIGNED;
         report.violation = (sim_violation){.index = offset >> shift, .bytes = request->bytes};
@@ -35,7 +35,7 @@ static void check_bounds(sim_request *request)
     SIM_EACH_LANE (lane, request->lanes & ~request->valid) {
         sim_report report = describe(request, sim_offset_of(request, lane));
         report.violation.thread = request->warp->first_thread + lane;
-        sim_report_error(request->warp->block, report);
+        sim_report_error(request->warp->block, &report);
     }
 }
 

@@ -42,8 +42,8 @@ void sim_free_results(sim_results *results)
 {
     sim_free_machine(&results->machine);
     for (uint32_t i = 0; i < results->finding_count; i++) {
-        sim_map_clear(&results->findings[i].threads.words);
-        sim_map_clear(&results->findings[i].elements.words);
+        sim_set_clear(&results->findings[i].threads);
+        sim_set_clear(&results->findings[i].elements);
     }
     sim_map_clear(&results->finding_at);
     sim_map_clear(&results->traffic_at);

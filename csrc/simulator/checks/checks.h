@@ -34,11 +34,11 @@ typedef struct {
 
 /* What one thread did wrong. */
 typedef struct {
+    int64_t index; /* of the element; or the address, or a mask, if there is no element */
     sim_thread thread;
-    int64_t index;           /* of the element; or the address, or a mask, if there is no element */
-    int bytes;               /* of the element, or of a misaligned access */
-    uint32_t other_location; /* of the other access in a race, or of the other barrier */
-    sim_thread other_thread; /* likewise */
+    int bytes;                     /* of the element, or of a misaligned access */
+    uint32_t other_location;       /* of the other access in a race, or of the other barrier */
+    sim_thread other_thread;       /* likewise */
     const ptx_instruction *access; /* if it was out of bounds */
 } sim_violation;
 

@@ -10,23 +10,14 @@ enum { BANKS = 32, BANK_BYTES = 4 };
 typedef struct {
     uint64_t version; /* of the pattern that this is the cost of */
     short sectors, bytes, unavoidable_bytes;
-    char ways; /* of a bank conflict */
+    short ways; /* of a bank conflict */
     bool is_wasteful;
 } cost;
-
-/* The advice that a warp was last given here. More of the same would add nothing to the finding. */
-typedef struct {
-    sim_thread thread;
-    sim_lanes lanes;
-    int64_t index;
-    int ways;
-} advice;
 
 /* For one instruction at one site. */
 typedef struct {
     cost costs[GA_SECTOR_BYTES];
     sim_traffic traffic;
-    advice advised[SIM_MAX_BLOCK_THREADS / PTX_WARP_SIZE];
 } counter_notes;
 
 /* Global memory */
@@ -92,28 +83,23 @@ SIM_SIMD static cost count_conflicts(const sim_request *request)
             rest &= ~sim_lanes_equal_to(word_of, word);
         }
     }
-    return (cost){.ways = (char)ways, .is_wasteful = ways > 1};
+    return (cost){.ways = (short)ways, .is_wasteful = ways > 1};
 }
 
 /* The observer */
 
-static void advise(const sim_request *request, advice *last, int ways)
+static void advise(const sim_request *request, short ways)
 {
     const unsigned lane = sim_first_lane(request->valid);
-    const advice next = {request->warp->first_thread + lane, request->valid,
-                         sim_offset_of(request, lane) >> request->element_shift, ways};
-    if (next.thread == last->thread && next.lanes == last->lanes && next.index >= last->index &&
-        next.ways <= last->ways)
-        return;
-    *last = next;
     const sim_report report = {
         .cause = request->space == PTX_GLOBAL ? SIM_UNCOALESCED : SIM_BANK_CONFLICT,
         .site = request->site,
-        .violation = {.thread = next.thread, .index = next.index},
-        .threads = next.lanes >> lane,
+        .violation = {.thread = request->warp->first_thread + lane,
+                      .index = sim_offset_of(request, lane) >> request->element_shift},
+        .threads = request->valid >> lane,
         .ways = ways,
     };
-    sim_report_advice(request->warp->block, report);
+    sim_report_advice(request->warp->block, &report);
 }
 
 static void count_request(sim_request *request)
@@ -133,7 +119,7 @@ static void count_request(sim_request *request)
     if (is_global)
         count_traffic(request, &notes->traffic, *known);
     if (known->is_wasteful)
-        advise(request, &notes->advised[request->warp->index], known->ways);
+        advise(request, known->ways);
 }
 
 static void leave_site(sim_request *request)

@@ -12,9 +12,9 @@ static void report_fault(const sim_warp *warp, const sim_fault *fault)
                       .other_location = fault->other_location,
                       .other_thread = fault->other_thread},
         .threads = fault->lanes >> first,
-        .text = fault->text,
+        .text = fault->text.start ? &fault->text : NULL,
     };
-    sim_report_error(warp->block, report);
+    sim_report_error(warp->block, &report);
 }
 
 const sim_observer sim_fault_check = {.fault = report_fault};

@@ -7,11 +7,29 @@
 
 enum { REPORT_FUEL = 24 }; /* for a report, and for each of its elements */
 
+/* A block's notes. */
+typedef struct {
+    uint64_t sequence;
+    /* A small cache of the advice that it has given, since a loop gives the same again and again.
+     */
+    struct given {
+        uint64_t key;
+        int64_t index;
+        sim_thread thread;
+        sim_lanes threads;
+        int ways;
+    } advice[128];
+} finding_notes;
+
+static finding_notes *notes_of(sim_block *block)
+{
+    return sim_allocate_once(block, &block->notes[SIM_FINDING_NOTES], sizeof(finding_notes));
+}
+
 sim_moment sim_now(sim_block *block)
 {
-    uint64_t *sequence =
-        sim_allocate_once(block, &block->notes[SIM_FINDING_NOTES], sizeof *sequence);
-    return (sim_moment){block->position, sequence ? ++*sequence : 0};
+    finding_notes *notes = notes_of(block);
+    return (sim_moment){block->position, notes ? ++notes->sequence : 0};
 }
 
 static uint64_t key_of(sim_site site)
@@ -37,9 +55,9 @@ static sim_finding *finding_for(sim_results *results, const sim_report *report, 
 }
 
 /* A finding shows the lowest thread, and that thread's lowest index that is not negative. */
-static bool is_better_example(sim_violation a, sim_violation b)
+static bool is_better_example(const sim_violation *a, const sim_violation *b)
 {
-    return a.thread != b.thread ? a.thread < b.thread : a.index >= 0 && a.index < b.index;
+    return a->thread != b->thread ? a->thread < b->thread : a->index >= 0 && a->index < b->index;
 }
 
 static void add_elements(sim_finding *finding, int64_t first, int64_t count, size_t *spare_words)
@@ -53,38 +71,58 @@ static void add_elements(sim_finding *finding, int64_t first, int64_t count, siz
 
 static void add_report(sim_finding *finding, const sim_report *report, size_t *spare_words)
 {
-    const sim_violation violation = report->violation;
-    if (is_better_example(violation, finding->first))
-        finding->first = violation;
-    if (report->text.start && finding->first.thread == violation.thread)
-        snprintf(finding->text, sizeof finding->text, "%.*s", report->text.length,
-                 report->text.start);
+    const sim_violation *violation = &report->violation;
+    if (is_better_example(violation, &finding->first))
+        finding->first = *violation;
+    if (report->text && finding->first.thread == violation->thread)
+        snprintf(finding->text, sizeof finding->text, "%.*s", report->text->length,
+                 report->text->start);
     finding->ways = (int)ga_max(finding->ways, report->ways);
-    sim_set_add(&finding->threads, violation.thread, report->threads | 1, spare_words);
+    sim_set_add(&finding->threads, violation->thread, report->threads | 1, spare_words);
     if (report->elements)
-        add_elements(finding, violation.index, report->elements, spare_words);
+        add_elements(finding, violation->index, report->elements, spare_words);
 }
 
-void sim_report_advice(sim_block *block, sim_report report)
+static void record(sim_block *block, const sim_report *report)
 {
     sim_results *results = sim_results_of(block);
     const sim_moment now = sim_now(block);
-    pthread_mutex_lock(&block->machine->lock);
-    sim_finding *finding = sim_checked(block, finding_for(results, &report, now));
+    sim_lock(block->machine);
+    sim_finding *finding = sim_checked(block, finding_for(results, report, now));
     if (finding) {
         finding->moment = sim_is_earlier(now, finding->moment) ? now : finding->moment;
-        add_report(finding, &report, &results->spare_words);
+        add_report(finding, report, &results->spare_words);
     }
     /* A full set counts a member each time that it is added, so the order would show. */
     if (!results->spare_words)
         sim_require_order(block);
-    pthread_mutex_unlock(&block->machine->lock);
+    sim_unlock(block->machine);
 }
 
-void sim_report_error(sim_block *block, sim_report report)
+void sim_report_error(sim_block *block, const sim_report *report)
 {
-    sim_use_fuel(block, REPORT_FUEL * (1 + report.elements));
-    sim_report_advice(block, report);
+    sim_use_fuel(block, (uint64_t)REPORT_FUEL * (1 + report->elements));
+    record(block, report);
+}
+
+void sim_report_advice(sim_block *block, const sim_report *report)
+{
+    finding_notes *notes = notes_of(block);
+    if (!notes)
+        return;
+    const struct given next = {key_of(report->site), report->violation.index,
+                               report->violation.thread, report->threads, report->ways};
+    const uint32_t slot = next.thread / PTX_WARP_SIZE +
+                          37 * (report->site.location + 3 * report->site.allocation) +
+                          64 * report->site.is_write;
+    struct given *last = &notes->advice[slot % (sizeof notes->advice / sizeof *last)];
+    const bool adds_nothing = next.key == last->key && next.thread == last->thread &&
+                              next.threads == last->threads && next.index >= last->index &&
+                              next.ways <= last->ways;
+    if (!adds_nothing) {
+        *last = next;
+        record(block, report);
+    }
 }
 
 /* Traffic */
@@ -103,7 +141,7 @@ static sim_traffic *sum_for(sim_results *results, const sim_traffic *part)
 
 void sim_add_traffic(sim_block *block, sim_traffic traffic)
 {
-    pthread_mutex_lock(&block->machine->lock);
+    sim_lock(block->machine);
     sim_traffic *sum = sim_checked(block, sum_for(sim_results_of(block), &traffic));
     if (sum) {
         sum->moment = sim_is_earlier(traffic.moment, sum->moment) ? traffic.moment : sum->moment;
@@ -112,7 +150,7 @@ void sim_add_traffic(sim_block *block, sim_traffic traffic)
         sum->bytes += traffic.bytes;
         sum->unavoidable_bytes += traffic.unavoidable_bytes;
     }
-    pthread_mutex_unlock(&block->machine->lock);
+    sim_unlock(block->machine);
 }
 
 /* Both kinds of record start with their moment. */

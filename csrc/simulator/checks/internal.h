@@ -35,15 +35,15 @@ typedef struct {
     sim_site site;
     sim_violation violation; /* the lowest thread's */
     sim_lanes threads;       /* bit i stands for violation.thread + i; 0 is that thread alone */
-    int64_t elements;        /* how many it reached wrongly, from violation.index on */
-    int ways;
-    ptx_text text;
+    short elements;          /* how many it reached wrongly, from violation.index on */
+    short ways;
+    const ptx_text *text;
 } sim_report;
 
-/* Adds a report to the finding for its cause and site. An error uses fuel, so that an endless loop
- * of errors ends as soon as any other. Advice uses none, since a check may skip its repeats. */
-void sim_report_error(sim_block *block, sim_report report);
-void sim_report_advice(sim_block *block, sim_report report);
+/* Each adds a report to the finding for its cause and site. An error uses fuel, so that an endless
+ * loop of errors ends as soon as any other. Advice uses none, since its repeats are skipped. */
+void sim_report_error(sim_block *block, const sim_report *report);
+void sim_report_advice(sim_block *block, const sim_report *report);
 void sim_add_traffic(sim_block *block, sim_traffic traffic);
 sim_moment sim_now(sim_block *block);
 void sim_sort_records(sim_results *results);

@@ -61,8 +61,8 @@ static bool is_later(ptx_location a, ptx_location b)
 }
 
 /* A race is reported on the read's line, or if both accesses write, on the later line. */
-static void blame(const sim_request *request, sim_cause cause, int64_t index, party one,
-                  party other)
+SIM_INLINE void blame(const sim_request *request, sim_cause cause, int64_t index, party one,
+                      party other)
 {
     sim_block *block = request->warp->block;
     const ptx_location *locations = block->machine->ptx->locations;
@@ -73,11 +73,11 @@ static void blame(const sim_request *request, sim_cause cause, int64_t index, pa
     const sim_report report = {
         .cause = cause,
         .site = {one.location, request->site.allocation, !reads},
-        .violation = {one.thread, index, 1 << request->element_shift, other.location, other.thread,
+        .violation = {index, one.thread, 1 << request->element_shift, other.location, other.thread,
                       NULL},
         .elements = 1,
     };
-    sim_report_error(block, report);
+    sim_report_error(block, &report);
 }
 
 static void report_race(const sim_request *request, lane_access access, access_kind kind,

@@ -30,12 +30,12 @@ static bool has_lesson(const sim_lessons *lessons, int allocation)
 static void restart_with_lesson(sim_block *block, int allocation)
 {
     sim_lessons *lessons = &sim_results_of(block)->next_lessons;
-    pthread_mutex_lock(&block->machine->lock);
+    sim_lock(block->machine);
     if (lessons->count < SIM_MAX_LESSONS)
         lessons->allocations[lessons->count++] = allocation;
     else
         lessons->tracks_all = true;
-    pthread_mutex_unlock(&block->machine->lock);
+    sim_unlock(block->machine);
     sim_stop(block, SIM_RESTART);
 }
 

@@ -38,7 +38,7 @@ static void report_read(const sim_request *request, unsigned lane, int64_t offse
                       .bytes = 1 << shift},
         .elements = 1,
     };
-    sim_report_error(request->warp->block, report);
+    sim_report_error(request->warp->block, &report);
 }
 
 /* Only each element's first byte counts, since a struct's padding may be loaded with it. */

@@ -55,7 +55,7 @@ static void count_writers(sim_request *request)
         return;
     if (notes->block != block->number && !block->machine->has_overlapped) {
         sim_results_of(block)->spare_words += notes->counted.words.count;
-        sim_map_clear(&notes->counted.words);
+        sim_set_clear(&notes->counted);
     }
     notes->block = block->number;
 
@@ -79,7 +79,7 @@ static void free_sets(sim_machine *machine)
     for (const sim_allocation *each = machine->allocations; each; each = each->next) {
         writer_notes *notes = each->notes[SIM_WRITER_NOTES];
         if (notes)
-            sim_map_clear(&notes->counted.words);
+            sim_set_clear(&notes->counted);
     }
 }
 

@@ -74,8 +74,8 @@ static uint64_t vote(uint32_t mode, sim_lanes yes, sim_lanes all)
 }
 
 /* Works out each lane's value, and its predicate. */
-static void exchange(const sim_warp *warp, const sim_group *group, const meeting *met,
-                     uint64_t (*results)[PTX_WARP_SIZE])
+SIM_INLINE void exchange(const sim_warp *warp, const sim_group *group, const meeting *met,
+                         uint64_t (*results)[PTX_WARP_SIZE])
 {
     const ptx_opcode opcode = group->op->instruction->opcode;
     const uint32_t mode = group->op->instruction->modifiers;

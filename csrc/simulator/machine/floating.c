@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/integers.h"
 #include "cpu/half.h"
 #include "simulator/machine/internal.h"
 
@@ -48,8 +49,9 @@ static double round_to_half(double value)
 {
     if (value == 0 || isinf(value))
         return value;
-    const int exponent = ilogb(value), last_digit = (exponent < -14 ? -14 : exponent) - 10;
-    const double rounded = ldexp(rint(ldexp(value, -last_digit)), last_digit);
+    const int64_t exponent = (int64_t)(ptx_bits_of_double(fabs(value)) >> 52) - 1023;
+    const double last_digit = ptx_double_of((uint64_t)(ga_max(exponent, -14) - 10 + 1023) << 52);
+    const double rounded = rint(value / last_digit) * last_digit;
     if (fabs(rounded) <= LARGEST_HALF)
         return rounded;
     const int mode = fegetround();

@@ -49,13 +49,15 @@ typedef struct {
     const sim_buffer *buffers; /* in rising order of address */
     uint32_t buffer_count;
 
-    uint64_t memory_bytes;    /* of the live buffers; with more of them, a block may run longer */
-    uint32_t resident_blocks; /* how many the GPU holds at once, which can wait for each other */
-    int64_t watched;          /* the thread whose values the observers get, or SIM_NONE */
-    bool is_general;          /* turns off every fast path, so that tests can compare the two */
+    uint64_t memory_bytes; /* of the live buffers; with more of them, a block may run longer */
+    int64_t watched;       /* the thread whose values the observers get, or SIM_NONE */
+    bool is_general;       /* turns off every fast path, so that tests can compare the two */
 
-    /* Asked often, and only on the caller's own thread. */
+    /* Both are called only on the caller's own thread. The second says how many blocks the GPU
+     * holds at once. That can be slow to learn, so it is asked only when a block waits for another.
+     */
     bool (*is_interrupted)(void *context);
+    uint32_t (*count_resident_blocks)(void *context);
     void *context;
 } sim_launch;
 

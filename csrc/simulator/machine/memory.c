@@ -58,7 +58,7 @@ static sim_allocation *add_allocation(sim_block *block, int index, sim_allocatio
 static sim_allocation *common_allocation(sim_block *block, int index)
 {
     sim_machine *machine = block->machine;
-    pthread_mutex_lock(&machine->lock);
+    sim_lock(machine);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the map holds it as an integer
     sim_allocation *found = (sim_allocation *)sim_map_get(&machine->allocation_at, index);
     if (!found) {
@@ -66,7 +66,7 @@ static sim_allocation *common_allocation(sim_block *block, int index)
         if (found && !sim_map_put(&machine->allocation_at, index, (uintptr_t)found))
             found = sim_checked(block, NULL);
     }
-    pthread_mutex_unlock(&machine->lock);
+    sim_unlock(machine);
     return found;
 }
 

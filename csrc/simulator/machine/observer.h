@@ -133,6 +133,19 @@ static inline void *sim_allocate_once(sim_block *block, _Atomic(void *) *slot, s
     return atomic_compare_exchange_strong(slot, &found, made) ? made : found;
 }
 
+/* These guard what blocks have in common. On one core they do nothing. */
+static inline void sim_lock(sim_machine *machine)
+{
+    if (machine->is_parallel)
+        pthread_mutex_lock(&machine->lock);
+}
+
+static inline void sim_unlock(sim_machine *machine)
+{
+    if (machine->is_parallel)
+        pthread_mutex_unlock(&machine->lock);
+}
+
 /* Charges for work beyond an instruction's own, so that an endless loop of such work ends as soon
  * as any other. The amount must not depend on the fast paths or on the number of cores. */
 static inline void sim_use_fuel(sim_block *block, uint64_t fuel)

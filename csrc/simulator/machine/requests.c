@@ -53,6 +53,8 @@ static void find_allocation(sim_request *request, uint32_t location, uint64_t ad
 SIM_INLINE void set_pattern(sim_pattern *restrict pattern, sim_lanes lanes,
                             const uint64_t *restrict addresses)
 {
+    if (lanes == pattern->lanes && __builtin_popcount(lanes) == 1)
+        return;
     const uint64_t first = addresses[sim_first_lane(lanes)];
     int64_t differences = lanes ^ pattern->lanes;
     SIM_WHOLE_ROW (lane) {

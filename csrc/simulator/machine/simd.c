@@ -38,7 +38,7 @@ SIM_INLINE bool same_bits(float a, float b)
         const B *b_row = source(warp, op, 1);                                                      \
         const C *c_row = source(warp, op, 2);                                                      \
         Result results[PTX_WARP_SIZE];                                                             \
-        int rare_lanes = 0;                                                                        \
+        sim_lanes rare_lanes = 0;                                                                  \
         SIM_WHOLE_ROW (lane) {                                                                     \
             const A a = a_row[lane];                                                               \
             __attribute__((unused)) const B b = b_row[lane];                                       \
@@ -46,8 +46,8 @@ SIM_INLINE bool same_bits(float a, float b)
             results[lane] = (expression);                                                          \
         }                                                                                          \
         SIM_WHOLE_ROW (lane)                                                                       \
-            rare_lanes |= -(is_rare);                                                              \
-        if (rare_lanes)                                                                            \
+            rare_lanes |= -(is_rare) & sim_bit_of(lane);                                           \
+        if (rare_lanes & lanes)                                                                    \
             op->general_handler(warp, op, lanes);                                                  \
         else                                                                                       \
             sim_copy_lanes(result(warp, op), results, sizeof(Result), lanes);                      \

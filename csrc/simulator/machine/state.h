@@ -157,6 +157,7 @@ struct sim_machine {
     bool is_parallel;    /* blocks are running on several cores */
     bool needs_order;    /* they may not, as a result depends on their order */
     bool has_overlapped; /* a block has started before another had ended */
+    bool was_full;       /* a block could not start, as the GPU was full of blocks that waited */
 
     sim_arena arena;
     _Atomic(sim_block *) blocks;

@@ -138,6 +138,9 @@ SIM_INLINE void store(const sim_request *request, const sim_op *op, int n)
  * as it is. */
 static uint64_t add_floats(ptx_type type, ptx_space space, uint64_t old, uint64_t b)
 {
+    const float x = ptx_float_of(old), y = ptx_float_of(b);
+    if (type.bits == 32 && !type.is_pair && isnormal(x) && isnormal(y) && isnormal(x + y))
+        return ptx_bits_of_float(x + y); /* the usual case */
     const bool is_global = space == PTX_GLOBAL && !type.is_pair;
     if (is_global && type.bits == 64 && (isnan(ptx_double_of(b)) || isnan(ptx_double_of(old))))
         return isnan(ptx_double_of(b)) ? b : old;

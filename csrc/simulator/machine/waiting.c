@@ -14,6 +14,7 @@ typedef struct {
     uint32_t next_position; /* every block before it in the order has started */
     uint32_t next_number;   /* and so has every block with a lower number than this */
     uint32_t started;
+    uint32_t resident_blocks; /* 0 until it is needed */
     /* The blocks' states. Those that wait come first, the oldest at the front; the rest are free.
      */
     sim_block **states;
@@ -61,8 +62,13 @@ static bool start_lowest(scheduler *s)
         s->next_number++;
     /* The oldest may have been started early, by the shuffle. A GPU would not hold it yet. */
     const uint32_t held = s->waiting - (s->states[0]->number > s->next_number);
-    if (held >= s->machine->launch->resident_blocks)
+    const sim_launch *launch = s->machine->launch;
+    if (!s->resident_blocks)
+        s->resident_blocks = launch->count_resident_blocks(launch->context);
+    if (held >= s->resident_blocks) {
+        s->machine->was_full = true;
         return false;
+    }
     start(s, s->next_number++);
     return true;
 }

@@ -110,9 +110,10 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status, bo
     SIM_LIST(traffic, results->traffic_count, traffic_of(machine, &results->traffic[i]))
     SIM_LIST(trace, results->trace_count, trace_entry_of(machine, &results->trace[i]))
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
-    return Py_BuildValue("{sNsNsNsNsNsNsNsN}", "finished", PyBool_FromLong(status == SIM_FINISHED),
-                         "output", sim_string_of(output), "findings", findings, "traffic", traffic,
-                         "trace", trace, "used", used_buffers(machine), "originals",
-                         keeps_originals ? by_number(machine, original_of) : PyDict_New(),
-                         "writers", by_number(machine, writers_of));
+    return Py_BuildValue(
+        "{sNsNsNsNsNsNsNsNsN}", "finished", PyBool_FromLong(status == SIM_FINISHED), "was_full",
+        PyBool_FromLong(machine->was_full), "output", sim_string_of(output), "findings", findings,
+        "traffic", traffic, "trace", trace, "used", used_buffers(machine), "originals",
+        keeps_originals ? by_number(machine, original_of) : PyDict_New(), "writers",
+        by_number(machine, writers_of));
 }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "core/integers.h"
 #include "cpu/thread_pool.h"
 
 /* Taking the GIL can be slow if other threads want it, so signals are looked for only this often.
@@ -12,6 +13,7 @@ enum { SIGNAL_CHECK_NS = 10000000 };
 typedef struct {
     PyThreadState *thread;
     double deadline;
+    PyObject *count_resident_blocks;
     int64_t last_check_ns;
     bool has_raised;
 } waiting_caller;
@@ -29,11 +31,29 @@ static bool is_interrupted(void *context)
     return caller->has_raised || 1e-9 * (double)now > caller->deadline;
 }
 
-static PyObject *run(sim_launch launch, sim_options options, double deadline, bool keeps_originals)
+/* If the count raises, the launch is interrupted at its next check. */
+static uint32_t count_resident_blocks(void *context)
+{
+    waiting_caller *caller = context;
+    if (caller->has_raised)
+        return 1;
+    PyEval_RestoreThread(caller->thread);
+    PyObject *result = PyObject_CallNoArgs(caller->count_resident_blocks);
+    const long count = result ? PyLong_AsLong(result) : 1;
+    Py_XDECREF(result);
+    caller->has_raised = PyErr_Occurred();
+    PyEval_SaveThread();
+    return ga_clamp(count, 1, SIM_MAX_THREADS);
+}
+
+static PyObject *run(sim_launch launch, sim_options options, waiting_caller caller,
+                     bool keeps_originals)
 {
     sim_results results;
-    waiting_caller caller = {PyEval_SaveThread(), deadline, ga_clock_ns(CLOCK_MONOTONIC), false};
+    caller.last_check_ns = ga_clock_ns(CLOCK_MONOTONIC);
+    caller.thread = PyEval_SaveThread();
     launch.is_interrupted = is_interrupted;
+    launch.count_resident_blocks = count_resident_blocks;
     launch.context = &caller;
     const sim_status status = sim_check(&launch, options, &results);
     PyEval_RestoreThread(caller.thread);
@@ -83,24 +103,27 @@ static bool pack_parameters(sim_launch *launch, PyObject *values)
 
 PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObject *keywords)
 {
+    // clang-format off
     static char *names[] = {
-        "module",       "data",           "memory",          "kernel",          "grid",  "block",
-        "shared_bytes", "arguments",      "memory_bytes",    "resident_blocks", "cores", "deadline",
-        "watched",      "counts_writers", "keeps_originals", "general",         NULL};
+        "module", "data", "memory", "kernel", "grid", "block", "shared_bytes", "arguments",
+        "count_resident_blocks", "memory_bytes", "cores", "deadline", "watched", "counts_writers",
+        "keeps_originals", "general", NULL,
+    };
+    // clang-format on
     PyObject *module, *memory, *values, *outcome = NULL;
     Py_buffer data;
     const char *name;
-    sim_launch launch = {.resident_blocks = 1};
+    sim_launch launch = {0};
     uint32_t *grid = launch.grid, *block = launch.block, shared_bytes;
     unsigned long long memory_bytes = 0;
     long long watched = SIM_NONE;
-    double deadline = INFINITY;
+    waiting_caller caller = {.deadline = INFINITY};
     int cores = 1, counts_writers = false, keeps_originals = false, is_general = false;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "Ow*Os(III)(III)IO!|$KIidLppp", names, &module, &data, &memory,
+            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppp", names, &module, &data, &memory,
             &name, &grid[0], &grid[1], &grid[2], &block[0], &block[1], &block[2], &shared_bytes,
-            &PyTuple_Type, &values, &memory_bytes, &launch.resident_blocks, &cores, &deadline,
-            &watched, &counts_writers, &keeps_originals, &is_general))
+            &PyTuple_Type, &values, &caller.count_resident_blocks, &memory_bytes, &cores,
+            &caller.deadline, &watched, &counts_writers, &keeps_originals, &is_general))
         return NULL;
     launch.dynamic_shared_bytes = shared_bytes;
     launch.variables = data.buf;
@@ -116,7 +139,7 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     if (table) {
         launch.buffers = table->buffers;
         launch.buffer_count = table->count;
-        outcome = run(launch, (sim_options){cores, counts_writers}, deadline, keeps_originals);
+        outcome = run(launch, (sim_options){cores, counts_writers}, caller, keeps_originals);
         table->is_taken = false;
     }
     free(launch.parameters);
