@@ -1,4 +1,4 @@
-// Nine kernels as a first course in CUDA writes them. simulator_speed.py times the simulator on
+// Kernels as a first course in CUDA writes them. simulator_speed.py times the simulator on
 // them. Every matrix is stored row by row.
 
 #define TILE 16
@@ -111,4 +111,19 @@ __global__ void tiled_product(const float *a, const float *b, float *c, int n)
     }
     if (row < n && column < n)
         c[row * n + column] = sum;
+}
+
+// A first CUDA program often starts like this, with a launch of one thread.
+__global__ void one_thread(const float *a, const float *b, float *c, int n)
+{
+    for (int i = 0; i < n; i++)
+        c[i] = a[i] + b[i];
+}
+
+// The histogram without its atomic, so that every thread has a race to report.
+__global__ void racy_histogram(const unsigned char *bytes, unsigned int *counts, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        counts[bytes[i]] += 1;
 }

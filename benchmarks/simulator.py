@@ -84,7 +84,8 @@ def over_numba(add: gpuadd.Kernel, size: int) -> list[str]:
     return [title, f"{ours:.3f}", f"{theirs:.1f} s", *verdict(theirs / ours, 100)]
 
 
-def delay_after_ctrl_c(add: gpuadd.Kernel) -> float:
+def delay_after_ctrl_c() -> float:
+    add = kernel(f"{INDEX} for (int k = 0; k < 1000; k++) c[i] += a[i] + b[i];")
     (a, b), wait = random_pair(10**7), 0.5
     c = a.copy()
     signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -112,7 +113,7 @@ def speeds() -> Iterator[list[str]]:
     if not gpuadd.check(launch).ok:
         raise SystemExit("check failed a right add")
     yield within("`check` of a vector add", median_seconds(lambda: gpuadd.check(launch)), 1)
-    yield within("The delay after Ctrl-C", delay_after_ctrl_c(add), 0.2)
+    yield within("The delay after Ctrl-C", delay_after_ctrl_c(), 0.2)
     importing = statistics.median(figure_from(IMPORT) for _ in range(5))
     yield within("`import gpuadd`, after NumPy", importing, 0.02)
     yield ["Peak memory, over the arrays'", "", "", *verdict(figure_from(MEMORY), 10, at_most=True)]

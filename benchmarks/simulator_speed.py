@@ -41,13 +41,16 @@ simulator_speed.print_measurement({name!r}, {build!r})
 
 
 class Launch(NamedTuple):
-    """A kernel's launch. `result` is the argument that must then be `expected`."""
+    """A kernel's launch. `result` is the argument that must then be `expected`.
+
+    A kernel with a race has no right result, so it must be reported instead.
+    """
 
     grid: int | tuple[int, int]
     block: int | tuple[int, int]
     arguments: tuple[Array | int, ...]
     result: Array
-    expected: Array
+    expected: Array | None
 
 
 class Measurement(NamedTuple):
@@ -103,8 +106,8 @@ def product(side: int) -> Launch:
     return Launch(tiles_for(side, side), (TILE, TILE), (a, b, c, side), c, a @ b)
 
 
-# Each kernel of course_kernels.cu, at a size that takes commit ad9ba5f about a second.
-KERNELS: dict[str, Callable[[], Launch]] = {
+# The kernels of course_kernels.cu, at sizes that take commit ad9ba5f about a second.
+WITH_TARGETS: dict[str, Callable[[], Launch]] = {
     "vector_add": lambda: vector_add(8_000_000),
     "matrix_add": lambda: matrix_add(2500, 2700),
     "grid_stride": lambda: vector_add(8_000_000, blocks=128),
@@ -114,6 +117,11 @@ KERNELS: dict[str, Callable[[], Launch]] = {
     "histogram": lambda: histogram(8_000_000),
     "naive_product": lambda: product(250),
     "tiled_product": lambda: product(250),
+}
+# These gain least. The first has no lanes to run together, and the second spends its time on reports.
+KERNELS = WITH_TARGETS | {
+    "one_thread": lambda: vector_add(3_000_000)._replace(grid=1, block=1),
+    "racy_histogram": lambda: histogram(3_000_000)._replace(expected=None),
 }
 
 
@@ -138,11 +146,12 @@ def print_measurement(name: str, build: str) -> None:
 
     reset_peak_bytes()
     before = peak_bytes()
-    if not (run := simulate()).ok:
+    if (run := simulate()).ok == (launch.expected is None):
         raise SystemExit(str(run))
     peak = peak_bytes() - before
     del run  # or its memory would stay beside that of the timed launches
-    if not np.allclose(launch.result, launch.expected, rtol=1e-5, atol=0):
+    expected = launch.expected
+    if expected is not None and not np.allclose(launch.result, expected, rtol=1e-5, atol=0):
         raise SystemExit(f"{name} gave a wrong result")
     seconds = statistics.median(timeit.repeat(simulate, repeat=REPEATS, number=1))
     print(json.dumps(Measurement(seconds, peak)))
@@ -161,20 +170,23 @@ def speed_ups(names: Sequence[str], earlier: Path, cores: Sequence[int]) -> Iter
     for name in names:
         old, new = (measure(name, build, cores) for build in (earlier, THIS_BUILD))
         old_alone, new_alone = (measure(name, build, cores[:1]) for build in (earlier, THIS_BUILD))
-        on_two.append(old.seconds / new.seconds)
-        on_one.append(old_alone.seconds / new_alone.seconds)
+        gain, gain_on_one = old.seconds / new.seconds, old_alone.seconds / new_alone.seconds
+        if name in WITH_TARGETS:
+            on_two.append(gain)
+            on_one.append(gain_on_one)
         yield [
             f"`{name}`",
             f"{old.seconds:.3f}",
             f"{new.seconds:.3f}",
-            *verdict(on_two[-1], 3),
-            f"{on_one[-1]:.2f}x",
+            *verdict(gain, 3 if name in WITH_TARGETS else None),
+            f"{gain_on_one:.2f}x",
             f"{new.peak_bytes / 2**20:,.1f}",
             *verdict(new.peak_bytes / old.peak_bytes, 1, at_most=True),
         ]
-    mean, mean_on_one = map(statistics.geometric_mean, (on_two, on_one))
-    target = 5 if set(names) == set(KERNELS) else None
-    yield ["Geometric mean", "", "", *verdict(mean, target), f"{mean_on_one:.2f}x", "", "", ""]
+    if set(names) >= set(WITH_TARGETS):
+        mean, mean_on_one = map(statistics.geometric_mean, (on_two, on_one))
+        title = "Geometric mean of those with a target"
+        yield [title, "", "", *verdict(mean, 5), f"{mean_on_one:.2f}x", "", "", ""]
 
 
 def program_seconds(workload: str, size: int) -> float:
