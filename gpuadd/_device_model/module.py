@@ -31,6 +31,11 @@ class Variable(NamedTuple):
             return "a local array"
         return demangle(self.symbol).split("::")[-1]
 
+    @property
+    def outlasts_a_launch(self) -> bool:
+        """Whether a launch can leave a value in it. The compiler's strings and tables are fixed."""
+        return self.space == "global" and not re.match(r"\$str|__(unnamed|cudart)_", self.symbol)
+
 
 class Module:
     """`data` holds the values of the __device__ and __constant__ variables between launches."""

@@ -1,7 +1,7 @@
 """The methods that look into a launch, which a Run and a program's launches both have."""
 
 import numbers
-from typing import Literal
+from typing import Literal, Self
 
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.memory import Allocation
@@ -21,7 +21,8 @@ class Replayable(Record):
     def writes(self, array: Array | str | int) -> Array:
         """For each element of an argument, how many threads wrote it.
 
-        Give its parameter's name or its position. For a Kernel, the array itself works too.
+        Give its parameter's name or its position. For a Kernel, the array itself works too. A
+        program's array of structs, or of no known type, is counted in words of 4 bytes.
         """
         launch = self._require_replay().with_writers
         return launch.writers(self._find(launch, array)).counts
@@ -47,6 +48,10 @@ class Replayable(Record):
         launch = self._require_replay().with_writers
         allocation = _most_telling(launch) if array is None else self._find(launch, array)
         return draw_writes(launch, allocation, by)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """It is immutable. A copy of the pickled fields would lose the replay."""
+        return self
 
     def _require_replay(self) -> Replay:
         """Returns the replay, or raises ValueError to say why there is none."""
@@ -75,7 +80,7 @@ def _by_name(launch: Launch) -> dict[str, Allocation]:
     named = {launch.function.parameters[i].name: x for i, x in _passed(launch).items()}
     for allocation in launch.memory.allocations:
         if allocation.variable < 0 and allocation not in named.values():
-            named.setdefault(allocation.name, allocation)
+            named[allocation.name] = allocation
     return named
 
 

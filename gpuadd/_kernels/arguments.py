@@ -1,6 +1,8 @@
 """Checks a launch's arguments against the kernel's parameters, and turns them into its values."""
 
+import itertools
 import numbers
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,6 +101,34 @@ def is_same_memory(a: Array, b: Array) -> bool:
     return a is b or (a.size > 0 and byte_bounds(a) == byte_bounds(b))
 
 
+def _place_in_file(array: Array) -> tuple[str, int, int] | None:
+    """For a writable np.memmap or a view of one, returns its file, and its start and end there."""
+    whole = array
+    while isinstance(whole.base, np.ndarray):
+        whole = whole.base
+    if not (isinstance(whole, np.memmap) and whole.filename and array.flags.writeable):
+        return None
+    start = whole.offset + array.ctypes.data - whole.ctypes.data
+    return os.path.realpath(whole.filename), start, start + array.nbytes
+
+
+def _refuse_two_maps(parameters: tuple[Parameter, ...], arguments: Arguments) -> None:
+    """Two maps of one file share their bytes, though their addresses do not show it."""
+    places = [
+        (parameter, index, *place)
+        for parameter, index in zip(parameters, arguments.values, strict=True)
+        if isinstance(index, int) and (place := _place_in_file(arguments.arrays[index]))
+    ]
+    for first, second in itertools.combinations(places, 2):
+        (a, a_index, a_file, a_start, a_end), (b, b_index, b_file, b_start, b_end) = first, second
+        overlaps = a_file == b_file and max(a_start, b_start) < min(a_end, b_end)
+        if overlaps and a_index != b_index and not (a.is_const and b.is_const):
+            raise TypeError(
+                f"the arrays for {a.name} and {b.name} overlap, since both map {a_file}. Each "
+                "counts as a cudaMalloc of its own. Pass one map for both, or a copy"
+            )
+
+
 def bind(kernel: str, parameters: tuple[Parameter, ...], given: tuple[Any, ...]) -> Arguments:
     if len(given) != len(parameters):
         declared = ", ".join(parameter.declaration for parameter in parameters)
@@ -133,4 +163,6 @@ def bind(kernel: str, parameters: tuple[Parameter, ...], given: tuple[Any, ...])
         elif array.flags.writeable and not arrays[index].flags.writeable:
             arrays[index] = array
         values.append(index)
-    return Arguments(given, tuple(values), tuple(arrays))
+    arguments = Arguments(given, tuple(values), tuple(arrays))
+    _refuse_two_maps(parameters, arguments)
+    return arguments

@@ -2,7 +2,9 @@
 
 import dataclasses
 import os
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, NoReturn
 
@@ -58,6 +60,7 @@ class Kernel:
                 "Kernel only the __global__ function, and launch it with kernel[grid, block](...)"
             )
         self._function = KernelFunction(read, name)
+        self._locks: dict[int, threading.Lock] = {}  # by pid, since a fork may copy a held one
 
     @property
     def name(self) -> str:
@@ -110,6 +113,12 @@ class Kernel:
         except CallError as error:
             raise LaunchError(f"CUDA refuses {self.name}{configuration}: {error.cause}.") from None
 
+    def _lock_variables(self) -> AbstractContextManager[object]:
+        """Launches change __device__ variables in place, so threads take turns if there are any."""
+        if not any(x.outlasts_a_launch for x in self._function.module.variables):
+            return nullcontext()
+        return self._locks.setdefault(os.getpid(), threading.Lock())
+
     @hides_own_frames
     def _launch(
         self,
@@ -141,8 +150,8 @@ class Kernel:
             recorder.deferred.append(recording.Deferred(function, configuration, arguments))
             return make_run(simulated=False)
 
-        simulation = Simulation(model, function, configuration, arguments)
-        with simulation.undone_on_failure():
+        simulate = partial(Simulation, model, function, configuration, arguments)
+        with self._lock_variables(), (simulation := simulate()).undone_on_failure():
             simulation.run(counts_writers=recorder is not None)  # check asks for every launch's
             launch = simulation.launch
             warnings = explain_warnings(launch.source_map, function.warnings)

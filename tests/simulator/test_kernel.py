@@ -1,7 +1,10 @@
 """Kernel: compiling, arguments, launch limits, and what a Run offers."""
 
+import copy
 import json
 import resource
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +15,7 @@ from support import random_values, run_python
 
 import gpuadd
 from gpuadd import CompileError, Kernel, LaunchError
+from gpuadd._kernels.simulation import Simulation
 
 pytestmark = needs_nvrtc
 
@@ -236,6 +240,17 @@ class TestArguments:
         with pytest.raises(TypeError, match="a and c overlap"):
             guarded_add()[4, 256](a[:-1], b, a[1:], 999)
 
+    def test_two_maps_of_one_file(self, tmp_path):
+        path = tmp_path / "numbers"
+        np.arange(8, dtype="f4").tofile(path)
+        whole, tail = np.memmap(path, "f4"), np.memmap(path, "f4", offset=8)
+        with pytest.raises(TypeError, match=r"a and c overlap, since both map .*numbers"):
+            guarded_add()[1, 4](np.asarray(whole[4:]), np.ones(4, "f4"), tail[:4], 4)
+        # The inputs may overlap, and the output may lie beside them.
+        assert guarded_add()[1, 2](whole[2:4], tail[:2], tail[2:4], 2).ok
+        assert guarded_add()[1, 1](np.memmap(path, "f4", "r"), whole, whole, 1).ok
+        assert whole.tolist() == [0, 1, 2, 3, 4, 6, 6, 7]
+
     @pytest.mark.parametrize("parameter", ["S s", "S *s", "float **p", "float4 v", "int &r"])
     def test_what_python_cannot_pass(self, parameter):
         declared = Kernel(f"struct S {{ int x; }}; __global__ void f({parameter}) {{}}")
@@ -367,7 +382,50 @@ class TestLaunches:
         assert run_python(code).stdout == "refused\n"
 
 
+class TestThreads:
+    def test_they_take_turns_with_a_device_variable(self):
+        repeat = Kernel("""
+            __device__ volatile int held;
+            __global__ void repeat(int *sum, int value) {
+                held = value;
+                for (int i = 0; i < 200000; i++) *sum += held;
+            }""")
+        sums = np.zeros((4, 1), "i4")
+        with ThreadPoolExecutor(4) as pool:
+            assert all(pool.map(repeat[1, 1], sums, range(4)))
+        assert sums.ravel().tolist() == [0, 200000, 400000, 600000]
+
+    def test_with_none_they_run_side_by_side(self, monkeypatch):
+        show = Kernel("""
+            __constant__ float scale;
+            __global__ void show(float x) { assert(x < 2); printf("%f", sinf(x) * scale); }""")
+        both, run = threading.Barrier(2, timeout=60), Simulation.run
+
+        def run_together(*arguments, **keywords):
+            both.wait()
+            run(*arguments, **keywords)
+
+        monkeypatch.setattr(Simulation, "run", run_together)
+        with ThreadPoolExecutor(2) as pool:
+            assert all(pool.map(show[1, 1], [0, 1]))
+
+    def test_a_fork_does_not_wait_for_its_parents_launch(self):
+        run_python("""
+            import signal
+            count = gpuadd.Kernel("__device__ int n; __global__ void count() { n++; }")
+            with count._lock_variables():
+                if not os.fork():
+                    signal.alarm(60)
+                    os._exit(not count[1, 1]().ok)
+            assert os.wait()[1] == 0
+        """)
+
+
 class TestRun:
+    def test_a_deep_copy_has_the_replay(self):
+        run = guarded_add()[4, 256](*operands(), 1000)
+        assert copy.deepcopy(run).writes("c").sum() == 1000
+
     def test_an_access_trace_knows_a_templates_type(self):
         source = """template <class T> __global__ void f(T *c) { __shared__ T s[2];
             s[threadIdx.x] = 1.5; __syncthreads(); c[threadIdx.x] = s[1 - threadIdx.x]; }"""
