@@ -47,12 +47,17 @@ def _with_file(state: State) -> State:
     return state | {"file": None}
 
 
+def _access_with_bits(state: State) -> State:
+    """Version 3 marks a value of unknown type. Before, every value was shown as a number."""
+    return state | {"is_bits": False}
+
+
 # For each class, the migration from version 1 to 2, from 2 to 3, and so on. To change a class's
 # fields, add one here: that also raises the version that new pickles have.
 _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
     "Plan": [_plan_with_steps, _plan_with_tiles, _plan_with_plain_geometry],
     "Finding": [_finding_in_parts],
-    "Access": [_with_file],
+    "Access": [_with_file, _access_with_bits],
     "Requests": [_with_file],
 }
 

@@ -6,7 +6,8 @@ from before the launch, and runs the launch again on that when a picture or a tr
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -26,9 +27,8 @@ class Replay:
         self.function, self.configuration = launch.function, launch.configuration
         self._arguments, self._count_resident = launch.arguments, launch.count_resident_blocks
         self._memory_bytes, self._data = launch.memory.live_bytes, data
-        self._allocations = [
-            _frozen(x, contents[x]) for x in sorted(contents, key=lambda x: x.address)
-        ]
+        named = _name_apart(launch, sorted(contents, key=lambda x: x.address))
+        self._allocations = [_frozen(x, name, contents[x]) for x, name in named]
 
     def _run(self, **options: Any) -> Launch:
         memory, data = Memory[Allocation](), self._data.copy()
@@ -55,8 +55,19 @@ class Replay:
         return self._run(watched=thread)
 
 
-def _frozen(allocation: Allocation, contents: Array) -> Allocation:
-    """Returns a copy that has those bytes, and whose name no longer needs the program."""
+def _name_apart(launch: Launch, allocations: list[Allocation]) -> Iterator[tuple[Allocation, str]]:
+    """Numbers the allocations whose name is another's too, as when a loop made them: h[i]#2."""
+    names = [x.name for x in allocations]
+    parameters = {launch.function.parameters[i].name: x for i, x in launch.passed.items()}
+    counts, seen = Counter(names), Counter[str]()
+    for allocation, name in zip(allocations, names, strict=True):
+        seen[name] += 1
+        is_shared = counts[name] > 1 or parameters.get(name, allocation) is not allocation
+        yield allocation, f"{name}#{seen[name]}" if is_shared else name
+
+
+def _frozen(allocation: Allocation, name: str, contents: Array) -> Allocation:
+    """Returns a copy that has those bytes, and a name that no longer needs the program."""
     kept = "dtype", "shape", "is_variable", "variable", "address", "margin"
-    fields = {name: getattr(allocation, name) for name in kept}
-    return Allocation(data=contents, label=allocation.name, **fields)
+    fields = {field: getattr(allocation, field) for field in kept}
+    return Allocation(data=contents, label=name, **fields)

@@ -20,7 +20,10 @@ _MOST_SHOWN = 60
 
 @dataclass(frozen=True, kw_only=True)
 class Access(Record, module="gpuadd.records"):
-    """A load or a store. Through a wild pointer, `array` is None and `index` is the address."""
+    """A load or a store. Through a wild pointer, `array` is None and `index` is the address.
+
+    If `is_bits`, the value's type is not known, and `value` is its bits as an unsigned integer.
+    """
 
     line: int
     file: str | None = field(repr=False)  # the header that the line is in
@@ -29,12 +32,14 @@ class Access(Record, module="gpuadd.records"):
     argument: int | None
     index: int
     value: Any
+    is_bits: bool = field(repr=False)
     out_of_bounds: bool
 
     def __str__(self) -> str:
         place = f"{self.array}[{self.index}]" if self.array else f"address {self.index % 2**64:#x}"
         note = "  (out of bounds)" if self.out_of_bounds else ""
-        return f"{name_line(self.line, self.file)}: {self.access:<5} {place} = {self.value!s}{note}"
+        value = f"bits 0x{self.value:0{2 * self.value.itemsize}x}" if self.is_bits else self.value
+        return f"{name_line(self.line, self.file)}: {self.access:<5} {place} = {value!s}{note}"
 
 
 class AccessTrace(tuple[Access, ...], Record, module="gpuadd.records"):
@@ -59,7 +64,9 @@ def _declared_dtype(code: str, array: LaunchArray | None) -> np.dtype[Any] | Non
     """The type that the source gives an array. The PTX's own can mislead, as in a float's bits."""
     if not array:
         return None
-    if array.allocation and array.allocation.dtype is not None:
+    if array.allocation and (
+        array.allocation.dtype is not None or not array.allocation.is_variable
+    ):
         return array.allocation.dtype
     kinds = "|".join(kind for kind in DTYPES if kind != "__nv_bfloat16")
     found = re.search(rf"\b({kinds})[1-4]?\s+{re.escape(array.name)}\s*[\[;=]", code)
@@ -82,7 +89,9 @@ def trace_thread(replay: Replay, thread: int) -> AccessTrace:
     for site, offset, kind, data, is_inside in launch.trace:
         (location, _, is_write), array, dtype = Site.read(site), arrays[site], dtypes[site]
         element_bytes = dtype.itemsize if dtype is not None else len(data)
+        is_bits = False
         if dtype is None or len(data) % element_bytes:
+            is_bits = kind not in "fs"  # the compiler moves a value of any type as an unsigned one
             dtype = np.dtype({"f": "f", "s": "i"}.get(kind, "u") + str(len(data)))
         accesses += [
             Access(
@@ -93,6 +102,7 @@ def trace_thread(replay: Replay, thread: int) -> AccessTrace:
                 argument=array.argument if array else None,
                 index=offset // element_bytes + i if array else offset,
                 value=value,
+                is_bits=is_bits,
                 out_of_bounds=not is_inside,
             )
             for i, value in enumerate(np.frombuffer(data, dtype))

@@ -74,6 +74,11 @@ class _Picture(Canvas):
         if self.layout.is_matrix and self.layout.tall == self.layout.wide == 1:
             self.width = self.height = min(self.width, _TALLEST // rows)
 
+    def format_size(self, count: int) -> str:
+        if self.allocation.itemsize:
+            return format_count(count, "element")
+        return f"{format_count(count, 'word')} of 4 bytes"
+
     def outside(self) -> list[tuple[int, int, int]]:
         """For each end that was overrun, returns how many elements, the lowest and the highest."""
         sides: dict[bool, list[tuple[int, int, int]]] = {}
@@ -104,7 +109,9 @@ class _Picture(Canvas):
             entries = {"even": f"{once:,} written once", **entries}
             entries["idle"] = f"{several:,} by several threads"
         if outside := sum(count for count, _, _ in self.outside()):
-            entries["outside"] = f"{outside:,} outside the array"
+            # A finding counts these by the size of the access, and so never in words.
+            count = f"{outside:,}" if self.allocation.itemsize else format_count(outside, "value")
+            entries["outside"] = f"{count} outside the array"
         self.legend(entries)
 
     def cells(self) -> None:
@@ -176,7 +183,7 @@ class _Picture(Canvas):
     def caption(self) -> None:
         layout = self.layout
         if layout.tall * layout.wide > 1:
-            size = format_count(layout.wide, "element")
+            size = self.format_size(layout.wide)
             if layout.is_matrix:
                 size = f"{format_count(layout.tall, 'row')} of {size}"
             shown = (
@@ -197,7 +204,7 @@ def draw_writes(launch: Launch, allocation: Allocation, by: str) -> Diagram:
     elif len(shape) == 2:
         size = f"{format_count(shape[0], 'row')} of {format_count(shape[1], 'column')}"
     else:
-        size = format_count(picture.counts.size, "element")
+        size = picture.format_size(picture.counts.size)
     coloured = f", by the {by} that wrote each last" if by != "writes" else ""
     title = f"{picture.name} after {launch.title}: {size}{coloured}"
     picture.heading(title)

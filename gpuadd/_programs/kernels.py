@@ -51,7 +51,6 @@ class ProgramKernel(Function):
         if len(types) != len(self.sizes):
             types = ["unknown"] * len(self.sizes)
         super().__init__(module, symbol, name.replace("(anonymous namespace)::", ""), types)
-        self._gpu = module.gpu
 
     def registers(self, gpu: GPUInfo) -> int:
         """A program has one GPU, which its module knows."""
@@ -60,25 +59,25 @@ class ProgramKernel(Function):
     @property
     def max_threads(self) -> int:
         """The largest block that can be launched."""
-        gpu, registers = self._gpu, self.registers(self._gpu)
+        gpu, registers = self.module.gpu, self.registers(self.module.gpu)
         most = min(filter(None, [self.attributes.max_threads, gpu.max_threads_per_block]))
         limit = gpu.registers_per_block or 0
         return next(x for x in range(most, 0, -1) if block_registers(registers, x) <= limit)
 
     @property
     def max_dynamic_bytes(self) -> int:
-        usual, limit = self._gpu.shared_memory_per_block or 0, self.shared_memory_limit
+        usual, limit = self.module.gpu.shared_memory_per_block or 0, self.shared_memory_limit
         return (usual if limit is None else limit) - self.attributes.shared_bytes
 
     def allow_shared_memory(self, dynamic_bytes: int) -> None:
-        most = most_shared_memory(self._gpu) - self.attributes.shared_bytes
+        most = most_shared_memory(self.module.gpu) - self.attributes.shared_bytes
         if not 0 <= dynamic_bytes <= most:
             raise CallError(Code.InvalidValue, f"it asks for {dynamic_bytes:,} bytes of {most:,}")
         self.shared_memory_limit = self.attributes.shared_bytes + dynamic_bytes
 
     def count_active_blocks(self, threads: int, dynamic_bytes: int) -> int:
         """Returns how many such blocks an SM holds at once."""
-        gpu = self._gpu
+        gpu = self.module.gpu
         if threads < 1:
             raise CallError(Code.InvalidValue, "a block needs at least one thread")
         if threads > (gpu.max_threads_per_block or 0) or dynamic_bytes > self.max_dynamic_bytes:
@@ -90,5 +89,5 @@ class ProgramKernel(Function):
         """Returns the dynamic bytes that a block can have, if an SM is to hold that many."""
         if blocks < 1:
             raise CallError(Code.InvalidValue, "an SM needs at least one block")
-        each = (self._gpu.shared_memory_per_multiprocessor or 0) // blocks // 128 * 128
+        each = (self.module.gpu.shared_memory_per_multiprocessor or 0) // blocks // 128 * 128
         return max(0, min(each - self.attributes.shared_bytes, self.max_dynamic_bytes))

@@ -7,6 +7,7 @@ from gpuadd._device_model.device import Device
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.launch import Launch, read_pointers
 from gpuadd._device_model.module import Function
+from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.explain import arrange, explain
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs import result
@@ -42,7 +43,8 @@ class Launcher:
             raise self._refuse(call, f"{kernel.name}{configuration}", error) from None
 
         launch = self._device.prepare(kernel, configuration, values)
-        self.launches.append(self._run(launch, record))
+        object.__setattr__(record, "_replay", self._run(launch))
+        self.launches.append(record)
         findings = arrange(explain(launch))
         self._log.add(*(dataclasses.replace(x, launch=launch.title) for x in findings))
         return launch
@@ -62,15 +64,13 @@ class Launcher:
         self._log.error(call, "launch", fact, "No thread runs.")
         return CallError(code)
 
-    def _run(self, launch: Launch, record: result.Launch) -> result.Launch:
-        """Returns the record with the launch's replay, or with the reason that it has none."""
+    def _run(self, launch: Launch) -> Replay | str:
+        """Returns the launch's replay, or the reason that it has none."""
         if not self._snapshots:
             launch.run(deadline=self.deadline)
-            return dataclasses.replace(
-                record, _why_no_replay="that needs gpuadd.run(..., profile=True)"
-            )
+            return "that needs gpuadd.run(..., profile=True)"
         replay = self._snapshots.run(launch, self.deadline)
         if self.is_late and not launch.has_finished:
-            return dataclasses.replace(record, _why_no_replay="it was stopped at the time limit")
+            return "it was stopped at the time limit"
         full = "the snapshots of the program's memory had filled a quarter of this machine's"
-        return dataclasses.replace(record, _replay=replay, _why_no_replay=full)
+        return replay or full

@@ -1,6 +1,7 @@
 """ProgramRun, which is the result of running a whole program."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_output, tally
@@ -25,14 +26,14 @@ class Launch(Replayable, module="gpuadd.records"):
     shared_bytes: int
     line: int | None
     refused: bool = False
-    _replay: Replay | None = field(default=None, repr=False, compare=False)
-    _why_no_replay: str = field(default="it was unpickled", repr=False, compare=False)
 
-    _NOT_PICKLED = "_replay", "_why_no_replay"
+    # The replay, or why there is none. It is not a field, so dataclasses.asdict gives plain data.
+    _replay: ClassVar[Replay | str] = "it was unpickled"
+    _NOT_PICKLED = ("_replay",)
 
     def _require_replay(self) -> Replay:
-        if not self._replay:
-            why = "CUDA refused it, so no thread ran" if self.refused else self._why_no_replay
+        if isinstance(self._replay, str):
+            why = "CUDA refused it, so no thread ran" if self.refused else self._replay
             raise ValueError(f"this launch of {self.kernel} cannot be looked into: {why}")
         return self._replay
 

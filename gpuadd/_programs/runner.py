@@ -120,7 +120,6 @@ class Runner:
             launches=tuple(launcher.launches),
             _name=build.name,
             _device=self._gpu.name if self._gpu else None,
-            _is_simulated=True,
         )
 
     def _run_on_gpu(self, build: Build, gpu: GPUInfo, simulated: ProgramRun) -> ProgramRun:

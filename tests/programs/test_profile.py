@@ -1,5 +1,7 @@
 """gpuadd.run(..., profile=True), with which a program's launches can be looked into."""
 
+import copy
+import dataclasses
 import os
 import pickle
 
@@ -23,6 +25,11 @@ __global__ void scale(const float *from, float *to, int n) {
 __global__ void first_rows(int **rows) { rows[threadIdx.x][1] = 7; }
 __global__ void swap(Pair *pairs) { pairs[threadIdx.x].y = 1; }
 __global__ void count(int *counter) { *counter += 1; }
+struct Matrix { double *values; float *rows[3]; };
+__global__ void fill(Matrix m, float *spare) {
+    m.values[blockIdx.x] = 2.5;
+    m.rows[blockIdx.x][blockIdx.x] = 3;
+}
 
 int main() {
     float values[100], *d_a, *d_b;
@@ -50,6 +57,14 @@ int main() {
     cudaGetSymbolAddress((void **)&d_total, total);
     count<<<1, 1>>>(d_total);
     count<<<1, 1>>>(d_total);
+
+    Matrix m;
+    double *spare;
+    cudaMalloc(&spare, 4 * sizeof(double));
+    m.values = spare;
+    for (int i = 0; i < 3; i++) cudaMalloc(&m.rows[i], 3 * sizeof(float));
+    cudaMalloc(&d_a, sizeof(float));
+    fill<<<3, 1>>>(m, d_a);
     swap<<<1, 2000>>>(d_pairs);
 }
 """
@@ -86,11 +101,32 @@ def test_an_array_that_is_reached_through_another_has_the_hosts_name(profiled):
     launch = profiled.launches[3]
     assert launch.writes("d_row").tolist() == [0, 1, 0]
     assert launch.draw().title.startswith("d_row after first_rows")
-    assert str(launch.thread(0, 0)[-1]) == "line 10: write d_row[1] = 7"
+    assert str(launch.thread(0, 0)[-1]) == "line 10: write d_row[1] = bits 0x00000007"
 
 
 def test_an_array_of_structs_is_counted_in_words(profiled):
     assert profiled.launches[4].writes("pairs").tolist() == [0, 1, 0, 1, 0]
+
+
+def test_a_value_of_unknown_type_is_shown_as_bits_and_drawn_in_words(profiled):
+    launch = profiled.launches[7]
+    assert [str(x) for x in launch.thread(1, 0) if x.array.startswith(("spare", "m."))] == [
+        "line 15: write spare#1[1] = bits 0x4004000000000000",
+        "line 16: write m.rows[i]#2[1] = bits 0x40400000",
+    ]
+    assert launch.draw("spare#1").title == "spare#1 after fill<<<3, 1>>>: 8 words of 4 bytes"
+
+
+def test_arrays_of_one_name_are_numbered(profiled):
+    launch = profiled.launches[7]
+    np.testing.assert_array_equal([launch.writes(f"m.rows[i]#{n}") for n in (1, 2, 3)], np.eye(3))
+    assert (launch.writes("spare").sum(), launch.writes("spare#1").sum()) == (0, 6)
+
+
+def test_asdict_gives_the_fields_and_a_deep_copy_has_the_replay(profiled):
+    fields = ["kernel", "grid", "block", "shared_bytes", "line", "refused"]
+    assert list(dataclasses.asdict(profiled.launches[0])) == fields
+    assert copy.deepcopy(profiled).launches[0].writes("to").sum() == 64
 
 
 def test_a_refused_launch(profiled):
