@@ -118,7 +118,7 @@ WITH_TARGETS: dict[str, Callable[[], Launch]] = {
     "naive_product": lambda: product(250),
     "tiled_product": lambda: product(250),
 }
-# These gain least. The first has no lanes to run together, and the second spends its time on reports.
+# Two more gain least: one has no lanes to run together, and one spends its time on reports.
 KERNELS = WITH_TARGETS | {
     "one_thread": lambda: vector_add(3_000_000)._replace(grid=1, block=1),
     "racy_histogram": lambda: histogram(3_000_000)._replace(expected=None),

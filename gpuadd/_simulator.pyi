@@ -65,8 +65,13 @@ def simulate(
     counts_writers: bool = False,
     keeps_originals: bool = False,
     general: bool = False,
+    used: dict[int, bool] = ...,
 ) -> dict[str, Any]:
     """Runs a launch, which changes the allocations and the module's `data` in place.
+
+    A launch that raises, or that reaches something unsupported, is undone. Any other adds to
+    `used` the number of each allocation that it reached, with whether it wrote that. This is no
+    part of the result, which is lost if Ctrl-C comes just as the call returns.
 
     `count_resident_blocks` says how many blocks the GPU holds at once, and is called only if a
     block waits for another. `memory_bytes` is the size of the live allocations, which sets how long
@@ -80,14 +85,9 @@ def simulate(
     finished   whether every thread ran to its end
     was_full   whether a block could not start, because the GPU was full of blocks that waited
     output     what printf printed
-    findings   (cause, site, thread, index, bytes, other location, other thread, threads, elements,
-               lowest, highest, ways, text, bounds, inclusive bounds, the kernel's bounds). The last
-               three are for an access out of bounds, and have a bit for each parameter: those that
-               its guards compare its index with, those of them that the index may equal, and those
-               that bound any access.
+    findings   tuples, whose fields are those of Violation in _device_model/launch.py
     traffic    (site, requests, sectors, bytes, unavoidable bytes)
     trace      the watched thread's accesses: (site, offset, the type's letter, value, is_inside)
-    used       the numbers of the allocations that the launch reached
     originals  with `keeps_originals`, by number, the earlier bytes of each one that it wrote
     writers    with `counts_writers`, by number, two arrays of uint32 for each one that it wrote:
                1 + the last thread to write each element, and how many other threads did (None if

@@ -48,7 +48,7 @@ class Site(NamedTuple):
 
 
 class Violation(NamedTuple):
-    """What the threads did wrong at one site, for one cause. _simulator.pyi has the order."""
+    """What the threads did wrong at one site, for one cause."""
 
     cause: str
     site: Site
@@ -65,9 +65,10 @@ class Violation(NamedTuple):
     highest: int
     ways: int  # of the worst bank conflict
     text: str  # an assert's condition
-    # These have a bit for each parameter.
+    # These have a bit for each parameter, and are 0 unless the access was out of bounds.
     bounds: int  # a guard of this access compares the index with it
     inclusive_bounds: int  # that guard lets the index equal it
+    loop_bounds: int  # that guard is a loop's condition
     kernel_bounds: int  # it bounds some access of the kernel
 
     @classmethod
@@ -117,6 +118,7 @@ class Launch:
         self.function, self.configuration, self.arguments = function, configuration, arguments
         self.memory: Memory[Allocation] = memory
         self.count_resident_blocks = count_resident_blocks
+        self.used: dict[int, bool] = {}  # the allocations it has reached, and whether it wrote each
         self.source_map = function.module.source_map
         self.title = f"{function.name}{configuration}"
         if configuration.threads > _simulator.MAX_THREADS:
@@ -140,6 +142,7 @@ class Launch:
             *self.configuration,
             self.arguments,
             self.count_resident_blocks,
+            used=self.used,
             **usual | options | OVERRIDES,
         )
         if "unsupported" in results:
@@ -154,7 +157,6 @@ class Launch:
         self.violations = list(map(Violation.read, results["findings"]))
         self.traffic = sorted(Traffic(Site.read(x[0]), *x[1:]) for x in results["traffic"])
         self.trace: list[tuple[Any, ...]] = results["trace"]
-        self.used: list[int] = results["used"]
         self.originals: dict[int, bytes] = results["originals"]
         self._writers: dict[int, tuple[bytes, bytes | None]] = results["writers"]
 

@@ -39,10 +39,16 @@ def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
         if not violation.bounds >> position & 1:
             continue
         name = case.launch.function.parameters[position].name
-        is_inclusive = violation.inclusive_bounds >> position & 1
-        if is_inclusive and value == highest == array.size // violation.bytes:
+        is_one_too_far = value == highest == array.size // violation.bytes
+        if is_one_too_far and violation.inclusive_bounds >> position & 1:
             return Diagnosis(
                 help=f"The bounds check lets the index equal {name}: it needs < in place of <=."
+            )
+        # A loop with j <= n and c[j] can compile to the same PTX as one with j < n and c[j + 1].
+        if is_one_too_far and violation.loop_bounds >> position & 1:
+            return Diagnosis(
+                f"The index reaches {name}, but the last element is {name} - 1.",
+                "Look for a <= that should be <, or for an index such as i + 1.",
             )
         if value == array.size > highest:
             return Diagnosis(

@@ -53,10 +53,15 @@ class Simulation:
 
     @contextmanager
     def undone_on_failure(self) -> Iterator[None]:
-        """Restores the arrays and variables after an exception, such as Ctrl-C or a GPU's fault."""
+        """Restores what the launch has written after an exception, such as a GPU's fault.
+
+        If the exception comes while the simulator runs, that undoes its own writes.
+        """
         try:
             yield
         except BaseException:
-            self.fill_arrays(self.inputs)
+            for allocation, contents in zip(self._allocations, self.inputs, strict=True):
+                if self.launch.used.get(allocation.number):
+                    _overwrite(allocation.data, contents)
             _overwrite(self.launch.function.module.data, self._data)
             raise

@@ -6,9 +6,11 @@ import zlib
 import numpy as np
 import pytest
 from learner import INDEX, kernel, needs_nvrtc, random_kernels
+from support import not_on_standin
 
 import gpuadd
 from gpuadd import _simulator
+from gpuadd._device_model import device
 from gpuadd._device_model.launch import OVERRIDES
 
 pytestmark = needs_nvrtc
@@ -101,17 +103,44 @@ def test_a_late_block_that_differs(name, run_every_way):
     assert {x.kind for x in run.findings if x.error} == {*kinds}
 
 
-def test_a_late_unsupported_instruction_is_refused(environment):
+def test_a_late_unsupported_instruction_is_refused_and_undone(environment):
     environment.setitem(OVERRIDES, "cores", 2)
     late = kernel(f"{INDEX} c[i] += a[i];\nif (blockIdx.x == 150) c[i] = clock64();")
+    a, b, c, n = operands()
     with pytest.raises(NotImplementedError, match="clock64"):
-        late[BLOCKS, BLOCK](*operands())
+        late[BLOCKS, BLOCK](a, b, c, n)
+    np.testing.assert_array_equal(c, operands()[2])
+
+
+def test_undoing_a_launch_keeps_what_the_host_wrote_meanwhile(environment):
+    """The host writes when block 1 first waits, which is after that block has written c[1]."""
+    a, b, c = np.zeros((3, 8), "i4")
+
+    def write_and_count(*_):
+        assert c[1] == 1
+        c[2:] = 7
+        return 2
+
+    environment.setattr(device, "_count_resident_blocks", write_and_count)
+    wait = "while (atomicAdd((int *)b, 0) == 0) {}"
+    body = f"c[blockIdx.x] = 1; if (blockIdx.x) {wait} else c[0] = clock();"
+    with pytest.raises(NotImplementedError, match="clock"):
+        kernel(body, kind="int")[2, 1](a, b, c, 0)
+    assert c.tolist() == [0, 0, 7, 7, 7, 7, 7, 7]
 
 
 def test_atomics_of_floats_add_up_in_one_order(run_every_way):
     total = kernel(f"{INDEX} if (blockIdx.x % 2 == 0) atomicAdd(c, a[i]);")
     run, _ = run_every_way(total[BLOCKS, BLOCK], operands)
     assert run.ok
+
+
+WAITS = {
+    "counting its tries": "while (atomicAdd(c, 0) == 0) atomicAdd(c + 1, 1);",
+    "storing as it goes": "while (atomicAdd(c, 0) == 0) c[1 + blockIdx.x] = 1;",
+    "sleeping": "while (atomicAdd(c, 0) == 0) __nanosleep(100);",
+    "over many flags": "for (int j = 99; atomicAdd(c + j, 0) == 0; j = (j + 99) % 100) {}",
+}
 
 
 class TestWaitingBlocks:
@@ -134,6 +163,23 @@ class TestWaitingBlocks:
     def test_each_waits_for_the_one_after_it_if_all_are_resident(self, run_every_way):
         turns = self.take_turns(run_every_way, "gridDim.x - 1 - blockIdx.x", 100)
         assert turns == list(range(100))[::-1]
+
+    @pytest.mark.parametrize("name", WAITS)
+    def test_other_ways_to_wait_for_a_block_that_seems_to_wait_itself(self, name, run_every_way):
+        slow = "int s = 1; for (int j = 0; j < 999; j++) s += *(volatile int *)a; atomicExch(c, s);"
+        body = f"if (blockIdx.x == 0) {{ {slow} }} else {{ {WAITS[name]} }}"
+        run, _ = run_every_way(kernel(body, kind="int")[4, 1], self.zeros)
+        assert run.ok, run
+
+    def test_an_atomic_whose_result_is_unused_is_no_wait(self, environment):
+        environment.setattr(device, "_count_resident_blocks", lambda *_: pytest.fail("it waited"))
+        maximum = kernel("for (int j = 0; j < 500; j++) atomicMax(c, a[j]);", kind="int")
+        assert maximum[8, 32](*self.zeros()).ok
+
+    @not_on_standin  # it runs out of fuel, which takes too long under the sanitizers
+    def test_a_wait_that_never_ends_is_found_in_a_large_grid(self):
+        run = kernel("while (atomicAdd(c, 0) == 0) {}", kind="int")[1000, 32](*self.zeros())
+        assert [(x.kind, x.line) for x in run.findings] == [("endless", 3)]
 
     MEET = """
         __syncthreads();

@@ -9,7 +9,7 @@ static sim_report describe(const sim_request *request, int64_t offset)
     sim_report report = {
         .cause = SIM_OUT_OF_BOUNDS,
         .site = request->site,
-        .violation = {.index = offset, .bytes = 1 << shift, .access = request->instruction},
+        .violation = {.index = offset, .bytes = 1 << shift},
     };
     if (!request->place.allocation) {
         /* The host's addresses are kept apart from the null pointers that reading them leads to. */
@@ -30,11 +30,21 @@ static sim_report describe(const sim_request *request, int64_t offset)
     return report;
 }
 
+/* Returns the instruction of the kernel's own body that a lane is at: its access, or else its call.
+ */
+static const ptx_instruction *in_kernel(const sim_request *request, unsigned lane)
+{
+    const sim_warp *warp = request->warp;
+    return warp->active.depth ? &warp->block->machine->ptx->instructions[warp->frames[1].call[lane]]
+                              : request->instruction;
+}
+
 static void check_bounds(sim_request *request)
 {
     SIM_EACH_LANE (lane, request->lanes & ~request->valid) {
         sim_report report = describe(request, sim_offset_of(request, lane));
         report.violation.thread = request->warp->first_thread + lane;
+        report.violation.access = in_kernel(request, lane);
         sim_report_error(request->warp->block, &report);
     }
 }

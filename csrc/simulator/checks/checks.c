@@ -25,15 +25,15 @@ sim_status sim_check(const sim_launch *launch, sim_options options, sim_results 
             .lessons = lessons,
             .next_lessons = lessons,
         };
-        const sim_status status = sim_run(&results->machine, options.cores);
-        if (status != SIM_RESTART && status != SIM_NEEDS_ORDER) {
-            sim_sort_records(results);
+        sim_run(&results->machine, options.cores);
+        sim_finish_records(results);
+        const sim_status status = results->machine.status;
+        if (status != SIM_RESTART && status != SIM_NEEDS_ORDER)
             return status;
-        }
         if (status == SIM_NEEDS_ORDER)
             options.cores = 1;
         lessons = results->next_lessons;
-        sim_undo(&results->machine);
+        sim_undo(results);
         sim_free_results(results);
     }
 }

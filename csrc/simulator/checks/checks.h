@@ -39,7 +39,7 @@ typedef struct {
     int bytes;                     /* of the element, or of a misaligned access */
     uint32_t other_location;       /* of the other access in a race, or of the other barrier */
     sim_thread other_thread;       /* likewise */
-    const ptx_instruction *access; /* if it was out of bounds */
+    const ptx_instruction *access; /* for the bounds check; see ptx_find_bounds */
 } sim_violation;
 
 /* All the violations that have one cause and one site. */
@@ -108,6 +108,9 @@ typedef struct {
  * results. It is never SIM_NEEDS_ORDER or SIM_RESTART, which are dealt with here. */
 sim_status sim_check(const sim_launch *launch, sim_options options, sim_results *results);
 void sim_free_results(sim_results *results);
+
+/* undo.c: gives back their earlier values to the bytes that the launch has written. */
+void sim_undo(const sim_results *results);
 
 /* writers.c: returns NULL unless writers were counted, and the launch wrote the allocation. */
 const sim_writers *sim_writers_of(const sim_allocation *allocation);

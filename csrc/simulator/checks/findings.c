@@ -7,18 +7,22 @@
 
 enum { REPORT_FUEL = 24 }; /* for a report, and for each of its elements */
 
-/* A block's notes. */
+/* The advice that one core has given for one site. Nearly every warp may get some, so it is counted
+ * with no lock and no set, and is added to the findings when the launch has ended. */
+typedef struct {
+    sim_report report; /* the lowest thread's, with the most ways */
+    sim_moment moment;
+    int64_t threads;
+    uint32_t block;
+    sim_lanes counted[SIM_MAX_BLOCK_THREADS / PTX_WARP_SIZE]; /* that block's threads, by warp */
+} advice;
+
+/* A block's notes. They pass to the next block on its core. */
 typedef struct {
     uint64_t sequence;
-    /* A small cache of the advice that it has given, since a loop gives the same again and again.
-     */
-    struct given {
-        uint64_t key;
-        int64_t index;
-        sim_thread thread;
-        sim_lanes threads;
-        int ways;
-    } advice[128];
+    advice *advice;
+    uint32_t advice_count;
+    sim_map advice_at; /* from a site, to 1 + the index of its advice */
 } finding_notes;
 
 static finding_notes *notes_of(sim_block *block)
@@ -32,6 +36,16 @@ sim_moment sim_now(sim_block *block)
     return (sim_moment){block->position, notes ? ++notes->sequence : 0};
 }
 
+static bool is_earlier(sim_moment a, sim_moment b)
+{
+    return a.position != b.position ? a.position < b.position : a.sequence < b.sequence;
+}
+
+static sim_moment earlier_of(sim_moment a, sim_moment b)
+{
+    return is_earlier(a, b) ? a : b;
+}
+
 static uint64_t key_of(sim_site site)
 {
     return (uint64_t)site.location << 40 | (uint64_t)(site.allocation + 1) << 9 |
@@ -40,12 +54,16 @@ static uint64_t key_of(sim_site site)
 
 /* Findings */
 
+/* Returns the finding for a report's cause and site, which it may start; or NULL. */
 static sim_finding *finding_for(sim_results *results, const sim_report *report, sim_moment now)
 {
     const uint64_t key = key_of(report->site) | report->cause;
     const uint64_t known = sim_map_get(&results->finding_at, key);
-    if (known)
-        return &results->findings[known - 1];
+    if (known) {
+        sim_finding *finding = &results->findings[known - 1];
+        finding->moment = earlier_of(now, finding->moment);
+        return finding;
+    }
     sim_finding *finding = SIM_APPEND(results->findings, results->finding_count);
     if (!finding || !sim_map_put(&results->finding_at, key, results->finding_count))
         return NULL;
@@ -77,52 +95,74 @@ static void add_report(sim_finding *finding, const sim_report *report, size_t *s
     if (report->text && finding->first.thread == violation->thread)
         snprintf(finding->text, sizeof finding->text, "%.*s", report->text->length,
                  report->text->start);
-    finding->ways = (int)ga_max(finding->ways, report->ways);
     sim_set_add(&finding->threads, violation->thread, report->threads | 1, spare_words);
     if (report->elements)
         add_elements(finding, violation->index, report->elements, spare_words);
 }
 
-static void record(sim_block *block, const sim_report *report)
+void sim_report_error(sim_block *block, const sim_report *report)
 {
     sim_results *results = sim_results_of(block);
     const sim_moment now = sim_now(block);
+    sim_use_fuel(block, (uint64_t)REPORT_FUEL * (1 + report->elements));
     sim_lock(block->machine);
     sim_finding *finding = sim_checked(block, finding_for(results, report, now));
-    if (finding) {
-        finding->moment = sim_is_earlier(now, finding->moment) ? now : finding->moment;
+    if (finding)
         add_report(finding, report, &results->spare_words);
-    }
     /* A full set counts a member each time that it is added, so the order would show. */
     if (!results->spare_words)
         sim_require_order(block);
     sim_unlock(block->machine);
 }
 
-void sim_report_error(sim_block *block, const sim_report *report)
+/* Advice */
+
+static advice *advice_for(sim_block *block, const sim_report *report)
 {
-    sim_use_fuel(block, (uint64_t)REPORT_FUEL * (1 + report->elements));
-    record(block, report);
+    finding_notes *notes = notes_of(block);
+    if (!notes)
+        return NULL;
+    const uint64_t key = key_of(report->site) | report->cause;
+    const uint64_t known = sim_map_get(&notes->advice_at, key);
+    if (known)
+        return &notes->advice[known - 1];
+    advice *added = SIM_APPEND(notes->advice, notes->advice_count);
+    if (!added || !sim_map_put(&notes->advice_at, key, notes->advice_count))
+        return sim_checked(block, NULL);
+    *added = (advice){.report = *report, .moment = sim_now(block), .block = block->number};
+    return added;
 }
 
 void sim_report_advice(sim_block *block, const sim_report *report)
 {
-    finding_notes *notes = notes_of(block);
-    if (!notes)
+    advice *own = advice_for(block, report);
+    if (!own)
         return;
-    const struct given next = {key_of(report->site), report->violation.index,
-                               report->violation.thread, report->threads, report->ways};
-    const uint32_t slot = next.thread / PTX_WARP_SIZE +
-                          37 * (report->site.location + 3 * report->site.allocation) +
-                          64 * report->site.is_write;
-    struct given *last = &notes->advice[slot % (sizeof notes->advice / sizeof *last)];
-    const bool adds_nothing = next.key == last->key && next.thread == last->thread &&
-                              next.threads == last->threads && next.index >= last->index &&
-                              next.ways <= last->ways;
-    if (!adds_nothing) {
-        *last = next;
-        record(block, report);
+    if (own->block != block->number) {
+        own->block = block->number;
+        own->moment = earlier_of(sim_now(block), own->moment);
+        memset(own->counted, 0, sizeof own->counted);
     }
+    if (is_better_example(&report->violation, &own->report.violation))
+        own->report.violation = report->violation;
+    own->report.ways = (short)ga_max(own->report.ways, report->ways);
+    const uint32_t thread = report->violation.thread - block->first_thread;
+    const sim_lanes lanes = (report->threads | 1) << thread % PTX_WARP_SIZE;
+    own->threads += __builtin_popcount(lanes & ~own->counted[thread / PTX_WARP_SIZE]);
+    own->counted[thread / PTX_WARP_SIZE] |= lanes;
+}
+
+/* Returns false if there is no memory. */
+static bool add_advice(sim_results *results, const advice *given)
+{
+    sim_finding *finding = finding_for(results, &given->report, given->moment);
+    if (!finding)
+        return false;
+    if (is_better_example(&given->report.violation, &finding->first))
+        finding->first = given->report.violation;
+    finding->ways = (int)ga_max(finding->ways, given->report.ways);
+    finding->threads.count += given->threads;
+    return true;
 }
 
 /* Traffic */
@@ -144,7 +184,7 @@ void sim_add_traffic(sim_block *block, sim_traffic traffic)
     sim_lock(block->machine);
     sim_traffic *sum = sim_checked(block, sum_for(sim_results_of(block), &traffic));
     if (sum) {
-        sum->moment = sim_is_earlier(traffic.moment, sum->moment) ? traffic.moment : sum->moment;
+        sum->moment = earlier_of(traffic.moment, sum->moment);
         sum->requests += traffic.requests;
         sum->sectors += traffic.sectors;
         sum->bytes += traffic.bytes;
@@ -153,15 +193,27 @@ void sim_add_traffic(sim_block *block, sim_traffic traffic)
     sim_unlock(block->machine);
 }
 
+/* The end of the launch */
+
 /* Both kinds of record start with their moment. */
 static int compare_moments(const void *a, const void *b)
 {
     const sim_moment x = *(const sim_moment *)a, y = *(const sim_moment *)b;
-    return sim_is_earlier(y, x) - sim_is_earlier(x, y);
+    return is_earlier(y, x) - is_earlier(x, y);
 }
 
-void sim_sort_records(sim_results *results)
+void sim_finish_records(sim_results *results)
 {
+    for (const sim_block *block = results->machine.blocks; block; block = block->next) {
+        finding_notes *notes = block->notes[SIM_FINDING_NOTES];
+        if (!notes)
+            continue;
+        for (uint32_t i = 0; i < notes->advice_count; i++)
+            if (!add_advice(results, &notes->advice[i]))
+                results->machine.status = SIM_NO_MEMORY;
+        free(notes->advice);
+        sim_map_clear(&notes->advice_at);
+    }
     if (results->findings)
         qsort(results->findings, results->finding_count, sizeof(sim_finding), compare_moments);
     if (results->traffic)

@@ -41,17 +41,15 @@ typedef struct {
 } sim_report;
 
 /* Each adds a report to the finding for its cause and site. An error uses fuel, so that an endless
- * loop of errors ends as soon as any other. Advice uses none, since its repeats are skipped. */
+ * loop of errors ends as soon as any other. Advice is quicker, but must be for the block's own
+ * threads, and counts no elements. */
 void sim_report_error(sim_block *block, const sim_report *report);
 void sim_report_advice(sim_block *block, const sim_report *report);
 void sim_add_traffic(sim_block *block, sim_traffic traffic);
 sim_moment sim_now(sim_block *block);
-void sim_sort_records(sim_results *results);
-
-static inline bool sim_is_earlier(sim_moment a, sim_moment b)
-{
-    return a.position != b.position ? a.position < b.position : a.sequence < b.sequence;
-}
+/* Adds the advice to the findings, and sorts the records. It must follow every run of the machine.
+ */
+void sim_finish_records(sim_results *results);
 
 /* The bytes that a request uses */
 

@@ -94,14 +94,18 @@ static void make_finer(const sim_request *request, sim_shadow *shadow, int shift
         sim_require_order(request->warp->block);
         return;
     }
-    const int difference = shadow->shift - shift;
-    shadow->shift = shift;
+    sim_shadow finer = {.shift = shift};
     for (int which = 0; which < SIM_CELLS; which++) {
-        const sim_cell *coarse = atomic_exchange(&shadow->cells[which], NULL);
-        sim_cell *fine = coarse ? sim_cells_for(request, shadow, which) : NULL;
+        const sim_cell *coarse = shadow->cells[which];
+        sim_cell *fine = coarse ? sim_cells_for(request, &finer, which) : NULL;
+        if (coarse && !fine)
+            return;
         for (int64_t i = 0; fine && i <= request->place.allocation->size >> shift; i++)
-            fine[i] = coarse[i >> difference];
+            fine[i] = coarse[i >> (shadow->shift - shift)];
     }
+    for (int which = 0; which < SIM_CELLS; which++)
+        shadow->cells[which] = finer.cells[which];
+    shadow->shift = shift;
 }
 
 sim_shadow *sim_shadow_for(const sim_request *request)

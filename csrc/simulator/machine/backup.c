@@ -40,15 +40,22 @@ void sim_save(sim_block *block, sim_backup *backup, int64_t start, int64_t end)
         }
 }
 
-void sim_restore(const sim_backup *backup, unsigned char *to)
+bool sim_is_saved(const sim_backup *backup, int64_t page)
+{
+    const atomic_ushort *states = backup->states;
+    return states && states[page] >= COPIED;
+}
+
+void sim_restore(const sim_backup *backup, unsigned char *to, int64_t start, int64_t end)
 {
     const atomic_ushort *states = backup->states;
     const unsigned char *copies = backup->copies;
-    for (int64_t page = 0; states && page * SIM_PAGE_BYTES < backup->size; page++) {
-        const int64_t start = page * SIM_PAGE_BYTES;
-        if (states[page] == COPIED)
-            memcpy(to + start, copies + start, bytes_in(backup, page));
-        else if (states[page] >= FILLED)
-            memset(to + start, states[page] - FILLED, bytes_in(backup, page));
+    for (int64_t bytes; states && start < end; start += bytes) {
+        const int state = states[start / SIM_PAGE_BYTES];
+        bytes = ga_min(end - start, SIM_PAGE_BYTES - start % SIM_PAGE_BYTES);
+        if (state == COPIED)
+            memcpy(to + start, copies + start, bytes);
+        else if (state >= FILLED)
+            memset(to + start, state - FILLED, bytes);
     }
 }

@@ -8,8 +8,6 @@
 #define BLOCK_FUEL UINT64_C(600000000)
 enum { FUEL_PER_BYTE = 48 };
 
-enum { POLLS_IN_A_STRETCH = 32 };
-
 /* Stopping */
 
 void sim_stop(sim_block *block, sim_status status)
@@ -135,6 +133,11 @@ void sim_free_block(sim_block *block)
 
 /* Running */
 
+uint64_t sim_fuel_for_a_block(const sim_launch *launch)
+{
+    return BLOCK_FUEL + FUEL_PER_BYTE * launch->memory_bytes;
+}
+
 SIM_SIMD void sim_start_block(sim_block *block, uint32_t number, uint32_t position)
 {
     const sim_machine *machine = block->machine;
@@ -142,9 +145,9 @@ SIM_SIMD void sim_start_block(sim_block *block, uint32_t number, uint32_t positi
     block->number = number;
     block->position = position;
     block->first_thread = number * machine->block_threads;
-    block->fuel_limit = block->fuel + BLOCK_FUEL + FUEL_PER_BYTE * launch->memory_bytes;
+    block->fuel_limit = block->fuel + sim_fuel_for_a_block(launch);
     block->stack_bytes = block->kernel_stack_bytes;
-    block->polls = block->earlier_polls = (sim_polls){.changes = block->changes};
+    sim_forget_polls(block);
 
     uint32_t xyz[3];
     unravel(number, launch->grid, xyz);
@@ -165,20 +168,6 @@ SIM_SIMD void sim_start_block(sim_block *block, uint32_t number, uint32_t positi
     SIM_NOTIFY(machine, start_block, block);
 }
 
-/* A block seems to wait for another if it has polled the same addresses for two stretches in a row,
- * and has changed no global memory in the second. A loop over a volatile array moves on instead. A
- * wrong guess only changes the order in which blocks run. */
-static bool seems_to_wait(sim_block *block)
-{
-    const sim_polls polls = block->polls, earlier = block->earlier_polls;
-    if (polls.count < POLLS_IN_A_STRETCH)
-        return false;
-    block->earlier_polls = polls;
-    block->polls = (sim_polls){.changes = block->changes};
-    return polls.changes == block->changes && earlier.count && polls.lowest == earlier.lowest &&
-           polls.highest == earlier.highest;
-}
-
 bool sim_run_block(sim_block *block)
 {
     while (!block->is_stopped) {
@@ -193,7 +182,7 @@ bool sim_run_block(sim_block *block)
             break;
         if (!can_run)
             sim_release_block(block);
-        if (seems_to_wait(block))
+        if (sim_seems_to_wait(block))
             return true;
     }
     const uint64_t watched = block->machine->launch->watched;

@@ -132,7 +132,7 @@ static void run_blocks(sim_machine *machine, int cores)
         sim_run_in_order(first, waits, order);
 }
 
-sim_status sim_run(sim_machine *machine, int cores)
+void sim_run(sim_machine *machine, int cores)
 {
     const sim_launch *launch = machine->launch;
     machine->ptx = &launch->module->ptx;
@@ -152,7 +152,6 @@ sim_status sim_run(sim_machine *machine, int cores)
         for (uint32_t i = 0; block->requests && i < launch->module->access_count; i++)
             if (block->requests[i])
                 SIM_NOTIFY(machine, leave_site, block->requests[i]);
-    return machine->status;
 }
 
 void sim_free_machine(sim_machine *machine)

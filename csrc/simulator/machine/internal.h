@@ -148,12 +148,19 @@ static inline const sim_warp *sim_end_of_warps(const sim_block *block)
 
 /* Returns the state for a block, or NULL if there is no memory. */
 sim_block *sim_new_block(sim_machine *machine);
+uint64_t sim_fuel_for_a_block(const sim_launch *launch);
 void sim_start_block(sim_block *block, uint32_t number, uint32_t position);
 /* Runs a block until it ends, or until it seems to wait for another. Returns true if it waits. */
 bool sim_run_block(sim_block *block);
 /* Stops the block if the launch was interrupted, or was stopped on another core. */
 void sim_check_interrupts(sim_block *block);
 void sim_free_block(sim_block *block);
+
+/* polls.c. The addresses are those of a request's first lane, in global memory. */
+void sim_forget_polls(sim_block *block);
+void sim_note_poll(sim_block *block, uint64_t address);
+void sim_note_change(sim_block *block, uint64_t address);
+bool sim_seems_to_wait(sim_block *block);
 
 /* barriers.c: lets threads go on, when every live thread of the block waits. */
 void sim_release_block(sim_block *block);
@@ -171,7 +178,6 @@ void sim_free_frames(sim_warp *warp, uint32_t kept);
 sim_place sim_locate(const sim_warp *warp, uint32_t depth, uint64_t address);
 
 /* backup.c: saves the pages that hold these bytes, unless they are saved already. */
-enum { SIM_PAGE_BYTES = 1 << 14 };
 void sim_save(sim_block *block, sim_backup *backup, int64_t start, int64_t end);
 
 /* values.c: carries out a request. Returns true if it may have changed memory. */

@@ -150,11 +150,3 @@ sim_place sim_locate(const sim_warp *warp, uint32_t depth, uint64_t address)
     place.lane_stride = (int64_t)warp->frames[owners_depth].local_bytes;
     return place;
 }
-
-void sim_undo(const sim_machine *machine)
-{
-    for (const sim_allocation *each = machine->allocations; each; each = each->next) {
-        sim_restore(&each->data_backup, each->data);
-        sim_restore(&each->written_backup, (unsigned char *)each->written);
-    }
-}

@@ -140,17 +140,14 @@ static void save_old_values(const sim_request *request)
                        sim_offset_of(request, lane) + request->bytes);
 }
 
-static bool is_atomic(const ptx_instruction *instruction)
-{
-    return instruction->opcode == PTX_ATOM || instruction->modifiers & PTX_RELAXED;
-}
-
 /* Shows a request to the observers, and carries it out unless one of them stops the launch. Returns
  * true if it may have changed memory. */
 SIM_INLINE bool serve(sim_request *request, const sim_op *op)
 {
     sim_block *block = request->warp->block;
-    if (request->space == PTX_GLOBAL && is_atomic(request->instruction))
+    const bool is_atomic =
+        op->instruction->opcode == PTX_ATOM || op->instruction->modifiers & PTX_RELAXED;
+    if (request->space == PTX_GLOBAL && is_atomic)
         sim_require_order(block);
     if (request->space == PTX_GLOBAL && request->site.is_write)
         save_old_values(request);
@@ -158,22 +155,18 @@ SIM_INLINE bool serve(sim_request *request, const sim_op *op)
         if ((*each)->access && !block->is_stopped)
             (*each)->access(request);
     const bool has_changed = !block->is_stopped && sim_move_values(request, op);
-    block->changes += has_changed && request->space == PTX_GLOBAL;
+    if (has_changed && request->space == PTX_GLOBAL)
+        sim_note_change(block, request->place.start + request->first);
     return has_changed;
 }
 
-/* Counts a poll: an atomic or a volatile load that changed nothing. A thread that keeps polling may
- * be waiting for another, so from time to time it lets the others run. */
+/* Counts a poll that changed nothing. A thread that keeps polling may be waiting for another, so
+ * from time to time it lets the others run. */
 static void count_poll(const sim_request *request, const sim_op *op)
 {
     sim_warp *warp = request->warp;
-    sim_polls *polls = &warp->block->polls;
-    if (request->space == PTX_GLOBAL) {
-        const uint64_t address = request->place.start + request->first;
-        polls->lowest = polls->count && polls->lowest < address ? polls->lowest : address;
-        polls->highest = polls->highest > address ? polls->highest : address;
-        polls->count++;
-    }
+    if (request->space == PTX_GLOBAL)
+        sim_note_poll(warp->block, request->place.start + request->first);
     if (++warp->polls % POLLS_IN_A_TURN == 0)
         sim_yield(warp, op, warp->active.lanes);
 }
@@ -208,8 +201,7 @@ SIM_SIMD void sim_access_memory(sim_warp *warp, const sim_op *op, sim_lanes lane
         has_changed |= serve(request, op);
     }
 
-    const bool is_volatile_load = !request->site.is_write && instruction->modifiers & PTX_VOLATILE;
-    if (!has_changed && (is_atomic(instruction) || is_volatile_load))
+    if (instruction->is_poll && !has_changed)
         count_poll(request, op);
 }
 

@@ -114,11 +114,11 @@ struct sim_warp {
 
 /* Blocks */
 
-/* A stretch of a block's polls of global memory: its reads of what another block may change. */
+/* A stretch of a block's polls of global memory; see polls.c. */
 typedef struct {
-    uint32_t count;
+    uint64_t count, length;   /* so far, and when it will be complete */
     uint64_t lowest, highest; /* addresses */
-    uint64_t changes;         /* the block's count of them when the stretch began */
+    bool has_changed; /* the block itself has written where it polled in the stretch before */
 } sim_polls;
 
 /* When a block ends, the next one on its core takes over this state. */
@@ -171,13 +171,15 @@ struct sim_machine {
     uint32_t unsupported_location;
 };
 
-/* grid.c. The machine must be zeroed, but for its launch, observers and context. Whatever the
- * status, it holds the launch's output and allocations until it is freed. */
-sim_status sim_run(sim_machine *machine, int cores);
+/* grid.c. The machine must be zeroed, but for its launch, observers and context. Whatever status it
+ * ends with, it holds the launch's output and allocations until it is freed. */
+void sim_run(sim_machine *machine, int cores);
 void sim_free_machine(sim_machine *machine);
 
-/* memory.c: gives every allocation back the bytes that it had before the launch. */
-void sim_undo(const sim_machine *machine);
+/* backup.c */
 
-/* backup.c: writes the earlier bytes of the saved pages over the same pages of `to`. */
-void sim_restore(const sim_backup *backup, unsigned char *to);
+enum { SIM_PAGE_BYTES = 1 << 14 };
+bool sim_is_saved(const sim_backup *backup, int64_t page);
+/* Writes the earlier bytes from `start` to `end` over those of `to`, where their pages were saved.
+ */
+void sim_restore(const sim_backup *backup, unsigned char *to, int64_t start, int64_t end);

@@ -2,11 +2,16 @@
  *
  * A GPU starts blocks from 0 up, and holds only so many at once. So when a block waits, it is set
  * aside, and the lowest block that has not started yet is started. That goes on until the GPU would
- * be full. The waiting blocks then take turns. If none of them gets anywhere, the one that has
- * waited longest runs on alone, and is called endless when its fuel runs out. */
+ * be full. The waiting blocks then take turns. They share one block's fuel, which is renewed
+ * whenever one of them ends, so a wait that never ends is found as soon in a large grid as in a
+ * small one. */
 #include <stdlib.h>
 
 #include "simulator/machine/internal.h"
+
+/* A turn that changes memory is likely to be useful work, so it uses this much less of that fuel.
+ */
+enum { DISCOUNT = 8 };
 
 typedef struct {
     sim_machine *machine;
@@ -20,6 +25,7 @@ typedef struct {
     sim_block **states;
     uint32_t state_count, waiting;
     bool goes_backward;
+    uint64_t shared_fuel; /* used since a waiting block last ended */
 } scheduler;
 
 static bool has_started(const scheduler *s, uint32_t number)
@@ -81,24 +87,27 @@ static bool has_ended(const sim_block *block)
     return true;
 }
 
-/* Gives a waiting block a turn. Returns true if it ended, stopped or changed global memory. */
-static bool makes_progress(sim_block *block)
+static void give_turn(scheduler *s, sim_block *block)
 {
-    const uint64_t changes = block->changes;
+    const uint64_t fuel = block->fuel, changes = block->changes;
     sim_check_interrupts(block);
-    return !sim_run_block(block) || block->changes != changes;
+    if (sim_run_block(block))
+        s->shared_fuel += (block->fuel - fuel) / (block->changes == changes ? 1 : DISCOUNT);
+    else
+        s->shared_fuel = 0;
 }
 
-/* The direction changes each time, so that a chain of waits unwinds at once whichever way it runs.
- */
 static void take_turns(scheduler *s)
 {
-    bool has_progressed = false;
+    if (s->shared_fuel > sim_fuel_for_a_block(s->machine->launch)) {
+        /* The oldest then runs out at its next instruction. */
+        s->states[0]->fuel_limit = s->states[0]->next_check = 0;
+        s->goes_backward = false;
+    }
     for (uint32_t i = 0; i < s->waiting; i++)
-        has_progressed |= makes_progress(s->states[s->goes_backward ? s->waiting - 1 - i : i]);
+        give_turn(s, s->states[s->goes_backward ? s->waiting - 1 - i : i]);
+    /* With a change of direction, a chain of waits unwinds at once whichever way it runs. */
     s->goes_backward = !s->goes_backward;
-    while (!has_progressed)
-        has_progressed = makes_progress(s->states[0]);
 
     uint32_t kept = 0;
     for (uint32_t i = 0; i < s->waiting; i++) {

@@ -12,8 +12,8 @@
 
 #include "simulator/ptx/ptx.h"
 
-/* The bits of `varies`: the three axes, a value from memory, and then loops, which may share one.
- */
+/* The bits of `varies`: the three axes, a value from memory, and then the loops. Two loops may get
+ * the same bit. */
 enum { AXES = 7, LOADED = 8, FIRST_LOOP_BIT = 4, LOOP_BITS = 59 };
 enum { MAX_NESTED_CONDITIONS = 12 };
 
@@ -29,7 +29,7 @@ typedef struct {
     const ptx_function *kernel;
     const ptx_instruction *instructions;
     origins *registers;
-    uint64_t address_varies;
+    origins address;
     ptx_bounds bounds;
 } search;
 
@@ -96,20 +96,29 @@ static bool pass_origins_on(search *s, const ptx_instruction *instruction)
            own->is_computed != before.is_computed;
 }
 
-/* Notes a comparison of an index with a limit. `allows_equal` is true for index <= limit. */
-static void note_limit(search *s, origins index, origins limit, bool allows_equal)
+/* Notes a comparison of an index with a limit. `outcomes` are those that let the access run. A
+ * guard must keep the index below the limit, but a loop may just as well run until the two are
+ * equal. */
+static void note_limit(search *s, origins index, origins limit, unsigned outcomes, bool is_loop)
 {
-    if (limit.varies || !(index.varies & s->address_varies))
+    if (limit.varies || !(index.varies & s->address.varies) || (outcomes & PTX_GREATER && !is_loop))
         return;
     /* The compiler may count a loop down from its bound, and compare that with a constant. */
-    const bool counts_down = !limit.parameters && index.varies >> FIRST_LOOP_BIT;
-    s->bounds.of_access |= counts_down ? index.parameters : limit.parameters;
-    if (allows_equal && !limit.is_computed)
+    const uint64_t parameters = is_loop && !limit.parameters ? index.parameters : limit.parameters;
+    s->bounds.of_access |= parameters;
+    s->bounds.of_loops |= is_loop ? parameters : 0;
+    if (outcomes == (PTX_LESS | PTX_EQUAL) && !limit.is_computed)
         s->bounds.inclusive |= limit.parameters;
 }
 
+static unsigned mirrored(unsigned outcomes)
+{
+    return (outcomes & PTX_EQUAL) | (outcomes & PTX_LESS ? PTX_GREATER : 0) |
+           (outcomes & PTX_GREATER ? PTX_LESS : 0);
+}
+
 /* Notes the comparisons behind a predicate that must be `holds` for the access to run. */
-static void note_condition(search *s, ptx_operand predicate, bool holds, int nesting)
+static void note_condition(search *s, ptx_operand predicate, bool holds, bool is_loop, int nesting)
 {
     const ptx_instruction *write = origins_of(s, predicate).write;
     if (!write || nesting == MAX_NESTED_CONDITIONS)
@@ -119,11 +128,26 @@ static void note_condition(search *s, ptx_operand predicate, bool holds, int nes
         const unsigned outcomes =
             (holds ? write->condition : ~write->condition) & (PTX_UNORDERED - 1);
         const origins a = origins_of(s, write->sources[0]), b = origins_of(s, write->sources[1]);
-        note_limit(s, a, b, outcomes == (PTX_LESS | PTX_EQUAL));
-        note_limit(s, b, a, outcomes == (PTX_GREATER | PTX_EQUAL));
+        note_limit(s, a, b, outcomes, is_loop);
+        note_limit(s, b, a, mirrored(outcomes), is_loop);
     } else if (write->type.kind == 'p') {
         for (int i = 0; i < write->source_count; i++)
-            note_condition(s, write->sources[i], holds, nesting + 1);
+            note_condition(s, write->sources[i], holds, is_loop, nesting + 1);
+    }
+}
+
+/* Notes a clamp that may lead to the address, such as min(i, n - 1) or i < n ? i : n - 1. */
+static void note_clamp(search *s, const ptx_instruction *clamp)
+{
+    for (int side = 0; side < 2; side++) {
+        const origins index = origins_of(s, clamp->sources[side]),
+                      limit = origins_of(s, clamp->sources[!side]);
+        if (!limit.parameters || limit.parameters & ~s->address.parameters)
+            continue;
+        if (clamp->opcode == PTX_MIN)
+            note_limit(s, index, limit, PTX_LESS | PTX_EQUAL, false);
+        else
+            note_condition(s, clamp->sources[2], side == 0, false, 0);
     }
 }
 
@@ -139,22 +163,24 @@ static const ptx_instruction *target_of(const search *s, const ptx_instruction *
 static void note_guards(search *s, const ptx_instruction *access)
 {
     if (access->is_guarded)
-        note_condition(s, access->guard, true, 0);
+        note_condition(s, access->guard, true, false, 0);
     for (const ptx_instruction *at = access, *before; at != s->instructions; at = before) {
         before = &s->instructions[at->dominator];
         if (target_of(s, before) && at->forward_edges == 1)
-            note_condition(s, before->guard, target_of(s, before) == at, 0);
+            note_condition(s, before->guard, target_of(s, before) == at, false, 0);
     }
 }
 
-/* Notes the conditions of the loops that the address varies with, and the bounds of any index. */
-static void note_other_branches(search *s)
+/* Notes the loops and the clamps that shape the address, and the bounds of any index. */
+static void note_other_limits(search *s)
 {
     for (uint32_t i = 0; i < s->kernel->instruction_count; i++) {
         const ptx_instruction *at = &s->instructions[i], *target = target_of(s, at);
         if (target && target->loop_depth != at[1].loop_depth &&
-            loop_around(s, at) & s->address_varies)
-            note_condition(s, at->guard, target->loop_depth > at[1].loop_depth, 0);
+            loop_around(s, at) & s->address.varies)
+            note_condition(s, at->guard, target->loop_depth > at[1].loop_depth, true, 0);
+        if (at->opcode == PTX_MIN || at->opcode == PTX_SELP)
+            note_clamp(s, at);
         for (int side = 0; side < 2 && at->opcode == PTX_SETP; side++) {
             const origins limit = origins_of(s, at->sources[side]);
             if (!limit.varies && origins_of(s, at->sources[!side]).varies & AXES)
@@ -180,11 +206,11 @@ ptx_bounds ptx_find_bounds(const ptx_module *module, const ptx_function *kernel,
         for (uint32_t i = 0; i < kernel->instruction_count; i++)
             has_changed |= pass_origins_on(&s, &s.instructions[i]);
     }
-    if ((size_t)(access - s.instructions) < kernel->instruction_count) {
-        s.address_varies = origins_of(&s, access->sources[0]).varies;
-        note_guards(&s, access);
-    }
-    note_other_branches(&s);
+    /* The address of an access within a call may vary in any way. */
+    s.address = access->opcode == PTX_CALL ? (origins){.varies = UINT64_MAX}
+                                           : origins_of(&s, access->sources[0]);
+    note_guards(&s, access);
+    note_other_limits(&s);
     free(s.registers);
     return s.bounds;
 }

@@ -112,6 +112,7 @@ typedef struct {
     /* The parts of a load that the compiler may have added; see uses.c. */
     unsigned unused_values; /* a bit for each value of a vector */
     bool is_speculative;
+    bool is_poll; /* a read that may see another thread's change, and whose value is used */
 
     /* Its place in the control flow; see flow.c. An instruction that nothing reaches has zeros. */
     uint32_t order;
@@ -188,9 +189,10 @@ int64_t ptx_shared_bytes(const ptx_module *module, const ptx_function *kernel);
 typedef struct {
     uint64_t of_access; /* the index of one access */
     uint64_t inclusive; /* those of them that the index may equal, as with i <= n */
+    uint64_t of_loops;  /* those of them that end a loop */
     uint64_t of_kernel; /* any thread's index, anywhere in the kernel */
 } ptx_bounds;
 
-/* guards.c. It finds none for an access that is not in the kernel's own body. */
+/* guards.c. `access` is in the kernel's own body: a load, a store, an atomic or a call. */
 ptx_bounds ptx_find_bounds(const ptx_module *module, const ptx_function *kernel,
                            const ptx_instruction *access);

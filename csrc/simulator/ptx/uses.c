@@ -1,7 +1,9 @@
 /* Finds the reads that the compiler may have added, so that they are not blamed on the source.
  *
  *     p[i].x + p[i].y + p[i].z     becomes one load of four values, and nothing uses the last
- *     use ? bias : 0               loads bias in any case, and then selects */
+ *     use ? bias : 0               loads bias in any case, and then selects
+ *
+ * Knowing which values are used also shows the polls, with which a thread may wait for another. */
 #include <stdlib.h>
 
 #include "simulator/ptx/parser.h"
@@ -68,9 +70,14 @@ bool ptx_mark_added_reads(ptx_module *module, const ptx_function *function)
         for (uint32_t i = function->instruction_count; i--;)
             has_changed |= pass_use_back(&instructions[i], uses);
     }
-    for (uint32_t i = 0; i < function->instruction_count; i++)
-        if (instructions[i].opcode == PTX_LD && !(instructions[i].modifiers & PTX_VOLATILE))
-            mark_load(&instructions[i], uses);
+    for (ptx_instruction *each = instructions; each < instructions + function->instruction_count;
+         each++) {
+        if (each->opcode == PTX_LD && !(each->modifiers & PTX_VOLATILE))
+            mark_load(each, uses);
+        each->is_poll = each->opcode == PTX_LD ? each->modifiers & (PTX_VOLATILE | PTX_RELAXED)
+                                               : each->opcode == PTX_ATOM &&
+                                                     use_of(uses, each->destinations[0]) != UNUSED;
+    }
     free(uses);
     return true;
 }

@@ -55,3 +55,4 @@ PyObject *sim_py_simulate(PyObject *self, PyObject *arguments, PyObject *keyword
 
 /* results.c */
 PyObject *sim_describe_results(const sim_results *results, sim_status status, bool keeps_originals);
+bool sim_list_used(const sim_results *results, PyObject *used);

@@ -22,13 +22,13 @@ static PyObject *finding_of(const sim_machine *machine, const sim_finding *findi
         first.access ? ptx_find_bounds(machine->ptx, machine->launch->kernel, first.access)
                      : (ptx_bounds){0};
     return Py_BuildValue(
-        "sNILiNILLLLiNKKK", causes[finding->cause], site_of(machine, finding->site), first.thread,
+        "sNILiNILLLLiNKKKK", causes[finding->cause], site_of(machine, finding->site), first.thread,
         (long long)first.index, first.bytes, location_of(machine, first.other_location),
         first.other_thread, (long long)finding->threads.count, (long long)finding->elements.count,
         (long long)finding->lowest_index, (long long)finding->highest_index, finding->ways,
         sim_string_of((ptx_text){finding->text, (int)strlen(finding->text)}),
         (unsigned long long)bounds.of_access, (unsigned long long)bounds.inclusive,
-        (unsigned long long)bounds.of_kernel);
+        (unsigned long long)bounds.of_loops, (unsigned long long)bounds.of_kernel);
 }
 
 static PyObject *traffic_of(const sim_machine *machine, const sim_traffic *traffic)
@@ -55,7 +55,8 @@ static PyObject *original_of(const sim_allocation *allocation)
     PyObject *original =
         PyByteArray_FromStringAndSize((const char *)allocation->data, allocation->size);
     if (original)
-        sim_restore(&allocation->data_backup, (unsigned char *)PyByteArray_AsString(original));
+        sim_restore(&allocation->data_backup, (unsigned char *)PyByteArray_AsString(original), 0,
+                    allocation->size);
     return original;
 }
 
@@ -68,9 +69,9 @@ static PyObject *writers_of(const sim_allocation *allocation)
     return Py_BuildValue("y#y#", writers->last_writer, bytes, writers->other_writers, bytes);
 }
 
-static PyObject *size_of(const sim_allocation *allocation)
+static PyObject *is_written(const sim_allocation *allocation)
 {
-    return PyLong_FromLongLong(allocation->size);
+    return PyBool_FromLong(allocation->data_backup.states != NULL);
 }
 
 /* Returns a dictionary from the number of each buffer that the launch reached. */
@@ -91,15 +92,6 @@ static PyObject *by_number(const sim_machine *machine,
     return described;
 }
 
-static PyObject *used_buffers(const sim_machine *machine)
-{
-    PyObject *sizes = by_number(machine, size_of), *numbers = sizes ? PyDict_Keys(sizes) : NULL;
-    Py_XDECREF(sizes);
-    if (numbers && PyList_Sort(numbers) < 0)
-        Py_CLEAR(numbers);
-    return numbers;
-}
-
 PyObject *sim_describe_results(const sim_results *results, sim_status status, bool keeps_originals)
 {
     const sim_machine *machine = &results->machine;
@@ -110,10 +102,18 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status, bo
     SIM_LIST(traffic, results->traffic_count, traffic_of(machine, &results->traffic[i]))
     SIM_LIST(trace, results->trace_count, trace_entry_of(machine, &results->trace[i]))
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
-    return Py_BuildValue(
-        "{sNsNsNsNsNsNsNsNsN}", "finished", PyBool_FromLong(status == SIM_FINISHED), "was_full",
-        PyBool_FromLong(machine->was_full), "output", sim_string_of(output), "findings", findings,
-        "traffic", traffic, "trace", trace, "used", used_buffers(machine), "originals",
-        keeps_originals ? by_number(machine, original_of) : PyDict_New(), "writers",
-        by_number(machine, writers_of));
+    return Py_BuildValue("{sNsNsNsNsNsNsNsN}", "finished", PyBool_FromLong(status == SIM_FINISHED),
+                         "was_full", PyBool_FromLong(machine->was_full), "output",
+                         sim_string_of(output), "findings", findings, "traffic", traffic, "trace",
+                         trace, "originals",
+                         keeps_originals ? by_number(machine, original_of) : PyDict_New(),
+                         "writers", by_number(machine, writers_of));
+}
+
+bool sim_list_used(const sim_results *results, PyObject *used)
+{
+    PyObject *listed = by_number(&results->machine, is_written);
+    const bool is_done = listed && PyDict_Update(used, listed) == 0;
+    Py_XDECREF(listed);
+    return is_done;
 }

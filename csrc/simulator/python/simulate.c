@@ -13,7 +13,8 @@ enum { SIGNAL_CHECK_NS = 10000000 };
 typedef struct {
     PyThreadState *thread;
     double deadline;
-    PyObject *count_resident_blocks;
+    PyObject *count_resident_blocks, *used;
+    int keeps_originals;
     int64_t last_check_ns;
     bool has_raised;
 } waiting_caller;
@@ -46,8 +47,7 @@ static uint32_t count_resident_blocks(void *context)
     return ga_clamp(count, 1, SIM_MAX_THREADS);
 }
 
-static PyObject *run(sim_launch launch, sim_options options, waiting_caller caller,
-                     bool keeps_originals)
+static PyObject *run(sim_launch launch, sim_options options, waiting_caller caller)
 {
     sim_results results;
     caller.last_check_ns = ga_clock_ns(CLOCK_MONOTONIC);
@@ -62,7 +62,12 @@ static PyObject *run(sim_launch launch, sim_options options, waiting_caller call
     if (status == SIM_NO_MEMORY && !caller.has_raised)
         PyErr_SetString(PyExc_MemoryError, "there is not enough memory to simulate this launch");
     else if (!caller.has_raised)
-        outcome = sim_describe_results(&results, status, keeps_originals);
+        outcome = sim_describe_results(&results, status, caller.keeps_originals);
+    if (outcome && status != SIM_UNSUPPORTED && caller.used &&
+        !sim_list_used(&results, caller.used))
+        Py_CLEAR(outcome);
+    if (!outcome || status == SIM_UNSUPPORTED)
+        sim_undo(&results);
     sim_free_results(&results);
     return outcome;
 }
@@ -107,7 +112,7 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     static char *names[] = {
         "module", "data", "memory", "kernel", "grid", "block", "shared_bytes", "arguments",
         "count_resident_blocks", "memory_bytes", "cores", "deadline", "watched", "counts_writers",
-        "keeps_originals", "general", NULL,
+        "keeps_originals", "general", "used", NULL,
     };
     // clang-format on
     PyObject *module, *memory, *values, *outcome = NULL;
@@ -118,12 +123,13 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     unsigned long long memory_bytes = 0;
     long long watched = SIM_NONE;
     waiting_caller caller = {.deadline = INFINITY};
-    int cores = 1, counts_writers = false, keeps_originals = false, is_general = false;
+    int cores = 1, counts_writers = false, is_general = false;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppp", names, &module, &data, &memory,
+            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLpppO!", names, &module, &data, &memory,
             &name, &grid[0], &grid[1], &grid[2], &block[0], &block[1], &block[2], &shared_bytes,
             &PyTuple_Type, &values, &caller.count_resident_blocks, &memory_bytes, &cores,
-            &caller.deadline, &watched, &counts_writers, &keeps_originals, &is_general))
+            &caller.deadline, &watched, &counts_writers, &caller.keeps_originals, &is_general,
+            &PyDict_Type, &caller.used))
         return NULL;
     launch.dynamic_shared_bytes = shared_bytes;
     launch.variables = data.buf;
@@ -139,7 +145,7 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     if (table) {
         launch.buffers = table->buffers;
         launch.buffer_count = table->count;
-        outcome = run(launch, (sim_options){cores, counts_writers}, caller, keeps_originals);
+        outcome = run(launch, (sim_options){cores, counts_writers}, caller);
         table->is_taken = false;
     }
     free(launch.parameters);
