@@ -1,4 +1,4 @@
-/* The arena. It keeps a list of its pieces. Large ones are mapped, so that they get huge pages. */
+/* The arena keeps a list of its allocations. Large ones are mapped, so that they get huge pages. */
 #include "simulator/arena.h"
 
 #include <stdatomic.h>

@@ -16,7 +16,7 @@ typedef struct {
     size_t capacity, count;
 } sim_map;
 
-/* A missing key gives 0, so 0 cannot be stored. */
+/* A missing key gives the value 0, so a value of 0 cannot be stored. */
 uint64_t sim_map_get(const sim_map *map, uint64_t key);
 bool sim_map_put(sim_map *map, uint64_t key, uint64_t value);
 void sim_map_clear(sim_map *map);
@@ -25,7 +25,8 @@ void sim_map_clear(sim_map *map);
 typedef struct {
     sim_map words;
     int64_t count;
-    struct sim_pair latest; /* the word that was used last, which the next member is likely in */
+    /* The word that was used last. It is cached because the next member is likely to be in it. */
+    struct sim_pair latest;
 } sim_set;
 
 /* Adds first + i for each set bit i, and returns true if any was new. A new word uses up one of

@@ -1,5 +1,6 @@
-/* Reports the accesses that are out of bounds or misaligned. Each lane's access is held against the
- * allocation that its address was meant for, so an overrun cannot land in a neighbour unseen. */
+/* Reports the accesses that are out of bounds or misaligned. Each lane's access is compared with
+ * the allocation that its address was meant for, so an overrun cannot land in a neighbour
+ * unseen. */
 #include "simulator/checks/internal.h"
 
 static sim_report describe(const sim_request *request, int64_t offset)
@@ -12,7 +13,8 @@ static sim_report describe(const sim_request *request, int64_t offset)
         .violation = {.index = offset, .bytes = 1 << shift},
     };
     if (!request->place.allocation) {
-        /* The host's addresses are kept apart from the null pointers that reading them leads to. */
+        /* An address that looks like the host's gets its own cause. Reading a pointer from one
+         * gives NULL here, and the accesses through that NULL must not be counted with it. */
         if (offset >> 32 > 0 && offset >> 48 == 0)
             report.cause = SIM_HOST_ADDRESS;
     } else if (offset < 0 || offset > size - request->bytes) {
@@ -30,8 +32,8 @@ static sim_report describe(const sim_request *request, int64_t offset)
     return report;
 }
 
-/* Returns the instruction of the kernel's own body that a lane is at: its access, or else its call.
- */
+/* Returns the instruction that a lane is at in the kernel's own body: the access itself, or the
+ * call that led to it. */
 static const ptx_instruction *in_kernel(const sim_request *request, unsigned lane)
 {
     const sim_warp *warp = request->warp;

@@ -3,10 +3,12 @@
 
 #include "simulator/checks/internal.h"
 
-enum { SET_WORDS = 1 << 22 }; /* 128 MiB at most, and far more than a launch's threads need */
+/* The most 64-bit words that all sets of threads and elements may store together. They take up to
+ * 128 MiB, and are far more than a set of all of a launch's threads needs. */
+enum { SET_WORDS = 1 << 22 };
 
-/* The race check comes before any that touches memory, since it is what keeps two cores from using
- * the same bytes. The count of writers comes last, so that it can be left out. */
+/* The checks that always run. The race check comes before any that touches memory, since it keeps
+ * two cores from using the same bytes. The count of writers is added last, when it is asked for. */
 #define ALWAYS                                                                                     \
     &sim_fault_check, &sim_bounds_check, &sim_race_check, &sim_undefined_check, &sim_counters,     \
         &sim_access_trace

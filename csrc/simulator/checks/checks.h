@@ -8,7 +8,8 @@
 
 enum { SIM_MAX_TRACE = 100000 };
 
-/* The machine's faults come first, so that each has the same number as a cause. */
+/* The causes of findings. The machine's faults come first, so that a fault's number is also the
+ * number of its cause. */
 #define SIM_CAUSES(X)                                                                              \
     SIM_FAULTS(X)                                                                                  \
     X(OUT_OF_BOUNDS)                                                                               \
@@ -26,19 +27,21 @@ enum { SIM_MAX_TRACE = 100000 };
 #define SIM_CAUSE_ENUMERATOR(name) SIM_##name,
 typedef enum { SIM_CAUSES(SIM_CAUSE_ENUMERATOR) } sim_cause;
 
-/* When something first happened, in the fixed order of blocks. Records are sorted by it. */
+/* A moment: when something happened, in the fixed order of blocks. Records are sorted by the moment
+ * at which they first arose. */
 typedef struct {
-    uint32_t position; /* the block's */
-    uint64_t sequence; /* it rises within the block */
+    uint32_t position; /* the block's position in the order */
+    uint64_t sequence; /* a counter that rises as the block runs */
 } sim_moment;
 
 /* What one thread did wrong. */
 typedef struct {
-    int64_t index; /* of the element; or the address, or a mask, if there is no element */
+    int64_t index; /* the element's index; or the address or a mask, if there is no element */
     sim_thread thread;
-    int bytes;                     /* of the element, or of a misaligned access */
-    uint32_t other_location;       /* of the other access in a race, or of the other barrier */
-    sim_thread other_thread;       /* likewise */
+    int bytes; /* the size of the element, or of a misaligned access */
+    /* The location and the thread of the other access in a race, or of the other barrier. */
+    uint32_t other_location;
+    sim_thread other_thread;
     const ptx_instruction *access; /* for the bounds check; see ptx_find_bounds */
 } sim_violation;
 
@@ -47,10 +50,10 @@ typedef struct {
     sim_moment moment;
     sim_cause cause;
     sim_site site;
-    sim_violation first; /* that of the lowest thread */
+    sim_violation first; /* the lowest thread's violation, which is the example in the message */
     sim_set threads, elements;
     int64_t lowest_index, highest_index;
-    int ways;       /* of the worst bank conflict */
+    int ways;       /* n for the worst n-way bank conflict */
     char text[256]; /* an assert's condition */
 } sim_finding;
 
@@ -59,7 +62,7 @@ typedef struct {
     sim_moment moment;
     sim_site site;
     int64_t requests, sectors, bytes;
-    int64_t unavoidable_bytes; /* unused, but no other order of threads would save them */
+    int64_t unavoidable_bytes; /* bytes fetched but unused, which no order of threads would save */
 } sim_traffic;
 
 /* One value of the watched thread's access trace. */
@@ -69,15 +72,16 @@ typedef struct {
     sim_value value;
 } sim_trace_entry;
 
-/* For each element of a buffer. An array is NULL where all of it would be 0. */
+/* Which threads wrote each element of a buffer. An array that would be all zeros is NULL. */
 typedef struct {
     int64_t elements;
-    uint32_t *last_writer;   /* 1 + the thread */
+    uint32_t *last_writer;   /* 1 + the thread that wrote the element last, or 0 */
     uint32_t *other_writers; /* how many more threads wrote it */
 } sim_writers;
 
-/* Allocations whose reads must be tracked from the start, as earlier attempts at a launch have
- * shown; see shadow.c. After a few, all are tracked. */
+/* Lessons are what earlier attempts at a launch have shown: the allocations that are written after
+ * they are read, so that their reads must be tracked from the start; see shadow.c. After more than
+ * SIM_MAX_LESSONS of them, every allocation's reads are tracked. */
 enum { SIM_MAX_LESSONS = 4 };
 typedef struct {
     int allocations[SIM_MAX_LESSONS], count;
@@ -91,12 +95,13 @@ typedef struct {
     sim_trace_entry *trace;
     uint32_t finding_count, traffic_count, trace_count;
 
-    /* The checks' own. The machine's lock guards these and the records, when several cores run. */
-    sim_map finding_at, traffic_at;    /* from a site, to 1 + the index of its record */
-    size_t spare_words;                /* for all of the sets */
-    sim_lessons lessons, next_lessons; /* for this attempt, and for the next */
-    _Atomic(void *) releases;          /* see clocks.c */
-    _Atomic(void *) stripe_locks;      /* see shadow.c */
+    /* The remaining members are private to the checks. When several cores run, the machine's lock
+     * guards them and the records above. */
+    sim_map finding_at, traffic_at;    /* map a site to 1 + the index of its record */
+    size_t spare_words;                /* how many more words all sim_sets together may store */
+    sim_lessons lessons, next_lessons; /* the lessons for this attempt, and for the next */
+    _Atomic(void *) releases;          /* the clock of each block's last release; see clocks.c */
+    _Atomic(void *) stripe_locks;      /* the locks that guard shadow cells; see shadow.h */
 } sim_results;
 
 typedef struct {
@@ -104,12 +109,13 @@ typedef struct {
     bool counts_writers;
 } sim_options;
 
-/* checks.c. The launch must be within the limits of launch.h. Whatever the status, free the
- * results. It is never SIM_NEEDS_ORDER or SIM_RESTART, which are dealt with here. */
+/* checks.c: runs a launch, which must be within the limits of launch.h. The caller must free the
+ * results, whatever the status. The status is never SIM_NEEDS_ORDER or SIM_RESTART, because this
+ * function then runs the launch again. */
 sim_status sim_check(const sim_launch *launch, sim_options options, sim_results *results);
 void sim_free_results(sim_results *results);
 
-/* undo.c: gives back their earlier values to the bytes that the launch has written. */
+/* undo.c: restores the bytes that the launch has written. */
 void sim_undo(const sim_results *results);
 
 /* writers.c: returns NULL unless writers were counted, and the launch wrote the allocation. */

@@ -51,7 +51,7 @@ void sim_pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, sim_lanes mask
         sim_fill_lanes(own->at_pair[lane], mask, clock);
 }
 
-/* What a block then releases depends on which blocks ran before it. */
+/* A fence needs one core, since what is seen of a release depends on the order of blocks. */
 void sim_pass_fence(sim_block *block)
 {
     sim_require_order(block);

@@ -22,10 +22,10 @@ typedef struct {
     uint32_t (*at_pair)[PTX_WARP_SIZE];
 } sim_warp_clocks;
 
-/* A block's notes. */
+/* A block's clocks, which the race check keeps in the block's notes. */
 typedef struct {
     uint32_t now, at_barrier;
-    uint64_t interval; /* it changes at each block barrier, and whenever a block starts */
+    uint64_t interval; /* a counter that rises at each block barrier, and when a block starts */
     bool has_fenced, has_acquired;
     sim_warp_clocks warps[SIM_MAX_BLOCK_THREADS / PTX_WARP_SIZE];
 } sim_clocks;
@@ -35,7 +35,8 @@ static inline sim_clocks *sim_clocks_of(const sim_block *block)
     return atomic_load_explicit(&block->notes[SIM_RACE_NOTES], memory_order_relaxed);
 }
 
-/* Returns true if a __syncwarp of this warp's thread and another thread came after this clock. */
+/* Returns true if a __syncwarp has joined `thread`, which is in this warp, and `other` since
+ * `clock`. */
 SIM_INLINE bool sim_has_synced(const sim_warp *warp, sim_thread thread, sim_thread other,
                                uint32_t clock)
 {
@@ -53,10 +54,10 @@ void sim_pass_block_barrier(sim_block *block);
 void sim_pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, sim_lanes mask);
 void sim_pass_fence(sim_block *block);
 
-/* Follows an atomic or a volatile access, which may be to a flag. It acquires, and if it writes
- * after a fence, it releases. */
+/* Records an atomic or a volatile access, since it may be to a flag that guards other data. The
+ * access counts as an acquire. If it is a write after a fence, it also counts as a release. */
 void sim_synchronize(sim_block *block, bool is_write);
 
 /* Returns true if a thread's block released after this clock, and this block has acquired since.
- * Which flag they used is not followed, so that only makes it likely that the two are ordered. */
+ * The check does not track which flag each used, so the two accesses are only probably ordered. */
 bool sim_is_released(const sim_block *block, sim_thread thread, uint32_t clock);

@@ -2,19 +2,20 @@
  * memory.
  *
  * The cost follows from a request's pattern, and from how far into a sector its first lane is. So
- * it is worked out once for each of those. */
+ * it is computed once for each pattern and offset, and cached. */
 #include "simulator/checks/internal.h"
 
 enum { BANKS = 32, BANK_BYTES = 4 };
 
 typedef struct {
-    uint64_t version; /* of the pattern that this is the cost of */
+    uint64_t version; /* the version of the pattern that this cost was computed for */
     short sectors, bytes, unavoidable_bytes;
-    short ways; /* of a bank conflict */
+    short ways; /* n for an n-way bank conflict */
     bool is_wasteful;
 } cost;
 
-/* For one instruction at one site. */
+/* The counters' data for one instruction at one site: the cached cost for each offset into a
+ * sector, and the traffic so far. */
 typedef struct {
     cost costs[GA_SECTOR_BYTES];
     sim_traffic traffic;
@@ -41,7 +42,8 @@ SIM_SIMD static cost count_sectors(const sim_request *request)
         /* Atomics on one address take turns, and each turn visits the sector again. */
         repeats += request->instruction->opcode == PTX_ATOM ? busiest - 1 : 0;
     }
-    /* Lanes that share a few addresses fetch no more than neighbours in a row would. */
+    /* A request is not wasteful if it fetches no more than the same lanes would for consecutive
+     * elements. That covers lanes that all read the same few addresses. */
     const int used = addresses * request->bytes, fetched = sectors * GA_SECTOR_BYTES;
     const bool is_least =
         fetched < __builtin_popcount(request->valid) * request->bytes + GA_SECTOR_BYTES;

@@ -5,19 +5,21 @@
 
 #include "simulator/checks/internal.h"
 
-enum { REPORT_FUEL = 24 }; /* for a report, and for each of its elements */
+enum { REPORT_FUEL = 24 }; /* the fuel for a report, and again for each of its elements */
 
-/* The advice that one core has given for one site. Nearly every warp may get some, so it is counted
- * with no lock and no set, and is added to the findings when the launch has ended. */
+/* The advice, on coalescing or bank conflicts, that one core has given for one site. Nearly every
+ * warp may get some, so it is counted with no lock and no set, and is added to the findings when
+ * the launch has ended. */
 typedef struct {
-    sim_report report; /* the lowest thread's, with the most ways */
+    sim_report report; /* the lowest thread's report, but with the highest `ways` of any */
     sim_moment moment;
     int64_t threads;
     uint32_t block;
-    sim_lanes counted[SIM_MAX_BLOCK_THREADS / PTX_WARP_SIZE]; /* that block's threads, by warp */
+    /* The threads of `block` that have been counted already, by warp. */
+    sim_lanes counted[SIM_MAX_BLOCK_THREADS / PTX_WARP_SIZE];
 } advice;
 
-/* A block's notes. They pass to the next block on its core. */
+/* This file's data in a block's notes. The next block on the same core carries on with it. */
 typedef struct {
     uint64_t sequence;
     advice *advice;
@@ -54,7 +56,8 @@ static uint64_t key_of(sim_site site)
 
 /* Findings */
 
-/* Returns the finding for a report's cause and site, which it may start; or NULL. */
+/* Returns the finding for a report's cause and site, and adds one if there is none. Returns NULL if
+ * there is no memory. */
 static sim_finding *finding_for(sim_results *results, const sim_report *report, sim_moment now)
 {
     const uint64_t key = key_of(report->site) | report->cause;
@@ -109,7 +112,8 @@ void sim_report_error(sim_block *block, const sim_report *report)
     sim_finding *finding = sim_checked(block, finding_for(results, report, now));
     if (finding)
         add_report(finding, report, &results->spare_words);
-    /* A full set counts a member each time that it is added, so the order would show. */
+    /* Once the sets are full, a member is counted again each time that it is added. The counts then
+     * depend on the order of blocks. */
     if (!results->spare_words)
         sim_require_order(block);
     sim_unlock(block->machine);
@@ -152,7 +156,7 @@ void sim_report_advice(sim_block *block, const sim_report *report)
     own->counted[thread / PTX_WARP_SIZE] |= lanes;
 }
 
-/* Returns false if there is no memory. */
+/* Merges one core's advice into the findings. Returns false if there is no memory. */
 static bool add_advice(sim_results *results, const advice *given)
 {
     sim_finding *finding = finding_for(results, &given->report, given->moment);
@@ -195,7 +199,7 @@ void sim_add_traffic(sim_block *block, sim_traffic traffic)
 
 /* The end of the launch */
 
-/* Both kinds of record start with their moment. */
+/* Compares two findings, or two traffic records, for qsort. Both start with a sim_moment. */
 static int compare_moments(const void *a, const void *b)
 {
     const sim_moment x = *(const sim_moment *)a, y = *(const sim_moment *)b;

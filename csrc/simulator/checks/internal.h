@@ -8,7 +8,7 @@
 extern const sim_observer sim_fault_check, sim_bounds_check, sim_race_check, sim_undefined_check,
     sim_counters, sim_writer_count, sim_access_trace;
 
-/* Whose each of the notes is. */
+/* Each check's index into a sim_notes array, where it keeps its own data. */
 enum {
     SIM_FINDING_NOTES,
     SIM_RACE_NOTES,
@@ -29,31 +29,31 @@ static inline bool sim_is_in_block(const sim_block *block, sim_thread thread)
 
 /* findings.c */
 
-/* One or more of a warp's threads did the same thing wrong. */
+/* A report that one or more of a warp's threads made the same mistake. */
 typedef struct {
     sim_cause cause;
     sim_site site;
-    sim_violation violation; /* the lowest thread's */
-    sim_lanes threads;       /* bit i stands for violation.thread + i; 0 is that thread alone */
-    short elements;          /* how many it reached wrongly, from violation.index on */
+    sim_violation violation; /* the lowest thread's violation */
+    sim_lanes threads;       /* bit i stands for violation.thread + i; 0 means only that thread */
+    short elements;          /* the number of elements involved, from violation.index on */
     short ways;
     const ptx_text *text;
 } sim_report;
 
-/* Each adds a report to the finding for its cause and site. An error uses fuel, so that an endless
- * loop of errors ends as soon as any other. Advice is quicker, but must be for the block's own
- * threads, and counts no elements. */
+/* sim_report_error and sim_report_advice add a report to the finding for its cause and site. An
+ * error uses fuel, so that an endless loop of errors ends as soon as any other. Advice is quicker,
+ * but must be for the block's own threads, and counts no elements. */
 void sim_report_error(sim_block *block, const sim_report *report);
 void sim_report_advice(sim_block *block, const sim_report *report);
 void sim_add_traffic(sim_block *block, sim_traffic traffic);
 sim_moment sim_now(sim_block *block);
-/* Adds the advice to the findings, and sorts the records. It must follow every run of the machine.
- */
+/* Adds the advice to the findings, and sorts the records. It must follow every run of the
+ * machine. */
 void sim_finish_records(sim_results *results);
 
 /* The bytes that a request uses */
 
-/* Some of the bytes of each lane's vector, or of an allocation. */
+/* A range of bytes, either within each lane's vector or within an allocation. */
 typedef struct {
     int64_t start, end;
 } sim_range;

@@ -1,9 +1,11 @@
 /* Finds races: two threads' accesses to the same bytes, of which one changes them, with nothing to
  * order the two. Two atomics do not race.
  *
- * Each access is held against the shadow cells of the pieces that it uses, and is then recorded in
- * them. clocks.h says which earlier accesses are ordered before it. Since the check compares
- * threads and not times, it finds a race whether or not the race did any harm in this run. */
+ * Memory is divided into pieces, usually of one element each, and a piece's shadow cells record its
+ * latest accesses; see shadow.h. Each access is compared with the cells of the pieces that it uses,
+ * and is then recorded in them. clocks.h says which earlier accesses are ordered before it. Since
+ * the check compares threads and not times, it finds a race whether or not the race did any harm in
+ * this run. */
 #include "simulator/checks/shadow.h"
 
 typedef enum { READ, WRITE, ATOMIC } access_kind;
@@ -113,9 +115,11 @@ static bool share_a_block(uint32_t block_threads, sim_cell a, sim_cell b)
     return sim_thread_of(a) / block_threads == sim_thread_of(b) / block_threads;
 }
 
-/* Returns true if a barrier that orders a later write after `first` is less likely to order it
- * after the candidate than after `second`. Another block's access matters only if blocks overlap:
- * otherwise the block of `first` has ended, and will write nothing. */
+/* Returns true if `candidate` should replace `second` as the access that is kept beside `first`.
+ *
+ * The better one is the further from `first`, in another warp or block, since a barrier that orders
+ * `first` before a later write is less likely to order it too. Another block's access is better
+ * only if blocks overlap: otherwise the block of `first` has ended, and will write nothing. */
 SIM_INLINE bool is_better_second(const context *c, sim_cell first, sim_cell second,
                                  sim_cell candidate)
 {
@@ -126,8 +130,9 @@ SIM_INLINE bool is_better_second(const context *c, sim_cell first, sim_cell seco
            share_a_block(c->block_threads, first, second);
 }
 
-/* Records a read or an atomic. Of those that are concurrent, the first cell keeps the lowest
- * thread's, which a report should name, and the second keeps another. */
+/* Records a read or an atomic in the piece's two cells for that kind of access. Among concurrent
+ * accesses, the first cell keeps the lowest thread's, which a report should name, and the second
+ * keeps one other. */
 SIM_INLINE void remember(context *c, int which, int64_t piece, sim_cell ours)
 {
     sim_cell first = c->cells[which][piece], candidate = ours;
@@ -149,7 +154,8 @@ SIM_INLINE void remember(context *c, int which, int64_t piece, sim_cell ours)
 
 /* Checking a list of accesses */
 
-/* It is compiled once for each kind of access, since a kind has few cells to look at. */
+/* Checks each access against its piece's cells, and records it. This is inlined once for each kind
+ * of access, so that the compiler drops the cells that the kind cannot race with. */
 SIM_INLINE void check_accesses_as(access_kind kind, context c, const lane_access *each,
                                   const lane_access *end)
 {
@@ -193,7 +199,8 @@ SIM_SIMD static void check_accesses(const sim_request *request, access_kind kind
     }
 }
 
-/* Checks each run of accesses that lie in one stripe, while holding its lock. */
+/* Checks accesses while several cores run. A stripe is a range of pieces that share a lock, and
+ * each run of accesses in one stripe is checked while holding that lock. */
 static void check_under_locks(const sim_request *request, access_kind kind,
                               const lane_access *first, const lane_access *end)
 {
@@ -217,7 +224,7 @@ static access_kind kind_of(const sim_request *request)
         return ATOMIC;
     if (instruction->opcode == PTX_LD)
         return READ;
-    /* After a fence, a volatile store is the flag that releases the data. */
+    /* A volatile store after a fence is taken to set a flag, so it counts as an atomic. */
     const bool has_fenced = sim_clocks_of(request->warp->block)->has_fenced;
     return instruction->modifiers & PTX_VOLATILE && has_fenced ? ATOMIC : WRITE;
 }

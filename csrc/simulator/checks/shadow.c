@@ -3,20 +3,20 @@
  * Reads can race only with a write. Most reads are of an input, which the launch never writes, or
  * of a shared tile, which it does not write between the same two barriers. So reads are not tracked
  * until there has been a write. If a write comes after reads that were not tracked, the launch is
- * run again, and tracks that allocation's reads from the start. That nearly always shows in the
- * first warp, so little is lost. */
+ * run again, and tracks that allocation's reads from the start. That nearly always happens in the
+ * first warp, so little work is lost. An allocation that is remembered in this way is called a
+ * lesson. */
 #include "simulator/checks/shadow.h"
 
 #include <sched.h>
 
-/* What has been done to an allocation: in this launch, or if it is shared, since the last barrier.
- */
+/* How an allocation has been used in this launch, or for shared memory, since the last barrier. */
 enum { UNUSED, ONLY_READ, WRITTEN };
 
 enum { USUAL_SHIFT = 2, STRIPE_LOCKS = 1024 };
 
 typedef struct {
-    _Alignas(64) atomic_bool is_held; /* each has a cache line to itself */
+    _Alignas(64) atomic_bool is_held; /* each lock has a cache line to itself */
 } stripe_lock;
 
 static bool has_lesson(const sim_lessons *lessons, int allocation)
@@ -57,7 +57,7 @@ static bool is_tracked(const sim_request *request, sim_shadow *shadow)
     return use == WRITTEN;
 }
 
-/* Returns the shift of the largest pieces that the request covers only whole. */
+/* Returns log2 of the largest piece size at which the request uses only whole pieces. */
 static int alignment_of(const sim_request *request)
 {
     const int bytes = request->instruction->unused_values ? request->value_bytes : request->bytes;
@@ -71,7 +71,8 @@ static int alignment_of(const sim_request *request)
     return __builtin_ctzll(bits);
 }
 
-/* A piece starts as an element, or as the first access if that is smaller. */
+/* Makes an allocation's shadow. Its pieces start at the size of an element, or of the first access
+ * if that is smaller. */
 static sim_shadow *add_shadow(const sim_request *request)
 {
     sim_block *block = request->warp->block;
@@ -128,8 +129,8 @@ atomic_bool *sim_lock_stripe(const sim_request *request, int64_t piece)
                                            STRIPE_LOCKS * sizeof *locks);
     if (!locks)
         return NULL;
-    /* The same stripes of different arrays are used at the same time, so they get different locks.
-     */
+    /* Threads often use the same index of several arrays at once, so each array's stripes start at
+     * a different lock. */
     const uint64_t stripe = (piece >> SIM_STRIPE_SHIFT) + 101 * (int64_t)request->site.allocation;
     atomic_bool *lock = &locks[stripe % STRIPE_LOCKS].is_held;
     while (atomic_exchange_explicit(lock, true, memory_order_acquire))

@@ -1,4 +1,7 @@
-/* Shadow memory, which tells the race check who has used each piece of an allocation. */
+/* Shadow memory, which tells the race check which threads have accessed an allocation.
+ *
+ * An allocation is divided into pieces of equal size, and accesses are recorded for each piece. A
+ * piece is usually one element. If an access uses only part of one, all pieces are made smaller. */
 #pragma once
 
 #include "simulator/checks/clocks.h"
@@ -6,8 +9,7 @@
 /* A shadow cell: one access to one piece of memory, or 0 for none. Its bits are:
  *
  *     63            62      48 47        27 26             0
- *     | speculative | location | clock      | 1 + the thread |
- */
+ *     | speculative | location | clock      | 1 + the thread | */
 typedef uint64_t sim_cell;
 
 enum {
@@ -16,7 +18,7 @@ enum {
     SIM_CELL_LOCATIONS = 1 << 15
 };
 
-/* Adding n to a cell gives that of the same access by the nth thread after. */
+/* Packs a cell. Adding n to the result gives the cell for the same access by `thread` + n. */
 SIM_INLINE sim_cell sim_make_cell(sim_thread thread, uint64_t clock, uint64_t location,
                                   bool is_speculative)
 {
@@ -45,17 +47,18 @@ SIM_INLINE bool sim_is_speculative(sim_cell cell)
     return cell >> 63;
 }
 
-/* Each piece has cells for its last write, for two reads and for two atomics. Two are enough, since
- * a thread that writes the piece cannot be both of those threads. */
+/* Each piece has cells for its last write, for two reads and for two atomics. Two are enough: they
+ * are from different threads, so at least one differs from any thread that then writes. */
 enum { SIM_LAST_WRITE, SIM_READS, SIM_ATOMICS = SIM_READS + 2, SIM_CELLS = SIM_ATOMICS + 2 };
 
-/* An allocation's notes. */
+/* An allocation's shadow, which the race check keeps in the allocation's notes. */
 typedef struct {
     _Atomic(void *) cells[SIM_CELLS]; /* each array is made when it is first needed */
-    int shift;                        /* a piece has 2 to this power of bytes */
+    int shift;                        /* log2 of a piece's size in bytes */
     bool tracks_all_reads;
-    atomic_int use;    /* see shadow.c */
-    uint64_t interval; /* between two barriers, that `use` is for, if the allocation is shared */
+    atomic_int use; /* UNUSED, ONLY_READ or WRITTEN; see shadow.c */
+    /* For shared memory, the `interval` of the block's clocks in which `use` was last set. */
+    uint64_t interval;
 } sim_shadow;
 
 /* Returns the shadow of the request's allocation, with pieces small enough for this request.
@@ -69,9 +72,9 @@ static inline sim_cell *sim_cells_for(const sim_request *request, sim_shadow *sh
     return sim_allocate_once(request->warp->block, &shadow->cells[which], count * sizeof(sim_cell));
 }
 
-/* When several cores run, each stripe of a global allocation's pieces is guarded by a lock. This
- * takes that of a piece's stripe, and returns it. It returns NULL if there is no memory for the
- * locks. */
+/* A stripe is 2^SIM_STRIPE_SHIFT consecutive pieces of a global allocation. When several cores run,
+ * a lock guards each stripe's cells. sim_lock_stripe takes the lock for a piece, and returns it, or
+ * returns NULL if there is no memory for the locks. */
 enum { SIM_STRIPE_SHIFT = 10 };
 atomic_bool *sim_lock_stripe(const sim_request *request, int64_t piece);
 

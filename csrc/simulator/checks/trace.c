@@ -8,7 +8,7 @@ static void add_to_trace(const sim_request *request, sim_value value)
     const ptx_module *ptx = block->machine->ptx;
     const uint32_t index = request->site.allocation;
     if (value.is_inside && index < ptx->variable_count && ptx->variables[index].is_parameter)
-        return; /* the source shows no access for passing an argument */
+        return; /* passing an argument is not an access in the user's source */
     sim_trace_entry *entry = sim_checked(block, SIM_APPEND(results->trace, results->trace_count));
     if (entry)
         *entry =

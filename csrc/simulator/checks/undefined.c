@@ -1,7 +1,8 @@
 /* Reports reads of memory that nothing has written.
  *
- * Each byte has a flag that says whether it has been. A buffer brings its own flags, which outlast
- * the launch. A shared variable's are kept here, and are cleared whenever a block starts. */
+ * Each byte has a flag that says whether it has been written. A buffer brings its own flags, which
+ * outlast the launch. A shared variable's are kept here, and are cleared whenever a block
+ * starts. */
 #include "simulator/checks/internal.h"
 #include "simulator/ptx/types.h"
 
@@ -41,7 +42,8 @@ static void report_read(const sim_request *request, unsigned lane, int64_t offse
     sim_report_error(request->warp->block, &report);
 }
 
-/* Only each element's first byte counts, since a struct's padding may be loaded with it. */
+/* The general path, which checks lane by lane. It checks only the first byte of each element, since
+ * a load of a struct may include padding that nothing wrote. */
 static void check_lanes(sim_request *request, sim_range part)
 {
     bool *written = flags_of(request);
@@ -56,8 +58,8 @@ static void check_lanes(sim_request *request, sim_range part)
     }
 }
 
-/* The fast path, for valid accesses of one value each. It returns false if it finds anything wrong.
- */
+/* The fast path, for valid accesses of one value each. It returns false if it finds anything
+ * wrong. */
 static bool check_at_once(const sim_request *request, bool *written)
 {
     const int64_t *distances = request->pattern.distances;

@@ -1,6 +1,6 @@
 /* Undoes a launch. The machine has saved whole pages, but one of the caller's threads may have
- * written other bytes of them since. So only the pieces that the shadow shows as written are
- * restored. */
+ * written other bytes of them since. So this restores only the bytes that the race check's shadow
+ * cells show as written. */
 #include "simulator/checks/shadow.h"
 
 static void undo_page(const sim_allocation *allocation, const sim_shadow *shadow, int64_t page)

@@ -8,7 +8,7 @@ typedef struct {
     /* Two threads may write an element by turns, and each must count once. So this has the pairs of
      * an element and a thread that have been counted, for the blocks that may still write. */
     sim_set counted;
-    uint32_t block; /* the last one that wrote */
+    uint32_t block; /* the last block that wrote the buffer */
 } writer_notes;
 
 const sim_writers *sim_writers_of(const sim_allocation *allocation)

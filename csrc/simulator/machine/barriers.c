@@ -5,7 +5,7 @@
  * Lanes that meet may wait at different instructions, so each group reads its own operands. */
 #include "simulator/machine/internal.h"
 
-enum { WAIT_FUEL = 4 }; /* for each lane at a warp barrier */
+enum { WAIT_FUEL = 4 }; /* the fuel that each lane uses at a warp barrier */
 
 static const sim_op *waits_at(const sim_warp *warp, unsigned lane)
 {
@@ -39,8 +39,8 @@ SIM_INLINE void resume(sim_warp *warp, const sim_group *group, uint64_t (*result
 
 /* Within a warp */
 
-/* The first operands of the lanes that have met. CUDA leaves open what a shuffle reads from a lane
- * that is not among them. Here it is 0. */
+/* The lanes that have met at a warp barrier, and each one's first operand. CUDA does not define
+ * what a shuffle reads from any other lane. Here it reads 0. */
 typedef struct {
     sim_lanes lanes;
     uint64_t values[PTX_WARP_SIZE];
@@ -73,7 +73,8 @@ static uint64_t vote(uint32_t mode, sim_lanes yes, sim_lanes all)
     return mode & PTX_ANY ? yes != 0 : yes == all || (mode & PTX_UNI && !yes);
 }
 
-/* Works out each lane's value, and its predicate. */
+/* Computes the two results of a shuffle, a match or a vote for each lane: a value and a
+ * predicate. */
 SIM_INLINE void exchange(const sim_warp *warp, const sim_group *group, const meeting *met,
                          uint64_t (*results)[PTX_WARP_SIZE])
 {
@@ -125,8 +126,8 @@ SIM_SIMD static void release_lanes(sim_warp *warp, sim_lanes lanes, sim_lanes ma
     warp->at_warp_barrier &= ~lanes;
 }
 
-/* Returns this lane, and those that its mask names and that wait at the same kind of instruction.
- */
+/* Returns the lanes that have arrived at this lane's warp barrier: the lane itself, and those in
+ * its mask that wait at the same kind of instruction. */
 SIM_INLINE sim_lanes arrived_with(const sim_warp *warp, unsigned lane)
 {
     const ptx_opcode opcode = waits_at(warp, lane)->instruction->opcode;
@@ -185,7 +186,8 @@ SIM_SIMD void sim_wait_for_block(sim_warp *warp, const sim_op *op, sim_lanes lan
     warp->at_barrier |= lanes;
 }
 
-/* A GPU would hang here. The lanes go on without the others, so that the launch can end. */
+/* Reports a warp barrier at which a GPU would hang. Its lanes then go on without the missing ones,
+ * so that the launch can end. */
 static void break_warp_deadlock(sim_warp *warp)
 {
     const unsigned lane = sim_first_lane(warp->at_warp_barrier);

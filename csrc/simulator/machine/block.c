@@ -3,8 +3,9 @@
 
 #include "simulator/machine/internal.h"
 
-/* A block that uses more fuel than this is called endless. The first amount lasts a second or two.
- * The second lets a single thread loop over arrays of any size. */
+/* A block's fuel limit is BLOCK_FUEL, plus FUEL_PER_BYTE for each byte of the buffers. A block that
+ * passes it is reported as endless. BLOCK_FUEL lasts a second or two, and FUEL_PER_BYTE lets a
+ * single thread loop over arrays of any size. */
 #define BLOCK_FUEL UINT64_C(600000000)
 enum { FUEL_PER_BYTE = 48 };
 
@@ -12,7 +13,7 @@ enum { FUEL_PER_BYTE = 48 };
 
 void sim_stop(sim_block *block, sim_status status)
 {
-    /* What the launch leaves behind depends on which blocks ran before the one that stops it. */
+    /* The results of a stopped launch depend on which blocks ran first, so it needs one core. */
     if (block->machine->is_parallel && (status == SIM_STOPPED || status == SIM_NO_MEMORY))
         status = SIM_NEEDS_ORDER;
     sim_status running = SIM_FINISHED;
@@ -173,7 +174,7 @@ bool sim_run_block(sim_block *block)
     while (!block->is_stopped) {
         bool is_live = false, can_run = false;
         for (sim_warp *warp = block->warps; warp < sim_end_of_warps(block); warp++) {
-            sim_use_fuel(block, 2); /* even a warp that waits takes a look */
+            sim_use_fuel(block, 2); /* checking a warp takes time, even if the warp only waits */
             sim_run_warp(warp);
             is_live |= warp->live != 0;
             can_run |= sim_runnable(warp) != 0;

@@ -2,7 +2,7 @@
 #include "core/integers.h"
 #include "simulator/machine/internal.h"
 
-enum { COPY_FUEL = 8 }; /* for each lane */
+enum { COPY_FUEL = 8 }; /* the fuel that each lane uses to copy a parameter */
 
 static sim_place parameter(const sim_warp *warp, uint32_t depth, uint32_t variable)
 {
@@ -35,7 +35,8 @@ static uint64_t pointer_argument(const sim_warp *warp, const ptx_instruction *ca
     return ptx_load_bits(argument.data + lane * argument.lane_stride, sizeof(uint64_t));
 }
 
-/* Calls a function that the module only declares, which makes it the driver's. */
+/* Calls a function that the module declares but does not define. On a GPU the driver supplies
+ * those. Only printf and assert are supported. */
 static void call_driver(sim_warp *warp, const sim_op *op, unsigned lane, ptx_text name)
 {
     const ptx_instruction *call = op->instruction;
@@ -70,7 +71,7 @@ static void enter(sim_warp *warp, const sim_op *op, sim_lanes lanes, const ptx_f
     sim_send(warp, lanes, function->first_instruction);
 }
 
-/* Through a pointer, each lane may call a function of its own. */
+/* Runs a call. If it is through a function pointer, each lane may call a different function. */
 void sim_call(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
     const ptx_module *ptx = warp->block->machine->ptx;

@@ -15,8 +15,8 @@
 static const ptx_type HALF = {'f', 16, false};
 static const double LARGEST_HALF = 65504;
 
-/* Sets the host's rounding mode to the one that these modifiers name, if that is not the default.
- */
+/* Sets the host's rounding mode to the one that these modifiers name, if that is not the
+ * default. */
 static void start_rounding(uint32_t modifiers)
 {
     if (modifiers & (PTX_RZ | PTX_RM | PTX_RP))
@@ -44,7 +44,8 @@ static inline double decode(uint64_t bits, ptx_type type, uint32_t modifiers)
     return modifiers & PTX_FTZ && fabs(value) < smallest_normal(type) ? copysign(0, value) : value;
 }
 
-/* The host has no halves, so scale the last digit of one to 1, and round to a whole number. */
+/* Rounds to the precision of a half, in the current rounding mode. The host has no such type, so
+ * this scales the value until a half's last digit is worth 1, and rounds to an integer. */
 static double round_to_half(double value)
 {
     if (value == 0 || isinf(value))
@@ -59,8 +60,9 @@ static double round_to_half(double value)
     return copysign(is_outward ? INFINITY : LARGEST_HALF, value);
 }
 
-/* A GPU rounds as if there were no subnormals, and then flushes. Doubling the value first gives it
- * the digit that it would otherwise have lost. */
+/* Returns true if .ftz flushes this result to zero. A GPU first rounds as if the exponent had no
+ * lower limit, and then flushes. The value is doubled so that, just below the smallest normal
+ * number, it is still rounded at full precision. */
 static bool is_flushed(double value, ptx_type type)
 {
     const double doubled = type.bits == 16   ? round_to_half(2 * value)
@@ -69,7 +71,8 @@ static bool is_flushed(double value, ptx_type type)
     return fabs(doubled) < 2 * smallest_normal(type);
 }
 
-/* A GPU has one NaN for halves and one for floats. Only doubles keep a NaN's payload. */
+/* Rounds a result to its type, and returns its bits. A GPU gives one canonical NaN for halves and
+ * one for floats. Only doubles keep a NaN's payload. */
 static inline uint64_t encode(double value, ptx_type type, uint32_t modifiers)
 {
     if (modifiers & PTX_SAT)
@@ -84,7 +87,7 @@ static inline uint64_t encode(double value, ptx_type type, uint32_t modifiers)
     return isnan(value) ? 0x7fff : ga_half_from_double(round_to_half(value), &fp_flags);
 }
 
-/* Hosts differ in which NaN they give, so the GPU's choice is spelled out. */
+/* Returns the NaN that a GPU gives for these operands. The host's own choice varies by CPU. */
 static double nan_from(double a, double b, double c)
 {
     const uint64_t quiet = 0x0008000000000000, invalid = 0xfff8000000000000;
@@ -92,7 +95,7 @@ static double nan_from(double a, double b, double c)
     return ptx_double_of(isnan(first) ? ptx_bits_of_double(first) | quiet : invalid);
 }
 
-/* A number beats a NaN, and -0 is less than +0. */
+/* Returns the minimum or the maximum. A NaN is ignored unless both are NaNs, and -0 is below +0. */
 static double extreme(double a, double b, bool wants_least)
 {
     if (isnan(a) || isnan(b))
@@ -101,8 +104,8 @@ static double extreme(double a, double b, bool wants_least)
     return a_is_less == wants_least ? a : b;
 }
 
-/* A double cannot hold this sum exactly, so for floats the host must round it. A subnormal sum is
- * left for encode to flush. */
+/* Computes fma. Floats use fmaf, because a double cannot hold a * b + c exactly, and rounding twice
+ * could change the result. With .ftz, a subnormal result stays a double, for encode to flush. */
 static inline double multiply_add(ptx_type type, uint32_t modifiers, double a, double b, double c)
 {
     if (type.bits != 32 || (modifiers & PTX_FTZ && fabs(a * b + c) < FLT_MIN))
@@ -117,7 +120,7 @@ SIM_INLINE double evaluate(ptx_opcode opcode, ptx_type type, uint32_t modifiers,
 #define FLOATING(opcode, name, kinds, operands, allowed, result)                                   \
     case PTX_##opcode: return (result);
 #include "simulator/ptx/instructions.def"
-    default: abort(); /* only those rows are bound to this handler */
+    default: abort(); /* only FLOATING rows are bound to this handler */
     }
 }
 
@@ -214,7 +217,7 @@ static uint64_t convert(const ptx_instruction *instruction, uint64_t a)
     if (from.kind != 'f')
         return from_integer(instruction, ptx_extend(a, from));
 
-    /* Here .ftz applies to floats alone. */
+    /* In cvt, .ftz applies only to an f32 source or result. */
     const uint32_t modifiers = instruction->modifiers, unflushed = modifiers & ~PTX_FTZ;
     double value = decode(a, from, from.bits == 32 ? modifiers : unflushed);
     if (modifiers & PTX_INTEGRAL)

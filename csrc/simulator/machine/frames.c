@@ -1,6 +1,6 @@
 /* A warp's frames: its registers and local memory at each depth of calls.
  *
- * On a GPU they start with whatever an earlier block left. Here they start with a fixed pattern, so
+ * On a GPU both start with whatever an earlier block left. Here they start with a fixed pattern, so
  * that a result is the same on any number of cores. It is not zeros, which would hide a sum that
  * was never set to 0. */
 #include <stdlib.h>

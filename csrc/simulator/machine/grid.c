@@ -4,9 +4,9 @@
  * shuffled, so that code which counts on blocks running from 0 up gives a wrong answer here too.
  *
  * Most kernels' blocks have nothing to do with each other, so any order gives that same result, and
- * they can share several cores. The first block runs alone, to show whether that is likely and is
- * worth it. If a later one turns out to depend on the order, the launch stops with SIM_NEEDS_ORDER.
- */
+ * they can share several cores. The first block runs alone, to show whether the blocks seem
+ * independent and have enough work to share. If a later block turns out to depend on the order, the
+ * launch stops with SIM_NEEDS_ORDER. */
 #include <fenv.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -16,15 +16,17 @@
 #include "simulator/machine/internal.h"
 
 enum {
-    LEAST_FUEL_PER_CORE = 1 << 17, /* less work takes about as long as waking a helper does */
-    CHUNK_FUEL = 1 << 20,          /* a core takes about this much work at a time */
-    LEAST_CHUNKS_PER_CORE = 8,     /* so that all cores end at about the same time */
+    /* The least work that is worth another core. Waking a helper thread takes about as long. */
+    LEAST_FUEL_PER_CORE = 1 << 17,
+    /* The work in one chunk, which is the run of blocks that a core takes at a time. */
+    CHUNK_FUEL = 1 << 20,
+    /* Chunks are made small enough for each core to get this many, so that all end together. */
+    LEAST_CHUNKS_PER_CORE = 8,
 };
 
 /* The order of blocks */
 
-/* Returns the x for which x * a % count is 1 % count; or SIM_NONE, if a and count share a factor.
- */
+/* Returns the inverse of `a` modulo `count`, or SIM_NONE if the two share a factor. */
 static int64_t inverse_of(int64_t a, int64_t count)
 {
     int64_t x = 0, next_x = 1, rest = count, next_rest = a;
@@ -37,7 +39,8 @@ static int64_t inverse_of(int64_t a, int64_t count)
     return rest == 1 ? (x + count) % count : SIM_NONE;
 }
 
-/* Stepping by a number that shares no factor with the count visits each block once. */
+/* Chooses the shuffled order. Its stride shares no factor with the count, so stepping by it visits
+ * each block once. */
 static sim_order shuffle(uint32_t count)
 {
     uint32_t stride = (uint32_t)(0.618 * count) + 1;
@@ -49,13 +52,14 @@ static sim_order shuffle(uint32_t count)
 /* On several cores */
 
 typedef struct {
-    sim_block *first; /* it has run, and its state is the caller's to use again */
+    sim_block *first; /* the block that ran alone; the calling thread reuses its state */
     sim_order order;
     uint32_t chunk_blocks;
     atomic_uint next_block, busy_helpers;
 } shared_work;
 
-/* Neighbouring blocks use neighbouring memory, so a chunk takes them by their numbers. */
+/* Takes chunks of blocks and runs them, until none is left. A chunk's blocks have consecutive
+ * numbers, because neighbouring blocks use neighbouring memory. */
 static void run_chunks(shared_work *work, sim_block *block)
 {
     while (!block->is_stopped && block->machine->status == SIM_FINISHED) {
@@ -94,8 +98,8 @@ static void work_on_core(void *context, int thread)
     work->busy_helpers--;
 }
 
-/* Runs the blocks after the first on several cores. Returns false, and runs none, if that would not
- * pay. */
+/* Runs the blocks after the first on several cores. Returns false, and runs none, if there is too
+ * little work or the blocks need their order. */
 static bool run_in_parallel(sim_block *first, sim_order order, int cores)
 {
     sim_machine *machine = first->machine;
@@ -141,7 +145,8 @@ void sim_run(sim_machine *machine, int cores)
     machine->warp_count = ga_ceil_div(machine->block_threads, PTX_WARP_SIZE);
     pthread_mutex_init(&machine->lock, NULL);
 
-    /* The caller may have set its CPU to flush subnormals, and wants its flags left alone. */
+    /* The launch runs in the default floating-point environment, since the caller's may flush
+     * subnormals. The caller's environment and flags are restored afterwards. */
     fenv_t callers;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);

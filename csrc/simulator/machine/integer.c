@@ -32,8 +32,8 @@ static uint64_t multiply_24(const ptx_instruction *instruction, uint64_t a, uint
     return ptx_extend(a, type) * ptx_extend(b, type) >> (instruction->modifiers & PTX_HI ? 16 : 0);
 }
 
-/* Returns a + b + carry_in, or a - b - carry_in. With .cc, it also sets the carry, or the borrow.
- */
+/* Returns a + b + carry_in, or a - b - carry_in. With .cc, it also sets the carry, or the
+ * borrow. */
 static uint64_t add(const ptx_instruction *instruction, uint64_t a, int sign, uint64_t b,
                     uint64_t carry_in, uint64_t *carry)
 {
@@ -56,7 +56,7 @@ static uint64_t divide(ptx_type type, uint64_t a, uint64_t b, bool wants_remaind
         return UINT64_MAX;
     if (type.kind != 's')
         return wants_remainder ? a % b : a / b;
-    if (b == UINT64_MAX) /* the host would trap on the lowest integer over -1 */
+    if (b == UINT64_MAX) /* the host would trap on INT64_MIN / -1 */
         return wants_remainder ? 0 : -a;
     return wants_remainder ? (int64_t)a % (int64_t)b : (int64_t)a / (int64_t)b;
 }
@@ -71,7 +71,8 @@ static uint64_t dot_bytes(const ptx_instruction *instruction, uint64_t a, uint64
     return sum;
 }
 
-/* Bit i of the truth table is the result where a, b and c spell i. */
+/* Computes lop3. At each bit position, the bits of a, b and c form a number from 0 to 7, which
+ * selects a bit of the truth table. */
 static uint64_t look_up_logic(uint64_t a, uint64_t b, uint64_t c, uint64_t truth_table)
 {
     uint64_t result = 0;
@@ -130,7 +131,8 @@ static uint64_t insert_field(uint64_t field, uint64_t base, uint8_t position, ui
     return (base & ~mask) | (field << position & mask);
 }
 
-/* Each four bits of the selector pick a byte, or with their top bit set, that byte's sign. */
+/* Computes prmt. Each four bits of the selector pick a byte. If the highest of the four is set,
+ * that byte's sign bit fills the result's byte instead. */
 static uint64_t permute_bytes(uint64_t bytes, uint64_t selector)
 {
     uint64_t result = 0;
@@ -152,7 +154,7 @@ SIM_INLINE uint64_t compute(const ptx_instruction *instruction, uint64_t a, uint
 #define INTEGER(opcode, name, kinds, operands, modifiers, result)                                  \
     case PTX_##opcode: return (result);
 #include "simulator/ptx/instructions.def"
-    default: abort(); /* only those rows are bound to this handler */
+    default: abort(); /* only INTEGER rows are bound to this handler */
     }
 }
 

@@ -45,8 +45,8 @@ SIM_INLINE void sim_read_row(const sim_warp *warp, const sim_group *group,
             values[lane] = offset;
 }
 
-/* registers.c. These are the same, out of line. The first reads the nth source of the active lanes.
- */
+/* registers.c. sim_read_source reads the nth source of an instruction for the active lanes, as
+ * sim_read_row does but without being inlined. sim_write_row writes these lanes of a register. */
 void sim_read_source(const sim_warp *warp, const sim_op *op, int n, uint64_t *values);
 void sim_write_row(const sim_group *group, const ptx_operand *destination, sim_lanes lanes,
                    const uint64_t *values);
@@ -74,8 +74,8 @@ static inline void sim_write_result(const sim_warp *warp, const sim_op *op, int 
 
 /* Lanes */
 
-/* Returns the first of these lanes, which must not be active, with the others that are where it is.
- */
+/* Returns the group of the first of these lanes: all of them that are at its instruction and call
+ * depth. None of the lanes may be active, because an active lane's `pc` is stale. */
 SIM_INLINE sim_group sim_first_group(const sim_warp *warp, sim_lanes lanes)
 {
     if (!lanes)
@@ -116,7 +116,8 @@ static inline sim_lanes sim_runnable(const sim_warp *warp)
 void sim_run_warp(sim_warp *warp);
 sim_handler sim_refuse_instruction;
 void sim_refuse(sim_block *block, ptx_text unsupported, uint32_t location);
-/* Returns an instruction's location. One in a header's function takes that of the lane's call. */
+/* Returns an instruction's source location. In a function that is not in the user's files, that is
+ * the location of the user's call that brought this lane there. */
 uint32_t sim_location(const sim_warp *warp, unsigned lane, const ptx_instruction *instruction);
 /* Tells the observers of a fault of these lanes, at this instruction. */
 void sim_raise(const sim_warp *warp, const sim_op *op, sim_fault fault);
@@ -136,7 +137,7 @@ static inline uint32_t sim_position_of(sim_order order, uint32_t number)
     return (number * order.inverse + order.count - 1) % order.count;
 }
 
-/* waiting.c: runs the blocks after the first, which has ended or waits. */
+/* waiting.c: runs the remaining blocks on one core. `waits` is true if the first has not ended. */
 void sim_run_in_order(sim_block *first, bool waits, sim_order order);
 
 /* block.c */
@@ -146,7 +147,7 @@ static inline const sim_warp *sim_end_of_warps(const sim_block *block)
     return block->warps + block->machine->warp_count;
 }
 
-/* Returns the state for a block, or NULL if there is no memory. */
+/* Allocates the state that a block runs in. Returns NULL if there is no memory. */
 sim_block *sim_new_block(sim_machine *machine);
 uint64_t sim_fuel_for_a_block(const sim_launch *launch);
 void sim_start_block(sim_block *block, uint32_t number, uint32_t position);
@@ -156,7 +157,8 @@ bool sim_run_block(sim_block *block);
 void sim_check_interrupts(sim_block *block);
 void sim_free_block(sim_block *block);
 
-/* polls.c. The addresses are those of a request's first lane, in global memory. */
+/* polls.c: guesses when a block waits for another. Each `address` is in global memory, and is that
+ * of a request's first lane. */
 void sim_forget_polls(sim_block *block);
 void sim_note_poll(sim_block *block, uint64_t address);
 void sim_note_change(sim_block *block, uint64_t address);
@@ -166,7 +168,7 @@ bool sim_seems_to_wait(sim_block *block);
 void sim_release_block(sim_block *block);
 
 /* frames.c */
-enum { SIM_MAX_STACK_BYTES = 1 << 29 }; /* for all of a block's frames */
+enum { SIM_MAX_STACK_BYTES = 1 << 29 }; /* the limit on all of a block's frames together */
 /* Gives the warp a frame at this depth, with the function's registers. Returns false if the stack
  * is full, or if there is no memory. */
 bool sim_prepare_frame(sim_warp *warp, uint32_t depth, const ptx_function *function);
@@ -174,7 +176,8 @@ bool sim_prepare_frame(sim_warp *warp, uint32_t depth, const ptx_function *funct
 void sim_reset_frames(sim_warp *warp);
 void sim_free_frames(sim_warp *warp, uint32_t kept);
 
-/* memory.c. `depth` is that of the lanes which use the address. */
+/* memory.c: finds the allocation that an address was meant for. `depth` is the call depth of the
+ * lanes that use the address. */
 sim_place sim_locate(const sim_warp *warp, uint32_t depth, uint64_t address);
 
 /* backup.c: saves the pages that hold these bytes, unless they are saved already. */
@@ -186,15 +189,17 @@ bool sim_move_values(const sim_request *request, const sim_op *op);
 /* floating.c: the sum of two values of a floating-point type. */
 uint64_t sim_add_floats(ptx_type type, uint32_t modifiers, uint64_t a, uint64_t b);
 
-/* simd.c. Returns a handler that does the same as the instruction's general one, or NULL. */
+/* simd.c: a SIMD handler, and the widths of the operands that it takes. sim_find_simd_form returns
+ * the one that gives the same results as an instruction's general handler, or NULL. */
 typedef struct {
     sim_handler *handler;
-    uint32_t result_bytes, source_bytes[3]; /* of each lane; 0 for a predicate */
+    uint32_t result_bytes, source_bytes[3]; /* bytes per lane, or 0 for a predicate */
 } sim_simd_form;
 const sim_simd_form *sim_find_simd_form(const ptx_instruction *instruction);
 sim_handler sim_load_parameter;
 
-/* printf.c. Each takes the addresses that one lane passed. */
+/* printf.c: run one lane's printf, or its failed assert. `format`, `arguments` and `condition` are
+ * addresses in the simulated memory. */
 int sim_printf(const sim_warp *warp, const sim_op *call, unsigned lane, uint64_t format,
                uint64_t arguments);
 void sim_fail_assert(const sim_warp *warp, const sim_op *call, unsigned lane, uint64_t condition);

@@ -7,16 +7,16 @@
 
 #include "simulator/ptx/ptx.h"
 
-/* Has a function compiled twice: for every x86-64 processor, and for those with AVX2 and FMA. The
- * loader picks one. That needs GCC 12 and glibc, and happens before the thread sanitizer is ready.
- */
+/* SIM_SIMD compiles a function twice: for every x86-64 processor, and for those with AVX2 and FMA.
+ * The dynamic loader picks one, which needs GCC 12 and glibc. It is off under the thread sanitizer,
+ * because the loader picks before the sanitizer is ready. */
 #if defined(__x86_64__) && __GNUC__ >= 12 && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
 #define SIM_SIMD __attribute__((target_clones("arch=x86-64-v3", "default")))
 #else
 #define SIM_SIMD
 #endif
 
-/* A helper must be inlined to be compiled for its caller's processor. */
+/* Forces inlining, so that a function is compiled for the same processor as its SIM_SIMD caller. */
 #define SIM_INLINE static inline __attribute__((always_inline))
 
 /* A bit for each lane of a warp. */
@@ -66,13 +66,13 @@ SIM_INLINE void sim_fill_lanes(uint32_t *row, sim_lanes lanes, uint32_t value)
         row[lane] ^= (row[lane] ^ value) & sim_mask_of(lanes, lane);
 }
 
-/* A register has no type of its own: one instruction may write a float, and the next read its bits.
- */
+/* Types that may alias any other. A register has no type of its own: one instruction may write a
+ * float, and the next read its bits. */
 typedef uint32_t __attribute__((may_alias)) sim_u32;
 typedef uint64_t __attribute__((may_alias)) sim_u64;
 
-/* Copies a row in pieces of 32 bytes. A memcpy would store 16 at a time, and the next instruction's
- * loads of 32 would have to wait until those had reached the cache. */
+/* Copies a row 32 bytes at a time. A memcpy would store 16 at a time, and the next instruction's
+ * 32-byte loads would stall until those stores had reached the cache. */
 SIM_INLINE void sim_copy_row(void *restrict to, const void *restrict from, size_t lane_bytes)
 {
     typedef unsigned char __attribute__((vector_size(32), aligned(1), may_alias)) piece;

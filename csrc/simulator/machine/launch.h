@@ -12,7 +12,7 @@ enum {
     SIM_NONE = -1,
 };
 
-/* Threads are numbered through the grid: flat block x threads in a block + flat thread. */
+/* A thread's number in the grid: flat block index * threads per block + flat thread index. */
 typedef uint32_t sim_thread;
 
 /* A module whose instructions are bound to their handlers. Launches share it, and only read it. */
@@ -20,22 +20,24 @@ typedef struct {
     ptx_module ptx;
     struct sim_op *ops;       /* one for each instruction */
     unsigned char *constants; /* a row for each constant that a SIMD handler reads */
-    uint32_t access_count;    /* of its loads, stores and atomics */
-    uint64_t local_bytes;     /* the most that any device function takes */
+    uint32_t access_count;    /* the number of loads, stores and atomics */
+    uint64_t local_bytes;     /* the most local memory that any device function needs */
 } sim_module;
 
-/* module.c. On failure the module's `ptx` has an error, and it must still be freed. */
+/* module.c: parses PTX, and binds its instructions to handlers. On failure the module's `ptx` has
+ * an error, and the module must still be freed. */
 bool sim_load_module(sim_module *module, ptx_text text, ptx_files user_files);
 void sim_free_module(sim_module *module);
 
 /* The caller's memory for one allocation in global memory, such as cudaMalloc makes. */
 typedef struct {
     unsigned char *data;
-    bool *written; /* whether each byte has a value, or NULL if all of them have */
+    bool *written; /* a flag for each byte: has it been written? NULL if all bytes have */
     uint64_t address, size;
     uint64_t margin;   /* an access within this many bytes of the buffer was meant for it */
     int element_bytes; /* a power of two, or 0 if it is not known */
-    int variable;      /* the module's variable that the address reaches instead, or SIM_NONE */
+    /* The index of the variable that this buffer is a second address for, or SIM_NONE. */
+    int variable;
     bool is_freed;
 } sim_buffer;
 
@@ -45,17 +47,19 @@ typedef struct {
     uint32_t grid[3], block[3];
     uint64_t dynamic_shared_bytes;
     unsigned char *parameters; /* SIM_MAX_PARAMETER_BYTES of them */
-    unsigned char *variables;  /* laid out as the module's data */
+    /* the __device__ and __constant__ variables, laid out as `ptx.data` */
+    unsigned char *variables;
     const sim_buffer *buffers; /* in rising order of address */
     uint32_t buffer_count;
 
-    uint64_t memory_bytes; /* of the live buffers; with more of them, a block may run longer */
-    int64_t watched;       /* the thread whose values the observers get, or SIM_NONE */
-    bool is_general;       /* turns off every fast path, so that tests can compare the two */
+    /* the total size of the live buffers, which raises a block's fuel limit */
+    uint64_t memory_bytes;
+    int64_t watched; /* the thread whose loads and stores are traced, or SIM_NONE */
+    bool is_general; /* turns off every fast path, so that tests can compare the two */
 
-    /* Both are called only on the caller's own thread. The second says how many blocks the GPU
-     * holds at once. That can be slow to learn, so it is asked only when a block waits for another.
-     */
+    /* Callbacks, which run only on the caller's own thread. `count_resident_blocks` returns how
+     * many blocks the GPU holds at once. That can be slow to learn, so it is called only when a
+     * block waits for another. */
     bool (*is_interrupted)(void *context);
     uint32_t (*count_resident_blocks)(void *context);
     void *context;
@@ -63,7 +67,7 @@ typedef struct {
 
 typedef enum {
     SIM_FINISHED,
-    SIM_STOPPED, /* early, by a fault or at the end of the watched thread's block */
+    SIM_STOPPED, /* the launch ended early: at a fault, or once the watched thread was traced */
     SIM_UNSUPPORTED,
     SIM_INTERRUPTED,
     SIM_NO_MEMORY,

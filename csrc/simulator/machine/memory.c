@@ -4,7 +4,9 @@
  * launch costs no more in a program that holds thousands of buffers. */
 #include "simulator/machine/internal.h"
 
-enum { MAX_SHARED_BYTES = 1 << 20 }; /* a larger variable is another kernel's, which cannot run */
+/* The most memory that a shared variable gets. A larger one gets a size of 0. No GPU has that much,
+ * so a kernel that uses one is refused before it runs. */
+enum { MAX_SHARED_BYTES = 1 << 20 };
 
 static sim_allocation describe_variable(sim_block *block, int index)
 {
@@ -54,7 +56,8 @@ static sim_allocation *add_allocation(sim_block *block, int index, sim_allocatio
     return *list = added;
 }
 
-/* Returns an allocation that all blocks have in common. */
+/* Returns the record of a buffer, or of a variable that is not __shared__. All blocks use the same
+ * record, and the first to reach it makes it. */
 static sim_allocation *common_allocation(sim_block *block, int index)
 {
     sim_machine *machine = block->machine;
@@ -79,8 +82,9 @@ static sim_allocation *variable_of(sim_block *block, int index)
     return block->variables[index];
 }
 
-/* A buffer may be a second address for a variable, as cudaGetSymbolAddress gives. If that is one of
- * this module's, both addresses must lead to the same record. */
+/* Returns the record of a buffer. A buffer may be a second address for a variable, as
+ * cudaGetSymbolAddress gives. If the variable is in this module, both addresses must lead to the
+ * same record. */
 static sim_allocation *allocation_of(sim_block *block, uint32_t number)
 {
     const sim_launch *launch = block->machine->launch;

@@ -1,12 +1,13 @@
-/* Loads a module: binds each instruction to its handler once, so that running it decides little. */
+/* Loads a module. Each instruction's handler is chosen once, here, and not each time that it
+ * runs. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/integers.h"
 #include "simulator/machine/internal.h"
 
-/* The fuel that an instruction uses for each lane, in rough proportion to the time that it takes.
- */
+/* The fuel that an instruction uses for each lane, in rough proportion to the time that it
+ * takes. */
 enum { PLAIN_FUEL = 1, MEMORY_FUEL = 2, FLOAT_FUEL = 3, ATOMIC_FUEL = 8 };
 
 enum { MAX_ROW_BYTES = PTX_WARP_SIZE * sizeof(uint64_t) };
@@ -22,7 +23,8 @@ static sim_handler *const general_handlers[] = {
 typedef struct {
     sim_module *module;
     uint32_t constant_count;
-    sim_map constant_at[2]; /* from a value of 4 or of 8 bytes, to 1 + the number of its row */
+    /* Two maps, for 4-byte and 8-byte constants, from a value to 1 + the number of its row. */
+    sim_map constant_at[2];
     bool is_out_of_memory;
 } loader;
 
@@ -54,7 +56,8 @@ static bool bind_source(loader *loader, ptx_operand source, uint32_t lane_bytes,
                    : (sim_row){SIM_BLOCK_SPECIALS, (source.index - PTX_NTID) * special_bytes};
         return lane_bytes == sizeof(uint32_t) && !source.offset;
     }
-    /* A constant predicate is a word of equal bits. */
+    /* A predicate has one bit for each lane, so a constant one is a word of all zeros or all
+     * ones. */
     *row = lane_bytes ? constant_row(loader, source.offset, lane_bytes)
                       : constant_row(loader, -(source.offset & 1), sizeof(uint32_t));
     /* A local variable's address is no constant, since it depends on the depth of calls. */
@@ -76,8 +79,8 @@ static bool bind_simd_handler(loader *loader, sim_op *op)
     return true;
 }
 
-/* Every kernel starts by loading its parameters. Such a load is known here to be right, so it has
- * nothing to show the observers. */
+/* Binds a load of a kernel's parameter to a fast handler, since every kernel starts with these. The
+ * load's bounds and alignment are checked here, so the observers need not see it. */
 static bool bind_parameter_load(const ptx_module *ptx, sim_op *op)
 {
     const ptx_instruction *load = op->instruction;

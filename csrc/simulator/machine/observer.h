@@ -1,38 +1,41 @@
 /* The interface between the machine and the checks.
  *
  * The machine runs instructions and knows no check. It tells a list of observers what a warp is
- * about to do, a whole warp at a time. An observer may keep notes on a block, an allocation or a
- * request, and it may stop the launch. Its hooks run on whichever core runs the block. */
+ * about to do, a whole warp at a time. A warp's access to memory reaches them as a request. An
+ * observer may stop the launch. It may also keep data of its own, called notes, on a block, an
+ * allocation or a request. Its hooks run on whichever core runs the block. */
 #pragma once
 
 #include "simulator/machine/state.h"
 
-/* The place in the code and in memory by which accesses are counted together. */
+/* A site: a source location, an allocation, and whether it is read or written. Accesses with the
+ * same site are counted together. */
 typedef struct {
-    uint32_t location; /* an index into the module's table */
-    int allocation;    /* its index, or SIM_NONE */
+    uint32_t location; /* an index into the module's `locations` */
+    int allocation;    /* the allocation's index, or SIM_NONE */
     bool is_write;
 } sim_site;
 
-/* What an address leads to. */
+/* The allocation that an address was meant for, and where its bytes are on the host. */
 typedef struct {
     sim_allocation *allocation;       /* NULL if there is none, and then `start` and `size` are 0 */
-    uint64_t start;                   /* the address of its first byte */
-    uint64_t range_start, range_size; /* the addresses that were meant for it */
+    uint64_t start;                   /* the address of the allocation's first byte */
+    uint64_t range_start, range_size; /* the addresses that count as meant for it */
     unsigned char *data;
     int64_t size;
-    int64_t lane_stride; /* from one lane's copy of a local variable to the next lane's */
+    int64_t lane_stride; /* for a local variable, the bytes from one lane's copy to the next */
 } sim_place;
 
-/* How a request's lanes lie in memory, measured from the first of them. An instruction's pattern
- * seldom changes, so what follows from it need not be worked out each time. */
+/* A request's pattern: each lane's address, as a distance from the first lane's. An instruction's
+ * pattern seldom changes, so results that depend only on it are cached. */
 typedef struct {
     _Alignas(64) int64_t distances[PTX_WARP_SIZE]; /* in bytes; 0 for a lane that takes no part */
     sim_lanes lanes;
     int64_t lowest, highest;
-    int64_t bits;     /* the bitwise or of the distances, which shows their alignment */
-    int64_t stride;   /* from each lane to the next, if all take part and it is the same; or 0 */
-    uint64_t version; /* it rises whenever the pattern changes */
+    int64_t bits; /* the bitwise or of the distances, which shows their alignment */
+    /* The distance between neighbouring lanes, if all 32 take part and are evenly spaced; or 0. */
+    int64_t stride;
+    uint64_t version; /* a counter that rises whenever the pattern changes */
 } sim_pattern;
 
 /* One instruction's access to one allocation, by some of a warp's lanes. */
@@ -45,11 +48,12 @@ typedef struct sim_request {
     uint64_t origin; /* the allocation's address, in the instruction's own address space */
     ptx_space space; /* PTX_GENERIC if there is no allocation */
     sim_lanes lanes;
-    sim_lanes valid;        /* those whose access is aligned, and wholly inside the allocation */
-    int64_t first;          /* the first lane's offset in the allocation, or else its address */
-    int value_bytes, bytes; /* of one value, and of a lane's whole vector */
-    int element_shift;      /* an element has 2 to this power of bytes */
-    sim_notes notes;        /* they last as long as the block's state */
+    sim_lanes valid; /* the lanes whose access is aligned and wholly in bounds */
+    /* The first lane's offset in the allocation, or its address if there is no allocation. */
+    int64_t first;
+    int value_bytes, bytes; /* the sizes of one value, and of a lane's whole vector */
+    int element_shift;      /* log2 of an element's size in bytes */
+    sim_notes notes;        /* the observers' data, kept as long as the block's state */
 } sim_request;
 
 SIM_INLINE int64_t sim_offset_of(const sim_request *request, unsigned lane)
@@ -64,7 +68,7 @@ typedef struct {
     bool is_write, is_inside;
 } sim_value;
 
-/* The things that the machine cannot do as they are written. */
+/* The faults: the errors that the machine itself finds while it runs a kernel. */
 #define SIM_FAULTS(X)                                                                              \
     X(BARRIER)      /* threads wait at different block barriers */                                 \
     X(WARP_BARRIER) /* lanes wait for others that never come */                                    \
@@ -73,8 +77,8 @@ typedef struct {
     X(TRAP)                                                                                        \
     X(WILD_CALL)       /* a call or a jump leads to no code */                                     \
     X(ENDLESS)         /* a block has run out of fuel */                                           \
-    X(RECURSION)       /* or out of stack */                                                       \
-    X(PRINTF_ARGUMENT) /* one is missing, or is a pointer to no string */                          \
+    X(RECURSION)       /* a block has run out of stack */                                          \
+    X(PRINTF_ARGUMENT) /* an argument is missing, or a string's pointer is invalid */              \
     X(PRINTF_FLOOD)                                                                                \
     X(OUTPUT_CUT)
 
@@ -84,30 +88,30 @@ typedef struct {
     enum { SIM_FAULTS(SIM_FAULT_ENUMERATOR) } kind;
     sim_lanes lanes;
     uint32_t location;
-    sim_lanes mask;          /* the one that leaves its lane out */
-    sim_thread other_thread; /* one that waits somewhere else */
-    uint32_t other_location; /* and where */
+    sim_lanes mask;          /* for NOT_IN_MASK, the mask */
+    sim_thread other_thread; /* for a barrier's fault, a thread that waits somewhere else */
+    uint32_t other_location; /* the location at which `other_thread` waits */
     ptx_text text;           /* an assert's condition */
 } sim_fault;
 
-/* Any hook may be NULL. */
+/* An observer is a set of hooks that the machine calls. Any of them may be NULL. */
 typedef struct sim_observer {
     void (*start_block)(sim_block *block);
-    /* The request has not yet moved any value. */
+    /* Called before a request loads or stores anything. */
     void (*access)(sim_request *request);
-    /* The request's site is about to change, or the launch has ended. */
+    /* Called before a request's site changes, and for every request when the launch ends. */
     void (*leave_site)(sim_request *request);
     void (*value)(const sim_request *request, sim_value value);
-    /* The threads that waited at a barrier go on. */
+    /* Called when the threads that waited at a barrier go on. */
     void (*block_barrier)(sim_block *block);
     void (*warp_barrier)(const sim_warp *warp, sim_lanes lanes, sim_lanes mask);
     void (*fence)(sim_block *block);
     void (*fault)(const sim_warp *warp, const sim_fault *fault);
-    /* The machine is about to be freed. */
+    /* Called just before the machine is freed. */
     void (*finish)(sim_machine *machine);
 } sim_observer;
 
-/* What an observer, like the machine itself, may do to a block. */
+/* Functions that both the observers and the machine call */
 
 /* block.c. Stops the launch. The first reason to stop is the one that counts. */
 void sim_stop(sim_block *block, sim_status status);
@@ -119,11 +123,12 @@ bool sim_require_order(sim_block *block);
 /* Returns what was allocated, and stops the launch if that is NULL. */
 void *sim_checked(sim_block *block, void *allocated);
 
-/* Returns zeroed memory that lasts as long as the machine; or stops the launch, and returns NULL.
- */
+/* Returns zeroed memory that lasts as long as the machine; or stops the launch, and returns
+ * NULL. */
 void *sim_allocate(sim_block *block, size_t bytes);
 
-/* Returns the memory in a slot, such as a note, and allocates it first if the slot is empty. */
+/* Returns the memory that `slot` points to, and allocates it first if the slot is NULL. If several
+ * cores do so at once, all get the same memory. */
 static inline void *sim_allocate_once(sim_block *block, _Atomic(void *) *slot, size_t bytes)
 {
     void *found = atomic_load_explicit(slot, memory_order_acquire);
@@ -133,7 +138,7 @@ static inline void *sim_allocate_once(sim_block *block, _Atomic(void *) *slot, s
     return atomic_compare_exchange_strong(slot, &found, made) ? made : found;
 }
 
-/* These guard what blocks have in common. On one core they do nothing. */
+/* Lock and unlock the state that blocks have in common. On one core they do nothing. */
 static inline void sim_lock(sim_machine *machine)
 {
     if (machine->is_parallel)

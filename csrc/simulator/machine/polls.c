@@ -1,9 +1,12 @@
 /* Guesses when a block is waiting for another.
  *
- * A block's polls of global memory are taken in stretches, each twice as long as the last. The
- * block seems to wait if a stretch stays within the addresses of the one before, and if the block
- * has not itself written there. A loop over a volatile array moves on to new addresses instead, and
- * threads that take turns at a lock write it. A wrong guess only changes the order in which blocks
+ * A poll is a volatile or atomic read, which a thread may repeat until another thread changes the
+ * value. A block's polls of global memory are counted in batches, each twice as long as the last.
+ * The block seems to wait if a batch stays within the address range of the batch before, and the
+ * block has not itself written in that range.
+ *
+ * That rules out a loop over a volatile array, which moves on to new addresses, and threads that
+ * take turns at a lock, which write it. A wrong guess only changes the order in which blocks
  * run. */
 #include "simulator/machine/internal.h"
 

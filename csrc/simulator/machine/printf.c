@@ -20,7 +20,7 @@ typedef struct {
     const sim_op *call;
     unsigned lane;
     sim_machine *machine;
-    bytes arguments; /* its offset moves on as they are taken */
+    bytes arguments; /* the packed arguments; the offset advances as each is read */
     int argument_count;
 } printer;
 

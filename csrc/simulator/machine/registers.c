@@ -25,8 +25,8 @@ SIM_SIMD void sim_write_row(const sim_group *group, const ptx_operand *destinati
     }
 }
 
-/* Besides copying, mov can pack, as in mov.b64 d, {low, high}, or unpack: mov.b64 {low, high}, a.
- */
+/* Besides copying, mov can pack, as in mov.b64 d, {low, high}, or unpack: mov.b64 {low, high},
+ * a. */
 void sim_move(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
     const ptx_instruction *move = op->instruction;
@@ -55,7 +55,7 @@ void sim_active_mask(sim_warp *warp, const sim_op *op, sim_lanes lanes)
     SIM_COMPUTE(warp, op, lanes, lanes);
 }
 
-/* Only shared memory has addresses of its own. The other spaces use generic ones. */
+/* Runs cvta. Only a shared address differs from its generic form, so any other is just copied. */
 void sim_convert_address(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
     const ptx_module *ptx = warp->block->machine->ptx;

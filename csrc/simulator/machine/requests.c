@@ -2,11 +2,13 @@
  * The observers see each request, and then values.c carries it out.
  *
  * A block keeps each instruction's latest request. The next one usually has the same allocation and
- * the same pattern, and then two comparisons show that all of its lanes are in bounds. */
+ * the same pattern of addresses, and then two comparisons show that all of its lanes are in
+ * bounds. */
 #include "core/integers.h"
 #include "simulator/machine/internal.h"
 
-enum { POLLS_IN_A_TURN = 32 }; /* before a warp lets the others of its block run */
+/* After this many polls that change nothing, a warp lets its block's other threads run. */
+enum { POLLS_IN_A_TURN = 32 };
 
 static sim_request *new_request(sim_block *block, const sim_op *op)
 {
@@ -42,10 +44,11 @@ static void find_allocation(sim_request *request, uint32_t location, uint64_t ad
     request->site.location = location;
     request->space = allocation ? allocation->space : PTX_GENERIC;
     if (request->site.is_write && (request->space == PTX_CONST || request->space == PTX_PARAM))
-        place.size = 0; /* none of it can be written */
+        place.size = 0; /* this memory is read-only, so every write is out of bounds */
     request->place = place;
     request->origin = address - (generic - place.start);
-    /* Where the elements' type is not known, as for a variable, it is taken from the access. */
+    /* If the element size is not known, as for a variable, the size of the accessed value is
+     * used. */
     const int element_bytes = allocation ? allocation->element_bytes : 0;
     request->element_shift = __builtin_ctz(element_bytes ? element_bytes : request->value_bytes);
 }
@@ -110,7 +113,8 @@ static void sort_lanes(sim_request *request, const uint64_t *addresses)
     }
     request->lanes = together;
     set_pattern(&request->pattern, together, generic);
-    /* Some lanes may not be valid, so neither the last request nor the next has this version. */
+    /* Gives this pattern a version of its own, and makes the next request set a new one. Some lanes
+     * may be invalid, so costs cached for this request must not serve another. */
     request->pattern.version++;
     request->pattern.lanes = 0;
 }
@@ -189,7 +193,8 @@ SIM_SIMD void sim_access_memory(sim_warp *warp, const sim_op *op, sim_lanes lane
     bool has_changed = false;
     for (; lanes && !block->is_stopped; lanes &= ~request->lanes) {
         const uint64_t address = addresses[sim_first_lane(lanes)];
-        /* The last request's place serves again, unless it is local, and so each warp's own. */
+        /* Reuses the last request's allocation if the address is inside it. Local memory is always
+         * looked up again, because each warp has its own. */
         if (address - request->origin >= (uint64_t)request->place.size ||
             location != request->site.location || request->space == PTX_LOCAL || is_general)
             find_allocation(request, location, address);

@@ -105,7 +105,7 @@ static void combine_predicates(sim_warp *warp, const sim_op *op, sim_lanes lanes
 {
     const sim_lanes a = *(const u32 *)source(warp, op, 0), b = *(const u32 *)source(warp, op, 1);
     const ptx_opcode opcode = op->instruction->opcode;
-    /* The b of mov and of not is 0. */
+    /* mov and not have no second source, so b is 0 and a ^ b is a. */
     const sim_lanes bits = opcode == PTX_AND ? a & b : opcode == PTX_OR ? a | b : a ^ b;
     sim_copy_bits(result(warp, op), opcode == PTX_NOT ? ~bits : bits, lanes);
 }

@@ -18,7 +18,8 @@ typedef struct sim_block sim_block;
 typedef struct sim_warp sim_warp;
 typedef struct sim_op sim_op;
 
-/* A pointer for each observer, to whatever it wants to remember there. They start as NULL. */
+/* Notes are the observers' own data about a block, an allocation or a request. Each observer has
+ * one pointer in this array, which starts as NULL. */
 enum { SIM_MAX_OBSERVERS = 8 };
 typedef _Atomic(void *) sim_notes[SIM_MAX_OBSERVERS];
 
@@ -40,16 +41,17 @@ typedef struct {
     uint32_t start;
 } sim_row;
 
-/* An instruction that is ready to run, with what the interpreter's loop needs close together. */
+/* An op: an instruction that is bound to its handler. It keeps together the fields that the
+ * interpreter's loop reads. */
 struct sim_op {
-    sim_handler *handler;         /* the fastest that fits the instruction's types and operands */
-    sim_handler *general_handler; /* that of instructions.def, which gives the same results */
+    sim_handler *handler;         /* the fastest handler for these types and operands */
+    sim_handler *general_handler; /* the handler in instructions.def, with the same results */
     const ptx_instruction *instruction;
     uint32_t order, function;
     uint32_t lane_fuel;
-    uint32_t guard_start; /* of the guard's predicate, or 0 if there is none */
+    uint32_t guard_start; /* the offset of the guard's predicate in the frame, or 0 if unguarded */
     sim_lanes guard_flip; /* all lanes if the guard is negated */
-    uint32_t access;      /* its number among the module's loads, stores and atomics */
+    uint32_t access;      /* the op's number among the module's loads, stores and atomics */
     uint32_t result_start;
     sim_row sources[3];
 };
@@ -73,7 +75,9 @@ typedef struct sim_allocation {
     int element_bytes; /* 0 if it is not known */
     sim_backup data_backup, written_backup;
     sim_notes notes;
-    struct sim_allocation *next; /* in the machine's list, or if it is shared, in its block's */
+    /* The next in the machine's `allocations`, or for a shared variable, in its block's
+     * `shared`. */
+    struct sim_allocation *next;
 } sim_allocation;
 
 /* Warps */
@@ -83,7 +87,7 @@ typedef struct sim_allocation {
 typedef struct {
     unsigned char **registers;
     unsigned char *local;
-    uint64_t local_bytes;         /* of one lane */
+    uint64_t local_bytes;         /* the size of one lane's local memory */
     uint32_t call[PTX_WARP_SIZE]; /* the instruction that each lane was called from */
 } sim_frame;
 
@@ -97,14 +101,15 @@ typedef struct {
 
 struct sim_warp {
     _Alignas(64) uint32_t specials[PTX_NTID][PTX_WARP_SIZE];
-    /* Each lane's next instruction, or the one where it waits. For active lanes it is stale. */
+    /* Each lane's next instruction, or the one where it waits, and its call depth. The `pc` of an
+     * active lane is stale, and `active.op` holds its place. */
     uint32_t pc[PTX_WARP_SIZE], depth[PTX_WARP_SIZE];
-    uint32_t member_masks[PTX_WARP_SIZE]; /* the lanes that each lane at a warp barrier names */
+    uint32_t member_masks[PTX_WARP_SIZE]; /* the mask that each lane passed to its warp barrier */
 
     sim_block *block;
     sim_group active; /* the lanes that are running, and their next instruction */
     unsigned char *areas[SIM_AREAS];
-    uint32_t index; /* within the block */
+    uint32_t index; /* the warp's index in its block */
     sim_thread first_thread;
     sim_lanes live, at_barrier, at_warp_barrier, yielded;
     uint32_t polls;
@@ -114,33 +119,33 @@ struct sim_warp {
 
 /* Blocks */
 
-/* A stretch of a block's polls of global memory; see polls.c. */
+/* A batch of a block's polls, which are volatile or atomic reads of global memory; see polls.c. */
 typedef struct {
-    uint64_t count, length;   /* so far, and when it will be complete */
-    uint64_t lowest, highest; /* addresses */
-    bool has_changed; /* the block itself has written where it polled in the stretch before */
+    uint64_t count, length;   /* the polls so far, and the number that completes the batch */
+    uint64_t lowest, highest; /* the range of the addresses that were polled */
+    bool has_changed;         /* the block has written in the previous batch's range */
 } sim_polls;
 
-/* When a block ends, the next one on its core takes over this state. */
+/* The state of a running block. When the block ends, the next one on its core reuses it. */
 struct sim_block {
     _Alignas(64) uint32_t specials[PTX_SPECIAL_REGISTERS - PTX_NTID][PTX_WARP_SIZE];
     sim_machine *machine;
     uint32_t number;
-    uint32_t position; /* in the order in which one core starts the blocks */
+    uint32_t position; /* the block's place in the order in which one core starts the blocks */
     sim_thread first_thread;
-    bool is_stopped, is_on_helper; /* a helper is any thread but the caller's */
+    bool is_stopped, is_on_helper; /* a helper is any host thread but the caller's */
 
     /* Fuel measures work. It stands in for time, which would differ from one run to the next. */
     uint64_t fuel, fuel_limit, next_check;
-    int64_t stack_bytes, kernel_stack_bytes; /* of all of its frames, and of those at depth 0 */
-    uint64_t changes;                        /* how often it has changed global memory */
+    int64_t stack_bytes, kernel_stack_bytes; /* the sizes of all frames, and of those at depth 0 */
+    uint64_t changes; /* the number of requests that have changed global memory */
     sim_polls polls, earlier_polls;
 
-    sim_allocation **variables; /* by index; NULL until the block reaches one */
+    sim_allocation **variables; /* each variable's record, or NULL until the block reaches it */
     sim_allocation *shared;
-    struct sim_request **requests; /* the latest of each access, by its number */
+    struct sim_request **requests; /* the latest request of each load, store and atomic */
     sim_notes notes;
-    sim_block *next; /* in the machine's list */
+    sim_block *next; /* the next in the machine's `blocks` */
     sim_warp warps[];
 };
 
@@ -155,15 +160,17 @@ struct sim_machine {
 
     _Atomic sim_status status;
     bool is_parallel;    /* blocks are running on several cores */
-    bool needs_order;    /* they may not, as a result depends on their order */
+    bool needs_order;    /* blocks must run on one core, since a result depends on their order */
     bool has_overlapped; /* a block has started before another had ended */
     bool was_full;       /* a block could not start, as the GPU was full of blocks that waited */
 
     sim_arena arena;
     _Atomic(sim_block *) blocks;
     pthread_mutex_t lock;
-    sim_allocation *allocations; /* under the lock */
-    sim_map allocation_at;       /* from an index, likewise */
+    /* The records of the buffers and variables that the launch has reached, other than shared
+     * variables. The lock guards this list and `allocation_at`. */
+    sim_allocation *allocations;
+    sim_map allocation_at; /* maps an allocation's index to its record */
 
     char *output;
     uint32_t output_bytes, printfs;
@@ -171,8 +178,8 @@ struct sim_machine {
     uint32_t unsupported_location;
 };
 
-/* grid.c. The machine must be zeroed, but for its launch, observers and context. Whatever status it
- * ends with, it holds the launch's output and allocations until it is freed. */
+/* grid.c: runs a launch. The machine must be zeroed, except for its launch, observers and context.
+ * Whatever status it ends with, it holds the launch's output and allocations until it is freed. */
 void sim_run(sim_machine *machine, int cores);
 void sim_free_machine(sim_machine *machine);
 
@@ -180,6 +187,6 @@ void sim_free_machine(sim_machine *machine);
 
 enum { SIM_PAGE_BYTES = 1 << 14 };
 bool sim_is_saved(const sim_backup *backup, int64_t page);
-/* Writes the earlier bytes from `start` to `end` over those of `to`, where their pages were saved.
- */
+/* Copies into `to` the bytes from `start` to `end` as they were before the launch. Pages that were
+ * never saved are skipped. */
 void sim_restore(const sim_backup *backup, unsigned char *to, int64_t start, int64_t end);

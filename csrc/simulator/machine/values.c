@@ -10,7 +10,7 @@ typedef struct {
     unsigned char *data;
     int64_t first, lane_stride;
     const int64_t *distances;
-    sim_lanes inside; /* the lanes for which it is in the allocation */
+    sim_lanes inside; /* the lanes whose nth value is in bounds */
 } nth_values;
 
 SIM_INLINE nth_values locate_values(const sim_request *request, int n)
@@ -50,7 +50,8 @@ static void show_value(const sim_request *request, unsigned lane, int n, bool is
 
 /* Loads and stores */
 
-/* The fast paths are for values that are all inside, and as wide as their registers. */
+/* Returns true if the fast path applies: every lane is in bounds, the value is as wide as its
+ * register, and no lane is being traced. */
 SIM_INLINE bool is_plain(const sim_request *request, const ptx_operand *operand)
 {
     return request->valid == request->lanes && (int)operand->lane_bytes == request->value_bytes &&
@@ -109,7 +110,8 @@ SIM_INLINE void load(const sim_request *request, const sim_op *op, int n)
 {
     const ptx_operand *destination = &request->instruction->destinations[n];
     void *row = request->warp->active.registers + destination->start;
-    /* No check sees a value that nothing uses, so another core may be writing it. */
+    /* A value that nothing uses is not loaded. The race check skips it, so another core may be
+     * writing it. */
     if (request->instruction->unused_values >> n & 1 && !watched_lane(request))
         return;
     if (!is_plain(request, destination))
@@ -134,8 +136,8 @@ SIM_INLINE void store(const sim_request *request, const sim_op *op, int n)
 
 /* Atomics */
 
-/* In global memory, the add of floats flushes subnormals, and that of doubles passes a NaN on just
- * as it is. */
+/* Returns the sum for a floating-point atomicAdd. In global memory, a GPU flushes subnormal floats
+ * to zero, and passes on a double's NaN unchanged. */
 static uint64_t add_floats(ptx_type type, ptx_space space, uint64_t old, uint64_t b)
 {
     const float x = ptx_float_of(old), y = ptx_float_of(b);
@@ -165,10 +167,10 @@ SIM_INLINE uint64_t combine(ptx_operation by, ptx_type type, ptx_space space, ui
     case PTX_BY_NOTHING:
     case PTX_BY_POPC: break;
     }
-    abort(); /* the decoder refuses those two */
+    abort(); /* the decoder refuses an atomic with PTX_BY_NOTHING or PTX_BY_POPC */
 }
 
-/* The lanes take turns, from the lowest up. Returns true if any of them changed memory. */
+/* Applies an atomic lane by lane, from the lowest up. Returns true if any lane changed memory. */
 SIM_INLINE bool apply_atomics(const sim_request *request, const sim_op *op)
 {
     const ptx_operation by = request->instruction->operation;

@@ -9,23 +9,23 @@
 
 #include "simulator/machine/internal.h"
 
-/* A turn that changes memory is likely to be useful work, so it uses this much less of that fuel.
- */
+/* A turn that changes global memory is probably useful work, so only 1 / DISCOUNT of its fuel is
+ * charged to the fuel that the waiting blocks share. */
 enum { DISCOUNT = 8 };
 
 typedef struct {
     sim_machine *machine;
     sim_order order;
-    uint32_t next_position; /* every block before it in the order has started */
-    uint32_t next_number;   /* and so has every block with a lower number than this */
+    uint32_t next_position; /* every block before this position in the order has started */
+    uint32_t next_number;   /* every block with a number below this has started */
     uint32_t started;
-    uint32_t resident_blocks; /* 0 until it is needed */
-    /* The blocks' states. Those that wait come first, the oldest at the front; the rest are free.
-     */
+    uint32_t resident_blocks; /* how many blocks the GPU holds at once, or 0 until that is needed */
+    /* The blocks' states. Those that wait come first, the oldest at the front; the rest are
+     * free. */
     sim_block **states;
     uint32_t state_count, waiting;
     bool goes_backward;
-    uint64_t shared_fuel; /* used since a waiting block last ended */
+    uint64_t shared_fuel; /* the fuel that waiting blocks have used since one of them last ended */
 } scheduler;
 
 static bool has_started(const scheduler *s, uint32_t number)
@@ -61,12 +61,13 @@ static void start_next_in_order(scheduler *s)
     start(s, sim_block_at(s->order, s->next_position++));
 }
 
-/* Returns false if the GPU would have no room for the block. */
+/* Starts the lowest block that has not started. Returns false if the GPU would have no room. */
 static bool start_lowest(scheduler *s)
 {
     while (has_started(s, s->next_number))
         s->next_number++;
-    /* The oldest may have been started early, by the shuffle. A GPU would not hold it yet. */
+    /* The shuffle may have started the oldest waiting block before a GPU would have. If so, that
+     * block does not count as resident. */
     const uint32_t held = s->waiting - (s->states[0]->number > s->next_number);
     const sim_launch *launch = s->machine->launch;
     if (!s->resident_blocks)
@@ -100,13 +101,14 @@ static void give_turn(scheduler *s, sim_block *block)
 static void take_turns(scheduler *s)
 {
     if (s->shared_fuel > sim_fuel_for_a_block(s->machine->launch)) {
-        /* The oldest then runs out at its next instruction. */
+        /* The shared fuel is used up, so the oldest block is made to stop as endless. */
         s->states[0]->fuel_limit = s->states[0]->next_check = 0;
         s->goes_backward = false;
     }
     for (uint32_t i = 0; i < s->waiting; i++)
         give_turn(s, s->states[s->goes_backward ? s->waiting - 1 - i : i]);
-    /* With a change of direction, a chain of waits unwinds at once whichever way it runs. */
+    /* The direction alternates, so that a chain of blocks that each wait for a neighbour ends
+     * within two rounds, whether they wait for the block before or the block after. */
     s->goes_backward = !s->goes_backward;
 
     uint32_t kept = 0;

@@ -7,7 +7,7 @@
 #include "simulator/machine/internal.h"
 
 enum {
-    INSTRUCTION_FUEL = 8, /* besides that for each lane */
+    INSTRUCTION_FUEL = 8, /* the fuel for every instruction, on top of its fuel for each lane */
     FUEL_BETWEEN_CHECKS = 1 << 20,
 };
 
@@ -86,8 +86,8 @@ void sim_yield(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 
 /* The loop */
 
-/* Makes active the group of candidates that is in the deepest call, and there furthest behind.
- * Returns the order of the instruction at which it will have caught up with the next group. */
+/* Chooses the group to run: the one in the deepest call, and among those, the one furthest behind.
+ * Returns the `order` of the instruction at which it will have caught up with the next group. */
 SIM_INLINE uint32_t choose_group(sim_warp *warp, sim_lanes candidates)
 {
     sim_group best = sim_first_group(warp, candidates);
@@ -106,7 +106,8 @@ SIM_INLINE uint32_t choose_group(sim_warp *warp, sim_lanes candidates)
     return next_order;
 }
 
-/* Runs every so often, and at once when the block is stopped. Returns true if it may go on. */
+/* Checks for an interrupt and for the end of the block's fuel. Returns true if the block may go on.
+ * It is called once in each FUEL_BETWEEN_CHECKS, and at once when the block is stopped. */
 static bool check_limits(const sim_warp *warp, const sim_op *op)
 {
     sim_block *block = warp->block;

@@ -4,8 +4,8 @@
  *     63          54 53          38 37                    0
  *     | call depth  | variable     | start + byte offset  |
  *
- * Only a local variable has a call depth, since recursion makes several of it. The memory that
- * cudaMalloc gives lies below 2^48, among the host's addresses; see sim_buffer. */
+ * Only a local variable has a call depth, since recursion makes several copies of it. The memory
+ * that cudaMalloc gives lies below 2^48, among the host's addresses; see sim_buffer. */
 #pragma once
 
 #include "simulator/ptx/ptx.h"
@@ -29,7 +29,7 @@ static inline uint64_t ptx_address(uint32_t variable)
            skew;
 }
 
-/* For an address that is no variable's, the result is out of range. */
+/* Returns the index of an address's variable. If it has none, the index is out of range. */
 static inline uint32_t ptx_variable_of(uint64_t address)
 {
     return (uint16_t)(address >> PTX_OFFSET_BITS) - (uint32_t)PTX_FIRST_VARIABLE;

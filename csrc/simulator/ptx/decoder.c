@@ -30,7 +30,7 @@ static const struct form {
     {0},
 };
 
-/* A suffix or a name, and what it stands for. An empty one ends a table. */
+/* A suffix or a name, and the value that it stands for. Each table ends with an empty entry. */
 typedef struct {
     const char *text;
     uint32_t value;
@@ -172,7 +172,8 @@ static bool read_source(ptx_parser *parser, ptx_instruction *instruction, ptx_op
             read_word(lexer, axes, &axis);
         *operand = (ptx_operand){.kind = PTX_SPECIAL, .index = index + axis};
     } else {
-        instruction->name = lexer->text; /* %clock64 says more than mov.u64 does */
+        /* The error names the register, since "%clock64" says more than "mov.u64". */
+        instruction->name = lexer->text;
         return false;
     }
     operand->offset = is_negated;
@@ -251,7 +252,7 @@ static bool add_operands(ptx_parser *parser, ptx_instruction *instruction, const
     return true;
 }
 
-/* Lists the .param variables up to a closing parenthesis. */
+/* Appends a call's .param variables to the module's `lists`, up to a closing parenthesis. */
 static bool add_parameters(ptx_parser *parser, ptx_instruction *call)
 {
     while (!ptx_accept(&parser->lexer, ")")) {
@@ -320,7 +321,7 @@ static void split_local_depot(ptx_parser *parser, ptx_instruction *add)
     add->sources[1].offset = 0;
 }
 
-/* Checks what a row of instructions.def cannot say. */
+/* Checks the rules that instructions.def cannot express, such as a vector's count of operands. */
 static bool is_complete(const ptx_instruction *instruction)
 {
     const ptx_operation by = instruction->operation;

@@ -15,10 +15,11 @@ typedef struct {
 
 typedef struct {
     bool is_listed;
-    subtree first_write; /* its size is 0 until there is one */
+    subtree first_write; /* its size is 0 until a write is found */
 } register_state;
 
-/* `sorted` has the reached instructions by their order, so each comes after its dominator. */
+/* Numbers the tree of dominators. `sorted` has the reachable instructions by their `order`, so each
+ * comes after its dominator. */
 static void number_tree(const ptx_instruction *instructions, const uint32_t *sorted, uint32_t count,
                         subtree *tree)
 {

@@ -12,13 +12,13 @@
 /* Edges are numbered from 1, so that 0 can end a list. */
 typedef struct {
     uint32_t from, next_into;
-    bool is_back; /* it closes a loop */
+    bool is_back; /* the edge leads back to a loop's header */
 } edge;
 
 typedef struct {
     enum { UNSEEN, ON_PATH, DONE } state;
     uint32_t successors_seen, first_into, forward_edges_into;
-    uint32_t last_loop; /* 1 + the header of the last loop that it was found in */
+    uint32_t last_loop; /* 1 + the header of the last loop found to hold this node */
 } node;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
     node *nodes;
     edge *edges;
     uint32_t edge_count, *stack;
-    uint32_t *sorted, sorted_count; /* the instructions that are reached, by their order */
+    uint32_t *sorted, sorted_count; /* the reachable instructions, sorted by their `order` */
 } graph;
 
 /* Finds the nth instruction that can follow another. Returns false if there is none. */
@@ -70,8 +70,9 @@ static bool find_edges(graph *g)
     return true;
 }
 
-/* Adds 1 to the loop depth of each instruction in the loop that starts at `header`, if one does.
- * A loop is all that reaches a back edge without passing the edge's target, its header. */
+/* Adds 1 to the loop depth of each instruction in the loop that starts at `header`, if one does. A
+ * loop's header is the target of a back edge. The loop holds every instruction that can reach that
+ * edge without passing the header. */
 static void deepen_loop(graph *g, uint32_t header)
 {
     g->nodes[header].last_loop = header + 1;
@@ -129,8 +130,9 @@ static uint32_t common_dominator(const ptx_instruction *instructions, uint32_t a
     return a;
 }
 
-/* Finds each instruction's dominator, by the method of Cooper, Harvey and Kennedy: it is what the
- * instruction's predecessors have in common. Returns true if any changed. */
+/* Finds each instruction's dominator, by the method of Cooper, Harvey and Kennedy: it is the
+ * nearest common dominator of the instruction's predecessors. This is one pass, and returns true if
+ * any dominator changed. */
 static bool improve_dominators(const graph *g)
 {
     ptx_instruction *instructions = g->instructions;
@@ -190,7 +192,7 @@ int64_t ptx_shared_bytes(const ptx_module *module, const ptx_function *kernel)
         for (uint32_t height = 1; height;) {
             const ptx_function *function = &module->functions[stack[--height]];
             for (uint32_t i = 0; i < function->instruction_count; i++) {
-                /* A name is always an instruction's first source. */
+                /* An operand that names a function or a variable is always the first source. */
                 const ptx_operand used =
                     module->instructions[function->first_instruction + i].sources[0];
                 if (used.kind == PTX_FUNCTION && !function_seen[used.index]) {

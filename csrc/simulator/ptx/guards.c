@@ -19,9 +19,9 @@ enum { MAX_NESTED_CONDITIONS = 12 };
 
 typedef struct {
     uint64_t parameters, varies;
-    bool is_computed; /* so it is not just a copy of a parameter */
+    bool is_computed; /* the value comes from arithmetic, and is not a plain copy */
     uint32_t write_count;
-    const ptx_instruction *write; /* the one deepest in loops */
+    const ptx_instruction *write; /* of the register's writes, the one deepest in loops */
 } origins;
 
 typedef struct {
@@ -96,9 +96,9 @@ static bool pass_origins_on(search *s, const ptx_instruction *instruction)
            own->is_computed != before.is_computed;
 }
 
-/* Notes a comparison of an index with a limit. `outcomes` are those that let the access run. A
- * guard must keep the index below the limit, but a loop may just as well run until the two are
- * equal. */
+/* Records the limit's parameters as bounds, for a comparison of an index with a limit. `outcomes`
+ * are the results of the comparison that let the access run. A guard counts only if it keeps the
+ * index from passing the limit. A loop's condition always counts, since it may be `i != n`. */
 static void note_limit(search *s, origins index, origins limit, unsigned outcomes, bool is_loop)
 {
     if (limit.varies || !(index.varies & s->address.varies) || (outcomes & PTX_GREATER && !is_loop))
@@ -117,7 +117,8 @@ static unsigned mirrored(unsigned outcomes)
            (outcomes & PTX_GREATER ? PTX_LESS : 0);
 }
 
-/* Notes the comparisons behind a predicate that must be `holds` for the access to run. */
+/* Records the bounds in the comparisons that compute a predicate. The access runs only if the
+ * predicate's value is `holds`. */
 static void note_condition(search *s, ptx_operand predicate, bool holds, bool is_loop, int nesting)
 {
     const ptx_instruction *write = origins_of(s, predicate).write;
@@ -136,7 +137,8 @@ static void note_condition(search *s, ptx_operand predicate, bool holds, bool is
     }
 }
 
-/* Notes a clamp that may lead to the address, such as min(i, n - 1) or i < n ? i : n - 1. */
+/* Records the bound in a clamp that the address may come from, such as min(i, n - 1) or i < n ? i :
+ * n - 1. */
 static void note_clamp(search *s, const ptx_instruction *clamp)
 {
     for (int side = 0; side < 2; side++) {
@@ -159,7 +161,7 @@ static const ptx_instruction *target_of(const search *s, const ptx_instruction *
     return &s->module->instructions[s->module->lists[branch->list]];
 }
 
-/* Notes each branch that has only one way to the access. */
+/* Records the bounds in the access's guards: the branches of which only one side leads to it. */
 static void note_guards(search *s, const ptx_instruction *access)
 {
     if (access->is_guarded)
@@ -171,7 +173,8 @@ static void note_guards(search *s, const ptx_instruction *access)
     }
 }
 
-/* Notes the loops and the clamps that shape the address, and the bounds of any index. */
+/* Records the bounds in the loops and the clamps that the address depends on. Also records, in
+ * `of_kernel`, every parameter that the kernel compares with a thread's index. */
 static void note_other_limits(search *s)
 {
     for (uint32_t i = 0; i < s->kernel->instruction_count; i++) {

@@ -1,5 +1,5 @@
 /* Reads .loc, which says where the instructions after it come from. Code that was inlined from a
- * file that is not the user's takes the location of the user's call. So with file 1 the user's,
+ * file that is not the user's takes the location of the user's call. So if file 1 is the user's,
  *
  *     .loc 2 884 9, function_name $f, inlined_at 1 25 2
  *

@@ -330,7 +330,8 @@ static uint32_t declare_function(ptx_parser *parser, ptx_text name)
 {
     ptx_module *module = parser->module;
     const int nesting = parser->nesting;
-    parser->nesting = 0; /* the name belongs to the module, though its result is read already */
+    /* The name belongs to the module's scope, though the function's own scope is already open. */
+    parser->nesting = 0;
     ptx_operand operand = ptx_look_up(parser, name).operand;
     if (operand.kind != PTX_FUNCTION) {
         operand = (ptx_operand){.kind = PTX_FUNCTION, .index = module->function_count};

@@ -9,13 +9,15 @@ enum { PTX_MAX_NESTING = 64 };
 typedef struct {
     enum { PTX_UNDECLARED, PTX_IS_OPERAND, PTX_IS_LABEL, PTX_IS_TARGETS } sort;
     ptx_operand operand;
-    uint32_t first, count; /* a label's instruction, or a list of branch targets */
+    /* For a label, `first` is the index of its instruction. For a list of branch targets, these are
+     * its start and length in the module's `lists`. */
+    uint32_t first, count;
 } ptx_symbol;
 
 typedef struct {
     ptx_lexer lexer;
     ptx_module *module;
-    ptx_function function; /* the one being read */
+    ptx_function function; /* the function that is being read */
 
     ptx_symbol *symbols;
     uint32_t symbol_count;
@@ -26,20 +28,23 @@ typedef struct {
     int nesting;
     uint32_t scope_count;
 
-    /* Labels that were used, which may lie ahead. Each is filled in when its scope ends. */
+    /* The uses of labels that are not yet resolved, since a label may be defined after its use.
+     * Each is resolved when the label's scope ends. */
     struct ptx_jump {
         ptx_text label;
         uint32_t list_item;
     } *jumps;
     uint32_t jump_count;
 
-    uint32_t local_depot;    /* 1 + the variable that holds all of the function's local arrays */
-    uint32_t dynamic_shared; /* 1 + the variable that every extern __shared__ array names */
+    /* 1 + the index of the variable that holds all of the function's local arrays, or 0. */
+    uint32_t local_depot;
+    /* 1 + the index of the one variable that all extern __shared__ arrays share, or 0. */
+    uint32_t dynamic_shared;
 
     ptx_files user_files;
-    uint32_t location;   /* of the instructions being read */
-    sim_map location_of; /* from a user's file and line, to its location */
-    sim_map inlined_at;  /* from a place in any file, to the user's location that it stands for */
+    uint32_t location;   /* the source location of the instructions being read */
+    sim_map location_of; /* maps a user's file and line to its location */
+    sim_map inlined_at;  /* maps a place in any file to the user's location that it stands for */
 } ptx_parser;
 
 /* Records the first error, and ends the text so that every loop ends. Always returns false. */
@@ -55,7 +60,7 @@ void ptx_close_scope(ptx_parser *parser);
 void ptx_declare(ptx_parser *parser, ptx_text name, ptx_symbol symbol);
 ptx_symbol ptx_look_up(const ptx_parser *parser, ptx_text name);
 
-/* Each appends an item to the module's `lists`. */
+/* These append a number, or the index of a label's instruction, to the module's `lists`. */
 void ptx_list(ptx_parser *parser, uint32_t item);
 void ptx_list_label(ptx_parser *parser, ptx_text label);
 

@@ -7,10 +7,10 @@
 
 enum {
     PTX_WARP_SIZE = 32,
-    PTX_MAX_ACCESS_BYTES = 32, /* of one lane: a vector of four 64-bit values */
+    PTX_MAX_ACCESS_BYTES = 32, /* the most that one lane accesses: four 64-bit values */
 };
 
-/* A piece of the module's text. */
+/* A substring of the module's text. It does not end with a NUL. */
 typedef struct {
     const char *start;
     int length;
@@ -50,7 +50,7 @@ enum {
     PTX_UP = 1 << 21, PTX_DOWN = 1 << 22, PTX_BFLY = 1 << 23, PTX_IDX = 1 << 24,
     PTX_ALL = 1 << 25, PTX_ANY = 1 << 26, PTX_UNI = 1 << 27, PTX_BALLOT = 1 << 28,
     PTX_SYNC = 1 << 29,
-    PTX_HINT = 1 << 30, /* one that changes no result, such as a cache policy */
+    PTX_HINT = 1 << 30, /* any suffix that changes no result, such as a cache policy */
 };
 
 /* The outcomes for which a comparison holds: .le is PTX_LESS | PTX_EQUAL. */
@@ -70,16 +70,20 @@ enum {
 /* A warp keeps a function's registers in a frame. There a register is a row with a value of 4 or 8
  * bytes for each lane, and a predicate is one word with a bit for each lane.
  *
- * Every frame starts with two predicates. The first takes the results that nothing reads, so a
- * destination that is left zeroed is harmless. The second is the carry flag of add.cc. */
+ * Every frame starts with two predicates. The first receives discarded results, so it is harmless
+ * to write to a destination operand that was left zeroed. The second is the carry flag of
+ * add.cc. */
 enum { PTX_CARRY_START = 4, PTX_FIRST_START = 8 };
 
-/* An operand's value is that of what `index` names, plus `offset`. An immediate has only an offset.
- * A negated predicate has an offset of 1, since only a predicate's lowest bit counts. */
+/* An operand. Its value is `offset` plus the value of the register, variable or function that
+ * `index` names. An immediate has only an offset. A negated predicate has an offset of 1, which
+ * flips its lowest bit, the only one that counts. */
 typedef struct {
     enum { PTX_IMMEDIATE, PTX_REGISTER, PTX_SPECIAL, PTX_VARIABLE, PTX_FUNCTION } kind;
     uint32_t index;
-    uint32_t start, lane_bytes; /* of a register in its frame; a predicate has no lane_bytes */
+    /* A register's byte offset in its frame, and its bytes per lane, which are 0 for a
+     * predicate. */
+    uint32_t start, lane_bytes;
     uint64_t offset;
 } ptx_operand;
 
@@ -97,7 +101,9 @@ typedef struct {
     uint32_t modifiers;
     unsigned condition;
     ptx_space space;
-    ptx_type type, source_type; /* the same, unless it names two, as cvt.f32.s32 does */
+    /* The types of the result and of the sources. They differ only if the instruction names two, as
+     * cvt.f32.s32 does. */
+    ptx_type type, source_type;
     int vector_size;
     bool is_guarded;
     ptx_operand guard;
@@ -105,23 +111,29 @@ typedef struct {
     ptx_operand destinations[PTX_DESTINATIONS];
     ptx_operand sources[PTX_SOURCES]; /* an address, or a call's function, comes first */
 
-    /* In the module's `lists`: a branch's targets, or a call's result and then its arguments. */
+    /* The start and length of a list in the module's `lists`. It holds a branch's targets, or a
+     * call's result and then its arguments. */
     uint32_t list, list_count;
     bool has_result;
 
     /* The parts of a load that the compiler may have added; see uses.c. */
-    unsigned unused_values; /* a bit for each value of a vector */
+    unsigned unused_values; /* a bit for each value of a vector that nothing uses */
     bool is_speculative;
-    bool is_poll; /* a read that may see another thread's change, and whose value is used */
+    /* True for a poll: a volatile or atomic load, or an atomic whose result is used. A thread may
+     * repeat one to wait for another thread. */
+    bool is_poll;
 
-    /* Its place in the control flow; see flow.c. An instruction that nothing reaches has zeros. */
+    /* The instruction's place in the control flow; see flow.c. All zeros if it is unreachable. */
     uint32_t order;
-    uint32_t dominator;     /* the nearest one that every path to it passes, within the function */
-    uint32_t forward_edges; /* into it, so not counting those that close a loop */
+    /* The nearest instruction that every path to this one passes, as an index in the function. */
+    uint32_t dominator;
+    uint32_t forward_edges; /* the number of edges that lead here, not counting back edges */
     uint32_t loop_depth;
     bool is_reached, starts_loop;
 
-    uint32_t location; /* 0 within a function of another file, such as a header of CUDA's */
+    /* An index into the module's `locations`. It is 0 in a function that is not in one of the
+     * user's files, such as one from a CUDA header. */
+    uint32_t location;
     ptx_text name;
 } ptx_instruction;
 
@@ -145,10 +157,12 @@ typedef struct {
 typedef struct {
     ptx_text name;
     bool is_kernel, has_result;
-    uint32_t first_instruction, instruction_count; /* none if it is only declared */
-    uint32_t first_parameter, parameter_count;     /* variables; a result comes just before */
+    uint32_t first_instruction, instruction_count; /* the count is 0 for a mere declaration */
+    /* The parameters, as a range of the module's variables. A result is the variable before it. */
+    uint32_t first_parameter, parameter_count;
     uint32_t registers, frame_bytes;
-    /* In the module's `lists`: the start and size of each register that may be read unwritten. */
+    /* A list in the module's `lists`, with the start and size of each register that may be read
+     * before it is written; see definitions.c. */
     uint32_t undefined_list, undefined_count;
     uint64_t parameter_bytes, local_bytes;
     uint64_t max_threads; /* from __launch_bounds__, or 0 */
@@ -163,7 +177,7 @@ typedef struct {
     uint32_t *lists, *shared_variables;
     uint32_t function_count, variable_count, instruction_count, location_count, list_count,
         shared_count;
-    unsigned char *data; /* the first values of the __device__ and __constant__ variables */
+    unsigned char *data; /* the initial values of the __device__ and __constant__ variables */
     uint64_t data_bytes;
     char error[160];
 } ptx_module;
@@ -174,8 +188,9 @@ typedef struct {
     int count;
 } ptx_files;
 
-/* parser.c. On failure the module has an `error`, and must still be freed. An unsupported
- * instruction is no failure, since it matters only if a thread reaches it. */
+/* parser.c: parses PTX into a module. On failure the module has an `error`, and must still be
+ * freed. An unsupported instruction is not a failure, since it matters only if a thread reaches
+ * it. */
 bool ptx_parse(ptx_module *module, ptx_text text, ptx_files user_files);
 void ptx_free(ptx_module *module);
 
@@ -185,14 +200,16 @@ bool ptx_is(ptx_text text, const char *word);
 /* flow.c: the static shared memory of a kernel and all that it can call, or -1 if out of memory. */
 int64_t ptx_shared_bytes(const ptx_module *module, const ptx_function *kernel);
 
-/* The kernel's parameters that bound an index, as n does in `if (i < n)`. Each is a bit. */
+/* The kernel's parameters that bound an index, as n does in `if (i < n)`. Each member is a set of
+ * parameters, in which bit i stands for parameter i. */
 typedef struct {
-    uint64_t of_access; /* the index of one access */
-    uint64_t inclusive; /* those of them that the index may equal, as with i <= n */
-    uint64_t of_loops;  /* those of them that end a loop */
-    uint64_t of_kernel; /* any thread's index, anywhere in the kernel */
+    uint64_t of_access; /* the bounds of this access's index */
+    uint64_t inclusive; /* the bounds in `of_access` that the index may equal, as in i <= n */
+    uint64_t of_loops;  /* the bounds in `of_access` that end a loop */
+    uint64_t of_kernel; /* the bounds of any thread's index, anywhere in the kernel */
 } ptx_bounds;
 
-/* guards.c. `access` is in the kernel's own body: a load, a store, an atomic or a call. */
+/* guards.c: finds the bounds of an access's index. `access` is a load, a store, an atomic or a
+ * call, in the kernel's own body. */
 ptx_bounds ptx_find_bounds(const ptx_module *module, const ptx_function *kernel,
                            const ptx_instruction *access);

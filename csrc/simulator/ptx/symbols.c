@@ -31,7 +31,8 @@ uint64_t ptx_expect_number(ptx_parser *parser, ptx_type type)
                                                         : ptx_fail(parser, "a number is missing");
 }
 
-/* Hashes a name and its scope with FNV-1a. With 64 bits, equal hashes can stand for equal names. */
+/* Hashes a name and its scope with FNV-1a. Names are compared only by their hashes, since 64 bits
+ * make a collision too rare to matter. */
 static uint64_t key_of(ptx_text name, uint32_t scope)
 {
     const uint64_t prime = 0x100000001b3;

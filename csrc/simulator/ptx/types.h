@@ -8,7 +8,7 @@
 
 #include "simulator/ptx/ptx.h"
 
-/* Takes a type's bits, and extends them with its sign if it has one. */
+/* Keeps the low bits that a type has, and sign-extends or zero-extends them to 64 bits. */
 static inline uint64_t ptx_extend(uint64_t value, ptx_type type)
 {
     const uint64_t top = (uint64_t)1 << (type.bits - 1), sign = type.kind == 's' ? top : 0;
@@ -57,8 +57,8 @@ static inline uint64_t ptx_bits_of_double(double value)
         .bits;
 }
 
-/* These two move a value of 1, 2, 4 or 8 bytes. With a constant size, a memcpy is one instruction.
- */
+/* Load and store a value of 1, 2, 4 or 8 bytes. Each size has its own case, because a memcpy of a
+ * constant size compiles to one instruction. */
 static inline uint64_t ptx_load_bits(const void *from, int bytes)
 {
     uint64_t bits_64;

@@ -3,7 +3,7 @@
  *     p[i].x + p[i].y + p[i].z     becomes one load of four values, and nothing uses the last
  *     use ? bias : 0               loads bias in any case, and then selects
  *
- * Knowing which values are used also shows the polls, with which a thread may wait for another. */
+ * The same analysis marks the polls: the reads that a thread may repeat to wait for another. */
 #include <stdlib.h>
 
 #include "simulator/ptx/parser.h"

@@ -1,4 +1,5 @@
-/* What the files of gpuadd._simulator offer each other. Only they know Python. */
+/* What the files of gpuadd._simulator offer each other. No other file of the simulator uses
+ * Python's API. */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -42,7 +43,7 @@ typedef struct {
     sim_buffer *buffers;
     struct sim_views *views;
     uint32_t count;
-    atomic_bool is_taken; /* by a launch, or while it is being changed */
+    atomic_bool is_taken; /* a launch is using the table, or it is being changed */
 } sim_buffer_table;
 
 PyObject *sim_py_new_memory(PyObject *self, PyObject *unused);

@@ -6,7 +6,7 @@
 
 static const char CAPSULE[] = "gpuadd._simulator.Memory";
 
-/* They keep a buffer's Python objects alive, and in place. */
+/* The views of a buffer's Python objects. Holding them keeps the memory alive and in place. */
 struct sim_views {
     Py_buffer data, written;
 };

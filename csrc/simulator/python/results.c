@@ -46,7 +46,7 @@ static PyObject *trace_entry_of(const sim_machine *machine, const sim_trace_entr
                          (Py_ssize_t)entry->type.bits / 8, PyBool_FromLong(value->is_inside));
 }
 
-/* What is said of each buffer. Each returns None if it has nothing to say. */
+/* The next three functions describe one buffer, for by_number. None means that it is left out. */
 
 static PyObject *original_of(const sim_allocation *allocation)
 {
@@ -74,7 +74,8 @@ static PyObject *is_written(const sim_allocation *allocation)
     return PyBool_FromLong(allocation->data_backup.states != NULL);
 }
 
-/* Returns a dictionary from the number of each buffer that the launch reached. */
+/* Returns a dictionary that maps the number of each buffer that the launch reached to the result of
+ * `describe` for it. */
 static PyObject *by_number(const sim_machine *machine,
                            PyObject *(*describe)(const sim_allocation *))
 {

@@ -6,8 +6,8 @@
 #include "core/integers.h"
 #include "cpu/thread_pool.h"
 
-/* Taking the GIL can be slow if other threads want it, so signals are looked for only this often.
- */
+/* Taking the GIL can be slow if other threads want it, so signals are looked for only this
+ * often. */
 enum { SIGNAL_CHECK_NS = 10000000 };
 
 typedef struct {
@@ -32,7 +32,7 @@ static bool is_interrupted(void *context)
     return caller->has_raised || 1e-9 * (double)now > caller->deadline;
 }
 
-/* If the count raises, the launch is interrupted at its next check. */
+/* Calls Python's count_resident_blocks. If that raises, the launch stops at its next check. */
 static uint32_t count_resident_blocks(void *context)
 {
     waiting_caller *caller = context;
