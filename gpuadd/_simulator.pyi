@@ -19,7 +19,7 @@ def parse(ptx: bytes, user_files: tuple[int, ...], /) -> object:
 def variables(module: object, /) -> tuple[list[tuple[str, str, int, bool, int]], bytearray]:
     """Each variable's symbol, space, size, whether it is dynamic, and offset; and the data.
 
-    The data holds the first values of the __device__ and __constant__ variables.
+    The data holds the initial values of the __device__ and __constant__ variables.
     """
 
 def attributes(module: object, kernel: str, /) -> tuple[int, int, int]:
@@ -69,9 +69,10 @@ def simulate(
 ) -> dict[str, Any]:
     """Runs a launch, which changes the allocations and the module's `data` in place.
 
-    A launch that raises, or that reaches something unsupported, is undone. Any other adds to
-    `used` the number of each allocation that it reached, with whether it wrote that. This is no
-    part of the result, which is lost if Ctrl-C comes just as the call returns.
+    A launch that raises, or that reaches something unsupported, is undone. Any other adds to `used`
+    the number of each allocation that it reached, with whether it wrote that. `used` is an
+    argument, and not part of the result, because the result is lost if Ctrl-C comes just as the
+    call returns.
 
     `count_resident_blocks` says how many blocks the GPU holds at once, and is called only if a
     block waits for another. `memory_bytes` is the size of the live allocations, which sets how long
@@ -79,8 +80,9 @@ def simulate(
     the `watched` thread ends. `general` turns every fast path off. Neither that nor `cores` changes
     a result.
 
-    A site is (location, index, is_write). Its index counts the module's variables and then the
-    allocations, or is -1. The result has only "unsupported", a name and a location; or all of:
+    A site is (location, index, is_write). The index is into the module's variables followed by the
+    allocations, or is -1 for no array. The result has only "unsupported", a name and a location; or
+    all of:
 
     finished   whether every thread ran to its end
     was_full   whether a block could not start, because the GPU was full of blocks that waited

@@ -22,9 +22,9 @@ from gpuadd._hardware.query import GPUInfo, default_gpu
 
 
 class Device:
-    """It has the limits of `gpu`, or of the default GPU if the user has named none.
+    """A simulated GPU, with the limits of `gpu`, or of the default GPU if that is None.
 
-    A program has one for its whole run. A Kernel has a new one for each launch.
+    A program has one Device for its whole run. A Kernel has a new one for each launch.
     """
 
     def __init__(self, gpu: GPUInfo | None, memory: Memory[Any]) -> None:
@@ -61,7 +61,7 @@ def _count_resident_blocks(gpu: GPUInfo, function: Function, configuration: Conf
         held = function.occupancy(configuration, gpu, registers)
         return max(held.blocks if held else 0, 1) * (gpu.multiprocessors or 1)
 
-    # To count registers takes a compilation. That is done only if it can change the outcome.
+    # Counting registers takes a compilation, so it is done only if it can change the outcome.
     if configuration.blocks > count(MAX_REGISTERS):
         with suppress(CompileError):  # the simulator runs some PTX that ptxas rejects
             return count(None)

@@ -26,7 +26,7 @@ class Code(IntEnum):
 
 
 class CallError(Exception):
-    """A CUDA call fails with `code`. `cause` is left out where a finding has explained it."""
+    """A CUDA call fails with `code`. `cause` says why, and is empty if a finding already does."""
 
     def __init__(self, code: Code, cause: str = "") -> None:
         self.code, self.cause = code, cause

@@ -36,10 +36,11 @@ _count_cores = cache(_settings.count_threads)
 
 
 class Site(NamedTuple):
-    """The accesses that are counted together: the reads or the writes of one array on one line."""
+    """The reads, or the writes, of one array on one line. They are counted together."""
 
     location: Location
-    array: int  # counts the module's variables and then the allocations, or is -1 for no array
+    # An index into the module's variables followed by the allocations, or -1 for no array.
+    array: int
     is_write: bool
 
     @classmethod
@@ -52,24 +53,24 @@ class Violation(NamedTuple):
 
     cause: str
     site: Site
-    # These describe the first of the threads.
+    # The next five fields describe the lowest of the threads.
     thread: int
     element: int  # the index that it used, or the address if the site has no array
-    bytes: int  # of an element
-    other_location: Location  # of the other access in a race, or of the other barrier
+    bytes: int  # the size of an element
+    other_location: Location  # the location of the other access in a race, or of the other barrier
     other_thread: int
-    # These describe all of them.
+    # The next fields describe all of the threads. `lowest` and `highest` are indexes.
     threads: int
     elements: int
     lowest: int
     highest: int
-    ways: int  # of the worst bank conflict
+    ways: int  # n for the worst n-way bank conflict
     text: str  # an assert's condition
-    # These have a bit for each parameter, and are 0 unless the access was out of bounds.
-    bounds: int  # a guard of this access compares the index with it
-    inclusive_bounds: int  # that guard lets the index equal it
-    loop_bounds: int  # that guard is a loop's condition
-    kernel_bounds: int  # it bounds some access of the kernel
+    # Sets of parameters, with a bit for each. All are 0 unless the access was out of bounds.
+    bounds: int  # the parameters that this access's guards compare its index with
+    inclusive_bounds: int  # the `bounds` that the index may equal, as in i <= n
+    loop_bounds: int  # the `bounds` that are in a loop's condition
+    kernel_bounds: int  # the parameters that bound a thread's index anywhere in the kernel
 
     @classmethod
     def read(cls, fields: tuple[Any, ...]) -> Self:
@@ -84,7 +85,7 @@ class Traffic(NamedTuple):
     requests: int
     sectors: int
     bytes: int
-    unavoidable_bytes: int  # fetched and not used, however the threads were arranged
+    unavoidable_bytes: int  # bytes fetched but unused, which no order of threads would save
 
 
 class Writers(NamedTuple):
@@ -118,7 +119,8 @@ class Launch:
         self.function, self.configuration, self.arguments = function, configuration, arguments
         self.memory: Memory[Allocation] = memory
         self.count_resident_blocks = count_resident_blocks
-        self.used: dict[int, bool] = {}  # the allocations it has reached, and whether it wrote each
+        # For each allocation that the launch has reached, by number, whether it was written.
+        self.used: dict[int, bool] = {}
         self.source_map = function.module.source_map
         self.title = f"{function.name}{configuration}"
         if configuration.threads > _simulator.MAX_THREADS:
@@ -130,7 +132,8 @@ class Launch:
     def run(self, data: Array | None = None, **options: Any) -> None:
         """Runs the launch, which changes the memory and the module's variables in place.
 
-        `data` stands in for those variables. `options` are keywords of _simulator.simulate.
+        If `data` is given, it holds the variables, and the module's own are left alone. `options`
+        are keywords of _simulator.simulate.
         """
         module = self.function.module
         usual: dict[str, Any] = {"memory_bytes": self.memory.live_bytes, "cores": _count_cores()}
@@ -162,7 +165,7 @@ class Launch:
 
     @property
     def fault(self) -> Code | None:
-        """The error with which a GPU would stop this kernel. It does not notice a small overrun."""
+        """The error with which a GPU would stop this kernel. A small overrun causes none."""
         for violation in self.violations:
             if violation.cause == "OUT_OF_BOUNDS" and violation.site.array < 0:
                 return Code.IllegalAddress
@@ -199,7 +202,7 @@ class Launch:
             return self.array_of(
                 self.memory.allocations[site.array - len(variables)], site.is_write
             )
-        # A program can pass a variable's address, and the kernel then knows it by its parameter.
+        # If the program passed this variable's address, it is named after that parameter.
         if passed := [x for x in self.passed.values() if x.variable == site.array]:
             return self.array_of(passed[0], site.is_write)
         variable = variables[site.array]
@@ -220,11 +223,14 @@ class Launch:
         )
 
     def has_written(self, allocation: Allocation) -> bool:
-        """This and `writers` need a launch that has run with counts_writers."""
+        """Whether the launch wrote the allocation. It must have run with counts_writers."""
         return allocation.number in self._writers
 
     def writers(self, allocation: Allocation) -> Writers:
-        """An allocation with no shape is a vector. With no dtype, its elements are of 4 bytes."""
+        """Returns each element's writers. The launch must have run with counts_writers.
+
+        An allocation with no shape counts as a vector, and one with no dtype has 4-byte elements.
+        """
         elements = ceil_div(allocation.size, allocation.itemsize or 4)
         last, others = (
             np.frombuffer(x, np.uint32, elements).astype(np.int64) if x else np.zeros(elements, int)

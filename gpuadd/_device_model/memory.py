@@ -16,12 +16,13 @@ from gpuadd import _simulator
 from gpuadd._hardware.indexing import round_up
 from gpuadd._hardware.measuring import Array
 
-# Linux puts nothing here unasked, so a program's host code faults if it touches device memory.
+# The addresses of allocations. Linux maps nothing here by default, so a program's host code faults
+# if it touches device memory.
 ADDRESSES = range(0x3000_0000_0000, 0x5000_0000_0000)
 
 
 class HostCall(Protocol):
-    """A program's call that made or freed an allocation. Its str is as "cudaMalloc on line 7"."""
+    """A program's call that made or freed an allocation. It prints as "cudaMalloc on line 7"."""
 
     @property
     def pointer_name(self) -> str | None: ...
@@ -34,9 +35,9 @@ class HostCall(Protocol):
 class Allocation:
     """A Kernel's array, what a program got from cudaMalloc, or a variable that has an address."""
 
-    data: Array  # its bytes
+    data: Array  # the contents, as bytes
     written: Array | None = None  # a bool for each byte, or None if all of them are written
-    dtype: np.dtype[Any] | None = None  # of its elements, if that is known
+    dtype: np.dtype[Any] | None = None  # the elements' type, if it is known
     shape: tuple[int, ...] | None = None  # only a Kernel's array has one
     label: str | None = None  # its name, unless that comes from the call that made it
     is_variable: bool = False
@@ -44,7 +45,7 @@ class Allocation:
     made: HostCall | None = None
     freed: HostCall | None = None
 
-    # Memory fills these in.
+    # Memory.add sets the next three fields.
     number: int = 0
     address: int = 0
     margin: int = 0
@@ -85,8 +86,8 @@ class Memory(Generic[A]):
 
     def add(self, allocation: A, offset_in_page: int = 0) -> A:
         """Gives an allocation the next address."""
-        # Margins shrink, so that a million allocations fit. No two are equal either, so no index
-        # is the distance from every array to the next.
+        # Margins shrink, so that a million allocations fit. They also differ from each other, so
+        # that no single wild index leads from every array into the next.
         margin = round_up(2**39 // (len(self.allocations) + 4), mmap.PAGESIZE)
         address = self._next_address + margin + offset_in_page
         if address + allocation.size + margin not in ADDRESSES:

@@ -38,7 +38,7 @@ class Variable(NamedTuple):
 
 
 class Module:
-    """`data` holds the values of the __device__ and __constant__ variables between launches."""
+    """Decoded PTX. `data` holds its __device__ and __constant__ variables between launches."""
 
     def __init__(self, ptx: str, source_map: SourceMap) -> None:
         self.ptx, self.source_map = ptx, source_map
@@ -46,11 +46,12 @@ class Module:
         variables, first_values = _simulator.variables(self.decoded)
         self.variables = [Variable(*x) for x in variables]
         self.data: Array = np.frombuffer(first_values, np.uint8)
-        self.allocations: list[Allocation] = []  # of the variables that a program has registered
+        # The allocations of the variables that a program has registered.
+        self.allocations: list[Allocation] = []
 
 
 class Function(ABC):
-    """One kernel of a module. Each client counts its registers, with the compiler that it has."""
+    """One kernel of a module. Each subclass counts registers with its own compiler."""
 
     def __init__(self, module: Module, symbol: str, name: str, types: list[str]) -> None:
         self.module, self.symbol, self.name = module, symbol, name
@@ -66,7 +67,7 @@ class Function(ABC):
     def occupancy(
         self, configuration: Configuration, gpu: GPUInfo, registers: int | None = None
     ) -> Occupancy | None:
-        """Of blocks with that configuration. `registers` stands in for the kernel's own count."""
+        """Returns the occupancy for that configuration. `registers` overrides the kernel's own."""
         shared_bytes = self.attributes.shared_bytes + configuration.shared_bytes
         registers = registers or self.registers(gpu)
         return occupancy(gpu, configuration.block_threads, registers, shared_bytes)

@@ -17,7 +17,9 @@ from gpuadd._hardware.measuring import Array
 
 
 class Replay:
-    """It refers to no live memory, so it outlasts the program that made the launch.
+    """A launch, with a snapshot of the memory that it started from.
+
+    It refers to no live memory, so it outlasts the program that made the launch.
 
     `contents` has the earlier bytes of each allocation that the launch reaches or is passed, and
     `data` those of the module's variables. Neither may change afterwards.
@@ -47,7 +49,10 @@ class Replay:
 
     @cached_property
     def with_writers(self) -> Launch:
-        """The launch, with each element's writers counted. It can be set to one that has them."""
+        """The launch, run again with each element's writers counted.
+
+        If the first run counted them already, the caller assigns that launch here instead.
+        """
         return self._run(counts_writers=True)
 
     def watching(self, thread: int) -> Launch:
@@ -56,7 +61,7 @@ class Replay:
 
 
 def _name_apart(launch: Launch, allocations: list[Allocation]) -> Iterator[tuple[Allocation, str]]:
-    """Numbers the allocations whose name is another's too, as when a loop made them: h[i]#2."""
+    """Yields each allocation with a unique name. A repeated name gets a number, as in h[i]#2."""
     names = [x.name for x in allocations]
     parameters = {launch.function.parameters[i].name: x for i, x in launch.passed.items()}
     counts, seen = Counter(names), Counter[str]()
@@ -67,7 +72,7 @@ def _name_apart(launch: Launch, allocations: list[Allocation]) -> Iterator[tuple
 
 
 def _frozen(allocation: Allocation, name: str, contents: Array) -> Allocation:
-    """Returns a copy that has those bytes, and a name that no longer needs the program."""
+    """Returns a copy of an allocation with those contents, and no reference to the program."""
     kept = "dtype", "shape", "is_variable", "variable", "address", "margin"
     fields = {field: getattr(allocation, field) for field in kept}
     return Allocation(data=contents, label=name, **fields)

@@ -61,7 +61,7 @@ class AccessTrace(tuple[Access, ...], Record, module="gpuadd.records"):
 
 
 def _declared_dtype(code: str, array: LaunchArray | None) -> np.dtype[Any] | None:
-    """The type that the source gives an array. The PTX's own can mislead, as in a float's bits."""
+    """The dtype that the source gives an array. PTX may load a float as an integer's bits."""
     if not array:
         return None
     if array.allocation and (

@@ -33,7 +33,7 @@ def _allocated_too_little(case: Case, allocation: Allocation) -> Diagnosis | Non
 
 
 def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
-    """Looks at each parameter that a guard of this access compares the index with, in the PTX."""
+    """Recognises a bounds check whose limit is too high, or that has <= in place of <."""
     violation, highest = case.violation, case.violation.highest
     for position, value in case.launch.integers.items():
         if not violation.bounds >> position & 1:

@@ -17,7 +17,8 @@ class Case:
         self.first = self.configuration.name(violation.thread)
         self.other = self.configuration.name(violation.other_thread)
         self.other_line = launch.source_map.name(violation.other_location)
-        # The PTX does not say how large a struct is, so its array is counted in what is accessed.
+        # The PTX does not say how large a struct is, so an array of structs is counted in values of
+        # the size that was accessed.
         self.holds_structs = self.array is not None and self.array.holds_structs
         self.noun = f"{violation.bytes}-byte value" if self.holds_structs else "element"
         self.elements = f"{format_count(violation.elements, self.noun)} of {self.name}"
@@ -25,7 +26,7 @@ class Case:
         self.element = f"{self.name}[{index}]" if can_be_indexed else f"index {index}"
 
     def threads(self, verb: str) -> str:
-        """As in "1 thread writes" and "2 threads write"."""
+        """Returns a phrase such as "1 thread writes" or "2 threads write"."""
         count = self.violation.threads
         return f"1 thread {verb}s" if count == 1 else f"{count:,} threads {verb}"
 

@@ -8,7 +8,7 @@ _SECTOR_BYTES = 32
 
 
 def uncoalesced(case: Case) -> Finding | None:
-    """There is no advice if, over the whole launch, at least half of the bytes are needed."""
+    """Advises on coalescing, unless the site needs at least half of all the bytes it fetches."""
     traffic = next(x for x in case.launch.traffic if x.site == case.violation.site)
     fetched = _SECTOR_BYTES * traffic.sectors
     if 2 * (traffic.bytes + traffic.unavoidable_bytes) >= fetched:

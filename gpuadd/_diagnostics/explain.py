@@ -15,14 +15,14 @@ from gpuadd._toolchain.source_map import Location, SourceMap
 
 
 def _speculative(finding: Finding) -> Finding:
-    """A load that the compiler moved ahead of its condition may never be used, so it is advice."""
+    """Turns an error into advice, for a load that the compiler moved ahead of its condition."""
     harmless = (
         "This is harmless if a condition skips the read, which the compiler makes in any case."
     )
     return dataclasses.replace(finding, error=False, help=f"{finding.help} {harmless}")
 
 
-# For each of the simulator's causes, the function that explains it. One may find nothing to say.
+# For each of the simulator's causes, the function that explains it. It may return None.
 _EXPLAINERS: dict[str, Callable[[Case], Finding | None]] = {
     "OUT_OF_BOUNDS": bounds.out_of_bounds,
     "HOST_ADDRESS": pointers.stray_address,
@@ -52,7 +52,8 @@ _EXPLAINERS: dict[str, Callable[[Case], Finding | None]] = {
 def _follows_from_another(case: Case) -> bool:
     """Whether another violation already reports this mistake."""
     violation = case.violation
-    if violation.cause.endswith("UNINITIALIZED"):  # the write that it needed came, but late
+    # A read that raced with the write that it needed is reported only as a race.
+    if violation.cause.endswith("UNINITIALIZED"):
         return bool(case.beside(violation.cause.replace("UNINITIALIZED", "RACE"), is_write=False))
     site = violation.site
     is_own_update = not site.is_write and violation.other_location == site.location

@@ -14,7 +14,7 @@ from gpuadd._toolchain.source_map import Location, SourceMap, name_line
 COUNT_BYTES = "Sizes are in bytes, so n floats need n * sizeof(float)."
 
 _MOST_SHOWN = 12
-_LONGEST_LINE = 200  # of the output, when it is shown
+_LONGEST_LINE = 200  # characters shown of each line of output
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class Finding(Record):
     kind: str
     error: bool
     message: str = field(init=False)
-    # The message has all three, so it stands for them when a finding is shown or compared.
+    # `message` joins the next three fields, so they are left out of the repr and of comparisons.
     fact: str = field(repr=False, compare=False)
     notes: tuple[str, ...] = field(default=(), repr=False, compare=False)
     help: str | None = field(default=None, repr=False, compare=False)

@@ -19,7 +19,7 @@ from gpuadd._hardware.measuring import Array
 
 _MOST_COLUMNS, _MOST_ROWS, _TALLEST = 64, 40, 420
 _ELEMENTS_IN_A_ROW = 32  # when a vector wraps, so that a row is usually one warp's
-_COLOURS = 6  # of blocks or warps, which take them in turn
+_COLOURS = 6  # the number of colours that blocks or warps cycle through
 _THINNEST = 0.3  # the least share of a cell that a colour gets
 
 
@@ -45,7 +45,7 @@ def _lay_out(shape: tuple[int, ...]) -> _Layout:
             return _Layout(rows, columns, 1, 1, True)
         tall, wide = ceil_div(rows, _MOST_ROWS), ceil_div(columns, _MOST_COLUMNS)
         return _Layout(rows, columns, tall, wide, True)
-    # A power of two, so that the edges of cells fall on those of warps and blocks.
+    # A cell covers a power of two of elements, so that its edges line up with warps and blocks.
     wide = 1 << (max(ceil_div(size, _ELEMENTS_IN_A_ROW**2), 1) - 1).bit_length()
     columns = max(min(size, _ELEMENTS_IN_A_ROW * wide), 1)
     return _Layout(ceil_div(size, columns), columns, 1, wide, False)
@@ -109,7 +109,7 @@ class _Picture(Canvas):
             entries = {"even": f"{once:,} written once", **entries}
             entries["idle"] = f"{several:,} by several threads"
         if outside := sum(count for count, _, _ in self.outside()):
-            # A finding counts these by the size of the access, and so never in words.
+            # Elements outside the array are counted in the access's size, not in 4-byte words.
             count = f"{outside:,}" if self.allocation.itemsize else format_count(outside, "value")
             entries["outside"] = f"{count} outside the array"
         self.legend(entries)
@@ -121,11 +121,12 @@ class _Picture(Canvas):
         else:
             kinds, labels = ["never", *(f"owner{i}" for i in range(_COLOURS))], self.owners()
             across = self.launch.configuration.grid[0] if self.by == "block" else 1
-            # Each row of blocks starts two colours on, so that neighbours differ.
+            # Each row of blocks is shifted by two colours, so that neighbours differ.
             turn = labels % across + 2 * (labels // across) if across > 1 else labels
             colours = np.where(labels < 0, 0, turn % _COLOURS + 1)
         tiles = _tiled(colours.astype(np.int8), layout, -1)
-        if labels is not None:  # a cell takes its first element's colour, as stripes are noise
+        # A cell takes only its first element's colour, since many thin bands would be unreadable.
+        if labels is not None:
             firsts = tiles[:, :1, :, :1]
             tiles = np.where((tiles > 0) & (firsts > 0), firsts, tiles)
         shares = np.stack([(tiles == i).sum(axis=(1, 3)) for i in range(len(kinds))], axis=-1)

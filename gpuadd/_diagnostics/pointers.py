@@ -43,7 +43,7 @@ def _to_the_host(case: Case) -> Finding:
 
 
 def stray_address(case: Case) -> Finding:
-    """The address is in the range that the host and the allocations share, but in no live one."""
+    """Explains an access to freed memory, to host memory, or to another address in their range."""
     memory, address = case.launch.memory, case.violation.element
     if (allocation := memory.find(address)) and allocation.freed:
         fact = f"{case.threads('use')} {allocation.name}, after {allocation.freed} freed it."
@@ -52,8 +52,9 @@ def stray_address(case: Case) -> Finding:
 
 
 def wild_pointer(case: Case) -> Finding | None:
-    """The address is outside that range, as those of a null pointer's elements are."""
-    # A pointer that a kernel reads from host memory comes as 0, which is no mistake of its own.
+    """Explains an access far from both host and device memory, as through a null pointer."""
+    # Reading a pointer from host memory gives 0 here. That read is reported already, so the
+    # accesses through the null pointer are not.
     launch = case.launch
     if launch.memory.has_host and any(x.cause == "HOST_ADDRESS" for x in launch.violations):
         return None

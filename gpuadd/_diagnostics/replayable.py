@@ -43,14 +43,15 @@ class Replayable(Record):
     ) -> Diagram:
         """A picture of an argument: how often each element was written, or by which block or warp.
 
-        Left out, `array` is the first that was written wrongly, or else the last that was written.
+        By default it draws the first array that was written wrongly, or else the last array that
+        was written.
         """
         launch = self._require_replay().with_writers
         allocation = _most_telling(launch) if array is None else self._find(launch, array)
         return draw_writes(launch, allocation, by)
 
     def __deepcopy__(self, memo: object) -> Self:
-        """It is immutable. A copy of the pickled fields would lose the replay."""
+        """Returns this record, which is immutable. The default deep copy would lose the replay."""
         return self
 
     def _require_replay(self) -> Replay:
@@ -71,12 +72,12 @@ class Replayable(Record):
 
 
 def _passed(launch: Launch) -> dict[int, Allocation]:
-    """The simulator does not count the writers of a module's variable, so those are left out."""
+    """The arrays passed, by position. Module variables are left out: no writers are counted."""
     return {position: x for position, x in launch.passed.items() if x.variable < 0}
 
 
 def _by_name(launch: Launch) -> dict[str, Allocation]:
-    """The arrays by their parameters' names. One that is reached through another has the host's."""
+    """The arrays by name: the parameter's name, or the host's for an array that was not passed."""
     named = {launch.function.parameters[i].name: x for i, x in _passed(launch).items()}
     for allocation in launch.memory.allocations:
         if allocation.variable < 0 and allocation not in named.values():

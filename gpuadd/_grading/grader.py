@@ -291,8 +291,8 @@ def grade(
     passed = 0
     for workload in sorted(workloads, key=lambda workload: math.prod(workload.shape)):
         findings, drawn = _grade(launch, workload, gpu)
-        # Any kernel wastes bytes on a small or narrow array, so only the largest is graded
-        # strictly.
+        # Any kernel wastes bytes on a small or narrow array, so `strict` applies only to the
+        # largest.
         if strict and passed == len(workloads) - 1:
             findings = [
                 dataclasses.replace(x, error=x.error or x.kind in _WASTEFUL) for x in findings
@@ -324,9 +324,10 @@ def check(
 ) -> Report:
     """Grade an add. `launch(a, b, c)` must launch a Kernel that stores a + b in c.
 
-    It is called with random inputs and a poisoned result, for each of `shapes`. Left out, those are
-    shapes of `ndim` axes that expose the usual mistakes. A launch with no device takes this one.
-    With device="cuda", an add that passes is also timed on a large array, beside gpuadd's own.
+    It is called with random inputs and a poisoned result, for each of `shapes`. The default shapes
+    have `ndim` axes, and expose the usual mistakes. `device` is used for each launch that names
+    none. With device="cuda", an add that passes is also timed on a large array, beside gpuadd's
+    own.
 
     With `transpose_b`, the sum is a + b.T. With `strict`, an add fails if it is uncoalesced or has
     a bank conflict on the largest shape.

@@ -13,7 +13,8 @@ from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels import Add, Timed, WrongSumError, time_adds
 
-_MOST_SIMULATED = 20_000  # elements of a shape, which is low since every block is checked
+# The most elements in a simulated shape. It is low because every block size is checked.
+_MOST_SIMULATED = 20_000
 
 
 def _describe(timed: Timed, gpu: GPUInfo) -> dict[str, Any]:
@@ -57,7 +58,11 @@ def time_blocks(
     gpu: GPUInfo,
     blocks: list[Any],
 ) -> tuple[list[dict[str, Any]], list[list[float]]]:
-    """Returns each block's description and each block's times. gpuadd's own times come last."""
+    """Times the add with each block size.
+
+    Returns the fields of a SweepRow for each size, and the times for each. gpuadd's own times come
+    last.
+    """
     adds = checked_adds(launch, len(shape), dtype, blocks)
     try:
         timed, own = time_adds(adds, Workload(shape, dtype), gpu)

@@ -1,8 +1,8 @@
 """The child process in which users' kernels run on the GPU.
 
-After a kernel faults, CUDA is lost to its process, and only ending the process stops a kernel that
-hangs. So that process is not the notebook's. It is kept from one call to the next, since CUDA takes
-a second to start, and is replaced after any failure.
+After a kernel faults, every CUDA call in its process fails, and only ending the process stops a
+kernel that hangs. So kernels run in a child, and not in the user's own process. The child is kept
+from one call to the next, since CUDA takes a second to start, and is replaced after any failure.
 """
 
 import atexit

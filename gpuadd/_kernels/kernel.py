@@ -60,7 +60,8 @@ class Kernel:
                 "Kernel only the __global__ function, and launch it with kernel[grid, block](...)"
             )
         self._function = KernelFunction(read, name)
-        self._locks: dict[int, threading.Lock] = {}  # by pid, since a fork may copy a held one
+        # The locks are kept by process id, since a fork may copy a lock while it is held.
+        self._locks: dict[int, threading.Lock] = {}
 
     @property
     def name(self) -> str:
@@ -75,7 +76,7 @@ class Kernel:
     def registers(self, device: str | int | None = None) -> int:
         """The registers that a thread takes on a present GPU, or on one of the catalogue.
 
-        Left out, `device` is the first GPU, or with none the catalogue's RTX 3090 Ti.
+        `device` defaults to the first GPU, or to the catalogue's RTX 3090 Ti if there is no GPU.
         """
         return self._function.registers(_gpu_to_count_for(device, "registers are"))
 
@@ -114,7 +115,7 @@ class Kernel:
             raise LaunchError(f"CUDA refuses {self.name}{configuration}: {error.cause}.") from None
 
     def _lock_variables(self) -> AbstractContextManager[object]:
-        """Launches change __device__ variables in place, so threads take turns if there are any."""
+        """Returns a lock if the kernel has __device__ variables, which launches change in place."""
         if not any(x.outlasts_a_launch for x in self._function.module.variables):
             return nullcontext()
         return self._locks.setdefault(os.getpid(), threading.Lock())
@@ -152,7 +153,8 @@ class Kernel:
 
         simulate = partial(Simulation, model, function, configuration, arguments)
         with self._lock_variables(), (simulation := simulate()).undone_on_failure():
-            simulation.run(counts_writers=recorder is not None)  # check asks for every launch's
+            # `check` needs the writers of every launch, so they are counted in the first run.
+            simulation.run(counts_writers=recorder is not None)
             launch = simulation.launch
             warnings = explain_warnings(launch.source_map, function.warnings)
             findings = arrange(explain(launch) + warnings)

@@ -62,7 +62,10 @@ _timer = cache(cold_timer)
 
 
 def _prepare(gpu: GPUInfo, launches: list[Launch], arrays: list[DeviceArray]) -> Callable[[], None]:
-    """Returns a function that queues the launches. All else is done here, so it is not timed."""
+    """Returns a function that queues the launches.
+
+    Kernels are loaded and arguments are packed beforehand, so that this work is not timed.
+    """
     _driver("cuCtxSetCurrent", _context(gpu.index))
 
     def pack(value: bytes | Pointer) -> Any:
@@ -75,7 +78,8 @@ def _prepare(gpu: GPUInfo, launches: list[Launch], arrays: list[DeviceArray]) ->
         packed = list(map(pack, values))
         pointers = (ctypes.c_void_p * len(packed))(*map(ctypes.addressof, packed))
         head = _function(gpu.index, cubin), *grid, *block, shared_bytes, 0
-        prepared.append((head, pointers, packed, arrays))  # the last two must stay alive
+        # `packed` and `arrays` are kept only so that the memory behind `pointers` stays alive.
+        prepared.append((head, pointers, packed, arrays))
 
     def queue() -> None:
         for head, pointers, *_ in prepared:
@@ -107,7 +111,7 @@ def time_adds(
 ) -> list[list[float]] | int:
     """Times each add, and then gpuadd's own. If one makes a wrong sum, returns its index.
 
-    A pointer's arrays are a, b and c, and then the extras.
+    In the launches, Pointer.array is an index into [a, b, c, *extras].
     """
     (a, b, poison), expected = poisoned_sum(workload, gpu)
     others = [to_device(array, gpu.index) for array in extras]

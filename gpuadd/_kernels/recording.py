@@ -35,7 +35,7 @@ class Recording:
     With `defers`, they do not run. They are only noted, to be timed on a GPU afterwards.
     """
 
-    gpu: GPUInfo | None  # for launches that name no device
+    gpu: GPUInfo | None  # the GPU for launches that name no device
     defers: bool = False
     simulated: list[Simulated] = field(default_factory=list)
     deferred: list[Deferred] = field(default_factory=list)

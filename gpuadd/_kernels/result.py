@@ -15,7 +15,7 @@ from gpuadd._hardware.indexing import Dims
 from gpuadd._kernels.arguments import Arguments, is_same_memory
 from gpuadd._pickling import Record
 
-_MOST_LINES = 40  # of the output, when a run is shown
+_MOST_LINES = 40  # lines of output that a run shows
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ from gpuadd._kernels.arguments import Arguments
 
 
 def _allocation_for(array: Array) -> Allocation:
-    """A kernel can cast const away, so it gets a copy of an array that is read-only."""
+    """Wraps an array as an allocation. A read-only one is copied: a kernel can cast const away."""
     data = bytes_of(array) if array.flags.writeable else bytes_of(array).copy()
     return Allocation(data=data, dtype=array.dtype, shape=array.shape)
 
@@ -55,7 +55,8 @@ class Simulation:
     def undone_on_failure(self) -> Iterator[None]:
         """Restores what the launch has written after an exception, such as a GPU's fault.
 
-        If the exception comes while the simulator runs, that undoes its own writes.
+        If the exception comes while the simulator is running, the simulator undoes the writes
+        itself.
         """
         try:
             yield

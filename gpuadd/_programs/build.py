@@ -1,7 +1,7 @@
 """Builds a program with nvcc in a temporary folder: for the simulator, or for a real GPU.
 
-For the simulator, it is an ordinary executable that holds its PTX and needs libcudart.so. The
-library that it finds is the stand-in, which is built here from the C in cudart/.
+For the simulator, it is an ordinary executable that holds its PTX and needs libcudart.so. It gets
+gpuadd's stand-in for that library, which is built here from the C in cudart/.
 """
 
 import os
@@ -57,7 +57,7 @@ _stand_ins: dict[Toolkit, bytes] = {}
 class Executable:
     name: str  # for argv[0]
     path: Path
-    environment: dict[str, str]  # in which it runs
+    environment: dict[str, str]  # the environment variables that it runs with
     host: HostCode
     log: str  # what the compilers printed
 
@@ -119,7 +119,7 @@ class Build:
         self._file(".cu").write_text(text, "utf-8", "surrogateescape")
 
     def for_simulator(self) -> Executable:
-        """Links the program with the stand-in, so that a call which that lacks fails to link."""
+        """Builds for the simulator. A CUDA call that the stand-in library lacks fails to link."""
         library = self.folder / f"libcudart.so.{self.toolkit.version}"
         if self.toolkit in _stand_ins:
             library.write_bytes(_stand_ins[self.toolkit])

@@ -19,7 +19,8 @@ def run_command(given: argparse.Namespace) -> int:
     try:
         result = runner.run(Path(given.source), options)
     except (CompileError, LaunchError, MemoryError, NotImplementedError) as error:
-        # These are the program's fault, so a loop that grades many still gets an object for it.
+        # These errors are the program's fault, so --json still prints an object for them. A script
+        # that grades many programs then gets one for each.
         print(f"gpuadd: {error}", file=sys.stderr)
         if given.json:
             print(json.dumps(_not_run(error).to_dict(), indent=2))

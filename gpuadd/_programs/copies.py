@@ -63,7 +63,8 @@ class Region(NamedTuple):
 class Copier:
     def __init__(self, memory: ProgramMemory, log: Log) -> None:
         self._memory, self._log = memory, log
-        # For each allocation that was copied back, the call and its size if that was too short.
+        # For each allocation that was copied back: the call and its size if the copy looked too
+        # short, or else None.
         self._short_copies: dict[ProgramAllocation, tuple[Call, int] | None] = {}
 
     def copy(self, call: Call, to: Region, source: Region, kind: int) -> tuple[int, int]:

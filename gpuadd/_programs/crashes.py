@@ -18,7 +18,7 @@ _USUAL_CAUSES: dict[int, str] = {
 
 class Crash(NamedTuple):
     signal: int
-    address: int | None  # whose access faulted
+    address: int | None  # the address whose access faulted
     call: Call
     has_overflowed: bool = False
 
@@ -26,7 +26,8 @@ class Crash(NamedTuple):
 def read_crash(record: bytes, status: int, host: HostCode) -> Crash:
     """Decodes the program's record of its crash.
 
-    A signal that cannot be handled leaves no record. One of another signal is a forked child's.
+    A signal that cannot be handled leaves no record. A record of some other signal than the one in
+    `status` comes from a forked child, and is ignored.
     """
     if len(record) == _RECORD.size:
         number, address, stack_top, depth, *stack = _RECORD.unpack(record)

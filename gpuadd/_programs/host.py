@@ -37,7 +37,10 @@ class HostCode:
         return locations
 
     def find_calls(self, name: str, location: Location) -> list[tuple[str, str]]:
-        """For each call of this name on that line, returns some code before it, and its text."""
+        """Finds the calls of a function on one line.
+
+        For each, it returns the code that precedes the call, and the call's own text.
+        """
         if not location.line:
             return []
         if (name, location) not in self._calls:
@@ -64,7 +67,7 @@ def _find_calls(code: str, name: str, number: int) -> list[tuple[str, str]]:
 
 @dataclass(frozen=True)
 class Call:
-    """A call of the runtime. Its line is looked up only if something is said of it."""
+    """A program's call of the CUDA runtime. Its line is looked up only when it is needed."""
 
     function: str
     stack: Stack

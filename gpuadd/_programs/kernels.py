@@ -53,7 +53,7 @@ class ProgramKernel(Function):
         super().__init__(module, symbol, name.replace("(anonymous namespace)::", ""), types)
 
     def registers(self, gpu: GPUInfo) -> int:
-        """A program has one GPU, which its module knows."""
+        """The registers that a thread takes. `gpu` is ignored, since a program has only one."""
         return count_registers(self.module.report, self.symbol)
 
     @property

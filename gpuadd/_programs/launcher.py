@@ -17,7 +17,10 @@ from gpuadd._programs.snapshots import Snapshots
 
 
 class Launcher:
-    """`cuda` is the toolkit's major version. With `profiles`, each record gets a replay."""
+    """Runs a program's launches, and records each one.
+
+    `cuda` is the toolkit's major version. With `profiles`, each record gets a replay.
+    """
 
     def __init__(
         self, device: Device, log: Log, deadline: float, cuda: int, profiles: bool
@@ -50,7 +53,7 @@ class Launcher:
         return launch
 
     def _note_dtypes(self, kernel: Function, values: tuple[bytes, ...]) -> None:
-        """cudaMalloc is told no type, so an allocation takes that of the parameter that gets it."""
+        """Gives each allocation its parameter's dtype, since cudaMalloc is not told a type."""
         memory = self._device.memory
         for position, address in read_pointers(kernel, values).items():
             if allocation := memory.find(address):

@@ -16,7 +16,7 @@ class Log:
         return tuple(sorted(self._findings.values(), key=lambda finding: not finding.error))
 
     def add(self, *findings: Finding) -> None:
-        """Adds findings. Of a mistake that a loop repeats, only the first is kept."""
+        """Adds findings. If a loop repeats a mistake, only its first finding is kept."""
         for x in findings:
             self._findings.setdefault((x.kind, x.error, x.access, x.array, x.file, x.line), x)
 

@@ -39,7 +39,8 @@ class ProgramMemory(Memory[ProgramAllocation]):
 
     def __init__(self, capacity: int) -> None:
         super().__init__()
-        self.capacity, self.in_use = capacity, 0  # in bytes, of which variables take none
+        # Both are in bytes. A module's variables do not count as in use.
+        self.capacity, self.in_use = capacity, 0
         self._file_size = mmap.PAGESIZE  # so that no offset is 0
         # Some builds of Python, such as conda's, have no os.memfd_create.
         libc = ctypes.CDLL(None, use_errno=True)
@@ -76,7 +77,8 @@ class ProgramMemory(Memory[ProgramAllocation]):
     def allocate(self, call: Call, kind: str, size: int) -> ProgramAllocation:
         if size > (free := min(self.capacity - self.in_use, MAX_BYTES - 1)):
             raise CallError(Code.MemoryAllocation, f"it asks for {size:,} bytes of {free:,}")
-        # The host writes managed and pinned memory unseen, so that counts as written.
+        # The host's writes to managed and pinned memory cannot be seen, so all of it counts as
+        # written.
         written = np.zeros(size, bool) if kind == "device" else None
         allocation = self.place(self.reserve(size), size, made=call, kind=kind, written=written)
         self.in_use += size

@@ -57,7 +57,8 @@ def _defer_signals() -> ExitStack:
     def defer(handler: Callable[..., object], *arguments: object) -> None:
         waiting.callback(handler, *arguments)
 
-    if threading.current_thread() is threading.main_thread():  # only it runs handlers
+    # Only the main thread runs signal handlers.
+    if threading.current_thread() is threading.main_thread():
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if callable(handler := signal.getsignal(number)):
                 stack.callback(signal.signal, number, handler)

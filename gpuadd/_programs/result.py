@@ -10,7 +10,7 @@ from gpuadd._display.html import container, preformatted
 from gpuadd._display.tables import Table
 from gpuadd._hardware.indexing import Dims
 
-_MOST_LINES = 200  # of the output, when a run is shown
+_MOST_LINES = 200  # lines of output that a run shows
 
 
 @dataclass(frozen=True)

@@ -175,7 +175,7 @@ class Runtime:
             raise CallError(Code.InvalidValue, "it needs the address of a pointer, as in &d_a")
         if not size:
             return Reply()
-        # The other half is for the host's own arrays, and the simulator's records.
+        # The GPU may take half of the RAM. The rest is for the host's arrays and the simulator.
         half_of_ram = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
         if half_of_ram < self.memory.in_use + size <= self.memory.capacity:
             fact = (

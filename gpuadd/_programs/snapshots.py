@@ -9,7 +9,9 @@ from gpuadd._hardware.measuring import Array
 
 
 class Snapshots:
-    """Launches share one copy of an array for as long as it does not change.
+    """The copies of a program's memory from which its launches can be replayed.
+
+    Launches share one copy of an array for as long as it does not change.
 
     The copies take at most a quarter of the machine's memory. Later launches get no replay.
     """

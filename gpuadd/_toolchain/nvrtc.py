@@ -17,7 +17,8 @@ from gpuadd._toolchain.headers import PRE_INCLUDED, read_headers
 from gpuadd._toolchain.source import Source
 from gpuadd._toolchain.source_map import Location, SourceMap, read_file_directives
 
-# The oldest target of CUDA 13. Later ones change the PTX's dialect.
+# The architecture whose PTX is simulated. It is the oldest that CUDA 13 supports, and later ones
+# change the PTX's dialect.
 SIMULATED_ARCH = "compute_75"
 
 _FILE = "gpuadd_source.cu"  # NVRTC's name for the source, which is easy to find in its log
@@ -46,7 +47,7 @@ class Compiled(NamedTuple):
         return re.findall(r"^(.+?)\((\d+)\): warning[^:]*: (.*)", self.log, re.MULTILINE)
 
     def map_source(self, source: Source) -> SourceMap:
-        """Makes the source map. NVRTC lists no headers, so they are those that its output names."""
+        """Makes the source map. NVRTC lists no headers, so they are taken from its PTX and log."""
         named = [*read_file_directives(self.ptx).values(), *(x[0] for x in self._warnings)]
         return SourceMap(source, Path(_FILE), filter(_is_users_header, map(Path, named)))
 
@@ -165,7 +166,8 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
 def compile_source(source: Source, arch: str, name: str | None) -> Compiled:
     """Compiles a source for that architecture.
 
-    If `name` is a kernel's, `mangled` holds its symbol, and then a symbol that spells out its type.
+    If `name` is given, the result's `mangled` holds two symbols: that kernel's own, and one that
+    spells out its parameters' types.
     """
     _nvrtc()
     expressions = [name, f"gpuadd_types<decltype({name})>"] if name else []

@@ -59,7 +59,10 @@ class Parameter:
 
     @cached_property
     def element_dtype(self) -> np.dtype[Any] | None:
-        """The dtype of the array that a pointer points into. bfloat16 and pointers are uints."""
+        """The dtype of the array that a pointer points into.
+
+        Elements that are bfloat16s or pointers are given as unsigned integers of the same size.
+        """
         if self.base.endswith("*"):
             return np.dtype("uint64")
         return np.dtype(self.dtype.replace("bfloat16", "uint16")) if self.dtype else None
@@ -77,11 +80,12 @@ def choose(parameters: tuple[Parameter, ...], positions: list[int], is_write: bo
 def demangle(symbol: str) -> str:
     if not symbol.startswith("_Z"):
         return symbol
-    library = ctypes.CDLL("libstdc++.so.6")  # it is there, since NumPy needs it too
+    library = ctypes.CDLL("libstdc++.so.6")  # it is installed, since NumPy needs it too
     library.__cxa_demangle.restype = ctypes.c_void_p
     text = ctypes.c_void_p(library.__cxa_demangle(symbol.encode(), None, None, None))
     demangled = ctypes.string_at(text).decode() if text else symbol
-    ctypes.CDLL(None).free(text)  # not libc's by name, since another may be preloaded
+    # This uses the process's own free, since an allocator other than libc's may be preloaded.
+    ctypes.CDLL(None).free(text)
     return demangled
 
 

@@ -27,7 +27,7 @@ def read_file_directives(ptx: str) -> dict[int, str]:
 
 
 class SourceMap:
-    """File 0 is the source, and the rest are the user's headers. CUDA's own are left out.
+    """The user's files in one compilation: the source as file 0, and then the user's headers.
 
     `main` is the name by which the compiler knows the source: its path, or a name with no folder.
     """

@@ -96,7 +96,7 @@ typedef struct {
     uint32_t finding_count, traffic_count, trace_count;
 
     /* The remaining members are private to the checks. When several cores run, the machine's lock
-     * guards them and the records above. */
+     * guards those that are not atomic, and the records above. */
     sim_map finding_at, traffic_at;    /* map a site to 1 + the index of its record */
     size_t spare_words;                /* how many more words all sim_sets together may store */
     sim_lessons lessons, next_lessons; /* the lessons for this attempt, and for the next */

@@ -51,14 +51,15 @@ void sim_pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, sim_lanes mask
         sim_fill_lanes(own->at_pair[lane], mask, clock);
 }
 
-/* A fence needs one core, since what is seen of a release depends on the order of blocks. */
+/* Records a fence. The launch must then run on one core, because whether another block sees this
+ * block's release depends on the order of blocks. */
 void sim_pass_fence(sim_block *block)
 {
     sim_require_order(block);
     sim_clocks_of(block)->has_fenced = true;
 }
 
-/* `releases` has the clock of each block's last release. */
+/* A release stores the block's clock in `releases`, which has an entry for each block. */
 void sim_synchronize(sim_block *block, bool is_write)
 {
     sim_clocks *clocks = sim_clocks_of(block);

@@ -24,7 +24,7 @@ typedef struct {
     uint64_t sequence;
     advice *advice;
     uint32_t advice_count;
-    sim_map advice_at; /* from a site, to 1 + the index of its advice */
+    sim_map advice_at; /* maps a site and a cause to 1 + the index of its advice */
 } finding_notes;
 
 static finding_notes *notes_of(sim_block *block)
@@ -75,7 +75,8 @@ static sim_finding *finding_for(sim_results *results, const sim_report *report, 
     return finding;
 }
 
-/* A finding shows the lowest thread, and that thread's lowest index that is not negative. */
+/* Returns true if `a` is a better example for the message than `b`. A finding shows the lowest
+ * thread, and that thread's lowest index that is not negative. */
 static bool is_better_example(const sim_violation *a, const sim_violation *b)
 {
     return a->thread != b->thread ? a->thread < b->thread : a->index >= 0 && a->index < b->index;

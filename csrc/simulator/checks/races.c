@@ -62,7 +62,8 @@ static bool is_later(ptx_location a, ptx_location b)
     return a.file != b.file ? a.file > b.file : a.line > b.line;
 }
 
-/* A race is reported on the read's line, or if both accesses write, on the later line. */
+/* Reports a race on `one`'s line, unless it belongs on `other`'s. It belongs on the read's line, or
+ * if both accesses write, on the later line. */
 SIM_INLINE void blame(const sim_request *request, sim_cause cause, int64_t index, party one,
                       party other)
 {

@@ -58,8 +58,8 @@ static void check_lanes(sim_request *request, sim_range part)
     }
 }
 
-/* The fast path, for valid accesses of one value each. It returns false if it finds anything
- * wrong. */
+/* The fast path, for valid accesses of one value each. It returns false if a lane reads an
+ * unwritten value, which the general path then reports. */
 static bool check_at_once(const sim_request *request, bool *written)
 {
     const int64_t *distances = request->pattern.distances;

@@ -163,7 +163,7 @@ void sim_copy_sign(sim_warp *warp, const sim_op *op, sim_lanes lanes)
     SIM_COMPUTE(warp, op, lanes, (a & sign) | (b & ~sign));
 }
 
-/* testp counts a zero as normal. */
+/* Returns a value's class for testp, which counts a zero as normal. */
 static unsigned classify(double value, ptx_type type)
 {
     if (!isfinite(value))
@@ -201,7 +201,7 @@ static uint64_t from_integer(const ptx_instruction *instruction, uint64_t a)
     return encode(is_signed ? (double)(int64_t)a : (double)a, to, instruction->modifiers);
 }
 
-/* To or from a double, a NaN keeps its sign and as much of its payload as fits. */
+/* Converts a NaN to or from a double. It keeps its sign, and as much of its payload as fits. */
 static uint64_t convert_nan(double nan, ptx_type to)
 {
     const double quiet = nan_from(nan, 0, 0);

@@ -99,7 +99,7 @@ static void work_on_core(void *context, int thread)
 }
 
 /* Runs the blocks after the first on several cores. Returns false, and runs none, if there is too
- * little work or the blocks need their order. */
+ * little work or a result depends on the order of blocks. */
 static bool run_in_parallel(sim_block *first, sim_order order, int cores)
 {
     sim_machine *machine = first->machine;

@@ -49,7 +49,8 @@ static uint64_t add(const ptx_instruction *instruction, uint64_t a, int sign, ui
     return a + sign * (b + carry_in);
 }
 
-/* PTX leaves a division by zero open. A GPU gives all ones, for the remainder too. */
+/* Returns the quotient or the remainder. PTX does not define division by zero, and a GPU gives all
+ * ones for both. */
 static uint64_t divide(ptx_type type, uint64_t a, uint64_t b, bool wants_remainder)
 {
     if (b == 0)

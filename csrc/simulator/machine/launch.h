@@ -32,7 +32,7 @@ void sim_free_module(sim_module *module);
 /* The caller's memory for one allocation in global memory, such as cudaMalloc makes. */
 typedef struct {
     unsigned char *data;
-    bool *written; /* a flag for each byte: has it been written? NULL if all bytes have */
+    bool *written; /* whether each byte has been written, or NULL if all have been */
     uint64_t address, size;
     uint64_t margin;   /* an access within this many bytes of the buffer was meant for it */
     int element_bytes; /* a power of two, or 0 if it is not known */
@@ -46,13 +46,13 @@ typedef struct {
     const ptx_function *kernel;
     uint32_t grid[3], block[3];
     uint64_t dynamic_shared_bytes;
-    unsigned char *parameters; /* SIM_MAX_PARAMETER_BYTES of them */
-    /* the __device__ and __constant__ variables, laid out as `ptx.data` */
+    unsigned char *parameters; /* the arguments, in SIM_MAX_PARAMETER_BYTES bytes */
+    /* The __device__ and __constant__ variables, laid out as `ptx.data`. */
     unsigned char *variables;
     const sim_buffer *buffers; /* in rising order of address */
     uint32_t buffer_count;
 
-    /* the total size of the live buffers, which raises a block's fuel limit */
+    /* The total size of the live buffers, which raises a block's fuel limit. */
     uint64_t memory_bytes;
     int64_t watched; /* the thread whose loads and stores are traced, or SIM_NONE */
     bool is_general; /* turns off every fast path, so that tests can compare the two */

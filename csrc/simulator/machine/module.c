@@ -60,7 +60,7 @@ static bool bind_source(loader *loader, ptx_operand source, uint32_t lane_bytes,
      * ones. */
     *row = lane_bytes ? constant_row(loader, source.offset, lane_bytes)
                       : constant_row(loader, -(source.offset & 1), sizeof(uint32_t));
-    /* A local variable's address is no constant, since it depends on the depth of calls. */
+    /* A local variable's address is not a constant, since it depends on the call depth. */
     return source.kind != PTX_VARIABLE ||
            loader->module->ptx.variables[source.index].space != PTX_LOCAL;
 }

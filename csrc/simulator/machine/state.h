@@ -155,7 +155,7 @@ struct sim_machine {
     const sim_launch *launch;
     const ptx_module *ptx;
     const struct sim_observer *const *observers; /* NULL ends the list */
-    void *context;                               /* the observers' own */
+    void *context;                               /* data that all of the observers share */
     uint32_t block_count, block_threads, warp_count;
 
     _Atomic sim_status status;

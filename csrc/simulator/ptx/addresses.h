@@ -20,8 +20,8 @@ enum {
 };
 #define PTX_MAX_BYTES ((uint64_t)1 << (PTX_OFFSET_BITS - 2))
 
-/* A variable starts near the middle of its range. The starts are not evenly spaced, so that
- * a[i + 2^36] is not taken for b[i]. */
+/* Returns a variable's address, which is near the middle of its range. The starts are not evenly
+ * spaced, so that a[i + 2^36] is not taken for b[i]. */
 static inline uint64_t ptx_address(uint32_t variable)
 {
     const uint64_t skew = (uint64_t)(uint16_t)(variable * 40503) << 19;

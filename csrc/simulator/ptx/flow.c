@@ -9,7 +9,8 @@
 
 #include "simulator/ptx/parser.h"
 
-/* Edges are numbered from 1, so that 0 can end a list. */
+/* An edge of the control-flow graph. The edges into a node form a linked list. They are numbered
+ * from 1, so that 0 can end the list. */
 typedef struct {
     uint32_t from, next_into;
     bool is_back; /* the edge leads back to a loop's header */
@@ -24,7 +25,7 @@ typedef struct {
 typedef struct {
     const uint32_t *lists;
     ptx_instruction *instructions;
-    uint32_t first; /* the function's first instruction in the module */
+    uint32_t first; /* the module's index of the function's first instruction */
     node *nodes;
     edge *edges;
     uint32_t edge_count, *stack;

@@ -56,7 +56,8 @@ static uint64_t loop_around(const search *s, const ptx_instruction *instruction)
     return at->starts_loop ? (uint64_t)1 << (FIRST_LOOP_BIT + at->order % LOOP_BITS) : 0;
 }
 
-/* A register that is written several times, and in a loop, varies with that loop. */
+/* Finds each register's writes. One that is written several times, and in a loop, varies with that
+ * loop. */
 static void find_writes(search *s)
 {
     for (uint32_t i = 0; i < s->kernel->instruction_count; i++) {

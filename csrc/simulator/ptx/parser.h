@@ -21,7 +21,7 @@ typedef struct {
 
     ptx_symbol *symbols;
     uint32_t symbol_count;
-    sim_map symbol_of; /* from the hash of a name and its scope, to 1 + the symbol's index */
+    sim_map symbol_of; /* maps the hash of a name and its scope to 1 + the symbol's index */
     struct ptx_scope {
         uint32_t id, first_jump;
     } scopes[PTX_MAX_NESTING];

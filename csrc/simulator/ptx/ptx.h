@@ -158,7 +158,7 @@ typedef struct {
     ptx_text name;
     bool is_kernel, has_result;
     uint32_t first_instruction, instruction_count; /* the count is 0 for a mere declaration */
-    /* The parameters, as a range of the module's variables. A result is the variable before it. */
+    /* The parameters, as a range of the module's variables. A result comes just before them. */
     uint32_t first_parameter, parameter_count;
     uint32_t registers, frame_bytes;
     /* A list in the module's `lists`, with the start and size of each register that may be read

@@ -76,7 +76,7 @@ static void send_request(const gpuadd_request *request)
         gpuadd_fail("send a request");
 }
 
-/* Returns a new allocation, or NULL for a size of 0. */
+/* Reads that many bytes of a reply into new memory, and returns it. A size of 0 gives NULL. */
 static void *receive_bytes(size_t size)
 {
     if (!size)

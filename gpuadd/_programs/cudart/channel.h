@@ -13,7 +13,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* One argument of a handler: a number, or else that number of bytes. */
+/* One argument of a handler. It is `number` itself, or if `bytes` is set, that many bytes. */
 typedef struct {
     enum { GPUADD_NONE, GPUADD_INT, GPUADD_SIZE, GPUADD_DIM3, GPUADD_TEXT, GPUADD_BYTES } type;
     uint64_t number;
@@ -39,7 +39,7 @@ typedef struct {
 
 typedef struct {
     cudaError_t error;
-    uint64_t values[5]; /* zeros, beyond those that the handler returns */
+    uint64_t values[5]; /* the handler's numbers, padded with zeros */
     void *data;         /* any bytes that the handler returns, which the caller then owns */
 } gpuadd_reply;
 

@@ -14,7 +14,7 @@ typedef struct {
     size_t bytes;
 } copy_end;
 
-/* A file offset of 0 means that the host can use the pointer directly. */
+/* Maps one end of a copy. A file offset of 0 means that the host can use the pointer as it is. */
 static copy_end open_end(const void *pointer, uint64_t file_offset, size_t bytes)
 {
     if (!file_offset)

@@ -29,7 +29,7 @@ static struct heap_entry *entry_for(const void *pointer)
     return &heap_entries[(uintptr_t)pointer % HEAP_ENTRIES];
 }
 
-/* A size of 0 forgets the pointer. */
+/* Records a pointer's size, and returns the pointer. A size of 0 removes the record. */
 static void *remember(void *pointer, size_t size)
 {
     pthread_mutex_lock(&heap_lock);

@@ -36,7 +36,7 @@ static cudaError_t allocate(const char *function, const char *kind, void **point
     return reply.error;
 }
 
-/* The reply's value is the number of bytes to unmap. */
+/* Frees an allocation, and unmaps as many bytes as the reply says. */
 static cudaError_t release(const char *function, void *pointer, cudaStream_t stream)
 {
     const gpuadd_reply reply = ASK_AS(function, "free", {POINTER(pointer)}, .stream = stream);

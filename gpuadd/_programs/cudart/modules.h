@@ -10,5 +10,6 @@ typedef struct {
     const uint32_t *sizes;
 } gpuadd_parameters;
 
-/* A function that is not a kernel has no parameters here, and gpuadd refuses its launch. */
+/* Returns the parameters of the kernel with this stub. A function that is not a kernel gets none,
+ * and gpuadd refuses its launch. */
 gpuadd_parameters gpuadd_find_parameters(const void *stub);

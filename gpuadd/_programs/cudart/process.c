@@ -57,11 +57,11 @@ static int note_executable_base(struct dl_phdr_info *object, size_t size, void *
     return 1;
 }
 
-/* The priority makes it run before the program's own constructors. */
+/* Sets up the process. Its priority makes it run before the program's own constructors. */
 __attribute__((constructor(101))) static void prepare_process(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* the program ends if gpuadd is killed */
-    setvbuf(stdout, NULL, _IOLBF, 0); /* as on a terminal, though it is a pipe */
+    setvbuf(stdout, NULL, _IOLBF, 0); /* stdout is a pipe, but is flushed as a terminal is */
     crash_file = gpuadd_descriptor("GPUADD_CRASH_FILE");
     dl_iterate_phdr(note_executable_base, NULL);
     stack_top = (uintptr_t)__builtin_frame_address(0);

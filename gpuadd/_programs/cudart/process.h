@@ -12,7 +12,8 @@ typedef struct {
 
 gpuadd_stack gpuadd_take_stack(void);
 
-/* Returns the address as addr2line takes it. One in a shared library comes out far too large. */
+/* Returns an address's offset in the executable, as addr2line takes it. An address in a shared
+ * library gives an offset that is far too large. */
 uint64_t gpuadd_offset_in_executable(const void *address);
 
 /* Returns the file descriptor that gpuadd has named in this environment variable, or -1. */
