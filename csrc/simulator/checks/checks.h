@@ -42,7 +42,7 @@ typedef struct {
     /* The location and the thread of the other access in a race, or of the other barrier. */
     uint32_t other_location;
     sim_thread other_thread;
-    const ptx_instruction *access; /* for the bounds check; see ptx_find_bounds */
+    const ptx_instruction *access; /* the instruction out of bounds, for ptx_find_bounds */
 } sim_violation;
 
 /* All the violations that have one cause and one site. */

@@ -21,7 +21,7 @@ typedef struct {
     uint64_t parameters, varies;
     bool is_computed; /* the value comes from arithmetic, and is not a plain copy */
     uint32_t write_count;
-    const ptx_instruction *write; /* of the register's writes, the one deepest in loops */
+    const ptx_instruction *write; /* the register's write that is deepest in loops */
 } origins;
 
 typedef struct {
