@@ -51,6 +51,7 @@ class ProgramMemory(Memory[ProgramAllocation]):
 
     def close(self) -> None:
         self.drop_contents()
+        del self._mapping  # it has a descriptor of its own, which closes with its last view
         os.ftruncate(self.file, 0)  # this frees the RAM, even if a mapping remains
         os.close(self.file)
 

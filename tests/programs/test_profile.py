@@ -141,9 +141,14 @@ def test_a_pickle_keeps_the_fields_alone(profiled):
         opened.launches[0].thread(0, 0)
 
 
-def test_the_replays_keep_no_file_of_the_program_open(profiled):
-    links = (os.path.realpath(entry) for entry in os.scandir("/proc/self/fd"))
-    assert not [link for link in links if "memfd:gpuadd" in link]
+def test_the_replays_keep_no_file_of_the_program_open():
+    def count_files():
+        return sum("memfd:gpuadd" in os.path.realpath(x) for x in os.scandir("/proc/self/fd"))
+
+    before = count_files()
+    run = gpuadd.run(STEPS, profile=True)
+    assert count_files() <= before
+    assert run.launches[0].thread(1, 3)
 
 
 def test_without_it_the_run_is_the_same_and_the_error_says_what_to_pass(profiled):
