@@ -42,7 +42,9 @@ void sim_pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, sim_lanes mask
         return;
     }
     const size_t bytes = PTX_WARP_SIZE * sizeof *own->at_pair;
-    if (!own->at_pair && !(own->at_pair = sim_allocate(warp->block, bytes)))
+    if (!own->at_pair)
+        own->at_pair = sim_allocate(warp->block, bytes);
+    if (!own->at_pair)
         return;
     if (!own->has_pairs)
         memset(own->at_pair, 0, bytes);

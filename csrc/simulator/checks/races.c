@@ -145,8 +145,9 @@ SIM_INLINE void remember(context *c, int which, int64_t piece, sim_cell ours)
         candidate = first;
         c->cells[which][piece] = first = ours;
     }
-    if (!c->cells[which + 1] &&
-        !(c->cells[which + 1] = sim_cells_for(c->request, shadow_of(c->request), which + 1)))
+    if (!c->cells[which + 1])
+        c->cells[which + 1] = sim_cells_for(c->request, shadow_of(c->request), which + 1);
+    if (!c->cells[which + 1])
         return;
     sim_cell *second = &c->cells[which + 1][piece];
     if (!is_concurrent(c, ours, *second) || is_better_second(c, first, *second, candidate))

@@ -112,9 +112,9 @@ static void make_finer(const sim_request *request, sim_shadow *shadow, int shift
 sim_shadow *sim_shadow_for(const sim_request *request)
 {
     sim_shadow *shadow = request->place.allocation->notes[SIM_RACE_NOTES];
-    if (!shadow && !(shadow = add_shadow(request)))
-        return NULL;
-    if (!is_tracked(request, shadow))
+    if (!shadow)
+        shadow = add_shadow(request);
+    if (!shadow || !is_tracked(request, shadow))
         return NULL;
     const int alignment = alignment_of(request);
     if (alignment < shadow->shift)

@@ -103,7 +103,7 @@ static void work_on_core(void *context, int thread)
 static bool run_in_parallel(sim_block *first, sim_order order, int cores)
 {
     sim_machine *machine = first->machine;
-    const int64_t fuel = (int64_t)first->fuel, rest = (int64_t)order.count - 1;
+    const int64_t fuel = (int64_t)first->fuel, rest = order.count - 1;
     cores =
         (int)ga_min(ga_min(cores, GA_MAX_THREADS), rest / ga_ceil_div(LEAST_FUEL_PER_CORE, fuel));
     cores = (int)ga_min(cores, SIM_MAX_STACK_BYTES / first->stack_bytes);

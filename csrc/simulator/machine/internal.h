@@ -124,7 +124,7 @@ void sim_raise(const sim_warp *warp, const sim_op *op, sim_fault fault);
 
 /* The fixed order of blocks; see grid.c. */
 typedef struct {
-    uint64_t count, stride, inverse;
+    int64_t count, stride, inverse;
 } sim_order;
 
 static inline uint32_t sim_block_at(sim_order order, uint32_t position)

@@ -28,6 +28,7 @@ typedef uint32_t sim_lanes;
     for (sim_lanes rest_ = (lanes), lane; rest_ && ((lane) = __builtin_ctz(rest_), true);          \
          rest_ &= rest_ - 1)
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
 #define SIM_WHOLE_ROW(lane) for (int lane = 0; (lane) < PTX_WARP_SIZE; (lane)++)
 
 SIM_INLINE unsigned sim_first_lane(sim_lanes lanes)

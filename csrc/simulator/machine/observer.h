@@ -43,9 +43,9 @@ typedef struct sim_request {
     sim_pattern pattern;
     sim_warp *warp;
     const ptx_instruction *instruction;
-    sim_site site;
     sim_place place;
     uint64_t origin; /* the allocation's address, in the instruction's own address space */
+    sim_site site;
     ptx_space space; /* PTX_GENERIC if there is no allocation */
     sim_lanes lanes;
     sim_lanes valid; /* the lanes whose access is aligned and wholly in bounds */

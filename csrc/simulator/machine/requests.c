@@ -180,7 +180,9 @@ SIM_SIMD void sim_access_memory(sim_warp *warp, const sim_op *op, sim_lanes lane
     sim_block *block = warp->block;
     const ptx_instruction *instruction = op->instruction;
     sim_request *request = block->requests[op->access];
-    if (!request && !(request = new_request(block, op)))
+    if (!request)
+        request = new_request(block, op);
+    if (!request)
         return;
     request->warp = warp;
     const bool is_general = block->machine->launch->is_general;

@@ -172,7 +172,7 @@ static void declare_register(ptx_parser *parser, ptx_text name, ptx_type type)
         return;
     }
     const uint32_t lane_bytes = type.kind == 'p' ? 0 : type.bits <= 32 ? 4 : 8;
-    const uint32_t bytes = lane_bytes ? lane_bytes * PTX_WARP_SIZE : sizeof(uint32_t);
+    const uint32_t bytes = lane_bytes ? lane_bytes * PTX_WARP_SIZE : 4;
     const uint32_t start = ga_round_up(function->frame_bytes, ga_min(bytes, ROW_ALIGNMENT));
     function->frame_bytes = start + bytes;
     declare_operand(parser, name,
