@@ -136,14 +136,17 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
         "--modify-stack-limit=false",  # or else a fatal error leaves the stack unlimited
         "--ptxas-options=-v",
         f"--pre-include={PRE_INCLUDED}",
-        *(["--no-source-include", f"-I{source.path.parent}"] if source.path else []),
+        *([f"-I{source.path.parent}"] if source.path else []),
         *source.options,
         *(f"-I{folder}" for folder in _cuda_folders()),
     ]
     headers = read_headers()
     names, texts = ([text.encode() for text in part] for part in (headers, headers.values()))
-    code = source.text.encode(errors="replace")
-    program = _call("nvrtcCreateProgram", code, _FILE.encode(), len(names), texts, names)
+    # NVRTC looks for a header beside the file that includes it, so the program is named as a file
+    # in the source's folder. The #line gives it the same name as any other source in the output.
+    name = os.fsencode(source.path.with_name(_FILE) if source.path else _FILE)
+    code = f'#line 1 "{_FILE}"\n{source.text}'.encode(errors="replace")
+    program = _call("nvrtcCreateProgram", code, name, len(names), texts, names)
     try:
         for expression in expressions:
             _call("nvrtcAddNameExpression", program, expression.encode())

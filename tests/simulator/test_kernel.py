@@ -136,6 +136,16 @@ class TestCompiling:
         Kernel(f"{source} __global__ void f(std::int64_t *c) {{ *c = INT64_MIN; }}")[1, 1](c)
         assert c[0] == -(2**63)
 
+    def test_a_files_header_finds_the_headers_beside_itself(self, tmp_path):
+        """cooperative_groups.h is one such header."""
+        (tmp_path / "parts").mkdir()
+        (tmp_path / "parts/outer.h").write_text('#include "inner.h"\n')
+        (tmp_path / "parts/inner.h").write_text("#define VALUE 7\n")
+        path, c = tmp_path / "f.cu", np.zeros(1, "i4")
+        path.write_text('#include "parts/outer.h"\n__global__ void f(int *c) { c[0] = VALUE; }')
+        assert Kernel(path)[1, 1](c).ok
+        assert c[0] == 7
+
     def test_a_fatal_error_leaves_the_stacks_limit_alone(self, usual_stack):
         with pytest.raises(gpuadd.CompileError):
             gpuadd.Kernel("#include <vector>")
