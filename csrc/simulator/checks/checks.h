@@ -27,8 +27,8 @@ enum { SIM_MAX_TRACE = 100000 };
 #define SIM_CAUSE_ENUMERATOR(name) SIM_##name,
 typedef enum { SIM_CAUSES(SIM_CAUSE_ENUMERATOR) } sim_cause;
 
-/* A moment: when something happened, in the fixed order of blocks. Records are sorted by the moment
- * at which they first arose. */
+/* A moment: when something happened, in the fixed order of blocks. Findings are sorted by the
+ * moment at which they first arose. */
 typedef struct {
     uint32_t position; /* the block's position in the order */
     uint64_t sequence; /* a counter that rises as the block runs */
@@ -59,7 +59,6 @@ typedef struct {
 
 /* What one site's requests to global memory add up to. */
 typedef struct {
-    sim_moment moment;
     sim_site site;
     int64_t requests, sectors, bytes;
     int64_t unavoidable_bytes; /* bytes fetched but unused, which no order of threads would save */

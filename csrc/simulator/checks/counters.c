@@ -55,11 +55,9 @@ SIM_SIMD static cost count_sectors(const sim_request *request)
     };
 }
 
-static void count_traffic(const sim_request *request, sim_traffic *traffic, cost cost)
+static void count_traffic(sim_traffic *traffic, cost cost)
 {
-    sim_block *block = request->warp->block;
-    if (!traffic->requests++ || block->position < traffic->moment.position)
-        traffic->moment = sim_now(block);
+    traffic->requests++;
     traffic->sectors += cost.sectors;
     traffic->bytes += cost.bytes;
     traffic->unavoidable_bytes += cost.unavoidable_bytes;
@@ -119,7 +117,7 @@ static void count_request(sim_request *request)
         known->version = request->pattern.version;
     }
     if (is_global)
-        count_traffic(request, &notes->traffic, *known);
+        count_traffic(&notes->traffic, *known);
     if (known->is_wasteful)
         advise(request, known->ways);
 }

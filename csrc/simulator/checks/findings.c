@@ -32,7 +32,7 @@ static finding_notes *notes_of(sim_block *block)
     return sim_allocate_once(block, &block->notes[SIM_FINDING_NOTES], sizeof(finding_notes));
 }
 
-sim_moment sim_now(sim_block *block)
+static sim_moment current_moment(sim_block *block)
 {
     finding_notes *notes = notes_of(block);
     return (sim_moment){block->position, notes ? ++notes->sequence : 0};
@@ -107,7 +107,7 @@ static void add_report(sim_finding *finding, const sim_report *report, size_t *s
 void sim_report_error(sim_block *block, const sim_report *report)
 {
     sim_results *results = sim_results_of(block);
-    const sim_moment now = sim_now(block);
+    const sim_moment now = current_moment(block);
     sim_use_fuel(block, (uint64_t)REPORT_FUEL * (1 + report->elements));
     sim_lock(block->machine);
     sim_finding *finding = sim_checked(block, finding_for(results, report, now));
@@ -134,7 +134,7 @@ static advice *advice_for(sim_block *block, const sim_report *report)
     advice *added = SIM_APPEND(notes->advice, notes->advice_count);
     if (!added || !sim_map_put(&notes->advice_at, key, notes->advice_count))
         return sim_checked(block, NULL);
-    *added = (advice){.report = *report, .moment = sim_now(block), .block = block->number};
+    *added = (advice){.report = *report, .moment = current_moment(block), .block = block->number};
     return added;
 }
 
@@ -145,7 +145,7 @@ void sim_report_advice(sim_block *block, const sim_report *report)
         return;
     if (own->block != block->number) {
         own->block = block->number;
-        own->moment = earlier_of(sim_now(block), own->moment);
+        own->moment = earlier_of(current_moment(block), own->moment);
         memset(own->counted, 0, sizeof own->counted);
     }
     if (is_better_example(&report->violation, &own->report.violation))
@@ -180,7 +180,7 @@ static sim_traffic *sum_for(sim_results *results, const sim_traffic *part)
     sim_traffic *sum = SIM_APPEND(results->traffic, results->traffic_count);
     if (!sum || !sim_map_put(&results->traffic_at, key_of(part->site), results->traffic_count))
         return NULL;
-    *sum = (sim_traffic){.moment = part->moment, .site = part->site};
+    *sum = (sim_traffic){.site = part->site};
     return sum;
 }
 
@@ -189,7 +189,6 @@ void sim_add_traffic(sim_block *block, sim_traffic traffic)
     sim_lock(block->machine);
     sim_traffic *sum = sim_checked(block, sum_for(sim_results_of(block), &traffic));
     if (sum) {
-        sum->moment = earlier_of(traffic.moment, sum->moment);
         sum->requests += traffic.requests;
         sum->sectors += traffic.sectors;
         sum->bytes += traffic.bytes;
@@ -200,11 +199,17 @@ void sim_add_traffic(sim_block *block, sim_traffic traffic)
 
 /* The end of the launch */
 
-/* Compares two findings, or two traffic records, for qsort. Both start with a sim_moment. */
-static int compare_moments(const void *a, const void *b)
+static int compare_findings(const void *a, const void *b)
 {
-    const sim_moment x = *(const sim_moment *)a, y = *(const sim_moment *)b;
+    const sim_moment x = ((const sim_finding *)a)->moment, y = ((const sim_finding *)b)->moment;
     return is_earlier(y, x) - is_earlier(x, y);
+}
+
+static int compare_traffic(const void *a, const void *b)
+{
+    const uint64_t x = key_of(((const sim_traffic *)a)->site),
+                   y = key_of(((const sim_traffic *)b)->site);
+    return (x > y) - (x < y);
 }
 
 void sim_finish_records(sim_results *results)
@@ -220,7 +225,7 @@ void sim_finish_records(sim_results *results)
         sim_map_clear(&notes->advice_at);
     }
     if (results->findings)
-        qsort(results->findings, results->finding_count, sizeof(sim_finding), compare_moments);
+        qsort(results->findings, results->finding_count, sizeof(sim_finding), compare_findings);
     if (results->traffic)
-        qsort(results->traffic, results->traffic_count, sizeof(sim_traffic), compare_moments);
+        qsort(results->traffic, results->traffic_count, sizeof(sim_traffic), compare_traffic);
 }

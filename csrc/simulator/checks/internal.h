@@ -46,7 +46,6 @@ typedef struct {
 void sim_report_error(sim_block *block, const sim_report *report);
 void sim_report_advice(sim_block *block, const sim_report *report);
 void sim_add_traffic(sim_block *block, sim_traffic traffic);
-sim_moment sim_now(sim_block *block);
 /* Adds the advice to the findings, and sorts the records. It must follow every run of the
  * machine. */
 void sim_finish_records(sim_results *results);

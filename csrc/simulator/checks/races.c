@@ -222,7 +222,7 @@ static void check_under_locks(const sim_request *request, access_kind kind,
 static access_kind kind_of(const sim_request *request)
 {
     const ptx_instruction *instruction = request->instruction;
-    if (instruction->opcode == PTX_ATOM || instruction->modifiers & PTX_RELAXED)
+    if (ptx_is_atomic(instruction))
         return ATOMIC;
     if (instruction->opcode == PTX_LD)
         return READ;

@@ -149,9 +149,7 @@ static void save_old_values(const sim_request *request)
 SIM_INLINE bool serve(sim_request *request, const sim_op *op)
 {
     sim_block *block = request->warp->block;
-    const bool is_atomic =
-        op->instruction->opcode == PTX_ATOM || op->instruction->modifiers & PTX_RELAXED;
-    if (request->space == PTX_GLOBAL && is_atomic)
+    if (request->space == PTX_GLOBAL && ptx_is_atomic(op->instruction))
         sim_require_order(block);
     if (request->space == PTX_GLOBAL && request->site.is_write)
         save_old_values(request);

@@ -143,6 +143,12 @@ static inline bool ptx_only_computes(const ptx_instruction *instruction)
     return instruction->opcode > PTX_UNSUPPORTED && instruction->opcode < PTX_LD;
 }
 
+/* Returns true for an atom or a red, and for a load or a store that is relaxed or stronger. */
+static inline bool ptx_is_atomic(const ptx_instruction *access)
+{
+    return access->opcode == PTX_ATOM || access->modifiers & PTX_RELAXED;
+}
+
 /* A device function's parameters count as local variables, so only a kernel's are PTX_PARAM. */
 typedef struct {
     ptx_text name;
