@@ -30,6 +30,8 @@ class Device:
     def __init__(self, gpu: GPUInfo | None, memory: Memory[Any]) -> None:
         self.gpu, self._is_named = gpu or default_gpu(), gpu is not None
         self.memory, self.handles = memory, Handles()
+        # The limits that cudaDeviceSetLimit changes: a thread's stack, and the buffer of printf.
+        self.stack_bytes, self.printf_bytes = 1024, _default_printf_bytes(self.gpu)
 
     def require_launchable(self, function: Function, configuration: Configuration) -> None:
         """Raises CallError if CUDA refuses the launch."""
@@ -52,6 +54,11 @@ class Device:
         """Returns the launch, ready to run. Each argument is the bytes of its parameter."""
         count = cache(partial(_count_resident_blocks, self.gpu, function, configuration))
         return Launch(function, configuration, arguments, self.memory, count)
+
+
+def _default_printf_bytes(gpu: GPUInfo) -> int:
+    """CUDA documents 1 MiB, but gives 32 bytes for each resident thread if that is more."""
+    return max(2**20, 32 * (gpu.multiprocessors or 0) * (gpu.max_threads_per_multiprocessor or 0))
 
 
 def _count_resident_blocks(gpu: GPUInfo, function: Function, configuration: Configuration) -> int:

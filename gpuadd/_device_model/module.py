@@ -1,7 +1,6 @@
 """A module of PTX that is loaded on the simulated GPU, and its kernels."""
 
 import re
-from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.occupancy import Occupancy, occupancy
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._toolchain.parameters import Parameter, demangle, read_parameters
+from gpuadd._toolchain.ptxas import count_registers, read_frame_bytes
 from gpuadd._toolchain.source_map import SourceMap
 
 
@@ -50,8 +50,8 @@ class Module:
         self.allocations: list[Allocation] = []
 
 
-class Function(ABC):
-    """One kernel of a module. Each subclass counts registers with its own compiler."""
+class Function:
+    """One kernel of a module. Each subclass assembles it with its own compiler."""
 
     def __init__(self, module: Module, symbol: str, name: str, types: list[str]) -> None:
         self.module, self.symbol, self.name = module, symbol, name
@@ -60,9 +60,17 @@ class Function(ABC):
         self.parameters: tuple[Parameter, ...] = read_parameters(code, name, types)
         self.shared_memory_limit: int | None = None  # if cudaFuncSetAttribute has set one
 
-    @abstractmethod
+    def assemble(self, gpu: GPUInfo) -> str:
+        """Returns what ptxas reports for that GPU. Only the first call for a GPU compiles."""
+        raise NotImplementedError
+
     def registers(self, gpu: GPUInfo) -> int:
         """The registers that a thread takes on that GPU."""
+        return count_registers(self.assemble(gpu), self.symbol)
+
+    def frame_bytes(self, gpu: GPUInfo) -> dict[str, int]:
+        """The stack frame's size on that GPU, for the kernel and each device function by symbol."""
+        return read_frame_bytes(self.assemble(gpu), self.symbol)
 
     def occupancy(
         self, configuration: Configuration, gpu: GPUInfo, registers: int | None = None

@@ -10,7 +10,6 @@ from gpuadd._toolchain.nvrtc import (
     SIMULATED_ARCH,
     Compiled,
     compile_source,
-    count_registers,
     require_nvrtc_for,
 )
 from gpuadd._toolchain.parameters import demangle, split_signature
@@ -21,7 +20,7 @@ class Cubin(NamedTuple):
     key: str  # unique, so that each Kernel is loaded with its own __device__ variables
     image: bytes
     symbol: str
-    registers: int
+    report: str  # from ptxas
 
 
 def kernel_names(compiled: Compiled) -> list[str]:
@@ -81,8 +80,8 @@ class KernelFunction(Function):
         self._expression = name
         self._cubins: dict[str, Cubin] = {}
 
-    def registers(self, gpu: GPUInfo) -> int:
-        return self.cubin(gpu).registers
+    def assemble(self, gpu: GPUInfo) -> str:
+        return self.cubin(gpu).report
 
     def cubin(self, gpu: GPUInfo) -> Cubin:
         """Compiles to machine code, since a driver cannot load PTX from a newer compiler."""
@@ -91,9 +90,7 @@ class KernelFunction(Function):
             if is_too_old_for_cuda_13(gpu):  # an old driver does not stop the compilation
                 require_nvrtc_for(gpu)
             compiled = compile_source(self.source, arch, self._expression)
-            symbol = _symbol_in(compiled)
-            cubin = Cubin(
-                uuid.uuid4().hex, compiled.cubin, symbol, count_registers(compiled.log, symbol)
+            self._cubins[arch] = Cubin(
+                uuid.uuid4().hex, compiled.cubin, _symbol_in(compiled), compiled.log
             )
-            self._cubins[arch] = cubin
         return self._cubins[arch]

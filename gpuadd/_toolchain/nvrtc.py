@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from gpuadd._errors import CompileError, NoGPUError
 from gpuadd._hardware.query import GPUInfo, why_cuda_12
 from gpuadd._toolchain.headers import PRE_INCLUDED, read_headers
+from gpuadd._toolchain.ptxas import count_registers as count_registers  # noqa: PLC0414
 from gpuadd._toolchain.source import Source
 from gpuadd._toolchain.source_map import Location, SourceMap, read_file_directives
 
@@ -61,12 +62,6 @@ def _is_users_header(path: Path) -> bool:
     # A folder with a cuda_runtime.h is a toolkit's too, which the user has named with -I.
     folders = path.resolve().parents
     return not any(x in _cuda_folders() or (x / "cuda_runtime.h").exists() for x in folders)
-
-
-def count_registers(log: str, kernel: str) -> int:
-    """Reads a kernel's registers from the report that ptxas prints with -v."""
-    report = log.split(f"entry function '{kernel}'")[1]
-    return int(re.findall(r"Used (\d+) registers", report)[0])
 
 
 def _load_nvrtc_12() -> None:
