@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from gpuadd._display.html import preformatted
 from gpuadd._display.tables import format_count
+from gpuadd._display.text import printable
 from gpuadd._hardware.indexing import Dims
 from gpuadd._pickling import Record
 from gpuadd._toolchain.source_map import Location, SourceMap, name_line
@@ -51,7 +52,7 @@ class Finding(Record):
 
     def __post_init__(self) -> None:
         notes, help = tuple(filter(None, self.notes)), self.help or None
-        message = " ".join(filter(None, [self.fact, *notes, help]))
+        message = printable(" ".join(filter(None, [self.fact, *notes, help])))
         vars(self).update(message=message, notes=notes, help=help)
 
     def __str__(self) -> str:
@@ -98,7 +99,7 @@ def shorten_output(output: str, most_lines: int) -> list[str]:
     shown = [line[:_LONGEST_LINE] for line in lines[:most_lines]]
     if shown != lines:
         shown.append(f"... .output has all of the {len(lines):,} lines")
-    return shown
+    return list(map(printable, shown))
 
 
 def as_text(findings: tuple[Finding, ...], rest: str = ".findings") -> list[str]:

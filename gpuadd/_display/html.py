@@ -3,6 +3,7 @@
 from html import escape
 
 from gpuadd._display.canvas import Diagram
+from gpuadd._display.text import printable
 
 
 def preformatted(text: str, is_boxed: bool = False) -> str:
@@ -17,4 +18,5 @@ def picture(diagram: Diagram) -> str:
 
 def container(title: str, body: str) -> str:
     """Wraps a result. The classes stop a notebook from typesetting text between dollar signs."""
-    return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(title)}</b>{body}</div>'
+    heading = f"<b>{escape(printable(title))}</b>"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{body}</div>'

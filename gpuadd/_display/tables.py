@@ -35,6 +35,11 @@ def format_count(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def join_words(words: list[str]) -> str:
+    """Returns a phrase such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
 def _plain(value: Any) -> Any:
     if hasattr(value, "__dataclass_fields__"):
         names = [field.name for field in fields(value) if not field.name.startswith("_")]

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from gpuadd._errors import CompileError, NoGPUError
 from gpuadd._hardware.query import GPUInfo, why_cuda_12
 from gpuadd._toolchain.headers import PRE_INCLUDED, read_headers
+from gpuadd._toolchain.log import explain_log
 from gpuadd._toolchain.ptxas import count_registers as count_registers  # noqa: PLC0414
 from gpuadd._toolchain.source import Source
 from gpuadd._toolchain.source_map import Location, SourceMap, read_file_directives
@@ -154,7 +155,7 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
         if status:
             shown = source.path.name if source.path else "kernel.cu"
             hint = _UNMARKED if "without execution space annotations" in log else ""
-            raise CompileError(log.replace(_FILE, shown).strip() + hint or status.name)
+            raise CompileError(explain_log(log.replace(_FILE, shown).strip()) + hint or status.name)
         mangled = [_call("nvrtcGetLoweredName", program, x.encode()).decode() for x in expressions]
         return Compiled(_get_text(program, "PTX"), _get(program, "CUBIN"), log, mangled)
     finally:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from gpuadd._display.text import printable
 from gpuadd._toolchain.source import Source
 
 
@@ -71,8 +72,9 @@ class SourceMap:
     def text(self, location: Location) -> str:
         """The line's text, which is empty if it is not known."""
         lines = self.files[location.file].lines
-        return lines[location.line - 1].strip() if 0 < location.line <= len(lines) else ""
+        is_known = 0 < location.line <= len(lines)
+        return printable(lines[location.line - 1].strip()) if is_known else ""
 
 
 def name_line(line: int | None, header: str | None) -> str:
-    return f"line {line} of {header}" if header else f"line {line}"
+    return f"line {line} of {printable(header)}" if header else f"line {line}"
