@@ -16,6 +16,7 @@ from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._programs.host import HostCode
 from gpuadd._programs.process import Output, supervise
+from gpuadd._toolchain.log import explain_log
 from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
 from gpuadd._toolchain.source import Source
@@ -185,7 +186,7 @@ class Build:
         if ending.status and not shutil.which("g++"):
             raise OSError(f"nvcc needs g++, which was not found: {str(output).strip()}")
         if ending.status:
-            raise CompileError(self._tidy(str(output)))
+            raise CompileError(explain_log(self._tidy(str(output))))
         return str(output)
 
     def _tidy(self, log: str) -> str:

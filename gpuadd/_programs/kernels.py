@@ -10,7 +10,6 @@ from gpuadd._hardware.configuration import Configuration, block_registers
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._programs.build import Build, Executable
 from gpuadd._programs.memory import ProgramMemory
-from gpuadd._toolchain.nvrtc import count_registers
 from gpuadd._toolchain.parameters import demangle, split_signature
 
 
@@ -52,9 +51,9 @@ class ProgramKernel(Function):
             types = ["unknown"] * len(self.sizes)
         super().__init__(module, symbol, name.replace("(anonymous namespace)::", ""), types)
 
-    def registers(self, gpu: GPUInfo) -> int:
-        """The registers that a thread takes. `gpu` is ignored, since a program has only one."""
-        return count_registers(self.module.report, self.symbol)
+    def assemble(self, gpu: GPUInfo) -> str:
+        """`gpu` is ignored, since a program has only one."""
+        return self.module.report
 
     @property
     def max_threads(self) -> int:

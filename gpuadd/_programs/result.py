@@ -8,6 +8,7 @@ from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_outp
 from gpuadd._diagnostics.replayable import Replayable
 from gpuadd._display.html import container, preformatted
 from gpuadd._display.tables import Table
+from gpuadd._display.text import printable
 from gpuadd._hardware.indexing import Dims
 
 _MOST_LINES = 200  # lines of output that a run shows
@@ -75,7 +76,7 @@ class ProgramRun(Table):
         how = how if self.simulated else f"on the {self._device}"
         joined = "and" if self._has_errors else "but"
         status = f", {joined} exit status {self.exit_status}" if (self.exit_status or 0) > 0 else ""
-        return f"{self._name}, {how}: {tally(self.findings)}{status}"
+        return f"{printable(self._name)}, {how}: {tally(self.findings)}{status}"
 
     def __repr__(self) -> str:
         shown = shorten_output(self.output, _MOST_LINES)

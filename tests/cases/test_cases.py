@@ -53,7 +53,8 @@ def describe(run):
     findings = [describe_fields(finding, FIELDS) for finding in run.findings]
     # A long run prints only its first findings.
     unwrapped = " ".join(repr(run).split())
-    rest = [fill(x.message) for x in run.findings if x.message not in unwrapped]
+    is_long = "more, in .findings" in unwrapped
+    rest = [fill(x.message) for x in run.findings if is_long and x.message not in unwrapped]
     return [text, *rest, "Fields:", describe_fields(run, "ok exit_status"), *findings]
 
 
