@@ -13,6 +13,7 @@ from typing import Any, NoReturn, TextIO
 
 import gpuadd
 from gpuadd._cli import demo, file_sum
+from gpuadd._display.text import printable
 from gpuadd._files import descriptor_of
 
 _USERS_ERRORS = (
@@ -182,7 +183,7 @@ def _say(message: object) -> None:
     if isinstance(message, OSError) and message.filename:
         message = f"{message.filename}: {message.strerror}"
     erase_progress = "\r\x1b[K" if sys.stderr.isatty() else ""
-    print(f"{erase_progress}gpuadd:", *str(message).splitlines(), file=sys.stderr)
+    print(f"{erase_progress}gpuadd:", *map(printable, str(message).splitlines()), file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

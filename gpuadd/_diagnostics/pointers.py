@@ -1,8 +1,9 @@
 """Explains an access through a pointer that leads to no live array."""
 
+from gpuadd._device_model.launch import Launch
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding
-from gpuadd._toolchain.parameters import choose
+from gpuadd._toolchain.parameters import Parameter, choose
 
 
 def _to_no_array(case: Case) -> Finding:
@@ -15,12 +16,27 @@ def _to_no_array(case: Case) -> Finding:
     )
 
 
+def _is_host(launch: Launch, parameter: Parameter) -> bool:
+    value = launch.arguments[launch.function.parameters.index(parameter)]
+    return launch.memory.is_host_address(int.from_bytes(value, "little"))
+
+
 def _to_the_host(case: Case) -> Finding:
     launch, address = case.launch, case.violation.element
     parameters = launch.function.parameters
     given = {i: x for i, x in launch.pointers.items() if launch.memory.is_host_address(x)}
     fact = f"{case.threads(case.verb)} host memory, which a kernel cannot reach."
     first = case.the_first(f", at address {address:#x}")
+    if references := [x for x in parameters if x.base.endswith("&") and _is_host(launch, x)]:
+        name = references[0].name
+        note = f"{name} is a reference, so the kernel gets the address of the host's variable."
+        help = f"Pass it by value: take the & out of the declaration of {name}."
+        if not references[0].is_const:
+            help += " For a result, pass a pointer from cudaMalloc, and copy that back."
+        position = parameters.index(references[0])
+        return case.error(
+            "host-pointer", fact, first, note, help=help, argument=position, array=name
+        )
     if not given:
         return case.error(
             "host-pointer",

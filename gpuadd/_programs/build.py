@@ -7,23 +7,33 @@ gpuadd's stand-in for that library, which is built here from the C in cudart/.
 import os
 import re
 import shutil
+import subprocess
 import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from gpuadd._errors import CompileError
-from gpuadd._hardware.query import GPUInfo
+from gpuadd._hardware.query import GPUInfo, default_gpu
 from gpuadd._programs.host import HostCode
 from gpuadd._programs.process import Output, supervise
 from gpuadd._toolchain.log import explain_log
 from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
+from gpuadd._toolchain.parameters import demangle
 from gpuadd._toolchain.source import Source
 from gpuadd._toolchain.source_map import Location, SourceMap
 from gpuadd._toolchain.toolkit import Toolkit
 
+
+def _machine(gpu: GPUInfo) -> str:
+    return "sm_{}{}".format(*gpu.compute_capability or ())
+
+
 _COMPILE_SECONDS = 300
+# NVIDIA's libraries that need a GPU. Each one's functions start with its name.
+_LIBRARIES = "cublas|cudnn|cudss|cufft|curand|cusolver|cusparse|cutensor|nccl|npp[a-z]*|nvjpeg|nvml"
+_MOST_NAMED = 12
 _CUDART = Path(__file__).with_name("cudart")
 _STEM = "gpuadd_main"  # the name of the executable, and of the source that nvcc is given
 _OURS_TO_CHOOSE = r"o|output-file|c|code|gencode|generate-code|rdc|dc|default-stream|l?cudart\w*"
@@ -31,8 +41,9 @@ _PROGRAM_FLAGS = [
     "-Wno-deprecated-gpu-targets",
     "--no-device-link",
     "--cudadevrt=none",
-    # Line tables, and every caller on the stack, let a finding name the host's line.
-    "-Xcompiler=-g1,-fno-optimize-sibling-calls",
+    # Line tables, and every caller on the stack, let a finding name the host's line. The rest of
+    # the debugging information has the sizes of the host's arrays.
+    "-Xcompiler=-gdwarf-4,-fno-optimize-sibling-calls",
     # A position-independent executable lies far above the elements of a null pointer.
     "-Xcompiler=-fPIE,-pie",
     # A function that nothing calls is dropped, so the CUDA calls in it are not refused.
@@ -42,6 +53,10 @@ _PROGRAM_FLAGS = [
 ]
 _SIMULATOR_FLAGS = [
     f"-gencode=arch={SIMULATED_ARCH},code={SIMULATED_ARCH}",
+    # The machine code is never run. But the assembler refuses some programs that the compiler
+    # accepts, and its report has each kernel's registers.
+    f"-gencode=arch={SIMULATED_ARCH},code={_machine(default_gpu())}",
+    "-Xptxas=-v",
     "-lineinfo",
     "--no-compress",
     "--cudart=shared",
@@ -88,14 +103,28 @@ class Executable:
         return [name[: int(size)].decode().removeprefix("__device_stub_") for size, name in found]
 
 
+def _find_library_calls(executable: Path) -> list[str]:
+    """Returns the functions that are linked from the driver, or from a library such as cuBLAS.
+
+    Those would look for a real GPU, and compute nothing.
+    """
+    symbols = subprocess.check_output(["nm", executable], encoding="utf-8", errors="replace")
+    return re.findall(rf" (?:[TU] (?={_LIBRARIES})|U )((?:cu|{_LIBRARIES})[A-Z]\w*)", symbols)
+
+
+def _not_simulated(names: list[str]) -> str:
+    shown = ", ".join(names[:_MOST_NAMED]) + (" and more" if names[_MOST_NAMED:] else "")
+    return (
+        f"the program uses {shown}, which gpuadd does not simulate. "
+        "For that, build it with nvcc, and run it on a GPU"
+    )
+
+
 def _why_not_linked(names: list[str]) -> str:
     if "main" in names:
         return "the source has no main(). A kernel by itself is for gpuadd.Kernel"
-    if calls := [x for x in names if re.match(r"(__)?cu(da|blas|fft|rand|sparse|dnn)?[A-Z]", x)]:
-        return (
-            f"the program uses {', '.join(calls)}, which gpuadd does not simulate. "
-            "For that, build it with nvcc, and run it on a GPU"
-        )
+    if calls := [x for x in names if re.match(rf"(__)?(cu|cuda|{_LIBRARIES})[A-Z]", x)]:
+        return _not_simulated(calls)
     return f"the program uses {', '.join(names)}, which it never defines"
 
 
@@ -131,7 +160,10 @@ class Build:
         # $ORIGIN is the executable's folder, so a program that it starts keeps its own libraries.
         search = filter(None, ["$ORIGIN", os.environ.get("LD_LIBRARY_PATH")])
         environment = self._environment | {"LD_LIBRARY_PATH": ":".join(search)}
-        return self._build_program(environment, *_SIMULATOR_FLAGS, f"-L{self.folder}")
+        executable = self._build_program(environment, *_SIMULATOR_FLAGS, f"-L{self.folder}")
+        if calls := _find_library_calls(executable.path):
+            raise CompileError(_not_simulated(calls))
+        return executable
 
     def for_gpu(self, gpu: GPUInfo) -> Executable:
         """Builds machine code, since a driver cannot load PTX from a compiler newer than itself."""
@@ -145,7 +177,7 @@ class Build:
     def assemble(self, ptx: str, gpu: GPUInfo) -> str:
         """Returns ptxas's report on each kernel, which has its count of registers."""
         self._file(".ptx").write_text(ptx, "utf-8")
-        arch = "-arch=sm_{}{}".format(*gpu.compute_capability or ())
+        arch = f"-arch={_machine(gpu)}"
         return self._nvcc(
             arch, "-cubin", "-Xptxas=-v", self._file(".ptx"), "-o", self._file(".cubin")
         )
@@ -193,6 +225,10 @@ class Build:
         """Returns the compiler's errors, without the names of the temporary files."""
         if undefined := re.findall(r"undefined reference to [`'](.*)'", log):
             return _why_not_linked(list(dict.fromkeys(undefined)))
+        if absent := re.findall(rf"cannot find (-l(?:cuda|nvidia-ml|{_LIBRARIES})\w*)", log):
+            return _not_simulated(absent)
+        log = re.sub(r"^(ptxas info|    \d+ bytes stack frame).*\n", "", log, flags=re.MULTILINE)
+        log = re.sub(r"(?<=')_Z\w+", lambda symbol: demangle(symbol[0]), log)
         ours = str(self._file(".cu"))
         log = re.sub(rf"(,\n +|In file included )from {re.escape(ours)}:1:\n", "\n", log)
         log = log.replace(ours, self.name)

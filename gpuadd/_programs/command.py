@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from gpuadd._diagnostics.findings import Finding, as_text
+from gpuadd._display.text import printable
 from gpuadd._errors import CompileError, LaunchError
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runner import Runner
@@ -21,7 +22,7 @@ def run_command(given: argparse.Namespace) -> int:
     except (CompileError, LaunchError, MemoryError, NotImplementedError) as error:
         # These errors are the program's fault, so --json still prints an object for them. A script
         # that grades many programs then gets one for each.
-        print(f"gpuadd: {error}", file=sys.stderr)
+        print(printable(f"gpuadd: {error}"), file=sys.stderr)
         if given.json:
             print(json.dumps(_not_run(error).to_dict(), indent=2))
         return 1

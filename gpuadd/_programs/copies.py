@@ -1,18 +1,19 @@
 """Checks a program's copies and memsets, and follows which bytes have been written."""
 
 import re
-from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._diagnostics.findings import COUNT_BYTES
-from gpuadd._display.tables import format_count
 from gpuadd._hardware.measuring import Array
 from gpuadd._programs.host import Call
+from gpuadd._programs.host_arrays import HostArray, find_host_array
 from gpuadd._programs.log import Log
+from gpuadd._programs.lost_pointers import blame_lost_pointer
 from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
+from gpuadd._programs.outputs import Outputs
+from gpuadd._programs.regions import Region
 
 _POINTER_BYTES = 8
 
@@ -20,52 +21,22 @@ _POINTER_BYTES = 8
 _KINDS = ["HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default"]
 
 
-class Region(NamedTuple):
-    """One end of a copy: `height` rows of `width` bytes, which start `pitch` bytes apart."""
-
-    role: str  # source or destination
-    address: int
-    pitch: int
-    width: int
-    height: int
-    allocation: ProgramAllocation | None
-    heap_size: int = 0  # the size of the host's malloc, if that is known
-
-    @property
-    def extent(self) -> int:
-        return self.pitch * (self.height - 1) + self.width
-
-    @property
-    def offset(self) -> int:
-        return self.address - self.allocation.address if self.allocation else 0
-
-    @property
-    def is_on_device(self) -> bool:
-        return self.allocation is not None and self.allocation.kind == "device"
-
-    @property
-    def file_offset(self) -> int:
-        """Where it lies in the memory file, or 0 if the host can reach it by its address."""
-        if self.allocation and self.is_on_device:
-            return self.allocation.file_offset + self.offset
-        return 0
-
-    @property
-    def written(self) -> Array | None:
-        """Whether each of its bytes has been written, or None if all of them have."""
-        written = self.allocation.written if self.allocation else None
-        return None if written is None else self.rows(written)
-
-    def rows(self, array: Array) -> Array:
-        return as_strided(array[self.offset :], (self.height, self.width), (self.pitch, 1))
-
-
 class Copier:
-    def __init__(self, memory: ProgramMemory, log: Log) -> None:
-        self._memory, self._log = memory, log
-        # For each allocation that was copied back: the call and its size if the copy looked too
-        # short, or else None.
-        self._short_copies: dict[ProgramAllocation, tuple[Call, int] | None] = {}
+    def __init__(self, memory: ProgramMemory, outputs: Outputs, log: Log) -> None:
+        self._memory, self._outputs, self._log = memory, outputs, log
+        # The __device__ and __constant__ variables, by the address that the host code uses.
+        self.symbols: dict[int, ProgramAllocation] = {}
+
+    def find_region(
+        self, call: Call, role: str, address: int, pitch: int, width: int, rows: int, place: bytes
+    ) -> Region:
+        """Finds what a pointer leads into. `place` is from cudart/host_arrays.c."""
+        region = Region(role, address, pitch, width, rows, self._memory.find(address))
+        if region.allocation:
+            return region
+        array = find_host_array(call.host, address, place)
+        symbol = self.symbols.get(address - array.offset if array else address)
+        return region._replace(host_array=array, symbol=symbol)
 
     def copy(self, call: Call, to: Region, source: Region, kind: int) -> tuple[int, int]:
         """Checks a copy, and returns the width and height that the program may move."""
@@ -77,39 +48,26 @@ class Copier:
         self._check_direction(call, to, source, _KINDS[kind])
         if to.extent == _POINTER_BYTES:
             self._check_sizeof(call, to, source)
-        if source.is_on_device and not to.is_on_device:
-            self._check_copy_back(call, source)
+        moved = min(self._fit_host_array(call, to, source), self._fit_host_array(call, source, to))
+        self._outputs.on_copy(call, to, source)
         self._mark_written(to, source.written)
-        return min(self._fit_heap(call, region) for region in (to, source))
+        return moved
 
     def fill(self, call: Call, region: Region, value: int) -> None:
         if not (region.width and region.height):
             return
         self._check_bounds(call, region, Code.InvalidValue)
         if not region.allocation:
-            raise self._refuse(call, region, "is given host memory, which is for memset.")
+            raise self._refuse_pointer(call, region, "is given host memory, which is for memset.")
         region.rows(region.allocation.data)[:] = value & 0xFF
+        self._outputs.on_fill(call, region, value)
         self._mark_written(region, None)
-
-    def finish(self) -> None:
-        """Logs each copy back whose size looks like a count of elements.
-
-        That waits for the program's end, since a later copy may fetch the rest.
-        """
-        for allocation, short in self._short_copies.items():
-            if short:
-                call, count = short
-                name = allocation.name
-                fact = (
-                    f"{call.name} brings back {count:,} bytes of {name}, which has {count:,} "
-                    "elements, and nothing fetches the rest."
-                )
-                self._log.advise(call, "copy", fact, help=COUNT_BYTES, array=name, access="read")
 
     def _report(self, call: Call, region: Region, fact: str, *notes: str, help: str = "") -> None:
         """Logs an error about one end of a copy. The call's name is put before `fact`."""
         access = "read" if region.role == "source" else "write"
-        array = region.allocation.name if region.allocation else None
+        named = region.allocation or region.symbol or region.host_array
+        array = named.name if named else None
         fact = f"{call.name} {fact}"
         self._log.error(call, "copy", fact, *notes, help=help, access=access, array=array)
 
@@ -118,6 +76,16 @@ class Copier:
     ) -> CallError:
         self._report(call, region, fact, note, f"The call fails with {code}.")
         return CallError(code)
+
+    def _refuse_pointer(self, call: Call, region: Region, fact: str, note: str = "") -> CallError:
+        """Refuses a pointer that is not the device's. `fact` is logged if no cause is found."""
+        if why := _why_not_a_pointer(call, region):
+            self._report(
+                call, region, why[0], f"The call fails with {Code.InvalidValue}.", help=why[1]
+            )
+        elif region.host_array or not blame_lost_pointer(str(call), self._memory, self._log):
+            return self._refuse(call, region, fact, note)
+        return CallError(Code.InvalidValue)
 
     def _check_kind(self, call: Call, kind: int) -> None:
         name = _KINDS[kind] if 0 <= kind < len(_KINDS) else None
@@ -143,7 +111,7 @@ class Copier:
             code = code_for_pitch if region.height > 1 else Code.InvalidValue
             raise self._refuse(call, region, fact, "Both are in bytes.", code)
         if not region.address:
-            raise self._refuse(call, region, f"has a null pointer as its {role}.")
+            raise self._refuse_pointer(call, region, f"has a null pointer as its {role}.")
         if allocation and allocation.freed:
             fact = f"has {allocation.name} as its {role}, after {allocation.freed} freed it."
             raise self._refuse(call, region, fact)
@@ -154,10 +122,19 @@ class Copier:
                 f"needs {region.extent:,} bytes of its {role}, {allocation.name}{start}, but that "
                 f"has {allocation.size:,}{origin}."
             )
-            raise self._refuse(call, region, fact, _hint(region, allocation.size))
+            hint = (
+                ""
+                if region.offset
+                else _hint(call, region, allocation.size, allocation.made, region)
+            )
+            raise self._refuse(call, region, fact, hint)
 
     def _check_direction(self, call: Call, to: Region, source: Region, kind: str) -> None:
         if kind == "Default":
+            # CUDA takes a symbol's name for host memory, so the copy succeeds and does no good.
+            for region in (to, source):
+                if region.symbol and (why := _why_not_a_pointer(call, region)):
+                    self._report(call, region, why[0], help=why[1])
             return
         ends = (source, kind.startswith("Device")), (to, kind.endswith("Device"))
         # A GPU can reach pinned and managed memory, so those pass for either side.
@@ -175,78 +152,53 @@ class Copier:
             raise self._refuse(call, not_device[0], fact, note)
         if not_device:
             note = "A device pointer must come from cudaMalloc."
-            raise self._refuse(call, not_device[0], fact, note)
+            raise self._refuse_pointer(call, not_device[0], fact, note)
         self._report(call, not_host[0], fact, "CUDA does not define what that does.")
 
     def _check_sizeof(self, call: Call, *ends: Region) -> None:
-        found = re.match(r"\w+\s*\(\s*(\w+),\s*(\w+),\s*sizeof[\s(]+(\w+)[\s)]*,", call.text)
-        if not found:
-            return
-        for name, region in zip(found.group(1, 2), ends, strict=True):
-            size = region.allocation.size if region.allocation else region.heap_size
-            if name == found[3] and size > _POINTER_BYTES:
+        found = re.fullmatch(r"sizeof[\s(]+(\w+)[\s)]*", call.argument(2))
+        for position, region in enumerate(ends):
+            name, array = call.argument(position), region.allocation or region.host_array
+            if found and name == found[1] and array and array.size > _POINTER_BYTES:
                 fact = (
                     f"{call.name} moves only 8 bytes, since sizeof({name}) is the size of the "
                     "pointer."
                 )
-                note = f"What it points to has {size:,}."
+                note = f"What it points to has {array.size:,}."
                 self._log.advise(call, "copy", fact, note, array=name)
 
-    def _fit_heap(self, call: Call, region: Region) -> tuple[int, int]:
-        """Returns the width and height that fit in the host's malloc, and logs an overrun.
+    def _fit_host_array(self, call: Call, region: Region, other: Region) -> tuple[int, int]:
+        """Returns the width and height that fit in the host's array, and logs an overrun.
 
-        CUDA cannot see that overrun. Here the copy stops at the end, so that the heap is not
-        damaged.
+        CUDA cannot see that overrun. Here the copy stops at the end, so that the host's other
+        variables are not damaged.
         """
-        size = region.heap_size
-        if not size or region.extent <= size:
+        array, role = region.host_array, region.role
+        if array and _is_pointer_itself(call, array) and region.extent != _POINTER_BYTES:
+            fact = (
+                f"has &{array.name} as its {role}. That is the 8 bytes of the pointer itself, and "
+                f"the copy has {region.extent:,}."
+            )
+            self._report(call, region, fact, help=f"Pass {array.name}, with no &.")
+            return 0, 0
+        if not array or region.extent <= (room := array.size - array.offset):
             return region.width, region.height
-        fact = (
-            f"needs {region.extent:,} bytes of its {region.role}, but the host allocated only "
-            f"{size:,} there."
-        )
-        self._report(call, region, fact, help=_hint(region, size))
-        if size < region.width:
-            return size, 1
-        return region.width, (size - region.width) // region.pitch + 1
 
-    def _check_copy_back(self, call: Call, source: Region) -> None:
-        allocation, written = source.allocation, source.written
-        assert allocation
-        itemsize = allocation.itemsize
-        is_short = itemsize > 1 and source.extent * itemsize == allocation.size
-        if is_short and not source.offset and not call.has_sizeof:
-            self._short_copies.setdefault(allocation, (call, source.extent))
+        start = f", from byte {array.offset:,}" if array.offset else ""
+        if array.name:
+            lacks = f", {array.name}{start}, but that has only {array.size:,}."
         else:
-            self._short_copies[allocation] = None
-        if written is None or written.all():
-            return
-
-        # Like the simulator, this counts an element as written if its first byte is.
-        unit = itemsize if itemsize and source.width % itemsize == 0 else 1
-        firsts = written[:, ::unit]
-        missing = firsts.size - int(np.count_nonzero(firsts))
-        if not missing:
-            return
-        row, column = divmod(int(firsts.argmin()), firsts.shape[1])
-        index = (source.offset + row * source.pitch) // unit + column
-        noun, name = "element" if unit == itemsize else "byte", allocation.name
-        fields = {"access": "read", "array": name}
-        counts = {"elements": missing, "index": index} if unit == itemsize else {}
-        if missing == firsts.size:
-            fact = (
-                f"{call.name} brings back {format_count(missing, noun)} of {name}, which no "
-                "kernel, copy or cudaMemset has written."
-            )
-            self._log.error(call, "unwritten", fact, **fields, **counts)
-        else:
-            fact = (
-                f"{call.name} brings back {format_count(firsts.size, noun)} of {name}, and "
-                f"nothing has written {missing:,} of them."
-            )
-            note = f"The first is {noun} {index:,}."
-            help = "Unless they are padding, check that the grid covers the whole array."
-            self._log.advise(call, "unwritten", fact, note, help=help, **fields, **counts)
+            lacks = f"{start}, but the host allocated only {array.size:,} there."
+        fact = f"needs {region.extent:,} bytes of its {role}{lacks}"
+        if array.type.startswith("vector<"):
+            help = f"&{array.name} is not the address of its elements: pass {array.name}.data()."
+            self._report(call, region, fact, help=help)
+            return 0, 0
+        help = "" if array.offset else _hint(call, region, array.size, array.made, other)
+        self._report(call, region, fact, help=help)
+        if room < region.width:
+            return room, 1
+        return region.width, (room - region.width) // region.pitch + 1
 
     def _mark_written(self, region: Region, state: Array | None) -> None:
         """Marks a region's bytes as written, or gives them the `state` of a copy's source."""
@@ -262,8 +214,32 @@ class Copier:
         self._memory.update(allocation)
 
 
-def _hint(region: Region, size: int) -> str:
-    looks_like_a_count = not region.offset and region.extent in (2 * size, 4 * size, 8 * size)
-    if not looks_like_a_count or (region.allocation and region.allocation.made.has_sizeof):
+def _hint(call: Call, region: Region, size: int, made: Call | None, sized: Region) -> str:
+    """Asks whether `made` was given a count of elements. `sized` may know their type."""
+    itemsize = sized.allocation.itemsize if sized.allocation else 0
+    factors = (itemsize,) if itemsize else (2, 4, 8) if call.has_sizeof else ()
+    if not made or made.has_sizeof or not made.text or region.extent / size not in factors:
         return ""
     return f"Is {size:,} a count of elements? {COUNT_BYTES}"
+
+
+def _is_pointer_itself(call: Call, array: HostArray) -> bool:
+    """Whether the call has &p, where p is a pointer."""
+    statement = call.text.statement if call.text else ""
+    return array.type == "pointer" and bool(re.search(rf"&[\s(]*{array.name}\b", statement))
+
+
+def _why_not_a_pointer(call: Call, region: Region) -> tuple[str, str] | None:
+    """Returns the fact and the help, for a variable that is given in place of a device pointer."""
+    if region.symbol:
+        name, way = region.symbol.name, "From" if region.role == "source" else "To"
+        fact = (
+            f"has {name} as its {region.role}, but the host's name for a __device__ or "
+            "__constant__ variable is not a device pointer."
+        )
+        other = f"cudaMemcpy{way}Symbol, or " if "Memcpy" in call.function else ""
+        return fact, f"Use {other}a pointer from cudaGetSymbolAddress."
+    if (array := region.host_array) and _is_pointer_itself(call, array):
+        fact = f"has &{array.name} as its {region.role}, which is where the host keeps the pointer."
+        return fact, f"Pass {array.name}, with no &."
+    return None

@@ -1,20 +1,30 @@
-"""Finds the source line of a call from the host's stack, and reads what that line says."""
+"""Finds the source line of a call from the host's stack."""
 
 import re
 import subprocess
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from gpuadd._programs.call_text import CallText, find_calls
+from gpuadd._toolchain.dwarf import DebugInfo
 from gpuadd._toolchain.source_map import NOWHERE, Location, SourceMap
 
 Stack = tuple[int, ...]
+
+# Which argument is the size, by a part of the function's name. For the rest, it is the second.
+_SIZE_POSITIONS = {"Memcpy2D": 4, "Memset2D": 3, "Memcpy": 2, "Memset": 2, "Pitch": 2, "malloc": 0}
 
 
 class HostCode:
     def __init__(self, executable: Path, source_map: SourceMap) -> None:
         self._executable, self.source_map = executable, source_map
         self._locations: dict[int, Location] = {}  # by return address
-        self._calls: dict[tuple[str, Location], list[tuple[str, str]]] = {}  # by name and location
+        self._calls: dict[tuple[str, Location], list[CallText]] = {}  # by name and location
+
+    @cached_property
+    def debug_info(self) -> DebugInfo:
+        return DebugInfo(self._executable)
 
     def frame(self, stack: Stack) -> tuple[int, Location]:
         """Returns the innermost return address that is in the user's code, and its location."""
@@ -36,33 +46,14 @@ class HostCode:
             locations.append(next((x for x in inlined if x.line), NOWHERE))
         return locations
 
-    def find_calls(self, name: str, location: Location) -> list[tuple[str, str]]:
-        """Finds the calls of a function on one line.
-
-        For each, it returns the code that precedes the call, and the call's own text.
-        """
+    def find_calls(self, name: str, location: Location) -> list[CallText]:
+        """Finds the calls of a function on one line."""
         if not location.line:
             return []
         if (name, location) not in self._calls:
             code = self.source_map.files[location.file].code
-            self._calls[name, location] = _find_calls(code, name, location.line)
+            self._calls[name, location] = find_calls(code, name, location.line)
         return self._calls[name, location]
-
-
-def _find_calls(code: str, name: str, number: int) -> list[tuple[str, str]]:
-    """Searches that line, or if the name is not on it, the rest of its statement.
-
-    A call that is an argument of a macro has the macro's line, though it may stand on a later one.
-    """
-    lines = code.split("\n")
-    if number > len(lines):  # a #line directive has renumbered the file
-        return []
-    start, line = sum(len(x) + 1 for x in lines[: number - 1]), lines[number - 1]
-    end = start + len(line) if name in line or not line else code.find(";", start)
-    return [
-        (code[max(x.start() - 400, 0) : x.start()], code[x.start() :].partition(";")[0])
-        for x in re.compile(rf"\b{name}\b").finditer(code, start, end)
-    ]
 
 
 @dataclass(frozen=True)
@@ -73,6 +64,7 @@ class Call:
     stack: Stack
     host: HostCode
     stream: int = 0  # the stream's handle, which is 0 for the default stream
+    thread: int = 0  # the number of the host's thread
 
     @property
     def location(self) -> Location:
@@ -84,7 +76,7 @@ class Call:
 
         In C++, CUDA's header turns cudaMallocHost into cudaHostAlloc.
         """
-        name = self.function.removesuffix("_v2")
+        name = re.sub(r"(_v2)?(_pt(ds|sz))?$", "", self.function)
         is_renamed = name == "cudaHostAlloc" and name not in self.host.source_map.text(
             self.location
         )
@@ -100,25 +92,30 @@ class Call:
         """Whether the program may look at the error. It does not if the call is a statement."""
         if self.function == "launch":  # <<<...>>> gives no result
             return False
-        starts_a_statement = re.compile(r"([;{})]|\belse|^\s*#.*\n)\s*\Z", re.MULTILINE)
         places = self._find()
-        return not places or not all(starts_a_statement.search(before) for before, _ in places)
+        return not places or not all(x.starts_a_statement for x in places)
 
     @property
-    def text(self) -> str:
-        """The call's text, to the end of its statement. It is empty if the line has several."""
+    def text(self) -> CallText | None:
+        """The call in the source. It is None if the line has several."""
         places = self._find()
-        return places[0][1] if len(places) == 1 else ""
+        return places[0] if len(places) == 1 else None
+
+    def argument(self, position: int) -> str:
+        """The text of an argument, which is empty if it is not known."""
+        return self.text.argument(position) if self.text else ""
 
     @property
     def pointer_name(self) -> str | None:
         """The name of the pointer that the call sets, such as d_a in cudaMalloc(&d_a, bytes)."""
-        found = re.match(r"[^,]*?&[\s(]*([\w.>\[\]-]+)[\s)]*,", self.text)
+        found = re.fullmatch(r"(?s:.*?)&[\s(]*([\w.>\[\]-]+)[\s)]*", self.argument(0))
         return found[1] if found else None
 
     @property
     def has_sizeof(self) -> bool:
-        return any("sizeof" in text for _, text in self._find())
+        """Whether sizeof makes the size of this allocation or copy, or the width of its rows."""
+        position = next((x for part, x in _SIZE_POSITIONS.items() if part in self.name), 1)
+        return any(x.has_sizeof(position) for x in self._find())
 
-    def _find(self) -> list[tuple[str, str]]:
+    def _find(self) -> list[CallText]:
         return self.host.find_calls(self.name, self.location)

@@ -7,7 +7,7 @@ import numpy as np
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.module import Function, Module
 from gpuadd._hardware.configuration import Configuration, block_registers
-from gpuadd._hardware.query import GPUInfo
+from gpuadd._hardware.query import GPUInfo, default_gpu
 from gpuadd._programs.build import Build, Executable
 from gpuadd._programs.memory import ProgramMemory
 from gpuadd._toolchain.parameters import demangle, split_signature
@@ -52,8 +52,13 @@ class ProgramKernel(Function):
         super().__init__(module, symbol, name.replace("(anonymous namespace)::", ""), types)
 
     def assemble(self, gpu: GPUInfo) -> str:
-        """`gpu` is ignored, since a program has only one."""
-        return self.module.report
+        """`gpu` is ignored, since a program has only one.
+
+        The build has assembled the source's own kernels already, for the default GPU.
+        """
+        log, capability = self.module.executable.log, self.module.gpu.compute_capability
+        is_built = capability == default_gpu().compute_capability and f"'{self.symbol}'" in log
+        return log if is_built else self.module.report
 
     @property
     def max_threads(self) -> int:

@@ -13,6 +13,9 @@ from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs import result
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
+from gpuadd._programs.lost_pointers import blame_lost_pointer
+from gpuadd._programs.memory import ProgramMemory
+from gpuadd._programs.outputs import Outputs
 from gpuadd._programs.snapshots import Snapshots
 
 
@@ -23,9 +26,17 @@ class Launcher:
     """
 
     def __init__(
-        self, device: Device, log: Log, deadline: float, cuda: int, profiles: bool
+        self,
+        device: Device,
+        memory: ProgramMemory,
+        outputs: Outputs,
+        log: Log,
+        deadline: float,
+        cuda: int,
+        profiles: bool,
     ) -> None:
         self._device, self._log, self.deadline, self._cuda = device, log, deadline, cuda
+        self._memory, self._outputs = memory, outputs
         self._snapshots = Snapshots() if profiles else None
         self.launches: list[result.Launch] = []
 
@@ -49,16 +60,19 @@ class Launcher:
         object.__setattr__(record, "_replay", self._run(launch))
         self.launches.append(record)
         findings = arrange(explain(launch))
+        if _is_given_no_array(launch) and blame_lost_pointer(launch.title, self._memory, self._log):
+            findings = ()
         self._log.add(*(dataclasses.replace(x, launch=launch.title) for x in findings))
         return launch
 
     def _note_dtypes(self, kernel: Function, values: tuple[bytes, ...]) -> None:
         """Gives each allocation its parameter's dtype, since cudaMalloc is not told a type."""
-        memory = self._device.memory
         for position, address in read_pointers(kernel, values).items():
-            if allocation := memory.find(address):
-                allocation.dtype = kernel.parameters[position].element_dtype
-                memory.update(allocation)
+            if allocation := self._memory.find(address):
+                # A void * says nothing, so the type from an earlier launch stands.
+                if kernel.parameters[position].base != "void":
+                    allocation.dtype = kernel.parameters[position].element_dtype
+                self._memory.update(allocation)
 
     def _refuse(self, call: Call, title: str, error: CallError) -> CallError:
         is_renamed = error.code == Code.InvalidConfiguration and self._cuda >= 13
@@ -77,3 +91,9 @@ class Launcher:
             return "it was stopped at the time limit"
         full = "the snapshots of the program's memory had filled a quarter of this machine's"
         return replay or full
+
+
+def _is_given_no_array(launch: Launch) -> bool:
+    """Whether the kernel has faulted, and one of its pointers is to nothing that CUDA allocated."""
+    is_stray = any(not launch.memory.find(x) for x in launch.pointers.values())
+    return is_stray and launch.fault == Code.IllegalAddress

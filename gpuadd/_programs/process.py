@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from gpuadd._simulator import MAX_OUTPUT_BYTES
 
@@ -19,7 +19,10 @@ _GRACE_SECONDS = 0.5  # lets a program record its call stack at the deadline
 
 
 class Output:
-    """What a command has printed. With `echoes`, this process also prints it as it arrives."""
+    """What a command has printed, up to a limit.
+
+    With `echoes`, this process also prints all of it as it arrives, so none is cut.
+    """
 
     def __init__(self, echoes: bool = False) -> None:
         self.echoes, self.is_cut = echoes, False
@@ -33,12 +36,19 @@ class Output:
         data = os.read(pipe, 2**20)
         kept = data[: MAX_OUTPUT_BYTES - len(self._data)]
         self._data += kept
-        self.is_cut |= len(kept) < len(data)
-        if self.echoes and kept:
-            stream = (sys.stderr if is_error else sys.stdout).buffer
-            stream.write(kept)
-            stream.flush()
+        if self.echoes:
+            _echo(sys.stderr if is_error else sys.stdout, data)
+        else:
+            self.is_cut |= len(kept) < len(data)
         return bool(data)
+
+    def echo_kept(self) -> None:
+        _echo(sys.stdout, bytes(self._data))
+
+
+def _echo(stream: TextIO, data: bytes) -> None:
+    stream.buffer.write(data)
+    stream.flush()
 
 
 class Ending(NamedTuple):

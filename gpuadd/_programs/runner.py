@@ -19,10 +19,12 @@ from gpuadd._hardware.query import GPUInfo, default_gpu, find_gpu
 from gpuadd._programs import crashes
 from gpuadd._programs.build import Build, Executable
 from gpuadd._programs.channel import Channel
+from gpuadd._programs.copies import Copier
 from gpuadd._programs.kernels import ProgramModule
 from gpuadd._programs.launcher import Launcher
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramMemory
+from gpuadd._programs.outputs import Outputs
 from gpuadd._programs.process import Output, supervise
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runtime import Runtime
@@ -86,7 +88,7 @@ class Runner:
             simulated = self._simulate(build, output)
             if any(finding.error for finding in simulated.findings):
                 if self._echoes:
-                    print(output, end="", flush=True)
+                    output.echo_kept()
                 return simulated
             rewind_input()
             return self._run_on_gpu(build, gpu, simulated)
@@ -106,11 +108,13 @@ class Runner:
         with ours, theirs, closing(ProgramMemory(gpu.total_memory or 0)) as memory:
             load = partial(ProgramModule, build, executable, gpu, memory)
             device, deadline = Device(self._gpu, memory), time.monotonic() + self._timeout
-            launcher = Launcher(device, log, deadline, build.toolkit.version, self._profiles)
-            runtime = Runtime(device, memory, load, launcher, log)
+            outputs, cuda = Outputs(log), build.toolkit.version
+            launcher = Launcher(device, memory, outputs, log, deadline, cuda, self._profiles)
+            runtime = Runtime(device, memory, load, launcher, Copier(memory, outputs, log), log)
             files = {"GPUADD_CHANNEL": theirs.fileno(), "GPUADD_MEMORY_FILE": memory.file}
             servers = {ours.fileno(): Channel(ours, runtime, host).serve}
             status = self._execute(executable, output, log, runtime, files, servers)
+            outputs.finish()
             runtime.finish(status == 0)
         log.add(*explain_warnings(host.source_map, executable.warnings))
         return ProgramRun(

@@ -15,7 +15,7 @@ from gpuadd._device_model.device import Device
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.configuration import Configuration
-from gpuadd._programs.copies import Copier, Region
+from gpuadd._programs.copies import Copier
 from gpuadd._programs.host import Call
 from gpuadd._programs.kernels import ProgramKernel, ProgramModule, most_shared_memory
 from gpuadd._programs.launcher import Launcher
@@ -48,14 +48,15 @@ class Runtime:
         memory: ProgramMemory,
         load: Callable[[str], ProgramModule],
         launcher: Launcher,
+        copier: Copier,
         log: Log,
     ) -> None:
         self._gpu, self._handles, self.memory = device.gpu, device.handles, memory
         self._load, self._launcher, self._log = load, launcher, log
-        self.deadline, self._copier = launcher.deadline, Copier(memory, log)
+        self.deadline, self._copier = launcher.deadline, copier
         self._modules: dict[int, ProgramModule] = {}  # by handle
         self._kernels: dict[int, ProgramKernel] = {}  # by the address of the host's stub
-        self._variables: dict[int, ProgramAllocation] = {}  # by the address that the host code uses
+        self._variables = copier.symbols
         self._fault: CallError | None = None
         self._unchecked: dict[object, tuple[Call, CallError]] = {}
 
@@ -86,7 +87,6 @@ class Runtime:
         """Unloads the modules, and logs the advice that must wait until the program has ended."""
         for module in self._modules.values():
             module.unload()
-        self._copier.finish()
         for call, error in self._unchecked.values():
             fact, help = _never_asked(call, error)
             self._log.advise(call, "unchecked", fact, help=help)
@@ -225,23 +225,25 @@ class Runtime:
     def measure_symbol(self, call: Call, host: int) -> int:
         return self._variable(call, host).size
 
-    def copy(self, call: Call, *numbers: int) -> Reply:
+    def copy(self, call: Call, *fields: Any) -> Reply:
         """Checks a copy. Returns the width and height to move, and each end's file offset."""
-        to, to_pitch, to_heap, source, source_pitch, source_heap, width, height, kind = numbers
-        find = self.memory.find
+        to, to_pitch, to_place, source, source_pitch, source_place, width, height, kind = fields
+        find = self._copier.find_region
         ends = (
-            Region("destination", to, to_pitch, width, height, find(to), to_heap),
-            Region("source", source, source_pitch, width, height, find(source), source_heap),
+            find(call, "destination", to, to_pitch, width, height, to_place),
+            find(call, "source", source, source_pitch, width, height, source_place),
         )
         moved = self._copier.copy(call, *ends, kind)
-        if not (ends[0].allocation or to_heap):
+        if not (ends[0].allocation or ends[0].host_array):
             self.last_unmeasured_copy = call
         if not call.function.endswith("Async") and not all(x.is_on_device for x in ends):
             self._wait()
         return Reply((*moved, *(x.file_offset for x in ends)))
 
-    def fill(self, call: Call, address: int, pitch: int, width: int, rows: int, value: int) -> None:
-        region = Region("destination", address, pitch, width, rows, self.memory.find(address))
+    def fill(
+        self, call: Call, address: int, pitch: int, place: bytes, width: int, rows: int, value: int
+    ) -> None:
+        region = self._copier.find_region(call, "destination", address, pitch, width, rows, place)
         self._copier.fill(call, region, value)
 
     # Streams and events

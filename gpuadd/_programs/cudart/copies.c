@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "channel.h"
-#include "heap.h"
+#include "host_arrays.h"
 #include "memory.h"
 
 /* The source or the destination of a copy. Device memory is mapped only while the copy lasts. */
@@ -34,11 +34,12 @@ static cudaError_t copy(const char *function, void *dst, size_t dpitch, const vo
                         size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind,
                         cudaStream_t stream)
 {
-    const gpuadd_reply reply =
-        ASK_AS(function, "copy",
-               {POINTER(dst), SIZE(dpitch), SIZE(gpuadd_heap_size(dst)), POINTER(src), SIZE(spitch),
-                SIZE(gpuadd_heap_size(src)), SIZE(width), SIZE(height), INT(kind)},
-               .stream = stream);
+    const gpuadd_place dst_place = gpuadd_find_place(dst), src_place = gpuadd_find_place(src);
+    const gpuadd_reply reply = ASK_AS(
+        function, "copy",
+        {POINTER(dst), SIZE(dpitch), BYTES(&dst_place, sizeof dst_place), POINTER(src),
+         SIZE(spitch), BYTES(&src_place, sizeof src_place), SIZE(width), SIZE(height), INT(kind)},
+        .stream = stream);
     if (reply.error || !reply.values[0])
         return reply.error;
     /* gpuadd shortens a copy that would overrun the host's array. */
@@ -76,8 +77,10 @@ static cudaError_t copy_from_symbol(const char *function, void *dst, const void 
 static cudaError_t fill(const char *function, void *dst, size_t pitch, int value, size_t width,
                         size_t height, cudaStream_t stream)
 {
+    const gpuadd_place place = gpuadd_find_place(dst);
     return ASK_AS(function, "fill",
-                  {POINTER(dst), SIZE(pitch), SIZE(width), SIZE(height), INT(value)},
+                  {POINTER(dst), SIZE(pitch), BYTES(&place, sizeof place), SIZE(width),
+                   SIZE(height), INT(value)},
                   .stream = stream)
         .error;
 }

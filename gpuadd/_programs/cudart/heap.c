@@ -1,68 +1,126 @@
-/* Remembers the sizes of the host's own allocations, so that a copy can be checked at both ends.
+/* Remembers the host's own allocations, so that a copy can be checked at both ends.
  *
  * The dynamic linker searches this library before libc, so malloc and its relatives here take the
  * place of libc's, also for C++'s new. A program that defines its own malloc keeps it. */
 #include "heap.h"
 
+#include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
-#include <stdint.h>
 #include <stdlib.h>
+
+#include "process.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): glibc's own allocator has these names
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *pointer, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
 void __libc_free(void *pointer);
 // NOLINTEND(bugprone-reserved-identifier)
 
-/* A hash table of sizes, by pointer. When two pointers collide, the older is forgotten. That can
- * hide a mistake, but cannot cause a false report. */
-enum { HEAP_ENTRIES = 65521 };
-static struct heap_entry {
-    const void *pointer;
-    size_t size;
-} heap_entries[HEAP_ENTRIES];
+/* A hash table of blocks. It lies outside the heap, where the program's overruns cannot reach it.
+ *
+ * A block's level is the least n for which its size is below 2^n, and its key is that level with
+ * start / 2^n. A pointer into it thus gives either the same key or the next, so a search takes two
+ * looks for each level. A bucket that is full forgets its smallest block. That can hide a mistake,
+ * but cannot cause a false report. */
+enum { HEAP_BUCKETS = 16381, BUCKET_BLOCKS = 8, HEAP_LEVELS = 48 };
+static gpuadd_block heap_buckets[HEAP_BUCKETS][BUCKET_BLOCKS];
 static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct heap_entry *entry_for(const void *pointer)
+static gpuadd_block *bucket_for(uint64_t address, int level)
 {
-    return &heap_entries[(uintptr_t)pointer % HEAP_ENTRIES];
+    return heap_buckets[((address >> level) * HEAP_LEVELS + level) % HEAP_BUCKETS];
 }
 
-/* Records a pointer's size, and returns the pointer. A size of 0 removes the record. */
-static void *remember(void *pointer, size_t size)
+/* Returns the record of the block that an address is in or at the end of. It needs the lock. */
+static gpuadd_block *find_record(uint64_t address)
+{
+    for (int level = 1; level < HEAP_LEVELS; level++)
+        for (uint64_t back = 0; back < 2; back++) {
+            gpuadd_block *bucket = bucket_for(address - (back << level), level);
+            for (gpuadd_block *block = bucket; block < bucket + BUCKET_BLOCKS; block++)
+                if (block->start && address - block->start <= block->size)
+                    return block;
+        }
+    return NULL;
+}
+
+gpuadd_block gpuadd_find_block(const void *pointer)
 {
     pthread_mutex_lock(&heap_lock);
-    if (size || entry_for(pointer)->pointer == pointer)
-        *entry_for(pointer) = (struct heap_entry){pointer, size};
+    const gpuadd_block *record = find_record((uintptr_t)pointer);
+    const gpuadd_block block = record ? *record : (gpuadd_block){0};
+    pthread_mutex_unlock(&heap_lock);
+    return block;
+}
+
+static void *remember(void *pointer, size_t size, uint64_t caller)
+{
+    if (!pointer || !size)
+        return pointer;
+    pthread_mutex_lock(&heap_lock);
+    gpuadd_block *bucket = bucket_for((uintptr_t)pointer, 64 - __builtin_clzl(size));
+    gpuadd_block *smallest = bucket;
+    for (gpuadd_block *block = bucket; block < bucket + BUCKET_BLOCKS; block++)
+        smallest = block->size < smallest->size ? block : smallest;
+    if (smallest->size < size)
+        *smallest = (gpuadd_block){(uintptr_t)pointer, size, caller};
     pthread_mutex_unlock(&heap_lock);
     return pointer;
 }
 
-size_t gpuadd_heap_size(const void *pointer)
+static void *forget(void *pointer)
 {
+    if (!pointer)
+        return pointer;
     pthread_mutex_lock(&heap_lock);
-    const struct heap_entry entry = *entry_for(pointer);
+    gpuadd_block *record = find_record((uintptr_t)pointer);
+    if (record)
+        *record = (gpuadd_block){0};
     pthread_mutex_unlock(&heap_lock);
-    return pointer && entry.pointer == pointer ? entry.size : 0;
+    return pointer;
 }
 
 void *malloc(size_t size)
 {
-    return remember(__libc_malloc(size), size);
+    const uint64_t caller = gpuadd_offset_in_executable(__builtin_return_address(0));
+    return remember(__libc_malloc(size), size, caller);
 }
 
 void *calloc(size_t nmemb, size_t size)
 {
-    return remember(__libc_calloc(nmemb, size), nmemb * size);
+    return remember(__libc_calloc(nmemb, size), nmemb * size, 0);
 }
 
 void *realloc(void *ptr, size_t size)
 {
-    return remember(__libc_realloc(remember(ptr, 0), size), size);
+    return remember(__libc_realloc(forget(ptr), size), size, 0);
+}
+
+void *memalign(size_t alignment, size_t size)
+{
+    return remember(__libc_memalign(alignment, size), size, 0);
+}
+
+void *aligned_alloc(size_t alignment, size_t size)
+{
+    return memalign(alignment, size);
+}
+
+int posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+    if (alignment < sizeof(void *) || alignment & (alignment - 1))
+        return EINVAL;
+    void *pointer = memalign(alignment, size);
+    if (!pointer)
+        return ENOMEM;
+    *memptr = pointer;
+    return 0;
 }
 
 void free(void *ptr)
 {
-    __libc_free(remember(ptr, 0));
+    __libc_free(forget(ptr));
 }
