@@ -25,10 +25,16 @@ def test_a_refused_launch_gives_its_toolkits_error():
 
 
 @pytest.mark.parametrize("guard", ["-fno-stack-protector", "-fstack-protector-strong"])
-def test_an_ampersand_before_the_hosts_pointer(guard):
+def test_a_copy_past_stack_memory_of_unknown_size(guard):
     run, line = run_with(
         "(h, d_c, bytes, cudaMemcpyDeviceToHost);",
-        "(&h, d_c, 400, cudaMemcpyDeviceToHost);\nreturn 0;",
+        "(alloca(8), d_c, 400, cudaMemcpyDeviceToHost);\nreturn 0;",
         options=[f"-Xcompiler={guard}"],
     )
     assert [(x.kind, x.line) for x in run.findings if x.error] == [("crash", line)]
+
+
+def test_host_arrays_are_measured_in_optimised_code():
+    assert gpuadd.run(CASES["host/copies_that_fit"].path, options=["-O2"]).ok
+    run = gpuadd.run(CASES["sizes/every_kind_of_host_array"].path, options=["-O2"])
+    assert {"local", "table", "matrix", "in_the_same_place"} <= {x.array for x in run.findings}

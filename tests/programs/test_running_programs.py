@@ -107,6 +107,16 @@ def test_text_finds_headers_in_the_working_folder(tmp_path, environment):
             "int main() { cudaGraph_t g; cudaGraphCreate(&g, 0); }",
             r"\Athe program uses cudaGraphCreate, which gpuadd does not simulate",
         ),
+        (
+            "__constant__ char table[65537];\n"
+            "__global__ void look_up(char *c) { *c = table[*c]; } int main() {}",
+            r"\Aptxas error.*too much global constant data.*\Z",
+        ),
+        (
+            "__global__ void tiled(int *c) { __shared__ int t[12289]; t[c[0]] = 1; *c = t[c[1]]; }"
+            "int main() {}",
+            r"\Aptxas error.*'tiled\(int\*\)' uses too much shared data.*\Z",
+        ),
     ],
 )
 def test_a_program_that_cannot_be_built(source, message, tmp_path):
@@ -114,6 +124,20 @@ def test_a_program_that_cannot_be_built(source, message, tmp_path):
     with pytest.raises(gpuadd.CompileError, match=message) as raised:
         gpuadd.run(tmp_path / "lab.cu")
     assert "gpuadd_main" not in str(raised.value)
+
+
+def test_a_library_that_needs_a_gpu_is_refused_by_name(tmp_path):
+    (tmp_path / "blas.c").write_text("int cublasSdot_v2(void) { return 0; }")
+    subprocess.run(["gcc", "-shared", "blas.c", "-o", "libcublas.so"], cwd=tmp_path, check=True)
+    options = [f"-L{tmp_path}", "-lcublas"]
+    calls = 'extern "C" int cublasSdot_v2(); int main() { return cublasSdot_v2(); }'
+    with pytest.raises(gpuadd.CompileError, match="uses cublasSdot_v2, which gpuadd does not"):
+        gpuadd.run(calls, options=options)
+    with pytest.raises(gpuadd.CompileError, match="uses -lcublas_absent, which gpuadd does not"):
+        gpuadd.run(calls, options=["-lcublas_absent"])
+    # A function of the program's own may have such a name, and a library may go unused.
+    own = 'extern "C" int cuAdd() { return 0; } int main() { return cuAdd(); }'
+    assert gpuadd.run(own, options=options).ok
 
 
 @pytest.mark.parametrize(
@@ -254,6 +278,14 @@ def test_the_command_gives_the_program_its_streams(tmp_path):
     done = command(*words, input="14", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (0, "echo|a|-b|42\n")
     assert done.stderr == "the end\necho.cu, simulated: no errors\n"
+
+
+def test_the_command_passes_on_all_of_a_long_output(tmp_path):
+    source = '#include <stdio.h>\nint main() { for (int i = 0; i < 99; i++) printf("%99999d", i); }'
+    (tmp_path / "image.cu").write_text(source)
+    done = command(tmp_path / "image.cu")
+    assert (done.returncode, done.stderr) == (0, "image.cu, simulated: no errors\n")
+    assert (len(done.stdout), done.stdout[-3:]) == (99 * 99999, " 98")
 
 
 @pytest.mark.parametrize(

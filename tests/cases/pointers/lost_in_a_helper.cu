@@ -1,0 +1,47 @@
+// Three helpers lose what cudaMalloc gives them. The other two pass it on, and are not blamed.
+float *d_sum;
+
+__global__ void add(const float *a, const float *b, float *c)
+{
+    c[threadIdx.x] = a[threadIdx.x] + b[threadIdx.x];
+}
+
+void by_value(float *array)
+{
+    cudaMalloc((void **)&array, 128);
+    cudaMemset(array, 0, 128);
+}
+
+void by_address(float **array)
+{
+    cudaMalloc(&array, 128);
+}
+
+void hides_the_global()
+{
+    float *d_sum;
+    cudaMalloc(&d_sum, 128);
+}
+
+void by_reference(float *&array)
+{
+    cudaMalloc(&array, 128);
+}
+
+float *returns_it()
+{
+    float *array;
+    cudaMalloc(&array, 128);
+    return array;
+}
+
+int main()
+{
+    float *a = NULL, *b = NULL, *spare, *another = returns_it(), h[32];
+    by_value(a);
+    by_address(&b);
+    hides_the_global();
+    by_reference(spare);
+    add<<<1, 32>>>(a, b, d_sum);
+    return cudaMemcpy(h, another, sizeof h, cudaMemcpyDeviceToHost) != cudaSuccess;
+}
