@@ -9,7 +9,6 @@ from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.memory import Memory
 from gpuadd._device_model.module import Function
-from gpuadd._device_model.streams import Handles
 from gpuadd._errors import CompileError
 from gpuadd._hardware.configuration import (
     ALWAYS_FITS,
@@ -29,7 +28,7 @@ class Device:
 
     def __init__(self, gpu: GPUInfo | None, memory: Memory[Any]) -> None:
         self.gpu, self._is_named = gpu or default_gpu(), gpu is not None
-        self.memory, self.handles = memory, Handles()
+        self.memory = memory
         # The limits that cudaDeviceSetLimit changes: a thread's stack, and the buffer of printf.
         self.stack_bytes, self.printf_bytes = 1024, _default_printf_bytes(self.gpu)
 

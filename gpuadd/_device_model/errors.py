@@ -13,7 +13,9 @@ class Code(IntEnum):
     InvalidSymbol = 13
     InvalidMemcpyDirection = 21
     InvalidDevice = 101
+    UnsupportedLimit = 215
     InvalidResourceHandle = 400
+    NotReady = 600
     IllegalAddress = 700
     LaunchOutOfResources = 701
     LaunchTimeout = 702

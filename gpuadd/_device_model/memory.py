@@ -22,7 +22,10 @@ ADDRESSES = range(0x3000_0000_0000, 0x5000_0000_0000)
 
 
 class HostCall(Protocol):
-    """A program's call that made or freed an allocation. It prints as "cudaMalloc on line 7"."""
+    """A program's call of the CUDA runtime. It prints as "cudaMalloc on line 7"."""
+
+    @property
+    def name(self) -> str: ...
 
     @property
     def pointer_name(self) -> str | None: ...
@@ -84,11 +87,18 @@ class Memory(Generic[A]):
         self.table = _simulator.new_memory()
         self._next_address = ADDRESSES.start
 
-    def add(self, allocation: A, offset_in_page: int = 0) -> A:
+    @property
+    def next_margin(self) -> int:
+        """The usual margin for the next allocation.
+
+        Margins shrink, so that a million allocations fit. They also differ from each other, so
+        that no single wild index leads from every array into the next.
+        """
+        return round_up(2**39 // (len(self.allocations) + 4), mmap.PAGESIZE)
+
+    def add(self, allocation: A, offset_in_page: int = 0, margin: int = 0) -> A:
         """Gives an allocation the next address."""
-        # Margins shrink, so that a million allocations fit. They also differ from each other, so
-        # that no single wild index leads from every array into the next.
-        margin = round_up(2**39 // (len(self.allocations) + 4), mmap.PAGESIZE)
+        margin = margin or self.next_margin
         address = self._next_address + margin + offset_in_page
         if address + allocation.size + margin not in ADDRESSES:
             raise MemoryError("the program's allocations, freed ones too, have passed about 25 TiB")

@@ -10,11 +10,12 @@ import shutil
 import subprocess
 import time
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo, default_gpu
+from gpuadd._programs.hooks import choose_hook_flags, needs_hooks
 from gpuadd._programs.host import HostCode
 from gpuadd._programs.process import Output, supervise
 from gpuadd._toolchain.log import explain_log
@@ -36,7 +37,7 @@ _LIBRARIES = "cublas|cudnn|cudss|cufft|curand|cusolver|cusparse|cutensor|nccl|np
 _MOST_NAMED = 12
 _CUDART = Path(__file__).with_name("cudart")
 _STEM = "gpuadd_main"  # the name of the executable, and of the source that nvcc is given
-_OURS_TO_CHOOSE = r"o|output-file|c|code|gencode|generate-code|rdc|dc|default-stream|l?cudart\w*"
+_OURS_TO_CHOOSE = r"o|output-file|c|code|gencode|generate-code|rdc|dc|l?cudart\w*"
 _PROGRAM_FLAGS = [
     "-Wno-deprecated-gpu-targets",
     "--no-device-link",
@@ -64,9 +65,11 @@ _SIMULATOR_FLAGS = [
     "-Xlinker=--enable-new-dtags",
 ]
 _STAND_IN_FLAGS = ["--shared", "--no-device-link", "--cudadevrt=none", "--cudart=none", "-lpthread"]
+_STAND_IN_FLAGS += ["-ldl", "-O1", "-U_FORTIFY_SOURCE"]  # the hooks run for each load and store
+_PER_THREAD = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 
-# The bytes of each toolkit's stand-in, so that it is compiled only once in a process.
-_stand_ins: dict[Toolkit, bytes] = {}
+# The bytes of each stand-in, by toolkit and macros, so that it is compiled only once in a process.
+_stand_ins: dict[tuple[Toolkit, tuple[str, ...]], bytes] = {}
 
 
 @dataclass(frozen=True)
@@ -151,16 +154,22 @@ class Build:
     def for_simulator(self) -> Executable:
         """Builds for the simulator. A CUDA call that the stand-in library lacks fails to link."""
         library = self.folder / f"libcudart.so.{self.toolkit.version}"
-        if self.toolkit in _stand_ins:
-            library.write_bytes(_stand_ins[self.toolkit])
+        is_per_thread = re.search(f"stream.per-thread|{_PER_THREAD}", " ".join(self.source.options))
+        macros = (f"-D{_PER_THREAD}",) if is_per_thread else ()
+        if (key := (self.toolkit, macros)) in _stand_ins:
+            library.write_bytes(_stand_ins[key])
         else:
-            self._build_stand_in(library)
-            _stand_ins[self.toolkit] = library.read_bytes()
+            self._build_stand_in(library, *macros)
+            _stand_ins[key] = library.read_bytes()
         (self.folder / "libcudart.so").symlink_to(library.name)
         # $ORIGIN is the executable's folder, so a program that it starts keeps its own libraries.
         search = filter(None, ["$ORIGIN", os.environ.get("LD_LIBRARY_PATH")])
         environment = self._environment | {"LD_LIBRARY_PATH": ":".join(search)}
-        executable = self._build_program(environment, *_SIMULATOR_FLAGS, f"-L{self.folder}")
+        build = partial(self._build_program, environment, *_SIMULATOR_FLAGS, f"-L{self.folder}")
+        # If only a header allocates managed or pinned memory, the program is built twice.
+        is_named = needs_hooks(self.source.text.encode(errors="replace"))
+        if is_named or needs_hooks((executable := build()).path.read_bytes()):
+            executable = build(*choose_hook_flags())
         if calls := _find_library_calls(executable.path):
             raise CompileError(_not_simulated(calls))
         return executable
@@ -185,13 +194,14 @@ class Build:
     def _file(self, suffix: str) -> Path:
         return self.folder / f"{_STEM}{suffix}"
 
-    def _build_stand_in(self, library: Path) -> None:
+    def _build_stand_in(self, library: Path, *macros: str) -> None:
         # CUDA's calls get the symbol version that NVIDIA gives them, which is the library's name.
         # malloc and its relatives get none, so that they also match libc's versions.
         script = self.folder / "libcudart.map"
         script.write_text(f"{library.name} {{ global: cuda*; __cuda*; local: gpuadd_*; }};")
         linking = [f"-Xlinker=-soname={library.name}", f'-Xlinker="--version-script={script}"']
-        self._compile_c(sorted(_CUDART.glob("*.c")), *_STAND_IN_FLAGS, *linking, "-o", library)
+        flags = [*_STAND_IN_FLAGS, *macros, *linking]
+        self._compile_c(sorted(_CUDART.glob("*.c")), *flags, "-o", library)
 
     def _compile_c(self, sources: list[Path], *flags: str | Path) -> None:
         """Compiles files of cudart/ as one, so that CUDA's headers are read only once."""

@@ -12,7 +12,7 @@ from gpuadd._programs.host import Call, HostCode
 from gpuadd._programs.runtime import Runtime
 
 # These are the structs of channel.c, which says what their members are.
-_REQUEST_HEADER = struct.Struct("4Q32Q")
+_REQUEST_HEADER = struct.Struct("5Q32Q")
 _FIELD_HEADER = struct.Struct("2Q")
 _REPLY_HEADER = struct.Struct("Q5Q2Q")
 _REPLY_VALUES = 5
@@ -69,7 +69,7 @@ class Channel:
         """Returns the call, its handler's name and the arguments, once they have all arrived."""
         if len(self._received) < _REQUEST_HEADER.size:
             return None
-        size, stream, caller, depth, *stack = _REQUEST_HEADER.unpack_from(self._received)
+        size, stream, thread, caller, depth, *stack = _REQUEST_HEADER.unpack_from(self._received)
         end = _REQUEST_HEADER.size + size
         if len(self._received) < end:
             return None
@@ -77,7 +77,7 @@ class Channel:
         del self._received[:end]
         function, handler, *arguments = _read_fields(fields)
         frames = (caller, *stack[:depth]) if caller else tuple(stack[:depth])
-        return Call(function, frames, self._host, stream), handler, arguments
+        return Call(function, frames, self._host, stream, thread), handler, arguments
 
     def _send(self, reply: bytes) -> None:
         # Another thread may have ended the program, and then nothing reads the reply.

@@ -1,9 +1,8 @@
-"""A program's part of the simulated GPU's memory. It is one file in RAM, which the program maps."""
+"""A program's part of the simulated GPU's memory. It lies in a file that the program maps."""
 
-import ctypes
 import mmap
-import os
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,21 @@ from gpuadd._device_model.memory import Allocation, Memory
 from gpuadd._hardware.indexing import round_up
 from gpuadd._hardware.measuring import Array
 from gpuadd._programs.host import Call
+from gpuadd._programs.memory_file import MemoryFile
 from gpuadd._simulator import MAX_BYTES
+
+# Linux gives a process about 65,000 mappings. Once the program has this many, its small
+# allocations are packed: they are mapped with their margins, so that Linux joins the mappings.
+_MOST_MAPPINGS = 2**14
+_LARGEST_PACKED = 2**20
+
+
+class Mark(IntEnum):
+    """The bits that make the program tell gpuadd of its access to a byte. See cudart/accesses.c."""
+
+    ASK_ON_READ = 1
+    ASK_ON_WRITE = 2
+    WATCHED = 4  # the program tells of a read, and a write clears the bit
 
 
 @dataclass(eq=False, kw_only=True)
@@ -21,16 +34,26 @@ class ProgramAllocation(Allocation):
     made: Call
     kind: str  # "device", "managed" or "pinned"
     file_offset: int
+    # Managed and pinned memory has a Mark for each byte. The marks follow it in the file.
+    marks: Array | None = None
+    marks_offset: int = 0  # from the allocation's start
+    is_packed: bool = False
 
     @property
     def free_call(self) -> str:
         return "cudaFreeHost" if self.kind == "pinned" else "cudaFree"
 
     @property
+    def is_stream_ordered(self) -> bool:
+        return "Async" in self.made.function
+
+    @property
     def pages(self) -> tuple[int, int, int]:
         """The address, size and file offset of what the program must map."""
+        if self.is_packed:
+            return self.address - self.margin, 3 * self.margin, self.file_offset - self.margin
         skipped = self.file_offset % mmap.PAGESIZE
-        size = 0 if self.kind == "device" else skipped + self.size
+        size = 0 if self.kind == "device" else skipped + self.marks_offset + self.size
         return self.address - skipped, size, self.file_offset - skipped
 
 
@@ -41,56 +64,69 @@ class ProgramMemory(Memory[ProgramAllocation]):
         super().__init__()
         # Both are in bytes. A module's variables do not count as in use.
         self.capacity, self.in_use = capacity, 0
-        self._file_size = mmap.PAGESIZE  # so that no offset is 0
-        # Some builds of Python, such as conda's, have no os.memfd_create.
-        libc = ctypes.CDLL(None, use_errno=True)
-        self.file: int = libc.memfd_create(b"gpuadd", 1)  # MFD_CLOEXEC
-        if self.file < 0:
-            raise OSError(ctypes.get_errno(), "the simulated GPU's memory could not be made")
-        self._map_file()
+        self._mappings = 0  # the live allocations that have a mapping of their own in the program
+        self._file = MemoryFile()
+        self.file, self.reserve, self.view = self._file.number, self._file.reserve, self._file.view
 
     def close(self) -> None:
         self.drop_contents()
-        del self._mapping  # it has a descriptor of its own, which closes with its last view
-        os.ftruncate(self.file, 0)  # this frees the RAM, even if a mapping remains
-        os.close(self.file)
-
-    def _map_file(self) -> None:
-        os.ftruncate(self.file, 2 * self._file_size)  # only the pages that are touched take RAM
-        self._mapping = mmap.mmap(self.file, 2 * self._file_size)
-
-    def reserve(self, size: int) -> int:
-        """Adds that many bytes to the file, and returns their offset."""
-        offset = self._file_size
-        self._file_size += round_up(size, mmap.PAGESIZE)
-        if self._file_size > len(self._mapping):
-            self._map_file()
-        return offset
-
-    def view(self, offset: int, size: int) -> Array:
-        return np.frombuffer(self._mapping, np.uint8, size, offset)
+        for allocation in self.allocations:
+            allocation.marks = None
+        self._file.close()
 
     def place(self, offset: int, size: int, **fields: Any) -> ProgramAllocation:
-        """Makes an allocation of a part of the file."""
+        """Makes an allocation for a variable, which lies at that offset in the file."""
         allocation = ProgramAllocation(data=self.view(offset, size), file_offset=offset, **fields)
+        if allocation.kind != "device":
+            self._give_marks(allocation, self.reserve(size) - offset)
         return self.add(allocation, offset % mmap.PAGESIZE)
 
     def allocate(self, call: Call, kind: str, size: int) -> ProgramAllocation:
+        """Raises CallError if the GPU is full, and MemoryError if this process is."""
         if size > (free := min(self.capacity - self.in_use, MAX_BYTES - 1)):
             raise CallError(Code.MemoryAllocation, f"it asks for {size:,} bytes of {free:,}")
-        # The host's writes to managed and pinned memory cannot be seen, so all of it counts as
-        # written.
-        written = np.zeros(size, bool) if kind == "device" else None
-        allocation = self.place(self.reserve(size), size, made=call, kind=kind, written=written)
+        is_packed = self._mappings >= _MOST_MAPPINGS and size <= _LARGEST_PACKED
+        span = round_up(size, mmap.PAGESIZE)
+        offset = self.reserve(3 * span) + span  # the room on either side is for margins or marks
+        allocation = ProgramAllocation(
+            data=self.view(offset, size),
+            # The host's writes are not recorded, so managed and pinned memory counts as written.
+            written=np.zeros(size, bool) if kind == "device" else None,
+            made=call,
+            kind=kind,
+            file_offset=offset,
+            is_packed=is_packed,
+        )
+        margin = self.next_margin
+        if kind != "device":
+            self._give_marks(allocation, size)
+            self._mappings += not is_packed
+            margin = max(margin, span)
         self.in_use += size
-        return allocation
+        return self.add(allocation, margin=span if is_packed else margin)
 
-    def release(self, call: Call, allocation: ProgramAllocation) -> None:
-        """Frees an allocation, and gives its pages back to the system."""
+    def _give_marks(self, allocation: ProgramAllocation, offset: int) -> None:
+        allocation.marks = self.view(allocation.file_offset + offset, allocation.size)
+        allocation.marks_offset = offset
+
+    def release(self, call: Call, allocation: ProgramAllocation) -> int:
+        """Frees an allocation. Returns the number of bytes that the program must unmap."""
         self.free(allocation, call)
         self.in_use -= allocation.size
-        pages = allocation.file_offset, round_up(allocation.size, mmap.PAGESIZE)
-        self._mapping.madvise(mmap.MADV_REMOVE, *pages)
+        self._file.discard(allocation.file_offset, allocation.marks_offset + allocation.size)
+        allocation.data, allocation.marks = np.zeros(0, np.uint8), None
+        unmapped = 0 if allocation.is_packed else allocation.pages[1]
+        self._mappings -= unmapped > 0
+        return unmapped
+
+    def find_live(self, address: int) -> ProgramAllocation | None:
+        """Returns the allocation that holds this very byte, unless it has been freed."""
+        found = self.find(address)
+        return (
+            found
+            if found and not found.freed and 0 <= address - found.address < found.size
+            else None
+        )
 
     def find_unfreed(self) -> list[ProgramAllocation]:
         """The allocations that the program has made and not freed."""

@@ -11,8 +11,11 @@ from collections.abc import Callable
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
+from gpuadd._device_model.accesses import Access, Mode
 from gpuadd._device_model.device import Device
 from gpuadd._device_model.errors import CallError, Code
+from gpuadd._device_model.module import Module
+from gpuadd._device_model.streams import DeadHandleError
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs.copies import Copier
@@ -20,13 +23,21 @@ from gpuadd._programs.host import Call
 from gpuadd._programs.kernels import ProgramKernel, ProgramModule, most_shared_memory
 from gpuadd._programs.launcher import Launcher
 from gpuadd._programs.log import Log
-from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
+from gpuadd._programs.memory import Mark, ProgramAllocation, ProgramMemory
+from gpuadd._programs.races import access_of
+from gpuadd._programs.regions import Region
+from gpuadd._programs.streams import StreamRuntime
 from gpuadd._simulator import MAX_OUTPUT_BYTES
 from gpuadd._toolchain.fatbin import read_ptx
 from gpuadd._toolchain.parameters import demangle
 from gpuadd._toolchain.source_map import Location
 
 _Dim3 = tuple[int, int, int]
+
+_MEMORY_TYPES = {"pinned": 1, "device": 2, "managed": 3}  # cudaMemoryType
+_STACK_SIZE, _PRINTF_FIFO_SIZE = 0, 1  # of cudaLimit
+_OTHER_LIMITS = {2: 8 << 20, 3: 2, 4: 2048, 5: 64, 6: 0}  # their defaults, which nothing here uses
+_MOST_STACK_BYTES = 512 << 10
 
 
 class Reply(NamedTuple):
@@ -36,7 +47,7 @@ class Reply(NamedTuple):
     data: bytes = b""
 
 
-class Runtime:
+class Runtime(StreamRuntime):
     """The state of one program's run, and the handlers of its requests.
 
     `memory` is that of `device`. `load` makes a module from PTX.
@@ -51,17 +62,19 @@ class Runtime:
         copier: Copier,
         log: Log,
     ) -> None:
-        self._gpu, self._handles, self.memory = device.gpu, device.handles, memory
-        self._load, self._launcher, self._log = load, launcher, log
+        super().__init__(memory, log)
+        self._device, self._gpu, self._load, self._launcher = device, device.gpu, load, launcher
         self.deadline, self._copier = launcher.deadline, copier
         self._modules: dict[int, ProgramModule] = {}  # by handle
         self._kernels: dict[int, ProgramKernel] = {}  # by the address of the host's stub
         self._variables = copier.symbols
         self._fault: CallError | None = None
         self._unchecked: dict[object, tuple[Call, CallError]] = {}
-
-        # A kernel's printf reaches the host only when the host waits for the GPU.
-        self._held_output, self._due_output = bytearray(), b""
+        self._limits = _OTHER_LIMITS | {
+            _STACK_SIZE: device.stack_bytes,
+            _PRINTF_FIFO_SIZE: device.printf_bytes,
+        }
+        self._default_limits = self._limits
         self._last_to_print: Call | None = None
 
         self.last_call: Call | None = None
@@ -70,13 +83,17 @@ class Runtime:
 
     def answer(self, call: Call, name: str, arguments: list[Any]) -> tuple[int, Reply, bytes]:
         """Runs the named handler. Returns the error code, the reply, and any kernels' output."""
-        self.last_call, code, result = call, 0, None
-        handler = _HANDLERS[name]
+        code, result, handler = 0, None, _HANDLERS[name]
+        self.last_call = call if call.function else self.last_call
         try:
             if self._fault and not handler.survives_fault:
-                self._wait()
+                self.synchronize_device(call)
                 raise self._fault.with_traceback(None)
+            self._stream(call)  # a call with a wrong stream does nothing
             result = handler.method(self, call, *arguments)
+        except DeadHandleError as error:
+            code = error.code
+            self._report_dead_handle(call, error)
         except CallError as error:
             code = error.code
             self._note_failure(call, error)
@@ -87,6 +104,7 @@ class Runtime:
         """Unloads the modules, and logs the advice that must wait until the program has ended."""
         for module in self._modules.values():
             module.unload()
+        self._report_early_timings()
         for call, error in self._unchecked.values():
             fact, help = _never_asked(call, error)
             self._log.advise(call, "unchecked", fact, help=help)
@@ -112,21 +130,23 @@ class Runtime:
             fact = f"The {size:,} bytes of {what} are never freed with {first.free_call}."
             self._log.advise(first.made, "leak", fact, array=first.made.pointer_name)
 
-    def _wait(self) -> None:
-        """Waits for the GPU, which here only releases what kernels have printed."""
-        self._due_output = bytes(self._held_output)
-        self._held_output.clear()
-
     # Errors
 
     def _note_failure(self, call: Call, error: CallError) -> None:
         """Remembers a failed call whose result the program drops."""
+        if error.code == Code.NotReady:
+            return
         # A fault fails many calls, and it is enough that the program checks one of them.
         key = error if error is self._fault else call.stack
         if call.is_result_used:
             self._unchecked.pop(key, None)
         else:
             self._unchecked.setdefault(key, (call, error))
+
+    def _report_dead_handle(self, call: Call, error: DeadHandleError) -> None:
+        subject = "The launch" if call.name == "launch" else call.name
+        note = f"On a GPU that can crash the program. Here it fails with {error.code}."
+        self._log.error(call, "handle", f"{subject} is given {error.cause}.", note)
 
     def note_check(self, call: Call) -> None:
         """Notes that the program has read its last error."""
@@ -162,15 +182,41 @@ class Runtime:
             return 0
         return self.read_property(call, name, axis)
 
-    def reset(self, call: Call) -> None:
-        self._wait()
-        for allocation in self.memory.find_unfreed():
-            self.memory.release(call, allocation)
+    def read_limit(self, call: Call, limit: int) -> int:
+        if limit not in self._limits:
+            raise CallError(Code.UnsupportedLimit, "there is no such limit")
+        return self._limits[limit]
+
+    def set_limit(self, call: Call, limit: int, value: int) -> None:
+        self.read_limit(call, limit)
+        if limit == _STACK_SIZE and value > _MOST_STACK_BYTES:
+            raise CallError(Code.InvalidValue, f"a stack has at most {_MOST_STACK_BYTES:,} bytes")
+        if limit == _PRINTF_FIFO_SIZE and self._last_to_print:
+            raise CallError(Code.InvalidValue, "a kernel has used printf already")
+        self._set_limits(self._limits | {limit: value})
+
+    def _set_limits(self, limits: dict[int, int]) -> None:
+        self._limits = limits
+        self._device.stack_bytes = limits[_STACK_SIZE]
+        self._device.printf_bytes = limits[_PRINTF_FIFO_SIZE]
+
+    def reset(self, call: Call) -> Reply:
+        """Starts the device afresh. Only memory from cudaMallocAsync outlasts that."""
+        self.synchronize_device(call)
+        self._queues.streams.destroy_all(call)
+        self._queues.events.destroy_all(call)
+        self._set_limits(self._default_limits)
+        self._last_to_print = None
+        for module in self._modules.values():
+            module.data[:] = Module(module.ptx, module.source_map).data
+        for kernel in self._kernels.values():
+            kernel.shared_memory_limit = None
+        unfreed = self.memory.find_unfreed()
+        return self._release(call, *(x for x in unfreed if not x.is_stream_ordered))
 
     # Memory
 
     def allocate(self, call: Call, kind: str, size: int, result: int) -> Reply:
-        """Returns the new pointer, and the pages that the program must map."""
         if not result:
             raise CallError(Code.InvalidValue, "it needs the address of a pointer, as in &d_a")
         if not size:
@@ -184,22 +230,43 @@ class Runtime:
             )
             self._log.advise(call, "simulator", fact)
             raise CallError(Code.MemoryAllocation)
-        allocation = self.memory.allocate(call, kind, size)
-        return Reply((allocation.address, *allocation.pages))
+        try:
+            allocation = self.memory.allocate(call, kind, size)
+        except MemoryError:
+            fact = (
+                f"The GPU has room for these {size:,} bytes, but gpuadd's process has reached its "
+                f"limit of memory, so {call.name} fails here."
+            )
+            self._log.advise(call, "simulator", fact)
+            raise CallError(Code.MemoryAllocation) from None
+        if allocation.is_stream_ordered:
+            self._enqueue(call, access_of(allocation, Mode.WRITE))
+        return _describe_new(allocation)
 
-    def free(self, call: Call, address: int) -> int:
-        """Returns the number of bytes that the program must unmap."""
+    def free(self, call: Call, address: int) -> Reply:
         if not address:
-            return 0
+            return Reply()
         allocation = self.memory.find(address)
         if cause := _why_not_freed(call, address, allocation):
             self._log.advise(call, "free", f"{call.name} frees nothing, as {cause}.")
             raise CallError(Code.InvalidValue)
         assert allocation
-        if not call.function.endswith("Async"):
-            self._wait()
-        self.memory.release(call, allocation)
-        return allocation.pages[1]
+        if "Async" in call.function:
+            self._enqueue(call, access_of(allocation, Mode.WRITE))
+        elif allocation.is_stream_ordered:  # cudaFree does not wait for memory from a pool
+            self._races.check_host(call, access_of(allocation, Mode.WRITE))
+        else:
+            self.synchronize_device(call)
+        return self._release(call, allocation)
+
+    def _release(self, call: Call, *allocations: ProgramAllocation) -> Reply:
+        """Returns the count of allocations, and each one's address and bytes to unmap."""
+        freed = b"".join(
+            struct.pack("2Q", x.address, self.memory.release(call, x)) for x in allocations
+        )
+        for allocation in allocations:
+            self._races.forget(allocation)
+        return Reply((len(allocations),), freed)
 
     def count_memory(self, call: Call) -> Reply:
         return Reply((self.memory.capacity - self.memory.in_use, self.memory.capacity))
@@ -209,6 +276,39 @@ class Runtime:
         if not allocation or allocation.kind == "device" or allocation.freed:
             raise CallError(Code.InvalidValue, "that memory is not from cudaHostAlloc")
         return address
+
+    def find_memory_type(self, call: Call, address: int) -> int:
+        allocation = self.memory.find_live(address)
+        return _MEMORY_TYPES[allocation.kind] if allocation else 0
+
+    def advise(self, call: Call, address: int, size: int) -> None:
+        """Accepts a hint about managed memory."""
+        allocation = self.memory.find_live(address)
+        if not allocation or allocation.kind != "managed":
+            raise CallError(Code.InvalidValue, "that memory is not from cudaMallocManaged")
+        if address + size > allocation.address + allocation.size:
+            raise CallError(Code.InvalidValue, f"{size:,} bytes pass the end of {allocation.name}")
+
+    def prefetch(self, call: Call, address: int, size: int) -> None:
+        self.advise(call, address, size)
+        self._enqueue(call)
+
+    def touch(self, call: Call, address: int, size: int, is_write: int, is_volatile: int) -> None:
+        """Checks the host code's own access to marked bytes of managed or pinned memory."""
+        allocation = self.memory.find_live(address)
+        if not allocation or allocation.marks is None:  # another thread has just freed it
+            return
+        offset = address - allocation.address
+        access = access_of(allocation, Mode(is_write), (offset, size))
+        self._races.check_host(call, access, bool(is_volatile))
+        self._races.refine_marks(allocation, access.pages)
+        watched = allocation.marks[offset : offset + size] & Mark.WATCHED.value
+        if watched.any():
+            self.on_watched_read(call, allocation, offset + int(watched.argmax()))
+            allocation.marks &= 0xFF ^ Mark.WATCHED
+
+    def on_watched_read(self, call: Call, allocation: ProgramAllocation, offset: int) -> None:
+        pass
 
     def _variable(self, call: Call, host: int) -> ProgramAllocation:
         if host not in self._variables:
@@ -236,8 +336,7 @@ class Runtime:
         moved = self._copier.copy(call, *ends, kind)
         if not (ends[0].allocation or ends[0].host_array):
             self.last_unmeasured_copy = call
-        if not call.function.endswith("Async") and not all(x.is_on_device for x in ends):
-            self._wait()
+        self._enqueue_copy(call, *ends)
         return Reply((*moved, *(x.file_offset for x in ends)))
 
     def fill(
@@ -245,47 +344,22 @@ class Runtime:
     ) -> None:
         region = self._copier.find_region(call, "destination", address, pitch, width, rows, place)
         self._copier.fill(call, region, value)
+        self._enqueue_copy(call, region)
 
-    # Streams and events
-
-    def synchronize_device(self, call: Call) -> None:
-        self._wait()
-
-    def create_stream(self, call: Call) -> int:
-        return self._handles.create("stream", is_timed=False)
-
-    def destroy_stream(self, call: Call) -> None:
-        self._handles.destroy("stream", call.stream)
-
-    def query_stream(self, call: Call) -> None:
-        self._handles.require("stream", call.stream)
-
-    def synchronize_stream(self, call: Call) -> None:
-        self.query_stream(call)
-        self._wait()
-
-    def create_event(self, call: Call, is_timed: int) -> int:
-        return self._handles.create("event", bool(is_timed))
-
-    def destroy_event(self, call: Call, event: int) -> None:
-        self._handles.destroy("event", event)
-
-    def query_event(self, call: Call, event: int) -> None:
-        self._handles.require("event", event)
-
-    def synchronize_event(self, call: Call, event: int) -> None:
-        self.query_event(call, event)
-        self._wait()
-
-    def record_event(self, call: Call, event: int) -> None:
-        self._handles.record(event, call.stream)
-
-    def time_between(self, call: Call, start: int, end: int) -> int:
-        """Returns 1 ms. It is not 0, because programs divide by it."""
-        self._handles.require_times(start, end)
-        fact = "The elapsed time means nothing: the simulator has no clock, and always gives 1 ms."
-        self._log.advise(call, "simulator", fact, "Only a real GPU can time a kernel.")
-        return 1
+    def _enqueue_copy(self, call: Call, to: Region, source: Region | None = None) -> None:
+        """Queues a copy, or a memset if it has no source, and waits for it if CUDA would."""
+        if not (to.width and to.height):
+            return
+        ends = [(source, Mode.READ), (to, Mode.WRITE)] if source else [(to, Mode.WRITE)]
+        work = self._enqueue(call, *(y for x, mode in ends for y in _accesses_of(x, mode)))
+        kinds = [x.allocation.kind if x.allocation else "pageable" for x, _ in ends]
+        if "Async" in call.function:
+            is_on_host = source is not None and {*kinds} <= {"pageable", "pinned"}
+            waits = kinds[-1] == "pageable" or is_on_host
+        else:
+            waits = {*kinds} != {"device"}
+        if waits:
+            self._wait(call, work)
 
     # Modules
 
@@ -314,7 +388,7 @@ class Runtime:
         else:  # the optimiser drops a static variable that no kernel uses, but a copy can name it
             variable = self.memory.place(self.memory.reserve(size), size, **fields)
         self._variables[host or variable.address] = variable
-        return Reply((variable.address, *variable.pages))
+        return _describe_new(variable)
 
     # Kernels
 
@@ -345,6 +419,7 @@ class Runtime:
         kernel, configuration = self._kernel(stub), Configuration(grid, block, shared_bytes)
         values = tuple(packed[a:b] for a, b in pairwise(accumulate(kernel.sizes, initial=0)))
         launch = self._launcher.launch(call, kernel, configuration, values)
+        self._enqueue_launch(call, launch)
         if launch.output:
             self._held_output += launch.output.encode()[: MAX_OUTPUT_BYTES - len(self._held_output)]
             self._last_to_print = call
@@ -354,6 +429,21 @@ class Runtime:
             self.late_launch = call, launch.title
 
 
+def _describe_new(allocation: ProgramAllocation) -> Reply:
+    """Returns an allocation's address, that of its marks, and the pages that the program maps."""
+    marks = 0 if allocation.marks is None else allocation.address + allocation.marks_offset
+    return Reply((allocation.address, marks, *allocation.pages))
+
+
+def _accesses_of(region: Region, mode: Mode) -> list[Access]:
+    if not region.allocation:
+        return []
+    if region.pitch == region.width:
+        return [access_of(region.allocation, mode, (region.offset, region.extent))]
+    rows = ((region.offset + row * region.pitch, region.width) for row in range(region.height))
+    return [access_of(region.allocation, mode, *rows)]
+
+
 def _why_not_freed(call: Call, address: int, allocation: ProgramAllocation | None) -> str:
     if not allocation or allocation.is_variable:
         return "CUDA did not allocate that memory"
@@ -361,7 +451,7 @@ def _why_not_freed(call: Call, address: int, allocation: ProgramAllocation | Non
         return f"{allocation.freed} has freed {allocation.name} already"
     if address != allocation.address:
         return f"that is not the start of {allocation.name}"
-    if allocation.free_call != call.function.removesuffix("Async"):
+    if allocation.free_call != call.name.removesuffix("Async"):
         return f"{allocation.name} is for {allocation.free_call}"
     return ""
 
@@ -391,11 +481,17 @@ _HANDLERS = {
     "read_property": _Handler(Runtime.read_property, survives_fault=True),
     "read_attribute": _Handler(Runtime.read_attribute, survives_fault=True),
     "reset": _Handler(Runtime.reset, survives_fault=True),
+    "set_limit": _Handler(Runtime.set_limit),
+    "read_limit": _Handler(Runtime.read_limit),
     # Memory
     "allocate": _Handler(Runtime.allocate),
     "free": _Handler(Runtime.free),
     "count_memory": _Handler(Runtime.count_memory),
     "find_pinned": _Handler(Runtime.find_pinned),
+    "find_memory_type": _Handler(Runtime.find_memory_type),
+    "advise": _Handler(Runtime.advise),
+    "prefetch": _Handler(Runtime.prefetch),
+    "touch": _Handler(Runtime.touch, survives_fault=True),
     "find_symbol": _Handler(Runtime.find_symbol),
     "measure_symbol": _Handler(Runtime.measure_symbol),
     "copy": _Handler(Runtime.copy),
@@ -404,14 +500,20 @@ _HANDLERS = {
     "synchronize_device": _Handler(Runtime.synchronize_device),
     "create_stream": _Handler(Runtime.create_stream),
     "destroy_stream": _Handler(Runtime.destroy_stream),
+    "read_stream_flags": _Handler(Runtime.read_stream_flags),
+    "read_stream_priority": _Handler(Runtime.read_stream_priority),
     "query_stream": _Handler(Runtime.query_stream),
     "synchronize_stream": _Handler(Runtime.synchronize_stream),
+    "start_callback": _Handler(Runtime.start_callback),
+    "note_callback": _Handler(Runtime.note_callback, survives_fault=True),
     "create_event": _Handler(Runtime.create_event),
     "destroy_event": _Handler(Runtime.destroy_event),
     "query_event": _Handler(Runtime.query_event),
     "synchronize_event": _Handler(Runtime.synchronize_event),
     "record_event": _Handler(Runtime.record_event),
+    "make_stream_wait": _Handler(Runtime.make_stream_wait),
     "time_between": _Handler(Runtime.time_between),
+    "read_clock": _Handler(Runtime.read_clock, survives_fault=True),
     # Modules
     "load_module": _Handler(Runtime.load_module, survives_fault=True),
     "register_kernel": _Handler(Runtime.register_kernel, survives_fault=True),

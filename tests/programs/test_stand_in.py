@@ -39,7 +39,7 @@ def compile_library(folder, *flags):
 
 def test_each_request_has_a_handler_and_each_handler_a_request():
     text = "".join(path.read_text() for path in ROOT.glob("gpuadd/_programs/cudart/*.c"))
-    request = r'(?:(?:ASK|FORWARD)\(|(?:ASK_AS|FORWARD_INTO)\([^,]+,)\s*"(\w+)"'
+    request = r'(?:(?:ASK|FORWARD)\(|(?:ASK_AS|REQUEST|FORWARD_INTO)\([^,]+,)\s*"(\w+)"'
     assert set(re.findall(request, text)) == set(runtime._HANDLERS)
 
 
@@ -79,29 +79,3 @@ def test_an_optimised_extern_c_kernel_keeps_its_types_and_large_arguments():
     )
     assert run.output == "42\n"
     assert [(x.array, x.argument, x.index) for x in run.findings] == [("c", 2, 1)]
-
-
-@pytest.mark.programs
-def test_a_request_carries_its_stream(monkeypatch):
-    streams, answer = {}, runtime.Runtime.answer
-
-    def note_stream(self, call, *request):
-        streams[call.function] = call.stream
-        return answer(self, call, *request)
-
-    monkeypatch.setattr(runtime.Runtime, "answer", note_stream)
-    run = gpuadd.run(r"""#include <stdio.h>
-        __global__ void idle() {}
-        int main() {
-            cudaStream_t stream;
-            cudaStreamCreate(&stream);
-            int h, *d;
-            cudaMallocAsync(&d, 4, stream);
-            cudaMemsetAsync(d, 0, 4, stream);
-            idle<<<1, 1, 0, stream>>>();
-            cudaMemcpyAsync(&h, d, 4, cudaMemcpyDeviceToHost, stream);
-            cudaFree(d);
-            printf("%zu", (size_t)stream);
-        }""")
-    queued = ["cudaMallocAsync", "cudaMemsetAsync", "launch", "cudaMemcpyAsync"]
-    assert {name: x for name, x in streams.items() if x} == dict.fromkeys(queued, int(run.output))

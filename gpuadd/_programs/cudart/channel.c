@@ -1,6 +1,7 @@
 /* Sends requests and receives replies, and keeps each thread's last error. */
 #include "channel.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 /* A request is this header and then its fields: the function's name, the handler's name, and the
  * arguments. Each field is a field_header, and then its bytes if it has any. */
 typedef struct {
-    uint64_t fields_size, stream, caller;
+    uint64_t fields_size, stream, thread, caller;
     gpuadd_stack stack;
 } request_header;
 
@@ -27,6 +28,14 @@ typedef struct {
 static pthread_mutex_t channel_lock = PTHREAD_MUTEX_INITIALIZER;
 static FILE *requests, *replies;
 static _Thread_local cudaError_t last_error;
+
+/* With nvcc's --default-stream per-thread, this library is compiled with that macro too. CUDA's
+ * header then gives its functions the names that the program calls, such as cudaMemcpy_ptds. */
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define DEFAULT_STREAM cudaStreamPerThread
+#else
+#define DEFAULT_STREAM cudaStreamLegacy
+#endif
 
 _Noreturn void gpuadd_fail(const char *what)
 {
@@ -60,8 +69,13 @@ static void send_request(const gpuadd_request *request)
                                                             TEXT(request->handler)};
     memcpy(fields + 2, request->arguments, sizeof request->arguments);
 
+    static uint64_t thread_count;
+    static _Thread_local uint64_t thread;
+    if (!thread)
+        thread = ++thread_count;
     request_header header = {
-        .stream = (uintptr_t)request->stream,
+        .stream = (uintptr_t)(request->stream ? request->stream : DEFAULT_STREAM),
+        .thread = thread,
         .caller = request->caller ? gpuadd_offset_in_executable(request->caller) : 0,
         .stack = gpuadd_take_stack(),
     };
@@ -87,33 +101,29 @@ static void *receive_bytes(size_t size)
     return data;
 }
 
-static gpuadd_reply receive_reply(void)
+gpuadd_reply gpuadd_ask(const gpuadd_request *request)
 {
+    const int programs_errno = errno;
+    pthread_mutex_lock(&channel_lock);
+    if (!requests)
+        open_channel();
+    send_request(request);
     reply_header header;
     if (fread(&header, sizeof header, 1, replies) != 1)
         gpuadd_fail("receive a reply");
     gpuadd_reply reply = {(cudaError_t)header.error, .data = receive_bytes(header.data_size)};
     memcpy(reply.values, header.values, sizeof reply.values);
-
-    /* The output is received whole before any is printed. gpuadd does not read the program's
-     * stdout while it sends, so a full pipe would block both processes. */
     char *output = receive_bytes(header.output_size);
+    pthread_mutex_unlock(&channel_lock);
+
+    /* The output is printed last. gpuadd does not read the program's stdout while it sends, and
+     * another thread may send a request from inside printf, where it holds stdout's lock. */
     if (output)
         fwrite(output, header.output_size, 1, stdout);
     free(output);
-    return reply;
-}
-
-gpuadd_reply gpuadd_ask(const gpuadd_request *request)
-{
-    pthread_mutex_lock(&channel_lock);
-    if (!requests)
-        open_channel();
-    send_request(request);
-    const gpuadd_reply reply = receive_reply();
-    pthread_mutex_unlock(&channel_lock);
-    if (reply.error)
+    if (reply.error && reply.error != cudaErrorNotReady)
         last_error = reply.error;
+    errno = programs_errno;
     return reply;
 }
 

@@ -43,10 +43,12 @@ typedef struct {
     void *data;         /* any bytes that the handler returns, which the caller then owns */
 } gpuadd_reply;
 
-/* Sends a request and waits for its reply. An error also becomes the thread's last error. */
+/* Sends a request and waits for its reply. An error also becomes the thread's last error,
+ * unless it only says that some work is not ready. */
 gpuadd_reply gpuadd_ask(const gpuadd_request *request);
 
-#define ASK_AS(function, ...) gpuadd_ask(&(gpuadd_request){function, __VA_ARGS__})
+#define REQUEST(function, ...) (&(gpuadd_request){function, __VA_ARGS__})
+#define ASK_AS(function, ...) gpuadd_ask(REQUEST(function, __VA_ARGS__))
 #define ASK(...) ASK_AS(__func__, __VA_ARGS__)
 
 /* The whole body of a function that only returns the request's error. */
@@ -58,6 +60,11 @@ gpuadd_reply gpuadd_ask(const gpuadd_request *request);
     if (!reply.error && (result))                                                                  \
         *(result) = (__typeof__(*(result)))reply.values[0]; /* NOLINT(performance-*) */            \
     return reply.error
+
+static inline void *gpuadd_pointer(uint64_t address)
+{
+    return (void *)address; // NOLINT(performance-no-int-to-ptr): gpuadd chooses the addresses
+}
 
 /* Ends the program with a message, when the library itself cannot go on. */
 _Noreturn void gpuadd_fail(const char *what);

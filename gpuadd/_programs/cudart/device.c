@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "channel.h"
+#include "memory.h"
 
 /* Each row is a field of cudaDeviceProp, the matching cudaDevAttr, the field of gpuadd.GPUInfo that
  * holds the value, and its index if that field is a tuple. "yes" and "no" stand for 1 and 0. */
@@ -141,7 +142,7 @@ cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevi
 
 cudaError_t cudaDeviceReset(void)
 {
-    FORWARD("reset");
+    return gpuadd_release(REQUEST(__func__, "reset"));
 }
 
 cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
@@ -162,7 +163,12 @@ cudaError_t cudaSetDeviceFlags(unsigned flags)
 
 cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
 {
-    FORWARD("accept");
+    FORWARD("set_limit", {INT(limit), SIZE(value)});
+}
+
+cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)
+{
+    FORWARD_INTO(pValue, "read_limit", {INT(limit)});
 }
 
 cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)

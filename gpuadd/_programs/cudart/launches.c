@@ -4,6 +4,7 @@
  * a host function, the kernel's stub. The stub pops that configuration, and launches with an array
  * of pointers to the arguments. A kernel is known by the address of its stub. */
 #include "channel.h"
+#include "libc.h"
 #include "modules.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc chooses these names
@@ -53,6 +54,7 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
 
     const void *caller = launch_caller;
     launch_caller = NULL;
+    gpuadd_note_launch();
     return ASK_AS(caller ? "launch" : __func__, "launch",
                   {POINTER(func), DIM3(gridDim), DIM3(blockDim), SIZE(sharedMem),
                    BYTES(packed, parameters.total_size)},
@@ -74,8 +76,9 @@ cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *function)
     return cudaSuccess;
 }
 
-cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
-                               size_t shared_bytes, cudaStream_t stream)
+cudaError_t __CUDART_API_PTSZ(__cudaLaunchKernel)(cudaKernel_t kernel, dim3 grid, dim3 block,
+                                                  void **arguments, size_t shared_bytes,
+                                                  cudaStream_t stream)
 {
     return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 }

@@ -4,9 +4,13 @@
  * managed and pinned memory, so the host faults if it touches device memory. */
 #include "memory.h"
 
+#include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
+#include "accesses.h"
 #include "channel.h"
+#include "libc.h"
 #include "process.h"
 
 void *gpuadd_map(void *address, size_t bytes, uint64_t file_offset)
@@ -18,31 +22,57 @@ void *gpuadd_map(void *address, size_t bytes, uint64_t file_offset)
     return mapped;
 }
 
-void *gpuadd_take_pointer(const gpuadd_reply *reply)
+/* It keeps the program's record of its allocations in the same order as gpuadd's. */
+static pthread_mutex_t allocation_lock = PTHREAD_MUTEX_INITIALIZER;
+
+cudaError_t gpuadd_allocate(const gpuadd_request *request, void **pointer, size_t bytes)
 {
-    char *start = gpuadd_pointer(reply->values[1]);
-    if (reply->values[2])
-        gpuadd_map(start, reply->values[2], reply->values[3]);
-    return gpuadd_pointer(reply->values[0]);
+    enum { ADDRESS, MARKS, PAGES, PAGES_SIZE, PAGES_OFFSET }; /* the reply's values */
+    static pthread_once_t printf_once = PTHREAD_ONCE_INIT;
+    pthread_mutex_lock(&allocation_lock);
+    const gpuadd_reply reply = gpuadd_ask(request);
+    const uint64_t *values = reply.values;
+    if (values[PAGES_SIZE])
+        gpuadd_map(gpuadd_pointer(values[PAGES]), values[PAGES_SIZE], values[PAGES_OFFSET]);
+    if (values[MARKS]) {
+        gpuadd_watch(gpuadd_pointer(values[ADDRESS]), bytes, gpuadd_pointer(values[MARKS]));
+        pthread_once(&printf_once, gpuadd_watch_printf);
+    }
+    pthread_mutex_unlock(&allocation_lock);
+    if (pointer)
+        *pointer = gpuadd_pointer(values[ADDRESS]);
+    return reply.error;
+}
+
+cudaError_t gpuadd_release(const gpuadd_request *request)
+{
+    pthread_mutex_lock(&allocation_lock);
+    const gpuadd_reply reply = gpuadd_ask(request);
+    const struct {
+        void *start;
+        size_t mapped_bytes;
+    } *freed = reply.data;
+    for (size_t i = 0; i < reply.values[0]; i++) {
+        gpuadd_unwatch(freed[i].start);
+        if (freed[i].mapped_bytes && munmap(freed[i].start, freed[i].mapped_bytes))
+            gpuadd_fail("unmap the GPU's memory");
+    }
+    pthread_mutex_unlock(&allocation_lock);
+    free(reply.data);
+    return reply.error;
 }
 
 static cudaError_t allocate(const char *function, const char *kind, void **pointer, size_t bytes,
                             cudaStream_t stream)
 {
-    const gpuadd_reply reply =
-        ASK_AS(function, "allocate", {TEXT(kind), SIZE(bytes), POINTER(pointer)}, .stream = stream);
-    if (pointer)
-        *pointer = gpuadd_take_pointer(&reply);
-    return reply.error;
+    return gpuadd_allocate(REQUEST(function, "allocate",
+                                   {TEXT(kind), SIZE(bytes), POINTER(pointer)}, .stream = stream),
+                           pointer, bytes);
 }
 
-/* Frees an allocation, and unmaps as many bytes as the reply says. */
 static cudaError_t release(const char *function, void *pointer, cudaStream_t stream)
 {
-    const gpuadd_reply reply = ASK_AS(function, "free", {POINTER(pointer)}, .stream = stream);
-    if (reply.values[0] && munmap(pointer, reply.values[0]))
-        gpuadd_fail("unmap the GPU's memory");
-    return reply.error;
+    return gpuadd_release(REQUEST(function, "free", {POINTER(pointer)}, .stream = stream));
 }
 
 cudaError_t cudaMalloc(void **devPtr, size_t size)
@@ -100,6 +130,19 @@ cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned flags
     FORWARD_INTO(pDevice, "find_pinned", {POINTER(pHost)});
 }
 
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr)
+{
+    const gpuadd_reply reply = ASK("find_memory_type", {POINTER(ptr)});
+    const enum cudaMemoryType type = (enum cudaMemoryType)reply.values[0];
+    *attributes = (struct cudaPointerAttributes){
+        .type = type,
+        .device = type == cudaMemoryTypeUnregistered ? cudaInvalidDeviceId : 0,
+        .devicePointer = type == cudaMemoryTypeUnregistered ? NULL : (void *)ptr,
+        .hostPointer = type == cudaMemoryTypeDevice ? NULL : (void *)ptr,
+    };
+    return reply.error;
+}
+
 cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)
 {
     FORWARD_INTO(devPtr, "find_symbol", {POINTER(symbol)});
@@ -129,7 +172,7 @@ cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMe
 cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int device, cudaStream_t stream)
 #endif
 {
-    FORWARD("accept", .stream = stream);
+    FORWARD("prefetch", {POINTER(devPtr), SIZE(count)}, .stream = stream);
 }
 
 #if CUDART_VERSION >= 13000
@@ -140,5 +183,11 @@ cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvis
                           int device)
 #endif
 {
-    FORWARD("accept");
+    FORWARD("advise", {POINTER(devPtr), SIZE(count)});
+}
+
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length,
+                                     unsigned flags)
+{
+    FORWARD("prefetch", {POINTER(devPtr), SIZE(length)}, .stream = stream);
 }

@@ -72,10 +72,10 @@ void __cudaRegisterVar(void **module, char *variable, char *unused, const char *
 void __cudaRegisterManagedVar(void **module, void **pointer, char *unused, const char *symbol,
                               int is_extern, size_t bytes)
 {
-    const gpuadd_reply reply =
-        ASK("register_variable",
-            {POINTER(module), POINTER(NULL), TEXT(symbol), SIZE(bytes), TEXT("managed")});
-    *pointer = gpuadd_take_pointer(&reply);
+    gpuadd_allocate(
+        REQUEST(__func__, "register_variable",
+                {POINTER(module), POINTER(NULL), TEXT(symbol), SIZE(bytes), TEXT("managed")}),
+        pointer, bytes);
 }
 
 /* A module is ready once it is registered, and stays to the end, so these have nothing to do. */

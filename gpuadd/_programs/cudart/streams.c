@@ -1,5 +1,5 @@
 /* The calls for streams, events and synchronization.
- * The simulator does work as soon as it is queued, so none of them has anything to wait for. */
+ * The simulator does work as soon as it is queued, so they only tell gpuadd what is in order. */
 #include "channel.h"
 
 cudaError_t cudaDeviceSynchronize(void)
@@ -16,17 +16,27 @@ cudaError_t cudaThreadSynchronize(void)
 
 cudaError_t cudaStreamCreate(cudaStream_t *pStream)
 {
-    FORWARD_INTO(pStream, "create_stream");
+    FORWARD_INTO(pStream, "create_stream", {INT(cudaStreamDefault), INT(0)});
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
 {
-    FORWARD_INTO(pStream, "create_stream");
+    FORWARD_INTO(pStream, "create_stream", {INT(flags), INT(0)});
 }
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority)
 {
-    FORWARD_INTO(pStream, "create_stream");
+    FORWARD_INTO(pStream, "create_stream", {INT(flags), INT(priority)});
+}
+
+cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned *flags)
+{
+    FORWARD_INTO(flags, "read_stream_flags", .stream = hStream);
+}
+
+cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)
+{
+    FORWARD_INTO(priority, "read_stream_priority", .stream = hStream);
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
@@ -55,24 +65,7 @@ cudaError_t cudaStreamQuery(cudaStream_t stream)
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
 {
-    FORWARD("query_event", {POINTER(event)}, .stream = stream);
-}
-
-cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
-{
-    const cudaError_t error = cudaStreamQuery(stream);
-    if (!error)
-        fn(userData);
-    return error;
-}
-
-cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
-                                  void *userData, unsigned flags)
-{
-    const cudaError_t error = cudaStreamQuery(stream);
-    if (!error)
-        callback(stream, cudaSuccess, userData);
-    return error;
+    FORWARD("make_stream_wait", {POINTER(event)}, .stream = stream);
 }
 
 cudaError_t cudaEventCreate(cudaEvent_t *event)
@@ -91,6 +84,11 @@ cudaError_t cudaEventDestroy(cudaEvent_t event)
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+{
+    FORWARD("record_event", {POINTER(event)}, .stream = stream);
+}
+
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags)
 {
     FORWARD("record_event", {POINTER(event)}, .stream = stream);
 }

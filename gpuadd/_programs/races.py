@@ -1,0 +1,175 @@
+"""Finds and words the races between two streams, and between the host and queued work.
+
+The program does not send each of its own accesses. Work marks the pages of managed and pinned
+memory that it uses, and the program sends an access to a marked byte. Those marks are then made
+exact, so a loop over bytes that no pending work uses sends only its first access.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuadd._device_model.accesses import (
+    PAGE_BYTES,
+    Access,
+    Conflict,
+    History,
+    Mode,
+    pages_of_bitmap,
+    pages_of_runs,
+)
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.module import Module
+from gpuadd._device_model.streams import Queues, Work
+from gpuadd._programs.host import Call
+from gpuadd._programs.log import Log
+from gpuadd._programs.memory import Mark, ProgramAllocation
+
+_MARKS = {Mode.READ: Mark.ASK_ON_READ, Mode.WRITE: Mark.ASK_ON_WRITE}
+_VERBS = {
+    Mode.READ: ("reads", "reading"),
+    Mode.WRITE: ("writes", "writing"),
+    Mode.ATOMIC: ("updates", "updating"),
+}
+# These count as writes of the whole allocation.
+_OTHER_VERBS = {"cudaMallocAsync": ("allocates", "allocating"), "cudaFree": ("frees", "freeing")}
+
+
+class _StaticVariable(NamedTuple):
+    """A variable that has no allocation, because it is declared inside a kernel."""
+
+    module: Module
+    position: int
+
+
+def access_of(allocation: ProgramAllocation, mode: Mode, *runs: tuple[int, int]) -> Access:
+    """Returns an access to some runs, each an offset and a size, or else to all of the bytes."""
+    return Access(allocation, mode, pages_of_runs(runs or [(0, allocation.size)]))
+
+
+def accesses_of_launch(launch: Launch) -> Iterator[Access]:
+    module = launch.function.module
+    for index, footprint in getattr(launch, "footprints", {}).items():
+        array: Hashable
+        if index >= len(module.variables):
+            array = launch.memory.allocations[index - len(module.variables)]
+        else:
+            registered = (x for x in module.allocations if x.variable == index)
+            array = next(registered, _StaticVariable(module, index))
+        for mode, (offset, bitmap) in zip(Mode, footprint, strict=True):
+            yield Access(array, mode, pages_of_bitmap(offset, bitmap))
+
+
+class Races:
+    def __init__(self, queues: Queues, log: Log) -> None:
+        self._queues, self._log, self._history = queues, log, History()
+        self._roughly_marked = defaultdict[ProgramAllocation, set[int]](set)  # numbers of pages
+        self._last_wait: tuple[Call, int] | None = None  # and how much work was queued by then
+
+    def note_wait(self, call: Call) -> None:
+        """Remembers a call that the program may rely on to wait."""
+        self._last_wait = call, self._queues.count
+
+    def forget(self, allocation: ProgramAllocation) -> None:
+        self._history.forget(allocation)
+        self._roughly_marked.pop(allocation, None)
+
+    # Streams
+
+    def find_releases(self, accesses: Iterable[Access]) -> list[Work]:
+        """Finds the kernels that one may wait for by itself, as through a lock or a flag.
+
+        Those have a fence, and use the same bytes atomically.
+        """
+        atomic = (x._replace(mode=Mode.WRITE) for x in accesses if x.mode is Mode.ATOMIC)
+        shared = (x for access in atomic for x in self._history.find_conflicts(access))
+        return [x.work for x in shared if x.mode is Mode.ATOMIC and x.work.has_fence]
+
+    def add(self, call: Call, work: Work, accesses: Iterable[Access]) -> None:
+        """Reports the races of new work with other streams', and remembers its accesses."""
+        for access in accesses:
+            if conflict := next(self._history.find_conflicts(access, work), None):
+                self._report_streams(call, work, access, conflict)
+            self._history.add(work, access)
+            if isinstance(array := access.array, ProgramAllocation) and array.marks is not None:
+                marks = Mark.ASK_ON_WRITE | (0 if access.mode is Mode.READ else Mark.ASK_ON_READ)
+                for page in access.pages:
+                    array.marks[page * PAGE_BYTES :][:PAGE_BYTES] |= marks
+                self._roughly_marked[array].update(access.pages)
+
+    def _report_streams(self, call: Call, work: Work, access: Access, conflict: Conflict) -> None:
+        if self._queues.legacy in (work.stream, conflict.work.stream):
+            note = "The default stream and a non-blocking stream do not wait for each other."
+        else:
+            note = "They are in different streams, and nothing orders them."
+        help = (
+            "Queue both in one stream, or order them with cudaEventRecord and cudaStreamWaitEvent."
+        )
+        self._report(call, work.title, access, conflict, note, help)
+
+    # The host
+
+    def check_host(self, call: Call, access: Access, is_volatile: bool = False) -> None:
+        """Reports the races of the host's access with pending work.
+
+        The host then counts as having waited, so that a missing wait is reported once. It has
+        truly waited if it polls a flag, which a kernel sets atomically or after a fence.
+        """
+        conflicts = sorted(self._history.find_conflicts(access), key=lambda x: -x.work.number)
+        for conflict in conflicts:
+            is_poll = is_volatile and (conflict.mode is Mode.ATOMIC or conflict.work.has_fence)
+            if not (conflict.work.is_done or is_poll):
+                self._report_host(call, access, conflict)
+            conflict.work.wait()
+
+    def refine_marks(self, allocation: ProgramAllocation, pages: Iterable[int]) -> None:
+        """Leaves marks only on bytes that pending work uses, in these pages and the rough ones."""
+        assert allocation.marks is not None
+        for page in self._roughly_marked.pop(allocation, set()).union(pages):
+            marks = allocation.marks[page * PAGE_BYTES :][:PAGE_BYTES]
+            exact = marks & Mark.WATCHED.value
+            for mode, mark in _MARKS.items():
+                if bits := self._history.find_contested(allocation, page, mode):
+                    packed = np.frombuffer(bits.to_bytes(PAGE_BYTES // 8, "little"), np.uint8)
+                    exact |= np.unpackbits(packed, count=marks.size, bitorder="little") * mark.value
+            marks[:] = exact
+
+    def _report_host(self, call: Call, access: Access, conflict: Conflict) -> None:
+        work = conflict.work
+        if self._last_wait and self._last_wait[1] >= work.number:
+            note = f"{self._last_wait[0]} does not wait for it."
+        else:
+            note = "That is only queued, and the host goes on without waiting for it."
+        if work.stream is self._queues.legacy:
+            help = "Call cudaDeviceSynchronize() first."
+        else:
+            help = "First call cudaStreamSynchronize on its stream, or cudaDeviceSynchronize()."
+        self._report(call, call.name or "The host", access, conflict, note, help)
+
+    def _report(
+        self, call: Call, subject: str, access: Access, conflict: Conflict, note: str, help: str
+    ) -> None:
+        name, index, place = _describe_byte(access.array, conflict.offset)
+        other = conflict.work
+        verb = _OTHER_VERBS.get(subject.replace("FreeAsync", "Free"), _VERBS[access.mode])[0]
+        doing = _OTHER_VERBS.get(other.title, _VERBS[conflict.mode])[1]
+        if verb == "frees" or doing == "allocating":
+            index, place = None, name
+        fact = f"{subject} {verb} {place}, which {other} may still be {doing}."
+        kind = "read" if access.mode is Mode.READ else "write"
+        self._log.error(call, "race", fact, note, help=help, access=kind, array=name, index=index)
+
+
+def _describe_byte(array: Hashable, offset: int) -> tuple[str, int | None, str]:
+    """Returns an array's name, a byte's element if that is known, and both in words."""
+    if isinstance(array, _StaticVariable):
+        name = array.module.variables[array.position].name
+        return name, None, name
+    assert isinstance(array, ProgramAllocation)
+    name = array.name
+    if array.itemsize:
+        index = offset // array.itemsize
+        return name, index, f"element {index:,} of {name}"
+    return name, None, f"byte {offset:,} of {name}" if offset else name

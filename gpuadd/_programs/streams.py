@@ -1,0 +1,185 @@
+"""The part of the CUDA runtime that queues work in streams, waits for it, and times it."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gpuadd._device_model.accesses import Access, Mode
+from gpuadd._device_model.errors import CallError, Code
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.streams import Event, Queues, Stream, Work
+from gpuadd._programs.host import Call
+from gpuadd._programs.log import Log
+from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
+from gpuadd._programs.races import Races, access_of, accesses_of_launch
+
+_NON_BLOCKING = 1  # cudaStreamNonBlocking
+_GREATEST_PRIORITY = -5
+_RUN = struct.Struct("3Q")  # callback_run, in cudart/callbacks.c
+
+
+@dataclass
+class _Thread:
+    """What one of the host's threads has queued last."""
+
+    launch: Work | None = None
+    callback: tuple[Call, Work] | None = None
+
+
+class StreamRuntime:
+    """The handlers for streams and events, and the means by which the others queue and wait."""
+
+    def __init__(self, memory: ProgramMemory, log: Log) -> None:
+        self.memory, self._log = memory, log
+        self._queues = Queues()
+        self._races = Races(self._queues, log)
+        self._threads = defaultdict[int, _Thread](_Thread)
+        # Each cudaEventElapsedTime that was too early, and the pending record, by both records.
+        self._early_timings: dict[tuple[Work, Work], tuple[Call, Work]] = {}
+        # A kernel's printf reaches the host only when the host waits for the GPU.
+        self._held_output, self._due_output = bytearray(), b""
+
+    def _stream(self, call: Call) -> Stream:
+        return self._queues.find(call.stream, call.thread)
+
+    def _enqueue(self, call: Call, *accesses: Access, after: Sequence[Work] = ()) -> Work:
+        work = self._queues.enqueue(call, self._stream(call), *after)
+        self._races.add(call, work, accesses)
+        return work
+
+    def _enqueue_launch(self, call: Call, launch: Launch) -> None:
+        accesses = list(accesses_of_launch(launch))
+        work = self._enqueue(call, after=self._races.find_releases(accesses))
+        work.kernel, work.has_fence = launch.title, getattr(launch, "has_fence", False)
+        self._races.add(call, work, accesses)
+        self._threads[call.thread].launch = work
+
+    def _wait(self, call: Call, *awaited: Work) -> None:
+        for work in awaited:
+            work.wait()
+        self._races.note_wait(call)
+        self._due_output += self._held_output
+        self._held_output.clear()
+
+    def _query(self, call: Call, *awaited: Work) -> None:
+        """Fails the first query of pending work, and lets the next succeed, which is a wait.
+
+        A program that ignores the answer thus has not waited, and one that polls soon goes on.
+        """
+        if unasked := [x for x in awaited if not (x.is_done or x.was_queried)]:
+            for work in unasked:
+                work.was_queried = True
+            self._races.note_wait(call)
+            raise CallError(Code.NotReady)
+        for work in awaited:
+            work.wait()
+
+    def synchronize_device(self, call: Call) -> None:
+        self._queues.wait_for_all()
+        self._wait(call)
+
+    # Streams
+
+    def create_stream(self, call: Call, flags: int, priority: int) -> int:
+        priority = min(max(priority, _GREATEST_PRIORITY), 0)
+        return self._queues.streams.add(Stream(not flags & _NON_BLOCKING, priority))
+
+    def destroy_stream(self, call: Call) -> None:
+        self._queues.streams.destroy(call.stream, call)
+
+    def read_stream_flags(self, call: Call) -> int:
+        return 0 if self._stream(call).is_blocking else _NON_BLOCKING
+
+    def read_stream_priority(self, call: Call) -> int:
+        return self._stream(call).priority
+
+    def query_stream(self, call: Call) -> None:
+        self._query(call, *self._queues.find_pending(self._stream(call)))
+
+    def synchronize_stream(self, call: Call) -> None:
+        self._wait(call, *self._queues.find_pending(self._stream(call)))
+
+    def start_callback(self, call: Call) -> None:
+        self._threads[call.thread].callback = call, self._enqueue(call)
+
+    def note_callback(self, call: Call, runs: bytes, is_awaited: int) -> None:
+        """Takes runs of bytes that a callback has used, and whether it has signalled the host."""
+        callback = self._threads[call.thread].callback
+        assert callback
+        grouped = defaultdict[tuple[ProgramAllocation, Mode], list[tuple[int, int]]](list)
+        for address, size, is_write in _RUN.iter_unpack(runs):
+            if (allocation := self.memory.find(address)) and not allocation.freed:
+                grouped[allocation, Mode(is_write)].append((address - allocation.address, size))
+        self._races.add(*callback, (access_of(*key, *x) for key, x in grouped.items()))
+        if is_awaited:
+            callback[1].wait()
+
+    # Events
+
+    def create_event(self, call: Call, is_timed: int) -> int:
+        return self._queues.events.add(Event(bool(is_timed)))
+
+    def destroy_event(self, call: Call, event: int) -> None:
+        self._queues.events.destroy(event, call)
+
+    def record_event(self, call: Call, event: int) -> None:
+        found = self._queues.events.find(event)
+        found.record = self._enqueue(call)
+
+    def _records(self, event: int) -> list[Work]:
+        """Returns an event's last record, if it has one. Waiting for one with none does nothing."""
+        record = self._queues.events.find(event).record
+        return [record] if record else []
+
+    def query_event(self, call: Call, event: int) -> None:
+        self._query(call, *self._records(event))
+
+    def synchronize_event(self, call: Call, event: int) -> None:
+        self._wait(call, *self._records(event))
+
+    def make_stream_wait(self, call: Call, event: int) -> None:
+        self._enqueue(call, after=self._records(event))
+
+    # Times
+
+    def time_between(self, call: Call, start: int, end: int) -> int:
+        """Returns 1 ms. It is not 0, because programs divide by it."""
+        first, last = records = self._find_timed_record(start), self._find_timed_record(end)
+        # A program that looks at the answer may ask again, as it would with a query.
+        earlier = self._early_timings.get(records)
+        if earlier and earlier[0].is_result_used:
+            del self._early_timings[records]
+            self._wait(call, *records)
+        # An event that is recorded in an idle stream is complete long before a later one.
+        is_started = first.is_done or (first.is_first and first.number < last.number)
+        if not (is_started and last.is_done):
+            self._early_timings.setdefault(records, (call, first if last.is_done else last))
+            raise CallError(Code.NotReady)
+        fact = "The elapsed time means nothing: the simulator has no clock, and always gives 1 ms."
+        self._log.advise(call, "simulator", fact, "Only a real GPU can time a kernel.")
+        return 1
+
+    def _find_timed_record(self, handle: int) -> Work:
+        event = self._queues.events.find(handle)
+        if not event.is_timed:
+            raise CallError(Code.InvalidResourceHandle, "an event has cudaEventDisableTiming")
+        if not event.record:
+            raise CallError(Code.InvalidResourceHandle, "an event was never recorded")
+        return event.record
+
+    def _report_early_timings(self) -> None:
+        for call, record in self._early_timings.values():
+            fact = f"{call.name} fails with {Code.NotReady}, and gives no time."
+            note = f"{record} only queues the event, and the host has not waited for it."
+            help = "Call cudaEventSynchronize on that event first."
+            self._log.error(call, "timing", fact, note, help=help)
+
+    def read_clock(self, call: Call) -> None:
+        """Notes that a thread has read a clock both before its last launch and after it."""
+        launch = self._threads[call.thread].launch
+        if launch and not launch.is_done:
+            fact = f"The host reads its clock while {launch} may still be running."
+            note = "A launch returns at once, so this time leaves out the kernel's."
+            help = "If it is meant to count, call cudaDeviceSynchronize() first."
+            self._log.advise(call, "timing", fact, note, help=help)
