@@ -3,6 +3,8 @@
 import argparse
 import re
 import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from gpuadd._errors import CompileError
@@ -24,15 +26,28 @@ def _read_line(line: str) -> tuple[dict[str, Any], list[str]]:
     return vars(keywords), options
 
 
-def _forget_kernels(source: Source, namespace: dict[str, Any]) -> None:
-    """Or after a cell fails to compile, `check` would grade its earlier version."""
-    for name in re.findall(r"\bvoid\s+(\w+)", source.code):
+@contextmanager
+def _forgetting_on_failure(cell: str, namespace: dict[str, Any]) -> Iterator[None]:
+    """Removes the kernels of a cell that fails, so that `check` cannot grade an earlier version.
+
+    The cell may be malformed, so any name counts that stands where a function's name could.
+    """
+    try:
+        yield
+    except BaseException:
+        code = Source(cell, None, ()).code
+        _forget(re.findall(r"\w+(?=\s*[(){<])", code), namespace)
+        _forget(re.findall(r"\bvoid\W+(\w+)", code), namespace)
+        raise
+
+
+def _forget(names: Iterable[str], namespace: dict[str, Any]) -> None:
+    for name in names:
         if isinstance(namespace.get(name), Kernel):
             del namespace[name]
 
 
 def _define_kernels(source: Source, namespace: dict[str, Any]) -> None:
-    _forget_kernels(source, namespace)
     names = kernel_names(compile_source(source, SIMULATED_ARCH, None))
     variables = [name.split("<")[0].split("::")[-1] for name in names]
     templates = source.templates
@@ -44,6 +59,7 @@ def _define_kernels(source: Source, namespace: dict[str, Any]) -> None:
         for variable, name in zip(variables, names, strict=True)
         if variable not in unclear
     }
+    _forget(unclear, namespace)
     namespace.update(kernels)
     for variable, kernel in kernels.items():
         print(f"{variable} = {kernel!r}")
@@ -54,6 +70,20 @@ def _define_kernels(source: Source, namespace: dict[str, Any]) -> None:
         )
 
 
+def _run_cell(line: str, cell: str, namespace: dict[str, Any]) -> ProgramRun | None:
+    keywords, options = _read_line(line)
+    source = read_source(f"\n{cell}", options)  # line 1 of the cell is %%cuda
+    if source.has_main:
+        return run(source.text, options=options, **keywords)
+    if keywords:
+        raise ValueError(
+            f"--{min(keywords)} is for a cell with a main(). "
+            f"A kernel takes {min(keywords)}= at each launch"
+        )
+    _define_kernels(source, namespace)
+    return None
+
+
 def register(shell: Any) -> None:
     def cuda(line: str, cell: str) -> ProgramRun | None:
         """Run a cell that has a main() with gpuadd.run. Any other defines its kernels as Kernels.
@@ -61,21 +91,12 @@ def register(shell: Any) -> None:
         %%cuda [--device cuda] [--timeout SECONDS] [the compiler's options]
         """
         try:
-            keywords, options = _read_line(line)
-            source = read_source(f"\n{cell}", options)  # line 1 of the cell is %%cuda
-            if source.has_main:
-                return run(source.text, options=options, **keywords)
-            if keywords:
-                raise ValueError(
-                    f"--{min(keywords)} is for a cell with a main(). "
-                    f"A kernel takes {min(keywords)}= at each launch"
-                )
-            _define_kernels(source, shell.user_ns)
+            with _forgetting_on_failure(cell, shell.user_ns):
+                return _run_cell(line, cell, shell.user_ns)
         except (ValueError, ImportError, NotImplementedError) as error:
             # The mistake is in the cell, so gpuadd's own frames would only hide it.
             shown = f"{type(error).__name__}: {error}".splitlines()
             error.__dict__["_render_traceback_"] = lambda: shown
             raise
-        return None
 
     shell.register_magic_function(cuda, "cell")

@@ -52,12 +52,17 @@ def _access_with_bits(state: State) -> State:
     return state | {"is_bits": False}
 
 
+def _access_with_element(state: State) -> State:
+    """Version 4 can spell an element as tile[1][0]. Before, every array was shown as flat."""
+    return state | {"element": None}
+
+
 # For each class, the migration from version 1 to 2, from 2 to 3, and so on. To change a class's
 # fields, add one here: that also raises the version that new pickles have.
 _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
     "Plan": [_plan_with_steps, _plan_with_tiles, _plan_with_plain_geometry],
     "Finding": [_finding_in_parts],
-    "Access": [_with_file, _access_with_bits],
+    "Access": [_with_file, _access_with_bits, _access_with_element],
     "Requests": [_with_file],
 }
 

@@ -27,8 +27,7 @@ class Device:
     """
 
     def __init__(self, gpu: GPUInfo | None, memory: Memory[Any]) -> None:
-        self.gpu, self._is_named = gpu or default_gpu(), gpu is not None
-        self.memory = memory
+        self.gpu, self.memory = gpu or default_gpu(), memory
         # The limits that cudaDeviceSetLimit changes: a thread's stack, and the buffer of printf.
         self.stack_bytes, self.printf_bytes = 1024, _default_printf_bytes(self.gpu)
 
@@ -41,8 +40,8 @@ class Device:
             gpu = dataclasses.replace(gpu, shared_memory_per_block=function.shared_memory_limit)
         if cause := why_refused(configuration, attributes, gpu):
             raise CallError(Code.InvalidValue, cause)
-        # The count of registers differs between GPUs, so it matters only if the user named one.
-        if self._is_named and configuration.block_threads > ALWAYS_FITS:
+        # Counting registers takes a compilation, so it is done only if the block may be too large.
+        if configuration.block_threads > ALWAYS_FITS:
             attributes = attributes._replace(registers=function.registers(self.gpu))
             if cause := why_refused(configuration, attributes, gpu):
                 raise CallError(Code.LaunchOutOfResources, cause)

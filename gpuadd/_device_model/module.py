@@ -1,6 +1,7 @@
 """A module of PTX that is loaded on the simulated GPU, and its kernels."""
 
 import re
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,12 @@ class Variable(NamedTuple):
             return "a parameter"
         if not self.symbol or self.symbol.startswith("__local"):  # the PTX keeps no name for it
             return "a local array"
-        return demangle(self.symbol).split("::")[-1]
+        return demangle(self.symbol.partition("_$_")[0]).split("::")[-1]
+
+    @property
+    def part(self) -> tuple[int, ...]:
+        """Its indexes in an array or a struct that the optimiser has split, as in tile_$_1_$_0."""
+        return tuple(map(int, re.findall(r"_\$_(\d+)", self.symbol)))
 
     @property
     def outlasts_a_launch(self) -> bool:
@@ -50,7 +56,7 @@ class Module:
         self.allocations: list[Allocation] = []
 
 
-class Function:
+class Function(ABC):
     """One kernel of a module. Each subclass assembles it with its own compiler."""
 
     def __init__(self, module: Module, symbol: str, name: str, types: list[str]) -> None:
@@ -60,9 +66,9 @@ class Function:
         self.parameters: tuple[Parameter, ...] = read_parameters(code, name, types)
         self.shared_memory_limit: int | None = None  # if cudaFuncSetAttribute has set one
 
+    @abstractmethod
     def assemble(self, gpu: GPUInfo) -> str:
         """Returns what ptxas reports for that GPU. Only the first call for a GPU compiles."""
-        raise NotImplementedError
 
     def registers(self, gpu: GPUInfo) -> int:
         """The registers that a thread takes on that GPU."""

@@ -1,6 +1,5 @@
 """One thread's access trace: each of its loads and stores, in order."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,11 +7,10 @@ import numpy as np
 
 from gpuadd import _simulator
 from gpuadd._device_model.launch import LaunchArray, Site
-from gpuadd._device_model.module import Function
 from gpuadd._device_model.replay import Replay
+from gpuadd._diagnostics.layout import Layout, find_layout
 from gpuadd._display.html import container, preformatted
 from gpuadd._pickling import Record
-from gpuadd._toolchain.parameters import DTYPES
 from gpuadd._toolchain.source_map import name_line
 
 _MOST_SHOWN = 60
@@ -31,6 +29,7 @@ class Access(Record, module="gpuadd.records"):
     array: str | None
     argument: int | None
     index: int
+    element: str | None = field(repr=False)  # as the source spells it, if the source shows that
     value: Any
     is_bits: bool = field(repr=False)
     out_of_bounds: bool
@@ -39,7 +38,8 @@ class Access(Record, module="gpuadd.records"):
         place = f"{self.array}[{self.index}]" if self.array else f"address {self.index % 2**64:#x}"
         note = "  (out of bounds)" if self.out_of_bounds else ""
         value = f"bits 0x{self.value:0{2 * self.value.itemsize}x}" if self.is_bits else self.value
-        return f"{name_line(self.line, self.file)}: {self.access:<5} {place} = {value!s}{note}"
+        line = name_line(self.line, self.file)
+        return f"{line}: {self.access:<5} {self.element or place} = {value!s}{note}"
 
 
 class AccessTrace(tuple[Access, ...], Record, module="gpuadd.records"):
@@ -60,34 +60,21 @@ class AccessTrace(tuple[Access, ...], Record, module="gpuadd.records"):
         return container(self.title, preformatted("\n".join(self._lines())))
 
 
-def _declared_dtype(code: str, array: LaunchArray | None) -> np.dtype[Any] | None:
+def _dtype_of(array: LaunchArray | None, layout: Layout | None) -> np.dtype[Any] | None:
     """The dtype that the source gives an array. PTX may load a float as an integer's bits."""
-    if not array:
-        return None
-    if array.allocation and (
-        array.allocation.dtype is not None or not array.allocation.is_variable
-    ):
+    if array and array.allocation:
         return array.allocation.dtype
-    kinds = "|".join(kind for kind in DTYPES if kind != "__nv_bfloat16")
-    found = re.search(rf"\b({kinds})[1-4]?\s+{re.escape(array.name)}\s*[\[;=]", code)
-    return np.dtype(DTYPES[found[1]]) if found else None
-
-
-def _instantiated(function: Function) -> str:
-    """The code with a template's first type filled in, as float for T in add<float>."""
-    code = function.module.source_map.code
-    parameter = re.search(r"template\s*<\s*(?:class|typename)\s+(\w+)[^;{]*__global__", code)
-    argument = re.search(r"<\s*([\w ]+?)\s*[,>]", function.name)
-    return re.sub(rf"\b{parameter[1]}\b", argument[1], code) if parameter and argument else code
+    return layout.dtype if layout else None
 
 
 def trace_thread(replay: Replay, thread: int) -> AccessTrace:
-    launch, code = replay.watching(thread), _instantiated(replay.function)
-    arrays = {site: launch.array_at(Site.read(site)) for site in {x[0] for x in launch.trace}}
-    dtypes = {site: _declared_dtype(code, array) for site, array in arrays.items()}
+    launch = replay.watching(thread)
+    sites = {x: Site.read(x) for x in {entry[0] for entry in launch.trace}}
+    arrays = {x: (launch.array_at(site), find_layout(launch, site)) for x, site in sites.items()}
     accesses = []
     for site, offset, kind, data, is_inside in launch.trace:
-        (location, _, is_write), array, dtype = Site.read(site), arrays[site], dtypes[site]
+        (location, _, is_write), (array, layout) = sites[site], arrays[site]
+        named, dtype = layout or array, _dtype_of(array, layout)
         element_bytes = dtype.itemsize if dtype is not None else len(data)
         is_bits = False
         if dtype is None or len(data) % element_bytes:
@@ -98,9 +85,10 @@ def trace_thread(replay: Replay, thread: int) -> AccessTrace:
                 line=location.line,
                 file=launch.source_map.header(location),
                 access="write" if is_write else "read",
-                array=array.name if array else None,
+                array=named.name if named else None,
                 argument=array.argument if array else None,
                 index=offset // element_bytes + i if array else offset,
+                element=layout and layout.spell(offset + i * element_bytes, names_x=True),
                 value=value,
                 is_bits=is_bits,
                 out_of_bounds=not is_inside,

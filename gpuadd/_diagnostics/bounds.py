@@ -34,12 +34,14 @@ def _allocated_too_little(case: Case, allocation: Allocation) -> Diagnosis | Non
 
 def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
     """Recognises a bounds check whose limit is too high, or that has <= in place of <."""
-    violation, highest = case.violation, case.violation.highest
+    violation = case.violation
+    element_bytes = case.layout.element_bytes if case.layout else violation.bytes
+    highest = violation.highest * violation.bytes // element_bytes
     for position, value in case.launch.integers.items():
         if not violation.bounds >> position & 1:
             continue
         name = case.launch.function.parameters[position].name
-        is_one_too_far = value == highest == array.size // violation.bytes
+        is_one_too_far = value == highest == array.size // element_bytes
         if is_one_too_far and violation.inclusive_bounds >> position & 1:
             return Diagnosis(
                 help=f"The bounds check lets the index equal {name}: it needs < in place of <=."
@@ -59,17 +61,10 @@ def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
     return None
 
 
-def _position_in_grid(case: Case) -> tuple[int, int]:
-    """The first thread's blockIdx * blockDim + threadIdx, in x and y."""
-    block, thread = case.configuration.locate(case.violation.thread)
-    x, y, _ = (b * n + t for b, n, t in zip(block, case.configuration.block, thread, strict=True))
-    return x, y
-
-
 def _missing_guard(case: Case, shape: tuple[int, ...]) -> Diagnosis | None:
     """Recognises a thread that indexes by its position in a grid that is larger than the array."""
     configuration, violation = case.configuration, case.violation
-    (x, y), threads = _position_in_grid(case), configuration.threads
+    (x, y, _), threads = configuration.position(violation.thread), configuration.threads
     if configuration.rank == 1 and x == violation.element and violation.highest == threads - 1:
         what = "this access" if violation.kernel_bounds else "the kernel"
         return Diagnosis(help=f"The grid has {threads:,} threads, so {what} needs a bounds check.")
@@ -87,7 +82,7 @@ def _past_shared_memory(case: Case, array: LaunchArray) -> Diagnosis | None:
     if array.is_dynamic:
         size = format_count(array.size, "byte")
         return Diagnosis(f"The launch gives it {size}, as the number after its grid and block.")
-    x, _ = _position_in_grid(case)
+    x, _, _ = case.configuration.position(case.violation.thread)
     if x == case.violation.element and x >= case.configuration.block[0]:
         return Diagnosis("That is its index in the grid, but each block has its own array.")
     return None
@@ -115,12 +110,14 @@ def out_of_bounds(case: Case) -> Finding | None:
         return case.error("out-of-bounds", fact, first)
     if violation.lowest < 0 <= violation.highest:
         side = "beyond both ends"
-        diagnosis = Diagnosis(f"The indexes run from {violation.lowest} to {violation.highest}.")
+        lowest, highest = case.spell(violation.lowest), case.spell(violation.highest)
+        diagnosis = Diagnosis(f"The accesses run from {lowest} to {highest}.")
     elif violation.element < 0:
         side, diagnosis = "before the start", Diagnosis()
     else:
         side, diagnosis = "past the end", _why_past_the_end(case, array) or Diagnosis()
     size = format_count(array.size // violation.bytes, case.noun)
+    size = case.layout.size if case.layout else size
     fact = f"{case.threads(case.verb)} {side} of {case.name}, which has {size}."
     return case.error("out-of-bounds", fact, first, diagnosis.note, help=diagnosis.help)
 

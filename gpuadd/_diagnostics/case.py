@@ -4,6 +4,7 @@ from typing import Any
 
 from gpuadd._device_model.launch import Launch, Violation
 from gpuadd._diagnostics.findings import Finding, on_line
+from gpuadd._diagnostics.layout import find_layout
 from gpuadd._display.tables import format_count
 
 
@@ -12,18 +13,45 @@ class Case:
         self.launch, self.violation = launch, violation
         self.configuration = launch.configuration
         self.array = launch.array_at(violation.site)
-        self.name = self.array.name if self.array else ""
+        self.layout = find_layout(launch, violation.site)
+        named = self.layout or self.array
+        self.name = named.name if named else ""
         self.verb = "write" if violation.site.is_write else "read"
         self.first = self.configuration.name(violation.thread)
         self.other = self.configuration.name(violation.other_thread)
         self.other_line = launch.source_map.name(violation.other_location)
-        # The PTX does not say how large a struct is, so an array of structs is counted in values of
-        # the size that was accessed.
         self.holds_structs = self.array is not None and self.array.holds_structs
-        self.noun = f"{violation.bytes}-byte value" if self.holds_structs else "element"
-        self.elements = f"{format_count(violation.elements, self.noun)} of {self.name}"
-        index, can_be_indexed = violation.element, " " not in self.name and not self.holds_structs
-        self.element = f"{self.name}[{index}]" if can_be_indexed else f"index {index}"
+
+    @property
+    def noun(self) -> str:
+        """What the violation's counts and indexes are of.
+
+        The simulator counts values of the size that was accessed, which may be parts of elements.
+        """
+        is_part = self.layout and self.layout.element_bytes > self.violation.bytes
+        return f"{self.violation.bytes}-byte value" if is_part or self.holds_structs else "element"
+
+    @property
+    def elements(self) -> str:
+        """A phrase such as "24 elements of c"."""
+        layout, count = self.layout, self.violation.elements
+        if count == 1 and layout and not (layout.shape or layout.part):
+            return f"the variable {self.name}"
+        return f"{format_count(count, self.noun)} of {self.name}"
+
+    @property
+    def element(self) -> str:
+        """The first thread's element, such as "c[1000]"."""
+        return self.spell(self.violation.element)
+
+    def spell(self, index: int) -> str:
+        if not (layout := self.layout):
+            can_be_indexed = " " not in self.name and not self.holds_structs
+            return f"{self.name}[{index}]" if can_be_indexed else f"index {index}"
+        # A misaligned access has its whole size in `bytes`, though its index counts components.
+        if self.violation.cause == "MISALIGNED":
+            return layout.spell(index * layout.element_bytes // layout.components)
+        return layout.spell(index * self.violation.bytes)
 
     def threads(self, verb: str) -> str:
         """Returns a phrase such as "1 thread writes" or "2 threads write"."""
@@ -56,7 +84,7 @@ class Case:
             "thread": thread,
             "index": violation.element if array else None,
         }
-        return Finding(kind=kind, fact=fact, notes=notes, **known | fields)
+        return Finding(kind=kind, fact=fact[0].upper() + fact[1:], notes=notes, **known | fields)
 
     def advice(self, kind: str, fact: str, *notes: str, **fields: Any) -> Finding:
         return self.error(kind, fact, *notes, error=False, **fields)

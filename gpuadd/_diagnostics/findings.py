@@ -1,12 +1,13 @@
 """A finding, and how a list of them is shown as text and as HTML."""
 
+import re
 import textwrap
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from gpuadd._display.html import preformatted
-from gpuadd._display.tables import format_count
+from gpuadd._display.tables import format_count, join_words
 from gpuadd._display.text import printable
 from gpuadd._hardware.indexing import Dims
 from gpuadd._pickling import Record
@@ -81,17 +82,57 @@ def tally(findings: tuple[Finding, ...]) -> str:
     return f"{counted}, {format_count(advice, 'piece')} of advice" if advice else counted
 
 
-def _headed(findings: tuple[Finding, ...]) -> list[tuple[str, Finding]]:
-    """Pairs each finding with its heading, which is empty if the one before has the same."""
-    shown = findings[:_MOST_SHOWN]
-    lines = [f"{_where(x)}:  {(x.code or '')[:160]}" if x.line else "" for x in shown]
+class _Paragraph(NamedTuple):
+    """The findings that are shown as one: the same mistake, on one line, in one or more arrays."""
+
+    first: Finding
+    others: list[Finding]
+
+    @property
+    def text(self) -> str:
+        if not self.others:
+            return self.first.message
+        arrays: dict[str | None, list[str]] = {}
+        for finding in self.others:
+            arrays.setdefault(finding.access, []).append(str(finding.array))
+        parts = [
+            f"the {access}s of {join_words(names)}" if access else join_words(names)
+            for access, names in arrays.items()
+        ]
+        return f"{self.first.message} The same goes for {', and '.join(parts)}."
+
+
+def _gist(finding: Finding, arrays: set[str]) -> object:
+    """What a finding says, without what must differ between one array and another."""
+    # The word "a" is dropped too, since it cannot be told from the name of an array `a`.
+    names = "|".join(map(re.escape, sorted({"a", *arrays}, reverse=True)))
+    own = rf"(?<!\w)({names})(?!\w)|read|write|address 0x\w+|cuda\w+ on line \d+"
+    return finding.kind, finding.error, re.sub(own, "", finding.message)
+
+
+def _gather(findings: tuple[Finding, ...]) -> list[_Paragraph]:
+    arrays: dict[str, set[str]] = {}
+    for finding in findings:
+        arrays.setdefault(_where(finding), set()).add(finding.array or "a")
+    groups: dict[object, list[Finding]] = {}
+    for i, finding in enumerate(findings):
+        where = _where(finding)
+        key = (where, _gist(finding, arrays[where])) if finding.array else i
+        groups.setdefault(key, []).append(finding)
+    return [_Paragraph(first, others) for first, *others in groups.values()]
+
+
+def _headed(paragraphs: list[_Paragraph]) -> list[tuple[str, _Paragraph]]:
+    """Pairs each paragraph with its heading, which is empty if the one before has the same."""
+    shown = paragraphs[:_MOST_SHOWN]
+    lines = [f"{_where(x)}:  {(x.code or '')[:160]}" if x.line else "" for x, _ in shown]
     lines = [line or ("elsewhere:" if any(lines[:i]) else "") for i, line in enumerate(lines)]
     return [("" if i and lines[i - 1] == lines[i] else lines[i], x) for i, x in enumerate(shown)]
 
 
-def _left_out(findings: tuple[Finding, ...], rest: str = ".findings") -> list[str]:
-    more = len(findings) - _MOST_SHOWN
-    return [f"... and {more:,} more, in {rest}"] if more > 0 else []
+def _left_out(paragraphs: list[_Paragraph], rest: str = ".findings") -> list[str]:
+    more = sum(1 + len(x.others) for x in paragraphs[_MOST_SHOWN:])
+    return [f"... and {more:,} more, in {rest}"] if more else []
 
 
 def shorten_output(output: str, most_lines: int) -> list[str]:
@@ -103,26 +144,27 @@ def shorten_output(output: str, most_lines: int) -> list[str]:
 
 
 def as_text(findings: tuple[Finding, ...], rest: str = ".findings") -> list[str]:
-    lines = []
-    for heading, finding in _headed(findings):
-        text = finding.message if finding.error else f"Advice: {finding.message}"
+    lines, paragraphs = [], _gather(findings)
+    for heading, paragraph in _headed(paragraphs):
+        text = paragraph.text if paragraph.first.error else f"Advice: {paragraph.text}"
         if heading:
             lines.append(heading)
         lines += textwrap.wrap(
             text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
         )
-    return lines + _left_out(findings, rest)
+    return lines + _left_out(paragraphs, rest)
 
 
 def as_html(findings: tuple[Finding, ...]) -> str:
-    parts = []
-    for heading, finding in _headed(findings):
+    parts, paragraphs = [], _gather(findings)
+    for heading, paragraph in _headed(paragraphs):
+        finding = paragraph.first
         colour, label = ("#e5484d", "error") if finding.error else ("#8b949e", "advice")
         if heading:
             parts.append(preformatted(heading))
         parts.append(
             f'<div style="max-width: 60em; margin: 0.4em 0; padding-left: 0.7em; '
             f'border-left: 4px solid {colour}"><b>{escape(finding.kind)}</b> ({label}): '
-            f"{escape(finding.message)}</div>"
+            f"{escape(paragraph.text)}</div>"
         )
-    return "".join(parts + [preformatted(text) for text in _left_out(findings)])
+    return "".join(parts + [preformatted(text) for text in _left_out(paragraphs)])

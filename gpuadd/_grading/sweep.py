@@ -8,7 +8,8 @@ import numpy as np
 
 from gpuadd._display.progress import with_progress
 from gpuadd._errors import LaunchError
-from gpuadd._grading.grader import SHAPES, grade
+from gpuadd._grading.grader import CANNOT_TIME, grade
+from gpuadd._grading.shapes import SHAPES
 from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels import Add, Timed, WrongSumError, time_adds
@@ -45,9 +46,12 @@ def checked_adds(
     shapes = [x for x in SHAPES[min(ndim, 3)] if math.prod(x) <= _MOST_SIMULATED]
     small = [Workload((1,) * (ndim - 3) + shape, dtype) for shape in shapes]
     for block in with_progress(blocks, "Checking each block in the simulator", logged=True):
-        if not (report := grade(with_block(block), small, None)):
+        report, trial = grade(with_block(block), small, None)
+        if not report:
             kind = LaunchError if report.findings[0].kind == "launch" else ValueError
             raise kind(f"with the block {block}, {report}\nMend it, or pass other blocks=.")
+        if trial.copies:
+            raise ValueError(CANNOT_TIME.message)
     return list(map(with_block, blocks))
 
 

@@ -68,6 +68,12 @@ class Configuration(NamedTuple):
         bz, by, bx, z, y, x = unravel(thread, self.grid[::-1] + self.block[::-1])
         return (bx, by, bz), (x, y, z)
 
+    def position(self, thread: int) -> Dims:
+        """Converts a thread's number in the grid to its blockIdx * blockDim + threadIdx."""
+        block, within = self.locate(thread)
+        x, y, z = (b * n + t for b, n, t in zip(block, self.block, within, strict=True))
+        return x, y, z
+
     def number(self, block: Dims, thread: Dims) -> int:
         if not all(0 <= i < n for i, n in zip(block + thread, self.grid + self.block, strict=True)):
             rank = max(self.rank, _rank(block, missing=0), _rank(thread, missing=0))
@@ -109,6 +115,15 @@ def block_registers(thread_registers: int, threads: int) -> int:
     return round_up(thread_registers, 8) * round_up(threads, 4 * WARP_THREADS)
 
 
+def _how_to_shrink_block(configuration: Configuration, most_threads: int) -> str:
+    """A grid that has the size of a usual block was probably meant to be the block."""
+    blocks = configuration.blocks
+    if blocks > most_threads or (blocks % WARP_THREADS and blocks % 50):
+        return "Use more blocks, with fewer threads in each"
+    swapped = configuration._replace(grid=configuration.block, block=configuration.grid)
+    return f"The grid comes first, so swap the two if you meant {swapped}, or else shrink the block"
+
+
 def why_refused(
     configuration: Configuration, attributes: KernelAttributes, gpu: GPUInfo
 ) -> str | None:
@@ -119,7 +134,8 @@ def why_refused(
     if min(block) < 1:
         return "its blocks have no threads"
     if threads > (most := gpu.max_threads_per_block or 0):
-        return f"a block has {threads:,} threads, and the limit is {most:,}. Use more blocks"
+        help = _how_to_shrink_block(configuration, most)
+        return f"a block has {threads:,} threads, and the limit is {most:,}. {help}"
     for what, dims, limits in ("block", block, gpu.max_block_dim), ("grid", grid, gpu.max_grid_dim):
         for axis, size, limit in zip("xyz", dims, limits or (), strict=True):
             if size > limit:

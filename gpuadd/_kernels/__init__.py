@@ -5,7 +5,7 @@ The other names here are what `check`, `sweep`, %%cuda and the course need of it
 
 from gpuadd._kernels.function import kernel_names
 from gpuadd._kernels.kernel import Kernel
-from gpuadd._kernels.recording import Deferred, Recording
+from gpuadd._kernels.recording import Deferred, Recording, Simulated
 from gpuadd._kernels.result import Run
 from gpuadd._kernels.timing import (
     Add,
@@ -22,6 +22,7 @@ __all__ = [
     "Kernel",
     "Recording",
     "Run",
+    "Simulated",
     "Timed",
     "WrongSumError",
     "kernel_names",

@@ -1,10 +1,16 @@
-"""Compiles one kernel of a source with NVRTC: to PTX at once, and to a cubin when it is needed."""
+"""Compiles one kernel of a source with NVRTC: to PTX at once, and for a GPU when that is needed."""
 
+import re
 import uuid
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from gpuadd._device_model.module import Function, Module
 from gpuadd._errors import CompileError
+from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import GPUInfo, is_too_old_for_cuda_13
 from gpuadd._toolchain.nvrtc import (
     SIMULATED_ARCH,
@@ -14,6 +20,9 @@ from gpuadd._toolchain.nvrtc import (
 )
 from gpuadd._toolchain.parameters import demangle, split_signature
 from gpuadd._toolchain.source import Source
+
+# What ptxas refuses for one GPU, and may allow for another. A launch is checked against its own.
+_DEPENDS_ON_GPU = re.compile(r"too much shared data|requires \.target")
 
 
 class Cubin(NamedTuple):
@@ -47,9 +56,20 @@ def _only_kernel(source: Source, compiled: Compiled) -> str:
     return kernel_names(compiled)[0]
 
 
+def _compile_and_assemble(source: Source, name: str | None) -> Compiled:
+    """Compiles to PTX, and runs ptxas on that too, since only ptxas refuses some sources."""
+    try:
+        return compile_source(source, SIMULATED_ARCH.replace("compute", "sm"), name)
+    except CompileError as error:
+        refusals = re.findall(r"^ptxas.*\berror +: (.*)", str(error), re.MULTILINE)
+        if not (refusals and all(map(_DEPENDS_ON_GPU.search, refusals))):
+            raise
+    return compile_source(source, SIMULATED_ARCH, name)
+
+
 def _compile_named(source: Source, name: str | None) -> Compiled:
     try:
-        return compile_source(source, SIMULATED_ARCH, name)
+        return _compile_and_assemble(source, name)
     except CompileError as error:
         if not str(error).startswith("__nv_name_map"):  # NVRTC failed to look the name up
             raise
@@ -62,8 +82,8 @@ def _symbol_in(compiled: Compiled) -> str:
 
 
 class KernelFunction(Function):
-    def __init__(self, source: Source, name: str | None) -> None:
-        compiled = _compile_named(source, name)
+    def __init__(self, source: Source, name: str | None, compiled: Compiled | None = None) -> None:
+        compiled = compiled or _compile_named(source, name)
         shown = name or _only_kernel(source, compiled)
         if not name and compiled.kernels == [shown]:  # extern "C" has no types in its symbol
             name = shown
@@ -79,6 +99,22 @@ class KernelFunction(Function):
         self.source, self.warnings = source, compiled.locate_warnings(source_map)
         self._expression = name
         self._cubins: dict[str, Cubin] = {}
+        self._first_values = module.data.copy()
+
+    def has_first_values(self, variables: Array) -> bool:
+        return np.array_equal(variables, self._first_values)
+
+    @cached_property
+    def unoptimised(self) -> "KernelFunction | None":
+        """The same kernel, built with -G. Some inline PTX compiles only with the optimiser."""
+        if {"-G", "--device-debug"}.intersection(self.source.options):
+            return None
+        source = replace(self.source, options=(*self.source.options, "-G"))
+        try:
+            compiled = compile_source(source, SIMULATED_ARCH, self._expression)
+        except CompileError:
+            return None
+        return KernelFunction(source, self._expression, compiled)
 
     def assemble(self, gpu: GPUInfo) -> str:
         return self.cubin(gpu).report

@@ -20,7 +20,8 @@ from gpuadd._kernels import child, on_gpu, recording
 from gpuadd._kernels.arguments import Arguments, bind
 from gpuadd._kernels.function import KernelFunction
 from gpuadd._kernels.result import Run, count_requests
-from gpuadd._kernels.simulation import Simulation
+from gpuadd._kernels.simulation import Simulation, prepare
+from gpuadd._kernels.unoptimised import find_hidden_errors, is_small
 from gpuadd._toolchain.nvrtc import require_nvrtc_for
 from gpuadd._toolchain.source import read_source
 from gpuadd._tracebacks import hides_own_frames
@@ -151,13 +152,14 @@ class Kernel:
             recorder.deferred.append(recording.Deferred(function, configuration, arguments))
             return make_run(simulated=False)
 
-        simulate = partial(Simulation, model, function, configuration, arguments)
-        with self._lock_variables(), (simulation := simulate()).undone_on_failure():
+        launch = prepare(model, function, configuration, arguments)
+        with self._lock_variables(), (simulation := Simulation(launch)).undone_on_failure():
             # `check` needs the writers of every launch, so they are counted in the first run.
             simulation.run(counts_writers=recorder is not None)
-            launch = simulation.launch
-            warnings = explain_warnings(launch.source_map, function.warnings)
-            findings = arrange(explain(launch) + warnings)
+            found = explain(launch)
+            if not any(x.error for x in found) and (recorder or is_small(launch)):
+                found += find_hidden_errors(function, model.gpu, arguments, simulation)
+            findings = arrange(found + explain_warnings(launch.source_map, function.warnings))
             run = make_run(
                 simulated=True,
                 ok=not any(finding.error for finding in findings),
@@ -171,7 +173,7 @@ class Kernel:
                 output, seconds = self._run_on_gpu(gpu, simulation, arguments, timeout)
                 run = dataclasses.replace(run, simulated=False, output=output, seconds=seconds)
         if recorder:
-            recorder.simulated.append(recording.Simulated(run, arguments, launch.has_finished))
+            recorder.simulated.append(recording.Simulated.of(run, arguments, simulation))
         return run
 
     def _run_on_gpu(

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from gpuadd._device_model.launch import Launch
 from gpuadd._hardware.configuration import Configuration
+from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels.arguments import Arguments
 from gpuadd._kernels.function import KernelFunction
 from gpuadd._kernels.result import Run
+from gpuadd._kernels.simulation import Simulation
 
 
 class Deferred(NamedTuple):
@@ -21,11 +24,25 @@ class Deferred(NamedTuple):
 
 
 class Simulated(NamedTuple):
-    """A launch that has run in the simulator."""
+    """A launch that has run in the simulator.
+
+    For each array, `inputs` has its bytes from before the launch, or None if no thread used it.
+    `outputs` has those from after the launch, or None if no thread wrote it.
+    """
 
     run: Run
     arguments: Arguments
-    has_finished: bool
+    launch: Launch
+    inputs: list[Array | None]
+    outputs: list[Array | None]
+
+    @classmethod
+    def of(cls, run: Run, arguments: Arguments, simulation: Simulation) -> Self:
+        launch = simulation.launch
+        inputs = [x if i in launch.used else None for i, x in enumerate(simulation.inputs)]
+        allocations = launch.memory.allocations
+        outputs = [x.data.copy() if launch.has_written(x) else None for x in allocations]
+        return cls(run, arguments, launch, inputs, outputs)
 
 
 @dataclass

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from gpuadd._device_model.device import Device
+from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.memory import Allocation
 from gpuadd._device_model.module import Function
 from gpuadd._device_model.replay import Replay
@@ -26,21 +27,28 @@ def _overwrite(array: Array, contents: Array) -> None:
         array[:] = contents
 
 
+def prepare(
+    device: Device, function: Function, configuration: Configuration, given: Arguments
+) -> Launch:
+    """Makes each array an allocation of the device, and returns the launch on them."""
+    allocations = [device.memory.add(_allocation_for(x)) for x in given.arrays]
+    addresses = [x.address.to_bytes(8, "little") for x in allocations]
+    arguments = tuple(x if isinstance(x, bytes) else addresses[x] for x in given.values)
+    return device.prepare(function, configuration, arguments)
+
+
 class Simulation:
-    """A Kernel's launch. `inputs` is a copy of each array, for replaying it and undoing it."""
+    """A Kernel's launch, with a snapshot for replaying it and undoing it.
 
-    def __init__(
-        self, device: Device, function: Function, configuration: Configuration, given: Arguments
-    ) -> None:
-        self._allocations = [device.memory.add(_allocation_for(x)) for x in given.arrays]
-        addresses = [x.address.to_bytes(8, "little") for x in self._allocations]
-        arguments = tuple(x if isinstance(x, bytes) else addresses[x] for x in given.values)
-        self.launch = device.prepare(function, configuration, arguments)
+    The snapshot is `inputs`, which has the bytes of each array, and the module's `variables`.
+    """
 
+    def __init__(self, launch: Launch) -> None:
+        self.launch, self._allocations = launch, launch.memory.allocations
         self.inputs = [x.data.copy() for x in self._allocations]
-        self._data = function.module.data.copy()
+        self.variables = launch.function.module.data.copy()
         contents = dict(zip(self._allocations, self.inputs, strict=True))
-        self.replay = Replay(self.launch, contents, self._data)
+        self.replay = Replay(launch, contents, self.variables)
 
     def run(self, counts_writers: bool) -> None:
         self.launch.run(counts_writers=counts_writers)
@@ -64,5 +72,5 @@ class Simulation:
             for allocation, contents in zip(self._allocations, self.inputs, strict=True):
                 if self.launch.used.get(allocation.number):
                     _overwrite(allocation.data, contents)
-            _overwrite(self.launch.function.module.data, self._data)
+            _overwrite(self.launch.function.module.data, self.variables)
             raise

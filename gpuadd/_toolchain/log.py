@@ -16,6 +16,7 @@ _ERROR = re.compile(
     r"(.*(?:unrecognized token|extended character|literal operator|\\u[0-9a-f]{4}).*(?:\n  .*)?)",
     re.MULTILINE,
 )
+_STATISTICS = re.compile(r"ptxas +(info|\.)")  # what ptxas prints for -v
 _MOST_NAMED = 5
 
 
@@ -42,4 +43,5 @@ def explain_log(log: str) -> str:
     lines = [f"{place} has {_name(character)}." for character, place in strays]
     if lines:
         lines += ["Pasted text often brings such characters. Type them again in ASCII.", ""]
-    return printable("\n".join([*lines, log.replace("\r\n", "\n")]))
+    lines += (x for x in re.split(r"\r?\n", log) if not _STATISTICS.match(x))
+    return printable("\n".join(lines))

@@ -15,7 +15,6 @@ from gpuadd._errors import CompileError, NoGPUError
 from gpuadd._hardware.query import GPUInfo, why_cuda_12
 from gpuadd._toolchain.headers import PRE_INCLUDED, read_headers
 from gpuadd._toolchain.log import explain_log
-from gpuadd._toolchain.ptxas import count_registers as count_registers  # noqa: PLC0414
 from gpuadd._toolchain.source import Source
 from gpuadd._toolchain.source_map import Location, SourceMap, read_file_directives
 
@@ -121,7 +120,7 @@ def _get(program: object, what: str) -> bytes:
 
 
 def _get_text(program: object, what: str) -> str:
-    return _get(program, what).rstrip(b"\0").decode(errors="replace")
+    return _get(program, what).replace(b"\0", b"").decode(errors="replace")
 
 
 def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:

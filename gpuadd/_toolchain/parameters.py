@@ -28,6 +28,39 @@ DTYPES = {
     "double": "float64",
 }
 
+# Other names that a source may have for those types.
+_ALIASES = {
+    "half": "__half",
+    "nv_bfloat16": "__nv_bfloat16",
+    "unsigned": "unsigned int",
+    "uint": "unsigned int",
+    "size_t": "unsigned long",
+    "long long int": "long long",
+    "unsigned long long int": "unsigned long long",
+    **{f"{dtype}_t": name for name, dtype in DTYPES.items() if "int" in dtype},
+}
+
+
+def _split_vector(name: str) -> tuple[str, int]:
+    """Splits "uchar4" into "unsigned char" and 4. Any other type is its own one component."""
+    vector = re.fullmatch(r"(u?)(\w+?)([1-4])(_\d+a)?", name)
+    if not vector:
+        return name, 1
+    scalar = vector[2].replace("longlong", "long long")
+    return f"unsigned {scalar}" if vector[1] else scalar, int(vector[3])
+
+
+def read_element_type(name: str) -> tuple[np.dtype[Any] | None, int]:
+    """Returns the dtype of a type's components, or None if they are not numbers, and their count.
+
+    A bfloat16 or a pointer is given as an unsigned integer of the same size.
+    """
+    if name.endswith("*"):
+        return np.dtype("uint64"), 1
+    scalar, components = _split_vector(name)
+    dtype = DTYPES.get(_ALIASES.get(scalar, scalar))
+    return np.dtype(dtype.replace("bfloat16", "uint16")) if dtype else None, components
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -51,21 +84,12 @@ class Parameter:
 
         A pointer to a vector type has the dtype of one component, such as float32 for a float4 *.
         """
-        vector = re.fullmatch(r"(u?)(\w+?)[1-4](_\d+a)?", self.base) if self.is_pointer else None
-        if vector and self.base not in DTYPES:
-            scalar = vector[2].replace("longlong", "long long")
-            return DTYPES.get(f"unsigned {scalar}" if vector[1] else scalar)
-        return DTYPES.get(self.base)
+        return DTYPES.get(_split_vector(self.base)[0] if self.is_pointer else self.base)
 
     @cached_property
     def element_dtype(self) -> np.dtype[Any] | None:
-        """The dtype of the array that a pointer points into.
-
-        Elements that are bfloat16s or pointers are given as unsigned integers of the same size.
-        """
-        if self.base.endswith("*"):
-            return np.dtype("uint64")
-        return np.dtype(self.dtype.replace("bfloat16", "uint16")) if self.dtype else None
+        """The dtype of the array that a pointer points into."""
+        return read_element_type(self.base)[0]
 
 
 def choose(parameters: tuple[Parameter, ...], positions: list[int], is_write: bool) -> int:
@@ -89,8 +113,8 @@ def demangle(symbol: str) -> str:
     return demangled
 
 
-def _split(text: str) -> list[str]:
-    """Splits a list at its commas. `text` starts after the opening parenthesis."""
+def split_list(text: str) -> list[str]:
+    """Splits a list at its commas. `text` starts after the opening bracket."""
     items, depth = [""], 0
     for character in text:
         depth += (character in "([<") - (character in ")]>")
@@ -109,7 +133,7 @@ def split_signature(signature: str) -> tuple[str, list[str]]:
     for start in reversed(range(len(signature))):
         depth += (signature[start] == ")") - (signature[start] == "(")
         if depth == 0:
-            return signature[:start].removeprefix("void "), _split(signature[start + 1 :])
+            return signature[:start].removeprefix("void "), split_list(signature[start + 1 :])
     return signature, []
 
 
@@ -128,7 +152,7 @@ def _names(code: str, kernel: str, count: int) -> list[str]:
     plain = re.escape(kernel.split("<", maxsplit=1)[0].rsplit("::", maxsplit=1)[-1].strip())
     names: list[str | None] = [None] * count
     for found in re.finditer(rf"__global__[^;{{]*?\b{plain}\s*\(", code):
-        declarations = _split(code[found.end() :])
+        declarations = split_list(code[found.end() :])
         if len(declarations) == count:
             names = [_name_in(new) or old for new, old in zip(declarations, names, strict=True)]
     return [name or f"argument{i}" for i, name in enumerate(names)]

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from gpuadd._errors import LaunchError, NoGPUError
-from gpuadd._grading.grader import Report, check, describe_speed
+from gpuadd._grading.grader import check
+from gpuadd._grading.report import Report, describe_speed
 from gpuadd._hardware import catalogue
 from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import device_query, why_cuda_12

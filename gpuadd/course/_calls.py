@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from gpuadd import _shapes
-from gpuadd._grading.grader import TIMED_SHAPES, check, read_dtype
+from gpuadd._grading.grader import check, read_dtype
+from gpuadd._grading.shapes import TIMED_SHAPES
 from gpuadd._grading.sweep import checked_adds
 from gpuadd._hardware.measuring import Workload
 from gpuadd._inspect.profiles import Profile, profile

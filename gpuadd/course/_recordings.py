@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from gpuadd._grading.grader import Report
+from gpuadd._grading import Report
 from gpuadd._hardware.query import device_query
 from gpuadd._inspect.results import Result
 from gpuadd._inspect.traces import Trace

@@ -1,6 +1,7 @@
 """check, the grader."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from learner import (
 )
 
 import gpuadd
+from gpuadd._grading.sweep import checked_adds
 
 pytestmark = needs_nvrtc
 
@@ -105,6 +107,52 @@ def test_one_block_or_a_fixed_grid():
     )
 
 
+@pytest.mark.parametrize(
+    ("blocks", "size"),
+    [
+        (lambda n: 1024, 2**20 + 1),
+        (lambda n: 3000, 3000 * 1024 + 1),
+        (lambda n: min(-(-n // 1024), 2048), 2_100_011),
+    ],
+    ids=["fixed", "fixed and larger", "capped"],
+)
+def test_a_large_grid_needs_a_grid_stride_loop(blocks, size):
+    report = gpuadd.check(lambda a, b, c: guarded_add()[blocks(a.size), 1024](a, b, c, a.size))
+    assert verdict(report) == ((size,), {"unwritten"})
+    assert "grid-stride loop" in report.findings[0].help
+
+
+def test_a_fixed_grid_with_several_elements_for_each_thread():
+    add = kernel(f"{INDEX} for (int j = 4 * i; j < min(4 * i + 4, n); j++) c[j] = a[j] + b[j];")
+    report = gpuadd.check(lambda a, b, c: add[512, 256](a, b, c, a.size))
+    assert verdict(report) == ((2**19 + 1,), {"unwritten"})
+
+
+def test_a_fixed_grid_in_two_dimensions():
+    body = f"{XY} int i = y * columns + x; if (x < columns && y < rows) c[i] = a[i] + b[i];"
+    add = kernel(body, more="int rows, int columns")
+    report = gpuadd.check(lambda a, b, c: add[(33, 33), (32, 32)](a, b, c, *a.shape), ndim=2)
+    assert verdict(report) == ((1057, 1), {"unwritten"})
+
+
+@pytest.mark.parametrize("configuration", [(1, 1), (1024, 256)])
+def test_a_fixed_grid_with_a_grid_stride_loop_passes(configuration):
+    add = kernel(f"{INDEX} for (; i < n; i += blockDim.x * gridDim.x) c[i] = a[i] + b[i];")
+    assert gpuadd.check(lambda a, b, c: add[configuration](a, b, c, a.size)).ok
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("float x = a[i], y = b[i]; if (i < n) c[i] = x + y;", "out-of-bounds"),
+        ("__shared__ float x; if (i < n) { x = a[i]; c[i] = x + b[i]; }", "race"),
+        ("float x[2]; if (i < n) { x[2] = a[i]; c[i] = x[2] + b[i]; }", "out-of-bounds"),
+    ],
+)
+def test_a_mistake_that_the_optimiser_removes(body, kind):
+    assert verdict(gpuadd.check(launching(kernel(f"{INDEX} {body}"))))[1] == {kind}
+
+
 def test_a_wrong_sum():
     (found,) = gpuadd.check(each("c[i] = i == 40 ? 0.5f : a[i] + b[i];")).findings
     assert (found.kind, found.elements, found.index) == ("wrong", 1, 40)
@@ -120,6 +168,104 @@ def test_a_changed_input():
 def test_numpy_does_not_count():
     (found,) = gpuadd.check(lambda a, b, c: np.add(a, b, out=c)).findings
     assert (found.kind, "launched no Kernel" in found.message) == ("unwritten", True)
+
+
+def copying(launch, spare=0):
+    """The textbook's host code around a launch, on arrays with `spare` more elements."""
+
+    def copy_in_and_back(a, b, c):
+        d_a, d_b = (np.pad(x, (0, spare)) for x in (a, b))
+        d_c = np.empty_like(d_a)
+        launch(d_a, d_b, d_c)
+        c[:] = d_c[: c.size]
+
+    return copy_in_and_back
+
+
+def then_numpy(launch):
+    return lambda a, b, c: (launch(a, b, c), np.add(a, b, out=c))
+
+
+SOME_SHAPES = [1, 3, 33, 1000]
+
+
+class TestTheFunctionsOwnWork:
+    @pytest.mark.parametrize(
+        ("dtype", "kind"), [("f4", "float"), ("i1", "signed char"), ("?", "bool")]
+    )
+    def test_copies_pass_but_numpy_cannot_mend_a_kernel(self, dtype, kind):
+        def grade(launch):
+            return gpuadd.check(launch, dtype=dtype, shapes=SOME_SHAPES)
+
+        right, wrong = (each(f"c[i] = a[i] {x} b[i];", kind=kind) for x in "+*")
+        assert grade(copying(right)).ok
+        assert grade(copying(right, spare=5)).ok
+        assert grade(then_numpy(right)).ok
+        assert verdict(grade(copying(wrong)))[1] == {"wrong"}
+        assert "the function then replaced" in grade(then_numpy(wrong)).findings[0].message
+        assert "No kernel computes" in grade(then_numpy(copying(wrong))).findings[0].message
+
+    def test_a_copy_in_pieces_or_of_another_dtype_passes(self):
+        def in_pieces(a, b, c):
+            for i in range(0, a.size, 300):
+                copying(launching(guarded_add()))(*(x[i : i + 300] for x in (a, b, c)))
+
+        def as_doubles(a, b, c):
+            d_a, d_b, d_c = (x.astype("f8") for x in (a, b, c))
+            each("c[i] = a[i] + b[i];", kind="double")(d_a, d_b, d_c)
+            c[:] = d_c
+
+        def in_place(a, b, c):
+            c[:] = a
+            each("c[i] += b[i];")(b, b, c)
+
+        for launch in in_pieces, as_doubles, in_place:
+            assert gpuadd.check(launch, shapes=SOME_SHAPES).ok
+
+    def test_a_copy_back_of_what_no_kernel_wrote(self):
+        def launch(a, b, c):
+            d_c = a + b
+            guarded_add()[1, 32](a, b, d_c, a.size)
+            c[:] = d_c
+
+        (found,) = gpuadd.check(launch, shapes=SOME_SHAPES).findings
+        assert (found.kind, found.index, "only 32 threads" in found.help) == ("unwritten", 32, True)
+
+    def test_a_result_that_is_never_copied_back(self):
+        (found,) = gpuadd.check(lambda a, b, c: launching(guarded_add())(a, b, c.copy())).findings
+        assert (found.kind, "not copied" in found.message) == ("unwritten", True)
+
+    @pytest.mark.parametrize(
+        "launch",
+        [
+            lambda a, b, c: launching(guarded_add())(a + b, 0 * b, c),
+            lambda a, b, c: each("c[i] = a[i] - b[i];")(a, -b, c),
+            lambda a, b, c: each("atomicAdd(c + i, 0);")(a, b, np.add(a, b, out=c)),
+            lambda a, b, c: each("((int *)c)[i] ^= -1;")(b, a, c),
+        ],
+        ids=["given the sum", "given -b", "finds the sum in c", "inverts what was in c"],
+    )
+    def test_a_kernel_that_does_not_read_the_inputs(self, launch):
+        assert verdict(gpuadd.check(launch)) == ((1,), {"unread"})
+
+    def test_a_right_sum_that_the_function_spoils(self):
+        report = gpuadd.check(lambda a, b, c: (launching(guarded_add())(a, b, c), c.fill(0)))
+        assert "The kernel's value was right" in report.findings[0].message
+
+    def test_a_sweep_cannot_time_copies(self):
+        def launch(a, b, c, block):
+            copying(launching(guarded_add(), block))(a, b, c)
+
+        with pytest.raises(ValueError, match="give the kernel a, b and c themselves"):
+            checked_adds(launch, 1, np.dtype("f4"), [256])
+
+
+def test_a_report_and_a_run_can_be_pickled():
+    run = kernel(f"{INDEX} c[i] = 1;")[1, 8](*np.ones((3, 5), "f4"), 5)
+    for result in run, gpuadd.check(each("c[i] = 0;")):
+        opened = pickle.loads(pickle.dumps(result))
+        assert (repr(opened), opened.findings) == (repr(result), result.findings)
+        assert "<svg" not in opened._repr_html_()
 
 
 def test_mistakes_that_a_square_matrix_hides():

@@ -62,6 +62,9 @@ class TestCompiling:
             ("kernels/add.cu", None, "Path"),
             (FILL.encode("utf-16").decode("latin-1"), None, "UTF-8"),
             ("#include <vector>\n" + FILL, None, "vector"),
+            ("__constant__ int k[16385];" + FILL.replace("7", "k[*c]"), None, "^ptxas.*constant"),
+            ("__device__ int f();" + FILL.replace("7", "f()"), None, "Unresolved extern"),
+            (FILL.replace("7", '7; asm("nonsense;")'), None, "known instruction: 'nonsense'"),
         ],
     )
     def test_it_says_what_is_wrong(self, source, name, words):
@@ -339,7 +342,10 @@ class TestLaunches:
             ((0, 256), "no blocks"),
             ((-1, 256), "no blocks"),
             ((1, 0), "no threads"),
-            ((1, (32, 33)), "1,056 threads"),
+            ((1, (32, 33)), "1,056 threads.*more blocks"),
+            ((4, 2048), "more blocks"),
+            ((256, 1172), "swap the two if you meant <<<1172, 256>>>"),
+            (((16, 16), (63, 63)), r"swap the two if you meant <<<\(63, 63\), \(16, 16\)>>>"),
             ((1, (1, 1, 65)), "blockDim.z is 65"),
             (((1, 65536), 1), "gridDim.y is 65,536"),
             ((2**64 + 1, 1), "gridDim.x is 18,446,744,073,709,551,617"),
@@ -374,8 +380,9 @@ class TestLaunches:
 
     def test_a_catalogue_gpus_registers(self):
         greedy = with_many_registers()
-        with pytest.raises(LaunchError, match="registers"):
-            greedy[1, 1024](*operands(), 0, device="T4")
+        for device in "T4", "RTX 3090 Ti", None:
+            with pytest.raises(LaunchError, match="registers"):
+                greedy[1, 1024](*operands(), 0, device=device)
         run = greedy[1, 1](*operands(), 0, device="T4")
         assert (run.simulated, run.seconds) == (True, None)
         assert "simulated with the limits of the Tesla T4" in repr(run)
@@ -404,6 +411,13 @@ class TestThreads:
         with ThreadPoolExecutor(4) as pool:
             assert all(pool.map(repeat[1, 1], sums, range(4)))
         assert sums.ravel().tolist() == [0, 200000, 400000, 600000]
+
+    def test_they_keep_each_others_writes_to_one_array(self):
+        slow = kernel("float x = 0; for (int j = 0; j < 500000; j++) x = x / 2 + n; c[n] = x;")
+        a, b, c = operands(4)
+        with ThreadPoolExecutor(4) as pool:
+            assert all(pool.map(lambda n: slow[1, 1](a, b, c, n), range(4)))
+        assert c.tolist() == [0, 2, 4, 6]
 
     def test_with_none_they_run_side_by_side(self, monkeypatch):
         show = Kernel("""
@@ -479,6 +493,21 @@ class TestRun:
         for key in c.copy(), "n", 3:
             with pytest.raises(ValueError, match="which are: a, b, c"):
                 run.writes(key)
+
+    def test_one_mistake_in_three_arrays_is_one_paragraph(self):
+        run = guarded_add()[4, 256](*operands(), 2000)
+        assert [x.array for x in run.findings] == ["c", "a", "b"]
+        for shown in repr(run), run._repr_html_():
+            assert shown.count("past the end") == 1
+            assert "The same goes for the reads of a and b." in " ".join(shown.split())
+        a, b, c = operands()
+        assert repr(guarded_add()[4, 256](a[:900], b, c, 2000)).count("past the end") == 2
+
+    def test_stack_frames_come_from_the_assembler(self):
+        source = """__device__ __noinline__ int pick(int i) { volatile int t[25]; return t[i] = 1; }
+            extern "C" __global__ void f(int *c) { *c = pick(*c); }"""
+        frames = Kernel(source)._function.frame_bytes(gpuadd.device_query("T4"))
+        assert 100 <= frames["f"] + frames["_Z4picki"] <= 128
 
     def test_to_dict(self):
         fields = json.loads(json.dumps(guarded_add()[4, 256](*operands(), 1001).to_dict()))

@@ -1,0 +1,55 @@
+"""Explains an index that makes threads collide, and a grid that does not reach every index."""
+
+from gpuadd._diagnostics.case import Case
+
+
+def _wrong_row_length(case: Case) -> tuple[str, str] | None:
+    """Recognises row * length + column, where two threads of different rows get one index."""
+    violation, locate = case.violation, case.configuration.position
+    first, other = locate(violation.thread), locate(violation.other_thread)
+    for row, column in (1, 0), (0, 1):
+        if first[row] == other[row] or first[2] != other[2]:
+            continue
+        length = (other[column] - first[column]) // (first[row] - other[row])
+        indexes = {x[row] * length + x[column] for x in (first, other)}
+        if length < 2 or indexes != {violation.element}:
+            continue
+        parameters, integers = case.launch.function.parameters, case.launch.integers
+        names = [parameters[i].name for i, value in integers.items() if value == length]
+        step = f"{length:,}, which is {names[0]}," if len(names) == 1 else f"{length:,}"
+        widest = max(first[column], other[column])
+        note = f"The index goes up by {step} for each row, but it is used for column {widest:,}."
+        return note, (
+            "Multiply the row by the number of columns, and keep the column below that number."
+        )
+    return None
+
+
+def _block_left_out(case: Case) -> tuple[str, str] | None:
+    """Recognises an index that is threadIdx.x, alone or with too small a step for each block."""
+    violation, configuration = case.violation, case.configuration
+    (block, thread), (other_block, other_thread) = (
+        divmod(x, configuration.block_threads) for x in (violation.thread, violation.other_thread)
+    )
+    if configuration.rank > 1 or block == other_block or violation.elements < 2:
+        return None
+    step, rest = divmod(other_thread - thread, block - other_block)
+    start = violation.element - (block * step + thread)
+    if rest or not 0 <= step < configuration.block_threads:
+        return None
+    if start != 0 and (step, start) != (1, configuration.block_threads):
+        return None
+    note = (
+        f"The index goes up by {step:,} for each block" if step else "The index ignores the block"
+    )
+    return (
+        f"{note}, but a block has {configuration.block_threads:,} threads.",
+        "A thread's index in the grid is blockIdx.x * blockDim.x + threadIdx.x.",
+    )
+
+
+def why_indexes_collide(case: Case) -> tuple[str, str] | None:
+    """Returns a note and the help, if a usual mistake makes two threads write one element."""
+    if not (case.array and case.array.space == "global"):
+        return None
+    return _wrong_row_length(case) or _block_left_out(case)

@@ -1,0 +1,76 @@
+"""Report, which is the result of `check`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from gpuadd._diagnostics.findings import Finding, as_html, as_text
+from gpuadd._display.canvas import Diagram
+from gpuadd._display.html import container, picture
+from gpuadd._display.tables import Table, format_count, format_rate, format_share
+from gpuadd._grading.shapes import Shape
+from gpuadd._hardware.measuring import Array
+from gpuadd._kernels import Run
+
+
+def describe_speed(gb_per_s: float, timed_shape: Iterable[int], share_of_gpuadd: float) -> str:
+    rate, share = format_rate(gb_per_s), format_share(share_of_gpuadd)
+    return f"{rate} GB/s for shape {tuple(timed_shape)}, which is {share} of gpuadd's own speed"
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Report(Table):
+    """The grade of an add. If it is not `ok`, `shape` is the smallest on which it fails.
+
+    `findings` are that shape's, or for an add that passes, the advice on the largest. On a GPU, a
+    passing add is timed at `timed_shape`, and `share_of_gpuadd` is its speed over gpuadd's own.
+    """
+
+    ok: bool
+    shape: Shape | None
+    findings: tuple[Finding, ...]
+    dtype: str
+    shapes_passed: int
+    device: str | None = None
+    timed_shape: Shape | None = None
+    gb_per_s: float | None = None
+    share_of_gpuadd: float | None = None
+    _drawn: tuple[Run, Array] | None = None
+
+    _NOT_PICKLED = ("_drawn",)
+
+    def draw(self, *, by: Literal["writes", "block", "warp"] = "writes") -> Diagram:
+        """The picture of the result, for the failing shape or else the largest."""
+        if not self._drawn:
+            raise ValueError(
+                "there is none to draw: no simulated launch was given the result, or this Report "
+                "was unpickled"
+            )
+        run, array = self._drawn
+        return run.draw(array, by=by)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def _title(self) -> str:
+        """The first line. It names the first error, since pytest shows little more."""
+        if not self.ok:
+            first = self.findings[0]
+            where = f" on line {first.line}" if first.line else ""
+            return f"check fails for shape {self.shape}: {first.kind}{where}"
+        where = f"on the {self.device}" if self.device else "simulated"
+        return f"check passes: {format_count(self.shapes_passed, 'shape')} of {self.dtype}, {where}"
+
+    def _speed(self) -> list[str]:
+        if self.gb_per_s is None or self.timed_shape is None or self.share_of_gpuadd is None:
+            return []
+        return [describe_speed(self.gb_per_s, self.timed_shape, self.share_of_gpuadd)]
+
+    def __repr__(self) -> str:
+        return "\n".join([self._title(), *self._speed(), *as_text(self.findings)])
+
+    def _repr_html_(self) -> str:
+        body = "".join(f"<div>{line}</div>" for line in self._speed()) + as_html(self.findings)
+        if self._drawn and not self.ok:
+            body += picture(self.draw())
+        return container(self._title(), body)

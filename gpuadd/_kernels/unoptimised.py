@@ -1,0 +1,64 @@
+"""Finds the mistakes that the optimiser removes, by running a launch again as -G compiles it.
+
+The optimiser moves a read behind the guard that should have come before it. It also keeps a local
+array or a shared temporary in registers, where no index overruns and no threads race. The source is
+wrong all the same, and fails once a small change stops the optimiser from doing so.
+"""
+
+import dataclasses
+
+from gpuadd._device_model.device import Device
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.memory import Memory
+from gpuadd._diagnostics.explain import explain
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._hardware.query import GPUInfo
+from gpuadd._kernels.arguments import Arguments
+from gpuadd._kernels.function import KernelFunction
+from gpuadd._kernels.simulation import Simulation, prepare
+
+_NOTE = "The optimiser happens to hide this, but a build with -G does not."
+_MOST_THREADS, _MOST_BYTES = 2**16, 2**21
+
+
+def is_small(launch: Launch) -> bool:
+    """Whether a second run takes only milliseconds. `check` makes one whatever it takes."""
+    return launch.configuration.threads <= _MOST_THREADS and launch.memory.live_bytes <= _MOST_BYTES
+
+
+def _is_hidden_mistake(finding: Finding, optimised: KernelFunction) -> bool:
+    """Other errors are left out, since -G changes which stores are of constants, and the stack."""
+    if finding.kind == "race":
+        kept = {x.name for x in optimised.module.variables}
+        return finding.error and finding.argument is None and finding.array not in kept
+    return finding.error and finding.kind in ("out-of-bounds", "uninitialized")
+
+
+def _reword(finding: Finding) -> Finding:
+    if finding.kind != "race":
+        return dataclasses.replace(finding, notes=(*finding.notes, _NOTE))
+    # The optimiser gave each thread a register of its own, so that is what the kernel relies on.
+    help = f"Threads share {finding.array}. If each needs its own, make it a local variable."
+    return dataclasses.replace(finding, notes=(finding.notes[0], _NOTE), help=help)
+
+
+def find_hidden_errors(
+    function: KernelFunction, gpu: GPUInfo, arguments: Arguments, simulation: Simulation
+) -> list[Finding]:
+    """Runs on copies of the arrays as they were before the simulation."""
+    # The two builds lay their variables out differently, so only the first values carry over.
+    if not function.has_first_values(simulation.variables) or not function.unoptimised:
+        return []
+    inputs = zip(simulation.inputs, arguments.arrays, strict=True)
+    copies = tuple(data.copy().view(x.dtype).reshape(x.shape) for data, x in inputs)
+    launch = prepare(
+        Device(gpu, Memory()),
+        function.unoptimised,
+        simulation.launch.configuration,
+        arguments._replace(arrays=copies),
+    )
+    try:
+        launch.run(function.unoptimised.module.data.copy())
+    except NotImplementedError:  # in code that the optimiser drops
+        return []
+    return [_reword(x) for x in explain(launch) if _is_hidden_mistake(x, function)]
