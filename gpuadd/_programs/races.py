@@ -58,8 +58,10 @@ def accesses_of_launch(launch: Launch) -> Iterator[Access]:
         else:
             registered = (x for x in module.allocations if x.variable == index)
             array = next(registered, _StaticVariable(module, index))
-        for mode, (offset, bitmap) in zip(Mode, footprint, strict=True):
-            yield Access(array, mode, pages_of_bitmap(offset, bitmap))
+        start, *bitmaps = footprint
+        for mode, bitmap in zip(Mode, bitmaps, strict=True):
+            if bitmap is not None:
+                yield Access(array, mode, pages_of_bitmap(start, bitmap.tobytes()))
 
 
 class Races:

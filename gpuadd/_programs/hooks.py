@@ -1,0 +1,30 @@
+"""The flags with which the host's compiler tells cudart/hooks.c of each load and store.
+
+The hooks slow the host's code, so only a program with managed or pinned memory gets them.
+"""
+
+import re
+import subprocess
+
+_ALLOCATORS = re.compile(
+    rb"cuda(MallocManaged|MallocHost|HostAlloc|RegisterManagedVar)|__managed__"
+)
+
+
+def needs_hooks(code: bytes) -> bool:
+    """Whether a source or an executable names a way to get managed or pinned memory."""
+    return _ALLOCATORS.search(code) is not None
+
+
+def choose_hook_flags() -> list[str]:
+    flags = [
+        # This reaches the compiler proper and not the linker, which would add that tool's library.
+        "-Xpreprocessor,-fsanitize=thread,-U__SANITIZE_THREAD__,-Wno-tsan",
+        # The program then calls memcpy and the like by the names that cudart/libc.c has.
+        "-U_FORTIFY_SOURCE,-fno-builtin-memcpy,-fno-builtin-memmove,-fno-builtin-memset",
+    ]
+    if int(subprocess.check_output(["g++", "-dumpversion"]).split(b".")[0]) >= 11:
+        flags.append(
+            "--param=tsan-distinguish-volatile=1,--param=tsan-instrument-func-entry-exit=0"
+        )
+    return [f"-Xcompiler={x}" for x in flags]
