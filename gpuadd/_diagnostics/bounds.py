@@ -1,5 +1,6 @@
 """Explains an access that leaves its array, or that is misaligned."""
 
+import math
 from typing import NamedTuple
 
 from gpuadd._device_model.launch import LaunchArray
@@ -61,13 +62,34 @@ def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
     return None
 
 
+def _rows_too_long(case: Case, array: LaunchArray) -> Diagnosis | None:
+    """Recognises row * rows + column in a tall matrix, where both coordinates have a guard."""
+    violation, integers = case.violation, case.launch.integers
+    x, y, _ = case.configuration.position(violation.thread)
+    bounds = {i: value for i, value in integers.items() if violation.bounds >> i & 1}
+    if len(bounds) != 2 or math.prod(bounds.values()) * violation.bytes != array.size:
+        return None
+    (_, fewer), (position, more) = sorted(bounds.items(), key=lambda bound: bound[1])
+    if fewer == more or violation.element not in (y * more + x, x * more + y):
+        return None
+    name = case.launch.function.parameters[position].name
+    return Diagnosis(
+        f"The index goes up by {more:,}, which is {name}, for each row, and the array holds only "
+        f"{fewer:,} such rows.",
+        "Multiply the row by the number of columns, and keep it below the number of rows.",
+    )
+
+
 def _missing_guard(case: Case, shape: tuple[int, ...]) -> Diagnosis | None:
     """Recognises a thread that indexes by its position in a grid that is larger than the array."""
     configuration, violation = case.configuration, case.violation
     (x, y, _), threads = configuration.position(violation.thread), configuration.threads
     if configuration.rank == 1 and x == violation.element and violation.highest == threads - 1:
         what = "this access" if violation.kernel_bounds else "the kernel"
-        return Diagnosis(help=f"The grid has {threads:,} threads, so {what} needs a bounds check.")
+        help = f"The grid has {threads:,} threads, so {what} needs a bounds check"
+        # Rounding the grid up leaves less than a block of spare threads.
+        is_rounding = violation.elements < configuration.block_threads
+        return Diagnosis(help=f"{help}." if is_rounding else f"{help}, or the array is too small.")
     if configuration.rank == len(shape) == 2 and violation.element == y * shape[1] + x:
         grid, block = configuration.grid, configuration.block
         return Diagnosis(
@@ -81,7 +103,11 @@ def _missing_guard(case: Case, shape: tuple[int, ...]) -> Diagnosis | None:
 def _past_shared_memory(case: Case, array: LaunchArray) -> Diagnosis | None:
     if array.is_dynamic:
         size = format_count(array.size, "byte")
-        return Diagnosis(f"The launch gives it {size}, as the number after its grid and block.")
+        is_count = array.size == case.violation.highest + 1 and case.violation.bytes > 1
+        return Diagnosis(
+            f"The launch gives it {size}, as the number after its grid and block.",
+            COUNT_BYTES if is_count else "",
+        )
     x, _, _ = case.configuration.position(case.violation.thread)
     if x == case.violation.element and x >= case.configuration.block[0]:
         return Diagnosis("That is its index in the grid, but each block has its own array.")
@@ -96,6 +122,7 @@ def _why_past_the_end(case: Case, array: LaunchArray) -> Diagnosis | None:
     return (
         _allocated_too_little(case, array.allocation)
         or _wrong_bound(case, array)
+        or _rows_too_long(case, array)
         or _missing_guard(case, array.allocation.shape or ())
     )
 

@@ -97,7 +97,7 @@ def test_arrays_that_overlap_were_not_recorded(capsys):
 
 def test_a_launch_that_is_refused_only_at_the_timed_size(capsys):
     def launch_plain(a, b, c):
-        guarded_add()[(1, 1) if a.size < 10**6 else (1, a.size), 1](a, b, c, 0)
+        guarded_add()[(1, 1) if a.size < 10**7 else (1, a.size), 1](a, b, c, 0)
         checking(guarded_add())(a, b, c)
 
     course.measure(gpuadd.check, launch_plain)
