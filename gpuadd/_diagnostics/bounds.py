@@ -33,6 +33,12 @@ def _allocated_too_little(case: Case, allocation: Allocation) -> Diagnosis | Non
     )
 
 
+def _less_or_equal(bound: str) -> Diagnosis:
+    return Diagnosis(
+        help=f"The bounds check lets the index equal {bound}: it needs < in place of <=."
+    )
+
+
 def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
     """Recognises a bounds check whose limit is too high, or that has <= in place of <."""
     violation = case.violation
@@ -44,9 +50,7 @@ def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
         name = case.launch.function.parameters[position].name
         is_one_too_far = value == highest == array.size // element_bytes
         if is_one_too_far and violation.inclusive_bounds >> position & 1:
-            return Diagnosis(
-                help=f"The bounds check lets the index equal {name}: it needs < in place of <=."
-            )
+            return _less_or_equal(name)
         # A loop with j <= n and c[j] can compile to the same PTX as one with j < n and c[j + 1].
         if is_one_too_far and violation.loop_bounds >> position & 1:
             return Diagnosis(
@@ -62,20 +66,22 @@ def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
     return None
 
 
-def _rows_too_long(case: Case, array: LaunchArray) -> Diagnosis | None:
-    """Recognises row * rows + column in a tall matrix, where both coordinates have a guard."""
+def _outside_matrix(case: Case, array: LaunchArray) -> Diagnosis | None:
+    """Recognises a <=, or row * rows + column, where both of a matrix's axes have a guard."""
     violation, integers = case.violation, case.launch.integers
     x, y, _ = case.configuration.position(violation.thread)
     bounds = {i: value for i, value in integers.items() if violation.bounds >> i & 1}
     if len(bounds) != 2 or math.prod(bounds.values()) * violation.bytes != array.size:
         return None
+    parameters = case.launch.function.parameters
+    if inclusive := [i for i in bounds if violation.inclusive_bounds >> i & 1]:
+        return _less_or_equal(parameters[inclusive[0]].name)
     (_, fewer), (position, more) = sorted(bounds.items(), key=lambda bound: bound[1])
     if fewer == more or violation.element not in (y * more + x, x * more + y):
         return None
-    name = case.launch.function.parameters[position].name
     return Diagnosis(
-        f"The index goes up by {more:,}, which is {name}, for each row, and the array holds only "
-        f"{fewer:,} such rows.",
+        f"The index goes up by {more:,}, which is {parameters[position].name}, for each row, and "
+        f"the array holds only {fewer:,} such rows.",
         "Multiply the row by the number of columns, and keep it below the number of rows.",
     )
 
@@ -122,7 +128,7 @@ def _why_past_the_end(case: Case, array: LaunchArray) -> Diagnosis | None:
     return (
         _allocated_too_little(case, array.allocation)
         or _wrong_bound(case, array)
-        or _rows_too_long(case, array)
+        or _outside_matrix(case, array)
         or _missing_guard(case, array.allocation.shape or ())
     )
 

@@ -1,5 +1,5 @@
-// The index takes the number of rows for the length of a row, so it leaves a tall matrix. Both guards
-// are right.
+// The index takes the number of rows for the length of a row, so it leaves a tall matrix. Both
+// guards are right.
 //
 // >>> _, _, c = operands((50, 20))
 // >>> fill[(2, 4), (16, 16)](c, 50, 20)
