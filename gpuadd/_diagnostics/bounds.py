@@ -96,13 +96,20 @@ def _missing_guard(case: Case, shape: tuple[int, ...]) -> Diagnosis | None:
         # Rounding the grid up leaves less than a block of spare threads.
         is_rounding = violation.elements < configuration.block_threads
         return Diagnosis(help=f"{help}." if is_rounding else f"{help}, or the array is too small.")
-    if configuration.rank == len(shape) == 2 and violation.element == y * shape[1] + x:
-        grid, block = configuration.grid, configuration.block
+    if configuration.rank != 2:
+        return None
+    last_x, last_y, _ = configuration.position(threads - 1)
+    grid = f"The grid is {last_x + 1:,} threads wide and {last_y + 1:,} high"
+    if len(shape) == 2 and violation.element == y * shape[1] + x:
         return Diagnosis(
-            help=f"The grid is {grid[0] * block[0]:,} threads wide and {grid[1] * block[1]:,} "
-            f"high, so a bounds check must keep the column below {shape[1]:,} and the row below "
-            f"{shape[0]:,}."
+            help=f"{grid}, so a bounds check must keep the column below {shape[1]:,} and the row "
+            f"below {shape[0]:,}."
         )
+    # The shape is not known, but the grid's last thread shows the length of a row.
+    for row, column, last_row, last_column in (y, x, last_y, last_x), (x, y, last_x, last_y):
+        length, rest = divmod(violation.highest - last_column, last_row or 1)
+        if last_row and not rest and violation.element == row * length + column:
+            return Diagnosis(help=f"{grid}, so the row and the column each need a bounds check.")
     return None
 
 
