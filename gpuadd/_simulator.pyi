@@ -63,6 +63,7 @@ def simulate(
     deadline: float = ...,
     watched: int = -1,
     counts_writers: bool = False,
+    maps_accesses: bool = False,
     keeps_originals: bool = False,
     general: bool = False,
     used: dict[int, bool] = ...,
@@ -90,6 +91,10 @@ def simulate(
     findings   tuples, whose fields are those of Violation in _device_model/launch.py
     traffic    (site, requests, sectors, bytes, unavoidable bytes)
     trace      the watched thread's accesses: (site, offset, the type's letter, value, is_inside)
+    reaches    for each guard such as i < n: (location, a bit for each axis of i, the highest i, its
+               distance from the next highest, the lowest i that the guard would stop)
+    footprints with `maps_accesses`, by a site's index: the offset of a byte, and from there on the
+               bitmaps of the bytes that were read, written, and used atomically (None if none)
     originals  with `keeps_originals`, by number, the earlier bytes of each one that it wrote
     writers    with `counts_writers`, by number, two arrays of uint32 for each one that it wrote:
                1 + the last thread to write each element, and how many other threads did (None if

@@ -95,6 +95,28 @@ class Writers(NamedTuple):
     last: Array
 
 
+class Footprint(NamedTuple):
+    """The bytes of an array that a launch used.
+
+    Each bitmap is an array of uint8, in which bit i of item j stands for the byte at
+    `start + 8 * j + i`. It is None if it has no bit set. An atomic is only in the third.
+    """
+
+    start: int  # a multiple of 64
+    read: Array | None
+    written: Array | None
+    atomic: Array | None
+
+
+class Shortfall(NamedTuple):
+    """A guard such as `i < n` whose limit the grid's indexes never reached."""
+
+    location: Location
+    axes: str  # the axes that the index varies along, as in "x" or "xy"
+    highest: int  # the highest index
+    limit: int  # the lowest index that the guard would stop
+
+
 class LaunchArray(NamedTuple):
     """An allocation or a variable, under the name that the kernel's source has for it."""
 
@@ -160,6 +182,11 @@ class Launch:
         self.violations = list(map(Violation.read, results["findings"]))
         self.traffic = sorted(Traffic(Site.read(x[0]), *x[1:]) for x in results["traffic"])
         self.trace: list[tuple[Any, ...]] = results["trace"]
+        self.shortfalls = _find_shortfalls(results["reaches"]) if self.has_finished else []
+        self.footprints = {
+            array: Footprint(start, *(x and np.frombuffer(x, np.uint8) for x in bitmaps))
+            for array, (start, *bitmaps) in results["footprints"].items()
+        }
         self.originals: dict[int, bytes] = results["originals"]
         self._writers: dict[int, tuple[bytes, bytes | None]] = results["writers"]
 
@@ -238,6 +265,18 @@ class Launch:
         )
         shape = (elements,) if allocation.shape is None else allocation.shape
         return Writers((others + (last > 0)).reshape(shape), (last - 1).reshape(shape))
+
+
+def _find_shortfalls(reaches: list[tuple[Any, ...]]) -> list[Shortfall]:
+    """Returns a shortfall for each limit that no guard's index came within a step of."""
+    furthest: dict[tuple[int, int], Shortfall] = {}
+    reached = set()
+    for location, bits, highest, step, limit in sorted(reaches, key=lambda x: (x[2], x[0])):
+        axes = "".join(name for i, name in enumerate("xyz") if bits >> i & 1)
+        furthest[bits, limit] = Shortfall(Location(*location), axes, highest, limit)
+        if highest + step >= limit:
+            reached.add((bits, limit))
+    return sorted(x for key, x in furthest.items() if key not in reached)
 
 
 def read_pointers(function: Function, arguments: tuple[bytes, ...]) -> dict[int, int]:

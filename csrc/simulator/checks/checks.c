@@ -7,26 +7,34 @@
  * 128 MiB, and are far more than a set of all of a launch's threads needs. */
 enum { SET_WORDS = 1 << 22 };
 
-/* The checks that always run. The race check comes before any that touches memory, since it keeps
- * two cores from using the same bytes. The count of writers is added last, when it is asked for. */
-#define ALWAYS                                                                                     \
-    &sim_fault_check, &sim_bounds_check, &sim_race_check, &sim_undefined_check, &sim_counters,     \
-        &sim_access_trace
-static const sim_observer *const usual_checks[] = {ALWAYS, NULL};
-static const sim_observer *const with_writers[] = {ALWAYS, &sim_writer_count, NULL};
+/* Lists the observers, up to a NULL. The race check comes before any that touches memory, since it
+ * keeps two cores from using the same bytes. */
+static void choose_observers(sim_options options, const sim_observer **next)
+{
+    static const sim_observer *const always[] = {
+        &sim_fault_check, &sim_bounds_check, &sim_race_check,   &sim_undefined_check,
+        &sim_counters,    &sim_grid_reach,   &sim_access_trace, NULL,
+    };
+    for (const sim_observer *const *each = always; *each; each++)
+        *next++ = *each;
+    if (options.counts_writers)
+        *next++ = &sim_writer_count;
+    if (options.maps_accesses)
+        *next++ = &sim_footprints;
+    *next = NULL;
+}
 
 sim_status sim_check(const sim_launch *launch, sim_options options, sim_results *results)
 {
     sim_lessons lessons = {.tracks_all = launch->is_general};
     for (;;) {
         *results = (sim_results){
-            .machine = {.launch = launch,
-                        .observers = options.counts_writers ? with_writers : usual_checks,
-                        .context = results},
+            .machine = {.launch = launch, .context = results},
             .spare_words = SET_WORDS,
             .lessons = lessons,
             .next_lessons = lessons,
         };
+        choose_observers(options, results->machine.observers);
         sim_run(&results->machine, options.cores);
         sim_finish_records(results);
         const sim_status status = results->machine.status;
@@ -52,4 +60,5 @@ void sim_free_results(sim_results *results)
     free(results->findings);
     free(results->traffic);
     free(results->trace);
+    free(results->reaches);
 }

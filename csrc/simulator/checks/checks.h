@@ -78,6 +78,23 @@ typedef struct {
     uint32_t *other_writers; /* how many more threads wrote it */
 } sim_writers;
 
+/* The bytes of an allocation that the launch has used. Each bitmap has a bit for each byte, and is
+ * NULL if it would be all zeros. */
+enum { SIM_READ_BYTES, SIM_WRITTEN_BYTES, SIM_ATOMIC_BYTES, SIM_BITMAPS };
+typedef struct {
+    _Atomic(void *) bitmaps[SIM_BITMAPS];
+    /* The first and the last word with a bit in any of them. The first is counted from the
+     * bitmap's end, so that both only rise from 0. */
+    _Atomic int64_t first_from_end, last;
+} sim_footprint;
+
+/* How far the grid's indexes came in one of the kernel's guards, such as i < n. */
+typedef struct {
+    const ptx_instruction *guard;
+    int64_t highest, next_highest; /* the two highest indexes that differ, or INT64_MIN for none */
+    int64_t limit;                 /* the lowest index that the guard would stop */
+} sim_reach;
+
 /* Lessons are what earlier attempts at a launch have shown: the allocations that are written after
  * they are read, so that their reads must be tracked from the start; see shadow.c. After more than
  * SIM_MAX_LESSONS of them, every allocation's reads are tracked. */
@@ -92,7 +109,8 @@ typedef struct {
     sim_finding *findings;
     sim_traffic *traffic;
     sim_trace_entry *trace;
-    uint32_t finding_count, traffic_count, trace_count;
+    sim_reach *reaches;
+    uint32_t finding_count, traffic_count, trace_count, reach_count;
 
     /* The remaining members are private to the checks. When several cores run, the machine's lock
      * guards those that are not atomic, and the records above. */
@@ -105,7 +123,7 @@ typedef struct {
 
 typedef struct {
     int cores;
-    bool counts_writers;
+    bool counts_writers, maps_accesses;
 } sim_options;
 
 /* checks.c: runs a launch, which must be within the limits of launch.h. The caller must free the
@@ -119,3 +137,12 @@ void sim_undo(const sim_results *results);
 
 /* writers.c: returns NULL unless writers were counted, and the launch wrote the allocation. */
 const sim_writers *sim_writers_of(const sim_allocation *allocation);
+
+/* footprints.c: returns NULL unless accesses were mapped, and the launch used the allocation. */
+const sim_footprint *sim_footprint_of(const sim_allocation *allocation);
+
+/* Returns the number of 64-bit words in each bitmap of an allocation's footprint. */
+static inline int64_t sim_footprint_words(const sim_allocation *allocation)
+{
+    return allocation->size / 64 + 1;
+}

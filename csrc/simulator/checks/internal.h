@@ -6,7 +6,7 @@
 
 /* Each check is an observer, in a file of the same name. */
 extern const sim_observer sim_fault_check, sim_bounds_check, sim_race_check, sim_undefined_check,
-    sim_counters, sim_writer_count, sim_access_trace;
+    sim_counters, sim_grid_reach, sim_writer_count, sim_footprints, sim_access_trace;
 
 /* Each check's index into a sim_notes array, where it keeps its own data. */
 enum {
@@ -14,7 +14,8 @@ enum {
     SIM_RACE_NOTES,
     SIM_UNDEFINED_NOTES,
     SIM_COUNTER_NOTES,
-    SIM_WRITER_NOTES
+    SIM_WRITER_NOTES,
+    SIM_FOOTPRINT_NOTES,
 };
 
 static inline sim_results *sim_results_of(const sim_block *block)

@@ -228,7 +228,7 @@ static access_kind kind_of(const sim_request *request)
         return READ;
     /* A volatile store after a fence is taken to set a flag, so it counts as an atomic. */
     const bool has_fenced = sim_clocks_of(request->warp->block)->has_fenced;
-    return instruction->modifiers & PTX_VOLATILE && has_fenced ? ATOMIC : WRITE;
+    return instruction->ordering & PTX_VOLATILE && has_fenced ? ATOMIC : WRITE;
 }
 
 SIM_SIMD static void check_part(sim_request *request, sim_range part)
@@ -259,7 +259,7 @@ SIM_SIMD static void check_part(sim_request *request, sim_range part)
 static void check_races(sim_request *request)
 {
     sim_block *block = request->warp->block;
-    const uint32_t modifiers = request->instruction->modifiers;
+    const uint32_t modifiers = request->instruction->ordering;
     if (modifiers & PTX_RELEASE)
         sim_pass_fence(block);
     if ((request->space == PTX_GLOBAL || request->space == PTX_SHARED) && sim_shadow_for(request))

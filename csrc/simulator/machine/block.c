@@ -162,6 +162,7 @@ SIM_SIMD void sim_start_block(sim_block *block, uint32_t number, uint32_t positi
         warp->first_thread = block->first_thread + warp->index * PTX_WARP_SIZE;
         warp->live = threads < PTX_WARP_SIZE ? (1U << threads) - 1 : SIM_ALL_LANES;
         warp->polls = 0;
+        warp->is_watched = launch->is_general;
         sim_send(warp, SIM_ALL_LANES, launch->kernel->first_instruction);
         memset(warp->depth, 0, sizeof warp->depth);
         sim_reset_frames(warp);

@@ -72,9 +72,12 @@ void sim_reset_frames(sim_warp *warp)
     const sim_frame *frame = warp->frames;
     sim_free_frames(warp, 1);
     unsigned char *registers = frame->registers[kernel - machine->ptx->functions];
-    const uint32_t *pair = machine->ptx->lists + kernel->undefined_list;
-    for (uint32_t i = 0; i < kernel->undefined_count; i++, pair += 2)
-        memset(registers + pair[0], PATTERN, pair[1]);
+    memset(registers + PTX_CARRY_START, PATTERN, sizeof(sim_lanes));
+    for (uint32_t i = 0; i < kernel->unset_count; i++) {
+        const ptx_operand unset = machine->ptx->unset_registers[kernel->first_unset + i];
+        memset(registers + unset.start, PATTERN,
+               unset.lane_bytes ? (size_t)unset.lane_bytes * PTX_WARP_SIZE : sizeof(sim_lanes));
+    }
     if (frame->local_bytes)
         memset(frame->local, PATTERN, PTX_WARP_SIZE * frame->local_bytes);
 }

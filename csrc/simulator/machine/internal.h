@@ -45,9 +45,7 @@ SIM_INLINE void sim_read_row(const sim_warp *warp, const sim_group *group,
             values[lane] = offset;
 }
 
-/* registers.c. sim_read_source reads the nth source of an instruction for the active lanes, as
- * sim_read_row does but without being inlined. sim_write_row writes these lanes of a register. */
-void sim_read_source(const sim_warp *warp, const sim_op *op, int n, uint64_t *values);
+/* registers.c: writes these lanes of a register. */
 void sim_write_row(const sim_group *group, const ptx_operand *destination, sim_lanes lanes,
                    const uint64_t *values);
 
@@ -116,9 +114,6 @@ static inline sim_lanes sim_runnable(const sim_warp *warp)
 void sim_run_warp(sim_warp *warp);
 sim_handler sim_refuse_instruction;
 void sim_refuse(sim_block *block, ptx_text unsupported, uint32_t location);
-/* Returns an instruction's source location. In a function that is not in the user's files, that is
- * the location of the user's call that brought this lane there. */
-uint32_t sim_location(const sim_warp *warp, unsigned lane, const ptx_instruction *instruction);
 /* Tells the observers of a fault of these lanes, at this instruction. */
 void sim_raise(const sim_warp *warp, const sim_op *op, sim_fault fault);
 

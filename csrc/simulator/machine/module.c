@@ -99,7 +99,14 @@ static bool bind_parameter_load(const ptx_module *ptx, sim_op *op)
     return true;
 }
 
-static uint32_t lane_fuel(const ptx_instruction *instruction)
+/* Returns true for the few instructions that the observers are always shown. */
+static bool is_watched(const ptx_instruction *instruction)
+{
+    const bool divides = instruction->opcode == PTX_DIV || instruction->opcode == PTX_REM;
+    return divides || instruction->uses_unset_register || instruction->grid_guard.axes;
+}
+
+static uint16_t lane_fuel(const ptx_instruction *instruction)
 {
     switch (instruction->opcode) {
     case PTX_BRA: return 0;
@@ -121,6 +128,7 @@ static void bind(loader *loader, uint32_t pc, uint32_t function)
         .instruction = instruction,
         .order = instruction->order,
         .function = function,
+        .is_watched = is_watched(instruction),
         .guard_start = instruction->guard.start,
         .guard_flip = -(instruction->guard.offset & 1),
         .result_start = instruction->destinations[0].start,

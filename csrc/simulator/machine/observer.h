@@ -97,6 +97,8 @@ typedef struct {
 /* An observer is a set of hooks that the machine calls. Any of them may be NULL. */
 typedef struct sim_observer {
     void (*start_block)(sim_block *block);
+    /* Called before the active lanes run an instruction, if the op or the warp `is_watched`. */
+    void (*instruction)(sim_warp *warp, const sim_op *op);
     /* Called before a request loads or stores anything. */
     void (*access)(sim_request *request);
     /* Called before a request's site changes, and for every request when the launch ends. */
@@ -112,6 +114,22 @@ typedef struct sim_observer {
 } sim_observer;
 
 /* Functions that both the observers and the machine call */
+
+/* Returns those of these lanes that an instruction's guard lets through. */
+SIM_INLINE sim_lanes sim_pass_guard(const sim_warp *warp, const sim_op *op, sim_lanes lanes)
+{
+    if (!op->guard_start)
+        return lanes;
+    return lanes & (*(const sim_u32 *)(warp->active.registers + op->guard_start) ^ op->guard_flip);
+}
+
+/* registers.c. Reads the nth source of an instruction, into a value for each lane. Only those of
+ * the active lanes have a meaning. */
+void sim_read_source(const sim_warp *warp, const sim_op *op, int n, uint64_t *values);
+
+/* warp.c. Returns an instruction's source location. In a function that is not in the user's files,
+ * that is the location of the user's call that brought this lane there. */
+uint32_t sim_location(const sim_warp *warp, unsigned lane, const ptx_instruction *instruction);
 
 /* block.c. Stops the launch. The first reason to stop is the one that counts. */
 void sim_stop(sim_block *block, sim_status status);

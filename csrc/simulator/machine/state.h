@@ -20,7 +20,7 @@ typedef struct sim_op sim_op;
 
 /* Notes are the observers' own data about a block, an allocation or a request. Each observer has
  * one pointer in this array, which starts as NULL. */
-enum { SIM_MAX_OBSERVERS = 8 };
+enum { SIM_MAX_OBSERVERS = 10 };
 typedef _Atomic(void *) sim_notes[SIM_MAX_OBSERVERS];
 
 /* Instructions */
@@ -48,7 +48,8 @@ struct sim_op {
     sim_handler *general_handler; /* the handler in instructions.def, with the same results */
     const ptx_instruction *instruction;
     uint32_t order, function;
-    uint32_t lane_fuel;
+    uint16_t lane_fuel;
+    bool is_watched;      /* the observers are shown it before it runs */
     uint32_t guard_start; /* the offset of the guard's predicate in the frame, or 0 if unguarded */
     sim_lanes guard_flip; /* all lanes if the guard is negated */
     uint32_t access;      /* the op's number among the module's loads, stores and atomics */
@@ -112,6 +113,9 @@ struct sim_warp {
     uint32_t index; /* the warp's index in its block */
     sim_thread first_thread;
     sim_lanes live, at_barrier, at_warp_barrier, yielded;
+    /* The observers are shown every instruction. One of them may set this, for the rest of the
+     * block. */
+    bool is_watched;
     uint32_t polls;
     sim_frame *frames;
     uint32_t frame_count;
@@ -154,8 +158,8 @@ struct sim_block {
 struct sim_machine {
     const sim_launch *launch;
     const ptx_module *ptx;
-    const struct sim_observer *const *observers; /* NULL ends the list */
-    void *context;                               /* data that all of the observers share */
+    const struct sim_observer *observers[SIM_MAX_OBSERVERS + 1]; /* NULL ends the list */
+    void *context; /* data that all of the observers share */
     uint32_t block_count, block_threads, warp_count;
 
     _Atomic sim_status status;

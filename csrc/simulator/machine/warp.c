@@ -42,6 +42,12 @@ void sim_refuse_instruction(sim_warp *warp, const sim_op *op, sim_lanes lanes)
                sim_location(warp, sim_first_lane(lanes), instruction));
 }
 
+/* Runs a hint, such as a prefetch, which changes no result and never faults. */
+void sim_ignore(__attribute__((unused)) sim_warp *warp, __attribute__((unused)) const sim_op *op,
+                __attribute__((unused)) sim_lanes lanes)
+{
+}
+
 /* Control flow */
 
 SIM_SIMD void sim_branch(sim_warp *warp, const sim_op *op, sim_lanes lanes)
@@ -121,6 +127,11 @@ static bool check_limits(const sim_warp *warp, const sim_op *op)
     return !block->is_stopped;
 }
 
+__attribute__((noinline)) static void show_instruction(sim_warp *warp, const sim_op *op)
+{
+    SIM_NOTIFY(warp->block->machine, instruction, warp, op);
+}
+
 /* Runs the active group until it loses a lane, or reaches `next_order`. */
 SIM_INLINE void run_group(sim_warp *warp, uint32_t next_order)
 {
@@ -133,9 +144,9 @@ SIM_INLINE void run_group(sim_warp *warp, uint32_t next_order)
         sim_use_fuel(block, INSTRUCTION_FUEL + lane_count * op->lane_fuel);
         if (block->fuel >= block->next_check && !check_limits(warp, op))
             return;
-        sim_lanes lanes = together;
-        if (op->guard_start)
-            lanes &= *(const sim_u32 *)(warp->active.registers + op->guard_start) ^ op->guard_flip;
+        if (op->is_watched | warp->is_watched)
+            show_instruction(warp, op);
+        const sim_lanes lanes = sim_pass_guard(warp, op, together);
         if (lanes)
             (is_general ? op->general_handler : op->handler)(warp, op, lanes);
     } while (warp->active.lanes == together && warp->active.op->order < next_order);

@@ -11,11 +11,12 @@ enum {
     ROUNDING = PTX_RN | PTX_RZ | PTX_RM | PTX_RP,
     ROUNDED = ROUNDING | PTX_FTZ | PTX_SAT,
     APPROXIMATE = PTX_APPROX | PTX_FTZ,
+    DIVISION = ROUNDING | APPROXIMATE | PTX_FULL,
     PRODUCT = PTX_LO | PTX_HI | PTX_WIDE,
     FUNNEL = PTX_LEFT | PTX_RIGHT | PTX_WRAP | PTX_CLAMP,
     SHUFFLES = PTX_UP | PTX_DOWN | PTX_BFLY | PTX_IDX,
     VOTES = PTX_ALL | PTX_ANY | PTX_UNI | PTX_BALLOT,
-    ORDERED = PTX_VOLATILE | PTX_RELAXED | PTX_RELEASE | PTX_HINT,
+    ORDERED = PTX_ORDERING | PTX_HINT,
 };
 
 static const struct form {
@@ -41,18 +42,23 @@ static const word modifiers[] = {
     {".rn", PTX_RN}, {".rz", PTX_RZ}, {".rm", PTX_RM}, {".rp", PTX_RP},
     {".rni", PTX_RN | PTX_INTEGRAL}, {".rzi", PTX_RZ | PTX_INTEGRAL},
     {".rmi", PTX_RM | PTX_INTEGRAL}, {".rpi", PTX_RP | PTX_INTEGRAL},
-    {".ftz", PTX_FTZ}, {".sat", PTX_SAT}, {".approx", PTX_APPROX}, {".full", PTX_APPROX},
+    {".ftz", PTX_FTZ}, {".sat", PTX_SAT}, {".approx", PTX_APPROX}, {".full", PTX_FULL},
     {".lo", PTX_LO}, {".hi", PTX_HI}, {".wide", PTX_WIDE}, {".cc", PTX_CC},
     {".l", PTX_LEFT}, {".r", PTX_RIGHT}, {".wrap", PTX_WRAP}, {".clamp", PTX_CLAMP},
-    {".shiftamt", PTX_SHIFTAMT}, {".to", PTX_TO}, {".volatile", PTX_VOLATILE},
-    {".relaxed", PTX_RELAXED}, {".acquire", PTX_RELAXED},
-    {".release", PTX_RELAXED | PTX_RELEASE}, {".acq_rel", PTX_RELAXED | PTX_RELEASE},
+    {".shiftamt", PTX_SHIFTAMT}, {".to", PTX_TO},
     {".up", PTX_UP}, {".down", PTX_DOWN}, {".bfly", PTX_BFLY}, {".idx", PTX_IDX},
     {".all", PTX_ALL}, {".any", PTX_ANY}, {".uni", PTX_UNI}, {".ballot", PTX_BALLOT},
     {".sync", PTX_SYNC}, {".aligned", PTX_HINT}, {".noftz", PTX_HINT}, {".weak", PTX_HINT},
-    {".cta", PTX_HINT}, {".gl", PTX_HINT}, {".gpu", PTX_HINT}, {".sys", PTX_HINT},
-    {".sc", PTX_HINT}, {".nc", PTX_HINT}, {".ca", PTX_HINT}, {".cg", PTX_HINT}, {".cs", PTX_HINT},
-    {".lu", PTX_HINT}, {".cv", PTX_HINT}, {".wb", PTX_HINT}, {".wt", PTX_HINT}, {0},
+    {".gl", PTX_HINT}, {".gpu", PTX_HINT}, {".sys", PTX_HINT},
+    {".sc", PTX_HINT}, {".ca", PTX_HINT}, {".cg", PTX_HINT}, {".cs", PTX_HINT},
+    {".lu", PTX_HINT}, {".cv", PTX_HINT}, {".wb", PTX_HINT}, {".wt", PTX_HINT},
+    {".L1", PTX_HINT}, {".L2", PTX_HINT}, {0},
+};
+
+static const word orderings[] = {
+    {".volatile", PTX_VOLATILE}, {".relaxed", PTX_RELAXED}, {".cta", PTX_CTA}, {".nc", PTX_NC},
+    {".acquire", PTX_RELAXED | PTX_ACQUIRE}, {".release", PTX_RELAXED | PTX_RELEASE},
+    {".acq_rel", PTX_RELAXED | PTX_ACQUIRE | PTX_RELEASE}, {0},
 };
 
 static const word comparisons[] = {
@@ -147,6 +153,9 @@ static bool read_suffix(ptx_lexer *lexer, ptx_instruction *instruction)
         instruction->vector_size = (int)value;
     } else if (read_word(lexer, modifiers, &value)) {
         instruction->modifiers |= value;
+    } else if (read_word(lexer, orderings, &value)) {
+        instruction->modifiers |= PTX_ORDERING;
+        instruction->ordering |= value;
     } else {
         return ptx_read_space(lexer, &instruction->space);
     }

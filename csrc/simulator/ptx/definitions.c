@@ -1,8 +1,11 @@
-/* Lists the registers that a thread may read before it has written them.
+/* Lists the registers that a thread may read before it has written them, as it does the register
+ * of `float sum;` that is never set to 0.
  *
- * Blocks reuse frames, so such a register would hold what an earlier block left there, and a result
- * would depend on the number of cores. The machine fills these registers when a block starts.
- * Filling all of them would take as long as a short kernel does. */
+ * The machine fills these with a fixed pattern when a block starts, and shows the observers each
+ * instruction that uses one. Doing that for all registers would take as long as the kernel does.
+ *
+ * Nearly every register's first write dominates all of its reads, and one pass rules those out. For
+ * each of the rest, a search looks for a path from the function's start to a read. */
 #include <stdlib.h>
 
 #include "simulator/ptx/parser.h"
@@ -14,9 +17,18 @@ typedef struct {
 } subtree;
 
 typedef struct {
-    bool is_listed;
+    bool is_searched, is_unset;
     subtree first_write; /* its size is 0 until a write is found */
 } register_state;
+
+typedef struct {
+    ptx_module *module;
+    const ptx_function *function;
+    ptx_instruction *instructions;
+    register_state *registers;
+    uint32_t *stack;
+    uint32_t *visitor; /* for each instruction, 1 + the register whose search last reached it */
+} search;
 
 /* Numbers the tree of dominators. `sorted` has the reachable instructions by their `order`, so each
  * comes after its dominator. */
@@ -34,65 +46,108 @@ static void number_tree(const ptx_instruction *instructions, const uint32_t *sor
     }
 }
 
-static bool append(ptx_module *module, uint32_t item)
+static bool is_among(ptx_operand wanted, const ptx_operand *operands, int count)
 {
-    uint32_t *added = SIM_APPEND(module->lists, module->list_count);
-    if (added)
-        *added = item;
-    return added;
+    for (int i = 0; i < count; i++)
+        if (operands[i].kind == PTX_REGISTER && operands[i].index == wanted.index)
+            return true;
+    return false;
 }
 
-/* Lists the operand if it is a register whose first write does not dominate this read. */
-static bool check_read(ptx_module *module, register_state *registers, ptx_operand operand,
-                       subtree read)
+static bool has_path_to_a_read(const search *s, ptx_operand wanted)
+{
+    s->stack[0] = 0;
+    s->visitor[0] = wanted.index + 1;
+    for (uint32_t height = 1, to; height;) {
+        const uint32_t from = s->stack[--height];
+        const ptx_instruction *at = &s->instructions[from];
+        if (is_among(wanted, &at->guard, 1) || is_among(wanted, at->sources, at->source_count))
+            return true;
+        if (!at->is_guarded && is_among(wanted, at->destinations, at->destination_count))
+            continue;
+        for (uint32_t n = 0; ptx_successor(s->module, s->function, from, n, &to); n++)
+            if (s->visitor[to] != wanted.index + 1) {
+                s->visitor[to] = wanted.index + 1;
+                s->stack[height++] = to;
+            }
+    }
+    return false;
+}
+
+/* Lists the operand if it is a register that may be unset at this read, or at any other. Returns
+ * false if out of memory. */
+static bool check_read(const search *s, ptx_operand operand, subtree read)
 {
     if (operand.kind != PTX_REGISTER)
         return true;
-    register_state *state = &registers[operand.index];
-    if (state->is_listed || read.number - state->first_write.number < state->first_write.size)
+    register_state *state = &s->registers[operand.index];
+    if (state->is_searched || read.number - state->first_write.number < state->first_write.size)
         return true;
-    state->is_listed = true;
-    return append(module, operand.start) &&
-           append(module, operand.lane_bytes ? operand.lane_bytes * PTX_WARP_SIZE : 4);
+    state->is_searched = true;
+    state->is_unset = has_path_to_a_read(s, operand);
+    if (!state->is_unset)
+        return true;
+    ptx_operand *listed = SIM_APPEND(s->module->unset_registers, s->module->unset_count);
+    if (listed)
+        *listed = operand;
+    return listed;
 }
 
-static bool check_instruction(ptx_module *module, register_state *registers,
-                              const ptx_instruction *instruction, subtree place)
+static bool check_instruction(const search *s, const ptx_instruction *instruction, subtree place)
 {
-    bool has_memory = check_read(module, registers, instruction->guard, place);
+    bool has_memory = check_read(s, instruction->guard, place);
     for (int i = 0; i < instruction->source_count; i++)
-        has_memory &= check_read(module, registers, instruction->sources[i], place);
+        has_memory &= check_read(s, instruction->sources[i], place);
     for (int i = 0; i < instruction->destination_count && !instruction->is_guarded; i++) {
         const ptx_operand written = instruction->destinations[i];
-        if (written.kind == PTX_REGISTER && !registers[written.index].first_write.size)
-            registers[written.index].first_write = place;
+        if (written.kind == PTX_REGISTER && !s->registers[written.index].first_write.size)
+            s->registers[written.index].first_write = place;
     }
     return has_memory;
 }
 
-bool ptx_list_undefined_registers(ptx_module *module, ptx_function *function)
+static bool has_unset(const search *s, const ptx_operand *operands, int count)
 {
-    const ptx_instruction *instructions = module->instructions + function->first_instruction;
-    uint32_t *sorted = calloc(function->instruction_count, sizeof *sorted), count = 1;
-    subtree *tree = calloc(function->instruction_count, sizeof *tree);
-    register_state *registers = calloc(function->registers + 1, sizeof *registers);
-    function->undefined_list = module->list_count;
-    bool has_memory =
-        sorted && tree && registers && append(module, PTX_CARRY_START) && append(module, 4);
+    for (int i = 0; i < count; i++)
+        if (operands[i].kind == PTX_REGISTER && s->registers[operands[i].index].is_unset)
+            return true;
+    return false;
+}
+
+bool ptx_list_unset_registers(ptx_module *module, ptx_function *function)
+{
+    const uint32_t total = function->instruction_count;
+    const search s = {
+        .module = module,
+        .function = function,
+        .instructions = module->instructions + function->first_instruction,
+        .registers = calloc(function->registers + 1, sizeof *s.registers),
+        .stack = calloc(total, sizeof *s.stack),
+        .visitor = calloc(total, sizeof *s.visitor),
+    };
+    uint32_t *sorted = calloc(total, sizeof *sorted), count = 1;
+    subtree *tree = calloc(total, sizeof *tree);
+    bool has_memory = s.registers && s.stack && s.visitor && sorted && tree;
+    function->first_unset = module->unset_count;
     if (has_memory) {
-        for (uint32_t i = 1; i < function->instruction_count; i++)
-            if (instructions[i].is_reached) {
-                sorted[instructions[i].order - function->first_instruction] = i;
+        for (uint32_t i = 1; i < total; i++)
+            if (s.instructions[i].is_reached) {
+                sorted[s.instructions[i].order - function->first_instruction] = i;
                 count++;
             }
-        number_tree(instructions, sorted, count, tree);
+        number_tree(s.instructions, sorted, count, tree);
         for (uint32_t n = 0; n < count && has_memory; n++)
-            has_memory =
-                check_instruction(module, registers, &instructions[sorted[n]], tree[sorted[n]]);
+            has_memory = check_instruction(&s, &s.instructions[sorted[n]], tree[sorted[n]]);
+        for (ptx_instruction *at = s.instructions; at < s.instructions + total; at++)
+            at->uses_unset_register = has_unset(&s, &at->guard, 1) ||
+                                      has_unset(&s, at->sources, at->source_count) ||
+                                      has_unset(&s, at->destinations, at->destination_count);
     }
-    function->undefined_count = (module->list_count - function->undefined_list) / 2;
+    function->unset_count = module->unset_count - function->first_unset;
+    free(s.registers);
+    free(s.stack);
+    free(s.visitor);
     free(sorted);
     free(tree);
-    free(registers);
     return has_memory;
 }

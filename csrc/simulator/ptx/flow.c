@@ -23,24 +23,25 @@ typedef struct {
 } node;
 
 typedef struct {
-    const uint32_t *lists;
+    const ptx_module *module;
+    const ptx_function *function;
     ptx_instruction *instructions;
-    uint32_t first; /* the module's index of the function's first instruction */
     node *nodes;
     edge *edges;
     uint32_t edge_count, *stack;
     uint32_t *sorted, sorted_count; /* the reachable instructions, sorted by their `order` */
 } graph;
 
-/* Finds the nth instruction that can follow another. Returns false if there is none. */
-static bool successor(const graph *g, uint32_t from, uint32_t n, uint32_t *to)
+bool ptx_successor(const ptx_module *module, const ptx_function *function, uint32_t from,
+                   uint32_t n, uint32_t *to)
 {
-    const ptx_instruction *instruction = &g->instructions[from];
+    const uint32_t first = function->first_instruction;
+    const ptx_instruction *instruction = &module->instructions[first + from];
     const ptx_opcode opcode = instruction->opcode;
     const bool branches = opcode == PTX_BRA || opcode == PTX_BRX;
     const bool ends = opcode == PTX_RET || opcode == PTX_EXIT || opcode == PTX_TRAP;
     const uint32_t targets = branches ? instruction->list_count : 0;
-    *to = n < targets ? g->lists[instruction->list + n] - g->first : from + 1;
+    *to = n < targets ? module->lists[instruction->list + n] - first : from + 1;
     return n < targets + (instruction->is_guarded || !(branches || ends));
 }
 
@@ -51,7 +52,7 @@ static bool find_edges(graph *g)
     g->stack[0] = 0;
     for (uint32_t height = 1, to; height;) {
         const uint32_t from = g->stack[height - 1];
-        if (!successor(g, from, g->nodes[from].successors_seen++, &to)) {
+        if (!ptx_successor(g->module, g->function, from, g->nodes[from].successors_seen++, &to)) {
             g->nodes[from].state = DONE;
             height--;
             continue;
@@ -108,10 +109,10 @@ static void sort(graph *g)
                 best = i;
         const uint32_t from = ready[best];
         ready[best] = ready[--count];
-        g->instructions[from].order = g->first + g->sorted_count;
+        g->instructions[from].order = g->function->first_instruction + g->sorted_count;
         g->sorted[g->sorted_count++] = from;
         /* A back edge leads to a node that is sorted already, whose count is 0. */
-        for (uint32_t n = 0; successor(g, from, n, &to); n++) {
+        for (uint32_t n = 0; ptx_successor(g->module, g->function, from, n, &to); n++) {
             if (g->nodes[to].forward_edges_into == 1)
                 ready[count++] = to;
             if (g->nodes[to].forward_edges_into)
@@ -157,9 +158,9 @@ bool ptx_analyse_flow(ptx_module *module, const ptx_function *function)
 {
     const uint32_t count = function->instruction_count;
     graph g = {
-        .lists = module->lists,
+        .module = module,
+        .function = function,
         .instructions = module->instructions + function->first_instruction,
-        .first = function->first_instruction,
         .nodes = calloc(count, sizeof *g.nodes),
         .stack = calloc(count, sizeof *g.stack),
         .sorted = calloc(count, sizeof *g.sorted),

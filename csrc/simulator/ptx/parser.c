@@ -7,6 +7,7 @@
 
 #include "core/integers.h"
 #include "simulator/ptx/addresses.h"
+#include "simulator/ptx/origins.h"
 
 enum { MAX_TEXT_BYTES = 1 << 26, MAX_DATA_BYTES = 1 << 29, MAX_REGISTERS = 1 << 20 };
 enum { ROW_ALIGNMENT = 64 }; /* the host's cache line */
@@ -276,6 +277,20 @@ static void size_local_arrays(ptx_parser *parser)
         }
 }
 
+/* Works out what a function's instructions do not say themselves. Returns false if out of memory.
+ */
+static bool analyse(ptx_module *module, ptx_function *function)
+{
+    if (!ptx_analyse_flow(module, function))
+        return false;
+    const ptx_traced traced = ptx_trace(module, function);
+    const bool has_memory = traced.registers && ptx_mark_accesses(&traced);
+    if (has_memory && function->is_kernel)
+        ptx_mark_grid_guards(&traced);
+    free(traced.registers);
+    return has_memory && ptx_list_unset_registers(module, function);
+}
+
 static void read_body(ptx_parser *parser)
 {
     ptx_module *module = parser->module;
@@ -292,8 +307,7 @@ static void read_body(ptx_parser *parser)
     last->opcode = PTX_RET; /* so that no thread runs off the end */
     function->instruction_count = module->instruction_count - function->first_instruction;
     size_local_arrays(parser);
-    if (!ptx_analyse_flow(module, function) || !ptx_mark_added_reads(module, function) ||
-        !ptx_list_undefined_registers(module, function))
+    if (!analyse(module, function))
         ptx_checked(parser, NULL);
 }
 
@@ -431,6 +445,7 @@ void ptx_free(ptx_module *module)
     free(module->variables);
     free(module->instructions);
     free(module->locations);
+    free(module->unset_registers);
     free(module->lists);
     free(module->shared_variables);
     free(module->data);

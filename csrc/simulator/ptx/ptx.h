@@ -46,11 +46,18 @@ enum {
     PTX_LO = 1 << 8, PTX_HI = 1 << 9, PTX_WIDE = 1 << 10, PTX_CC = 1 << 11,
     PTX_LEFT = 1 << 12, PTX_RIGHT = 1 << 13, PTX_WRAP = 1 << 14, PTX_CLAMP = 1 << 15,
     PTX_SHIFTAMT = 1 << 16, PTX_TO = 1 << 17,
-    PTX_VOLATILE = 1 << 18, PTX_RELAXED = 1 << 19, PTX_RELEASE = 1 << 20,
-    PTX_UP = 1 << 21, PTX_DOWN = 1 << 22, PTX_BFLY = 1 << 23, PTX_IDX = 1 << 24,
-    PTX_ALL = 1 << 25, PTX_ANY = 1 << 26, PTX_UNI = 1 << 27, PTX_BALLOT = 1 << 28,
-    PTX_SYNC = 1 << 29,
-    PTX_HINT = 1 << 30, /* any suffix that changes no result, such as a cache policy */
+    PTX_FULL = 1 << 18,
+    PTX_UP = 1 << 19, PTX_DOWN = 1 << 20, PTX_BFLY = 1 << 21, PTX_IDX = 1 << 22,
+    PTX_ALL = 1 << 23, PTX_ANY = 1 << 24, PTX_UNI = 1 << 25, PTX_BALLOT = 1 << 26,
+    PTX_SYNC = 1 << 27,
+    PTX_ORDERING = 1 << 28, /* any of the suffixes below */
+    PTX_HINT = 1 << 29,     /* any suffix that changes no result, such as a cache policy */
+};
+
+/* The suffixes that say how an access or a fence is ordered. PTX_RELAXED is set for anything that
+ * is relaxed or stronger, PTX_CTA limits the scope to the block, and PTX_NC is a read-only load. */
+enum {
+    PTX_VOLATILE = 1, PTX_RELAXED = 2, PTX_ACQUIRE = 4, PTX_RELEASE = 8, PTX_CTA = 16, PTX_NC = 32,
 };
 
 /* The outcomes for which a comparison holds: .le is PTX_LESS | PTX_EQUAL. */
@@ -93,12 +100,19 @@ typedef struct {
     int file, line;
 } ptx_location;
 
+/* A comparison of a thread's index in the grid with a limit that all threads share, as in i < n. */
+typedef struct {
+    uint8_t axes; /* a bit for each axis that the index varies along; 0 for any other instruction */
+    uint8_t index_source;
+    bool is_inclusive; /* the index may equal the limit */
+} ptx_grid_guard;
+
 enum { PTX_DESTINATIONS = 4, PTX_SOURCES = 5 };
 
 typedef struct {
     ptx_opcode opcode;
     ptx_operation operation;
-    uint32_t modifiers;
+    uint32_t modifiers, ordering;
     unsigned condition;
     ptx_space space;
     /* The types of the result and of the sources. They differ only if the instruction names two, as
@@ -122,6 +136,13 @@ typedef struct {
     /* True for a poll: a volatile or atomic load, or an atomic whose result is used. A thread may
      * repeat one to wait for another thread. */
     bool is_poll;
+    bool is_waited_on;    /* a poll that a loop repeats, at one address, until its value changes */
+    bool stores_constant; /* a store of a number that is written in the source */
+    bool stores_member;   /* a store that may be one of several that copy a struct */
+
+    ptx_grid_guard grid_guard; /* see guards.c */
+    /* It reads or writes a register that may be read before it is written; see definitions.c. */
+    bool uses_unset_register;
 
     /* The instruction's place in the control flow; see flow.c. All zeros if it is unreachable. */
     uint32_t order;
@@ -146,7 +167,7 @@ static inline bool ptx_only_computes(const ptx_instruction *instruction)
 /* Returns true for an atom or a red, and for a load or a store that is relaxed or stronger. */
 static inline bool ptx_is_atomic(const ptx_instruction *access)
 {
-    return access->opcode == PTX_ATOM || access->modifiers & PTX_RELAXED;
+    return access->opcode == PTX_ATOM || access->ordering & PTX_RELAXED;
 }
 
 /* A device function's parameters count as local variables, so only a kernel's are PTX_PARAM. */
@@ -167,9 +188,9 @@ typedef struct {
     /* The parameters, as a range of the module's variables. A result comes just before them. */
     uint32_t first_parameter, parameter_count;
     uint32_t registers, frame_bytes;
-    /* A list in the module's `lists`, with the start and size of each register that may be read
-     * before it is written; see definitions.c. */
-    uint32_t undefined_list, undefined_count;
+    /* The registers that may be read before they are written, as a range of the module's
+     * `unset_registers`; see definitions.c. */
+    uint32_t first_unset, unset_count;
     uint64_t parameter_bytes, local_bytes;
     uint64_t max_threads; /* from __launch_bounds__, or 0 */
 } ptx_function;
@@ -180,9 +201,10 @@ typedef struct {
     ptx_variable *variables;
     ptx_instruction *instructions;
     ptx_location *locations;
+    ptx_operand *unset_registers;
     uint32_t *lists, *shared_variables;
     uint32_t function_count, variable_count, instruction_count, location_count, list_count,
-        shared_count;
+        unset_count, shared_count;
     unsigned char *data; /* the initial values of the __device__ and __constant__ variables */
     uint64_t data_bytes;
     char error[160];

@@ -1,83 +1,139 @@
-/* Finds the reads that the compiler may have added, so that they are not blamed on the source.
+/* Works out from how a function uses its values what each load and store stands for in the source.
+ *
+ * Some reads were added by the compiler, and must not be blamed on the source:
  *
  *     p[i].x + p[i].y + p[i].z     becomes one load of four values, and nothing uses the last
  *     use ? bias : 0               loads bias in any case, and then selects
  *
- * The same analysis marks the polls: the reads that a thread may repeat to wait for another. */
+ * Others are polls, which a thread repeats to wait for another: while (!*flag); */
 #include <stdlib.h>
 
-#include "simulator/ptx/parser.h"
+#include "simulator/ptx/origins.h"
 
-typedef enum { UNUSED, ONLY_SELECTED, USED } use;
+/* The ways in which a register's value is used, as bits. A register that has none is unused. */
+enum { SELECTED = 1, USED = 2, ENDS_A_LOOP = 4 };
 
-static use use_of(const use *uses, ptx_operand destination)
+/* How many instructions apart the stores of one struct may be. */
+enum { STRUCT_REACH = 32 };
+
+static unsigned uses_of(const uint8_t *uses, ptx_operand destination)
 {
-    return destination.kind == PTX_REGISTER ? uses[destination.index] : UNUSED;
+    return destination.kind == PTX_REGISTER ? uses[destination.index] : 0;
 }
 
-static use use_of_results(const ptx_instruction *instruction, const use *uses)
+static unsigned uses_of_results(const ptx_instruction *instruction, const uint8_t *uses)
 {
-    if (!ptx_only_computes(instruction) || instruction->modifiers & PTX_CC)
-        return USED;
-    use most = UNUSED;
+    unsigned all = 0;
     for (int i = 0; i < instruction->destination_count; i++)
-        if (use_of(uses, instruction->destinations[i]) > most)
-            most = use_of(uses, instruction->destinations[i]);
-    return most;
+        all |= uses_of(uses, instruction->destinations[i]);
+    if (ptx_only_computes(instruction))
+        return instruction->modifiers & PTX_CC ? all | USED : all;
+    return instruction->opcode == PTX_LD || instruction->opcode == PTX_ATOM ? USED : all | USED;
 }
 
-static bool raise_use(use *uses, ptx_operand operand, use at_least)
+static bool add_uses(uint8_t *uses, ptx_operand operand, unsigned added)
 {
-    if (operand.kind != PTX_REGISTER || uses[operand.index] >= at_least)
+    if (operand.kind != PTX_REGISTER || !(added & ~uses[operand.index]))
         return false;
-    uses[operand.index] = at_least;
+    uses[operand.index] |= added;
     return true;
 }
 
-/* Marks an instruction's sources as used as much as its results are. Returns true if any register's
- * use changed. */
-static bool pass_use_back(const ptx_instruction *instruction, use *uses)
+static bool can_end_a_loop(const ptx_traced *traced, const ptx_instruction *branch)
 {
-    const use of_results = use_of_results(instruction, uses);
-    bool has_changed = raise_use(uses, instruction->guard, USED);
+    const ptx_instruction *target = ptx_target_of(traced, branch);
+    return target && (target->order <= branch->order || target->loop_depth < branch->loop_depth ||
+                      branch[1].loop_depth < branch->loop_depth);
+}
+
+/* Marks an instruction's sources as used in the ways that its results are. Returns true if any
+ * register's uses changed. */
+static bool pass_uses_back(const ptx_traced *traced, const ptx_instruction *instruction,
+                           uint8_t *uses)
+{
+    const unsigned of_results = uses_of_results(instruction, uses);
+    bool has_changed = add_uses(uses, instruction->guard,
+                                can_end_a_loop(traced, instruction) ? USED | ENDS_A_LOOP : USED);
     for (int i = 0; i < instruction->source_count; i++) {
-        const bool is_choice = instruction->opcode == PTX_SELP && i < 2 && of_results == USED;
-        has_changed |=
-            raise_use(uses, instruction->sources[i], is_choice ? ONLY_SELECTED : of_results);
+        const bool is_choice = instruction->opcode == PTX_SELP && i < 2 && of_results & USED;
+        has_changed |= add_uses(uses, instruction->sources[i],
+                                is_choice ? (of_results & ~USED) | SELECTED : of_results);
     }
     return has_changed;
 }
 
-static void mark_load(ptx_instruction *load, const use *uses)
+static void mark_read(const ptx_traced *traced, ptx_instruction *read, const uint8_t *uses)
 {
+    const bool is_plain = !ptx_is_atomic(read) && !(read->ordering & PTX_VOLATILE);
+    unsigned all = 0;
+    for (int i = 0; i < read->destination_count; i++) {
+        const unsigned of_value = uses_of(uses, read->destinations[i]);
+        read->unused_values |= (is_plain && !of_value && read->vector_size > 1) << i;
+        all |= of_value;
+    }
     /* The compiler loads ahead of a condition only from an address that it knows to be valid. */
-    load->is_speculative = load->sources[0].kind == PTX_VARIABLE;
-    for (int i = 0; i < load->destination_count; i++) {
-        const use of_value = use_of(uses, load->destinations[i]);
-        load->unused_values |= (of_value == UNUSED && load->vector_size > 1) << i;
-        load->is_speculative &= of_value != USED;
+    read->is_speculative = is_plain && read->sources[0].kind == PTX_VARIABLE && !(all & USED);
+    read->is_poll = !is_plain && (all || read->opcode == PTX_LD);
+    const uint64_t loop = read->is_poll && all & ENDS_A_LOOP ? ptx_loop_around(traced, read) : 0;
+    read->is_waited_on = loop & ~ptx_origins_of(traced, read->sources[0]).varies;
+}
+
+/* Marks the other polls on a waiting poll's line, since the compiler may move a loop's first test
+ * out of the loop. */
+static void mark_copies(const ptx_traced *traced, const ptx_instruction *poll)
+{
+    for (uint32_t i = 0; i < traced->function->instruction_count; i++) {
+        ptx_instruction *other = &traced->instructions[i];
+        other->is_waited_on |=
+            other->is_poll && other->location == poll->location && other->opcode == poll->opcode;
     }
 }
 
-bool ptx_mark_added_reads(ptx_module *module, const ptx_function *function)
+static bool is_constant(const ptx_traced *traced, ptx_operand operand)
 {
-    use *uses = calloc(function->registers + 1, sizeof *uses);
+    const ptx_origins origins = ptx_origins_of(traced, operand);
+    if (origins.write_count == 1 && origins.write->opcode == PTX_MOV &&
+        origins.write->source_count == 1)
+        operand = origins.write->sources[0];
+    return operand.kind == PTX_IMMEDIATE;
+}
+
+static void mark_store(const ptx_traced *traced, ptx_instruction *store)
+{
+    store->stores_constant = store->vector_size == 1 && is_constant(traced, store->sources[1]);
+    const ptx_operand address = store->sources[0];
+    for (ptx_instruction *other = store;
+         other > traced->instructions && store - other < STRUCT_REACH;) {
+        other--;
+        if (other->opcode == PTX_ST && other->location == store->location &&
+            other->sources[0].kind == address.kind && other->sources[0].index == address.index &&
+            other->sources[0].offset != address.offset)
+            other->stores_member = store->stores_member = true;
+    }
+    /* The compiler copies a large struct in a loop, a byte at a time. */
+    store->stores_member |= store->type.bits == 8 && store->loop_depth;
+}
+
+bool ptx_mark_accesses(const ptx_traced *traced)
+{
+    uint8_t *uses = calloc(traced->function->registers + 1, sizeof *uses);
     if (!uses)
         return false;
-    ptx_instruction *instructions = module->instructions + function->first_instruction;
+    ptx_instruction *first = traced->instructions,
+                    *end = first + traced->function->instruction_count;
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
-        for (uint32_t i = function->instruction_count; i--;)
-            has_changed |= pass_use_back(&instructions[i], uses);
+        for (const ptx_instruction *each = end; each > first;)
+            has_changed |= pass_uses_back(traced, --each, uses);
     }
-    for (ptx_instruction *each = instructions; each < instructions + function->instruction_count;
-         each++) {
-        if (each->opcode == PTX_LD && !(each->modifiers & PTX_VOLATILE))
-            mark_load(each, uses);
-        each->is_poll = each->opcode == PTX_LD ? each->modifiers & (PTX_VOLATILE | PTX_RELAXED)
-                                               : each->opcode == PTX_ATOM &&
-                                                     use_of(uses, each->destinations[0]) != UNUSED;
-    }
+    for (ptx_instruction *each = first; each < end; each++)
+        if (each->opcode == PTX_ST)
+            mark_store(traced, each);
+        else if (each->opcode == PTX_LD || each->opcode == PTX_ATOM)
+            mark_read(traced, each, uses);
+    for (const ptx_instruction *each = first; each < end; each++)
+        if (each->is_waited_on)
+            mark_copies(traced, each);
     free(uses);
     return true;
 }

@@ -46,7 +46,18 @@ static PyObject *trace_entry_of(const sim_machine *machine, const sim_trace_entr
                          (Py_ssize_t)entry->type.bits / 8, PyBool_FromLong(value->is_inside));
 }
 
-/* The next three functions describe one buffer, for by_number. None means that it is left out. */
+static PyObject *reach_of(const sim_machine *machine, const sim_reach *reach)
+{
+    const int64_t step = reach->next_highest == INT64_MIN
+                             ? 1
+                             : (int64_t)((uint64_t)reach->highest - reach->next_highest);
+    return Py_BuildValue("NiLLL", location_of(machine, reach->guard->location),
+                         reach->guard->grid_guard.axes, (long long)reach->highest, (long long)step,
+                         (long long)reach->limit);
+}
+
+/* The next four functions describe one allocation, for by_number. None means that it is left out.
+ */
 
 static PyObject *original_of(const sim_allocation *allocation)
 {
@@ -69,22 +80,36 @@ static PyObject *writers_of(const sim_allocation *allocation)
     return Py_BuildValue("y#y#", writers->last_writer, bytes, writers->other_writers, bytes);
 }
 
+static PyObject *footprint_of(const sim_allocation *allocation)
+{
+    const sim_footprint *footprint = sim_footprint_of(allocation);
+    if (!footprint)
+        return Py_NewRef(Py_None);
+    const int64_t first = sim_footprint_words(allocation) - footprint->first_from_end;
+    const Py_ssize_t bytes = (footprint->last + 1 - first) * (Py_ssize_t)sizeof(uint64_t);
+    const uint64_t *bitmaps[SIM_BITMAPS];
+    for (int i = 0; i < SIM_BITMAPS; i++)
+        bitmaps[i] = footprint->bitmaps[i] ? (const uint64_t *)footprint->bitmaps[i] + first : NULL;
+    return Py_BuildValue("Ly#y#y#", 64LL * first, bitmaps[0], bytes, bitmaps[1], bytes, bitmaps[2],
+                         bytes);
+}
+
 static PyObject *is_written(const sim_allocation *allocation)
 {
     return PyBool_FromLong(allocation->data_backup.states != NULL);
 }
 
-/* Returns a dictionary that maps the number of each buffer that the launch reached to the result of
- * `describe` for it. */
-static PyObject *by_number(const sim_machine *machine,
+/* Returns a dictionary with the result of `describe` for each allocation that the launch reached,
+ * from the index `first` on. The keys count from there. */
+static PyObject *by_number(const sim_machine *machine, uint32_t first,
                            PyObject *(*describe)(const sim_allocation *))
 {
     PyObject *described = PyErr_Occurred() ? NULL : PyDict_New();
     for (const sim_allocation *each = machine->allocations; each && described; each = each->next) {
-        const int buffer = each->index - (int)machine->ptx->variable_count;
-        if (buffer < 0)
+        if (each->index < (int)first)
             continue;
-        PyObject *number = PyLong_FromLong(buffer), *value = number ? describe(each) : NULL;
+        PyObject *number = PyLong_FromLong(each->index - (int)first),
+                 *value = number ? describe(each) : NULL;
         if (!value || (value != Py_None && PyDict_SetItem(described, number, value) < 0))
             Py_CLEAR(described);
         Py_XDECREF(number);
@@ -102,18 +127,22 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status, bo
     SIM_LIST(findings, results->finding_count, finding_of(machine, &results->findings[i]))
     SIM_LIST(traffic, results->traffic_count, traffic_of(machine, &results->traffic[i]))
     SIM_LIST(trace, results->trace_count, trace_entry_of(machine, &results->trace[i]))
+    SIM_LIST(reaches, results->reach_count, reach_of(machine, &results->reaches[i]))
+    const uint32_t buffers = machine->ptx->variable_count;
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
-    return Py_BuildValue("{sNsNsNsNsNsNsNsN}", "finished", PyBool_FromLong(status == SIM_FINISHED),
-                         "was_full", PyBool_FromLong(machine->was_full), "output",
-                         sim_string_of(output), "findings", findings, "traffic", traffic, "trace",
-                         trace, "originals",
-                         keeps_originals ? by_number(machine, original_of) : PyDict_New(),
-                         "writers", by_number(machine, writers_of));
+    return Py_BuildValue("{sNsNsNsNsNsNsNsNsNsN}", "finished",
+                         PyBool_FromLong(status == SIM_FINISHED), "was_full",
+                         PyBool_FromLong(machine->was_full), "output", sim_string_of(output),
+                         "findings", findings, "traffic", traffic, "trace", trace, "reaches",
+                         reaches, "footprints", by_number(machine, 0, footprint_of), "originals",
+                         keeps_originals ? by_number(machine, buffers, original_of) : PyDict_New(),
+                         "writers", by_number(machine, buffers, writers_of));
 }
 
 bool sim_list_used(const sim_results *results, PyObject *used)
 {
-    PyObject *listed = by_number(&results->machine, is_written);
+    PyObject *listed =
+        by_number(&results->machine, results->machine.ptx->variable_count, is_written);
     const bool is_done = listed && PyDict_Update(used, listed) == 0;
     Py_XDECREF(listed);
     return is_done;

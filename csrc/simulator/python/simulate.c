@@ -112,7 +112,7 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     static char *names[] = {
         "module", "data", "memory", "kernel", "grid", "block", "shared_bytes", "arguments",
         "count_resident_blocks", "memory_bytes", "cores", "deadline", "watched", "counts_writers",
-        "keeps_originals", "general", "used", NULL,
+        "maps_accesses", "keeps_originals", "general", "used", NULL,
     };
     // clang-format on
     PyObject *module, *memory, *values, *outcome = NULL;
@@ -123,13 +123,13 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     unsigned long long memory_bytes = 0;
     long long watched = SIM_NONE;
     waiting_caller caller = {.deadline = INFINITY};
-    int cores = 1, counts_writers = false, is_general = false;
+    int cores = 1, counts_writers = false, maps_accesses = false, is_general = false;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLpppO!", names, &module, &data, &memory,
+            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppppO!", names, &module, &data, &memory,
             &name, &grid[0], &grid[1], &grid[2], &block[0], &block[1], &block[2], &shared_bytes,
             &PyTuple_Type, &values, &caller.count_resident_blocks, &memory_bytes, &cores,
-            &caller.deadline, &watched, &counts_writers, &caller.keeps_originals, &is_general,
-            &PyDict_Type, &caller.used))
+            &caller.deadline, &watched, &counts_writers, &maps_accesses, &caller.keeps_originals,
+            &is_general, &PyDict_Type, &caller.used))
         return NULL;
     launch.dynamic_shared_bytes = shared_bytes;
     launch.variables = data.buf;
@@ -145,7 +145,7 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     if (table) {
         launch.buffers = table->buffers;
         launch.buffer_count = table->count;
-        outcome = run(launch, (sim_options){cores, counts_writers}, caller);
+        outcome = run(launch, (sim_options){cores, counts_writers, maps_accesses}, caller);
         table->is_taken = false;
     }
     free(launch.parameters);
