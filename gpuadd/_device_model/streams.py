@@ -38,7 +38,7 @@ class Work:
     number: int
     clock: dict[Stream, int]  # never changed, so a stream's work can share one
     is_first: bool  # whether it has nothing to wait for
-    kernel: str = ""  # a launch's kernel and configuration
+    label: str = ""  # its name, unless that is its call's
     has_fence: bool = False
     was_queried: bool = False
 
@@ -47,7 +47,7 @@ class Work:
 
     @property
     def title(self) -> str:
-        return self.kernel or self.call.name
+        return self.label or self.call.name
 
     @property
     def is_done(self) -> bool:

@@ -65,7 +65,8 @@ _SIMULATOR_FLAGS = [
     "-Xlinker=--enable-new-dtags",
 ]
 _STAND_IN_FLAGS = ["--shared", "--no-device-link", "--cudadevrt=none", "--cudart=none", "-lpthread"]
-_STAND_IN_FLAGS += ["-ldl", "-O1", "-U_FORTIFY_SOURCE"]  # the hooks run for each load and store
+# The hooks run for each of the host's loads and stores, so they are made quick.
+_STAND_IN_FLAGS += ["-ldl", "-O1", "-U_FORTIFY_SOURCE", "-Xcompiler=-ftls-model=initial-exec"]
 _PER_THREAD = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 
 # The bytes of each stand-in, by toolkit and macros, so that it is compiled only once in a process.
@@ -169,7 +170,7 @@ class Build:
         # If only a header allocates managed or pinned memory, the program is built twice.
         is_named = needs_hooks(self.source.text.encode(errors="replace"))
         if is_named or needs_hooks((executable := build()).path.read_bytes()):
-            executable = build(*choose_hook_flags())
+            executable = build(*choose_hook_flags(self.source.text))
         if calls := _find_library_calls(executable.path):
             raise CompileError(_not_simulated(calls))
         return executable

@@ -16,13 +16,17 @@ def needs_hooks(code: bytes) -> bool:
     return _ALLOCATORS.search(code) is not None
 
 
-def choose_hook_flags() -> list[str]:
+def choose_hook_flags(code: str) -> list[str]:
     flags = [
         # This reaches the compiler proper and not the linker, which would add that tool's library.
         "-Xpreprocessor,-fsanitize=thread,-U__SANITIZE_THREAD__,-Wno-tsan",
         # The program then calls memcpy and the like by the names that cudart/libc.c has.
         "-U_FORTIFY_SOURCE,-fno-builtin-memcpy,-fno-builtin-memmove,-fno-builtin-memset",
     ]
+    # A struct that is passed or returned by value gets hooks only if it is copied by a constructor.
+    # But the flag adds copies, which a class with a destructor may not survive, even in a header.
+    if not re.search(r'~\s*\w+\s*\(\s*(void\s*)?\)|#\s*include\s*"', code):
+        flags.append("-fno-elide-constructors")
     if int(subprocess.check_output(["g++", "-dumpversion"]).split(b".")[0]) >= 11:
         flags.append(
             "--param=tsan-distinguish-volatile=1,--param=tsan-instrument-func-entry-exit=0"

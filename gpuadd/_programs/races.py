@@ -91,8 +91,11 @@ class Races:
 
     def add(self, call: Call, work: Work, accesses: Iterable[Access]) -> None:
         """Reports the races of new work with other streams', and remembers its accesses."""
-        for access in accesses:
-            if conflict := next(self._history.find_conflicts(access, work), None):
+        reported = set()  # an array that is both read and written is reported for the write
+        for access in sorted(accesses, key=lambda x: x.mode is Mode.READ):
+            conflict = next(self._history.find_conflicts(access, work), None)
+            if conflict and access.array not in reported:
+                reported.add(access.array)
                 self._report_streams(call, work, access, conflict)
             self._history.add(work, access)
             if isinstance(array := access.array, ProgramAllocation) and array.marks is not None:

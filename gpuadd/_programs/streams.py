@@ -51,7 +51,7 @@ class StreamRuntime:
     def _enqueue_launch(self, call: Call, launch: Launch) -> None:
         accesses = list(accesses_of_launch(launch))
         work = self._enqueue(call, after=self._races.find_releases(accesses))
-        work.kernel, work.has_fence = launch.title, getattr(launch, "has_fence", False)
+        work.label, work.has_fence = launch.title, getattr(launch, "has_fence", False)
         self._races.add(call, work, accesses)
         self._threads[call.thread].launch = work
 
@@ -101,7 +101,9 @@ class StreamRuntime:
         self._wait(call, *self._queues.find_pending(self._stream(call)))
 
     def start_callback(self, call: Call) -> None:
-        self._threads[call.thread].callback = call, self._enqueue(call)
+        work = self._enqueue(call)
+        work.label = f"{call.name}'s callback"
+        self._threads[call.thread].callback = call, work
 
     def note_callback(self, call: Call, runs: bytes, is_awaited: int) -> None:
         """Takes runs of bytes that a callback has used, and whether it has signalled the host."""

@@ -100,33 +100,48 @@ WRAP(void *, _ZNSirsERd, (void *stream, double *a), (stream, a), writes(a, sizeo
 // NOLINTEND(bugprone-reserved-identifier)
 // clang-format on
 
-/* Scans, and checks the first byte of each value that it has stored. */
-static int scan(FILE *file, const char *format, va_list arguments)
-{
-    va_list pointers;
-    va_copy(pointers, arguments);
-    const int count = vfscanf(file, format, arguments);
-    for (int i = 0; i < count; i++)
-        writes(va_arg(pointers, void *), 1);
-    va_end(pointers);
-    return count;
-}
-
-#define SCAN_FROM(file)                                                                            \
+/* The whole body of a function that takes a format: it makes a call with its `arguments`, and then
+ * evaluates `after`, which can use `result` and go through the arguments again. */
+#define WRAP_FORMAT(call, after)                                                                   \
     va_list arguments;                                                                             \
     va_start(arguments, format);                                                                   \
-    const int count = scan(file, format, arguments);                                               \
+    const int result = call;                                                                       \
     va_end(arguments);                                                                             \
-    return count
+    va_start(arguments, format);                                                                   \
+    after;                                                                                         \
+    va_end(arguments);                                                                             \
+    return result
+
+/* Checks the first byte of each value that a scanf has stored. */
+static void writes_values(int count, va_list pointers)
+{
+    for (int i = 0; i < count; i++)
+        writes(va_arg(pointers, void *), 1);
+}
 
 int scanf(const char *format, ...)
 {
-    SCAN_FROM(stdin);
+    WRAP_FORMAT(vscanf(format, arguments), writes_values(result, arguments));
 }
 
 int fscanf(FILE *stream, const char *format, ...)
 {
-    SCAN_FROM(stream);
+    WRAP_FORMAT(vfscanf(stream, format, arguments), writes_values(result, arguments));
+}
+
+int sscanf(const char *s, const char *format, ...)
+{
+    WRAP_FORMAT(vsscanf(s, format, arguments), writes_values(result, arguments));
+}
+
+int sprintf(char *s, const char *format, ...)
+{
+    WRAP_FORMAT(vsprintf(s, format, arguments), writes(s, result + 1));
+}
+
+int snprintf(char *s, size_t maxlen, const char *format, ...)
+{
+    WRAP_FORMAT(vsnprintf(s, maxlen, format, arguments), writes(s, measure(s, maxlen)));
 }
 
 /* glibc calls these two for each %s of any printf. What they return makes it go on as usual. */
