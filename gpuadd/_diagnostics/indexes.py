@@ -1,6 +1,11 @@
 """Explains an index that makes threads collide, and a grid that does not reach every index."""
 
+from collections import Counter
+
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.memory import Allocation
 from gpuadd._diagnostics.case import Case
+from gpuadd._diagnostics.findings import Finding, on_line
 
 
 def _wrong_row_length(case: Case) -> tuple[str, str] | None:
@@ -53,3 +58,34 @@ def why_indexes_collide(case: Case) -> tuple[str, str] | None:
     if not (case.array and case.array.space == "global"):
         return None
     return _wrong_row_length(case) or _block_left_out(case)
+
+
+def _count_partly_written(launch: Launch) -> list[int]:
+    """The number of elements in each array of which the launch wrote less than all."""
+    written: Counter[Allocation] = Counter()
+    for traffic in launch.traffic:
+        if traffic.site.is_write and (array := launch.array_at(traffic.site)) and array.allocation:
+            written[array.allocation] += traffic.bytes
+    return [x.size // x.itemsize for x, size in written.items() if size < x.size]
+
+
+def explain_shortfalls(launch: Launch) -> list[Finding]:
+    """Advises on a Kernel's grid that stops short of a guard. A later launch may cover the rest.
+
+    A guard counts only if its limit can be the length of an array that is left partly unwritten.
+    """
+    sizes = _count_partly_written(launch) if launch.shortfalls else []
+    given = {*sizes, *launch.integers.values()}
+    return [
+        Finding(
+            kind="unwritten",
+            error=False,
+            fact=f"This guard lets the index reach {limit - 1:,}, but along {' and '.join(axes)} "
+            f"the grid takes it only to {highest:,}.",
+            help="Unless another launch does the rest, make the grid cover it: round its size up, "
+            "or use a grid-stride loop.",
+            **on_line(launch.source_map, location),
+        )
+        for location, axes, highest, limit in launch.shortfalls
+        if limit in given and any(size % limit == 0 for size in sizes)
+    ]

@@ -86,6 +86,9 @@ def _unwritten(missed: Array, origins: Origins, shape: Shape, runs: list[Run]) -
             f"The grid has only {format_count(threads, 'thread')}: round its size up, or if it is "
             "fixed, use a grid-stride loop."
         )
+    elif short := [x for run in runs for x in run.findings if x.kind == "unwritten"]:
+        notes.append(short[0].fact.replace("This guard", f"The guard on line {short[0].line}"))
+        help = "Round the grid's size up, or if it is fixed, use a grid-stride loop."
     elif is_by_host:
         notes.append("The function put a value there that no kernel wrote.")
     fact = f"No kernel computes {which}" if is_by_host else f"Nothing writes to {which}"
@@ -141,7 +144,8 @@ def try_add(launch: Add, workload: Workload, gpu: GPUInfo | None) -> Trial:
 
     launches = recording.simulated
     runs, origins = [x.run for x in launches], Origins(launches, c, poison_for(expected))
-    findings = list(dict.fromkeys(finding for run in runs for finding in run.findings))
+    # A launch's advice that its grid falls short is left out, since here the whole result is known.
+    findings = list(dict.fromkeys(x for run in runs for x in run.findings if x.kind != "unwritten"))
     if all(x.launch.has_finished for x in launches):
         if (missed := ~(origins.written | origins.copied)).any():
             findings.append(_unwritten(missed, origins, c.shape, runs))

@@ -12,6 +12,7 @@ from gpuadd._device_model.device import Device
 from gpuadd._device_model.errors import CallError
 from gpuadd._device_model.memory import Memory
 from gpuadd._diagnostics.explain import arrange, explain, explain_warnings
+from gpuadd._diagnostics.indexes import explain_shortfalls
 from gpuadd._errors import CompileError, LaunchError
 from gpuadd._hardware.configuration import Configuration, read_configuration, read_timeout
 from gpuadd._hardware.occupancy import Occupancy
@@ -136,8 +137,8 @@ class Kernel:
         timeout = read_timeout(timeout)
         function, recorder = self._function, recording.current.get()
         gpu = recorder.gpu if recorder and (device is None or recorder.defers) else find_gpu(device)
-        if gpu and gpu.present:
-            require_nvrtc_for(gpu)
+        if real_gpu := gpu if gpu and gpu.present else None:
+            require_nvrtc_for(real_gpu)
         arguments, model = bind(self.name, function.parameters, given), Device(gpu, Memory())
         self._require_launchable(configuration, model)
         make_run = partial(
@@ -157,8 +158,10 @@ class Kernel:
             # `check` needs the writers of every launch, so they are counted in the first run.
             simulation.run(counts_writers=recorder is not None)
             found = explain(launch)
-            if not any(x.error for x in found) and (recorder or is_small(launch)):
-                found += find_hidden_errors(function, model.gpu, arguments, simulation)
+            if not any(x.error for x in found):
+                found += explain_shortfalls(launch)
+                if recorder or is_small(launch):
+                    found += find_hidden_errors(function, model.gpu, arguments, simulation)
             findings = arrange(found + explain_warnings(launch.source_map, function.warnings))
             run = make_run(
                 simulated=True,
@@ -169,8 +172,8 @@ class Kernel:
                 _replay=simulation.replay,
                 _arguments=arguments,
             )
-            if run.ok and gpu and gpu.present:
-                output, seconds = self._run_on_gpu(gpu, simulation, arguments, timeout)
+            if run.ok and real_gpu:
+                output, seconds = self._run_on_gpu(real_gpu, simulation, arguments, timeout)
                 run = dataclasses.replace(run, simulated=False, output=output, seconds=seconds)
         if recorder:
             recorder.simulated.append(recording.Simulated.of(run, arguments, simulation))

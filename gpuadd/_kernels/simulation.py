@@ -21,12 +21,6 @@ def _allocation_for(array: Array) -> Allocation:
     return Allocation(data=data, dtype=array.dtype, shape=array.shape)
 
 
-def _overwrite(array: Array, contents: Array) -> None:
-    """Writes the contents only if they differ, so that a mapped input file stays untouched."""
-    if not np.array_equal(array, contents):
-        array[:] = contents
-
-
 def prepare(
     device: Device, function: Function, configuration: Configuration, given: Arguments
 ) -> Launch:
@@ -55,9 +49,25 @@ class Simulation:
         if counts_writers:
             self.replay.with_writers = self.launch
 
+    def _put(self, index: int, contents: Array) -> None:
+        """Gives an array these contents in place of the simulator's results.
+
+        Another thread may be writing other parts of the array, so a byte is put back to its earlier
+        value only if this launch wrote it. An unchanged array is skipped, as it may be a file.
+        """
+        data, before = self._allocations[index].data, self.inputs[index]
+        if np.array_equal(data, contents):
+            return
+        is_ours = contents != before
+        if self.launch.used.get(index) and ((data != contents) & ~is_ours).any():
+            launch = self.replay.with_writers
+            allocation = launch.memory.allocations[index]
+            is_ours |= (launch.writers(allocation).counts > 0).repeat(allocation.itemsize)
+        np.copyto(data, contents, where=is_ours)
+
     def fill_arrays(self, contents: list[Array]) -> None:
-        for allocation, each in zip(self._allocations, contents, strict=True):
-            _overwrite(allocation.data, each)
+        for index, each in enumerate(contents):
+            self._put(index, each)
 
     @contextmanager
     def undone_on_failure(self) -> Iterator[None]:
@@ -69,8 +79,6 @@ class Simulation:
         try:
             yield
         except BaseException:
-            for allocation, contents in zip(self._allocations, self.inputs, strict=True):
-                if self.launch.used.get(allocation.number):
-                    _overwrite(allocation.data, contents)
-            _overwrite(self.launch.function.module.data, self.variables)
+            self.fill_arrays(self.inputs)
+            self.launch.function.module.data[:] = self.variables
             raise

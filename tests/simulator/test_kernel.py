@@ -419,6 +419,18 @@ class TestThreads:
             assert all(pool.map(lambda n: slow[1, 1](a, b, c, n), range(4)))
         assert c.tolist() == [0, 2, 4, 6]
 
+    def test_undoing_a_launch_keeps_another_threads_writes(self, monkeypatch):
+        a, b, c = operands(4)
+
+        def write_and_fail(launch):
+            c[3] = 7
+            raise KeyboardInterrupt
+
+        monkeypatch.setattr("gpuadd._kernels.kernel.explain", write_and_fail)
+        with pytest.raises(KeyboardInterrupt):
+            guarded_add()[1, 2](a, b, c, 2)
+        assert c.tolist() == [0, 0, 0, 7]
+
     def test_with_none_they_run_side_by_side(self, monkeypatch):
         show = Kernel("""
             __constant__ float scale;

@@ -1,4 +1,4 @@
-// A grid of n / 256 blocks leaves the last elements unwritten, which only run.writes shows.
+// A grid of n / 256 blocks leaves the last elements unwritten, which gets advice.
 //
 // >>> a, b, c = operands(1000)
 // >>> add[3, 256](a, b, c, 1000)
