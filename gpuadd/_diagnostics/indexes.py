@@ -69,6 +69,12 @@ def _count_partly_written(launch: Launch) -> list[int]:
     return [x.size // x.itemsize for x, size in written.items() if size < x.size]
 
 
+def _how_to_cover(axes: str, highest: int) -> str:
+    if highest == 0:
+        return f"give the grid or the block a size in {axes[-1]}"
+    return "round the grid's size up, or use a grid-stride loop"
+
+
 def explain_shortfalls(launch: Launch) -> list[Finding]:
     """Advises on a Kernel's grid that stops short of a guard. A later launch may cover the rest.
 
@@ -82,8 +88,7 @@ def explain_shortfalls(launch: Launch) -> list[Finding]:
             error=False,
             fact=f"This guard lets the index reach {limit - 1:,}, but along {' and '.join(axes)} "
             f"the grid takes it only to {highest:,}.",
-            help="Unless another launch does the rest, make the grid cover it: round its size up, "
-            "or use a grid-stride loop.",
+            help=f"Unless another launch does the rest, {_how_to_cover(axes, highest)}.",
             **on_line(launch.source_map, location),
         )
         for location, axes, highest, limit in launch.shortfalls
