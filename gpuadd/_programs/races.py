@@ -51,7 +51,7 @@ def access_of(allocation: ProgramAllocation, mode: Mode, *runs: tuple[int, int])
 
 def accesses_of_launch(launch: Launch) -> Iterator[Access]:
     module = launch.function.module
-    for index, footprint in getattr(launch, "footprints", {}).items():
+    for index, footprint in launch.footprints.items():
         array: Hashable
         if index >= len(module.variables):
             array = launch.memory.allocations[index - len(module.variables)]

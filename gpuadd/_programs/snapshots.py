@@ -24,10 +24,10 @@ class Snapshots:
         """Runs a launch, and returns its replay if there is room for that."""
         module, allocations = launch.function.module, launch.memory.allocations
         if self._room < 0:
-            launch.run(deadline=deadline)
+            launch.run(deadline=deadline, maps_accesses=True)
             return None
         data = self._keep(module, module.data)
-        launch.run(deadline=deadline, keeps_originals=True)
+        launch.run(deadline=deadline, maps_accesses=True, keeps_originals=True)
 
         # An allocation that the launch did not write still has its earlier bytes.
         contents = {

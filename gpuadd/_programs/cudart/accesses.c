@@ -44,7 +44,7 @@ void gpuadd_watch(const void *start, size_t size, uint8_t *marks)
 }
 
 /* Returns the live array that holds this address, or NULL. */
-static watched_array *find_watched(uintptr_t address)
+static inline watched_array *find_watched(uintptr_t address)
 {
     size_t count = watched_count;
     watched_array *array = watched_arrays;
@@ -62,11 +62,36 @@ void gpuadd_unwatch(const void *start)
 }
 
 /* Faults as if that address were not mapped. It may be, since whole pages are. */
-static void fault_at(uintptr_t address)
+__attribute__((noinline)) static void fault_at(uintptr_t address)
 {
     siginfo_t details = {.si_signo = SIGSEGV, .si_code = SEGV_MAPERR};
     details.si_addr = gpuadd_pointer(address);
     syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), SIGSEGV, &details);
+}
+
+/* Returns the bits that any of these marks has. */
+static inline uint8_t merge_marks(const uint8_t *marks, size_t size)
+{
+    if (size == 4) /* the usual size */
+        return marks[0] | marks[1] | marks[2] | marks[3];
+    uint8_t merged = 0;
+    for (size_t i = 0; i < size; i++)
+        merged |= marks[i];
+    return merged;
+}
+
+__attribute__((noinline)) static void check_marked(uintptr_t address, size_t size, int mode,
+                                                   uint8_t *marks)
+{
+    const bool is_write = mode & GPUADD_WRITE;
+    if (is_write)
+        for (size_t i = 0; i < size; i++)
+            marks[i] &= ~WATCHED;
+    if (gpuadd_is_in_callback)
+        gpuadd_note_callbacks_access(address, size, is_write);
+    else if (!is_write || merge_marks(marks, size) & ASK_ON_WRITE)
+        ASK_AS("", "touch",
+               {SIZE(address), SIZE(size), INT(is_write), INT(mode & GPUADD_VOLATILE)});
 }
 
 void gpuadd_check_cudas(uintptr_t address, size_t size, int mode)
@@ -76,16 +101,8 @@ void gpuadd_check_cudas(uintptr_t address, size_t size, int mode)
         fault_at(array ? array->start + array->size : address);
         return;
     }
-    uint8_t *marks = array->marks + (address - array->start), found = 0;
-    for (size_t i = 0; i < size; i++)
-        found |= marks[i];
-    const bool is_write = mode & GPUADD_WRITE;
-    if (is_write && found & WATCHED)
-        for (size_t i = 0; i < size; i++)
-            marks[i] &= ~WATCHED;
-    if (gpuadd_is_in_callback)
-        gpuadd_note_callbacks_access(address, size, is_write);
-    else if (found & (is_write ? ASK_ON_WRITE : ASK_ON_READ | WATCHED))
-        ASK_AS("", "touch",
-               {SIZE(address), SIZE(size), INT(is_write), INT(mode & GPUADD_VOLATILE)});
+    uint8_t *marks = array->marks + (address - array->start);
+    const uint8_t asking = mode & GPUADD_WRITE ? ASK_ON_WRITE : ASK_ON_READ;
+    if (merge_marks(marks, size) & (asking | WATCHED) || gpuadd_is_in_callback)
+        check_marked(address, size, mode, marks);
 }
