@@ -45,6 +45,7 @@ class Allocation:
     label: str | None = None  # its name, unless that comes from the call that made it
     is_variable: bool = False
     variable: int = -1  # its position among a module's variables, if the PTX has it
+    symbol_address: int = 0  # what a variable's name gives in the host code
     made: HostCall | None = None
     freed: HostCall | None = None
 

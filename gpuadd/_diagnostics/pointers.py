@@ -3,7 +3,8 @@
 from gpuadd._device_model.launch import Launch
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding
-from gpuadd._toolchain.parameters import Parameter, choose
+from gpuadd._display.tables import join_words
+from gpuadd._toolchain.parameters import choose
 
 
 def _to_no_array(case: Case) -> Finding:
@@ -16,46 +17,53 @@ def _to_no_array(case: Case) -> Finding:
     )
 
 
-def _is_host(launch: Launch, parameter: Parameter) -> bool:
-    value = launch.arguments[launch.function.parameters.index(parameter)]
-    return launch.memory.is_host_address(int.from_bytes(value, "little"))
-
-
 def _to_the_host(case: Case) -> Finding:
     launch, address = case.launch, case.violation.element
     parameters = launch.function.parameters
-    given = {i: x for i, x in launch.pointers.items() if launch.memory.is_host_address(x)}
     fact = f"{case.threads(case.verb)} host memory, which a kernel cannot reach."
     first = case.the_first(f", at address {address:#x}")
-    if references := [x for x in parameters if x.base.endswith("&") and _is_host(launch, x)]:
-        name = references[0].name
-        note = f"{name} is a reference, so the kernel gets the address of the host's variable."
-        help = f"Pass it by value: take the & out of the declaration of {name}."
-        if not references[0].is_const:
-            help += " For a result, pass a pointer from cudaMalloc, and copy that back."
-        position = parameters.index(references[0])
-        return case.error(
-            "host-pointer", fact, first, note, help=help, argument=position, array=name
-        )
-    if not given:
-        return case.error(
-            "host-pointer",
-            fact,
-            first,
-            "The pointer comes from an array or a struct.",
-            help="Copying those copies only the address, so what it points to needs its own "
-            "cudaMalloc and copy.",
-        )
-
-    *others, last = (parameters[position].name for position in given)
-    which = f"host pointers for {', '.join(others)} and" if others else "a host pointer for"
-    note, array = f"The launch gives {which} {last}.", {}
+    values = {
+        i: int.from_bytes(launch.arguments[i], "little")
+        for i, x in enumerate(parameters)
+        if x.is_pointer or x.base.endswith("&")
+    }
+    given = {i: x for i, x in values.items() if launch.memory.is_host_address(x)}
     # The access is taken to be through the nearest pointer below it.
-    if start := max((x for x in given.values() if x <= address), default=None):
-        positions = [position for position, x in given.items() if x == start]
-        position = choose(parameters, positions, case.violation.site.is_write)
-        array = {"argument": position, "array": parameters[position].name}
-    return case.error("host-pointer", fact, first, note, help="Pass what cudaMalloc gave.", **array)
+    start = max((x for x in given.values() if x <= address), default=min(given.values(), default=0))
+    if not start:
+        note = "The pointer comes from an array or a struct."
+        help = (
+            "Copying those copies only the address, so what it points to needs its own cudaMalloc "
+            "and copy."
+        )
+        return case.error("host-pointer", fact, first, note, help=help)
+
+    positions = [position for position, x in given.items() if x == start]
+    position = choose(parameters, positions, case.violation.site.is_write)
+    note, help = _why_given(launch, position, given)
+    name = parameters[position].name
+    return case.error("host-pointer", fact, first, note, help=help, argument=position, array=name)
+
+
+def _why_given(launch: Launch, position: int, given: dict[int, int]) -> tuple[str, str]:
+    """Returns a note and the help for a parameter. `given` has all that hold a host address."""
+    parameters = launch.function.parameters
+    name = parameters[position].name
+    if not parameters[position].is_pointer:
+        note = f"{name} is a reference, so the kernel gets the address of the host's variable."
+        if parameters[position].is_const:
+            return note, f"Pass it by value: take the & out of the declaration of {name}."
+        return note, "Pass it by value, or for a result, pass a pointer from cudaMalloc."
+    for x in launch.function.module.allocations:
+        if 0 <= given[position] - x.symbol_address < x.size:
+            note = (
+                f"The launch gives {x.name} for {name}, but the host's name for a __device__ or "
+                "__constant__ variable is not a device pointer."
+            )
+            return note, "Name it in the kernel, or pass a pointer from cudaGetSymbolAddress."
+    names = [parameters[i].name for i in given if parameters[i].is_pointer]
+    which = "host pointers" if names[1:] else "a host pointer"
+    return f"The launch gives {which} for {join_words(names)}.", "Pass what cudaMalloc gave."
 
 
 def stray_address(case: Case) -> Finding:

@@ -236,6 +236,8 @@ class Build:
         """Returns the compiler's errors, without the names of the temporary files."""
         if undefined := re.findall(r"undefined reference to [`'](.*)'", log):
             return _why_not_linked(list(dict.fromkeys(undefined)))
+        if re.search(r"kernel launch from __device__ or __global__", log):
+            return _not_simulated(["a launch from a kernel (dynamic parallelism)"])
         if absent := re.findall(rf"cannot find (-l(?:cuda|nvidia-ml|{_LIBRARIES})\w*)", log):
             return _not_simulated(absent)
         log = re.sub(r"^(ptxas info|    \d+ bytes stack frame).*\n", "", log, flags=re.MULTILINE)

@@ -7,12 +7,12 @@ import numpy as np
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._diagnostics.findings import COUNT_BYTES
 from gpuadd._hardware.measuring import Array
+from gpuadd._programs.dataflow import Dataflow
 from gpuadd._programs.host import Call
 from gpuadd._programs.host_arrays import HostArray, find_host_array
 from gpuadd._programs.log import Log
 from gpuadd._programs.lost_pointers import blame_lost_pointer
 from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
-from gpuadd._programs.outputs import Outputs
 from gpuadd._programs.regions import Region
 
 _POINTER_BYTES = 8
@@ -22,8 +22,8 @@ _KINDS = ["HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Defau
 
 
 class Copier:
-    def __init__(self, memory: ProgramMemory, outputs: Outputs, log: Log) -> None:
-        self._memory, self._outputs, self._log = memory, outputs, log
+    def __init__(self, memory: ProgramMemory, dataflow: Dataflow, log: Log) -> None:
+        self._memory, self.dataflow, self._log = memory, dataflow, log
         # The __device__ and __constant__ variables, by the address that the host code uses.
         self.symbols: dict[int, ProgramAllocation] = {}
 
@@ -49,7 +49,7 @@ class Copier:
         if to.extent == _POINTER_BYTES:
             self._check_sizeof(call, to, source)
         moved = min(self._fit_host_array(call, to, source), self._fit_host_array(call, source, to))
-        self._outputs.on_copy(call, to, source)
+        self.dataflow.on_copy(call, to, source)
         self._mark_written(to, source.written)
         return moved
 
@@ -60,7 +60,7 @@ class Copier:
         if not region.allocation:
             raise self._refuse_pointer(call, region, "is given host memory, which is for memset.")
         region.rows(region.allocation.data)[:] = value & 0xFF
-        self._outputs.on_fill(call, region, value)
+        self.dataflow.on_fill(call, region, value)
         self._mark_written(region, None)
 
     def _report(self, call: Call, region: Region, fact: str, *notes: str, help: str = "") -> None:
@@ -148,7 +148,10 @@ class Copier:
             f"destination in {sides[1]} memory."
         )
         if not_device and not_host:
-            note = "The destination comes first, as in an assignment."
+            note = (
+                f"Either the kind should be cudaMemcpy{sides[0].title()}To{sides[1].title()}, or "
+                "the pointers are swapped: the destination comes first, as in an assignment."
+            )
             raise self._refuse(call, not_device[0], fact, note)
         if not_device:
             note = "A device pointer must come from cudaMalloc."

@@ -1,5 +1,6 @@
 """Explains why a program's host code died, or where it was at its time limit."""
 
+import re
 import signal
 import struct
 from typing import NamedTuple
@@ -88,6 +89,8 @@ def explain_crash(log: Log, crash: Crash, runtime: Runtime | None, output: str) 
             note = "It has overflowed its stack, which holds a few MB."
             help = "Take a large array from malloc, and check that any recursion ends."
         log.error(call, "crash", fact, note, help=help)
+    elif failed := re.search(r"Assertion `(.*)' failed\.\n\Z", output[-1000:]):
+        log.error(call, "crash", f"The host code fails assert({failed[1]}), and dies.")
     else:
         log.error(call, "crash", f"{died}.", _USUAL_CAUSES.get(crash.signal, ""))
 

@@ -11,11 +11,11 @@ from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.explain import arrange, explain
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs import result
+from gpuadd._programs.dataflow import Dataflow
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
 from gpuadd._programs.lost_pointers import blame_lost_pointer
 from gpuadd._programs.memory import ProgramMemory
-from gpuadd._programs.outputs import Outputs
 from gpuadd._programs.snapshots import Snapshots
 
 
@@ -29,14 +29,14 @@ class Launcher:
         self,
         device: Device,
         memory: ProgramMemory,
-        outputs: Outputs,
+        dataflow: Dataflow,
         log: Log,
         deadline: float,
         cuda: int,
         profiles: bool,
     ) -> None:
         self._device, self._log, self.deadline, self._cuda = device, log, deadline, cuda
-        self._memory, self._outputs = memory, outputs
+        self._memory, self._dataflow = memory, dataflow
         self._snapshots = Snapshots() if profiles else None
         self.launches: list[result.Launch] = []
 
@@ -59,9 +59,9 @@ class Launcher:
         launch = self._device.prepare(kernel, configuration, values)
         object.__setattr__(record, "_replay", self._run(launch))
         self.launches.append(record)
-        findings = arrange(explain(launch))
+        findings = self._dataflow.on_launch(call, launch, list(arrange(explain(launch))))
         if _is_given_no_array(launch) and blame_lost_pointer(launch.title, self._memory, self._log):
-            findings = ()
+            findings = []
         self._log.add(*(dataclasses.replace(x, launch=launch.title) for x in findings))
         return launch
 
@@ -84,7 +84,7 @@ class Launcher:
     def _run(self, launch: Launch) -> Replay | str:
         """Returns the launch's replay, or the reason that it has none."""
         if not self._snapshots:
-            launch.run(deadline=self.deadline)
+            launch.run(deadline=self.deadline, maps_accesses=True)
             return "that needs gpuadd.run(..., profile=True)"
         replay = self._snapshots.run(launch, self.deadline)
         if self.is_late and not launch.has_finished:

@@ -6,6 +6,10 @@ from gpuadd._diagnostics.findings import Finding, on_line
 from gpuadd._programs.host import Call
 
 
+def _key(x: Finding) -> tuple[object, ...]:
+    return x.kind, x.error, x.access, x.array, x.file, x.line
+
+
 class Log:
     def __init__(self) -> None:
         self._findings: dict[tuple[object, ...], Finding] = {}
@@ -18,12 +22,17 @@ class Log:
     def add(self, *findings: Finding) -> None:
         """Adds findings. If a loop repeats a mistake, only its first finding is kept."""
         for x in findings:
-            self._findings.setdefault((x.kind, x.error, x.access, x.array, x.file, x.line), x)
+            self._findings.setdefault(_key(x), x)
 
-    def error(self, call: Call, kind: str, fact: str, *notes: str, **fields: Any) -> None:
+    def remove(self, finding: Finding) -> None:
+        self._findings.pop(_key(finding), None)
+
+    def error(self, call: Call, kind: str, fact: str, *notes: str, **fields: Any) -> Finding:
         """Adds a finding on the line of that call."""
         known = {"error": True, **on_line(call.host.source_map, call.location)}
-        self.add(Finding(kind=kind, fact=fact, notes=notes, **known | fields))
+        finding = Finding(kind=kind, fact=fact, notes=notes, **known | fields)
+        self.add(finding)
+        return finding
 
     def advise(self, call: Call, kind: str, fact: str, *notes: str, **fields: Any) -> None:
         self.error(call, kind, fact, *notes, error=False, **fields)

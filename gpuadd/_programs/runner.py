@@ -20,11 +20,11 @@ from gpuadd._programs import crashes
 from gpuadd._programs.build import Build, Executable
 from gpuadd._programs.channel import Channel
 from gpuadd._programs.copies import Copier
+from gpuadd._programs.dataflow import Dataflow
 from gpuadd._programs.kernels import ProgramModule
 from gpuadd._programs.launcher import Launcher
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramMemory
-from gpuadd._programs.outputs import Outputs
 from gpuadd._programs.process import Output, supervise
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runtime import Runtime
@@ -108,13 +108,13 @@ class Runner:
         with ours, theirs, closing(ProgramMemory(gpu.total_memory or 0)) as memory:
             load = partial(ProgramModule, build, executable, gpu, memory)
             device, deadline = Device(self._gpu, memory), time.monotonic() + self._timeout
-            outputs, cuda = Outputs(log), build.toolkit.version
-            launcher = Launcher(device, memory, outputs, log, deadline, cuda, self._profiles)
-            runtime = Runtime(device, memory, load, launcher, Copier(memory, outputs, log), log)
+            dataflow, cuda = Dataflow(log, deadline), build.toolkit.version
+            launcher = Launcher(device, memory, dataflow, log, deadline, cuda, self._profiles)
+            runtime = Runtime(device, memory, load, launcher, Copier(memory, dataflow, log), log)
             files = {"GPUADD_CHANNEL": theirs.fileno(), "GPUADD_MEMORY_FILE": memory.file}
             servers = {ours.fileno(): Channel(ours, runtime, host).serve}
             status = self._execute(executable, output, log, runtime, files, servers)
-            outputs.finish()
+            dataflow.finish(status == 0)
             runtime.finish(status == 0)
         log.add(*explain_warnings(host.source_map, executable.warnings))
         return ProgramRun(

@@ -304,11 +304,8 @@ class Runtime(StreamRuntime):
         self._races.refine_marks(allocation, access.pages)
         watched = allocation.marks[offset : offset + size] & Mark.WATCHED.value
         if watched.any():
-            self.on_watched_read(call, allocation, offset + int(watched.argmax()))
+            self._copier.dataflow.on_host_read(call, allocation, offset + int(watched.argmax()))
             allocation.marks &= 0xFF ^ Mark.WATCHED
-
-    def on_watched_read(self, call: Call, allocation: ProgramAllocation, offset: int) -> None:
-        pass
 
     def _variable(self, call: Call, host: int) -> ProgramAllocation:
         if host not in self._variables:
@@ -387,6 +384,7 @@ class Runtime(StreamRuntime):
             module.allocations.append(variable)
         else:  # the optimiser drops a static variable that no kernel uses, but a copy can name it
             variable = self.memory.place(self.memory.reserve(size), size, **fields)
+        variable.symbol_address = host
         self._variables[host or variable.address] = variable
         return _describe_new(variable)
 

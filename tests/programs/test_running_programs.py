@@ -107,6 +107,7 @@ def test_text_finds_headers_in_the_working_folder(tmp_path, environment):
             "int main() { cudaGraph_t g; cudaGraphCreate(&g, 0); }",
             r"\Athe program uses cudaGraphCreate, which gpuadd does not simulate",
         ),
+        ("__global__ void again() { again<<<1, 1>>>(); } int main() {}", "dynamic parallelism"),
         (
             "__constant__ char table[65537];\n"
             "__global__ void look_up(char *c) { *c = table[*c]; } int main() {}",

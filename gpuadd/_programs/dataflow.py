@@ -1,0 +1,79 @@
+"""Follows a program's data through its copies and launches, for mistakes that no one call shows."""
+
+from collections import deque
+
+from gpuadd._device_model.launch import Launch
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._programs.copies_back import CopiesBack
+from gpuadd._programs.host import Call
+from gpuadd._programs.log import Log
+from gpuadd._programs.memory import ProgramAllocation
+from gpuadd._programs.memsets import Memsets
+from gpuadd._programs.pitches import Pitches
+from gpuadd._programs.regions import Region
+from gpuadd._programs.shortfalls import Shortfalls
+from gpuadd._programs.uses import Use, Uses, find_uses
+
+_LAUNCHES_KEPT = 16
+
+
+class Dataflow:
+    """Tells each check of the calls that concern it.
+
+    A check that finds the cause of unwritten elements says so, and they are not reported again.
+    """
+
+    def __init__(self, log: Log, deadline: float) -> None:
+        self._shortfalls, self._pitches = Shortfalls(log, deadline), Pitches(log)
+        self._copies_back, self._memsets = CopiesBack(log), Memsets(log)
+        self._recent: deque[Uses] = deque(maxlen=_LAUNCHES_KEPT)
+
+    def on_launch(self, call: Call, launch: Launch, findings: list[Finding]) -> list[Finding]:
+        """Returns those of the launch's findings that have no cause in the host's calls."""
+        uses = find_uses(call, launch)
+        undefined = {x.array for x in findings if x.kind == "uninitialized"}
+        for use in uses.values():
+            name = launch.array_of(use.allocation, is_write=False).name
+            if self._pitches.on_use(use) | self._shortfalls.on_use(use, name in undefined):
+                findings = [x for x in findings if (x.kind, x.array) != ("uninitialized", name)]
+        if not any(x.error and x.kind != "uninitialized" for x in findings):
+            self._shortfalls.on_launch(call, launch, uses, self._recent)
+        self._copies_back.on_launch(uses)
+        self._recent.append(uses)
+        return findings
+
+    def on_copy(self, call: Call, to: Region, source: Region) -> None:
+        if source.allocation:
+            writer = self._find_writer(source.allocation)
+            is_explained = self._pitches.on_read(call, source, writer)
+            is_explained |= self._shortfalls.on_read(call, source)
+            self._copies_back.on_copy(call, to, source, writer, is_explained)
+        if to.allocation:
+            self._on_write(call, to)
+
+    def on_fill(self, call: Call, region: Region, value: int) -> None:
+        self._memsets.on_fill(call, region, value)
+        self._on_write(call, region)
+
+    def on_host_read(self, call: Call, allocation: ProgramAllocation, offset: int) -> None:
+        self._shortfalls.on_host_read(call, allocation, offset)
+
+    def finish(self, has_succeeded: bool) -> None:
+        """Logs what had to wait, because a later call might have put it right."""
+        self._memsets.finish()
+        if has_succeeded:
+            self._shortfalls.finish()
+        self._copies_back.finish(has_succeeded)
+
+    def _on_write(self, call: Call, region: Region) -> None:
+        assert region.allocation
+        self._pitches.on_write(call, region)
+        self._shortfalls.on_write(region)
+        if region.width * region.height == region.allocation.size:
+            for uses in self._recent:
+                uses.pop(region.allocation, None)
+
+    def _find_writer(self, allocation: ProgramAllocation) -> Use | None:
+        """Returns the last launch to change an allocation, if that was recent."""
+        uses = (x[allocation] for x in reversed(self._recent) if allocation in x)
+        return next((x for x in uses if x.changes), None)

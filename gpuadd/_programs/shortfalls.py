@@ -1,0 +1,212 @@
+"""Finds a grid that stops short of its kernel's own bound, as in add<<<n / 256, 256>>>(..., n).
+
+That alone is no mistake, since a later launch, a copy or the host may do the rest. So the bytes
+that the launch missed are remembered, and the error is to read one before it is written.
+
+A reduction misses no element of its result, and gets the result wrong. For that, the error is that
+no other launch reads the inputs that it missed.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuadd._device_model.launch import Launch, Shortfall
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._display.tables import format_count
+from gpuadd._hardware.measuring import Array
+from gpuadd._programs.host import Call
+from gpuadd._programs.larger_grid import LargerGrid
+from gpuadd._programs.log import Log
+from gpuadd._programs.memory import Mark, ProgramAllocation
+from gpuadd._programs.regions import Region
+from gpuadd._programs.uses import Use, Uses
+
+# A replay costs as much as a launch or two, so a launch in a loop gets only this many.
+_MOST_REPLAYS = 2
+
+
+@dataclass
+class _Gap:
+    """The bytes of one allocation that a launch should have read or written, and did not."""
+
+    call: Call
+    launch: Launch
+    allocation: ProgramAllocation
+    access: str  # "read" or "written"
+    done: Array  # a bool for each byte that the launch did read or write
+    missed: Array
+    note: str
+    help: str
+    finding: Finding | None = None  # an error that a later chunk may yet take back
+
+    def is_repeat(self, use: Use) -> bool:
+        """Whether a launch differs only in its grid, as when one of the two is to warm up."""
+        ours, other = self.launch, use.launch
+        return other.function is ours.function and other.arguments == ours.arguments
+
+    def is_chunk(self, use: Use) -> bool:
+        """Whether a launch does some of the rest, and does not start again."""
+        accessed = use.unpack(self.access)
+        is_next_turn = (
+            use.call.stack == self.call.stack and use.launch.arguments != self.launch.arguments
+        )
+        return accessed.meets(self.missed) and (is_next_turn or not accessed.meets(self.done))
+
+
+class Shortfalls:
+    def __init__(self, log: Log, deadline: float) -> None:
+        self._log, self._deadline = log, deadline
+        self._gaps: dict[ProgramAllocation, _Gap] = {}
+        self._replays = Counter[tuple[int, ...]]()  # by the host's stack
+        self._last_chunk: Launch | None = None
+
+    # Finding gaps
+
+    def on_launch(self, call: Call, launch: Launch, uses: Uses, earlier: Iterable[Uses]) -> None:
+        """Finds what a launch has missed. A later chunk's gap is a part of the first chunk's."""
+        if not launch.shortfalls or launch is self._last_chunk:
+            return
+        self._replays[call.stack] += 1
+        if self._replays[call.stack] > _MOST_REPLAYS:
+            return
+        for gap in self._find_gaps(call, launch, uses):
+            others = [x[gap.allocation] for x in earlier if gap.allocation in x]
+            old = self._gaps.get(gap.allocation)
+            is_known = old and old.access == gap.access and not (gap.missed & ~old.missed).any()
+            if not (is_known or any(_covers(x, gap) for x in others)):
+                self._keep(gap)
+
+    def _find_gaps(self, call: Call, launch: Launch, uses: Uses) -> list[_Gap]:
+        larger = LargerGrid(launch, uses, self._deadline)
+        if not larger.mended:
+            return []
+        words = _explain(launch, *larger.mended[0])
+        is_reduction = larger.partial or any(x.footprint.atomic is not None for x in uses.values())
+        gaps = []
+        for access in ("written", "read") if is_reduction else ("written",):
+            for x in larger.allocations:
+                done = (
+                    uses[x].unpack(access).spread(x.size) if x in uses else np.zeros(x.size, bool)
+                )
+                missed = larger.find_bytes(x, access) & ~done
+                if missed.any() and x not in larger.partial:
+                    gaps.append(_Gap(call, launch, x, access, done, missed, *words))
+            if gaps:
+                break
+        return gaps
+
+    # Following gaps
+
+    def _keep(self, gap: _Gap) -> None:
+        """Keeps a gap unless it is closed, and has the program tell of its own reads of it."""
+        self._gaps[gap.allocation] = gap
+        if not gap.missed.any():
+            del self._gaps[gap.allocation]
+        if gap.allocation.marks is not None and gap.access == "written":
+            gap.allocation.marks &= 0xFF ^ Mark.WATCHED
+            gap.allocation.marks[gap.missed] |= Mark.WATCHED.value
+
+    def _find(self, allocation: ProgramAllocation | None, access: str = "written") -> _Gap | None:
+        gap = self._gaps.get(allocation) if allocation else None
+        if gap and gap.access == "written" and allocation and allocation.marks is not None:
+            gap.missed &= allocation.marks & Mark.WATCHED.value > 0  # the host has written the rest
+        return gap if gap and gap.access == access else None
+
+    def on_use(self, use: Use, is_undefined: bool) -> bool:
+        """Returns whether the launch reads missed bytes. If `is_undefined`, they have no value."""
+        allocation = use.allocation
+        gap = self._find(allocation, "read")
+        if gap and ((is_chunk := gap.is_chunk(use)) or use.launch.function is gap.launch.function):
+            self._last_chunk = use.launch if is_chunk else self._last_chunk
+            use.unpack("read").remove_from(gap.missed)
+            self._keep(gap)
+        if not (gap := self._find(allocation)):
+            return False
+        written, is_read = use.unpack("written"), False
+        if gap.is_chunk(use):
+            self._last_chunk = use.launch
+            if gap.finding:
+                self._log.remove(gap.finding)
+            if not use.launch.shortfalls:  # it has reached the bound
+                gap.missed[written.end :] = False
+        elif is_read := not gap.is_repeat(use) and any(
+            use.unpack(x).meets(gap.missed) for x in ("read", "atomic")
+        ):
+            reader = f"{use.launch.title} on {use.launch.source_map.name(use.call.location)}"
+            self._report(gap, f"{reader} then reads", is_final=is_undefined)
+        written.remove_from(gap.missed)
+        self._keep(gap)
+        return is_read
+
+    def on_read(self, call: Call, region: Region) -> bool:
+        """Returns whether a copy reads missed bytes."""
+        gap = self._find(region.allocation)
+        if not (gap and region.rows(gap.missed).any()):
+            return False
+        self._report(gap, f"{call} then copies")
+        return True
+
+    def on_write(self, region: Region) -> None:
+        if gap := self._find(region.allocation):
+            region.rows(gap.missed)[:] = False
+            self._keep(gap)
+
+    def on_host_read(self, call: Call, allocation: ProgramAllocation, offset: int) -> None:
+        # A host that updates the elements in place, as in y[i] += x[i], is doing the rest itself.
+        name, line = re.escape(allocation.name), call.host.source_map.text(call.location)
+        is_update = re.search(rf"\b{name}\[[^]]*\]\s*([-+*/]=|=[^=].*\b{name}\[)", line)
+        if (gap := self._find(allocation)) and not is_update:
+            place = f", on {call.host.source_map.name(call.location)}," if line else ""
+            self._report(gap, f"The host{place} then reads")
+
+    def finish(self) -> None:
+        for gap in self._gaps.values():
+            if gap.access == "read":
+                self._report(gap, "The result leaves out", is_final=True)
+
+    def _report(self, gap: _Gap, use: str, is_final: bool = False) -> None:
+        allocation = gap.allocation
+        unit, name = allocation.itemsize or 1, allocation.name
+        noun = "element" if allocation.itemsize else "byte"
+        count, index = int(np.count_nonzero(gap.missed)) // unit, int(gap.missed.argmax()) // unit
+        fact = (
+            f"{gap.launch.title} has too few threads, and misses {format_count(count, noun)} of "
+            f"{name}, from {noun} {index:,}."
+        )
+        counts = {"elements": count, "index": index} if allocation.itemsize else {}
+        notes = gap.note, f"{use} what it missed."
+        finding = self._log.error(
+            gap.call, "unwritten", fact, *notes, help=gap.help, array=name, **counts
+        )
+        gap.finding = None if is_final else finding
+
+
+def _covers(use: Use, gap: _Gap) -> bool:
+    """Whether an earlier launch has done the rest. One that only set the whole array up has not."""
+    accessed, is_same_kernel = use.unpack(gap.access), use.launch.function is gap.launch.function
+    if gap.access == "read" and use.changes and not use.unpack("written").meets(gap.missed):
+        return True  # it left fewer inputs than the bound allows, as a reduction's first pass does
+    is_earlier_pass = (is_same_kernel and use.reads) or gap.is_repeat(use)
+    return accessed.meets(gap.missed) and (is_earlier_pass or not accessed.meets(gap.done))
+
+
+def _explain(launch: Launch, shortfall: Shortfall, part: str) -> tuple[str, str]:
+    """Returns a note and the help."""
+    configuration, axes = launch.configuration, shortfall.axes
+    along = f" along {axes}" if configuration.rank > 1 or axes != "x" else ""
+    note = (
+        f"Its index{along} stops at {shortfall.highest:,}, but the guard on "
+        f"{launch.source_map.name(shortfall.location)} lets it reach {shortfall.limit - 1:,}."
+    )
+    if part == "block":
+        return note, (
+            "That index comes from threadIdx alone. Use blockIdx in it too, or loop in steps of "
+            "blockDim."
+        )
+    if shortfall.limit - 1 - shortfall.highest < configuration.block["xyz".index(axes[-1])]:
+        return note, "Round the number of blocks up: divide n + block - 1 by block."
+    return note, f"Launch more blocks{along}, or give the kernel a grid-stride loop."
