@@ -1,4 +1,4 @@
-// The copy back is too short. A later launch takes the array as void *, and the advice still counts
+// The copy back is too short. A later launch takes the array as void *, and the error still counts
 // floats.
 #include <stdlib.h>
 
