@@ -61,7 +61,7 @@ class CopiesBack:
                 )
                 self._log.error(call, "copy", fact, help=COUNT_BYTES, array=name, access="read")
         # An error may be why a result is not fetched.
-        if has_succeeded and not any(x.error for x in self._log.findings):
+        if has_succeeded and not self._log.has_errors:
             self._report_unused()
 
     def _report_unused(self) -> None:
@@ -103,7 +103,8 @@ class CopiesBack:
                 f"nothing has written {missing:,} of them."
             )
             note = f"The first is {noun} {index:,}."
-            self._log.advise(call, "unwritten", fact, note, _why_partly(writer), **fields, **counts)
+            why = "" if self._log.has_errors else _why_partly(writer)
+            self._log.advise(call, "unwritten", fact, note, why, **fields, **counts)
 
 
 def _why_partly(writer: Use | None) -> str:

@@ -12,6 +12,7 @@ from gpuadd._toolchain.source_map import NOWHERE, Location, SourceMap
 
 Stack = tuple[int, ...]
 
+_EDGE_OF_A_CLASS = re.compile(r"(typedef\s+)?(struct|class|union)\b[^(=]*$|}\s*\w+;")
 # Which argument is the size, by a part of the function's name. For the rest, it is the second.
 _SIZE_POSITIONS = {"Memcpy2D": 4, "Memset2D": 3, "Memcpy": 2, "Memset": 2, "Pitch": 2, "malloc": 0}
 
@@ -43,8 +44,12 @@ class HostCode:
         for places in re.split(r"^0x\w+\n", said, flags=re.MULTILINE)[1:]:
             found = re.findall(r"^(.+):(\d+)", places, re.MULTILINE)
             inlined = (self.source_map.locate(file, int(line)) for file, line in found)
-            locations.append(next((x for x in inlined if x.line), NOWHERE))
+            locations.append(next(filter(self._is_written_by_user, inlined), NOWHERE))
         return locations
+
+    def _is_written_by_user(self, location: Location) -> bool:
+        """A member that the compiler writes, such as a copy constructor, has its class's line."""
+        return bool(location.line) and not _EDGE_OF_A_CLASS.match(self.source_map.text(location))
 
     def find_calls(self, name: str, location: Location) -> list[CallText]:
         """Finds the calls of a function on one line."""

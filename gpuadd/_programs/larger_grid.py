@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from gpuadd._device_model.launch import Footprint, Launch, Shortfall
+from gpuadd._device_model.launch import Launch, Shortfall
 from gpuadd._device_model.replay import Replay
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.measuring import Array
 from gpuadd._programs.memory import ProgramAllocation
-from gpuadd._programs.uses import Use, Uses, unpack
+from gpuadd._programs.uses import Use, Uses
 
-_Footprints = dict[int, Footprint]  # by the allocation's address
+# A bit for each byte that was used, by the allocation's address and the kind of access.
+_Bitmaps = dict[tuple[int, str], int]
 
 _MOST_THREADS = 2**28
 _MOST_BLOCK_THREADS = 1024
@@ -46,7 +47,7 @@ class LargerGrid:
         ]
         self.partial = {x for x, use in uses.items() if _holds_partial_results(use)}
         self._configuration = launch.configuration
-        self._footprints = {x.address: use.footprint for x, use in uses.items()}
+        self._bitmaps = _add_footprints({}, launch)
         self._beyond_blocks: Shortfall | None = None
         self.mended = list(self._grow())
 
@@ -60,7 +61,7 @@ class LargerGrid:
 
     def _mend(self, axis: int, shortfall: Shortfall) -> str | None:
         for part in "grid", "block":
-            configuration, footprints = self._configuration, self._footprints
+            configuration, bitmaps = self._configuration, self._bitmaps
             if part == "block" and self._spaces_blocks_by_size(axis):
                 break
             if part == "block" and shortfall.limit > _MOST_BLOCK_THREADS:
@@ -71,11 +72,11 @@ class LargerGrid:
                     break
                 if self._goes_wrong(launch):
                     return None
-                if _count_bytes(grown := _by_address(launch)) <= _count_bytes(footprints):
+                if (grown := _add_footprints(bitmaps, launch)) == bitmaps:
                     break
-                configuration, footprints = larger, grown
+                configuration, bitmaps = larger, grown
             if configuration != self._configuration:
-                self._configuration, self._footprints = configuration, footprints
+                self._configuration, self._bitmaps = configuration, bitmaps
                 return part
             if not launch or shortfall not in launch.shortfalls:
                 break
@@ -118,8 +119,9 @@ class LargerGrid:
 
     def find_bytes(self, allocation: ProgramAllocation, access: str) -> Array:
         """Returns whether the larger grid has "read", or "written", each byte of an allocation."""
-        footprint = self._footprints.get(allocation.address, Footprint(0, None, None, None))
-        mask = unpack(footprint, access, allocation.size).spread(allocation.size)
+        bits = self._bitmaps.get((allocation.address, access), 0)
+        packed = np.frombuffer(bits.to_bytes(allocation.size // 8 + 1, "little"), np.uint8)
+        mask = np.unpackbits(packed, count=allocation.size, bitorder="little").view(bool)
         if shortfall := self._beyond_blocks:
             # No block is large enough to replay. So each run of an element for each thread is
             # taken to go on up to the limit.
@@ -143,11 +145,12 @@ def _addresses(launch: Launch) -> dict[int, int]:
     return {x.variable if x.variable >= 0 else first + x.number: x.address for x in allocations}
 
 
-def _by_address(launch: Launch) -> _Footprints:
-    addresses = _addresses(launch)
-    return {addresses[i]: x for i, x in launch.footprints.items() if i in addresses}
-
-
-def _count_bytes(footprints: _Footprints) -> int:
-    bitmaps = (x for _, *three in footprints.values() for x in three if x is not None)
-    return sum(int(np.count_nonzero(np.unpackbits(x))) for x in bitmaps)
+def _add_footprints(bitmaps: _Bitmaps, launch: Launch) -> _Bitmaps:
+    """A replay starts from the launch's results, so it may skip what the launch has done."""
+    addresses, added = _addresses(launch), dict(bitmaps)
+    for index, footprint in launch.footprints.items():
+        for access in "read", "written", "atomic":
+            if index in addresses and (bitmap := getattr(footprint, access)) is not None:
+                bits = int.from_bytes(bitmap, "little") << footprint.start
+                added[addresses[index], access] = bits | added.get((addresses[index], access), 0)
+    return added

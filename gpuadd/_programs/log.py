@@ -19,6 +19,10 @@ class Log:
         """The findings, with errors first. An early error is often the cause of the later ones."""
         return tuple(sorted(self._findings.values(), key=lambda finding: not finding.error))
 
+    @property
+    def has_errors(self) -> bool:
+        return any(finding.error for finding in self._findings.values())
+
     def add(self, *findings: Finding) -> None:
         """Adds findings. If a loop repeats a mistake, only its first finding is kept."""
         for x in findings:

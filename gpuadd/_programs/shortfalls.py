@@ -197,7 +197,7 @@ def _covers(use: Use, gap: _Gap) -> bool:
 def _explain(launch: Launch, shortfall: Shortfall, part: str) -> tuple[str, str]:
     """Returns a note and the help."""
     configuration, axes = launch.configuration, shortfall.axes
-    along = f" along {axes}" if configuration.rank > 1 or axes != "x" else ""
+    along = f" along {axes}" if len(axes) == 1 and (configuration.rank > 1 or axes != "x") else ""
     note = (
         f"Its index{along} stops at {shortfall.highest:,}, but the guard on "
         f"{launch.source_map.name(shortfall.location)} lets it reach {shortfall.limit - 1:,}."

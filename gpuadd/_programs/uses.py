@@ -59,15 +59,12 @@ class Use(NamedTuple):
         return self.footprint.written is not None or self.footprint.atomic is not None
 
     def unpack(self, access: str) -> Bytes:
-        return unpack(self.footprint, access, self.allocation.size)
-
-
-def unpack(footprint: Footprint, access: str, size: int) -> Bytes:
-    """Returns the bytes that were "read", "written" or "atomic", in an allocation of that size."""
-    if (bitmap := getattr(footprint, access)) is None:
-        return Bytes(0, np.zeros(0, bool))
-    bits = np.unpackbits(bitmap, bitorder="little")
-    return Bytes(footprint.start, bits[: size - footprint.start].view(bool))
+        """Returns the bytes that were "read", "written" or "atomic"."""
+        start, bitmap = self.footprint.start, getattr(self.footprint, access)
+        if bitmap is None:
+            return Bytes(0, np.zeros(0, bool))
+        bits = np.unpackbits(bitmap, bitorder="little")
+        return Bytes(start, bits[: self.allocation.size - start].view(bool))
 
 
 Uses = dict[ProgramAllocation, Use]
@@ -77,7 +74,7 @@ def find_uses(call: Call, launch: Launch) -> Uses:
     """A variable that is declared inside a kernel has no allocation, and is left out."""
     module, uses = launch.function.module, {}
     registered = {x.variable: x for x in module.allocations}
-    for index, footprint in launch.footprints.items():
+    for index, footprint in sorted(launch.footprints.items()):
         number = index - len(module.variables)
         allocation = launch.memory.allocations[number] if number >= 0 else registered.get(index)
         if isinstance(allocation, ProgramAllocation):

@@ -11,12 +11,13 @@ __global__ void fill(float *c, float value, int n)
         c[i] = value;
 }
 
-__global__ void twice(float *c)
+__global__ void at_least_two(float *c)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= N)
         return;
-    c[i] *= 2;
+    if (c[i] < 2)
+        c[i] = 2;
 }
 
 __global__ void number(float *m, int rows, int columns)
@@ -39,7 +40,7 @@ int main()
     float *fresh, *zeroed, *in_place, *set_by_a_kernel, *matrix, *managed, *input, *total;
     cudaMalloc(&fresh, bytes);
     fill<<<N / 256, 256>>>(fresh, 1, N);
-    twice<<<4, 256>>>(fresh);
+    at_least_two<<<4, 256>>>(fresh);
 
     cudaMalloc(&zeroed, bytes);
     cudaMemset(zeroed, 0, bytes);
@@ -49,7 +50,7 @@ int main()
     cudaMalloc(&in_place, bytes);
     cudaMemcpy(in_place, h, bytes, cudaMemcpyHostToDevice);
     for (int turn = 0; turn < 5; turn++)
-        twice<<<N / 256, 256>>>(in_place);
+        at_least_two<<<N / 256, 256>>>(in_place);
     cudaMemcpy(h, in_place + N - 1, sizeof(float), cudaMemcpyDeviceToHost);
 
     cudaMalloc(&set_by_a_kernel, bytes);
