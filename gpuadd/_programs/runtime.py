@@ -161,6 +161,10 @@ class Runtime(StreamRuntime):
         if device != 0:
             raise CallError(Code.InvalidDevice, f"there is no device {device}, only device 0")
 
+    def find_peer(self, call: Call, device: int) -> None:
+        self.set_device(call, device)
+        raise CallError(Code.InvalidDevice, "a device cannot be its own peer")
+
     def describe_device(self, call: Call, device: int) -> Reply:
         """Returns the size of the device's memory, and its name as a C string."""
         self.set_device(call, device)
@@ -475,6 +479,7 @@ _HANDLERS = {
     "accept": _Handler(Runtime.accept),
     # The device
     "set_device": _Handler(Runtime.set_device, survives_fault=True),
+    "find_peer": _Handler(Runtime.find_peer),
     "describe_device": _Handler(Runtime.describe_device, survives_fault=True),
     "read_property": _Handler(Runtime.read_property, survives_fault=True),
     "read_attribute": _Handler(Runtime.read_attribute, survives_fault=True),

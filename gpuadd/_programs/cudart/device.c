@@ -140,6 +140,18 @@ cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevi
                  {INT(device ? device : peerDevice), TEXT("no"), INT(0)});
 }
 
+/* The one device has no peer. */
+
+cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned flags)
+{
+    FORWARD("find_peer", {INT(peerDevice)});
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)
+{
+    FORWARD("find_peer", {INT(peerDevice)});
+}
+
 cudaError_t cudaDeviceReset(void)
 {
     return gpuadd_release(REQUEST(__func__, "reset"));
@@ -174,6 +186,17 @@ cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)
 cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)
 {
     FORWARD("accept");
+}
+
+cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)
+{
+    FORWARD("accept");
+}
+
+cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)
+{
+    *pConfig = cudaSharedMemBankSizeFourByte; /* no GPU since Kepler has another */
+    return cudaSuccess;
 }
 
 cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig)
