@@ -509,6 +509,8 @@ _HANDLERS = {
     "synchronize_stream": _Handler(Runtime.synchronize_stream),
     "start_callback": _Handler(Runtime.start_callback),
     "note_callback": _Handler(Runtime.note_callback, survives_fault=True),
+    "note_flag": _Handler(Runtime.note_flag, survives_fault=True),
+    "await_flags": _Handler(Runtime.await_flags, survives_fault=True),
     "create_event": _Handler(Runtime.create_event),
     "destroy_event": _Handler(Runtime.destroy_event),
     "query_event": _Handler(Runtime.query_event),

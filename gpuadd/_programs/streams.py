@@ -35,6 +35,7 @@ class StreamRuntime:
         self._queues = Queues()
         self._races = Races(self._queues, log)
         self._threads = defaultdict[int, _Thread](_Thread)
+        self._flagged: list[Work] = []  # callbacks whose flag the host has not looked for
         # Each cudaEventElapsedTime that was too early, and the pending record, by both records.
         self._early_timings: dict[tuple[Work, Work], tuple[Call, Work]] = {}
         # A kernel's printf reaches the host only when the host waits for the GPU.
@@ -100,22 +101,33 @@ class StreamRuntime:
     def synchronize_stream(self, call: Call) -> None:
         self._wait(call, *self._queues.find_pending(self._stream(call)))
 
+    # Callbacks
+
     def start_callback(self, call: Call) -> None:
         work = self._enqueue(call)
         work.label = f"{call.name}'s callback"
         self._threads[call.thread].callback = call, work
 
-    def note_callback(self, call: Call, runs: bytes, is_awaited: int) -> None:
-        """Takes runs of bytes that a callback has used, and whether it has signalled the host."""
-        callback = self._threads[call.thread].callback
-        assert callback
+    def note_callback(self, call: Call, runs: bytes) -> None:
+        """Takes some runs of bytes that the thread's running callback has used."""
         grouped = defaultdict[tuple[ProgramAllocation, Mode], list[tuple[int, int]]](list)
         for address, size, is_write in _RUN.iter_unpack(runs):
             if (allocation := self.memory.find(address)) and not allocation.freed:
                 grouped[allocation, Mode(is_write)].append((address - allocation.address, size))
-        self._races.add(*callback, (access_of(*key, *x) for key, x in grouped.items()))
-        if is_awaited:
-            callback[1].wait()
+        self._races.add(*self._callback(call), (access_of(*key, *x) for key, x in grouped.items()))
+
+    def note_flag(self, call: Call) -> None:
+        """Notes that the running callback has left a sign, which the host may wait for."""
+        self._flagged.append(self._callback(call)[1])
+
+    def await_flags(self, call: Call) -> None:
+        while self._flagged:
+            self._flagged.pop().wait()
+
+    def _callback(self, call: Call) -> tuple[Call, Work]:
+        callback = self._threads[call.thread].callback
+        assert callback
+        return callback
 
     # Events
 

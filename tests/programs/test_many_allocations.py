@@ -1,6 +1,8 @@
 """Programs that allocate more often, or more pieces, than a process could map at once."""
 
+import cProfile
 import json
+import pstats
 import resource
 import subprocess
 import sys
@@ -8,6 +10,7 @@ import sys
 import pytest
 
 import gpuadd
+from gpuadd._programs.runtime import Runtime
 
 pytestmark = pytest.mark.programs
 
@@ -53,3 +56,31 @@ def test_a_list_of_70000_managed_nodes_is_still_checked():
     )
     assert run.output == "70001"
     assert [(x.kind, x.line) for x in run.findings] == [("race", 12), ("crash", 15)]
+
+
+def test_a_launch_costs_no_more_beside_many_allocations_and_queued_launches(monkeypatch):
+    """The cost is counted in calls of functions."""
+    costs, answer = [], Runtime.answer
+
+    def count(self, call, name, arguments):
+        if name != "launch" or arguments[2] != (2, 1, 1):
+            return answer(self, call, name, arguments)
+        with cProfile.Profile() as profile:
+            reply = answer(self, call, name, arguments)
+        costs.append(pstats.Stats(profile).total_calls)
+        return reply
+
+    monkeypatch.setattr(Runtime, "answer", count)
+    run = gpuadd.run("""__global__ void put(int *a, int *b) { a[threadIdx.x] = b[threadIdx.x] = 1; }
+        int main() {
+            int *own, *parts;
+            cudaStream_t streams[2];
+            for (cudaStream_t &stream : streams) cudaStreamCreate(&stream);
+            cudaMallocManaged(&parts, 6000 * sizeof(int));
+            for (int i = 0; i < 3000; i++) {
+                cudaMalloc(&own, 2 * sizeof(int));
+                put<<<1, 1 + (i % 1000 == 999 || i == 9), 0, streams[i % 2]>>>(own, parts + 2 * i);
+            }
+        }""")
+    assert (run.ok, len(costs)) == (True, 4)
+    assert costs[-1] < 1.5 * costs[1]

@@ -91,7 +91,9 @@ def test_a_loop_beside_queued_work_sends_one_request(monkeypatch):
         return answer(self, call, name, arguments)
 
     monkeypatch.setattr(runtime.Runtime, "answer", count)
-    run = gpuadd.run("""__global__ void bump_evens(int *x) { x[2 * (blockIdx.x * 256 + threadIdx.x)]++; }
+    run = gpuadd.run("""__global__ void bump_evens(int *x) {
+            x[2 * (blockIdx.x * 256 + threadIdx.x)]++;
+        }
         int main() {
             const int n = 1 << 18;
             int *x;
@@ -122,8 +124,7 @@ def test_each_thread_can_have_its_own_default_stream():
 @pytest.mark.programs
 def test_an_optimised_program_whose_header_allocates_is_checked(tmp_path):
     (tmp_path / "make.h").write_text("int *make() { int *x; cudaMallocManaged(&x, 4); return x; }")
-    (tmp_path / "main.cu").write_text(
-        f'#include "make.h"\n{BUMP}int main() {{ int *x = make(); bump<<<1, 1>>>(x);\nreturn !*x; }}'
-    )
+    main = "int main() { int *x = make(); bump<<<1, 1>>>(x);\nreturn !*x; }"
+    (tmp_path / "main.cu").write_text(f'#include "make.h"\n{BUMP}{main}')
     run = gpuadd.run(tmp_path / "main.cu", options=["-O3"])
     assert [(x.kind, x.line) for x in run.findings if x.error] == [("race", 4)]

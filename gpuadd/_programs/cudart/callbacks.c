@@ -2,6 +2,8 @@
  * It runs at once, like all work, and gpuadd is then told which bytes it has used. */
 #include "callbacks.h"
 
+#include <stdatomic.h>
+
 #include "channel.h"
 
 /* A run of bytes that a callback has read or written. */
@@ -14,11 +16,12 @@ enum { MOST_RUNS = 256, RECENT_RUNS = 8 };
 _Thread_local bool gpuadd_is_in_callback;
 static _Thread_local callback_run runs[MOST_RUNS];
 static _Thread_local size_t run_count;
-static _Thread_local bool has_signalled;
+static _Thread_local bool has_signalled, has_set_flag; /* by the running callback */
+static atomic_bool is_flag_unread;
 
-static void send_runs(bool is_awaited)
+static void send_runs(void)
 {
-    ASK_AS("", "note_callback", {BYTES(runs, run_count * sizeof *runs), INT(is_awaited)});
+    ASK_AS("", "note_callback", {BYTES(runs, run_count * sizeof *runs)});
     run_count = 0;
 }
 
@@ -34,27 +37,48 @@ void gpuadd_note_callbacks_access(uintptr_t address, size_t size, bool is_write)
         }
     }
     if (run_count == MOST_RUNS)
-        send_runs(false);
+        send_runs();
     runs[run_count++] = (callback_run){address, size, is_write};
 }
 
 void gpuadd_note_signal(void)
 {
-    has_signalled = true;
+    if (gpuadd_is_in_callback && !has_signalled) {
+        has_signalled = true;
+        ASK_AS("", "note_flag");
+        ASK_AS("", "await_flags");
+    }
+}
+
+void gpuadd_note_flag_write(void)
+{
+    if (gpuadd_is_in_callback && !has_set_flag) {
+        has_set_flag = true;
+        ASK_AS("", "note_flag");
+        is_flag_unread = true;
+    }
+}
+
+void gpuadd_note_flag_read(void)
+{
+    if (is_flag_unread && !gpuadd_is_in_callback) {
+        is_flag_unread = false;
+        ASK_AS("", "await_flags");
+    }
 }
 
 static cudaError_t start_callback(const char *function, cudaStream_t stream)
 {
     const cudaError_t error = ASK_AS(function, "start_callback", .stream = stream).error;
     gpuadd_is_in_callback = !error;
-    has_signalled = false;
+    has_signalled = has_set_flag = false;
     return error;
 }
 
 static cudaError_t end_callback(void)
 {
     gpuadd_is_in_callback = false;
-    send_runs(has_signalled);
+    send_runs();
     return cudaSuccess;
 }
 

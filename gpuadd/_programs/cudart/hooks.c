@@ -25,12 +25,19 @@ void __tsan_write_range(void *address, size_t size)
     gpuadd_check(address, size, GPUADD_WRITE);
 }
 
-/* A volatile or atomic write may be how a callback tells another thread that it has run. */
 static void check_volatile(const volatile void *address, size_t size, int mode)
 {
-    gpuadd_check(address, size, mode | GPUADD_VOLATILE);
     if (mode == GPUADD_WRITE)
-        gpuadd_note_signal();
+        gpuadd_note_flag_write();
+    else
+        gpuadd_note_flag_read();
+    gpuadd_check(address, size, mode | GPUADD_VOLATILE);
+}
+
+static void check_update(const volatile void *address, size_t size)
+{
+    gpuadd_note_flag_read();
+    check_volatile(address, size, GPUADD_WRITE);
 }
 
 #define ACCESS(name, check, size, mode)                                                            \
@@ -63,7 +70,7 @@ void __tsan_atomic_signal_fence(int order) {}
 #define UPDATE(bits, name, builtin)                                                                \
     uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t *address, uint##bits##_t value)     \
     {                                                                                              \
-        check_volatile(address, sizeof value, GPUADD_WRITE);                                       \
+        check_update(address, sizeof value);                                                       \
         return __atomic_##builtin(address, value, __ATOMIC_SEQ_CST);                               \
     }
 
@@ -71,7 +78,7 @@ void __tsan_atomic_signal_fence(int order) {}
     bool __tsan_atomic##bits##_compare_exchange_##strength(                                        \
         uint##bits##_t *address, uint##bits##_t *expected, uint##bits##_t value)                   \
     {                                                                                              \
-        check_volatile(address, sizeof value, GPUADD_WRITE);                                       \
+        check_update(address, sizeof value);                                                       \
         return __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST,      \
                                            __ATOMIC_SEQ_CST);                                      \
     }

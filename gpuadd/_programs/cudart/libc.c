@@ -18,21 +18,26 @@
 #include "channel.h"
 #include "process.h"
 
-/* Defines a function that calls the library's, and then evaluates `after`, which can use `result`.
+/* Defines a function that calls the library's between `before` and `after`, which can use `result`.
  * Its name in C is another, since the headers declare these functions in differing ways. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define WRAP(type, name, parameters, arguments, after)                                             \
+#define WRAP_BOTH(type, name, parameters, arguments, before, after)                                \
     type wrapped_##name parameters __asm__(#name);                                                 \
     type wrapped_##name parameters                                                                 \
     {                                                                                              \
         static type(*_Atomic next) parameters;                                                     \
         if (!next)                                                                                 \
             next = (type(*) parameters)dlsym(RTLD_NEXT, #name);                                    \
+        before;                                                                                    \
         type result = next arguments;                                                              \
         after;                                                                                     \
         return result;                                                                             \
     }
 // NOLINTEND(bugprone-macro-parentheses)
+#define WRAP(type, name, parameters, arguments, after)                                             \
+    WRAP_BOTH(type, name, parameters, arguments, , after)
+#define WRAP_BEFORE(type, name, parameters, arguments, before)                                     \
+    WRAP_BOTH(type, name, parameters, arguments, before, )
 
 /* Memory. A size that is negative stands for a failed call. */
 
@@ -166,18 +171,18 @@ void gpuadd_watch_printf(void)
 
 /* Signals. Libraries use mutexes for their own ends, so only the program's calls count. */
 
-static void signals(const void *caller)
+static void unlocks(const void *caller)
 {
     if (gpuadd_offset_in_executable(caller) < INT32_MAX)
         gpuadd_note_signal();
 }
 
 // clang-format off
-WRAP(int, pthread_mutex_unlock, (void *mutex), (mutex), signals(__builtin_return_address(0)))
-WRAP(int, pthread_barrier_wait, (void *barrier), (barrier), gpuadd_note_signal())
-WRAP(int, sem_post, (void *semaphore), (semaphore), gpuadd_note_signal())
-WRAP(int, pthread_create, (void *thread, void *options, void *function, void *argument),
-     (thread, options, function, argument), gpuadd_note_signal())
+WRAP_BEFORE(int, pthread_mutex_unlock, (void *mutex), (mutex), unlocks(__builtin_return_address(0)))
+WRAP_BEFORE(int, pthread_barrier_wait, (void *barrier), (barrier), gpuadd_note_signal())
+WRAP_BEFORE(int, sem_post, (void *semaphore), (semaphore), gpuadd_note_signal())
+WRAP_BEFORE(int, pthread_create, (void *thread, void *options, void *function, void *argument),
+            (thread, options, function, argument), gpuadd_note_signal())
 // clang-format on
 
 /* Clocks. gpuadd is told of a reading that ends an interval with a launch in it. */
