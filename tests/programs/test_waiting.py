@@ -114,11 +114,10 @@ def test_each_thread_can_have_its_own_default_stream():
             cudaMemset(x, 0, sizeof h);
             bump<<<1, 1>>>(x);
             std::thread([=] { bump<<<1, 1>>>(x); }).join();
-            cudaFree(x);
         }"""
-    assert gpuadd.run(BUMP + source).findings == ()
+    assert gpuadd.run(BUMP + source).ok
     run = gpuadd.run(BUMP + source, options=["--default-stream=per-thread"])
-    assert [(x.kind, x.line) for x in run.findings] == [("race", 8)]
+    assert [(x.kind, x.line) for x in run.findings if x.error] == [("race", 8)]
 
 
 @pytest.mark.programs

@@ -17,7 +17,7 @@ _Thread_local bool gpuadd_is_in_callback;
 static _Thread_local callback_run runs[MOST_RUNS];
 static _Thread_local size_t run_count;
 static _Thread_local bool has_signalled, has_set_flag; /* by the running callback */
-static atomic_bool is_flag_unread;
+static atomic_ulong flags_set;
 
 static void send_runs(void)
 {
@@ -55,14 +55,15 @@ void gpuadd_note_flag_write(void)
     if (gpuadd_is_in_callback && !has_set_flag) {
         has_set_flag = true;
         ASK_AS("", "note_flag");
-        is_flag_unread = true;
+        flags_set++;
     }
 }
 
 void gpuadd_note_flag_read(void)
 {
-    if (is_flag_unread && !gpuadd_is_in_callback) {
-        is_flag_unread = false;
+    static _Thread_local unsigned long flags_seen;
+    if (flags_seen != flags_set && !gpuadd_is_in_callback) {
+        flags_seen = flags_set;
         ASK_AS("", "await_flags");
     }
 }
