@@ -6,10 +6,9 @@
  * ../races.py is the other end. */
 #include "accesses.h"
 
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "callbacks.h"
@@ -61,12 +60,11 @@ void gpuadd_unwatch(const void *start)
         array->size = 0;
 }
 
-/* Faults as if that address were not mapped. It may be, since whole pages are. */
+/* Faults at an address that is in no live array, though its page may be mapped. */
 __attribute__((noinline)) static void fault_at(uintptr_t address)
 {
-    siginfo_t details = {.si_signo = SIGSEGV, .si_code = SEGV_MAPERR};
-    details.si_addr = gpuadd_pointer(address);
-    syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), SIGSEGV, &details);
+    mprotect(gpuadd_pointer(address - address % getpagesize()), 1, PROT_NONE);
+    (void)*(volatile char *)gpuadd_pointer(address);
 }
 
 /* Returns the bits that any of these marks has. */
