@@ -228,8 +228,8 @@ def _hint(call: Call, region: Region, size: int, made: Call | None, sized: Regio
 
 def _is_pointer_itself(call: Call, array: HostArray) -> bool:
     """Whether the call has &p, where p is a pointer."""
-    statement = call.text.statement if call.text else ""
-    return array.type == "pointer" and bool(re.search(rf"&[\s(]*{array.name}\b", statement))
+    text = call.text if array.type == "pointer" else None
+    return bool(text and re.search(rf"&[\s(]*{array.name}\b", text.statement))
 
 
 def _why_not_a_pointer(call: Call, region: Region) -> tuple[str, str] | None:

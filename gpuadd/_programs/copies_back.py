@@ -40,16 +40,12 @@ class CopiesBack:
         assert allocation
         if allocation in self._results:
             self._results[allocation] = None
-        if (
-            source.is_on_device
-            and not to.is_on_device
-            and _counts_elements(call, to, source, writer)
-        ):
-            self._short_copies.setdefault(allocation, (call, source.width * source.height))
-        else:
+        is_back = source.is_on_device and not to.is_on_device
+        short = self._short_copies.setdefault(allocation, (call, source.width * source.height))
+        if short and not (is_back and _counts_elements(call, to, source, writer)):
             self._short_copies[allocation] = None
-        if source.is_on_device and not (to.is_on_device or is_explained):
-            self._check_written(call, source, writer)
+        if is_back and not is_explained:
+            self._check_written(call, source, None if source.offset else writer)
 
     def finish(self, has_succeeded: bool) -> None:
         for allocation, short in self._short_copies.items():
@@ -117,21 +113,18 @@ def _why_partly(writer: Use | None) -> str:
 
 def _counts_elements(call: Call, to: Region, source: Region, writer: Use | None) -> bool:
     """Whether the copy has as many bytes as there are elements to fetch."""
-    allocation, array = source.allocation, to.host_array
+    allocation, array, size = source.allocation, to.host_array, source.width * source.height
     assert allocation
-    size, itemsize = source.width * source.height, allocation.itemsize or (array and array.itemsize)
-    if source.offset or (array and array.offset) or (itemsize and size <= itemsize):
-        return False
-    if not itemsize:  # as for a struct's member. The host's array must then match the device's.
-        is_twin = array and array.size == allocation.size
-        return bool(
-            is_twin and size > 8 and allocation.size / size in (4, 8) and not call.has_sizeof
-        )
-    if itemsize == 1 or size * itemsize > allocation.size:
-        return False
-    whole = allocation.size if allocation.written is None else np.count_nonzero(allocation.written)
-    if size * itemsize not in (whole, writer and writer.unpack("written").size):
+    if source.offset or (array and array.offset) or call.has_sizeof:
         return False
     # An array that the copy just fills was made for a part, unless its own size is a count too.
-    is_for_a_part = array and array.size == size and (not array.made or array.made.has_sizeof)
-    return not (is_for_a_part or call.has_sizeof)
+    if array and array.size == size and (not array.made or array.made.has_sizeof):
+        return False
+    itemsize = allocation.itemsize or (array.itemsize if array else 0)
+    if not itemsize and array and array.size == allocation.size in (4 * size, 8 * size):
+        itemsize = allocation.size // size  # no parameter has the type, as for a struct's member
+    if not 1 < itemsize < size:
+        return False
+    if size * itemsize == allocation.size:
+        return allocation.written is None or bool(allocation.written[size:].any())
+    return bool(writer and size * itemsize == writer.unpack("written").size)

@@ -55,8 +55,8 @@ class Dataflow:
         self._memsets.on_fill(call, region, value)
         self._on_write(call, region)
 
-    def on_host_read(self, call: Call, allocation: ProgramAllocation, offset: int) -> None:
-        self._shortfalls.on_host_read(call, allocation, offset)
+    def on_host_read(self, call: Call, allocation: ProgramAllocation) -> None:
+        self._shortfalls.on_host_read(call, allocation)
 
     def finish(self, has_succeeded: bool) -> None:
         """Logs what had to wait, because a later call might have put it right."""

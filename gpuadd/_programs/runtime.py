@@ -308,7 +308,7 @@ class Runtime(StreamRuntime):
         self._races.refine_marks(allocation, access.pages)
         watched = allocation.marks[offset : offset + size] & Mark.WATCHED.value
         if watched.any():
-            self._copier.dataflow.on_host_read(call, allocation, offset + int(watched.argmax()))
+            self._copier.dataflow.on_host_read(call, allocation)
             allocation.marks &= 0xFF ^ Mark.WATCHED
 
     def _variable(self, call: Call, host: int) -> ProgramAllocation:

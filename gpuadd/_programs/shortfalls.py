@@ -41,6 +41,7 @@ class _Gap:
     missed: Array
     note: str
     help: str
+    is_watched: bool = False  # the allocation's marks stand for `missed`
     finding: Finding | None = None  # an error that a later chunk may yet take back
 
     def is_repeat(self, use: Use) -> bool:
@@ -109,11 +110,13 @@ class Shortfalls:
         if gap.allocation.marks is not None and gap.access == "written":
             gap.allocation.marks &= 0xFF ^ Mark.WATCHED
             gap.allocation.marks[gap.missed] |= Mark.WATCHED.value
+            gap.is_watched = True
 
     def _find(self, allocation: ProgramAllocation | None, access: str = "written") -> _Gap | None:
         gap = self._gaps.get(allocation) if allocation else None
-        if gap and gap.access == "written" and allocation and allocation.marks is not None:
-            gap.missed &= allocation.marks & Mark.WATCHED.value > 0  # the host has written the rest
+        if gap and gap.is_watched and gap.allocation.marks is not None:
+            # The host's own write of a byte clears its mark.
+            gap.missed &= (gap.allocation.marks & Mark.WATCHED.value).astype(bool)
         return gap if gap and gap.access == access else None
 
     def on_use(self, use: Use, is_undefined: bool) -> bool:
@@ -155,11 +158,16 @@ class Shortfalls:
             region.rows(gap.missed)[:] = False
             self._keep(gap)
 
-    def on_host_read(self, call: Call, allocation: ProgramAllocation, offset: int) -> None:
+    def on_host_read(self, call: Call, allocation: ProgramAllocation) -> None:
+        """The runtime clears the allocation's marks after this, so it tells of only one read."""
+        if not (gap := self._find(allocation)):
+            return
+        gap.is_watched = False
         # A host that updates the elements in place, as in y[i] += x[i], is doing the rest itself.
         name, line = re.escape(allocation.name), call.host.source_map.text(call.location)
-        is_update = re.search(rf"\b{name}\[[^]]*\]\s*([-+*/]=|=[^=].*\b{name}\[)", line)
-        if (gap := self._find(allocation)) and not is_update:
+        if re.search(rf"\b{name}\[[^]]*\]\s*([-+*/]=|=[^=].*\b{name}\[)", line):
+            del self._gaps[allocation]
+        else:
             place = f", on {call.host.source_map.name(call.location)}," if line else ""
             self._report(gap, f"The host{place} then reads")
 

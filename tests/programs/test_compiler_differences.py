@@ -38,3 +38,27 @@ def test_host_arrays_are_measured_in_optimised_code():
     assert gpuadd.run(CASES["host/copies_that_fit"].path, options=["-O2"]).ok
     run = gpuadd.run(CASES["sizes/every_kind_of_host_array"].path, options=["-O2"])
     assert {"local", "table", "matrix", "in_the_same_place"} <= {x.array for x in run.findings}
+
+
+@pytest.mark.parametrize("device", [None, "T4"])
+def test_a_block_with_too_many_registers_is_refused_whether_or_not_a_gpu_is_named(device):
+    run = gpuadd.run(
+        """__global__ void rotate(float *c, int turns) {
+            float held[96], *own = c + threadIdx.x;
+            _Pragma("unroll") for (int i = 0; i < 96; i++) held[i] = own[1024 * i];
+            while (turns--) _Pragma("unroll") for (int i = 0; i < 96; i++) held[i] *= held[95 - i];
+            _Pragma("unroll") for (int i = 0; i < 96; i++) own[1024 * i] = held[i];
+        }
+        int main() {
+            float *c;
+            cudaMallocManaged(&c, 96 * 1024 * sizeof(float));
+            rotate<<<1, 256>>>(c, 1);
+            rotate<<<1, 1024>>>(c, 1);
+            return cudaGetLastError() != cudaErrorLaunchOutOfResources || cudaFree(c);
+        }""",
+        device=device,
+    )
+    assert ([x.refused for x in run.launches], run.exit_status) == ([False, True], 0)
+    assert [(x.kind, x.line, "registers" in x.message) for x in run.findings] == [
+        ("launch", 11, True)
+    ]

@@ -90,5 +90,10 @@ int main()
     for (int i = 768; i < N; i++)
         managed[i] += 1;
     printf("%g\n", managed[N - 1]);
+    for (int start = 0; start < N; start += 512) { // the host looks after each chunk
+        fill<<<2, 256>>>(managed, 6, start, N);
+        cudaDeviceSynchronize();
+        printf("%g\n", managed[N - 1]);
+    }
     cudaDeviceReset();
 }
