@@ -50,7 +50,6 @@ _PROGRAM_FLAGS = [
     # A function that nothing calls is dropped, so the CUDA calls in it are not refused.
     "-Xcompiler=-ffunction-sections",
     "-Xlinker=--gc-sections",
-    "-lpthread",
 ]
 _SIMULATOR_FLAGS = [
     f"-gencode=arch={SIMULATED_ARCH},code={SIMULATED_ARCH}",
@@ -61,6 +60,7 @@ _SIMULATOR_FLAGS = [
     "-lineinfo",
     "--no-compress",
     "--cudart=shared",
+    "-lcudart",  # ahead of libpthread, which has some of the functions of cudart/libc.c
     # This lets LD_LIBRARY_PATH override a path to NVIDIA's library, which conda's g++ builds in.
     "-Xlinker=--enable-new-dtags",
 ]
@@ -215,6 +215,7 @@ class Build:
         # A source that is text has no folder, so it finds its headers in the working folder.
         includes = [] if self.source.path else ["-Xcompiler=-iquote."]
         ours = [*_PROGRAM_FLAGS, *includes, "-MMD", "-MF", rule, self._file(".cu"), *flags]
+        ours.append("-lpthread")
         log = self._nvcc(*ours, *self.source.options, "-o", path)
         host = HostCode(path, SourceMap(self.source, self._main, _read_headers(rule)))
         return Executable(self._main.stem, path, environment, host, log)
