@@ -3,7 +3,7 @@
 The launch is replayed on a copy of the memory, with twice the blocks each time, until more blocks
 do nothing more. That holds for any way of indexing. If the larger grid overruns an array or races,
 the comparison that it fell short of was no bound, and the grid is right as it is. An index that is
-only threadIdx needs larger blocks, so those are tried next.
+only threadIdx needs larger blocks, so for that the blocks are doubled.
 """
 
 from collections.abc import Iterator
@@ -27,11 +27,9 @@ _MOST_BLOCK_THREADS = 1024
 
 def _holds_partial_results(use: Use) -> bool:
     """Whether the launch writes a value for each block, where its guard is on threads."""
-    blocks = use.launch.configuration.blocks
+    blocks, itemsize = use.launch.configuration.blocks, use.allocation.itemsize or 8
     is_on_threads = all(x.highest >= 2 * blocks for x in use.launch.shortfalls)
-    return is_on_threads and 0 < use.unpack("written").size <= blocks * (
-        use.allocation.itemsize or 8
-    )
+    return is_on_threads and 0 < use.unpack("written").size <= blocks * itemsize
 
 
 class LargerGrid:
@@ -60,27 +58,29 @@ class LargerGrid:
                     break
 
     def _mend(self, axis: int, shortfall: Shortfall) -> str | None:
-        for part in "grid", "block":
-            configuration, bitmaps = self._configuration, self._bitmaps
-            if part == "block" and self._spaces_blocks_by_size(axis):
+        part = "grid" if self._depends_on_block_index(axis, shortfall) else "block"
+        if part == "block" and self._spaces_blocks_by_size(axis):
+            return None
+        if part == "block" and shortfall.limit > _MOST_BLOCK_THREADS:
+            self._beyond_blocks = shortfall
+            return part
+        configuration, bitmaps = self._configuration, self._bitmaps
+        while launch := self._replay(larger := _double(configuration, part, axis)):
+            if self._goes_wrong(launch):
+                return None
+            if (grown := _add_footprints(bitmaps, launch)) == bitmaps:
                 break
-            if part == "block" and shortfall.limit > _MOST_BLOCK_THREADS:
-                self._beyond_blocks = shortfall
-                return part
-            while launch := self._replay(larger := _double(configuration, part, axis)):
-                if shortfall in launch.shortfalls:  # the index does not depend on that part
-                    break
-                if self._goes_wrong(launch):
-                    return None
-                if (grown := _add_footprints(bitmaps, launch)) == bitmaps:
-                    break
-                configuration, bitmaps = larger, grown
-            if configuration != self._configuration:
-                self._configuration, self._bitmaps = configuration, bitmaps
-                return part
-            if not launch or shortfall not in launch.shortfalls:
-                break
-        return None
+            configuration, bitmaps = larger, grown
+        has_grown = bitmaps != self._bitmaps
+        self._configuration, self._bitmaps = configuration, bitmaps
+        return part if has_grown else None
+
+    def _depends_on_block_index(self, axis: int, shortfall: Shortfall) -> bool:
+        """Whether a grid of one block, or of two if it has one, falls short in another way."""
+        given = self._launch.configuration
+        probe = given._replace(grid=(1, 1, 1))
+        launch = self._replay(_double(probe, "grid", axis) if given.grid[axis] == 1 else probe)
+        return not launch or shortfall not in launch.shortfalls
 
     def _spaces_blocks_by_size(self, axis: int) -> bool:
         """Whether the kernel uses blockDim, so that larger blocks would start in other places."""

@@ -57,6 +57,10 @@ class _Gap:
         )
         return accessed.meets(self.missed) and (is_next_turn or not accessed.meets(self.done))
 
+    def is_read_by(self, use: Use) -> bool:
+        reads = any(use.unpack(x).meets(self.missed) for x in ("read", "atomic"))
+        return reads and not self.is_repeat(use)
+
 
 class Shortfalls:
     def __init__(self, log: Log, deadline: float) -> None:
@@ -90,10 +94,11 @@ class Shortfalls:
         gaps = []
         for access in ("written", "read") if is_reduction else ("written",):
             for x in larger.allocations:
-                done = (
-                    uses[x].unpack(access).spread(x.size) if x in uses else np.zeros(x.size, bool)
-                )
-                missed = larger.find_bytes(x, access) & ~done
+                missed = larger.find_bytes(x, access)
+                done = uses[x].unpack(access).spread(x.size) if x in uses else np.zeros_like(missed)
+                missed &= ~done
+                if access == "read" and x.written is not None:
+                    missed &= x.written  # the rest of a partly filled array is no input
                 if missed.any() and x not in larger.partial:
                     gaps.append(_Gap(call, launch, x, access, done, missed, *words))
             if gaps:
@@ -132,13 +137,11 @@ class Shortfalls:
         written, is_read = use.unpack("written"), False
         if gap.is_chunk(use):
             self._last_chunk = use.launch
-            if gap.finding:
+            if gap.finding and not written.meets(gap.done):
                 self._log.remove(gap.finding)
             if not use.launch.shortfalls:  # it has reached the bound
                 gap.missed[written.end :] = False
-        elif is_read := not gap.is_repeat(use) and any(
-            use.unpack(x).meets(gap.missed) for x in ("read", "atomic")
-        ):
+        elif is_read := gap.is_read_by(use):
             reader = f"{use.launch.title} on {use.launch.source_map.name(use.call.location)}"
             self._report(gap, f"{reader} then reads", is_final=is_undefined)
         written.remove_from(gap.missed)
