@@ -26,6 +26,7 @@ from gpuadd._device_model.streams import Queues, Work
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import Mark, ProgramAllocation
+from gpuadd._programs.regions import Region
 
 _MARKS = {Mode.READ: Mark.ASK_ON_READ, Mode.WRITE: Mark.ASK_ON_WRITE}
 _VERBS = {
@@ -47,6 +48,15 @@ class _StaticVariable(NamedTuple):
 def access_of(allocation: ProgramAllocation, mode: Mode, *runs: tuple[int, int]) -> Access:
     """Returns an access to some runs, each an offset and a size, or else to all of the bytes."""
     return Access(allocation, mode, pages_of_runs(runs or [(0, allocation.size)]))
+
+
+def accesses_of_region(region: Region, mode: Mode) -> list[Access]:
+    if not region.allocation:
+        return []
+    if region.pitch == region.width:
+        return [access_of(region.allocation, mode, (region.offset, region.extent))]
+    rows = ((region.offset + row * region.pitch, region.width) for row in range(region.height))
+    return [access_of(region.allocation, mode, *rows)]
 
 
 def accesses_of_launch(launch: Launch) -> Iterator[Access]:

@@ -2,7 +2,7 @@
 
 Each request from cudart/ names a row of _HANDLERS, at the end of this file. A handler takes the
 Call and the request's arguments. It returns a number, a Reply or nothing, or raises CallError to
-make the call fail.
+make the call fail. The handlers for streams and events are in streams.py.
 """
 
 import os
@@ -11,7 +11,7 @@ from collections.abc import Callable
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from gpuadd._device_model.accesses import Access, Mode
+from gpuadd._device_model.accesses import Mode
 from gpuadd._device_model.device import Device
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.module import Module
@@ -22,10 +22,10 @@ from gpuadd._programs.copies import Copier
 from gpuadd._programs.host import Call
 from gpuadd._programs.kernels import ProgramKernel, ProgramModule, most_shared_memory
 from gpuadd._programs.launcher import Launcher
+from gpuadd._programs.limits import Limits
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import Mark, ProgramAllocation, ProgramMemory
 from gpuadd._programs.races import access_of
-from gpuadd._programs.regions import Region
 from gpuadd._programs.streams import StreamRuntime
 from gpuadd._simulator import MAX_OUTPUT_BYTES
 from gpuadd._toolchain.fatbin import read_ptx
@@ -35,9 +35,6 @@ from gpuadd._toolchain.source_map import Location
 _Dim3 = tuple[int, int, int]
 
 _MEMORY_TYPES = {"pinned": 1, "device": 2, "managed": 3}  # cudaMemoryType
-_STACK_SIZE, _PRINTF_FIFO_SIZE = 0, 1  # of cudaLimit
-_OTHER_LIMITS = {2: 8 << 20, 3: 2, 4: 2048, 5: 64, 6: 0}  # their defaults, which nothing here uses
-_MOST_STACK_BYTES = 512 << 10
 
 
 class Reply(NamedTuple):
@@ -63,18 +60,14 @@ class Runtime(StreamRuntime):
         log: Log,
     ) -> None:
         super().__init__(memory, log)
-        self._device, self._gpu, self._load, self._launcher = device, device.gpu, load, launcher
+        self._gpu, self._load, self._launcher = device.gpu, load, launcher
         self.deadline, self._copier = launcher.deadline, copier
         self._modules: dict[int, ProgramModule] = {}  # by handle
         self._kernels: dict[int, ProgramKernel] = {}  # by the address of the host's stub
         self._variables = copier.symbols
         self._fault: CallError | None = None
         self._unchecked: dict[object, tuple[Call, CallError]] = {}
-        self._limits = _OTHER_LIMITS | {
-            _STACK_SIZE: device.stack_bytes,
-            _PRINTF_FIFO_SIZE: device.printf_bytes,
-        }
-        self._default_limits = self._limits
+        self._limits = Limits(device)
         self._last_to_print: Call | None = None
 
         self.last_call: Call | None = None
@@ -84,7 +77,8 @@ class Runtime(StreamRuntime):
     def answer(self, call: Call, name: str, arguments: list[Any]) -> tuple[int, Reply, bytes]:
         """Runs the named handler. Returns the error code, the reply, and any kernels' output."""
         code, result, handler = 0, None, _HANDLERS[name]
-        self.last_call = call if call.function else self.last_call
+        if call.function:  # the stand-in's own requests, as for the host's accesses, have none
+            self.last_call = call
         try:
             if self._fault and not handler.survives_fault:
                 self.synchronize_device(call)
@@ -187,29 +181,17 @@ class Runtime(StreamRuntime):
         return self.read_property(call, name, axis)
 
     def read_limit(self, call: Call, limit: int) -> int:
-        if limit not in self._limits:
-            raise CallError(Code.UnsupportedLimit, "there is no such limit")
-        return self._limits[limit]
+        return self._limits.read(limit)
 
     def set_limit(self, call: Call, limit: int, value: int) -> None:
-        self.read_limit(call, limit)
-        if limit == _STACK_SIZE and value > _MOST_STACK_BYTES:
-            raise CallError(Code.InvalidValue, f"a stack has at most {_MOST_STACK_BYTES:,} bytes")
-        if limit == _PRINTF_FIFO_SIZE and self._last_to_print:
-            raise CallError(Code.InvalidValue, "a kernel has used printf already")
-        self._set_limits(self._limits | {limit: value})
-
-    def _set_limits(self, limits: dict[int, int]) -> None:
-        self._limits = limits
-        self._device.stack_bytes = limits[_STACK_SIZE]
-        self._device.printf_bytes = limits[_PRINTF_FIFO_SIZE]
+        self._limits.set(limit, value, has_printed=self._last_to_print is not None)
 
     def reset(self, call: Call) -> Reply:
         """Starts the device afresh. Only memory from cudaMallocAsync outlasts that."""
         self.synchronize_device(call)
         self._queues.streams.destroy_all(call)
         self._queues.events.destroy_all(call)
-        self._set_limits(self._default_limits)
+        self._limits.reset()
         self._last_to_print = None
         for module in self._modules.values():
             module.data[:] = Module(module.ptx, module.source_map).data
@@ -228,24 +210,20 @@ class Runtime(StreamRuntime):
         # The GPU may take half of the RAM. The rest is for the host's arrays and the simulator.
         half_of_ram = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
         if half_of_ram < self.memory.in_use + size <= self.memory.capacity:
-            fact = (
-                f"The GPU has room for these {size:,} bytes, but the simulator takes at most half "
-                f"of this machine's memory, so {call.name} fails here."
-            )
-            self._log.advise(call, "simulator", fact)
-            raise CallError(Code.MemoryAllocation)
+            cause = "the simulator takes at most half of this machine's memory"
+            raise self._lack_room(call, size, cause)
         try:
             allocation = self.memory.allocate(call, kind, size)
         except MemoryError:
-            fact = (
-                f"The GPU has room for these {size:,} bytes, but gpuadd's process has reached its "
-                f"limit of memory, so {call.name} fails here."
-            )
-            self._log.advise(call, "simulator", fact)
-            raise CallError(Code.MemoryAllocation) from None
+            raise self._lack_room(call, size, "gpuadd may take no more memory") from None
         if allocation.is_stream_ordered:
             self._enqueue(call, access_of(allocation, Mode.WRITE))
         return _describe_new(allocation)
+
+    def _lack_room(self, call: Call, size: int, cause: str) -> CallError:
+        fact = f"The GPU has room for these {size:,} bytes, but {cause}, so {call.name} fails here."
+        self._log.advise(call, "simulator", fact)
+        return CallError(Code.MemoryAllocation)
 
     def free(self, call: Call, address: int) -> Reply:
         if not address:
@@ -347,21 +325,6 @@ class Runtime(StreamRuntime):
         self._copier.fill(call, region, value)
         self._enqueue_copy(call, region)
 
-    def _enqueue_copy(self, call: Call, to: Region, source: Region | None = None) -> None:
-        """Queues a copy, or a memset if it has no source, and waits for it if CUDA would."""
-        if not (to.width and to.height):
-            return
-        ends = [(source, Mode.READ), (to, Mode.WRITE)] if source else [(to, Mode.WRITE)]
-        work = self._enqueue(call, *(y for x, mode in ends for y in _accesses_of(x, mode)))
-        kinds = [x.allocation.kind if x.allocation else "pageable" for x, _ in ends]
-        if "Async" in call.function:
-            is_on_host = source is not None and {*kinds} <= {"pageable", "pinned"}
-            waits = kinds[-1] == "pageable" or is_on_host
-        else:
-            waits = {*kinds} != {"device"}
-        if waits:
-            self._wait(call, work)
-
     # Modules
 
     def load_module(self, call: Call, handle: int, fatbin: bytes) -> None:
@@ -435,15 +398,6 @@ def _describe_new(allocation: ProgramAllocation) -> Reply:
     """Returns an allocation's address, that of its marks, and the pages that the program maps."""
     marks = 0 if allocation.marks is None else allocation.address + allocation.marks_offset
     return Reply((allocation.address, marks, *allocation.pages))
-
-
-def _accesses_of(region: Region, mode: Mode) -> list[Access]:
-    if not region.allocation:
-        return []
-    if region.pitch == region.width:
-        return [access_of(region.allocation, mode, (region.offset, region.extent))]
-    rows = ((region.offset + row * region.pitch, region.width) for row in range(region.height))
-    return [access_of(region.allocation, mode, *rows)]
 
 
 def _why_not_freed(call: Call, address: int, allocation: ProgramAllocation | None) -> str:

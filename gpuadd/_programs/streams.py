@@ -12,7 +12,8 @@ from gpuadd._device_model.streams import Event, Queues, Stream, Work
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
-from gpuadd._programs.races import Races, access_of, accesses_of_launch
+from gpuadd._programs.races import Races, access_of, accesses_of_launch, accesses_of_region
+from gpuadd._programs.regions import Region
 
 _NON_BLOCKING = 1  # cudaStreamNonBlocking
 _GREATEST_PRIORITY = -5
@@ -55,6 +56,21 @@ class StreamRuntime:
         work.label, work.has_fence = launch.title, getattr(launch, "has_fence", False)
         self._races.add(call, work, accesses)
         self._threads[call.thread].launch = work
+
+    def _enqueue_copy(self, call: Call, to: Region, source: Region | None = None) -> None:
+        """Queues a copy, or a memset if it has no source, and waits for it if CUDA would."""
+        if not (to.width and to.height):
+            return
+        ends = [(source, Mode.READ), (to, Mode.WRITE)] if source else [(to, Mode.WRITE)]
+        work = self._enqueue(call, *(y for x, mode in ends for y in accesses_of_region(x, mode)))
+        kinds = [x.allocation.kind if x.allocation else "pageable" for x, _ in ends]
+        if "Async" in call.function:
+            is_on_host = source is not None and {*kinds} <= {"pageable", "pinned"}
+            waits = kinds[-1] == "pageable" or is_on_host
+        else:
+            waits = {*kinds} != {"device"}
+        if waits:
+            self._wait(call, work)
 
     def _wait(self, call: Call, *awaited: Work) -> None:
         for work in awaited:

@@ -27,7 +27,8 @@ void __libc_free(void *pointer);
  * but cannot cause a false report. */
 enum { HEAP_BUCKETS = 16381, BUCKET_BLOCKS = 8, HEAP_LEVELS = 48 };
 static gpuadd_block heap_buckets[HEAP_BUCKETS][BUCKET_BLOCKS];
-static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
+/* It is no mutex, because libc.c watches those, and may allocate when it first sees one. */
+static pthread_rwlock_t heap_lock = PTHREAD_RWLOCK_INITIALIZER;
 
 static gpuadd_block *bucket_for(uint64_t address, int level)
 {
@@ -49,10 +50,10 @@ static gpuadd_block *find_record(uint64_t address)
 
 gpuadd_block gpuadd_find_block(const void *pointer)
 {
-    pthread_mutex_lock(&heap_lock);
+    pthread_rwlock_wrlock(&heap_lock);
     const gpuadd_block *record = find_record((uintptr_t)pointer);
     const gpuadd_block block = record ? *record : (gpuadd_block){0};
-    pthread_mutex_unlock(&heap_lock);
+    pthread_rwlock_unlock(&heap_lock);
     return block;
 }
 
@@ -60,14 +61,14 @@ static void *remember(void *pointer, size_t size, uint64_t caller)
 {
     if (!pointer || !size)
         return pointer;
-    pthread_mutex_lock(&heap_lock);
+    pthread_rwlock_wrlock(&heap_lock);
     gpuadd_block *bucket = bucket_for((uintptr_t)pointer, 64 - __builtin_clzl(size));
     gpuadd_block *smallest = bucket;
     for (gpuadd_block *block = bucket; block < bucket + BUCKET_BLOCKS; block++)
         smallest = block->size < smallest->size ? block : smallest;
     if (smallest->size < size)
         *smallest = (gpuadd_block){(uintptr_t)pointer, size, caller};
-    pthread_mutex_unlock(&heap_lock);
+    pthread_rwlock_unlock(&heap_lock);
     return pointer;
 }
 
@@ -75,11 +76,11 @@ static void *forget(void *pointer)
 {
     if (!pointer)
         return pointer;
-    pthread_mutex_lock(&heap_lock);
+    pthread_rwlock_wrlock(&heap_lock);
     gpuadd_block *record = find_record((uintptr_t)pointer);
     if (record)
         *record = (gpuadd_block){0};
-    pthread_mutex_unlock(&heap_lock);
+    pthread_rwlock_unlock(&heap_lock);
     return pointer;
 }
 
