@@ -197,7 +197,10 @@ class Copier:
             help = f"&{array.name} is not the address of its elements: pass {array.name}.data()."
             self._report(call, region, fact, help=help)
             return 0, 0
-        help = "" if array.offset else _hint(call, region, array.size, array.made, other)
+        if region.width * region.height <= room:
+            help = f"If the host's rows lie end to end, its pitch is {region.width:,}."
+        else:
+            help = "" if array.offset else _hint(call, region, array.size, array.made, other)
         self._report(call, region, fact, help=help)
         if room < region.width:
             return room, 1

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gpuadd._programs.host import Call, HostCode
 from gpuadd._programs.log import Log
+from gpuadd._programs.lost_pointers import blame_lost_pointer
 from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.runtime import Runtime
 
@@ -82,8 +83,12 @@ def explain_crash(log: Log, crash: Crash, runtime: Runtime | None, output: str) 
         )
         log.error(runtime.last_unmeasured_copy, "crash", fact, help=help)
     elif crash.address is not None:
+        is_null = crash.address < 2**30
+        if is_null and runtime and blame_lost_pointer("the host", runtime.memory, log):
+            log.error(call, "crash", f"{died}, at that null pointer.")
+            return
         inside = f" inside {last.name}" if last and is_inside else ""
-        null = ", as from a null pointer" if crash.address < 2**30 else ""
+        null = ", as from a null pointer" if is_null else ""
         fact, note, help = f"{died}{inside}, at address {crash.address:#x}{null}.", "", ""
         if crash.has_overflowed:
             note = "It has overflowed its stack, which holds a few MB."

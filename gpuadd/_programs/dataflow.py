@@ -9,7 +9,7 @@ from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.memsets import Memsets
-from gpuadd._programs.pitches import Pitches
+from gpuadd._programs.pitches import Pitches, explain_overrun
 from gpuadd._programs.regions import Region
 from gpuadd._programs.shortfalls import Shortfalls
 from gpuadd._programs.uses import Use, Uses, find_uses
@@ -36,6 +36,10 @@ class Dataflow:
             name = launch.array_of(use.allocation, is_write=False).name
             if self._pitches.on_use(use) | self._shortfalls.on_use(use, name in undefined):
                 findings = [x for x in findings if (x.kind, x.array) != ("uninitialized", name)]
+            findings = [
+                explain_overrun(x, use) if (x.kind, x.array) == ("out-of-bounds", name) else x
+                for x in findings
+            ]
         if not any(x.error and x.kind != "uninitialized" for x in findings):
             self._shortfalls.on_launch(call, launch, uses, self._recent)
         self._copies_back.on_launch(uses)

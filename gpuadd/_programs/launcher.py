@@ -94,6 +94,7 @@ class Launcher:
 
 
 def _is_given_no_array(launch: Launch) -> bool:
-    """Whether the kernel has faulted, and one of its pointers is to nothing that CUDA allocated."""
+    """Whether the kernel has faulted, and has a struct or a pointer that CUDA did not give."""
+    has_struct = any(not (x.is_pointer or x.dtype) for x in launch.function.parameters)
     is_stray = any(not launch.memory.find(x) for x in launch.pointers.values())
-    return is_stray and launch.fault == Code.IllegalAddress
+    return (is_stray or has_struct) and launch.fault == Code.IllegalAddress

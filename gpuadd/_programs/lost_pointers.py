@@ -16,42 +16,41 @@ from gpuadd._programs.memory import ProgramMemory
 def blame_lost_pointer(user: str, memory: ProgramMemory, log: Log) -> bool:
     """Logs each pointer that has been lost, and returns whether there is one.
 
-    `user` names the call or the launch that has been given a pointer to no array.
+    `user` names the call, the launch or the host code that has used a pointer to no array.
     """
     calls = {x.made.location: x.made for x in memory.find_unfreed()}
     lost = [(call, *why) for call in calls.values() if (why := _why_lost(call))]
     for call, fact, help in lost:
-        note = f"So {user} is given a pointer to no array."
+        note = f"So {user} gets a pointer to no array."
         log.error(call, "lost-pointer", fact, note, help=help, array=call.pointer_name)
     return bool(lost)
 
 
 def _why_lost(call: Call) -> tuple[str, str] | None:
     """Returns the fact and the help, if the function keeps the pointer to itself."""
-    name, text = call.pointer_name or "", call.text
-    if not (name.isidentifier() and text and (parts := text.enclosing_function())):
+    pointer, text = call.pointer_name or "", call.text
+    if not (re.fullmatch(r"[\w.]+", pointer) and text and (parts := text.enclosing_function())):
         return None
     head, before, after = parts
     function = re.findall(r"(\w*)\s*\(", head)[0] or "the lambda"
-    # Filling the memory, or testing the pointer, does not pass it on.
-    harmless = rf"cudaMem(cpy|set)\w*\s*\(\s*{name}\b|!\s*{name}\b|\b{name}\s*[=!]="
+    name, _, member = pointer.partition(".")
+    # To fill the memory, to test the pointer or to use another member is not to pass it on.
+    harmless = (
+        rf"cudaMem(cpy|set)\w*\s*\(\s*{pointer}\b|!\s*{pointer}\b|\b{pointer}\s*([=!]=|\[)"
+        rf"|&\s*{name}\.|\b{name}\.(?!{member}\b)"
+    )
     rest = re.sub(harmless, "", after.partition(";")[2])
     if function == "main" or "<<<" in before + after or re.search(rf"\b{name}\b", rest):
         return None
 
-    declaration = rf"[\w>,]\s*(\*+)\s*(__restrict__\s+)?{name}\b"
+    stars = r"(\s+)" if member else r"\s*(\*+)\s*(?:__restrict__\s+)?"
+    declaration, lost = rf"[\w>,]{stars}{name}\s*[,;=)]", "so the pointer is lost when that returns"
     if parameter := re.search(declaration, head):
-        fact = (
-            f"{call.name} sets {name}, which is {function}'s own copy of its argument, so the "
-            "pointer is lost when that returns."
-        )
+        fact = f"{call.name} sets {pointer} in {function}'s own copy of its argument, {lost}."
         if parameter[1] == "**":
             return fact, f"{name} is the address of the caller's pointer, so pass it with no &."
-        return fact, f"Take the parameter by reference, as *&{name}, or return the pointer."
-    if re.search(declaration, before):
-        fact = (
-            f"{call.name} sets {name}, which is a local variable of {function}, so the pointer is "
-            "lost when that returns."
-        )
+        return fact, f"Declare the parameter as a reference, with & before {name}."
+    if not member and re.search(declaration, before):
+        fact = f"{call.name} sets {name}, which is a local variable of {function}, {lost}."
         return fact, "Return the pointer, or set the variable that the other functions use."
     return None

@@ -4,13 +4,19 @@ Its rows are padded, so they start a pitch apart. If a kernel and a copy use as 
 one of them leaves gaps, the other has ignored the pitch.
 """
 
+import dataclasses
+
 import numpy as np
 
+from gpuadd._diagnostics.findings import Finding
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.regions import Region
 from gpuadd._programs.uses import Bytes, Use
+
+_FIND_A_ROW = "Row r starts at (char *)pointer + r * pitch."
+_PITCH_UNIT = 512  # cudaMallocPitch rounds a row up to a multiple of this
 
 
 class Pitches:
@@ -47,8 +53,7 @@ class Pitches:
                 f"{title} {access}s {name} as rows that are {region.width:,} bytes apart, but its "
                 f"pitch is {region.pitch:,}."
             )
-            help = "Row r starts at (char *)pointer + r * pitch."
-            self._log.error(use.call, "pitch", fact, help=help, **fields)
+            self._log.error(use.call, "pitch", fact, help=_FIND_A_ROW, **fields)
             return True
         if used.size != size or not used.mask[0] or used.start or used.end == size:
             return False
@@ -56,8 +61,21 @@ class Pitches:
             f"{call.name} takes the rows of {name} to lie end to end, but {title} {access}s them a "
             "pitch apart."
         )
-        self._log.error(call, "pitch", fact, help="Use a 2D call, such as cudaMemcpy2D.", **fields)
+        how = "Give it" if "2D" in call.name else "Use a 2D call, such as cudaMemcpy2D, with"
+        self._log.error(call, "pitch", fact, help=f"{how} the pitch of {name}.", **fields)
         return True
+
+
+def explain_overrun(finding: Finding, use: Use) -> Finding:
+    """Adds the cause to an overrun, if the kernel has taken a pitch for a count of elements."""
+    allocation, used = use.allocation, use.unpack("written" if use.changes else "read")
+    if allocation.made.function == "cudaMallocPitch" and allocation.itemsize > 1:
+        rows = np.flatnonzero(np.diff(used.mask, prepend=False))[::2]  # where each one starts
+        pitch = int(rows[1] - rows[0]) // allocation.itemsize if rows.size > 1 else None
+        if pitch in use.launch.integers.values() and pitch and pitch % _PITCH_UNIT == 0:
+            help = f"The pitch, {pitch:,}, is in bytes and not in elements. {_FIND_A_ROW}"
+            return dataclasses.replace(finding, help=help)
+    return finding
 
 
 def _is_pitched(region: Region) -> bool:

@@ -1,4 +1,5 @@
-// First a kernel ignores the pitch of its arrays, and then the copies do.
+// First a kernel ignores the pitch of its arrays, and then the copies do. Last, the pitch is used
+// where it does not belong: as a count of elements, and for the host's array.
 const int ROWS = 10, COLUMNS = 30;
 float h[ROWS][COLUMNS];
 
@@ -21,5 +22,9 @@ int main()
     cudaMemcpy(d_a, h, sizeof h, cudaMemcpyHostToDevice);
     negate<<<ROWS, COLUMNS>>>(d_a, d_c, pitch / sizeof(float));
     cudaMemcpy(h, d_c, sizeof h, cudaMemcpyDeviceToHost);
+
+    cudaMemset(d_a, 0, pitch * ROWS);
+    negate<<<ROWS, COLUMNS>>>(d_a, d_c, pitch);
+    cudaMemcpy2D(h, pitch, d_a, pitch, width, ROWS, cudaMemcpyDeviceToHost);
     cudaDeviceReset();
 }

@@ -1,4 +1,4 @@
-// Three helpers lose what cudaMalloc gives them. The other two pass it on, and are not blamed.
+// Four helpers lose what cudaMalloc gives them. The other two pass it on, and are not blamed.
 float *d_sum;
 
 __global__ void add(const float *a, const float *b, float *c)
@@ -23,6 +23,16 @@ void hides_the_global()
     cudaMalloc(&d_sum, 128);
 }
 
+struct Vector {
+    float *elements;
+    int size;
+};
+
+void struct_by_value(Vector v)
+{
+    cudaMalloc(&v.elements, v.size * sizeof(float));
+}
+
 void by_reference(float *&array)
 {
     cudaMalloc(&array, 128);
@@ -37,11 +47,13 @@ float *returns_it()
 
 int main()
 {
-    float *a = NULL, *b = NULL, *spare, *another = returns_it(), h[32];
+    float *a = NULL, *b = NULL, *spare, *another = returns_it();
     by_value(a);
     by_address(&b);
     hides_the_global();
+    struct_by_value({NULL, 32});
     by_reference(spare);
     add<<<1, 32>>>(a, b, d_sum);
-    return cudaMemcpy(h, another, sizeof h, cudaMemcpyDeviceToHost) != cudaSuccess;
+    cudaFree(another);
+    return a[0];
 }
