@@ -67,6 +67,9 @@ def simulate(
     keeps_originals: bool = False,
     general: bool = False,
     used: dict[int, bool] = ...,
+    stack_bytes: int = ...,
+    printf_bytes: int = ...,
+    frame_bytes: Callable[[], dict[str, int]] = ...,
 ) -> dict[str, Any]:
     """Runs a launch, which changes the allocations and the module's `data` in place.
 
@@ -81,12 +84,17 @@ def simulate(
     the `watched` thread ends. `general` turns every fast path off. Neither that nor `cores` changes
     a result.
 
+    `stack_bytes` and `printf_bytes` are the GPU's limits on a thread's stack and on the buffer of
+    printf. `frame_bytes` gives the stack that each function takes there, by its symbol, and is
+    called only if the kernel recurses.
+
     A site is (location, index, is_write). The index is into the module's variables followed by the
     allocations, or is -1 for no array. The result has only "unsupported", a name and a location; or
     all of:
 
     finished   whether every thread ran to its end
     was_full   whether a block could not start, because the GPU was full of blocks that waited
+    has_fence  whether a thread ran a fence of the whole device, or stored to what may be a flag
     output     what printf printed
     findings   tuples, whose fields are those of Violation in _device_model/launch.py
     traffic    (site, requests, sectors, bytes, unavoidable bytes)

@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from gpuadd._device_model.errors import CallError, Code
-from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.launch import Launch, Limits
 from gpuadd._device_model.memory import Memory
 from gpuadd._device_model.module import Function
 from gpuadd._errors import CompileError
@@ -51,7 +51,9 @@ class Device:
     ) -> Launch:
         """Returns the launch, ready to run. Each argument is the bytes of its parameter."""
         count = cache(partial(_count_resident_blocks, self.gpu, function, configuration))
-        return Launch(function, configuration, arguments, self.memory, count)
+        frames = partial(function.frame_bytes, self.gpu)
+        limits = Limits(self.stack_bytes, self.printf_bytes, count, frames)
+        return Launch(function, configuration, arguments, self.memory, limits)
 
 
 def _default_printf_bytes(gpu: GPUInfo) -> int:

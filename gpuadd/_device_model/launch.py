@@ -53,29 +53,38 @@ class Violation(NamedTuple):
 
     cause: str
     site: Site
-    # The next five fields describe the lowest of the threads.
+    # The next seven fields describe the lowest of the threads.
     thread: int
     element: int  # the index that it used, or the address if the site has no array
     bytes: int  # the size of an element
     other_location: Location  # the location of the other access in a race, or of the other barrier
     other_thread: int
+    lacks_a_fence: bool  # whether a flag or a lock lies between the two accesses of a race
+    stride: int  # for advice on a request, the least distance between its lanes, in bytes
     # The next fields describe all of the threads. `lowest` and `highest` are indexes.
     threads: int
     elements: int
     lowest: int
     highest: int
     ways: int  # n for the worst n-way bank conflict
-    text: str  # an assert's condition
-    # Sets of parameters, with a bit for each. All are 0 unless the access was out of bounds.
+    text: str  # an assert's condition, or a length in a format
+    # For a value that is undefined or stale, where it is used. That is None if it never is.
+    use: Location | None
+    # Sets of parameters, with a bit for each. They are only for overruns and for advice.
     bounds: int  # the parameters that this access's guards compare its index with
     inclusive_bounds: int  # the `bounds` that the index may equal, as in i <= n
     loop_bounds: int  # the `bounds` that are in a loop's condition
     kernel_bounds: int  # the parameters that bound a thread's index anywhere in the kernel
+    is_indexed_by_data: bool  # whether the address depends on a value that was loaded
 
     @classmethod
     def read(cls, fields: tuple[Any, ...]) -> Self:
         raw = cls._make(fields)
-        return raw._replace(site=Site.read(raw.site), other_location=Location(*raw.other_location))
+        return raw._replace(
+            site=Site.read(raw.site),
+            other_location=Location(*raw.other_location),
+            use=raw.use and Location(*raw.use),
+        )
 
 
 class Traffic(NamedTuple):
@@ -129,6 +138,15 @@ class LaunchArray(NamedTuple):
     holds_structs: bool = False
 
 
+class Limits(NamedTuple):
+    """What the GPU allows a launch. The two functions may compile it, so they are seldom called."""
+
+    stack_bytes: int
+    printf_bytes: int
+    count_resident_blocks: Callable[[], int]
+    frame_bytes: Callable[[], dict[str, int]]  # the stack that each function takes, by its symbol
+
+
 class Launch:
     def __init__(
         self,
@@ -136,11 +154,11 @@ class Launch:
         configuration: Configuration,
         arguments: tuple[bytes, ...],
         memory: Memory[Any],
-        count_resident_blocks: Callable[[], int],
+        limits: Limits,
     ) -> None:
         self.function, self.configuration, self.arguments = function, configuration, arguments
         self.memory: Memory[Allocation] = memory
-        self.count_resident_blocks = count_resident_blocks
+        self.limits = limits
         # For each allocation that the launch has reached, by number, whether it was written.
         self.used: dict[int, bool] = {}
         self.source_map = function.module.source_map
@@ -166,18 +184,23 @@ class Launch:
             self.function.symbol,
             *self.configuration,
             self.arguments,
-            self.count_resident_blocks,
+            self.limits.count_resident_blocks,
+            stack_bytes=self.limits.stack_bytes,
+            printf_bytes=self.limits.printf_bytes,
+            frame_bytes=self.limits.frame_bytes,
             used=self.used,
             **usual | options | OVERRIDES,
         )
         if "unsupported" in results:
             name, location = results["unsupported"][0], Location(*results["unsupported"][1])
+            where = f" on {self.source_map.name(location)}:  {self.source_map.text(location)}"
             raise NotImplementedError(
-                f"the simulator does not support {name}, which {self.function.name} reaches on "
-                f"{self.source_map.name(location)}:  {self.source_map.text(location)}"
+                f"the simulator does not support {name}, which {self.function.name} reaches"
+                + (where if location.line else "")
             )
         self.has_finished: bool = results["finished"]
         self.was_full: bool = results["was_full"]
+        self.has_fence: bool = results["has_fence"]
         self.output: str = results["output"]
         self.violations = list(map(Violation.read, results["findings"]))
         self.traffic = sorted(Traffic(Site.read(x[0]), *x[1:]) for x in results["traffic"])

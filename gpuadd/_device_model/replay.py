@@ -27,12 +27,13 @@ class Replay:
 
     def __init__(self, launch: Launch, contents: Mapping[Allocation, Array], data: Array) -> None:
         self.function, self.configuration = launch.function, launch.configuration
-        self._arguments, self._count_resident = launch.arguments, launch.count_resident_blocks
+        self._arguments, self._limits = launch.arguments, launch.limits
         self._memory_bytes, self._data = launch.memory.live_bytes, data
         named = _name_apart(launch, sorted(contents, key=lambda x: x.address))
         self._allocations = [_frozen(x, name, contents[x]) for x, name in named]
 
-    def _run(self, **options: Any) -> Launch:
+    def run(self, **options: Any) -> Launch:
+        """Runs the launch on a copy of the snapshot. `options` are those of Launch.run."""
         memory, data = Memory[Allocation](), self._data.copy()
         for x in self._allocations:
             if x.variable < 0:
@@ -40,9 +41,7 @@ class Replay:
             else:
                 contents = data[self.function.module.variables[x.variable].offset :][: x.size]
             memory.add_at_its_address(dataclasses.replace(x, data=contents))
-        launch = Launch(
-            self.function, self.configuration, self._arguments, memory, self._count_resident
-        )
+        launch = Launch(self.function, self.configuration, self._arguments, memory, self._limits)
         launch.run(data, memory_bytes=self._memory_bytes, **options)
         memory.drop_contents()
         return launch
@@ -53,11 +52,11 @@ class Replay:
 
         If the first run counted them already, the caller assigns that launch here instead.
         """
-        return self._run(counts_writers=True)
+        return self.run(counts_writers=True)
 
     def watching(self, thread: int) -> Launch:
         """The launch, with the trace of one thread's accesses."""
-        return self._run(watched=thread)
+        return self.run(watched=thread)
 
 
 def _name_apart(launch: Launch, allocations: list[Allocation]) -> Iterator[tuple[Allocation, str]]:

@@ -16,14 +16,35 @@ def barrier(case: Case) -> Finding:
     )
 
 
+def skipped_barrier(case: Case) -> Finding:
+    where = f" on {case.other_line}" if case.violation.other_location.line else ""
+    return case.advice(
+        "barrier",
+        f"{case.threads('end')} without reaching this barrier, which others of the same block pass.",
+        case.the_first(f", which leaves{where}" if where else ""),
+        "Today's GPUs do not wait for a thread that has ended. But CUDA asks that all of a block's "
+        "threads reach a barrier, or that none do.",
+    )
+
+
 def warp_barrier(case: Case) -> Finding:
+    is_elsewhere = case.violation.other_location != case.violation.site.location
     return case.error(
         "barrier",
-        f"{case.threads('wait')} here for lanes that the mask names, but that wait on "
-        f"{case.other_line} instead.",
+        f"{case.threads('wait')} here for lanes that the mask names, but that wait at another call"
+        f"{f', on {case.other_line}' if is_elsewhere else ''}.",
         case.the_first(f", which waits for {case.other}"),
         "A GPU may hang.",
-        help="Let the whole warp make the call, or name only the lanes that do.",
+        help="The lanes that a mask names must all make the same kind of call, with that same mask.",
+    )
+
+
+def mixed_masks(case: Case) -> Finding:
+    return case.error(
+        "barrier",
+        f"{case.threads('make')} this call with a mask that names lanes which pass another mask.",
+        case.the_first(f", whose mask {case.violation.element:#010x} names {case.other}"),
+        help="Every lane that a mask names must pass that same mask.",
     )
 
 
@@ -53,7 +74,7 @@ def trap(case: Case) -> Finding:
 def endless(case: Case) -> Finding:
     help = "Check that each loop's condition becomes false"
     if case.launch.was_full:
-        resident = case.launch.count_resident_blocks()
+        resident = case.launch.limits.count_resident_blocks()
         help += (
             ", and that it does not wait for another block that cannot start: the GPU holds only "
             f"{resident:,} of the {case.configuration.blocks:,} at once"
@@ -69,8 +90,38 @@ def endless(case: Case) -> Finding:
 def recursion(case: Case) -> Finding:
     return case.error(
         "endless",
-        f"The simulator stopped the launch, because the calls of {case.first} nest too deeply.",
-        help="Check that the recursion reaches its base case.",
+        f"The calls of {case.first} nest {case.violation.element:,} deep, which overflows its stack "
+        f"of {case.launch.limits.stack_bytes:,} bytes.",
+        "A GPU stops the kernel for that.",
+        help="Check that the recursion reaches its base case. If it is only deep, use a loop, or in "
+        "a program call cudaDeviceSetLimit with cudaLimitStackSize.",
+    )
+
+
+def printf_length(case: Case) -> Finding:
+    return case.advice(
+        "output",
+        f"A GPU's printf does not know the {case.violation.text} after a %, and prints that value "
+        "or the later ones wrongly.",
+        help="It knows only h, l and ll. For a size_t, use %llu with a cast to unsigned long long.",
+    )
+
+
+def printf_count(case: Case) -> Finding:
+    return case.advice(
+        "output",
+        "A GPU's printf takes 32 arguments after the format, and prints any more wrongly.",
+        help="Split the call in two.",
+    )
+
+
+def printf_buffer(case: Case) -> Finding:
+    return case.advice(
+        "output",
+        f"The GPU's buffer holds {case.violation.element:,} calls of printf, and this launch makes "
+        "more. A GPU would lose some of the output.",
+        help="Print from fewer threads, or in a program call cudaDeviceSetLimit with "
+        "cudaLimitPrintfFifoSize.",
     )
 
 

@@ -4,7 +4,6 @@ A finding's fact says what happened. Its notes say which thread did it first, an
 what to change. A likely mistake is named only where the evidence points to one.
 """
 
-import dataclasses
 from collections.abc import Callable
 
 from gpuadd._device_model.launch import Launch
@@ -12,14 +11,6 @@ from gpuadd._diagnostics import bounds, control, efficiency, pointers, races, un
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding, on_line
 from gpuadd._toolchain.source_map import Location, SourceMap
-
-
-def _speculative(finding: Finding) -> Finding:
-    """Turns an error into advice, for a load that the compiler moved ahead of its condition."""
-    harmless = (
-        "This is harmless if a condition skips the read, which the compiler makes in any case."
-    )
-    return dataclasses.replace(finding, error=False, help=f"{finding.help} {harmless}")
 
 
 # For each of the simulator's causes, the function that explains it. It may return None.
@@ -30,11 +21,17 @@ _EXPLAINERS: dict[str, Callable[[Case], Finding | None]] = {
     "WILD_CALL": pointers.wild_call,
     "MISALIGNED": bounds.misaligned,
     "RACE": races.race,
-    "SPECULATIVE_RACE": lambda case: _speculative(races.race(case)),
-    "READ_BESIDE_ATOMICS": races.read_beside_atomics,
-    "FENCED": races.fenced,
+    "SPECULATIVE_RACE": races.race,
+    "STALE_READ": races.stale_read,
+    "NARROW_SCOPE": races.narrow_scope,
+    "READ_ONLY_LOAD": races.read_only_load,
+    "SAME_CONSTANT": races.same_constant,
     "UNINITIALIZED": undefined.uninitialized,
-    "SPECULATIVE_UNINITIALIZED": lambda case: _speculative(undefined.uninitialized(case)),
+    "UNSET_VARIABLE": undefined.unset_variable,
+    "MISSING_LANE": undefined.missing_lane,
+    "DIVISION_BY_ZERO": undefined.division_by_zero,
+    "SKIPPED_BARRIER": control.skipped_barrier,
+    "MIXED_MASKS": control.mixed_masks,
     "BARRIER": control.barrier,
     "WARP_BARRIER": control.warp_barrier,
     "NOT_IN_MASK": control.not_in_mask,
@@ -42,10 +39,22 @@ _EXPLAINERS: dict[str, Callable[[Case], Finding | None]] = {
     "TRAP": control.trap,
     "ENDLESS": control.endless,
     "RECURSION": control.recursion,
+    "PRINTF_LENGTH": control.printf_length,
+    "PRINTF_COUNT": control.printf_count,
+    "PRINTF_BUFFER": control.printf_buffer,
     "PRINTF_FLOOD": control.printf_flood,
     "OUTPUT_CUT": control.output_cut,
     "UNCOALESCED": efficiency.uncoalesced,
     "BANK_CONFLICT": efficiency.bank_conflict,
+}
+
+# The causes that matter only if the kernel uses the value.
+_HARMLESS_IF_DROPPED = {
+    "SPECULATIVE_RACE",
+    "UNINITIALIZED",
+    "UNSET_VARIABLE",
+    "MISSING_LANE",
+    "DIVISION_BY_ZERO",
 }
 
 
@@ -53,15 +62,15 @@ def _follows_from_another(case: Case) -> bool:
     """Whether another violation already reports this mistake."""
     violation = case.violation
     # A read that raced with the write that it needed is reported only as a race.
-    if violation.cause.endswith("UNINITIALIZED"):
-        return bool(case.beside(violation.cause.replace("UNINITIALIZED", "RACE"), is_write=False))
-    site = violation.site
-    is_own_update = not site.is_write and violation.other_location == site.location
-    return violation.cause == "RACE" and is_own_update and bool(case.beside("RACE", is_write=True))
+    if violation.cause == "UNINITIALIZED":
+        speculative = case.beside("SPECULATIVE_RACE", is_write=False)
+        return bool(case.beside("RACE", is_write=False) or (speculative and speculative.use))
+    return violation.cause == "RACE" and not violation.site.is_write and races.is_lost_update(case)
 
 
 def _explain_case(case: Case) -> Finding | None:
-    if _follows_from_another(case):
+    is_dropped = case.violation.cause in _HARMLESS_IF_DROPPED and not case.violation.use
+    if is_dropped or _follows_from_another(case):
         return None
     finding = _EXPLAINERS[case.violation.cause](case)
     return None if finding and finding.kind == "race" and races.is_tile_scratch(case) else finding

@@ -4,22 +4,46 @@ import re
 
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.indexes import why_indexes_collide
+from gpuadd._diagnostics.undefined import where_used
 from gpuadd._hardware.indexing import WARP_THREADS
 from gpuadd._toolchain.source_map import NOWHERE
+
+
+def is_lost_update(case: Case) -> bool:
+    """Whether this is the read or the write of threads that each read an element and write it back."""
+    violation = case.violation
+    written = violation.site.location if violation.site.is_write else violation.other_location
+    alike = {
+        x.site.is_write
+        for x in case.launch.violations
+        if (x.cause, x.site.array, x.other_location) == ("RACE", violation.site.array, written)
+        and (x.site.location == written or (x.element == violation.element and not x.site.is_write))
+    }
+    return violation.other_location == written and alike == {False, True}
 
 
 def _how_to_order(case: Case) -> tuple[str, str]:
     """Returns a note, which may be empty, and the help."""
     violation, configuration = case.violation, case.configuration
-    here = violation.site.location
-    if violation.site.is_write and violation.other_location == here:
-        reads = case.beside("RACE", is_write=False)
-        if reads and reads.other_location == here:
+    if violation.lacks_a_fence:
+        return (
+            "A flag or a lock lies between them, but that orders other accesses only with a fence.",
+            "Call __threadfence() before a flag is set. A lock needs one after it is taken, and one "
+            "before it is given back. __threadfence_block() serves only within a block.",
+        )
+    if violation.site.is_write and violation.other_location == violation.site.location:
+        if wrong_index := why_indexes_collide(case):
+            return wrong_index
+        if is_lost_update(case):
             return (
                 "Each reads it first, so updates can be lost.",
-                "Use an atomic, such as atomicAdd, or give each element to one thread.",
+                "Use an atomic, such as atomicAdd, or give each thread its own index.",
             )
-        return "", "Even if the values are equal, each element should have one writer."
+        return "", (
+            "Even if the values are equal, an element should have one writer. Give each thread its "
+            "own index, or let only one of them write."
+        )
 
     block, thread = divmod(violation.thread, configuration.block_threads)
     other_block, other_thread = divmod(violation.other_thread, configuration.block_threads)
@@ -53,28 +77,70 @@ def race(case: Case) -> Finding:
         "race",
         f"{what}, with no barrier between them.",
         f"The first is {case.first}, at {case.element}, {other}.",
+        where_used(case),
         note,
         help=help,
     )
 
 
-def read_beside_atomics(case: Case) -> Finding:
-    return case.advice(
+def stale_read(case: Case) -> Finding:
+    """Explains a plain read beside atomics. It is an error if its value is more than compared."""
+    fact = (
+        f"Threads read {case.elements} that others are still changing on {case.other_line}, so "
+        "the value read may be out of date."
+    )
+    first = f"The first is {case.first}, at {case.element}."
+    if not case.violation.use:
+        harmless = "The value is only compared, so that is harmless unless it must be final."
+        return case.advice("race", fact, first, harmless)
+    block, other_block = (
+        case.configuration.locate(x)[0]
+        for x in (case.violation.thread, case.violation.other_thread)
+    )
+    is_shared = case.array and case.array.space == "shared"
+    if case.violation.lacks_a_fence:
+        note, help = _how_to_order(case)
+    elif is_shared or (block == other_block and case.configuration.blocks == 1):
+        note, help = "", "If it must be final, call __syncthreads() before the read."
+    else:
+        note, help = (
+            "No barrier joins two blocks.",
+            "If it must be final, read it in a later launch.",
+        )
+    if not case.violation.lacks_a_fence:
+        help += " If each thread needs a number of its own, use the one that the atomic returns."
+    return case.error("race", fact, first, where_used(case), note, help=help)
+
+
+def narrow_scope(case: Case) -> Finding:
+    return case.error(
         "race",
-        f"Threads read {case.elements} that others change atomically, so the value read may be "
-        "out of date.",
-        f"The first is {case.first}, at {case.element}.",
-        help="If it must be final, read it after a barrier, or in a later launch.",
+        f"Threads of different blocks use {case.elements} with an atomic that is atomic only within "
+        "a block.",
+        f"The first is {case.first}, at {case.element}, which {case.other} also uses.",
+        help="Use the atomic without _block, or one whose scope is the device.",
     )
 
 
-def fenced(case: Case) -> Finding:
+def read_only_load(case: Case) -> Finding:
+    return case.error(
+        "race",
+        f"{case.threads('read')} {case.elements} through the read-only cache, after this launch has "
+        f"written there on {case.other_line}.",
+        case.the_first(f", at {case.element}"),
+        "That cache does not see writes, so a GPU can give the old value, even after a barrier.",
+        help="Read it without __ldg, and through a pointer that is not const __restrict__.",
+    )
+
+
+def same_constant(case: Case) -> Finding:
+    note, help = why_indexes_collide(case) or ("That is harmless for a flag.", None)
     return case.advice(
         "race",
-        f"Threads {case.verb} {case.elements} that others used before a __threadfence(), with no "
-        "barrier between them.",
-        f"The first is {case.first}, at {case.element}.",
-        "That is safe only if it waits for the other's flag, which the simulator does not verify.",
+        f"Several threads store the same constant to {case.elements}.",
+        f"The first is {case.first}, at {case.element}, which {case.other} also writes.",
+        note,
+        help=help,
     )
 
 

@@ -1,8 +1,18 @@
-"""Explains a read of memory that nothing has written."""
+"""Explains an undefined value that a kernel uses. The finding is on the line that it comes from."""
 
 from gpuadd._device_model.memory import Allocation
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import COUNT_BYTES, Finding
+from gpuadd._display.tables import format_count
+from gpuadd._hardware.indexing import WARP_THREADS
+
+
+def where_used(case: Case) -> str:
+    """A note that names the line that uses the value, unless that is the finding's own."""
+    use = case.violation.use
+    if not use or not use.line or use == case.violation.site.location:
+        return ""
+    return f"The value is used on {case.launch.source_map.name(use)}."
 
 
 def _how_to_fill(case: Case, allocation: Allocation) -> tuple[str, str]:
@@ -13,27 +23,90 @@ def _how_to_fill(case: Case, allocation: Allocation) -> tuple[str, str]:
             f"The first {lowest * size:,} bytes were written, and the array has that many elements."
         )
         return note, COUNT_BYTES
+    check_size = "If a copy or cudaMemset was to fill it all, check its size, which is in bytes."
+    if allocation.written is not None:
+        flags = allocation.written[case.violation.element * size :][:size]
+        if flags.any() and not flags.all():
+            return f"It has only {flags.sum()} of its {size} bytes written.", check_size
     if lowest > 0:
-        return "", "If a copy was to fill the whole array, check its size, which is in bytes."
+        return "", "" if case.holds_structs else check_size
     return "", (
         f"{allocation.made} does not clear its memory: copy the input in before the launch, or set "
         "it with cudaMemset."
     )
 
 
-def uninitialized(case: Case) -> Finding:
-    fact = f"{case.threads('read')} {case.elements} before anything is written there."
-    first = case.the_first(f", at {case.element}")
-    allocation = case.array.allocation if case.array else None
-    if not allocation:
-        help = (
+def _how_to_fill_shared(case: Case) -> tuple[str, str]:
+    skipped = [x for x in case.launch.violations if x.cause == "SKIPPED_BARRIER"]
+    if not skipped:
+        return "", (
             "Shared memory does not start at zero: write each element first, and then call "
             "__syncthreads()."
         )
-        return case.error("uninitialized", fact, first, help=help)
-    # Copying a struct reads its padding too, which nothing need have written.
-    if case.holds_structs and allocation.written is not None and allocation.written.any():
-        note = "That is harmless if they are a struct's padding."
-        return case.advice("uninitialized", fact, first, note)
-    note, help = _how_to_fill(case, allocation)
-    return case.error("uninitialized", fact, first, note, help=help)
+    ended, name = skipped[0], case.launch.source_map.name
+    where = f" on {name(ended.other_location)}" if ended.other_location.line else ""
+    return (
+        f"{format_count(ended.threads, 'thread')} returned{where}, before the barrier on "
+        f"{name(ended.site.location)}.",
+        "If they were to write those elements, have them store a value such as 0, and return later.",
+    )
+
+
+def uninitialized(case: Case) -> Finding:
+    assert case.array
+    if case.array.allocation:
+        note, help = _how_to_fill(case, case.array.allocation)
+    elif case.array.space == "shared":
+        note, help = _how_to_fill_shared(case)
+    else:
+        note, help = "", "A local variable does not start at zero: give it a value, as with = {0}."
+    return case.error(
+        "uninitialized",
+        f"{case.threads('read')} {case.elements} before anything is written there.",
+        case.the_first(f", at {case.element}"),
+        where_used(case),
+        note,
+        help=help,
+    )
+
+
+def unset_variable(case: Case) -> Finding:
+    return case.error(
+        "uninitialized",
+        f"{case.threads('use')} a local variable that has not been given a value.",
+        case.the_first(),
+        where_used(case),
+        help="A variable does not start at zero: set it where it is declared, as in float sum = 0.",
+    )
+
+
+def missing_lane(case: Case) -> Finding:
+    violation, threads = case.violation, case.configuration.block_threads
+    lane, ended = violation.other_thread - violation.thread, violation.other_location
+    source = violation.thread % threads + lane
+    help = "Keep every lane in the shuffle, with a neutral value if it has no data; or drop the result."
+    if source >= threads:
+        why = f"does not exist in a block of {threads:,} threads"
+    elif not violation.element >> source % WARP_THREADS & 1:
+        why = f"is not in the mask {violation.element:#010x}"
+    else:
+        why = f"has returned on {case.other_line}" if ended.line else "has ended"
+    return case.error(
+        "uninitialized",
+        f"{case.threads('shuffle')} from a lane that takes no part, which gives an undefined value.",
+        case.the_first(f", which reads lane {source % WARP_THREADS}"),
+        f"That lane {why}.",
+        where_used(case),
+        help=help,
+    )
+
+
+def division_by_zero(case: Case) -> Finding:
+    return case.error(
+        "division",
+        f"{case.threads('divide')} an integer by zero.",
+        case.the_first(),
+        where_used(case),
+        "A GPU does not stop for that, and the quotient and the remainder are undefined.",
+        help="Test the divisor first.",
+    )

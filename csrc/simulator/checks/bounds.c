@@ -32,21 +32,12 @@ static sim_report describe(const sim_request *request, int64_t offset)
     return report;
 }
 
-/* Returns the instruction that a lane is at in the kernel's own body: the access itself, or the
- * call that led to it. */
-static const ptx_instruction *in_kernel(const sim_request *request, unsigned lane)
-{
-    const sim_warp *warp = request->warp;
-    return warp->active.depth ? &warp->block->machine->ptx->instructions[warp->frames[1].call[lane]]
-                              : request->instruction;
-}
-
 static void check_bounds(sim_request *request)
 {
     SIM_EACH_LANE (lane, request->lanes & ~request->valid) {
         sim_report report = describe(request, sim_offset_of(request, lane));
         report.violation.thread = request->warp->first_thread + lane;
-        report.violation.access = in_kernel(request, lane);
+        report.violation.access = sim_access_in_kernel(request, lane);
         sim_report_error(request->warp->block, &report);
     }
 }

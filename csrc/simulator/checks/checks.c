@@ -24,22 +24,40 @@ static void choose_observers(sim_options options, const sim_observer **next)
     *next = NULL;
 }
 
+/* Returns true if a read came before the write that it races with, and may yet prove to be used. */
+static bool needs_foresight(const sim_results *results)
+{
+    for (uint32_t i = 0; i < results->finding_count && results->to_foresee.count; i++) {
+        const sim_finding *each = &results->findings[i];
+        if ((each->cause == SIM_STALE_READ || each->cause == SIM_SPECULATIVE_RACE) &&
+            !each->is_used)
+            return true;
+    }
+    return false;
+}
+
 sim_status sim_check(const sim_launch *launch, sim_options options, sim_results *results)
 {
     sim_lessons lessons = {.tracks_all = launch->is_general};
+    sim_map foreseen = {0};
     for (;;) {
         *results = (sim_results){
             .machine = {.launch = launch, .context = results},
             .spare_words = SET_WORDS,
             .lessons = lessons,
             .next_lessons = lessons,
+            .foreseen = foreseen,
         };
         choose_observers(options, results->machine.observers);
         sim_run(&results->machine, options.cores);
         sim_finish_records(results);
         const sim_status status = results->machine.status;
-        if (status != SIM_RESTART && status != SIM_NEEDS_ORDER)
+        const bool foresees = status == SIM_FINISHED && needs_foresight(results);
+        if (status != SIM_RESTART && status != SIM_NEEDS_ORDER && !foresees)
             return status;
+        sim_map *kept = foresees ? &results->to_foresee : &results->foreseen;
+        foreseen = *kept;
+        *kept = (sim_map){0};
         if (status == SIM_NEEDS_ORDER)
             options.cores = 1;
         lessons = results->next_lessons;
@@ -57,6 +75,8 @@ void sim_free_results(sim_results *results)
     }
     sim_map_clear(&results->finding_at);
     sim_map_clear(&results->traffic_at);
+    sim_map_clear(&results->foreseen);
+    sim_map_clear(&results->to_foresee);
     free(results->findings);
     free(results->traffic);
     free(results->trace);

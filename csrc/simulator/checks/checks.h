@@ -16,11 +16,15 @@ enum { SIM_MAX_TRACE = 100000 };
     X(HOST_ADDRESS)                                                                                \
     X(MISALIGNED)                                                                                  \
     X(RACE)                                                                                        \
+    X(NARROW_SCOPE)   /* atomics meet, and one is atomic only within its own block */              \
+    X(READ_ONLY_LOAD) /* of what the launch has written */                                         \
+    X(SAME_CONSTANT)  /* several threads store it */                                               \
+    X(STALE_READ)     /* beside atomics; this and the next five are provisional */                 \
     X(SPECULATIVE_RACE)                                                                            \
-    X(READ_BESIDE_ATOMICS)                                                                         \
-    X(FENCED)                                                                                      \
     X(UNINITIALIZED)                                                                               \
-    X(SPECULATIVE_UNINITIALIZED)                                                                   \
+    X(UNSET_VARIABLE)                                                                              \
+    X(MISSING_LANE) /* a shuffle reads from a lane that takes no part */                           \
+    X(DIVISION_BY_ZERO)                                                                            \
     X(UNCOALESCED)                                                                                 \
     X(BANK_CONFLICT)
 
@@ -42,8 +46,19 @@ typedef struct {
     /* The location and the thread of the other access in a race, or of the other barrier. */
     uint32_t other_location;
     sim_thread other_thread;
-    const ptx_instruction *access; /* the instruction out of bounds, for ptx_find_bounds */
+    bool lacks_a_fence; /* in a race, a flag or a lock lies between the two accesses */
+    int64_t stride;     /* for advice on a request, the least distance between lanes, in bytes */
+    const ptx_instruction *access; /* the instruction in the kernel's body, for ptx_find_bounds */
 } sim_violation;
+
+/* The origins of an undefined value: a bit for each provisional finding that it comes from, and two
+ * others. SIM_UNSET is a variable that was never set, which has no finding until a line computes
+ * with it. SIM_COMPUTED says that the value is more than a copy, so it is not a struct's padding.
+ */
+typedef uint64_t sim_origins;
+enum { SIM_FIRST_ORIGIN = 2, SIM_LAST_ORIGIN = 63 };
+#define SIM_UNSET ((sim_origins)1)
+#define SIM_COMPUTED ((sim_origins)2)
 
 /* All the violations that have one cause and one site. */
 typedef struct {
@@ -53,8 +68,11 @@ typedef struct {
     sim_violation first; /* the lowest thread's violation, which is the example in the message */
     sim_set threads, elements;
     int64_t lowest_index, highest_index;
-    int ways;       /* n for the worst n-way bank conflict */
-    char text[256]; /* an assert's condition */
+    sim_origins origin; /* the bit of a provisional finding, or 0 */
+    bool is_used;       /* a value from a provisional finding was used */
+    uint32_t use;       /* the first of the locations that used one */
+    int ways;           /* n for the worst n-way bank conflict */
+    char text[256];     /* an assert's condition */
 } sim_finding;
 
 /* What one site's requests to global memory add up to. */
@@ -110,6 +128,8 @@ typedef struct {
     sim_traffic *traffic;
     sim_trace_entry *trace;
     sim_reach *reaches;
+    /* A thread has run a fence of the whole device, or has stored to what may be a flag. */
+    atomic_bool has_fence;
     uint32_t finding_count, traffic_count, trace_count, reach_count;
 
     /* The remaining members are private to the checks. When several cores run, the machine's lock
@@ -117,8 +137,13 @@ typedef struct {
     sim_map finding_at, traffic_at;    /* map a site to 1 + the index of its record */
     size_t spare_words;                /* how many more words all sim_sets together may store */
     sim_lessons lessons, next_lessons; /* the lessons for this attempt, and for the next */
-    _Atomic(void *) releases;          /* the clock of each block's last release; see clocks.c */
-    _Atomic(void *) stripe_locks;      /* the locks that guard shadow cells; see shadow.h */
+    int origin_count;
+    _Atomic sim_origins stale_origins; /* the origins whose cause is SIM_STALE_READ */
+    sim_map foreseen, to_foresee; /* writes for this attempt, and for the next; see conflicts.c */
+    struct sim_events *events;    /* see events.h */
+    sim_map released;             /* maps an address and a scope to the fences released there */
+    _Atomic(void *) flags;        /* each block's latest write to a flag; see releases.c */
+    _Atomic(void *) stripe_locks; /* the locks that guard shadow cells; see shadow.h */
 } sim_results;
 
 typedef struct {

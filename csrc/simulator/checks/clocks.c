@@ -1,11 +1,10 @@
-/* Advances a block's clock at its barriers, and at its releases. */
+/* Advances a block's clock at its barriers. */
 #include "simulator/checks/clocks.h"
 
 enum { MAX_CLOCK = (1 << SIM_CLOCK_BITS) - 1 };
 
-/* Advances the block's clock, and returns its old value. A clock that runs out stays at its highest
- * value, which hides races but invents none. */
-static uint32_t tick(sim_clocks *clocks)
+/* A clock that runs out stays at its highest value, which hides races but invents none. */
+uint32_t sim_tick(sim_clocks *clocks)
 {
     return clocks->now < MAX_CLOCK ? clocks->now++ : MAX_CLOCK;
 }
@@ -18,7 +17,6 @@ void sim_start_clocks(sim_block *block)
     clocks->now = 1;
     clocks->at_barrier = 0;
     clocks->interval++;
-    clocks->has_fenced = clocks->has_acquired = false;
     for (uint32_t i = 0; i < block->machine->warp_count; i++) {
         clocks->warps[i].at_barrier = 0;
         clocks->warps[i].has_pairs = false;
@@ -28,7 +26,7 @@ void sim_start_clocks(sim_block *block)
 void sim_pass_block_barrier(sim_block *block)
 {
     sim_clocks *clocks = sim_clocks_of(block);
-    clocks->at_barrier = tick(clocks);
+    clocks->at_barrier = sim_tick(clocks);
     clocks->interval++;
 }
 
@@ -36,7 +34,7 @@ void sim_pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, sim_lanes mask
 {
     sim_clocks *clocks = sim_clocks_of(warp->block);
     sim_warp_clocks *own = &clocks->warps[warp->index];
-    const uint32_t clock = tick(clocks);
+    const uint32_t clock = sim_tick(clocks);
     if (mask == SIM_ALL_LANES) {
         own->at_barrier = clock;
         return;
@@ -49,34 +47,12 @@ void sim_pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, sim_lanes mask
     if (!own->has_pairs)
         memset(own->at_pair, 0, bytes);
     own->has_pairs = true;
+    /* Each lane learns what any of the others has learnt at its own earlier barriers. */
+    uint32_t joined[PTX_WARP_SIZE] = {0};
     SIM_EACH_LANE (lane, lanes)
-        sim_fill_lanes(own->at_pair[lane], mask, clock);
-}
-
-/* Records a fence. The launch must then run on one core, because whether another block sees this
- * block's release depends on the order of blocks. */
-void sim_pass_fence(sim_block *block)
-{
-    sim_require_order(block);
-    sim_clocks_of(block)->has_fenced = true;
-}
-
-/* A release stores the block's clock in `releases`, which has an entry for each block. */
-void sim_synchronize(sim_block *block, bool is_write)
-{
-    sim_clocks *clocks = sim_clocks_of(block);
-    clocks->has_acquired = true;
-    if (!is_write || !clocks->has_fenced || block->is_stopped)
-        return;
-    uint32_t *released = sim_allocate_once(block, &sim_results_of(block)->releases,
-                                           block->machine->block_count * sizeof *released);
-    if (released)
-        released[block->number] = tick(clocks);
-}
-
-bool sim_is_released(const sim_block *block, sim_thread thread, uint32_t clock)
-{
-    const uint32_t *released = sim_results_of(block)->releases;
-    return sim_clocks_of(block)->has_acquired && released &&
-           clock <= released[thread / block->machine->block_threads];
+        SIM_WHOLE_ROW (other)
+            joined[other] = ga_max(joined[other], own->at_pair[lane][other]);
+    sim_fill_lanes(joined, mask, clock);
+    SIM_EACH_LANE (lane, lanes)
+        memcpy(own->at_pair[lane], joined, sizeof joined);
 }

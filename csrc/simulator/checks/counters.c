@@ -3,6 +3,8 @@
  *
  * The cost follows from a request's pattern, and from how far into a sector its first lane is. So
  * it is computed once for each pattern and offset, and cached. */
+#include <stdlib.h>
+
 #include "simulator/checks/internal.h"
 
 enum { BANKS = 32, BANK_BYTES = 4 };
@@ -12,6 +14,7 @@ typedef struct {
     short sectors, bytes, unavoidable_bytes;
     short ways; /* n for an n-way bank conflict */
     bool is_wasteful;
+    int64_t stride; /* if it is wasteful, the least distance between neighbouring lanes */
 } cost;
 
 /* The counters' data for one instruction at one site: the cached cost for each offset into a
@@ -88,16 +91,33 @@ SIM_SIMD static cost count_conflicts(const sim_request *request)
 
 /* The observer */
 
-static void advise(const sim_request *request, short ways)
+static int64_t least_stride(const sim_request *request)
+{
+    int64_t least = 0;
+    unsigned previous = sim_first_lane(request->valid);
+    SIM_EACH_LANE (lane, request->valid & (request->valid - 1)) {
+        const int64_t stride =
+            llabs(sim_offset_of(request, lane) - sim_offset_of(request, previous)) /
+            (lane - previous);
+        least = stride && (!least || stride < least) ? stride : least;
+        previous = lane;
+    }
+    return least;
+}
+
+static void advise(const sim_request *request, const cost *cost)
 {
     const unsigned lane = sim_first_lane(request->valid);
     const sim_report report = {
         .cause = request->space == PTX_GLOBAL ? SIM_UNCOALESCED : SIM_BANK_CONFLICT,
         .site = request->site,
         .violation = {.thread = request->warp->first_thread + lane,
-                      .index = sim_offset_of(request, lane) >> request->element_shift},
+                      .index = sim_offset_of(request, lane) >> request->element_shift,
+                      .bytes = 1 << request->element_shift,
+                      .stride = cost->stride,
+                      .access = sim_access_in_kernel(request, lane)},
         .threads = request->valid >> lane,
-        .ways = ways,
+        .ways = cost->ways,
     };
     sim_report_advice(request->warp->block, &report);
 }
@@ -114,12 +134,13 @@ static void count_request(sim_request *request)
     cost *known = &notes->costs[request->first & (GA_SECTOR_BYTES - 1)];
     if (known->version != request->pattern.version) {
         *known = is_global ? count_sectors(request) : count_conflicts(request);
+        known->stride = known->is_wasteful ? least_stride(request) : 0;
         known->version = request->pattern.version;
     }
     if (is_global)
         count_traffic(&notes->traffic, *known);
     if (known->is_wasteful)
-        advise(request, known->ways);
+        advise(request, known);
 }
 
 static void leave_site(sim_request *request)

@@ -8,7 +8,7 @@ static void report_fault(const sim_warp *warp, const sim_fault *fault)
         .cause = (sim_cause)fault->kind,
         .site = {.location = fault->location, .allocation = SIM_NONE},
         .violation = {.thread = warp->first_thread + first,
-                      .index = fault->mask,
+                      .index = fault->number,
                       .other_location = fault->other_location,
                       .other_thread = fault->other_thread},
         .threads = fault->lanes >> first,

@@ -104,7 +104,19 @@ static void add_report(sim_finding *finding, const sim_report *report, size_t *s
         add_elements(finding, violation->index, report->elements, spare_words);
 }
 
-void sim_report_error(sim_block *block, const sim_report *report)
+/* Gives a provisional finding its bit. If there are too few, the last findings share one. */
+static void add_origin(sim_block *block, sim_finding *finding)
+{
+    sim_results *results = sim_results_of(block);
+    const int bit = SIM_FIRST_ORIGIN + results->origin_count++;
+    if (bit >= SIM_LAST_ORIGIN)
+        sim_require_order(block);
+    finding->origin = (sim_origins)1 << ga_min(bit, SIM_LAST_ORIGIN);
+    if (finding->cause == SIM_STALE_READ && bit < SIM_LAST_ORIGIN)
+        results->stale_origins |= finding->origin;
+}
+
+static sim_origins report_violation(sim_block *block, const sim_report *report, bool is_provisional)
 {
     sim_results *results = sim_results_of(block);
     const sim_moment now = current_moment(block);
@@ -113,10 +125,38 @@ void sim_report_error(sim_block *block, const sim_report *report)
     sim_finding *finding = sim_checked(block, finding_for(results, report, now));
     if (finding)
         add_report(finding, report, &results->spare_words);
+    if (finding && is_provisional && !finding->origin)
+        add_origin(block, finding);
+    const sim_origins origin = finding ? finding->origin : 0;
     /* Once the sets are full, a member is counted again each time that it is added. The counts then
      * depend on the order of blocks. */
     if (!results->spare_words)
         sim_require_order(block);
+    sim_unlock(block->machine);
+    return origin;
+}
+
+void sim_report_error(sim_block *block, const sim_report *report)
+{
+    report_violation(block, report, false);
+}
+
+sim_origins sim_report_origin(sim_block *block, const sim_report *report)
+{
+    return report_violation(block, report, true);
+}
+
+void sim_report_use(sim_block *block, sim_origins origins, uint32_t location)
+{
+    sim_results *results = sim_results_of(block);
+    sim_use_fuel(block, REPORT_FUEL);
+    sim_lock(block->machine);
+    for (sim_finding *each = results->findings; each < results->findings + results->finding_count;
+         each++)
+        if (each->origin & origins) {
+            each->use = each->is_used ? ga_min(each->use, location) : location;
+            each->is_used = true;
+        }
     sim_unlock(block->machine);
 }
 

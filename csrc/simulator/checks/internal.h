@@ -12,6 +12,7 @@ extern const sim_observer sim_fault_check, sim_bounds_check, sim_race_check, sim
 enum {
     SIM_FINDING_NOTES,
     SIM_RACE_NOTES,
+    SIM_RELEASE_NOTES,
     SIM_UNDEFINED_NOTES,
     SIM_COUNTER_NOTES,
     SIM_WRITER_NOTES,
@@ -26,6 +27,22 @@ static inline sim_results *sim_results_of(const sim_block *block)
 static inline bool sim_is_in_block(const sim_block *block, sim_thread thread)
 {
     return thread - block->first_thread < block->machine->block_threads;
+}
+
+/* Returns the instruction that a lane is at in the kernel's own body: the access itself, or the
+ * call that led to it. */
+static inline const ptx_instruction *sim_access_in_kernel(const sim_request *request, unsigned lane)
+{
+    const sim_warp *warp = request->warp;
+    return warp->active.depth ? &warp->block->machine->ptx->instructions[warp->frames[1].call[lane]]
+                              : request->instruction;
+}
+
+/* Returns a map's key for an address and a number. It is a hash, of enough bits that a collision is
+ * too rare to matter. */
+static inline uint64_t sim_key_of(uint64_t address, uint64_t number)
+{
+    return address + number * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 /* findings.c */
@@ -46,17 +63,16 @@ typedef struct {
  * but must be for the block's own threads, and counts no elements. */
 void sim_report_error(sim_block *block, const sim_report *report);
 void sim_report_advice(sim_block *block, const sim_report *report);
+/* Makes a provisional finding, which is an error only if a value that comes from it is used.
+ * Returns the finding's bit, for that value's mark. */
+sim_origins sim_report_origin(sim_block *block, const sim_report *report);
+void sim_report_use(sim_block *block, sim_origins origins, uint32_t location);
 void sim_add_traffic(sim_block *block, sim_traffic traffic);
 /* Adds the advice to the findings, and sorts the records. It must follow every run of the
  * machine. */
 void sim_finish_records(sim_results *results);
 
 /* The bytes that a request uses */
-
-/* A range of bytes, either within each lane's vector or within an allocation. */
-typedef struct {
-    int64_t start, end;
-} sim_range;
 
 /* Checks the parts of a request's vectors that the kernel uses. That is all of each vector at once,
  * unless the compiler has widened a load to take values that the source never reads. */

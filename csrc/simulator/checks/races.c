@@ -1,18 +1,18 @@
 /* Finds races: two threads' accesses to the same bytes, of which one changes them, with nothing to
- * order the two. Two atomics do not race.
+ * order the two.
  *
  * Memory is divided into pieces, usually of one element each, and a piece's shadow cells record its
  * latest accesses; see shadow.h. Each access is compared with the cells of the pieces that it uses,
- * and is then recorded in them. clocks.h says which earlier accesses are ordered before it. Since
- * the check compares threads and not times, it finds a race whether or not the race did any harm in
- * this run. */
-#include "simulator/checks/shadow.h"
+ * and is then recorded in them. clocks.h says which earlier accesses a barrier orders before it,
+ * and conflicts.c judges the rest. Since the check compares threads and not times, it finds a race
+ * whether or not the race did any harm in this run. */
+#include "simulator/checks/conflicts.h"
+#include "simulator/checks/releases.h"
 
-typedef enum { READ, WRITE, ATOMIC } access_kind;
-
-static const access_kind kind_of_cell[SIM_CELLS] = {WRITE, READ, READ, ATOMIC, ATOMIC};
+static const sim_access_kind kind_of_cell[SIM_CELLS] = {SIM_WRITE, SIM_READ, SIM_READ, SIM_ATOMIC,
+                                                        SIM_ATOMIC};
 static const int own_cells[] = {
-    [READ] = SIM_READS, [WRITE] = SIM_LAST_WRITE, [ATOMIC] = SIM_ATOMICS};
+    [SIM_READ] = SIM_READS, [SIM_WRITE] = SIM_LAST_WRITE, [SIM_ATOMIC] = SIM_ATOMICS};
 
 /* One lane's access to one piece. */
 typedef struct {
@@ -22,17 +22,12 @@ typedef struct {
 
 /* What a request's accesses have in common. It is a local copy, so that stores cannot alias it. */
 typedef struct {
-    const sim_request *request;
+    sim_request *request;
     sim_cell *cells[SIM_CELLS];
     sim_thread block_start;
     uint32_t block_threads, at_barrier;
-    bool is_global, has_overlapped;
+    bool is_global, has_overlapped, has_block_atomics;
 } context;
-
-static sim_shadow *shadow_of(const sim_request *request)
-{
-    return request->place.allocation->notes[SIM_RACE_NOTES];
-}
 
 SIM_INLINE bool is_in_block(const context *c, sim_cell cell)
 {
@@ -47,60 +42,6 @@ SIM_INLINE bool is_concurrent(const context *c, sim_cell ours, sim_cell earlier)
     return sim_clock_of(earlier) > c->at_barrier && sim_thread_of(earlier) != sim_thread_of(ours) &&
            !sim_has_synced(c->request->warp, sim_thread_of(ours), sim_thread_of(earlier),
                            sim_clock_of(earlier));
-}
-
-/* Reports */
-
-typedef struct {
-    sim_thread thread;
-    uint32_t location;
-    access_kind kind;
-} party;
-
-static bool is_later(ptx_location a, ptx_location b)
-{
-    return a.file != b.file ? a.file > b.file : a.line > b.line;
-}
-
-/* Reports a race on `one`'s line, unless it belongs on `other`'s. It belongs on the read's line, or
- * if both accesses write, on the later line. */
-SIM_INLINE void blame(const sim_request *request, sim_cause cause, int64_t index, party one,
-                      party other)
-{
-    sim_block *block = request->warp->block;
-    const ptx_location *locations = block->machine->ptx->locations;
-    const bool reads = one.kind == READ;
-    if (!reads &&
-        (other.kind == READ || is_later(locations[other.location], locations[one.location])))
-        return;
-    const sim_report report = {
-        .cause = cause,
-        .site = {one.location, request->site.allocation, !reads},
-        .violation = {index, one.thread, 1 << request->element_shift, other.location, other.thread,
-                      NULL},
-        .elements = 1,
-    };
-    sim_report_error(block, &report);
-}
-
-static void report_race(const sim_request *request, lane_access access, access_kind kind,
-                        sim_cell earlier, access_kind earlier_kind)
-{
-    sim_block *block = request->warp->block;
-    const party ours = {sim_thread_of(access.cell), request->site.location, kind};
-    const party theirs = {sim_thread_of(earlier), sim_location_of(earlier), earlier_kind};
-    if (!sim_is_in_block(block, theirs.thread) && !sim_require_order(block))
-        return;
-    sim_cause cause = SIM_RACE;
-    if (sim_is_released(block, theirs.thread, sim_clock_of(earlier)))
-        cause = SIM_FENCED;
-    else if (theirs.kind != WRITE && ours.kind != WRITE)
-        cause = SIM_READ_BESIDE_ATOMICS;
-    else if (sim_is_speculative(earlier) || sim_is_speculative(access.cell))
-        cause = SIM_SPECULATIVE_RACE;
-    const int64_t index = access.piece << shadow_of(request)->shift >> request->element_shift;
-    blame(request, cause, index, ours, theirs);
-    blame(request, cause, index, theirs, ours);
 }
 
 /* Recording an access */
@@ -146,7 +87,7 @@ SIM_INLINE void remember(context *c, int which, int64_t piece, sim_cell ours)
         c->cells[which][piece] = first = ours;
     }
     if (!c->cells[which + 1])
-        c->cells[which + 1] = sim_cells_for(c->request, shadow_of(c->request), which + 1);
+        c->cells[which + 1] = sim_cells_for(c->request, sim_shadow_of(c->request), which + 1);
     if (!c->cells[which + 1])
         return;
     sim_cell *second = &c->cells[which + 1][piece];
@@ -158,27 +99,51 @@ SIM_INLINE void remember(context *c, int which, int64_t piece, sim_cell ours)
 
 /* Checks each access against its piece's cells, and records it. This is inlined once for each kind
  * of access, so that the compiler drops the cells that the kind cannot race with. */
-SIM_INLINE void check_accesses_as(access_kind kind, context c, const lane_access *each,
+SIM_INLINE void check_accesses_as(sim_access_kind kind, context c, const lane_access *each,
                                   const lane_access *end)
 {
     for (; each < end; each++) {
         const lane_access access = *each;
 #pragma GCC unroll 5
         for (int which = 0; which < SIM_CELLS; which++) {
-            const bool can_race = kind == WRITE || kind != kind_of_cell[which];
-            if (can_race && c.cells[which] &&
-                is_concurrent(&c, access.cell, c.cells[which][access.piece]))
-                report_race(c.request, access, kind, c.cells[which][access.piece],
-                            kind_of_cell[which]);
+            const bool can_race = kind == SIM_WRITE || kind != kind_of_cell[which] ||
+                                  (kind == SIM_ATOMIC && c.has_block_atomics);
+            if (!can_race || !c.cells[which])
+                continue;
+            sim_cell *earlier = &c.cells[which][access.piece];
+            /* A write stands for the accesses that a fence has ordered before it, and clearing
+             * those makes room for later ones. */
+            if (is_concurrent(&c, access.cell, *earlier) &&
+                sim_judge(c.request, access.piece, (sim_party){access.cell, kind},
+                          (sim_party){*earlier, kind_of_cell[which]}) &&
+                kind == SIM_WRITE)
+                *earlier = 0;
         }
-        if (kind == WRITE)
+        if (kind == SIM_WRITE)
             c.cells[SIM_LAST_WRITE][access.piece] = access.cell;
         else
             remember(&c, own_cells[kind], access.piece, access.cell);
     }
 }
 
-SIM_SIMD static void check_accesses(const sim_request *request, access_kind kind,
+/* Checks read-only loads against all of the launch's earlier writes, and any read against the
+ * writes that are foreseen. */
+static void check_special_reads(const context *c, const lane_access *each, const lane_access *end)
+{
+    const bool is_read_only = c->request->instruction->ordering & PTX_NC;
+    const sim_cell *writes = c->cells[SIM_LAST_WRITE], *atomics = c->cells[SIM_ATOMICS];
+    for (; each < end; each++) {
+        const sim_cell write = writes && writes[each->piece] ? writes[each->piece]
+                               : atomics                     ? atomics[each->piece]
+                                                             : 0;
+        if (is_read_only && write)
+            sim_report_cached_read(c->request, each->piece, each->cell, write);
+        else if (sim_results_of(c->request->warp->block)->foreseen.count)
+            sim_foresee(c->request, each->piece, each->cell);
+    }
+}
+
+SIM_SIMD static void check_accesses(sim_request *request, sim_access_kind kind,
                                     const lane_access *first, const lane_access *end)
 {
     const sim_block *block = request->warp->block;
@@ -189,22 +154,26 @@ SIM_SIMD static void check_accesses(const sim_request *request, access_kind kind
         .at_barrier = sim_clocks_of(block)->at_barrier,
         .is_global = request->space == PTX_GLOBAL,
         .has_overlapped = block->machine->has_overlapped,
+        .has_block_atomics = sim_shadow_of(request)->has_block_atomics,
     };
-    if (!sim_cells_for(request, shadow_of(request), own_cells[kind]))
+    if (!sim_cells_for(request, sim_shadow_of(request), own_cells[kind]))
         return;
     for (int which = 0; which < SIM_CELLS; which++)
-        c.cells[which] = shadow_of(request)->cells[which];
+        c.cells[which] = sim_shadow_of(request)->cells[which];
+    if (kind == SIM_READ &&
+        (request->instruction->ordering & PTX_NC || sim_results_of(block)->foreseen.count))
+        check_special_reads(&c, first, end);
     switch (kind) {
-    case READ: check_accesses_as(READ, c, first, end); break;
-    case WRITE: check_accesses_as(WRITE, c, first, end); break;
-    case ATOMIC: check_accesses_as(ATOMIC, c, first, end); break;
+    case SIM_READ: check_accesses_as(SIM_READ, c, first, end); break;
+    case SIM_WRITE: check_accesses_as(SIM_WRITE, c, first, end); break;
+    case SIM_ATOMIC: check_accesses_as(SIM_ATOMIC, c, first, end); break;
     }
 }
 
 /* Checks accesses while several cores run. A stripe is a range of pieces that share a lock, and
  * each run of accesses in one stripe is checked while holding that lock. */
-static void check_under_locks(const sim_request *request, access_kind kind,
-                              const lane_access *first, const lane_access *end)
+static void check_under_locks(sim_request *request, sim_access_kind kind, const lane_access *first,
+                              const lane_access *end)
 {
     for (const lane_access *next = first; first < end; first = next) {
         while (next < end && next->piece >> SIM_STRIPE_SHIFT == first->piece >> SIM_STRIPE_SHIFT)
@@ -219,26 +188,40 @@ static void check_under_locks(const sim_request *request, access_kind kind,
 
 /* The observer */
 
-static access_kind kind_of(const sim_request *request)
+static sim_access_kind kind_of(const sim_request *request)
 {
-    const ptx_instruction *instruction = request->instruction;
-    if (ptx_is_atomic(instruction))
-        return ATOMIC;
-    if (instruction->opcode == PTX_LD)
-        return READ;
-    /* A volatile store after a fence is taken to set a flag, so it counts as an atomic. */
-    const bool has_fenced = sim_clocks_of(request->warp->block)->has_fenced;
-    return instruction->ordering & PTX_VOLATILE && has_fenced ? ATOMIC : WRITE;
+    return !request->site.is_write               ? SIM_READ
+           : ptx_is_atomic(request->instruction) ? SIM_ATOMIC
+                                                 : SIM_WRITE;
+}
+
+SIM_INLINE sim_variety variety_of(const sim_request *request)
+{
+    const ptx_instruction *access = request->instruction;
+    if (ptx_is_atomic(access) && access->ordering & PTX_CTA && request->space == PTX_GLOBAL)
+        return SIM_BLOCK_ATOMIC;
+    const bool swaps = access->operation == PTX_BY_CAS || access->operation == PTX_BY_EXCH;
+    if (access->is_waited_on ||
+        (access->is_poll && ptx_is_atomic(access) && (swaps || access->opcode == PTX_LD)))
+        return SIM_POLL;
+    if (ptx_is_atomic(access))
+        return SIM_DEVICE_ATOMIC;
+    if (access->ordering & PTX_VOLATILE)
+        return access->stores_constant ? SIM_VOLATILE_CONSTANT : SIM_VOLATILE;
+    return access->stores_constant  ? SIM_CONSTANT
+           : access->is_speculative ? SIM_SPECULATIVE
+                                    : SIM_PLAIN;
 }
 
 SIM_SIMD static void check_part(sim_request *request, sim_range part)
 {
     const sim_warp *warp = request->warp;
     const sim_machine *machine = warp->block->machine;
-    const sim_cell cell =
-        sim_make_cell(warp->first_thread, sim_clocks_of(warp->block)->now, request->site.location,
-                      request->instruction->is_speculative);
-    const int shift = shadow_of(request)->shift;
+    const sim_cell cell = sim_make_cell(warp->first_thread, sim_clocks_of(warp->block)->now,
+                                        request->site.location, variety_of(request));
+    if (sim_variety_of(cell) == SIM_BLOCK_ATOMIC)
+        sim_shadow_of(request)->has_block_atomics = true;
+    const int shift = sim_shadow_of(request)->shift;
     lane_access accesses[PTX_WARP_SIZE * PTX_MAX_ACCESS_BYTES], *end = accesses;
     if (request->valid == request->lanes && request->bytes == 1 << shift &&
         !machine->launch->is_general)
@@ -258,20 +241,44 @@ SIM_SIMD static void check_part(sim_request *request, sim_range part)
 
 static void check_races(sim_request *request)
 {
-    sim_block *block = request->warp->block;
-    const uint32_t modifiers = request->instruction->ordering;
-    if (modifiers & PTX_RELEASE)
-        sim_pass_fence(block);
-    if ((request->space == PTX_GLOBAL || request->space == PTX_SHARED) && sim_shadow_for(request))
+    const uint32_t ordering = request->instruction->ordering;
+    if (ordering & PTX_RELEASE)
+        sim_pass_fence(request->warp, request->lanes, ordering & PTX_CTA);
+    if (request->space != PTX_GLOBAL && request->space != PTX_SHARED)
+        return;
+    if (sim_shadow_for(request))
         sim_check_used_parts(request, check_part);
-    if (kind_of(request) == ATOMIC || (!request->site.is_write && modifiers & PTX_VOLATILE))
-        sim_synchronize(block, request->site.is_write);
+    if (ordering || request->instruction->opcode == PTX_ATOM ||
+        request->warp->block->notes[SIM_RELEASE_NOTES])
+        sim_synchronize(request);
+}
+
+static void start_block(sim_block *block)
+{
+    sim_start_clocks(block);
+    sim_start_releases(block);
+}
+
+static void pass_block_barrier(sim_block *block)
+{
+    sim_pass_block_barrier(block);
+    sim_share_in_block(block);
+}
+
+/* A shuffle or a vote orders no access of the lanes themselves. But it can tell them that one of
+ * them has seen a flag. */
+static void pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, const ptx_instruction *barrier)
+{
+    if (barrier->opcode == PTX_BAR_WARP)
+        sim_pass_warp_barrier(warp, lanes, warp->member_masks[sim_first_lane(lanes)]);
+    sim_share_in_warp(warp, lanes);
 }
 
 const sim_observer sim_race_check = {
-    .start_block = sim_start_clocks,
+    .start_block = start_block,
     .access = check_races,
-    .block_barrier = sim_pass_block_barrier,
-    .warp_barrier = sim_pass_warp_barrier,
+    .block_barrier = pass_block_barrier,
+    .warp_barrier = pass_warp_barrier,
     .fence = sim_pass_fence,
+    .finish = sim_free_releases,
 };

@@ -62,7 +62,7 @@ static int alignment_of(const sim_request *request)
 {
     const int bytes = request->instruction->unused_values ? request->value_bytes : request->bytes;
     if (request->valid == request->lanes)
-        return __builtin_ctz(bytes);
+        return __builtin_ctzll(bytes | request->first);
     int64_t bits = bytes;
     SIM_EACH_LANE (lane, request->lanes) {
         const sim_range range = sim_bytes_of(request, lane, (sim_range){0, request->bytes});

@@ -8,22 +8,35 @@
 
 /* A shadow cell: one access to one piece of memory, or 0 for none. Its bits are:
  *
- *     63            62      48 47        27 26             0
- *     | speculative | location | clock      | 1 + the thread | */
+ *     63     61 60      47 46     27 26             0
+ *     | variety | location | clock   | 1 + the thread | */
 typedef uint64_t sim_cell;
 
 enum {
     SIM_THREAD_BITS = 27,
     SIM_LOCATION_SHIFT = SIM_THREAD_BITS + SIM_CLOCK_BITS,
-    SIM_CELL_LOCATIONS = 1 << 15
+    SIM_CELL_LOCATIONS = 1 << 14,
+    SIM_VARIETY_SHIFT = 61,
 };
+
+/* The variety of an access, which decides what it may race with. The atomic ones come last. */
+typedef enum {
+    SIM_PLAIN,
+    SIM_SPECULATIVE, /* a load that the compiler may have moved ahead of its condition */
+    SIM_VOLATILE,
+    SIM_CONSTANT, /* a store of a constant */
+    SIM_VOLATILE_CONSTANT,
+    SIM_DEVICE_ATOMIC,
+    SIM_BLOCK_ATOMIC,
+    SIM_POLL, /* an atomic, or a volatile load, that waits for a flag or tries a lock */
+} sim_variety;
 
 /* Packs a cell. Adding n to the result gives the cell for the same access by `thread` + n. */
 SIM_INLINE sim_cell sim_make_cell(sim_thread thread, uint64_t clock, uint64_t location,
-                                  bool is_speculative)
+                                  sim_variety variety)
 {
     location = location < SIM_CELL_LOCATIONS ? location : 0;
-    return (uint64_t)is_speculative << 63 | location << SIM_LOCATION_SHIFT |
+    return (uint64_t)variety << SIM_VARIETY_SHIFT | location << SIM_LOCATION_SHIFT |
            clock << SIM_THREAD_BITS | (thread + 1);
 }
 
@@ -42,9 +55,9 @@ SIM_INLINE uint32_t sim_location_of(sim_cell cell)
     return (cell >> SIM_LOCATION_SHIFT) % SIM_CELL_LOCATIONS;
 }
 
-SIM_INLINE bool sim_is_speculative(sim_cell cell)
+SIM_INLINE sim_variety sim_variety_of(sim_cell cell)
 {
-    return cell >> 63;
+    return cell >> SIM_VARIETY_SHIFT;
 }
 
 /* Each piece has cells for its last write, for two reads and for two atomics. Two are enough: they
@@ -56,10 +69,16 @@ typedef struct {
     _Atomic(void *) cells[SIM_CELLS]; /* each array is made when it is first needed */
     int shift;                        /* log2 of a piece's size in bytes */
     bool tracks_all_reads;
-    atomic_int use; /* UNUSED, ONLY_READ or WRITTEN; see shadow.c */
+    atomic_bool has_block_atomics; /* without those, two atomics cannot race */
+    atomic_int use;                /* UNUSED, ONLY_READ or WRITTEN; see shadow.c */
     /* For shared memory, the `interval` of the block's clocks in which `use` was last set. */
     uint64_t interval;
 } sim_shadow;
+
+static inline sim_shadow *sim_shadow_of(const sim_request *request)
+{
+    return request->place.allocation->notes[SIM_RACE_NOTES];
+}
 
 /* Returns the shadow of the request's allocation, with pieces small enough for this request.
  * Returns NULL if the request needs no check, or if the launch has been stopped. */

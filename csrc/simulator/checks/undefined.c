@@ -1,93 +1,239 @@
-/* Reports reads of memory that nothing has written.
+/* Follows undefined values through memory; see marks.h.
  *
- * Each byte has a flag that says whether it has been written. A buffer brings its own flags, which
- * outlast the launch. A shared variable's are kept here, and are cleared whenever a block
- * starts. */
-#include "simulator/checks/internal.h"
+ * Each byte has a flag that says whether it is defined. A buffer brings its own flags, which
+ * outlast the launch. Shared and local memory start undefined, and keep the origins of any
+ * undefined value that is stored there. */
+#include "simulator/checks/marks.h"
 #include "simulator/ptx/types.h"
 
-static bool *flags_of(const sim_request *request)
+/* The widest range of bytes that is searched whole, when a request's lanes lie within it. */
+enum { SEARCHED_BYTES = 1024 };
+
+static int64_t position_of(sim_byte_marks memory, unsigned lane, int64_t offset)
 {
-    sim_allocation *allocation = request->place.allocation;
-    if (request->space != PTX_SHARED)
-        return allocation ? allocation->written : NULL;
-    return sim_allocate_once(request->warp->block, &allocation->notes[SIM_UNDEFINED_NOTES],
-                             allocation->size);
+    return memory.start + lane * memory.lane_stride + offset;
 }
 
-static void clear_shared_flags(sim_block *block)
+static sim_origins origins_at(sim_byte_marks memory, int64_t position)
 {
-    for (const sim_allocation *shared = block->shared; shared; shared = shared->next)
-        if (shared->notes[SIM_UNDEFINED_NOTES])
-            memset(shared->notes[SIM_UNDEFINED_NOTES], false, shared->size);
+    const sim_origins *origins = memory.origins ? *memory.origins : NULL;
+    return origins ? origins[position] : 0;
 }
 
-static bool uses_old_value(const ptx_instruction *instruction)
+/* Makes a byte defined if `origins` is 0, and else undefined. */
+static void set_byte(sim_block *block, sim_byte_marks memory, int64_t position, sim_origins origins)
 {
-    return instruction->opcode != PTX_ST && instruction->operation != PTX_BY_EXCH;
+    memory.defined[position] = !origins;
+    sim_origins *all = origins && memory.origins
+                           ? sim_allocate_once(block, memory.origins, memory.size * sizeof *all)
+                           : NULL;
+    if (all)
+        all[position] = origins;
 }
 
-static void report_read(const sim_request *request, unsigned lane, int64_t offset)
+/* Loads and atomics */
+
+static sim_origins report_unwritten(const sim_request *request, unsigned lane, int64_t offset)
 {
+    const sim_warp *warp = request->warp;
+    const ptx_module *ptx = warp->block->machine->ptx;
+    if (request->space == PTX_LOCAL && ptx->variables[request->site.allocation].is_parameter)
+        return SIM_UNSET;
     const int shift = request->element_shift;
-    const bool is_speculative = request->instruction->is_speculative;
     const sim_report report = {
-        .cause = is_speculative ? SIM_SPECULATIVE_UNINITIALIZED : SIM_UNINITIALIZED,
+        .cause = SIM_UNINITIALIZED,
         .site = {request->site.location, request->site.allocation, false},
-        .violation = {.thread = request->warp->first_thread + lane,
+        .violation = {.thread = warp->first_thread + lane,
                       .index = offset >> shift,
                       .bytes = 1 << shift},
         .elements = 1,
     };
-    sim_report_error(request->warp->block, &report);
+    return sim_report_origin(warp->block, &report);
 }
 
-/* The general path, which checks lane by lane. It checks only the first byte of each element, since
- * a load of a struct may include padding that nothing wrote. */
-static void check_lanes(sim_request *request, sim_range part)
+/* Returns the mark of one value that a lane reads, at these bytes of the allocation. */
+static sim_mark read_mark(const sim_request *request, sim_byte_marks memory, unsigned lane,
+                          sim_range bytes)
 {
-    bool *written = flags_of(request);
-    const bool reads = uses_old_value(request->instruction);
-    SIM_EACH_LANE (lane, request->lanes) {
-        const sim_range bytes = sim_bytes_of(request, lane, part);
-        for (int64_t at = bytes.start; reads && at < bytes.end; at += 1 << request->element_shift)
-            if (!written[at])
-                report_read(request, lane, at);
-        if (request->site.is_write && bytes.start < bytes.end)
-            memset(written + bytes.start, true, bytes.end - bytes.start);
+    sim_mark mark = {0};
+    int64_t reported = SIM_NONE; /* the last element that was reported */
+    for (int64_t at = bytes.start; at < bytes.end; at++) {
+        const int64_t position = position_of(memory, lane, at);
+        if (memory.defined[position])
+            continue;
+        mark.bits |= (uint64_t)UINT8_MAX << 8 * (at - bytes.start);
+        mark.origins |= origins_at(memory, position);
+        if (!origins_at(memory, position) && at >> request->element_shift != reported) {
+            reported = at >> request->element_shift;
+            mark.origins |= report_unwritten(request, lane, at);
+        }
     }
+    return mark;
 }
 
-/* The fast path, for valid accesses of one value each. It returns false if a lane reads an
- * unwritten value, which the general path then reports. */
-static bool check_at_once(const sim_request *request, bool *written)
+/* Stores */
+
+/* Returns true if an undefined value that is stored to global memory may be a struct's padding. It
+ * must have been only copied, to an array whose type is not a number, as a part of something. */
+static bool may_be_padding(const sim_request *request, sim_mark mark)
 {
-    const int64_t *distances = request->pattern.distances;
-    const int bytes = request->bytes;
-    bool *first = written + request->first, are_written = true;
-    if (uses_old_value(request->instruction)) {
-#pragma GCC unroll 32
-        SIM_WHOLE_ROW (lane)
-            are_written &= first[distances[lane]];
+    const ptx_instruction *store = request->instruction;
+    const bool is_a_part =
+        store->vector_size > 1 || store->stores_member || ptx_extend(~mark.bits, store->type);
+    return !request->place.allocation->element_bytes && !(mark.origins & SIM_COMPUTED) && is_a_part;
+}
+
+static void write_mark(const sim_request *request, sim_byte_marks memory, unsigned lane,
+                       sim_range bytes, sim_mark mark)
+{
+    if (!ptx_extend(mark.bits, request->instruction->type))
+        mark = (sim_mark){0};
+    if (mark.bits && request->space == PTX_GLOBAL && !may_be_padding(request, mark)) {
+        sim_use_value(request->warp, request->instruction, lane, mark.origins);
+        mark = (sim_mark){0};
     }
-    if (are_written && request->site.is_write)
-        SIM_EACH_LANE (lane, request->lanes)
-            ptx_store_bits(first + distances[lane], UINT64_MAX / UINT8_MAX * true, bytes);
-    return are_written;
+    /* A byte with any defined bit counts as defined, since it may hold a bit-field. */
+    for (int64_t at = bytes.start; memory.defined && at < bytes.end; at++, mark.bits >>= 8)
+        set_byte(request->warp->block, memory, position_of(memory, lane, at),
+                 (uint8_t)mark.bits == UINT8_MAX ? mark.origins : 0);
 }
 
-static void check_undefined(sim_request *request)
+/* The general path, which follows the nth value of one lane's access. */
+static void follow_value(const sim_request *request, sim_byte_marks memory,
+                         sim_register_marks *registers, unsigned lane, int n)
 {
-    bool *written = flags_of(request);
-    if (!written)
+    const ptx_instruction *instruction = request->instruction;
+    const int64_t size = request->value_bytes;
+    const sim_range bytes = sim_bytes_of(request, lane, (sim_range){n * size, (n + 1) * size});
+    if (instruction->opcode == PTX_ST) {
+        write_mark(request, memory, lane, bytes,
+                   sim_get_mark(registers, instruction->sources[1 + n], lane));
         return;
-    const bool is_plain = request->valid == request->lanes &&
-                          request->bytes == request->value_bytes &&
-                          request->bytes <= 1 << request->element_shift &&
-                          !request->warp->block->machine->launch->is_general;
-    if (!is_plain || !check_at_once(request, written))
-        sim_check_used_parts(request, check_lanes);
+    }
+    if (!memory.defined || instruction->unused_values >> n & 1)
+        return;
+    sim_mark mark = read_mark(request, memory, lane, bytes);
+    /* An exchange only returns the old value, and a compare-and-swap of a word may be meant for one
+     * of its bytes. Any other atomic uses the old value. */
+    const bool is_used =
+        instruction->opcode == PTX_ATOM && instruction->operation != PTX_BY_EXCH &&
+        !(instruction->operation == PTX_BY_CAS && ptx_extend(~mark.bits, instruction->type));
+    if (is_used)
+        sim_use_value(request->warp, instruction, lane, mark.origins);
+    else if (instruction->operation != PTX_BY_CAS)
+        sim_add_mark(request->warp, registers, instruction->destinations[n], lane,
+                     (sim_mark){ptx_extend(mark.bits, instruction->type), mark.origins});
+    if (instruction->opcode == PTX_ATOM)
+        write_mark(request, memory, lane, bytes, (sim_mark){0});
 }
 
-const sim_observer sim_undefined_check = {.start_block = clear_shared_flags,
-                                          .access = check_undefined};
+/* The fast paths, for valid accesses that meet no mark */
+
+SIM_INLINE bool are_defined(const sim_request *request, sim_byte_marks memory)
+{
+    const sim_pattern *pattern = &request->pattern;
+    const int64_t span = pattern->highest - pattern->lowest + request->bytes;
+    const bool *first = memory.defined + memory.start + request->first;
+    if (!memory.lane_stride && span <= SEARCHED_BYTES &&
+        !memchr(first + pattern->lowest, false, span))
+        return true;
+    const int size = request->value_bytes;
+    uint64_t defined = UINT64_MAX;
+    for (int at = 0; at < request->bytes; at += size)
+        SIM_EACH_LANE (lane, request->lanes)
+            defined &= ptx_load_bits(
+                first + lane * memory.lane_stride + pattern->distances[lane] + at, size);
+    return __builtin_popcountll(defined) == size;
+}
+
+SIM_INLINE void define(const sim_request *request, sim_byte_marks memory)
+{
+    const sim_pattern *pattern = &request->pattern;
+    bool *first = memory.defined + memory.start + request->first;
+    if (!memory.lane_stride && pattern->stride == request->bytes) {
+        memset(first, true, (size_t)PTX_WARP_SIZE * request->bytes);
+        return;
+    }
+    for (int at = 0; at < request->bytes; at += request->value_bytes)
+        SIM_EACH_LANE (lane, request->lanes)
+            ptx_store_bits(first + lane * memory.lane_stride + pattern->distances[lane] + at,
+                           UINT64_MAX / UINT8_MAX * true, request->value_bytes);
+}
+
+static bool stores_a_mark(const sim_request *request)
+{
+    const sim_warp *warp = request->warp;
+    const ptx_instruction *store = request->instruction;
+    if (!warp->is_watched && !store->uses_unset_register)
+        return false;
+    const sim_register_marks *registers =
+        sim_register_marks_of(warp, warp->active.depth, request->op->function);
+    sim_lanes marked = 0;
+    for (int i = 1; registers && i < store->source_count; i++)
+        marked |= sim_marked_lanes(registers, store->sources[i]);
+    return marked & request->lanes;
+}
+
+SIM_SIMD static void follow_request(sim_request *request)
+{
+    const sim_warp *warp = request->warp;
+    const bool is_store = request->instruction->opcode == PTX_ST;
+    const bool has_marks = is_store && request->place.allocation && stores_a_mark(request);
+    const sim_byte_marks memory = sim_byte_marks_of(warp, &request->place);
+    if (!has_marks && !memory.defined)
+        return;
+    if (!has_marks && request->valid == request->lanes &&
+        !warp->block->machine->launch->is_general) {
+        if (is_store)
+            define(request, memory);
+        /* The flags of a value that nothing uses are not read: another core may be writing them. */
+        if (is_store || (!request->instruction->unused_values && are_defined(request, memory)))
+            return;
+    }
+    sim_register_marks *registers =
+        sim_register_marks_of(warp, warp->active.depth, request->op->function);
+    SIM_EACH_LANE (lane, registers ? request->lanes : 0)
+        for (int n = 0; n < request->instruction->vector_size; n++)
+            follow_value(request, memory, registers, lane, n);
+}
+
+/* Calls */
+
+static void copy_marks(const sim_warp *warp, sim_lanes lanes, const sim_place *to,
+                       const sim_place *from)
+{
+    const sim_byte_marks target = sim_byte_marks_of(warp, to),
+                         source = sim_byte_marks_of(warp, from);
+    SIM_EACH_LANE (lane, target.defined ? lanes : 0)
+        for (int64_t at = 0; at < ga_min(to->size, from->size); at++) {
+            const int64_t position = position_of(source, lane, at);
+            const bool is_defined = !source.defined || source.defined[position];
+            const sim_origins origins = is_defined ? 0 : origins_at(source, position);
+            set_byte(warp->block, target, position_of(target, lane, at),
+                     is_defined || origins ? origins : SIM_UNSET);
+        }
+}
+
+static void use_printed(const sim_warp *warp, const sim_op *call, unsigned lane,
+                        const sim_place *place, sim_range bytes)
+{
+    const sim_byte_marks memory = sim_byte_marks_of(warp, place);
+    sim_origins origins = 0;
+    for (int64_t at = bytes.start; memory.defined && at < bytes.end; at++) {
+        const int64_t position = position_of(memory, lane, at);
+        if (!memory.defined[position])
+            origins |= origins_at(memory, position) ? origins_at(memory, position) : SIM_UNSET;
+    }
+    sim_use_value(warp, call->instruction, lane, origins);
+}
+
+const sim_observer sim_undefined_check = {
+    .start_block = sim_start_marks,
+    .instruction = sim_propagate,
+    .access = follow_request,
+    .exchange = sim_exchange_marks,
+    .enter = sim_mark_new_frame,
+    .copy = copy_marks,
+    .print = use_printed,
+    .finish = sim_free_marks,
+};

@@ -75,18 +75,22 @@ static uint64_t vote(uint32_t mode, sim_lanes yes, sim_lanes all)
 
 /* Computes the two results of a shuffle, a match or a vote for each lane: a value and a
  * predicate. */
-SIM_INLINE void exchange(const sim_warp *warp, const sim_group *group, const meeting *met,
+SIM_INLINE void exchange(sim_warp *warp, const sim_group *group, const meeting *met,
                          uint64_t (*results)[PTX_WARP_SIZE])
 {
     const ptx_opcode opcode = group->op->instruction->opcode;
     const uint32_t mode = group->op->instruction->modifiers;
+    int sources[PTX_WARP_SIZE];
+    sim_lanes needed = 0;
     if (opcode == PTX_SHFL) {
         uint64_t b[PTX_WARP_SIZE], c[PTX_WARP_SIZE];
         read_operand(warp, group, 1, b);
         read_operand(warp, group, 2, c);
         SIM_WHOLE_ROW (lane) {
             const int source = shuffle_source(mode, lane, b[lane], c[lane]);
-            results[0][lane] = met->values[source == SIM_NONE ? lane : source];
+            sources[lane] = source == SIM_NONE ? lane : source;
+            needed |= 1U << sources[lane] & sim_mask_of(group->lanes, lane);
+            results[0][lane] = met->values[sources[lane]];
             results[1][lane] = source != SIM_NONE;
         }
     } else if (opcode == PTX_MATCH) {
@@ -101,15 +105,16 @@ SIM_INLINE void exchange(const sim_warp *warp, const sim_group *group, const mee
         SIM_WHOLE_ROW (lane)
             results[0][lane] = outcome;
     }
+    if (opcode != PTX_BAR_WARP && (warp->is_watched || needed & ~met->lanes))
+        SIM_NOTIFY(warp->block->machine, exchange, warp, group, met->lanes, sources);
 }
 
-SIM_SIMD static void release_lanes(sim_warp *warp, sim_lanes lanes, sim_lanes mask)
+SIM_SIMD static void release_lanes(sim_warp *warp, sim_lanes lanes)
 {
     const ptx_instruction *first = waits_at(warp, sim_first_lane(lanes))->instruction;
     meeting met = {.lanes = lanes};
-    if (first->opcode == PTX_BAR_WARP) {
-        SIM_NOTIFY(warp->block->machine, warp_barrier, warp, lanes, mask);
-    } else {
+    SIM_NOTIFY(warp->block->machine, warp_barrier, warp, lanes, first);
+    if (first->opcode != PTX_BAR_WARP) {
         const ptx_type type = first->opcode == PTX_VOTE ? (ptx_type){'p', 1, false} : first->type;
         SIM_EACH_GROUP (group, warp, lanes) {
             uint64_t values[PTX_WARP_SIZE];
@@ -126,16 +131,49 @@ SIM_SIMD static void release_lanes(sim_warp *warp, sim_lanes lanes, sim_lanes ma
     warp->at_warp_barrier &= ~lanes;
 }
 
+/* Returns the lanes whose mask names the same live lanes as this lane's. */
+SIM_INLINE sim_lanes with_the_same_mask(const sim_warp *warp, unsigned lane)
+{
+    sim_lanes same = 0;
+    SIM_WHOLE_ROW (other)
+        same |= -!((warp->member_masks[other] ^ warp->member_masks[lane]) & warp->live) &
+                sim_bit_of(other);
+    return same;
+}
+
 /* Returns the lanes that have arrived at this lane's warp barrier: the lane itself, and those in
- * its mask that wait at the same kind of instruction. */
+ * its mask that wait with the same mask at the same kind of instruction. */
 SIM_INLINE sim_lanes arrived_with(const sim_warp *warp, unsigned lane)
 {
-    const ptx_opcode opcode = waits_at(warp, lane)->instruction->opcode;
+    const ptx_instruction *own = waits_at(warp, lane)->instruction;
     sim_lanes arrived = 1U << lane;
-    SIM_EACH_GROUP (group, warp, warp->at_warp_barrier & warp->member_masks[lane])
-        if (group.op->instruction->opcode == opcode)
+    SIM_EACH_GROUP (group, warp,
+                    warp->at_warp_barrier & warp->member_masks[lane] &
+                        with_the_same_mask(warp, lane))
+        if (group.op->instruction->opcode == own->opcode &&
+            group.op->instruction->modifiers == own->modifiers)
             arrived |= group.lanes;
     return arrived;
+}
+
+/* Reports lanes that name each other in one call, but with different masks. They then go on with
+ * the lanes that agree with them. */
+static void check_masks(sim_warp *warp, const sim_op *op, sim_lanes lanes)
+{
+    for (sim_lanes rest = lanes, same; rest; rest &= ~same) {
+        const unsigned lane = sim_first_lane(rest);
+        const sim_lanes mask = warp->member_masks[lane];
+        same = rest & with_the_same_mask(warp, lane);
+        const sim_lanes others = lanes & mask & ~same;
+        if (!others)
+            continue;
+        sim_fault fault = waiting_elsewhere(warp, others);
+        fault.kind = SIM_FAULT_MIXED_MASKS;
+        fault.lanes = same;
+        fault.number = mask;
+        sim_raise(warp, op, fault);
+        sim_fill_lanes(warp->member_masks, same, mask & ~others);
+    }
 }
 
 SIM_SIMD static void release_complete_masks(sim_warp *warp)
@@ -145,7 +183,7 @@ SIM_SIMD static void release_complete_masks(sim_warp *warp)
         const sim_lanes mask = warp->member_masks[lane], arrived = arrived_with(warp, lane);
         sim_use_fuel(warp->block, (uint64_t)WAIT_FUEL * __builtin_popcount(arrived));
         if (!(mask & warp->live & ~arrived))
-            release_lanes(warp, arrived, mask);
+            release_lanes(warp, arrived);
         unseen &= ~arrived;
     }
 }
@@ -163,10 +201,12 @@ SIM_SIMD void sim_wait_for_lanes(sim_warp *warp, const sim_op *op, sim_lanes lan
     SIM_EACH_LANE (lane, lanes & ~named)
         sim_raise(
             warp, op,
-            (sim_fault){.kind = SIM_FAULT_NOT_IN_MASK, .lanes = 1U << lane, .mask = masks[lane]});
+            (sim_fault){.kind = SIM_FAULT_NOT_IN_MASK, .lanes = 1U << lane, .number = masks[lane]});
     sim_copy_lanes(warp->member_masks, masks, sizeof *masks, lanes);
     sim_send(warp, lanes, sim_pc_of(warp, op));
     warp->at_warp_barrier |= lanes;
+    if (lanes & named & ~sim_lanes_equal_to(masks, masks[sim_first_lane(lanes)]))
+        check_masks(warp, op, lanes & named);
     release_complete_masks(warp);
 }
 
@@ -199,7 +239,7 @@ static void break_warp_deadlock(sim_warp *warp)
         fault.lanes = arrived;
         sim_raise(warp, waits_at(warp, lane), fault);
     }
-    release_lanes(warp, arrived, mask);
+    release_lanes(warp, arrived);
 }
 
 /* Returns the result of __syncthreads_count, _and or _or, for the threads at this barrier. */
@@ -238,6 +278,20 @@ static void raise_divided_barrier(const sim_block *block, const sim_op *barrier)
     }
 }
 
+/* Reports the threads that have ended since the last barrier, and so will not come to this one. */
+static void raise_skipped_barrier(sim_warp *warp, const sim_op *barrier)
+{
+    for (sim_lanes rest = warp->live_at_barrier & ~warp->live, together; rest; rest &= ~together) {
+        const uint32_t location = sim_where_it_ended(warp, sim_first_lane(rest));
+        together = rest & sim_lanes_equal_to(warp->last_branch, location);
+        sim_raise(warp, barrier,
+                  (sim_fault){.kind = SIM_FAULT_SKIPPED_BARRIER,
+                              .lanes = together,
+                              .other_location = location});
+    }
+    warp->live_at_barrier = warp->live;
+}
+
 SIM_SIMD void sim_release_block(sim_block *block)
 {
     /* If threads wait at different barriers, those at the earliest go on, and may catch up. */
@@ -262,11 +316,14 @@ SIM_SIMD void sim_release_block(sim_block *block)
     uint64_t results[2][PTX_WARP_SIZE];
     SIM_WHOLE_ROW (lane)
         results[0][lane] = results[1][lane] = reduced;
-    for (sim_warp *warp = block->warps; warp < sim_end_of_warps(block); warp++)
+    for (sim_warp *warp = block->warps; warp < sim_end_of_warps(block); warp++) {
+        if (warp->live != warp->live_at_barrier)
+            raise_skipped_barrier(warp, barrier);
         SIM_EACH_GROUP (group, warp, warp->at_barrier)
             if (group.op == barrier) {
                 resume(warp, &group, results);
                 warp->at_barrier &= ~group.lanes;
             }
+    }
     SIM_NOTIFY(block->machine, block_barrier, block);
 }

@@ -161,6 +161,8 @@ SIM_SIMD void sim_start_block(sim_block *block, uint32_t number, uint32_t positi
         const uint32_t threads = machine->block_threads - warp->index * PTX_WARP_SIZE;
         warp->first_thread = block->first_thread + warp->index * PTX_WARP_SIZE;
         warp->live = threads < PTX_WARP_SIZE ? (1U << threads) - 1 : SIM_ALL_LANES;
+        warp->live_at_barrier = warp->live;
+        memset(warp->last_branch, 0, sizeof warp->last_branch);
         warp->polls = 0;
         warp->is_watched = launch->is_general;
         sim_send(warp, SIM_ALL_LANES, launch->kernel->first_instruction);

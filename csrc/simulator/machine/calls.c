@@ -14,6 +14,8 @@ static void copy(const sim_warp *warp, sim_lanes lanes, sim_place to, sim_place 
     const int64_t bytes = ga_min(to.size, from.size);
     SIM_EACH_LANE (lane, bytes ? lanes : 0)
         memmove(to.data + lane * to.lane_stride, from.data + lane * from.lane_stride, bytes);
+    if (bytes)
+        SIM_NOTIFY(warp->block->machine, copy, warp, lanes, &to, &from);
     sim_use_fuel(warp->block, __builtin_popcount(lanes) * (COPY_FUEL + bytes / 16));
 }
 
@@ -58,11 +60,17 @@ static void enter(sim_warp *warp, const sim_op *op, sim_lanes lanes, const ptx_f
 {
     const ptx_instruction *call = op->instruction;
     const uint32_t depth = warp->active.depth + 1;
-    if (!sim_prepare_frame(warp, depth, function)) {
-        sim_raise(warp, op, (sim_fault){.kind = SIM_FAULT_RECURSION, .lanes = lanes & -lanes});
+    const sim_lanes overflowing = sim_push_frame(warp, lanes, function);
+    if (overflowing) {
+        sim_raise(warp, op,
+                  (sim_fault){.kind = SIM_FAULT_RECURSION,
+                              .lanes = overflowing & -overflowing,
+                              .number = depth});
         sim_stop(warp->block, SIM_STOPPED);
-        return;
     }
+    if (warp->block->is_stopped)
+        return;
+    SIM_NOTIFY(warp->block->machine, enter, warp, depth, function, lanes);
     for (uint32_t i = 0; i < function->parameter_count; i++)
         copy(warp, lanes, parameter(warp, depth, function->first_parameter + i),
              listed(warp, call, call->has_result + i));

@@ -54,6 +54,30 @@ bool sim_prepare_frame(sim_warp *warp, uint32_t depth, const ptx_function *funct
     return true;
 }
 
+sim_lanes sim_push_frame(sim_warp *warp, sim_lanes lanes, const ptx_function *function)
+{
+    const sim_launch *launch = warp->block->machine->launch;
+    const ptx_function *functions = launch->module->ptx.functions;
+    const uint32_t depth = warp->active.depth + 1;
+    if (!sim_prepare_frame(warp, depth, function)) {
+        if (!launch->frame_sizes || !launch->frame_sizes[function - functions])
+            return lanes;
+        /* The GPU's stack is not full yet, so the limit that has been passed is only our own. */
+        static const char what[] = "calls that nest this deeply";
+        sim_refuse(warp->block, (ptx_text){what, sizeof what - 1},
+                   warp->active.op[-1].instruction->location);
+        return 0;
+    }
+    sim_lanes overflowing = 0;
+    SIM_EACH_LANE (lane, launch->frame_sizes ? lanes : 0) {
+        const uint32_t before = depth > 1 ? warp->frames[depth - 1].stack[lane]
+                                          : launch->frame_sizes[launch->kernel - functions];
+        warp->frames[depth].stack[lane] = before + launch->frame_sizes[function - functions];
+        overflowing |= (sim_lanes)(warp->frames[depth].stack[lane] > launch->stack_limit) << lane;
+    }
+    return overflowing;
+}
+
 void sim_free_frames(sim_warp *warp, uint32_t kept)
 {
     while (warp->frame_count > kept) {

@@ -159,6 +159,12 @@ SIM_INLINE uint64_t compute(const ptx_instruction *instruction, uint64_t a, uint
     }
 }
 
+uint64_t sim_compute_integer(const ptx_instruction *instruction, const uint64_t *sources)
+{
+    uint64_t carry = 0;
+    return compute(instruction, sources[0], sources[1], sources[2], sources[3], &carry);
+}
+
 void sim_compute_integers(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
     const ptx_operand carry = {.kind = PTX_REGISTER, .start = PTX_CARRY_START};

@@ -4,7 +4,7 @@
 #include "simulator/ptx/ptx.h"
 
 enum {
-    SIM_MAX_THREADS = 100000000,
+    SIM_MAX_THREADS = (1 << 27) - 1,
     SIM_MAX_BLOCK_THREADS = 1024,
     SIM_MAX_PARAMETER_BYTES = 1 << 15,
     SIM_MAX_OUTPUT_BYTES = 1 << 23,
@@ -54,6 +54,11 @@ typedef struct {
 
     /* The total size of the live buffers, which raises a block's fuel limit. */
     uint64_t memory_bytes;
+    /* A GPU's limits, as cudaDeviceSetLimit sets them: each thread's stack, and printf's buffer. */
+    uint64_t stack_limit, printf_limit;
+    /* The stack that each function takes on a GPU. It is NULL if the kernel does not recurse, since
+     * a GPU then gives it all that it needs. */
+    uint32_t *frame_sizes;
     int64_t watched; /* the thread whose loads and stores are traced, or SIM_NONE */
     bool is_general; /* turns off every fast path, so that tests can compare the two */
 

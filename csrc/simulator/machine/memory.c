@@ -142,7 +142,8 @@ sim_place sim_locate(const sim_warp *warp, uint32_t depth, uint64_t address)
     const ptx_variable *variable = &ptx->variables[index];
     const uint64_t range = (uint64_t)1 << PTX_OFFSET_BITS;
     sim_place place = place_in(variable_of(warp->block, (int)index),
-                               address - ptx_offset_of(address), address / range * range, range);
+                               address - ptx_offset_of(address) + variable->misalignment,
+                               address / range * range, range);
     if (variable->space != PTX_LOCAL)
         return owners_depth ? nowhere(address) : place;
 

@@ -133,6 +133,9 @@ static void bind(loader *loader, uint32_t pc, uint32_t function)
         .guard_flip = -(instruction->guard.offset & 1),
         .result_start = instruction->destinations[0].start,
     };
+    op->leads_to_return =
+        instruction->opcode == PTX_BRA && module->ptx.functions[function].is_kernel &&
+        module->ptx.instructions[module->ptx.lists[instruction->list]].opcode == PTX_RET;
     if (op->handler == sim_access_memory)
         op->access = module->access_count++;
     if (!bind_simd_handler(loader, op) && !bind_parameter_load(&module->ptx, op))

@@ -26,6 +26,11 @@ typedef struct {
     int64_t lane_stride; /* for a local variable, the bytes from one lane's copy to the next */
 } sim_place;
 
+/* A range of bytes, either within each lane's vector or within an allocation. */
+typedef struct {
+    int64_t start, end;
+} sim_range;
+
 /* A request's pattern: each lane's address, as a distance from the first lane's. An instruction's
  * pattern seldom changes, so results that depend only on it are cached. */
 typedef struct {
@@ -42,6 +47,7 @@ typedef struct {
 typedef struct sim_request {
     sim_pattern pattern;
     sim_warp *warp;
+    const sim_op *op;
     const ptx_instruction *instruction;
     sim_place place;
     uint64_t origin; /* the allocation's address, in the instruction's own address space */
@@ -70,15 +76,20 @@ typedef struct {
 
 /* The faults: the errors that the machine itself finds while it runs a kernel. */
 #define SIM_FAULTS(X)                                                                              \
-    X(BARRIER)      /* threads wait at different block barriers */                                 \
-    X(WARP_BARRIER) /* lanes wait for others that never come */                                    \
-    X(NOT_IN_MASK)  /* a lane's mask leaves the lane itself out */                                 \
+    X(BARRIER)         /* threads wait at different block barriers */                              \
+    X(WARP_BARRIER)    /* lanes wait for others that never come */                                 \
+    X(NOT_IN_MASK)     /* a lane's mask leaves the lane itself out */                              \
+    X(MIXED_MASKS)     /* lanes make one call together, with masks that overlap and differ */      \
+    X(SKIPPED_BARRIER) /* threads have ended, and others of their block pass a barrier */          \
     X(ASSERT)                                                                                      \
     X(TRAP)                                                                                        \
     X(WILD_CALL)       /* a call or a jump leads to no code */                                     \
     X(ENDLESS)         /* a block has run out of fuel */                                           \
-    X(RECURSION)       /* a block has run out of stack */                                          \
+    X(RECURSION)       /* a thread has run out of stack */                                         \
     X(PRINTF_ARGUMENT) /* an argument is missing, or a string's pointer is invalid */              \
+    X(PRINTF_LENGTH)   /* a length that a GPU does not know, such as the z of %zu */               \
+    X(PRINTF_COUNT)    /* more arguments than a GPU takes */                                       \
+    X(PRINTF_BUFFER)   /* more output than a GPU keeps */                                          \
     X(PRINTF_FLOOD)                                                                                \
     X(OUTPUT_CUT)
 
@@ -88,10 +99,10 @@ typedef struct {
     enum { SIM_FAULTS(SIM_FAULT_ENUMERATOR) } kind;
     sim_lanes lanes;
     uint32_t location;
-    sim_lanes mask;          /* for NOT_IN_MASK, the mask */
+    uint32_t number; /* a wrong mask, the depth of a call, or the calls that a buffer holds */
     sim_thread other_thread; /* for a barrier's fault, a thread that waits somewhere else */
     uint32_t other_location; /* the location at which `other_thread` waits */
-    ptx_text text;           /* an assert's condition */
+    ptx_text text;           /* an assert's condition, or a length in a format */
 } sim_fault;
 
 /* An observer is a set of hooks that the machine calls. Any of them may be NULL. */
@@ -106,8 +117,19 @@ typedef struct sim_observer {
     void (*value)(const sim_request *request, sim_value value);
     /* Called when the threads that waited at a barrier go on. */
     void (*block_barrier)(sim_block *block);
-    void (*warp_barrier)(const sim_warp *warp, sim_lanes lanes, sim_lanes mask);
-    void (*fence)(sim_block *block);
+    /* The same for __syncwarp, a shuffle, a vote or a match. */
+    void (*warp_barrier)(const sim_warp *warp, sim_lanes lanes, const ptx_instruction *barrier);
+    /* Called when a group takes its results from the lanes that it has `met`, if the warp is
+     * watched or a shuffle reads from any other lane. `sources` has the lane that each shuffles
+     * from. */
+    void (*exchange)(sim_warp *warp, const sim_group *group, sim_lanes met, const int *sources);
+    void (*fence)(const sim_warp *warp, sim_lanes lanes, bool is_block_scoped);
+    /* Called when lanes enter a function, and for each argument or result that is then copied. */
+    void (*enter)(sim_warp *warp, uint32_t depth, const ptx_function *function, sim_lanes lanes);
+    void (*copy)(const sim_warp *warp, sim_lanes lanes, const sim_place *to, const sim_place *from);
+    /* Called for each argument or string that a lane's printf reads. */
+    void (*print)(const sim_warp *warp, const sim_op *call, unsigned lane, const sim_place *place,
+                  sim_range bytes);
     void (*fault)(const sim_warp *warp, const sim_fault *fault);
     /* Called just before the machine is freed. */
     void (*finish)(sim_machine *machine);
@@ -130,6 +152,12 @@ void sim_read_source(const sim_warp *warp, const sim_op *op, int n, uint64_t *va
 /* warp.c. Returns an instruction's source location. In a function that is not in the user's files,
  * that is the location of the user's call that brought this lane there. */
 uint32_t sim_location(const sim_warp *warp, unsigned lane, const ptx_instruction *instruction);
+
+/* warp.c. Returns the location of the return or the condition that ended a lane, or 0. */
+uint32_t sim_where_it_ended(const sim_warp *warp, unsigned lane);
+
+/* integer.c. Returns the result of an INTEGER row of instructions.def, for four sources. */
+uint64_t sim_compute_integer(const ptx_instruction *instruction, const uint64_t *sources);
 
 /* block.c. Stops the launch. The first reason to stop is the one that counts. */
 void sim_stop(sim_block *block, sim_status status);

@@ -7,12 +7,15 @@
 #include "core/integers.h"
 #include "simulator/machine/internal.h"
 
+/* A GPU takes 32 arguments, and gives each call 256 bytes of its buffer. */
+enum { MAX_ARGUMENTS = 32, RECORD_BYTES = 256 };
 enum { MAX_WIDTH = 4096, PRINTF_FUEL = 64, BYTE_FUEL = 8 };
 
 /* An allocation's bytes as one lane sees them, and an offset into them. */
 typedef struct {
     const unsigned char *start;
     int64_t offset, size;
+    sim_place place;
 } bytes;
 
 typedef struct {
@@ -34,7 +37,7 @@ static bytes bytes_at(const printer *p, uint64_t address)
 {
     const sim_place place = sim_locate(p->warp, p->warp->active.depth, address);
     const unsigned char *start = place.data ? place.data + p->lane * place.lane_stride : NULL;
-    return (bytes){start, (int64_t)(address - place.start), place.size};
+    return (bytes){start, (int64_t)(address - place.start), place.size, place};
 }
 
 /* Returns the string at an address, up to its NUL or to the end of its allocation. */
@@ -50,19 +53,24 @@ static ptx_text read_string(const printer *p, uint64_t address)
     const char *start = (const char *)string.start + string.offset;
     const size_t length = strnlen(start, ga_min(string.size - string.offset, SIM_MAX_OUTPUT_BYTES));
     sim_use_fuel(p->warp->block, length);
+    SIM_NOTIFY(p->warp->block->machine, print, p->warp, p->call, p->lane, &string.place,
+               (sim_range){string.offset, string.offset + (int64_t)length});
     return (ptx_text){start, (int)length};
 }
 
 static uint64_t take_argument(printer *p, int size)
 {
     bytes *arguments = &p->arguments;
-    p->argument_count++;
+    if (++p->argument_count == MAX_ARGUMENTS + 1)
+        raise_fault(p, (sim_fault){.kind = SIM_FAULT_PRINTF_COUNT});
     if (!arguments->start || arguments->offset < 0 || arguments->offset > arguments->size ||
         ga_round_up(arguments->offset, size) + size > arguments->size) {
         raise_fault(p, (sim_fault){.kind = SIM_FAULT_PRINTF_ARGUMENT});
         return 0;
     }
     arguments->offset = ga_round_up(arguments->offset, size) + size;
+    SIM_NOTIFY(p->machine, print, p->warp, p->call, p->lane, &arguments->place,
+               (sim_range){arguments->offset - size, arguments->offset});
     return ptx_load_bits(arguments->start + arguments->offset - size, size);
 }
 
@@ -106,9 +114,13 @@ static void print_conversion(printer *p, ptx_text *format)
         continue;
     const int flag_count = (int)ga_min(format->start - start, 8), width = read_count(p, format);
     const int precision = accept(format, ".") ? read_count(p, format) : -1;
+    const char *length = format->start;
     int bits = 32;
     while (accept(format, "hlzjt"))
         bits = format->start[-1] != 'h' ? 64 : (int)ga_max(bits / 2, 8);
+    if (bits == 8 || (bits == 64 && *length != 'l'))
+        raise_fault(p, (sim_fault){.kind = SIM_FAULT_PRINTF_LENGTH,
+                                   .text = {length, (int)(format->start - length)}});
 
     const bool is_integer = accept(format, "diouxX");
     if (!is_integer && !accept(format, "fFeEgGaAcsp")) {
@@ -154,6 +166,9 @@ int sim_printf(const sim_warp *warp, const sim_op *call, unsigned lane, uint64_t
         raise_fault(&p, (sim_fault){.kind = SIM_FAULT_PRINTF_FLOOD});
         sim_stop(block, SIM_STOPPED);
     }
+    if (machine->printfs == machine->launch->printf_limit / RECORD_BYTES + 1)
+        raise_fault(&p,
+                    (sim_fault){.kind = SIM_FAULT_PRINTF_BUFFER, .number = machine->printfs - 1});
     if (!machine->output)
         machine->output = sim_checked(block, malloc(SIM_MAX_OUTPUT_BYTES + 1));
     if (!machine->output)

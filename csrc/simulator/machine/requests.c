@@ -15,6 +15,7 @@ static sim_request *new_request(sim_block *block, const sim_op *op)
     const ptx_instruction *instruction = op->instruction;
     sim_request *request = block->requests[op->access] = sim_allocate(block, sizeof *request);
     if (request) {
+        request->op = op;
         request->instruction = instruction;
         request->site =
             (sim_site){.allocation = SIM_NONE, .is_write = instruction->opcode != PTX_LD};
@@ -91,7 +92,7 @@ SIM_INLINE bool are_all_valid(const sim_request *request)
     const int64_t first = request->first, last_start = request->place.size - request->bytes;
     return first >= 0 && first <= last_start && pattern->lowest >= -first &&
            pattern->highest <= last_start - first &&
-           !((first | pattern->bits) & (request->bytes - 1));
+           !(((request->place.start + first) | pattern->bits) & (request->bytes - 1));
 }
 
 /* The general path. It narrows the request to the lanes whose addresses were meant for the first
@@ -108,7 +109,8 @@ static void sort_lanes(sim_request *request, const uint64_t *addresses)
         if (generic[lane] - place->range_start >= place->range_size)
             continue;
         together |= 1U << lane;
-        if (offset >= 0 && offset <= place->size - request->bytes && offset % request->bytes == 0)
+        if (offset >= 0 && offset <= place->size - request->bytes &&
+            generic[lane] % request->bytes == 0)
             request->valid |= 1U << lane;
     }
     request->lanes = together;
@@ -210,8 +212,7 @@ SIM_SIMD void sim_access_memory(sim_warp *warp, const sim_op *op, sim_lanes lane
         count_poll(request, op);
 }
 
-void sim_fence(sim_warp *warp, __attribute__((unused)) const sim_op *op,
-               __attribute__((unused)) sim_lanes lanes)
+void sim_fence(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
-    SIM_NOTIFY(warp->block->machine, fence, warp->block);
+    SIM_NOTIFY(warp->block->machine, fence, warp, lanes, op->instruction->ordering & PTX_CTA);
 }

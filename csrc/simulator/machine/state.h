@@ -49,6 +49,7 @@ struct sim_op {
     const ptx_instruction *instruction;
     uint32_t order, function;
     uint16_t lane_fuel;
+    bool leads_to_return; /* it is a branch to the kernel's return */
     bool is_watched;      /* the observers are shown it before it runs */
     uint32_t guard_start; /* the offset of the guard's predicate in the frame, or 0 if unguarded */
     sim_lanes guard_flip; /* all lanes if the guard is negated */
@@ -88,8 +89,9 @@ typedef struct sim_allocation {
 typedef struct {
     unsigned char **registers;
     unsigned char *local;
-    uint64_t local_bytes;         /* the size of one lane's local memory */
-    uint32_t call[PTX_WARP_SIZE]; /* the instruction that each lane was called from */
+    uint64_t local_bytes;          /* the size of one lane's local memory */
+    uint32_t stack[PTX_WARP_SIZE]; /* the bytes of stack that each lane has taken on a GPU */
+    uint32_t call[PTX_WARP_SIZE];  /* the instruction that each lane was called from */
 } sim_frame;
 
 /* Lanes of a warp that are at the same instruction and depth, and so run together. */
@@ -105,6 +107,7 @@ struct sim_warp {
     /* Each lane's next instruction, or the one where it waits, and its call depth. The `pc` of an
      * active lane is stale, and `active.op` holds its place. */
     uint32_t pc[PTX_WARP_SIZE], depth[PTX_WARP_SIZE];
+    uint32_t last_branch[PTX_WARP_SIZE];  /* the location that sent each lane to a return, or 0 */
     uint32_t member_masks[PTX_WARP_SIZE]; /* the mask that each lane passed to its warp barrier */
 
     sim_block *block;
@@ -113,6 +116,7 @@ struct sim_warp {
     uint32_t index; /* the warp's index in its block */
     sim_thread first_thread;
     sim_lanes live, at_barrier, at_warp_barrier, yielded;
+    sim_lanes live_at_barrier; /* the lanes that were live at the last block barrier */
     /* The observers are shown every instruction. One of them may set this, for the rest of the
      * block. */
     bool is_watched;

@@ -20,6 +20,11 @@ uint32_t sim_location(const sim_warp *warp, unsigned lane, const ptx_instruction
     return instruction->location;
 }
 
+uint32_t sim_where_it_ended(const sim_warp *warp, unsigned lane)
+{
+    return warp->last_branch[lane];
+}
+
 void sim_raise(const sim_warp *warp, const sim_op *op, sim_fault fault)
 {
     fault.location = sim_location(warp, sim_first_lane(fault.lanes), op->instruction);
@@ -54,6 +59,8 @@ SIM_SIMD void sim_branch(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
     const sim_module *module = warp->block->machine->launch->module;
     const uint32_t target = module->ptx.lists[op->instruction->list];
+    if (op->leads_to_return)
+        sim_fill_lanes(warp->last_branch, lanes, op->instruction->location);
     if (lanes == warp->active.lanes)
         warp->active.op = &module->ops[target];
     else

@@ -1,7 +1,7 @@
-/* The addresses of a module's variables. Each variable lies alone in 256 GiB of address space, so
+/* The addresses of a module's variables. Each variable lies alone in 64 GiB of address space, so
  * an overrun never reaches a neighbour, and an address says which variable it was meant for:
  *
- *     63          54 53          38 37                    0
+ *     63          51 50          36 35                    0
  *     | call depth  | variable     | start + byte offset  |
  *
  * Only a local variable has a call depth, since recursion makes several copies of it. The memory
@@ -11,8 +11,8 @@
 #include "simulator/ptx/ptx.h"
 
 enum {
-    PTX_OFFSET_BITS = 38,
-    PTX_DEPTH_SHIFT = 54,
+    PTX_OFFSET_BITS = 36,
+    PTX_DEPTH_SHIFT = 51,
     PTX_MAX_DEPTH = 1 << (64 - PTX_DEPTH_SHIFT),
     PTX_FIRST_VARIABLE = 1 << (48 - PTX_OFFSET_BITS),
     PTX_MAX_VARIABLES = (1 << (PTX_DEPTH_SHIFT - PTX_OFFSET_BITS)) - PTX_FIRST_VARIABLE,
@@ -24,7 +24,7 @@ enum {
  * spaced, so that a[i + 2^36] is not taken for b[i]. */
 static inline uint64_t ptx_address(uint32_t variable)
 {
-    const uint64_t skew = (uint64_t)(uint16_t)(variable * 40503) << 19;
+    const uint64_t skew = (uint64_t)(uint16_t)(variable * 40503) << 17;
     return ((uint64_t)(PTX_FIRST_VARIABLE + variable) << PTX_OFFSET_BITS) + 2 * PTX_MAX_BYTES +
            skew;
 }
@@ -32,7 +32,8 @@ static inline uint64_t ptx_address(uint32_t variable)
 /* Returns the index of an address's variable. If it has none, the index is out of range. */
 static inline uint32_t ptx_variable_of(uint64_t address)
 {
-    return (uint16_t)(address >> PTX_OFFSET_BITS) - (uint32_t)PTX_FIRST_VARIABLE;
+    const uint64_t without_depth = address % ((uint64_t)1 << PTX_DEPTH_SHIFT);
+    return (uint32_t)(without_depth >> PTX_OFFSET_BITS) - PTX_FIRST_VARIABLE;
 }
 
 static inline int64_t ptx_offset_of(uint64_t address)

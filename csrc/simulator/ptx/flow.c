@@ -1,5 +1,4 @@
-/* Analyses control flow: the order in which diverged lanes run, loops, dominators, and what a
- * kernel can reach.
+/* Analyses control flow: the order in which diverged lanes run, loops and dominators.
  *
  * Of a warp's lanes, those whose instruction has the lowest `order` run first. The order is
  * topological, and finishes a loop before anything after it. So lanes that are ahead wait for the
@@ -179,36 +178,4 @@ bool ptx_analyse_flow(ptx_module *module, const ptx_function *function)
     free(g.stack);
     free(g.sorted);
     return has_memory;
-}
-
-int64_t ptx_shared_bytes(const ptx_module *module, const ptx_function *kernel)
-{
-    uint32_t *stack = calloc(module->function_count, sizeof *stack);
-    bool *function_seen = calloc(module->function_count + module->variable_count, sizeof(bool));
-    int64_t bytes = -1;
-    if (stack && function_seen) {
-        bool *variable_seen = function_seen + module->function_count;
-        bytes = 0;
-        stack[0] = kernel - module->functions;
-        function_seen[stack[0]] = true;
-        for (uint32_t height = 1; height;) {
-            const ptx_function *function = &module->functions[stack[--height]];
-            for (uint32_t i = 0; i < function->instruction_count; i++) {
-                /* An operand that names a function or a variable is always the first source. */
-                const ptx_operand used =
-                    module->instructions[function->first_instruction + i].sources[0];
-                if (used.kind == PTX_FUNCTION && !function_seen[used.index]) {
-                    function_seen[used.index] = true;
-                    stack[height++] = used.index;
-                } else if (used.kind == PTX_VARIABLE && !variable_seen[used.index]) {
-                    const ptx_variable *variable = &module->variables[used.index];
-                    variable_seen[used.index] = true;
-                    bytes += variable->space == PTX_SHARED ? (int64_t)variable->size : 0;
-                }
-            }
-        }
-    }
-    free(stack);
-    free(function_seen);
-    return bytes;
 }

@@ -120,6 +120,7 @@ ptx_bounds ptx_find_bounds(const ptx_module *module, const ptx_function *kernel,
     /* The address of an access within a call may vary in any way. */
     s.address = access->opcode == PTX_CALL ? (ptx_origins){.varies = UINT64_MAX}
                                            : ptx_origins_of(&s.kernel, access->sources[0]);
+    s.bounds.is_indexed_by_data = access->opcode != PTX_CALL && s.address.varies & PTX_LOADED;
     note_guards(&s, access);
     note_other_limits(&s);
     free(s.kernel.registers);

@@ -124,9 +124,10 @@ static uint32_t add_shared_variable(ptx_parser *parser, ptx_variable variable)
 static void read_variable(ptx_parser *parser, ptx_space space)
 {
     ptx_type type = {0};
+    uint32_t alignment = 1;
     while (parser->lexer.token == PTX_DOTTED) {
         if (accept(parser, ".align"))
-            ptx_expect_number(parser, U64);
+            alignment = ptx_expect_number(parser, U64);
         else if (accept(parser, ".attribute"))
             ptx_skip_through(&parser->lexer, ")");
         else if (!ptx_read_type(&parser->lexer, &type) && !accept(parser, ".ptr") &&
@@ -134,6 +135,7 @@ static void read_variable(ptx_parser *parser, ptx_space space)
             ptx_fail(parser, "a variable's type is not supported");
     }
     ptx_variable variable = {.name = read_name(parser), .space = space, .size = type.bits / 8};
+    variable.alignment = ga_max(alignment, ga_max(type.bits / 8, 1));
     while (accept(parser, "[")) {
         variable.is_dynamic = ptx_is(parser->lexer.text, "]");
         const uint64_t extent = variable.is_dynamic ? 0 : ptx_expect_number(parser, U64);
@@ -411,7 +413,9 @@ static void add_address(const ptx_module *module, ptx_operand *operand)
         return;
     const uint64_t address = ptx_address(operand->index);
     const bool is_shared = module->variables[operand->index].space == PTX_SHARED;
-    operand->offset += is_shared ? ptx_generic_to_shared(module, address) : address;
+    operand->offset += is_shared ? ptx_generic_to_shared(module, address) +
+                                       module->variables[operand->index].misalignment
+                                 : address;
 }
 
 bool ptx_parse(ptx_module *module, ptx_text text, ptx_files user_files)
@@ -426,6 +430,9 @@ bool ptx_parse(ptx_module *module, ptx_text text, ptx_files user_files)
     parser.lexer.text.start = module->text;
     for (ptx_advance(&parser.lexer); parser.lexer.token != PTX_END;)
         read_declaration(&parser);
+    for (uint32_t i = 0; i < module->function_count && !module->error[0]; i++)
+        if (module->functions[i].is_kernel && !ptx_analyse_kernel(module, i))
+            ptx_checked(&parser, NULL);
     for (uint32_t i = 0; i < module->instruction_count && !module->error[0]; i++)
         for (int j = 0; j < PTX_SOURCES; j++)
             add_address(module, &module->instructions[i].sources[j]);

@@ -82,3 +82,6 @@ bool ptx_list_unset_registers(ptx_module *module, ptx_function *function);
  * Returns false if there is none. */
 bool ptx_successor(const ptx_module *module, const ptx_function *function, uint32_t from,
                    uint32_t n, uint32_t *to);
+
+/* kernels.c: analyses a kernel once the whole module is read. Returns false if out of memory. */
+bool ptx_analyse_kernel(ptx_module *module, uint32_t index);

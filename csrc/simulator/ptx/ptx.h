@@ -175,6 +175,11 @@ typedef struct {
     ptx_text name;
     ptx_space space;
     bool is_parameter, is_dynamic;
+    /* For a shared variable: the alignment that it asks for, whether a kernel has placed it, and
+     * how far past a multiple of PTX_MAX_ACCESS_BYTES it then starts; see kernels.c. */
+    uint32_t alignment;
+    bool is_placed;
+    uint8_t misalignment;
     uint64_t size;
     /* Where it starts in the module's data, the kernel's parameters or the function's local memory.
      * A shared variable has its position in `shared_variables` here instead. */
@@ -184,6 +189,7 @@ typedef struct {
 typedef struct {
     ptx_text name;
     bool is_kernel, has_result;
+    bool is_recursive; /* for a kernel: a function that it reaches can call itself */
     uint32_t first_instruction, instruction_count; /* the count is 0 for a mere declaration */
     /* The parameters, as a range of the module's variables. A result comes just before them. */
     uint32_t first_parameter, parameter_count;
@@ -192,7 +198,8 @@ typedef struct {
      * `unset_registers`; see definitions.c. */
     uint32_t first_unset, unset_count;
     uint64_t parameter_bytes, local_bytes;
-    uint64_t max_threads; /* from __launch_bounds__, or 0 */
+    uint64_t shared_bytes; /* for a kernel: the static shared memory of all that it reaches */
+    uint64_t max_threads;  /* from __launch_bounds__, or 0 */
 } ptx_function;
 
 typedef struct {
@@ -225,16 +232,14 @@ void ptx_free(ptx_module *module);
 /* lexer.c */
 bool ptx_is(ptx_text text, const char *word);
 
-/* flow.c: the static shared memory of a kernel and all that it can call, or -1 if out of memory. */
-int64_t ptx_shared_bytes(const ptx_module *module, const ptx_function *kernel);
-
 /* The kernel's parameters that bound an index, as n does in `if (i < n)`. Each member is a set of
  * parameters, in which bit i stands for parameter i. */
 typedef struct {
-    uint64_t of_access; /* the bounds of this access's index */
-    uint64_t inclusive; /* the bounds in `of_access` that the index may equal, as in i <= n */
-    uint64_t of_loops;  /* the bounds in `of_access` that end a loop */
-    uint64_t of_kernel; /* the bounds of any thread's index, anywhere in the kernel */
+    uint64_t of_access;      /* the bounds of this access's index */
+    uint64_t inclusive;      /* the bounds in `of_access` that the index may equal, as in i <= n */
+    uint64_t of_loops;       /* the bounds in `of_access` that end a loop */
+    uint64_t of_kernel;      /* the bounds of any thread's index, anywhere in the kernel */
+    bool is_indexed_by_data; /* the address depends on a number that was loaded */
 } ptx_bounds;
 
 /* guards.c: finds the bounds of an access's index. `access` is a load, a store, an atomic or a

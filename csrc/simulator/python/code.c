@@ -91,9 +91,7 @@ PyObject *sim_py_attributes(PyObject *Py_UNUSED(self), PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "Os", &capsule, &name) ||
         !sim_find_kernel(capsule, name, &launch))
         return NULL;
-    const long long shared_bytes = ptx_shared_bytes(&launch.module->ptx, launch.kernel);
-    if (shared_bytes < 0)
-        return PyErr_NoMemory();
-    return Py_BuildValue("LKK", shared_bytes, (unsigned long long)launch.kernel->local_bytes,
+    return Py_BuildValue("KKK", (unsigned long long)launch.kernel->shared_bytes,
+                         (unsigned long long)launch.kernel->local_bytes,
                          (unsigned long long)launch.kernel->max_threads);
 }

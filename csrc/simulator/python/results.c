@@ -21,14 +21,18 @@ static PyObject *finding_of(const sim_machine *machine, const sim_finding *findi
     const ptx_bounds bounds =
         first.access ? ptx_find_bounds(machine->ptx, machine->launch->kernel, first.access)
                      : (ptx_bounds){0};
-    return Py_BuildValue(
-        "sNILiNILLLLiNKKKK", causes[finding->cause], site_of(machine, finding->site), first.thread,
-        (long long)first.index, first.bytes, location_of(machine, first.other_location),
-        first.other_thread, (long long)finding->threads.count, (long long)finding->elements.count,
-        (long long)finding->lowest_index, (long long)finding->highest_index, finding->ways,
-        sim_string_of((ptx_text){finding->text, (int)strlen(finding->text)}),
-        (unsigned long long)bounds.of_access, (unsigned long long)bounds.inclusive,
-        (unsigned long long)bounds.of_loops, (unsigned long long)bounds.of_kernel);
+    return Py_BuildValue("sNILiNINLLLLLiNNKKKKN", causes[finding->cause],
+                         site_of(machine, finding->site), first.thread, (long long)first.index,
+                         first.bytes, location_of(machine, first.other_location),
+                         first.other_thread, PyBool_FromLong(first.lacks_a_fence),
+                         (long long)first.stride, (long long)finding->threads.count,
+                         (long long)finding->elements.count, (long long)finding->lowest_index,
+                         (long long)finding->highest_index, finding->ways,
+                         sim_string_of((ptx_text){finding->text, (int)strlen(finding->text)}),
+                         finding->is_used ? location_of(machine, finding->use) : Py_NewRef(Py_None),
+                         (unsigned long long)bounds.of_access, (unsigned long long)bounds.inclusive,
+                         (unsigned long long)bounds.of_loops, (unsigned long long)bounds.of_kernel,
+                         PyBool_FromLong(bounds.is_indexed_by_data));
 }
 
 static PyObject *traffic_of(const sim_machine *machine, const sim_traffic *traffic)
@@ -130,13 +134,13 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status, bo
     SIM_LIST(reaches, results->reach_count, reach_of(machine, &results->reaches[i]))
     const uint32_t buffers = machine->ptx->variable_count;
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
-    return Py_BuildValue("{sNsNsNsNsNsNsNsNsNsN}", "finished",
-                         PyBool_FromLong(status == SIM_FINISHED), "was_full",
-                         PyBool_FromLong(machine->was_full), "output", sim_string_of(output),
-                         "findings", findings, "traffic", traffic, "trace", trace, "reaches",
-                         reaches, "footprints", by_number(machine, 0, footprint_of), "originals",
-                         keeps_originals ? by_number(machine, buffers, original_of) : PyDict_New(),
-                         "writers", by_number(machine, buffers, writers_of));
+    return Py_BuildValue(
+        "{sNsNsNsNsNsNsNsNsNsNsN}", "has_fence", PyBool_FromLong(results->has_fence), "finished",
+        PyBool_FromLong(status == SIM_FINISHED), "was_full", PyBool_FromLong(machine->was_full),
+        "output", sim_string_of(output), "findings", findings, "traffic", traffic, "trace", trace,
+        "reaches", reaches, "footprints", by_number(machine, 0, footprint_of), "originals",
+        keeps_originals ? by_number(machine, buffers, original_of) : PyDict_New(), "writers",
+        by_number(machine, buffers, writers_of));
 }
 
 bool sim_list_used(const sim_results *results, PyObject *used)

@@ -106,41 +106,66 @@ static bool pack_parameters(sim_launch *launch, PyObject *values)
     return true;
 }
 
+/* Asks for the stack that each function takes, but only if that matters, since it takes a
+ * compilation to learn. A function that is not listed has been inlined. */
+static bool find_frame_sizes(sim_launch *launch, PyObject *frame_bytes)
+{
+    const ptx_module *ptx = &launch->module->ptx;
+    if (!launch->kernel->is_recursive || !frame_bytes)
+        return true;
+    launch->frame_sizes = calloc(ptx->function_count, sizeof *launch->frame_sizes);
+    PyObject *sizes = launch->frame_sizes ? PyObject_CallNoArgs(frame_bytes) : PyErr_NoMemory();
+    for (uint32_t i = 0; sizes && i < ptx->function_count && !PyErr_Occurred(); i++) {
+        const ptx_text name = ptx->functions[i].name;
+        PyObject *size =
+            PyObject_CallMethod(sizes, "get", "s#i", name.start, (Py_ssize_t)name.length, 0);
+        launch->frame_sizes[i] = size ? PyLong_AsLong(size) : 0;
+        Py_XDECREF(size);
+    }
+    Py_XDECREF(sizes);
+    return !PyErr_Occurred();
+}
+
 PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObject *keywords)
 {
     // clang-format off
     static char *names[] = {
         "module", "data", "memory", "kernel", "grid", "block", "shared_bytes", "arguments",
         "count_resident_blocks", "memory_bytes", "cores", "deadline", "watched", "counts_writers",
-        "maps_accesses", "keeps_originals", "general", "used", NULL,
+        "maps_accesses", "keeps_originals", "general", "used", "stack_bytes", "printf_bytes",
+        "frame_bytes", NULL,
     };
     // clang-format on
-    PyObject *module, *memory, *values, *outcome = NULL;
+    PyObject *module, *memory, *values, *frame_bytes = NULL, *outcome = NULL;
     Py_buffer data;
     const char *name;
     sim_launch launch = {0};
     uint32_t *grid = launch.grid, *block = launch.block, shared_bytes;
-    unsigned long long memory_bytes = 0;
+    unsigned long long memory_bytes = 0, stack_bytes = UINT32_MAX, printf_bytes = UINT64_MAX;
     long long watched = SIM_NONE;
     waiting_caller caller = {.deadline = INFINITY};
     int cores = 1, counts_writers = false, maps_accesses = false, is_general = false;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppppO!", names, &module, &data, &memory,
-            &name, &grid[0], &grid[1], &grid[2], &block[0], &block[1], &block[2], &shared_bytes,
-            &PyTuple_Type, &values, &caller.count_resident_blocks, &memory_bytes, &cores,
-            &caller.deadline, &watched, &counts_writers, &maps_accesses, &caller.keeps_originals,
-            &is_general, &PyDict_Type, &caller.used))
+            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppppO!KKO", names, &module, &data,
+            &memory, &name, &grid[0], &grid[1], &grid[2], &block[0], &block[1], &block[2],
+            &shared_bytes, &PyTuple_Type, &values, &caller.count_resident_blocks, &memory_bytes,
+            &cores, &caller.deadline, &watched, &counts_writers, &maps_accesses,
+            &caller.keeps_originals, &is_general, &PyDict_Type, &caller.used, &stack_bytes,
+            &printf_bytes, &frame_bytes))
         return NULL;
     launch.dynamic_shared_bytes = shared_bytes;
     launch.variables = data.buf;
     launch.memory_bytes = memory_bytes;
+    launch.stack_limit = stack_bytes;
+    launch.printf_limit = printf_bytes;
     launch.watched = watched;
     launch.is_general = is_general;
 
     const bool is_ready = sim_find_kernel(module, name, &launch) && has_valid_shape(&launch) &&
                           ((uint64_t)data.len == launch.module->ptx.data_bytes ||
                            sim_reject("the data is not this module's")) &&
-                          pack_parameters(&launch, values);
+                          pack_parameters(&launch, values) &&
+                          find_frame_sizes(&launch, frame_bytes);
     sim_buffer_table *table = is_ready ? sim_take_table(memory) : NULL;
     if (table) {
         launch.buffers = table->buffers;
@@ -149,6 +174,7 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
         table->is_taken = false;
     }
     free(launch.parameters);
+    free(launch.frame_sizes);
     PyBuffer_Release(&data);
     return outcome;
 }

@@ -1,0 +1,241 @@
+/* Judges pairs of accesses that no barrier orders; see conflicts.h.
+ *
+ * Some reads do harm only if their value is used: one that the compiler has moved ahead of its
+ * condition, and one beside atomics. Their findings are provisional, and their values are marked;
+ * see marks.h. But if such a read comes before the write, its value has gone by the time that the
+ * race is found. So the write is remembered, and the launch runs again and foresees it. */
+#include "simulator/checks/conflicts.h"
+
+#include "simulator/checks/marks.h"
+#include "simulator/checks/releases.h"
+#include "simulator/ptx/types.h"
+
+enum { HARMLESS = -1, MAX_FORESEEN = 1 << 22 };
+
+static sim_variety variety_of(sim_party party)
+{
+    return sim_variety_of(party.cell);
+}
+
+static sim_stamp stamp_of(sim_party party)
+{
+    return (sim_stamp){sim_thread_of(party.cell), sim_clock_of(party.cell)};
+}
+
+static bool is_atomic(sim_party party)
+{
+    return variety_of(party) >= SIM_DEVICE_ATOMIC;
+}
+
+static bool is_volatile(sim_party party)
+{
+    return variety_of(party) == SIM_VOLATILE || variety_of(party) == SIM_VOLATILE_CONSTANT;
+}
+
+static bool is_constant(sim_party party)
+{
+    return variety_of(party) == SIM_CONSTANT || variety_of(party) == SIM_VOLATILE_CONSTANT;
+}
+
+static sim_range bytes_of(const sim_request *request, int64_t piece)
+{
+    const int shift = sim_shadow_of(request)->shift;
+    return (sim_range){piece << shift, (piece + 1) << shift};
+}
+
+static unsigned lane_of(const sim_request *request, sim_party party)
+{
+    return sim_thread_of(party.cell) - request->warp->first_thread;
+}
+
+/* The cause */
+
+/* Returns true if our store of a constant leaves the piece as the earlier store left it. */
+static bool stores_the_same(const sim_request *request, int64_t piece, sim_party ours,
+                            sim_party earlier)
+{
+    const unsigned lane = lane_of(request, ours), other = lane_of(request, earlier);
+    if (other < lane && request->lanes >> other & 1 && earlier.cell - other == ours.cell - lane &&
+        sim_offset_of(request, other) == sim_offset_of(request, lane))
+        return true; /* both are in this request, so neither is in memory yet */
+    uint64_t values[PTX_WARP_SIZE];
+    sim_read_source(request->warp, request->op, 1, values);
+    const sim_range bytes = bytes_of(request, piece);
+    const char *value = (const char *)&values[lane] + (bytes.start - sim_offset_of(request, lane));
+    return memcmp(request->place.data + bytes.start, value, bytes.end - bytes.start) == 0;
+}
+
+/* Returns the cause of a finding for a pair that nothing orders, or HARMLESS. `b` is a write or an
+ * atomic, and if only one of them is an atomic, that is `a` unless `a` reads. */
+static int cause_of(const sim_request *request, sim_party a, sim_party b)
+{
+    const uint32_t threads = request->warp->block->machine->block_threads;
+    const bool is_out_of_scope =
+        (variety_of(a) == SIM_BLOCK_ATOMIC || variety_of(b) == SIM_BLOCK_ATOMIC) &&
+        sim_thread_of(a.cell) / threads != sim_thread_of(b.cell) / threads;
+    /* A volatile store may set a flag that another thread polls, or give a lock back. */
+    if (is_atomic(a) && (is_atomic(b) || (is_volatile(b) && variety_of(a) == SIM_POLL)))
+        return is_out_of_scope ? SIM_NARROW_SCOPE : HARMLESS;
+    if (a.kind != SIM_READ)
+        return SIM_RACE;
+    if (is_atomic(b) || (is_volatile(a) && is_volatile(b) && request->space == PTX_GLOBAL))
+        return SIM_STALE_READ;
+    return variety_of(a) == SIM_SPECULATIVE ? SIM_SPECULATIVE_RACE : SIM_RACE;
+}
+
+/* Reports */
+
+static bool is_later(ptx_location a, ptx_location b)
+{
+    return a.file != b.file ? a.file > b.file : a.line > b.line;
+}
+
+static sim_report describe(const sim_request *request, int cause, int64_t piece, sim_party one,
+                           sim_party other)
+{
+    return (sim_report){
+        .cause = cause,
+        .site = {sim_location_of(one.cell), request->site.allocation, one.kind != SIM_READ},
+        .violation = {.index = bytes_of(request, piece).start >> request->element_shift,
+                      .thread = sim_thread_of(one.cell),
+                      .bytes = 1 << request->element_shift,
+                      .other_location = sim_location_of(other.cell),
+                      .other_thread = sim_thread_of(other.cell)},
+        .elements = 1,
+    };
+}
+
+/* Reports a race on `one`'s line, unless it belongs on `other`'s. It belongs on the read's line, or
+ * if both accesses write, on the later line. */
+static void blame(const sim_request *request, sim_report report, sim_party one, sim_party other)
+{
+    sim_block *block = request->warp->block;
+    const ptx_location *locations = block->machine->ptx->locations;
+    const bool is_the_others =
+        other.kind == SIM_READ ||
+        is_later(locations[sim_location_of(other.cell)], locations[sim_location_of(one.cell)]);
+    if (one.kind == SIM_READ || !is_the_others)
+        sim_report_error(block, &report);
+}
+
+static void mark_read(const sim_request *request, int cause, int64_t piece, sim_party read,
+                      sim_party write)
+{
+    sim_block *block = request->warp->block;
+    sim_report report = describe(request, cause, piece, read, write);
+    report.violation.lacks_a_fence =
+        sim_lacks_a_fence(block, sim_thread_of(read.cell), stamp_of(write));
+    sim_mark_loaded(request, lane_of(request, read), bytes_of(request, piece),
+                    sim_report_origin(block, &report));
+}
+
+/* Foresight */
+
+/* Returns the key of a write to a piece: for the reads of its own block between the same two
+ * barriers, or for those of other blocks. */
+static uint64_t foresight_key(const sim_request *request, int64_t piece, bool is_in_block)
+{
+    const sim_block *block = request->warp->block;
+    const uint64_t interval =
+        (uint64_t)(block->number + 1) << SIM_CLOCK_BITS | sim_clocks_of(block)->at_barrier;
+    return sim_key_of(request->place.start + bytes_of(request, piece).start,
+                      is_in_block ? interval : 0);
+}
+
+static void remember_write(const sim_request *request, int64_t piece, sim_party write,
+                           sim_party read)
+{
+    sim_block *block = request->warp->block;
+    sim_results *results = sim_results_of(block);
+    if (results->foreseen.count)
+        return;
+    const uint64_t key =
+        foresight_key(request, piece, sim_is_in_block(block, sim_thread_of(read.cell)));
+    sim_lock(block->machine);
+    if (results->to_foresee.count >= MAX_FORESEEN)
+        sim_require_order(block);
+    else if (!sim_map_put(&results->to_foresee, key, write.cell))
+        sim_checked(block, NULL);
+    sim_unlock(block->machine);
+}
+
+void sim_foresee(sim_request *request, int64_t piece, sim_cell read)
+{
+    sim_block *block = request->warp->block;
+    const sim_party ours = {read, SIM_READ};
+    for (int is_in_block = 0; is_in_block < 2; is_in_block++) {
+        const sim_party write = {sim_map_get(&sim_results_of(block)->foreseen,
+                                             foresight_key(request, piece, is_in_block)),
+                                 SIM_WRITE};
+        const sim_thread thread = sim_thread_of(write.cell);
+        /* Within a warp, a difference in the clocks may be a __syncwarp. */
+        const bool may_be_ordered = lane_of(request, write) < PTX_WARP_SIZE && is_in_block &&
+                                    sim_clock_of(write.cell) != sim_clock_of(read);
+        if (!write.cell || thread == sim_thread_of(read) ||
+            sim_is_in_block(block, thread) != is_in_block || may_be_ordered)
+            continue;
+        const int cause = cause_of(request, ours, write);
+        if ((cause == SIM_STALE_READ || cause == SIM_SPECULATIVE_RACE) &&
+            !sim_has_acquired(block, sim_thread_of(read), stamp_of(write), false))
+            mark_read(request, cause, piece, ours, write);
+    }
+}
+
+/* A pair */
+
+/* Returns true if a poll of this very address has shown us the earlier write. That lets a thread
+ * reset a flag that it has waited for, or a counter from which it drew the last ticket. */
+static bool has_seen(const sim_request *request, int64_t piece, sim_party ours, sim_party earlier)
+{
+    return ours.kind == SIM_WRITE && (is_atomic(earlier) || is_volatile(earlier)) &&
+           sim_has_polled(request->warp->block, sim_thread_of(ours.cell),
+                          request->place.start + bytes_of(request, piece).start);
+}
+
+bool sim_judge(sim_request *request, int64_t piece, sim_party ours, sim_party earlier)
+{
+    sim_block *block = request->warp->block;
+    const sim_thread thread = sim_thread_of(ours.cell);
+    const bool is_ours_first =
+        ours.kind == SIM_READ || (earlier.kind != SIM_READ && is_atomic(ours));
+    int cause = is_ours_first ? cause_of(request, ours, earlier) : cause_of(request, earlier, ours);
+    if ((!sim_is_in_block(block, sim_thread_of(earlier.cell)) && !sim_require_order(block)) ||
+        cause == HARMLESS)
+        return false;
+    /* A search that fails visits every fence, so an instruction that has raced searches in haste.
+     */
+    const bool has_raced = request->notes[SIM_RACE_NOTES];
+    if (has_seen(request, piece, ours, earlier) ||
+        sim_has_acquired(block, thread, stamp_of(earlier), has_raced))
+        return true;
+
+    if (cause == SIM_STALE_READ || cause == SIM_SPECULATIVE_RACE) {
+        if (ours.kind == SIM_READ) {
+            mark_read(request, cause, piece, ours, earlier);
+        } else {
+            const sim_report report = describe(request, cause, piece, earlier, ours);
+            sim_report_origin(block, &report);
+            remember_write(request, piece, ours, earlier);
+        }
+        return false;
+    }
+    if (is_constant(ours) && is_constant(earlier) && stores_the_same(request, piece, ours, earlier))
+        cause = SIM_SAME_CONSTANT;
+    else
+        request->notes[SIM_RACE_NOTES] = request;
+    sim_report on_ours = describe(request, cause, piece, ours, earlier),
+               on_theirs = describe(request, cause, piece, earlier, ours);
+    on_ours.violation.lacks_a_fence = on_theirs.violation.lacks_a_fence =
+        sim_lacks_a_fence(block, thread, stamp_of(earlier));
+    blame(request, on_ours, ours, earlier);
+    blame(request, on_theirs, earlier, ours);
+    return false;
+}
+
+void sim_report_cached_read(const sim_request *request, int64_t piece, sim_cell read,
+                            sim_cell write)
+{
+    const sim_report report = describe(request, SIM_READ_ONLY_LOAD, piece,
+                                       (sim_party){read, SIM_READ}, (sim_party){write, SIM_WRITE});
+    sim_report_error(request->warp->block, &report);
+}

@@ -1,0 +1,81 @@
+/* Undefined values, which are followed as Valgrind's Memcheck follows them.
+ *
+ * Reading an undefined value is harmless in itself: a struct is copied with its padding, and a
+ * shuffle fetches values that a condition then drops. So the read only makes a provisional finding,
+ * and puts a mark on the value. The mark goes wherever the value goes, and the finding becomes an
+ * error if a marked value is used: as an address, in a branch, in an atomic, in a printf, or in a
+ * store to global memory.
+ *
+ *     float x = tile[i];      tile[i] was never written, so x is marked
+ *     x = i < n ? x : 0;      the mark is dropped for i >= n
+ *     c[i] = 2 * x;           for any other thread, this is a use
+ *
+ * marks.c stores the marks, propagation.c passes them through instructions, and undefined.c through
+ * memory. Following them is slow, so a warp is not watched until it has a mark. */
+#pragma once
+
+#include "simulator/checks/internal.h"
+
+typedef struct {
+    uint64_t bits; /* the value's undefined bits; if there are none, `origins` is 0 too */
+    sim_origins origins;
+} sim_mark;
+
+typedef struct {
+    sim_lanes marked;
+    sim_lanes unset; /* the lanes that have not written the register, if that may matter */
+    sim_mark *marks; /* one for each lane, made when it is first needed */
+} sim_register_marks;
+
+/* The marks of a variable's or a buffer's bytes. Byte i of a lane is at start + lane * lane_stride
+ * + i in both arrays. */
+typedef struct {
+    bool *defined; /* NULL if every byte is */
+    /* The slot for the origins of the undefined bytes, which are 0 for one that was never written.
+     * It is NULL for global memory, where every undefined byte counts as never written. */
+    _Atomic(void *) *origins;
+    int64_t size, start, lane_stride;
+} sim_byte_marks;
+
+/* marks.c */
+
+void sim_start_marks(sim_block *block);
+void sim_mark_new_frame(sim_warp *warp, uint32_t depth, const ptx_function *function,
+                        sim_lanes lanes);
+void sim_free_marks(sim_machine *machine);
+
+/* Returns the marks of a function's registers at a depth of calls, or NULL if there is no memory.
+ */
+sim_register_marks *sim_register_marks_of(const sim_warp *warp, uint32_t depth, uint32_t function);
+sim_byte_marks sim_byte_marks_of(const sim_warp *warp, const sim_place *place);
+/* Returns the marks of the values that the lanes have offered to a shuffle, a vote or a match. */
+sim_mark *sim_offered_marks(const sim_warp *warp);
+
+/* Has every instruction of the warp shown to the check, from now on. */
+void sim_watch(sim_warp *warp);
+
+static inline sim_lanes sim_marked_lanes(const sim_register_marks *registers, ptx_operand operand)
+{
+    return operand.kind == PTX_REGISTER
+               ? registers[operand.index].marked | registers[operand.index].unset
+               : 0;
+}
+
+sim_mark sim_get_mark(const sim_register_marks *registers, ptx_operand operand, unsigned lane);
+/* Adds a mark to one that a register may have already, and has the warp watched. */
+void sim_add_mark(sim_warp *warp, sim_register_marks *registers, ptx_operand destination,
+                  unsigned lane, sim_mark mark);
+/* Marks the values that a lane's load takes from these bytes of the allocation. */
+void sim_mark_loaded(const sim_request *request, unsigned lane, sim_range bytes,
+                     sim_origins origin);
+
+/* Replaces SIM_UNSET among some origins with a finding at this instruction. */
+sim_origins sim_blame_unset(const sim_warp *warp, const ptx_instruction *instruction, unsigned lane,
+                            sim_origins origins);
+/* Records that a lane uses a value with these origins. */
+void sim_use_value(const sim_warp *warp, const ptx_instruction *instruction, unsigned lane,
+                   sim_origins origins);
+
+/* propagation.c: the hooks for instructions, and for the results of shuffles, votes and matches. */
+void sim_propagate(sim_warp *warp, const sim_op *op);
+void sim_exchange_marks(sim_warp *warp, const sim_group *group, sim_lanes met, const int *sources);
