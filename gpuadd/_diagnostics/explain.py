@@ -12,7 +12,6 @@ from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding, on_line
 from gpuadd._toolchain.source_map import Location, SourceMap
 
-
 # For each of the simulator's causes, the function that explains it. It may return None.
 _EXPLAINERS: dict[str, Callable[[Case], Finding | None]] = {
     "OUT_OF_BOUNDS": bounds.out_of_bounds,

@@ -17,11 +17,11 @@ from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.measuring import Array
 from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.uses import Use, Uses
+from gpuadd._simulator import MAX_THREADS
 
 # A bit for each byte that was used, by the allocation's address and the kind of access.
 _Bitmaps = dict[tuple[int, str], int]
 
-_MOST_THREADS = 2**28
 _MOST_BLOCK_THREADS = 1024
 
 
@@ -91,21 +91,12 @@ class LargerGrid:
     def _replay(self, configuration: Configuration) -> Launch | None:
         """Returns None for a launch that the simulator cannot run."""
         given = self._launch
-        if (
-            configuration.block_threads > _MOST_BLOCK_THREADS
-            or configuration.threads > _MOST_THREADS
-        ):
+        if configuration.block_threads > _MOST_BLOCK_THREADS or configuration.threads > MAX_THREADS:
             return None
-        launch = Launch(
-            given.function,
-            configuration,
-            given.arguments,
-            given.memory,
-            given.count_resident_blocks,
-        )
+        launch = Launch(given.function, configuration, given.arguments, given.memory, given.limits)
         replay = Replay(launch, {x: x.data for x in self.allocations}, given.function.module.data)
         try:
-            return replay._run(maps_accesses=True, deadline=self._deadline)
+            return replay.run(maps_accesses=True, deadline=self._deadline)
         except NotImplementedError:  # only the added threads reach that instruction
             return None
 
