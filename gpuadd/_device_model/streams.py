@@ -11,7 +11,6 @@ All of the host's threads share it, so a wait by one of them counts for all.
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -132,20 +131,17 @@ class Queues:
         return self._per_thread[thread] if handle == _PER_THREAD else self.streams.find(handle)
 
     def find_pending(self, stream: Stream) -> list[Work]:
-        """Returns the last unfinished work of each stream that this one's next work waits for."""
-        if stream is self.legacy:
-            others: Iterable[Stream] = self._ahead
-        else:
-            others = [self.legacy] if stream.is_blocking else []
-        return [x.last for x in (stream, *others) if x.last and not x.last.is_done]
+        """Returns the last unfinished work of each stream that a wait for this one includes."""
+        streams = (stream, *self._ahead) if stream is self.legacy else (stream,)
+        return [x.last for x in streams if x.last and not x.last.is_done]
 
     def enqueue(self, call: HostCall, stream: Stream, *after: Work) -> Work:
         """Adds work to a stream. It also waits for the work in `after`."""
         self.count += 1
-        pending, clock = (
-            [*self.find_pending(stream), *after],
-            stream.last.clock if stream.last else {},
-        )
+        pending = [*self.find_pending(stream), *after]
+        if stream.is_blocking and self.legacy.last and not self.legacy.last.is_done:
+            pending.append(self.legacy.last)
+        clock = stream.last.clock if stream.last else {}
         work = Work(call, stream, self.count, clock, is_first=not pending)
         if awaited := [x for x in pending if not x.precedes(work)]:
             work.clock = _join(work.clock, awaited)

@@ -53,7 +53,7 @@ class StreamRuntime:
     def _enqueue_launch(self, call: Call, launch: Launch) -> None:
         accesses = list(accesses_of_launch(launch))
         work = self._enqueue(call, after=self._races.find_releases(accesses))
-        work.label, work.has_fence = launch.title, getattr(launch, "has_fence", False)
+        work.label, work.has_fence = launch.title, launch.has_fence
         self._races.add(call, work, accesses)
         self._threads[call.thread].launch = work
 

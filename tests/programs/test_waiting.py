@@ -47,7 +47,9 @@ def test_the_races_are_those_of_a_graph_of_all_the_work(seed, monkeypatch):
         if step < 0.12:
             for work in events or queues.find_pending(stream):
                 work.wait()
-            graph.done = graph.close(events or graph.ahead_of(stream))
+            # A wait for another stream does not include the default stream's later work.
+            own = [x for x in graph.ahead_of(stream) if stream in (x.stream, queues.legacy)]
+            graph.done = graph.close(events or own)
             continue
         work, ordered = None, graph.done  # the host's own access
         if step > 0.3:
