@@ -38,6 +38,9 @@ def _block_left_out(case: Case) -> tuple[str, str] | None:
     )
     if configuration.rank > 1 or block == other_block or violation.elements < 2:
         return None
+    # If no element is left for the other blocks, then they are meant to share these, as for bins.
+    if not case.array or case.array.size <= configuration.block_threads * violation.bytes:
+        return None
     step, rest = divmod(other_thread - thread, block - other_block)
     start = violation.element - (block * step + thread)
     if rest or not 0 <= step < configuration.block_threads:
