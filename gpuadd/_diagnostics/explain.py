@@ -64,7 +64,15 @@ def _follows_from_another(case: Case) -> bool:
     if violation.cause == "UNINITIALIZED":
         speculative = case.beside("SPECULATIVE_RACE", is_write=False)
         return bool(case.beside("RACE", is_write=False) or (speculative and speculative.use))
-    return violation.cause == "RACE" and not violation.site.is_write and races.is_lost_update(case)
+    if violation.cause == "MISSING_LANE":
+        return any(
+            case.beside(x, is_write=False) for x in ("WARP_BARRIER", "MIXED_MASKS", "NOT_IN_MASK")
+        )
+    return (
+        violation.cause.endswith("RACE")
+        and not violation.site.is_write
+        and races.is_lost_update(case)
+    )
 
 
 def _explain_case(case: Case) -> Finding | None:

@@ -2,6 +2,7 @@
 
 import re
 
+from gpuadd._device_model.launch import Site
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._diagnostics.indexes import why_indexes_collide
@@ -11,16 +12,17 @@ from gpuadd._toolchain.source_map import NOWHERE
 
 
 def is_lost_update(case: Case) -> bool:
-    """Whether this is the read or the write of threads that each read an element and write it back."""
-    violation = case.violation
-    written = violation.site.location if violation.site.is_write else violation.other_location
-    alike = {
-        x.site.is_write
+    """Whether this is the read or the write of threads that each read an element and write it."""
+    array, written = case.violation.site.array, case.violation.other_location
+    racing = [
+        x.site
         for x in case.launch.violations
-        if (x.cause, x.site.array, x.other_location) == ("RACE", violation.site.array, written)
-        and (x.site.location == written or (x.element == violation.element and not x.site.is_write))
-    }
-    return violation.other_location == written and alike == {False, True}
+        if x.cause.endswith("RACE") and (x.site.array, x.other_location) == (array, written)
+        if x.element == case.violation.element or x.site.location == written
+    ]
+    reads = [x for x in racing if not x.is_write and x.location <= written]
+    write = Site(written, array, is_write=True)
+    return bool(reads) and write in racing and case.violation.site in (*reads, write)
 
 
 def _how_to_order(case: Case) -> tuple[str, str]:
@@ -134,13 +136,22 @@ def read_only_load(case: Case) -> Finding:
 
 
 def same_constant(case: Case) -> Finding:
-    note, help = why_indexes_collide(case) or ("That is harmless for a flag.", None)
+    """Explains threads that set one flag. A fill whose index misses part of its array is a race."""
+    violation, wrong_index = case.violation, why_indexes_collide(case)
+    is_solid = violation.elements == violation.highest - violation.lowest + 1
+    is_regular = violation.elements > 1 and (is_solid or case.configuration.rank > 1)
+    if (
+        wrong_index
+        and is_regular
+        and case.array
+        and case.array.size > (violation.highest + 1) * violation.bytes
+    ):
+        return race(case)
     return case.advice(
         "race",
         f"Several threads store the same constant to {case.elements}.",
         f"The first is {case.first}, at {case.element}, which {case.other} also writes.",
-        note,
-        help=help,
+        "That is harmless for a flag. If each thread should have its own element, check the index.",
     )
 
 

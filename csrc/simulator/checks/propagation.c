@@ -200,6 +200,27 @@ static void compute(sim_warp *warp, const sim_op *op, sim_register_marks *regist
     clear_results(registers, instruction, lanes & ~marked);
     if (instruction->opcode == PTX_DIV || instruction->opcode == PTX_REM)
         mark_quotients(warp, op, registers, lanes & ~marked_divisors);
+    SIM_EACH_LANE (lane, instruction->has_folded_nan ? lanes : 0)
+        sim_add_mark(warp, registers, instruction->destinations[0], lane,
+                     (sim_mark){UINT64_MAX, sim_blame_unset(warp, instruction, lane, SIM_UNSET) |
+                                                SIM_COMPUTED});
+}
+
+/* Drops the stale marks that a compare-and-swap checks, from all of the lane's registers. It takes
+ * effect only if the value was up to date, and a loop tries again if it was not. */
+static void confirm(const sim_warp *warp, const sim_op *op, sim_register_marks *registers,
+                    sim_lanes lanes)
+{
+    const ptx_operand expected = op->instruction->sources[1];
+    const uint32_t count = warp->block->machine->ptx->functions[op->function].registers;
+    SIM_EACH_LANE (lane, lanes & sim_marked_lanes(registers, expected)) {
+        const sim_origins checked = sim_get_mark(registers, expected, lane).origins &
+                                    sim_results_of(warp->block)->stale_origins;
+        for (sim_register_marks *each = registers; each < registers + count; each++)
+            if (each->marked >> lane & 1 &&
+                !(each->marks[lane].origins & ~(checked | SIM_COMPUTED)))
+                each->marked &= ~(1U << lane);
+    }
 }
 
 /* Handles an instruction that does more than compute. Most of them use all of their sources. */
@@ -231,6 +252,8 @@ void sim_propagate(sim_warp *warp, const sim_op *op)
     const sim_lanes lanes = sim_pass_guard(warp, op, warp->active.lanes);
     if (!ptx_only_computes(instruction)) {
         use_operand(warp, instruction, registers, instruction->guard, warp->active.lanes);
+        if (instruction->operation == PTX_BY_CAS)
+            confirm(warp, op, registers, lanes);
         consume(warp, instruction, registers, lanes);
         return;
     }

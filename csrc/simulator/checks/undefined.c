@@ -73,25 +73,32 @@ static sim_mark read_mark(const sim_request *request, sim_byte_marks memory, uns
 
 /* Stores */
 
-/* Returns true if an undefined value that is stored to global memory may be a struct's padding. It
- * must have been only copied, to an array whose type is not a number, as a part of something. */
-static bool may_be_padding(const sim_request *request, sim_mark mark)
+/* Returns true if a lane's store has any defined bit. */
+static bool is_partly_defined(const sim_request *request, const sim_register_marks *registers,
+                              unsigned lane)
 {
     const ptx_instruction *store = request->instruction;
-    const bool is_a_part =
-        store->vector_size > 1 || store->stores_member || ptx_extend(~mark.bits, store->type);
-    return !request->place.allocation->element_bytes && !(mark.origins & SIM_COMPUTED) && is_a_part;
+    for (int i = 1; i < store->source_count; i++)
+        if (ptx_extend(~sim_get_mark(registers, store->sources[i], lane).bits, store->type))
+            return true;
+    return false;
+}
+
+/* Returns true if what is undefined in a lane's store to global memory may be a struct's padding,
+ * which is stored beside the struct's members. A store of one number to an array of them is not. */
+static bool may_store_padding(const sim_request *request, const sim_register_marks *registers,
+                              unsigned lane)
+{
+    const int element_bytes = request->place.allocation->element_bytes;
+    if (request->bytes == element_bytes && request->instruction->vector_size == 1)
+        return false;
+    return (request->instruction->stores_member && request->value_bytes != element_bytes) ||
+           is_partly_defined(request, registers, lane);
 }
 
 static void write_mark(const sim_request *request, sim_byte_marks memory, unsigned lane,
                        sim_range bytes, sim_mark mark)
 {
-    if (!ptx_extend(mark.bits, request->instruction->type))
-        mark = (sim_mark){0};
-    if (mark.bits && request->space == PTX_GLOBAL && !may_be_padding(request, mark)) {
-        sim_use_value(request->warp, request->instruction, lane, mark.origins);
-        mark = (sim_mark){0};
-    }
     /* A byte with any defined bit counts as defined, since it may hold a bit-field. */
     for (int64_t at = bytes.start; memory.defined && at < bytes.end; at++, mark.bits >>= 8)
         set_byte(request->warp->block, memory, position_of(memory, lane, at),
@@ -106,8 +113,13 @@ static void follow_value(const sim_request *request, sim_byte_marks memory,
     const int64_t size = request->value_bytes;
     const sim_range bytes = sim_bytes_of(request, lane, (sim_range){n * size, (n + 1) * size});
     if (instruction->opcode == PTX_ST) {
-        write_mark(request, memory, lane, bytes,
-                   sim_get_mark(registers, instruction->sources[1 + n], lane));
+        sim_mark mark = sim_get_mark(registers, instruction->sources[1 + n], lane);
+        if (request->space == PTX_GLOBAL && ptx_extend(mark.bits, instruction->type) &&
+            (mark.origins & SIM_COMPUTED || !may_store_padding(request, registers, lane))) {
+            sim_use_value(request->warp, instruction, lane, mark.origins);
+            mark = (sim_mark){0};
+        }
+        write_mark(request, memory, lane, bytes, mark);
         return;
     }
     if (!memory.defined || instruction->unused_values >> n & 1)

@@ -114,6 +114,18 @@ static bool has_unset(const search *s, const ptx_operand *operands, int count)
     return false;
 }
 
+/* Returns true for arithmetic with a constant NaN. No source asks for that, but when the compiler
+ * unrolls `float sum; for (...) sum += x;` it turns the first sum into one. */
+static bool has_folded_nan(const ptx_instruction *instruction)
+{
+    const uint64_t nan = instruction->type.bits == 64 ? 0x7ff8000000000000 : 0x7fc00000;
+    const bool is_arithmetic = instruction->opcode >= PTX_FADD && instruction->opcode <= PTX_FDIV;
+    for (int i = 0; is_arithmetic && i < instruction->source_count; i++)
+        if (instruction->sources[i].kind == PTX_IMMEDIATE && instruction->sources[i].offset == nan)
+            return true;
+    return false;
+}
+
 bool ptx_list_unset_registers(ptx_module *module, ptx_function *function)
 {
     const uint32_t total = function->instruction_count;
@@ -138,10 +150,12 @@ bool ptx_list_unset_registers(ptx_module *module, ptx_function *function)
         number_tree(s.instructions, sorted, count, tree);
         for (uint32_t n = 0; n < count && has_memory; n++)
             has_memory = check_instruction(&s, &s.instructions[sorted[n]], tree[sorted[n]]);
-        for (ptx_instruction *at = s.instructions; at < s.instructions + total; at++)
-            at->uses_unset_register = has_unset(&s, &at->guard, 1) ||
+        for (ptx_instruction *at = s.instructions; at < s.instructions + total; at++) {
+            at->has_folded_nan = has_folded_nan(at);
+            at->uses_unset_register = at->has_folded_nan || has_unset(&s, &at->guard, 1) ||
                                       has_unset(&s, at->sources, at->source_count) ||
                                       has_unset(&s, at->destinations, at->destination_count);
+        }
     }
     function->unset_count = module->unset_count - function->first_unset;
     free(s.registers);

@@ -143,6 +143,8 @@ typedef struct {
     ptx_grid_guard grid_guard; /* see guards.c */
     /* It reads or writes a register that may be read before it is written; see definitions.c. */
     bool uses_unset_register;
+    bool has_folded_nan; /* a source is what the compiler made of an unset float; see definitions.c
+                          */
 
     /* The instruction's place in the control flow; see flow.c. All zeros if it is unreachable. */
     uint32_t order;

@@ -11,7 +11,7 @@
 #include "simulator/ptx/origins.h"
 
 /* The ways in which a register's value is used, as bits. A register that has none is unused. */
-enum { SELECTED = 1, USED = 2, ENDS_A_LOOP = 4 };
+enum { USED = 1, ENDS_A_LOOP = 2 };
 
 /* How many instructions apart the stores of one struct may be. */
 enum { STRUCT_REACH = 32 };
@@ -54,11 +54,8 @@ static bool pass_uses_back(const ptx_traced *traced, const ptx_instruction *inst
     const unsigned of_results = uses_of_results(instruction, uses);
     bool has_changed = add_uses(uses, instruction->guard,
                                 can_end_a_loop(traced, instruction) ? USED | ENDS_A_LOOP : USED);
-    for (int i = 0; i < instruction->source_count; i++) {
-        const bool is_choice = instruction->opcode == PTX_SELP && i < 2 && of_results & USED;
-        has_changed |= add_uses(uses, instruction->sources[i],
-                                is_choice ? (of_results & ~USED) | SELECTED : of_results);
-    }
+    for (int i = 0; i < instruction->source_count; i++)
+        has_changed |= add_uses(uses, instruction->sources[i], of_results);
     return has_changed;
 }
 
@@ -72,7 +69,7 @@ static void mark_read(const ptx_traced *traced, ptx_instruction *read, const uin
         all |= of_value;
     }
     /* The compiler loads ahead of a condition only from an address that it knows to be valid. */
-    read->is_speculative = is_plain && read->sources[0].kind == PTX_VARIABLE && !(all & USED);
+    read->is_speculative = is_plain && read->sources[0].kind == PTX_VARIABLE;
     read->is_poll = !is_plain && (all || read->opcode == PTX_LD);
     const uint64_t loop = read->is_poll && all & ENDS_A_LOOP ? ptx_loop_around(traced, read) : 0;
     read->is_waited_on = loop & ~ptx_origins_of(traced, read->sources[0]).varies;
