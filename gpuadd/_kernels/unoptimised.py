@@ -10,6 +10,7 @@ import dataclasses
 from gpuadd._device_model.device import Device
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.memory import Memory
+from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.explain import explain
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._hardware.query import GPUInfo
@@ -30,12 +31,19 @@ def is_small(launch: Launch) -> bool:
     )
 
 
-def _is_hidden_mistake(finding: Finding, optimised: KernelFunction) -> bool:
-    """Other errors are left out, since -G changes which stores are of constants, and the stack."""
-    if finding.kind == "race":
-        kept = {x.name for x in optimised.module.variables}
-        return finding.error and finding.argument is None and finding.array not in kept
-    return finding.error and finding.kind in ("out-of-bounds", "uninitialized")
+def _is_hidden_mistake(case: Case, optimised: KernelFunction) -> bool:
+    """Whether it is an overrun, or a mistake in a variable that the optimiser keeps in registers.
+
+    Anything else may be the doing of -G. That code branches on a value where the optimised code
+    drops it, copies a struct's padding, and does not show which stores are of constants.
+    """
+    if case.violation.cause in ("OUT_OF_BOUNDS", "UNSET_VARIABLE"):
+        return True
+    if case.violation.cause not in ("RACE", "UNINITIALIZED") or not case.array:
+        return False
+    is_kept = case.array.allocation or case.name in {x.name for x in optimised.module.variables}
+    is_struct = not case.layout or case.layout.dtype is None
+    return not is_kept and (case.violation.cause == "RACE" or not is_struct)
 
 
 def _reword(finding: Finding) -> Finding:
@@ -65,4 +73,6 @@ def find_hidden_errors(
         launch.run(function.unoptimised.module.data.copy())
     except NotImplementedError:  # in code that the optimiser drops
         return []
-    return [_reword(x) for x in explain(launch) if _is_hidden_mistake(x, function)]
+    cases = [Case(launch, x) for x in launch.violations]
+    launch.violations = [x.violation for x in cases if _is_hidden_mistake(x, function)]
+    return list(map(_reword, explain(launch)))

@@ -146,6 +146,7 @@ def test_a_fixed_grid_with_a_grid_stride_loop_passes(configuration):
     [
         ("float x = a[i], y = b[i]; if (i < n) c[i] = x + y;", "out-of-bounds"),
         ("__shared__ float x; if (i < n) { x = a[i]; c[i] = x + b[i]; }", "race"),
+        ("float x; if (i < n) { if (a[i] > 0) x = a[i]; c[i] = x + b[i]; }", "uninitialized"),
         ("float x[2]; if (i < n) { x[2] = a[i]; c[i] = x[2] + b[i]; }", "out-of-bounds"),
     ],
 )
