@@ -15,7 +15,7 @@ from pathlib import Path
 
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo, default_gpu
-from gpuadd._programs.hooks import choose_hook_flags, needs_hooks
+from gpuadd._programs.hooks import choose_hook_flags, list_imports, needs_hooks
 from gpuadd._programs.host import HostCode
 from gpuadd._programs.process import Output, supervise
 from gpuadd._toolchain.log import explain_log
@@ -168,8 +168,8 @@ class Build:
         environment = self._environment | {"LD_LIBRARY_PATH": ":".join(search)}
         build = partial(self._build_program, environment, *_SIMULATOR_FLAGS, f"-L{self.folder}")
         # If only a header allocates managed or pinned memory, the program is built twice.
-        is_named = needs_hooks(self.source.text.encode(errors="replace"))
-        if is_named or needs_hooks((executable := build()).path.read_bytes()):
+        is_named = needs_hooks(self.source.text)
+        if is_named or needs_hooks(list_imports((executable := build()).path)):
             executable = build(*choose_hook_flags(self.source.text))
         if calls := _find_library_calls(executable.path):
             raise CompileError(_not_simulated(calls))

@@ -5,15 +5,18 @@ The hooks slow the host's code, so only a program with managed or pinned memory 
 
 import re
 import subprocess
+from pathlib import Path
 
-_ALLOCATORS = re.compile(
-    rb"cuda(MallocManaged|MallocHost|HostAlloc|RegisterManagedVar)|__managed__"
-)
+_ALLOCATORS = re.compile(r"cuda(MallocManaged|MallocHost|HostAlloc|RegisterManagedVar)|__managed__")
 
 
-def needs_hooks(code: bytes) -> bool:
-    """Whether a source or an executable names a way to get managed or pinned memory."""
-    return _ALLOCATORS.search(code) is not None
+def needs_hooks(text: str) -> bool:
+    """Whether a source, or a list of imports, names a way to get managed or pinned memory."""
+    return _ALLOCATORS.search(text) is not None
+
+
+def list_imports(executable: Path) -> str:
+    return subprocess.check_output(["nm", "-Du", executable], encoding="utf-8", errors="replace")
 
 
 def choose_hook_flags(code: str) -> list[str]:
