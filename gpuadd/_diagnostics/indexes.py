@@ -8,6 +8,17 @@ from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding, on_line
 
 
+def _how_to_mend_rows(case: Case, length: int, column: int) -> str:
+    """Either the length of a row is too short, or no guard keeps the column below it."""
+    assert case.array
+    size = case.array.size // case.violation.bytes
+    if case.violation.highest >= size - length:  # rows of this length fill the array
+        return f"The column needs a bounds check of its own, to keep it below {length:,}."
+    if size % length == 0 and size // length > column:
+        return "In the index, multiply the row by the number of columns."
+    return "Multiply the row by the number of columns, and keep the column below that number."
+
+
 def _wrong_row_length(case: Case) -> tuple[str, str] | None:
     """Recognises row * length + column, where two threads of different rows get one index."""
     violation, locate = case.violation, case.configuration.position
@@ -24,9 +35,7 @@ def _wrong_row_length(case: Case) -> tuple[str, str] | None:
         step = f"{length:,}, which is {names[0]}," if len(names) == 1 else f"{length:,}"
         widest = max(first[column], other[column])
         note = f"The index goes up by {step} for each row, but it is used for column {widest:,}."
-        return note, (
-            "Multiply the row by the number of columns, and keep the column below that number."
-        )
+        return note, _how_to_mend_rows(case, length, widest)
     return None
 
 
