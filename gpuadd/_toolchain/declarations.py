@@ -18,7 +18,7 @@ _KEYWORDS = {"return", "else", "do", "typedef", "using", "case", "goto"}
 
 # Directives, alignments and lists of initial values, none of which changes a type or a shape.
 _IGNORED = re.compile(r"(?m)^\s*#.*|(?:__align__|alignas)\s*\([^;{]*?\)+|=\s*\{[^;]*?\}(?=\s*[,;])")
-_STATEMENT = re.compile(r"(?s)\s*((?:[\w:]+(?:<[^=]*>)?\s+)+)([*\s]*\w+\s*(?:[\[,=].*)?)")
+_STATEMENT = re.compile(r"(?s)\s*((?:[\w:]+(?:<[^<>=]*>)?\s+)+)([*\s]*\w+\s*(?:[\[,=].*)?)")
 _DECLARATOR = re.compile(r"([*\s]*)(\w+)((?:\s*\[[^\]]*\])*)")
 
 _OPERATORS: dict[type, Callable[[int, int], int]] = {
