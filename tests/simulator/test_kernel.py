@@ -351,7 +351,7 @@ class TestLaunches:
             ((2**64 + 1, 1), "gridDim.x is 18,446,744,073,709,551,617"),
             ((1, 1, 49153), "49,153 bytes of shared"),
             ((1, 1, -1), "negative"),
-            ((2**31 - 1, 1024), "at most 100,000,000"),
+            ((2**31 - 1, 1024), "at most 134,217,727"),
         ],
     )
     def test_a_refused_launch(self, configuration, words):

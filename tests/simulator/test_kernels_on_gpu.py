@@ -141,6 +141,11 @@ def test_check_times_several_launches_with_views_and_a_temporary():
     assert report.ok, report
 
 
+def test_check_passes_an_add_that_copies_but_does_not_time_it():
+    report = gpuadd.check(lambda a, b, c: launch(a.copy(), b, c), shapes=[1000], device="cuda")
+    assert (report.ok, report.gb_per_s, report.findings[-1].kind) == (True, None, "untimed")
+
+
 def test_sweep(tmp_path):
     swept = gpuadd.sweep(2**22, launch=launch, blocks=[32, 256, 1024])
     assert [(row.block[0], row.grid[0]) for row in swept.rows] == [
