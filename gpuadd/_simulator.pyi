@@ -94,6 +94,7 @@ def simulate(
 
     finished   whether every thread ran to its end
     was_full   whether a block could not start, because the GPU was full of blocks that waited
+    fuel       an estimate of the launch's work: the first block's, times the number of blocks
     has_fence  whether a thread ran a fence of the whole device, or stored to what may be a flag
     output     what printf printed
     findings   tuples, whose fields are those of Violation in _device_model/launch.py

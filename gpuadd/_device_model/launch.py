@@ -200,6 +200,7 @@ class Launch:
             )
         self.has_finished: bool = results["finished"]
         self.was_full: bool = results["was_full"]
+        self.fuel: int = results["fuel"]
         self.has_fence: bool = results["has_fence"]
         self.output: str = results["output"]
         self.violations = list(map(Violation.read, results["findings"]))

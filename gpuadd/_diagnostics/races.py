@@ -88,7 +88,7 @@ def race(case: Case) -> Finding:
 def stale_read(case: Case) -> Finding:
     """Explains a plain read beside atomics. It is an error if its value is more than compared."""
     fact = (
-        f"Threads read {case.elements} that others are still changing on {case.other_line}, so "
+        f"Threads read {case.elements} that other threads write on {case.other_line}, so "
         "the value read may be out of date."
     )
     first = f"The first is {case.first}, at {case.element}."

@@ -28,6 +28,13 @@ def shown(predicate="p"):
     return f"selp.u32 <=u32>, 1, 0, {predicate}"
 
 
+def divided(op, t):
+    """A divisor of 0 is made 1, since the result would be undefined."""
+    x = {"16": "h", "32": "r", "64": "w"}[t[1:]]
+    divisor = f"mov.{t} {x}, <{t}>; setp.eq.{t} p, {x}, 0; selp.{t} {x}, 1, {x}, p"
+    return f"{divisor}; {op}.{t} <={t}>, <{t}>, {x}"
+
+
 COIN = "setp.lt.s32 q, <s32>, 0"
 EXACT = {
     "integers": [
@@ -36,7 +43,7 @@ EXACT = {
             op=["add", "sub", "mul.lo", "mul.hi", "min", "max"],
             t=INTEGERS,
         ),
-        *forms("{op}.{t} <={t}>, <{t}>, <{t}>", op=["div", "rem"], t=INTEGERS),
+        *(divided(op, t) for op in ("div", "rem") for t in INTEGERS),
         *forms("{op}.{t} <={t}>, <{t}>, <{t}>, <{t}>", op=["mad.lo", "mad.hi", "sad"], t=INTEGERS),
         *forms("{op}.sat.s32 <=s32>, <s32>, <s32>", op=["add", "sub"]),
         *forms("mul.wide.{k}16 <={k}32>, <{k}16>, <{k}16>", k="su"),

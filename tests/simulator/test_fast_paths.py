@@ -18,6 +18,11 @@ pytestmark = needs_nvrtc
 WAYS = [{"general": True, "cores": 1}, {"cores": 1}, {"cores": 2}, {"cores": 5}]
 
 
+@pytest.fixture(autouse=True)
+def optimised_only(environment):
+    environment.setattr("gpuadd._kernels.kernel.find_hidden_errors", lambda *_: [])
+
+
 @pytest.fixture
 def run_every_way(environment):
     """Runs a launch in each way, on fresh arguments. All that the simulator records must agree."""
@@ -37,7 +42,8 @@ def run_every_way(environment):
                 arguments = make_arguments()
                 run = launch(*arguments)
             checksums = [zlib.crc32(np.asarray(x).tobytes()) for x in arguments]
-            outcomes.append(records.pop() | {"arguments": checksums})
+            outcomes.append([*records, checksums])
+            records.clear()
         for way, outcome in zip(WAYS[1:], outcomes[1:], strict=True):
             assert outcome == outcomes[0], way
         return run, arguments
@@ -83,7 +89,16 @@ LATE = {
     "a race within the block": ("c[i ^ 32] += 1;", ["race"]),
     "a sum that was never set": (
         "float s; for (int k = 0; k < n % 7; k++) s += a[k]; c[i] = s;",
-        [],
+        ["uninitialized"],
+    ),
+    "a shuffle from no lane": (
+        "if (i % 2) c[i] = __shfl_xor_sync(__activemask(), a[i], 1);",
+        ["uninitialized"],
+    ),
+    "a division by zero": ("c[i] = n / (i % 5);", ["division"]),
+    "a read before other threads' atomics": (
+        "__shared__ int s; s = 0; __syncthreads(); if (!threadIdx.x) c[i] = s; else atomicAdd(&s, 1);",
+        ["race"],
     ),
     "endless recursion": ("c[i] = deeper(n);", ["endless"]),
 }

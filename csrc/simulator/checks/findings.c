@@ -252,6 +252,12 @@ static int compare_traffic(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+static int compare_reaches(const void *a, const void *b)
+{
+    const ptx_instruction *x = ((const sim_reach *)a)->guard, *y = ((const sim_reach *)b)->guard;
+    return (x > y) - (x < y);
+}
+
 void sim_finish_records(sim_results *results)
 {
     for (const sim_block *block = results->machine.blocks; block; block = block->next) {
@@ -268,4 +274,6 @@ void sim_finish_records(sim_results *results)
         qsort(results->findings, results->finding_count, sizeof(sim_finding), compare_findings);
     if (results->traffic)
         qsort(results->traffic, results->traffic_count, sizeof(sim_traffic), compare_traffic);
+    if (results->reaches)
+        qsort(results->reaches, results->reach_count, sizeof(sim_reach), compare_reaches);
 }

@@ -132,6 +132,7 @@ static void run_blocks(sim_machine *machine, int cores)
         sim_require_order(first);
     sim_start_block(first, sim_block_at(order, 0), 0);
     const bool waits = sim_run_block(first);
+    machine->first_fuel = first->fuel;
     if (!first->is_stopped && (waits || !run_in_parallel(first, order, cores)))
         sim_run_in_order(first, waits, order);
 }

@@ -166,6 +166,8 @@ struct sim_machine {
     void *context; /* data that all of the observers share */
     uint32_t block_count, block_threads, warp_count;
 
+    uint64_t first_fuel; /* the first block's fuel, which is a guide to that of the others */
+
     _Atomic sim_status status;
     bool is_parallel;    /* blocks are running on several cores */
     bool needs_order;    /* blocks must run on one core, since a result depends on their order */

@@ -134,13 +134,15 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status, bo
     SIM_LIST(reaches, results->reach_count, reach_of(machine, &results->reaches[i]))
     const uint32_t buffers = machine->ptx->variable_count;
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
-    return Py_BuildValue(
-        "{sNsNsNsNsNsNsNsNsNsNsN}", "has_fence", PyBool_FromLong(results->has_fence), "finished",
-        PyBool_FromLong(status == SIM_FINISHED), "was_full", PyBool_FromLong(machine->was_full),
-        "output", sim_string_of(output), "findings", findings, "traffic", traffic, "trace", trace,
-        "reaches", reaches, "footprints", by_number(machine, 0, footprint_of), "originals",
-        keeps_originals ? by_number(machine, buffers, original_of) : PyDict_New(), "writers",
-        by_number(machine, buffers, writers_of));
+    return Py_BuildValue("{sKsNsNsNsNsNsNsNsNsNsNsN}", "fuel",
+                         (unsigned long long)machine->first_fuel * machine->block_count,
+                         "has_fence", PyBool_FromLong(results->has_fence), "finished",
+                         PyBool_FromLong(status == SIM_FINISHED), "was_full",
+                         PyBool_FromLong(machine->was_full), "output", sim_string_of(output),
+                         "findings", findings, "traffic", traffic, "trace", trace, "reaches",
+                         reaches, "footprints", by_number(machine, 0, footprint_of), "originals",
+                         keeps_originals ? by_number(machine, buffers, original_of) : PyDict_New(),
+                         "writers", by_number(machine, buffers, writers_of));
 }
 
 bool sim_list_used(const sim_results *results, PyObject *used)
