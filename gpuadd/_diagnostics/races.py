@@ -109,8 +109,8 @@ def stale_read(case: Case) -> Finding:
             "No barrier joins two blocks.",
             "If it must be final, read it in a later launch.",
         )
-    if not case.violation.lacks_a_fence:
-        help += " If each thread needs a number of its own, use the one that the atomic returns."
+    if not case.violation.lacks_a_fence and case.violation.elements == 1:
+        help += " To give each thread a number of its own, use the one that the atomic returns."
     return case.error("race", fact, first, where_used(case), note, help=help)
 
 

@@ -1,7 +1,7 @@
 """The CUDA cases, which are the files tests/cases/TOPIC/NAME.cu.
 
-A case with a `main` is a program, and any other is a kernel. Its comments that start with `>>>` are
-Python statements, which launch the kernel and look at the results.
+A case with a `main` is a program, and any other has kernels. Its comments that start with `>>>` are
+Python statements, which launch a kernel and look at the results.
 """
 
 import json
@@ -63,7 +63,12 @@ class Case:
             "assert_equal": np.testing.assert_array_equal,
             "assert_allclose": np.testing.assert_allclose,
         }
-        return names if self.is_program else names | {self.compile().name: self.compile()}
+        kernels = re.findall(r"^__global__ void (\w+)", self.source, re.MULTILINE)
+        if self.is_program:
+            return names
+        if len(kernels) > 1:
+            return names | {x: gpuadd.Kernel(self.source, x) for x in kernels}
+        return names | {self.compile().name: self.compile()}
 
     def first_launch(self):
         """The configuration and new arguments of the kernel's first launch, which is not run."""

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     uint64_t serial; /* a counter that rises when a block starts */
     sim_map frames;  /* maps a warp, a depth, and a function or LOCAL_MEMORY to their marks */
-    sim_mark offered[][PTX_WARP_SIZE];
+    sim_warp_marks warps[];
 } block_notes;
 
 #define LOCAL_MEMORY UINT32_MAX
@@ -34,7 +34,7 @@ static block_notes *notes_of(const sim_block *block)
 
 void sim_start_marks(sim_block *block)
 {
-    const size_t bytes = block->machine->warp_count * sizeof(sim_mark[PTX_WARP_SIZE]);
+    const size_t bytes = block->machine->warp_count * sizeof(sim_warp_marks);
     block_notes *notes =
         sim_allocate_once(block, &block->notes[SIM_UNDEFINED_NOTES], sizeof *notes + bytes);
     if (notes)
@@ -96,9 +96,9 @@ sim_mark sim_get_mark(const sim_register_marks *registers, ptx_operand operand, 
     return own->unset >> lane & 1 ? (sim_mark){UINT64_MAX, SIM_UNSET} : own->marks[lane];
 }
 
-sim_mark *sim_offered_marks(const sim_warp *warp)
+sim_warp_marks *sim_warp_marks_of(const sim_warp *warp)
 {
-    return notes_of(warp->block)->offered[warp->index];
+    return &notes_of(warp->block)->warps[warp->index];
 }
 
 void sim_add_mark(sim_warp *warp, sim_register_marks *registers, ptx_operand destination,
@@ -121,7 +121,7 @@ void sim_add_mark(sim_warp *warp, sim_register_marks *registers, ptx_operand des
 void sim_watch(sim_warp *warp)
 {
     if (!warp->is_watched)
-        memset(sim_offered_marks(warp), 0, PTX_WARP_SIZE * sizeof(sim_mark));
+        *sim_warp_marks_of(warp) = (sim_warp_marks){0};
     warp->is_watched = true;
 }
 

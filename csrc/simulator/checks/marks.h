@@ -27,6 +27,16 @@ typedef struct {
     sim_mark *marks; /* one for each lane, made when it is first needed */
 } sim_register_marks;
 
+/* The marks that a warp has outside its registers. */
+typedef struct {
+    sim_mark offered[PTX_WARP_SIZE]; /* of each lane's operand of a shuffle, a vote or a match */
+    /* The lanes that are on a path which an undefined condition chose; and for each, that branch
+     * and the condition's origins. See ptx/choices.c. */
+    sim_lanes misled;
+    const ptx_instruction *branches[PTX_WARP_SIZE];
+    sim_origins conditions[PTX_WARP_SIZE];
+} sim_warp_marks;
+
 /* The marks of a variable's or a buffer's bytes. Byte i of a lane is at start + lane * lane_stride
  * + i in both arrays. */
 typedef struct {
@@ -48,8 +58,7 @@ void sim_free_marks(sim_machine *machine);
  */
 sim_register_marks *sim_register_marks_of(const sim_warp *warp, uint32_t depth, uint32_t function);
 sim_byte_marks sim_byte_marks_of(const sim_warp *warp, const sim_place *place);
-/* Returns the marks of the values that the lanes have offered to a shuffle, a vote or a match. */
-sim_mark *sim_offered_marks(const sim_warp *warp);
+sim_warp_marks *sim_warp_marks_of(const sim_warp *warp);
 
 /* Has every instruction of the warp shown to the check, from now on. */
 void sim_watch(sim_warp *warp);

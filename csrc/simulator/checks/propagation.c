@@ -236,9 +236,47 @@ static void consume(sim_warp *warp, const ptx_instruction *instruction,
     if (offers) {
         sim_watch(warp);
         SIM_EACH_LANE (lane, lanes)
-            sim_offered_marks(warp)[lane] = sim_get_mark(registers, instruction->sources[0], lane);
+            sim_warp_marks_of(warp)->offered[lane] =
+                sim_get_mark(registers, instruction->sources[0], lane);
     }
     clear_results(registers, instruction, lanes);
+}
+
+/* Notes the lanes for which a branch that only chooses values has an undefined condition. */
+static void start_choice(sim_warp *warp, const ptx_instruction *branch,
+                         const sim_register_marks *registers)
+{
+    sim_warp_marks *own = sim_warp_marks_of(warp);
+    SIM_EACH_LANE (lane, warp->active.lanes & sim_marked_lanes(registers, branch->guard)) {
+        sim_watch(warp);
+        if (!(own->misled >> lane & 1)) {
+            own->misled |= 1U << lane;
+            own->branches[lane] = branch;
+            own->conditions[lane] = SIM_COMPUTED;
+        }
+        own->conditions[lane] |= sim_get_mark(registers, branch->guard, lane).origins;
+    }
+}
+
+/* Marks all that either path of such a branch writes, for the lanes that are where the two join. */
+static void end_choices(sim_warp *warp, const sim_op *op, sim_register_marks *registers)
+{
+    const ptx_module *ptx = warp->block->machine->ptx;
+    const ptx_instruction *instructions =
+        ptx->instructions + ptx->functions[op->function].first_instruction;
+    sim_warp_marks *own = sim_warp_marks_of(warp);
+    SIM_EACH_LANE (lane, own->misled & warp->active.lanes) {
+        const ptx_instruction *branch = own->branches[lane];
+        if (op->order < branch->order + branch->choice_length)
+            continue;
+        own->misled &= ~(1U << lane);
+        for (uint32_t i = 1; i < branch->choice_length; i++) {
+            const ptx_instruction *on_path = &instructions[ptx->lists[branch->choice_list + i]];
+            for (int n = 0; n < on_path->destination_count; n++)
+                sim_add_mark(warp, registers, on_path->destinations[n], lane,
+                             (sim_mark){UINT64_MAX, own->conditions[lane]});
+        }
+    }
 }
 
 void sim_propagate(sim_warp *warp, const sim_op *op)
@@ -249,6 +287,11 @@ void sim_propagate(sim_warp *warp, const sim_op *op)
     sim_register_marks *registers = sim_register_marks_of(warp, warp->active.depth, op->function);
     if (!registers)
         return;
+    end_choices(warp, op, registers);
+    if (instruction->choice_length) {
+        start_choice(warp, instruction, registers);
+        return;
+    }
     const sim_lanes lanes = sim_pass_guard(warp, op, warp->active.lanes);
     if (!ptx_only_computes(instruction)) {
         use_operand(warp, instruction, registers, instruction->guard, warp->active.lanes);
@@ -286,7 +329,7 @@ void sim_exchange_marks(sim_warp *warp, const sim_group *group, sim_lanes met, c
 {
     const ptx_instruction *instruction = group->op->instruction;
     sim_register_marks *registers = sim_register_marks_of(warp, group->depth, group->op->function);
-    const sim_mark *offered = sim_offered_marks(warp);
+    const sim_mark *offered = sim_warp_marks_of(warp)->offered;
     sim_watch(warp);
     sim_mark together = {0};
     SIM_EACH_LANE (lane, met)

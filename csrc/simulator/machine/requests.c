@@ -164,8 +164,8 @@ SIM_INLINE bool serve(sim_request *request, const sim_op *op)
     return has_changed;
 }
 
-/* Counts a poll that changed nothing. A thread that keeps polling may be waiting for another, so
- * from time to time it lets the others run. */
+/* Counts a poll that changed nothing, or that a loop waits on. A thread that keeps polling may be
+ * waiting for another, so from time to time it lets the others run. */
 static void count_poll(const sim_request *request, const sim_op *op)
 {
     sim_warp *warp = request->warp;
@@ -208,7 +208,7 @@ SIM_SIMD void sim_access_memory(sim_warp *warp, const sim_op *op, sim_lanes lane
         has_changed |= serve(request, op);
     }
 
-    if (instruction->is_poll && !has_changed)
+    if (instruction->is_waited_on || (instruction->is_poll && !has_changed))
         count_poll(request, op);
 }
 

@@ -140,6 +140,9 @@ typedef struct {
     bool stores_constant; /* a store of a number that is written in the source */
     bool stores_member;   /* a store that may be one of several that copy a struct */
 
+    /* For a branch that only chooses values, a list in the module's `lists`. It has the branch and
+     * the instructions up to where its paths join, as indexes in the function; see choices.c. */
+    uint32_t choice_list, choice_length;
     ptx_grid_guard grid_guard; /* see guards.c */
     /* It reads or writes a register that may be read before it is written; see definitions.c. */
     bool uses_unset_register;

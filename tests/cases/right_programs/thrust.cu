@@ -1,0 +1,18 @@
+// Thrust's transform, scan, sort and sum, on enough elements for several blocks.
+#include <stdio.h>
+#include <thrust/device_vector.h>
+#include <thrust/scan.h>
+#include <thrust/sequence.h>
+#include <thrust/sort.h>
+#include <thrust/transform.h>
+
+int main()
+{
+    const int n = 20011;
+    thrust::device_vector<int> a(n), b(n, 97), c(n);
+    thrust::sequence(a.begin(), a.end());
+    thrust::transform(a.begin(), a.end(), b.begin(), c.begin(), thrust::modulus<int>());
+    thrust::sort(c.begin(), c.end());
+    thrust::inclusive_scan(c.begin(), c.end(), a.begin());
+    printf("%d %d %d\n", (int)c[n / 2], (int)a[n - 1], thrust::reduce(c.begin(), c.end()));
+}
