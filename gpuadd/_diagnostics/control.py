@@ -20,7 +20,7 @@ def skipped_barrier(case: Case) -> Finding:
     where = f" on {case.other_line}" if case.violation.other_location.line else ""
     return case.advice(
         "barrier",
-        f"{case.threads('end')} without reaching this barrier, which others of the same block pass.",
+        f"{case.threads('end')} without reaching this barrier, which others of the block pass.",
         case.the_first(f", which leaves{where}" if where else ""),
         "Today's GPUs do not wait for a thread that has ended. But CUDA asks that all of a block's "
         "threads reach a barrier, or that none do.",
@@ -35,7 +35,7 @@ def warp_barrier(case: Case) -> Finding:
         f"{f', on {case.other_line}' if is_elsewhere else ''}.",
         case.the_first(f", which waits for {case.other}"),
         "A GPU may hang.",
-        help="The lanes that a mask names must all make the same kind of call, with that same mask.",
+        help="The lanes that a mask names must all make the same kind of call, with that mask.",
     )
 
 
@@ -103,7 +103,7 @@ def printf_length(case: Case) -> Finding:
         "output",
         f"A GPU's printf does not know the {case.violation.text} after a %, and prints that value "
         "or the later ones wrongly.",
-        help="It knows only h, l and ll. For a size_t, use %llu with a cast to unsigned long long.",
+        help="It knows only h, l and ll. Print a size_t with %llu, cast to unsigned long long.",
     )
 
 

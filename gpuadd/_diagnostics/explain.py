@@ -6,7 +6,7 @@ what to change. A likely mistake is named only where the evidence points to one.
 
 from collections.abc import Callable
 
-from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.launch import Launch, Site
 from gpuadd._diagnostics import bounds, control, efficiency, pointers, races, undefined
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding, on_line
@@ -22,6 +22,7 @@ _EXPLAINERS: dict[str, Callable[[Case], Finding | None]] = {
     "RACE": races.race,
     "SPECULATIVE_RACE": races.race,
     "STALE_READ": races.stale_read,
+    "STORE_BESIDE_ATOMICS": races.store_beside_atomics,
     "NARROW_SCOPE": races.narrow_scope,
     "READ_ONLY_LOAD": races.read_only_load,
     "SAME_CONSTANT": races.same_constant,
@@ -65,9 +66,11 @@ def _follows_from_another(case: Case) -> bool:
         speculative = case.beside("SPECULATIVE_RACE", is_write=False)
         return bool(case.beside("RACE", is_write=False) or (speculative and speculative.use))
     if violation.cause == "MISSING_LANE":
-        return any(
-            case.beside(x, is_write=False) for x in ("WARP_BARRIER", "MIXED_MASKS", "NOT_IN_MASK")
-        )
+        masks = "WARP_BARRIER", "MIXED_MASKS", "NOT_IN_MASK"
+        return any(x.cause in masks for x in case.launch.violations)
+    if violation.cause == "STALE_READ":
+        racing = [x.site for x in case.launch.violations if x.cause == "RACE"]
+        return Site(violation.other_location, violation.site.array, is_write=True) in racing
     return (
         violation.cause.endswith("RACE")
         and not violation.site.is_write
@@ -94,7 +97,8 @@ def explain_warnings(source_map: SourceMap, warnings: list[tuple[Location, str]]
         if location.line:
             texts.setdefault(location, []).append(text)
     return [
-        Finding(
+        undefined.from_warnings(said, source_map, location)
+        or Finding(
             kind="compiler",
             error=False,
             fact=f"The compiler warns: {'; '.join(said)}.",

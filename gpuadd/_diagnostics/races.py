@@ -31,11 +31,11 @@ def _how_to_order(case: Case) -> tuple[str, str]:
     if violation.lacks_a_fence:
         return (
             "A flag or a lock lies between them, but that orders other accesses only with a fence.",
-            "Call __threadfence() before a flag is set. A lock needs one after it is taken, and one "
-            "before it is given back. __threadfence_block() serves only within a block.",
+            "Call __threadfence() before a flag is set. A lock needs one after it is taken, and "
+            "one before it is given back. __threadfence_block() serves only within a block.",
         )
     if violation.site.is_write and violation.other_location == violation.site.location:
-        if wrong_index := why_indexes_collide(case):
+        if not case.launch.has_fence and (wrong_index := why_indexes_collide(case)):
             return wrong_index
         if is_lost_update(case):
             return (
@@ -51,6 +51,8 @@ def _how_to_order(case: Case) -> tuple[str, str]:
     other_block, other_thread = divmod(violation.other_thread, configuration.block_threads)
     if block != other_block:
         note = "No barrier joins two blocks."
+        if case.launch.has_fence:
+            return note, "A flag or a lock orders only what comes before its fence."
         if violation.site.is_write:
             return note, "If one must come first, use two launches."
         return note, "Write to another array, or use two launches."
@@ -85,6 +87,11 @@ def race(case: Case) -> Finding:
     )
 
 
+def _is_within_blocks(case: Case) -> bool:
+    """Whether a __syncthreads() could order all of the array's accesses."""
+    return case.configuration.blocks == 1 or bool(case.array and case.array.space == "shared")
+
+
 def stale_read(case: Case) -> Finding:
     """Explains a plain read beside atomics. It is an error if its value is more than compared."""
     fact = (
@@ -95,14 +102,9 @@ def stale_read(case: Case) -> Finding:
     if not case.violation.use:
         harmless = "The value is only compared, so that is harmless unless it must be final."
         return case.advice("race", fact, first, harmless)
-    block, other_block = (
-        case.configuration.locate(x)[0]
-        for x in (case.violation.thread, case.violation.other_thread)
-    )
-    is_shared = case.array and case.array.space == "shared"
     if case.violation.lacks_a_fence:
         note, help = _how_to_order(case)
-    elif is_shared or (block == other_block and case.configuration.blocks == 1):
+    elif _is_within_blocks(case):
         note, help = "", "If it must be final, call __syncthreads() before the read."
     else:
         note, help = (
@@ -114,11 +116,31 @@ def stale_read(case: Case) -> Finding:
     return case.error("race", fact, first, where_used(case), note, help=help)
 
 
+def store_beside_atomics(case: Case) -> Finding:
+    """Explains a plain store to what other threads change atomically, as when bins are cleared."""
+    if case.violation.lacks_a_fence:
+        note, help = _how_to_order(case)
+    elif _is_within_blocks(case):
+        note, help = "", "If the store sets it up, call __syncthreads() before the atomics."
+    else:
+        note = "No barrier joins two blocks."
+        help = "If the store sets it up, do that before the launch, as with cudaMemset."
+    return case.error(
+        "race",
+        f"A plain store and other threads' atomics both change {case.elements}, with no barrier "
+        "between them.",
+        f"The first is {case.first}, at {case.element}, which {case.other} changes on "
+        f"{case.other_line}.",
+        note,
+        help=help,
+    )
+
+
 def narrow_scope(case: Case) -> Finding:
     return case.error(
         "race",
-        f"Threads of different blocks use {case.elements} with an atomic that is atomic only within "
-        "a block.",
+        f"Threads of different blocks use {case.elements} with an atomic that is atomic only "
+        "within a block.",
         f"The first is {case.first}, at {case.element}, which {case.other} also uses.",
         help="Use the atomic without _block, or one whose scope is the device.",
     )
@@ -127,8 +149,8 @@ def narrow_scope(case: Case) -> Finding:
 def read_only_load(case: Case) -> Finding:
     return case.error(
         "race",
-        f"{case.threads('read')} {case.elements} through the read-only cache, after this launch has "
-        f"written there on {case.other_line}.",
+        f"{case.threads('read')} {case.elements} through the read-only cache, after this launch "
+        f"has written there on {case.other_line}.",
         case.the_first(f", at {case.element}"),
         "That cache does not see writes, so a GPU can give the old value, even after a barrier.",
         help="Read it without __ldg, and through a pointer that is not const __restrict__.",

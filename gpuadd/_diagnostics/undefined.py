@@ -1,10 +1,15 @@
 """Explains an undefined value that a kernel uses. The finding is on the line that it comes from."""
 
+import re
+
 from gpuadd._device_model.memory import Allocation
 from gpuadd._diagnostics.case import Case
-from gpuadd._diagnostics.findings import COUNT_BYTES, Finding
+from gpuadd._diagnostics.findings import COUNT_BYTES, Finding, on_line
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.indexing import WARP_THREADS
+from gpuadd._toolchain.source_map import Location, SourceMap
+
+_SET_IT = "A variable does not start at zero: set it where it is declared, as in float sum = 0."
 
 
 def where_used(case: Case) -> str:
@@ -48,7 +53,7 @@ def _how_to_fill_shared(case: Case) -> tuple[str, str]:
     return (
         f"{format_count(ended.threads, 'thread')} returned{where}, before the barrier on "
         f"{name(ended.site.location)}.",
-        "If they were to write those elements, have them store a value such as 0, and return later.",
+        "If they should write those elements, have them store a value such as 0, and return later.",
     )
 
 
@@ -76,15 +81,30 @@ def unset_variable(case: Case) -> Finding:
         f"{case.threads('use')} a local variable that has not been given a value.",
         case.the_first(),
         where_used(case),
-        help="A variable does not start at zero: set it where it is declared, as in float sum = 0.",
+        help=_SET_IT,
     )
+
+
+def from_warnings(warnings: list[str], source_map: SourceMap, location: Location) -> Finding | None:
+    """Makes an error of the compiler's warning that a line computes with an unset variable.
+
+    The compiler then drops or folds that code, so the simulator would see nothing of it. A variable
+    that the line only copies, or passes to a function, may never be used.
+    """
+    for name in re.findall(r'variable "(\w+)" is used before its value is set', "".join(warnings)):
+        copies = rf"[(,]\s*{name}\s*(?=[,)])|(?<![-+*/%&|^<>=!])=\s*{name}\s*;"
+        if re.search(rf"\b{name}\b", re.sub(copies, "", source_map.text(location))):
+            fact = f"This line uses {name}, which has not been given a value."
+            where = on_line(source_map, location)
+            return Finding(kind="uninitialized", error=True, fact=fact, help=_SET_IT, **where)
+    return None
 
 
 def missing_lane(case: Case) -> Finding:
     violation, threads = case.violation, case.configuration.block_threads
     lane, ended = violation.other_thread - violation.thread, violation.other_location
     source = violation.thread % threads + lane
-    help = "Keep every lane in the shuffle, with a neutral value if it has no data; or drop the result."
+    help = "Keep every lane in the shuffle, with a neutral value if it has no data."
     if source >= threads:
         why = f"does not exist in a block of {threads:,} threads"
     elif not violation.element >> source % WARP_THREADS & 1:
@@ -93,7 +113,7 @@ def missing_lane(case: Case) -> Finding:
         why = f"has returned on {case.other_line}" if ended.line else "has ended"
     return case.error(
         "uninitialized",
-        f"{case.threads('shuffle')} from a lane that takes no part, which gives an undefined value.",
+        f"{case.threads('shuffle')} from a lane that takes no part, so the value is undefined.",
         case.the_first(f", which reads lane {source % WARP_THREADS}"),
         f"That lane {why}.",
         where_used(case),

@@ -97,7 +97,7 @@ LATE = {
     ),
     "a division by zero": ("c[i] = n / (i % 5);", ["division"]),
     "a read before other threads' atomics": (
-        "__shared__ int s; s = 0; __syncthreads(); if (!threadIdx.x) c[i] = s; else atomicAdd(&s, 1);",
+        "__shared__ int s; s = 0; __syncthreads(); if (i % 128) atomicAdd(&s, 1); else c[i] = s;",
         ["race"],
     ),
     "endless recursion": ("c[i] = deeper(n);", ["endless"]),

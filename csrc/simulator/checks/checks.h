@@ -16,6 +16,7 @@ enum { SIM_MAX_TRACE = 100000 };
     X(HOST_ADDRESS)                                                                                \
     X(MISALIGNED)                                                                                  \
     X(RACE)                                                                                        \
+    X(STORE_BESIDE_ATOMICS)                                                                        \
     X(NARROW_SCOPE)   /* atomics meet, and one is atomic only within its own block */              \
     X(READ_ONLY_LOAD) /* of what the launch has written */                                         \
     X(SAME_CONSTANT)  /* several threads store it */                                               \

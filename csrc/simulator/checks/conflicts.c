@@ -77,7 +77,7 @@ static int cause_of(const sim_request *request, sim_party a, sim_party b)
     if (is_atomic(a) && (is_atomic(b) || (is_volatile(b) && variety_of(a) == SIM_POLL)))
         return is_out_of_scope ? SIM_NARROW_SCOPE : HARMLESS;
     if (a.kind != SIM_READ)
-        return SIM_RACE;
+        return is_atomic(a) ? SIM_STORE_BESIDE_ATOMICS : SIM_RACE;
     if (is_atomic(b) || (is_volatile(a) && is_volatile(b) && request->space == PTX_GLOBAL))
         return SIM_STALE_READ;
     return variety_of(a) == SIM_SPECULATIVE ? SIM_SPECULATIVE_RACE : SIM_RACE;
