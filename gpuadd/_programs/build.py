@@ -64,13 +64,16 @@ _SIMULATOR_FLAGS = [
     # This lets LD_LIBRARY_PATH override a path to NVIDIA's library, which conda's g++ builds in.
     "-Xlinker=--enable-new-dtags",
 ]
-_STAND_IN_FLAGS = ["--shared", "--no-device-link", "--cudadevrt=none", "--cudart=none", "-lpthread"]
-# The hooks run for each of the host's loads and stores, so they are made quick.
-_STAND_IN_FLAGS += ["-ldl", "-O1", "-U_FORTIFY_SOURCE", "-Xcompiler=-ftls-model=initial-exec"]
+_STAND_IN_FLAGS = ["--shared", "--no-device-link", "--cudadevrt=none", "--cudart=none"]
+_C_FLAGS = [
+    "-D_GNU_SOURCE",
+    "-U_FORTIFY_SOURCE",
+    "-Xcompiler=-std=c11,-fPIC,-ftls-model=initial-exec",
+]
 _PER_THREAD = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 
-# The bytes of each stand-in, by toolkit and macros, so that it is compiled only once in a process.
-_stand_ins: dict[tuple[Toolkit, tuple[str, ...]], bytes] = {}
+# What has been compiled from cudart/, by toolkit, name and macros, so that a process does it once.
+_compiled: dict[tuple[Toolkit, str, tuple[str, ...]], bytes] = {}
 
 
 @dataclass(frozen=True)
@@ -154,15 +157,7 @@ class Build:
 
     def for_simulator(self) -> Executable:
         """Builds for the simulator. A CUDA call that the stand-in library lacks fails to link."""
-        library = self.folder / f"libcudart.so.{self.toolkit.version}"
-        is_per_thread = re.search(f"stream.per-thread|{_PER_THREAD}", " ".join(self.source.options))
-        macros = (f"-D{_PER_THREAD}",) if is_per_thread else ()
-        if (key := (self.toolkit, macros)) in _stand_ins:
-            library.write_bytes(_stand_ins[key])
-        else:
-            self._build_stand_in(library, *macros)
-            _stand_ins[key] = library.read_bytes()
-        (self.folder / "libcudart.so").symlink_to(library.name)
+        self._build_stand_in()
         # $ORIGIN is the executable's folder, so a program that it starts keeps its own libraries.
         search = filter(None, ["$ORIGIN", os.environ.get("LD_LIBRARY_PATH")])
         environment = self._environment | {"LD_LIBRARY_PATH": ":".join(search)}
@@ -170,7 +165,8 @@ class Build:
         # If only a header allocates managed or pinned memory, the program is built twice.
         is_named = needs_hooks(self.source.text)
         if is_named or needs_hooks(list_imports((executable := build()).path)):
-            executable = build(*choose_hook_flags(self.source.text))
+            hooks = self._compile_c("hooks.o", [_CUDART / "hooks.c"], "-c", "-O2")
+            executable = build(*choose_hook_flags(self.source.text), hooks)
         if calls := _find_library_calls(executable.path):
             raise CompileError(_not_simulated(calls))
         return executable
@@ -180,8 +176,7 @@ class Build:
         target = "-gencode=arch=compute_{0}{1},code=sm_{0}{1}".format(*gpu.compute_capability or ())
         # The extra's nvcc of CUDA 13.0 looks for cudart in lib64, though it is in lib.
         libraries = self.toolkit.nvcc.resolve().parents[1] / "lib"
-        crash_recorder = self.folder / "process.o"
-        self._compile_c([_CUDART / "process.c"], "-c", "-o", crash_recorder)
+        crash_recorder = self._compile_c("process.o", [_CUDART / "process.c"], "-c")
         return self._build_program(self._environment, target, f"-L{libraries}", crash_recorder)
 
     def assemble(self, ptx: str, gpu: GPUInfo) -> str:
@@ -195,20 +190,34 @@ class Build:
     def _file(self, suffix: str) -> Path:
         return self.folder / f"{_STEM}{suffix}"
 
-    def _build_stand_in(self, library: Path, *macros: str) -> None:
+    def _build_stand_in(self) -> None:
+        name = f"libcudart.so.{self.toolkit.version}"
         # CUDA's calls get the symbol version that NVIDIA gives them, which is the library's name.
         # malloc and its relatives get none, so that they also match libc's versions.
         script = self.folder / "libcudart.map"
-        script.write_text(f"{library.name} {{ global: cuda*; __cuda*; local: gpuadd_*; }};")
-        linking = [f"-Xlinker=-soname={library.name}", f'-Xlinker="--version-script={script}"']
-        flags = [*_STAND_IN_FLAGS, *macros, *linking]
-        self._compile_c(sorted(_CUDART.glob("*.c")), *flags, "-o", library)
+        script.write_text(f"{name} {{ global: cuda*; __cuda*; }};")
+        flags = [
+            *_STAND_IN_FLAGS,
+            f"-Xlinker=-soname={name}",
+            f'-Xlinker="--version-script={script}"',
+        ]
+        if re.search(f"stream.per-thread|{_PER_THREAD}", " ".join(self.source.options)):
+            flags.append(f"-D{_PER_THREAD}")
+        sources = sorted(x for x in _CUDART.glob("*.c") if x.name != "hooks.c")
+        self._compile_c(name, sources, *flags, "-O1", "-lpthread", "-ldl")
+        (self.folder / "libcudart.so").symlink_to(name)
 
-    def _compile_c(self, sources: list[Path], *flags: str | Path) -> None:
+    def _compile_c(self, name: str, sources: list[Path], *flags: str) -> Path:
         """Compiles files of cudart/ as one, so that CUDA's headers are read only once."""
-        gathered = self.folder / "cudart.c"
-        gathered.write_text("".join(map(_include, sources)), "utf-8", "surrogateescape")
-        self._nvcc("-D_GNU_SOURCE", "-Xcompiler=-std=c11,-fPIC", gathered, *flags)
+        path, gathered = self.folder / name, self._file(".c")
+        key = self.toolkit, name, tuple(x for x in flags if x.startswith("-D"))
+        if key in _compiled:
+            path.write_bytes(_compiled[key])
+        else:
+            gathered.write_text("".join(map(_include, sources)), "utf-8", "surrogateescape")
+            self._nvcc(*_C_FLAGS, gathered, *flags, "-o", path)
+            _compiled[key] = path.read_bytes()
+        return path
 
     def _build_program(self, environment: dict[str, str], *flags: str | Path) -> Executable:
         path, rule = self._file(""), self._file(".d")
@@ -224,7 +233,8 @@ class Build:
         output = Output()
         environment = self._environment | {"TMPDIR": str(self.folder), "LC_ALL": "C"}
         deadline = time.monotonic() + _COMPILE_SECONDS
-        ending = supervise([self.toolkit.nvcc, *arguments], output, deadline, env=environment)
+        command = [self.toolkit.nvcc, *arguments]
+        ending = supervise(command, output, deadline, env=environment)
         if ending.is_late:
             raise CompileError(f"nvcc had not built {self.name} after {_COMPILE_SECONDS} s")
         if ending.status and not shutil.which("g++"):

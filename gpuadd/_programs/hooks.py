@@ -25,7 +25,6 @@ def choose_hook_flags(code: str) -> list[str]:
         "-Xpreprocessor,-fsanitize=thread,-U__SANITIZE_THREAD__,-Wno-tsan",
         # The program then calls memcpy and the like by the names that cudart/libc.c has.
         "-U_FORTIFY_SOURCE,-fno-builtin-memcpy,-fno-builtin-memmove,-fno-builtin-memset",
-        "-fno-plt",  # saves a jump for each hook
     ]
     # A struct that is passed or returned by value gets hooks only if it is copied by a constructor.
     # But the flag adds copies, which a class with a destructor may not survive, even in a header.

@@ -17,6 +17,7 @@ from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.measuring import Array
 from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.uses import Use, Uses
+from gpuadd._programs.watchpoints import unpack_bits
 from gpuadd._simulator import MAX_THREADS
 
 # A bit for each byte that was used, by the allocation's address and the kind of access.
@@ -111,8 +112,7 @@ class LargerGrid:
     def find_bytes(self, allocation: ProgramAllocation, access: str) -> Array:
         """Returns whether the larger grid has "read", or "written", each byte of an allocation."""
         bits = self._bitmaps.get((allocation.address, access), 0)
-        packed = np.frombuffer(bits.to_bytes(allocation.size // 8 + 1, "little"), np.uint8)
-        mask = np.unpackbits(packed, count=allocation.size, bitorder="little").view(bool)
+        mask = unpack_bits(bits, allocation.size)
         if shortfall := self._beyond_blocks:
             # No block is large enough to replay. So each run of an element for each thread is
             # taken to go on up to the limit.

@@ -2,7 +2,6 @@
 
 import mmap
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,9 @@ import numpy as np
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.memory import Allocation, Memory
 from gpuadd._hardware.indexing import round_up
-from gpuadd._hardware.measuring import Array
 from gpuadd._programs.host import Call
 from gpuadd._programs.memory_file import MemoryFile
+from gpuadd._programs.watchpoints import Watchpoints
 from gpuadd._simulator import MAX_BYTES
 
 # Linux gives a process about 65,000 mappings. Once the program has this many, its small
@@ -21,22 +20,14 @@ _MOST_MAPPINGS = 2**14
 _LARGEST_PACKED = 2**20
 
 
-class Mark(IntEnum):
-    """The bits that make the program tell gpuadd of its access to a byte. See cudart/accesses.c."""
-
-    ASK_ON_READ = 1
-    ASK_ON_WRITE = 2
-    WATCHED = 4  # the program tells of a read, and a write clears the bit
-
-
 @dataclass(eq=False, kw_only=True)
 class ProgramAllocation(Allocation):
     made: Call
     kind: str  # "device", "managed" or "pinned"
     file_offset: int
-    # Managed and pinned memory has a Mark for each byte. The marks follow it in the file.
-    marks: Array | None = None
-    marks_offset: int = 0  # from the allocation's start
+    # Only managed and pinned memory has these. Their flags follow its bytes in the file.
+    watchpoints: Watchpoints | None = None
+    flags_offset: int = 0  # from the allocation's start
     is_packed: bool = False
 
     @property
@@ -48,12 +39,17 @@ class ProgramAllocation(Allocation):
         return "Async" in self.made.function
 
     @property
+    def extent(self) -> int:
+        """The bytes from its start to the end of its flags, if it has any."""
+        return self.flags_offset + self.size + 1 if self.flags_offset else self.size
+
+    @property
     def pages(self) -> tuple[int, int, int]:
         """The address, size and file offset of what the program must map."""
         if self.is_packed:
             return self.address - self.margin, 3 * self.margin, self.file_offset - self.margin
         skipped = self.file_offset % mmap.PAGESIZE
-        size = 0 if self.kind == "device" else skipped + self.marks_offset + self.size
+        size = 0 if self.kind == "device" else skipped + self.extent
         return self.address - skipped, size, self.file_offset - skipped
 
 
@@ -71,14 +67,14 @@ class ProgramMemory(Memory[ProgramAllocation]):
     def close(self) -> None:
         self.drop_contents()
         for allocation in self.allocations:
-            allocation.marks = None
+            allocation.watchpoints = None
         self._file.close()
 
     def place(self, offset: int, size: int, **fields: Any) -> ProgramAllocation:
         """Makes an allocation for a variable, which lies at that offset in the file."""
         allocation = ProgramAllocation(data=self.view(offset, size), file_offset=offset, **fields)
         if allocation.kind != "device":
-            self._give_marks(allocation, self.reserve(size) - offset)
+            self._watch(allocation, self.reserve(size + 1) - offset)
         return self.add(allocation, offset % mmap.PAGESIZE)
 
     def allocate(self, call: Call, kind: str, size: int) -> ProgramAllocation:
@@ -86,8 +82,8 @@ class ProgramMemory(Memory[ProgramAllocation]):
         if size > (free := min(self.capacity - self.in_use, MAX_BYTES - 1)):
             raise CallError(Code.MemoryAllocation, f"it asks for {size:,} bytes of {free:,}")
         is_packed = self._mappings >= _MOST_MAPPINGS and size <= _LARGEST_PACKED
-        span = round_up(size, mmap.PAGESIZE)
-        offset = self.reserve(3 * span) + span  # the room on either side is for margins or marks
+        span = round_up(size + 1, mmap.PAGESIZE)
+        offset = self.reserve(3 * span) + span  # the room on either side is for margins or flags
         allocation = ProgramAllocation(
             data=self.view(offset, size),
             # The host's writes are not recorded, so managed and pinned memory counts as written.
@@ -99,22 +95,22 @@ class ProgramMemory(Memory[ProgramAllocation]):
         )
         margin = self.next_margin
         if kind != "device":
-            self._give_marks(allocation, size)
+            self._watch(allocation, size)
             self._mappings += not is_packed
             margin = max(margin, span)
         self.in_use += size
         return self.add(allocation, margin=span if is_packed else margin)
 
-    def _give_marks(self, allocation: ProgramAllocation, offset: int) -> None:
-        allocation.marks = self.view(allocation.file_offset + offset, allocation.size)
-        allocation.marks_offset = offset
+    def _watch(self, allocation: ProgramAllocation, flags_offset: int) -> None:
+        flags = self.view(allocation.file_offset + flags_offset, allocation.size + 1)
+        allocation.watchpoints, allocation.flags_offset = Watchpoints(flags), flags_offset
 
     def release(self, call: Call, allocation: ProgramAllocation) -> int:
         """Frees an allocation. Returns the number of bytes that the program must unmap."""
         self.free(allocation, call)
         self.in_use -= allocation.size
-        self._file.discard(allocation.file_offset, allocation.marks_offset + allocation.size)
-        allocation.data, allocation.marks = np.zeros(0, np.uint8), None
+        self._file.discard(allocation.file_offset, allocation.extent)
+        allocation.data, allocation.watchpoints = np.zeros(0, np.uint8), None
         unmapped = 0 if allocation.is_packed else allocation.pages[1]
         self._mappings -= unmapped > 0
         return unmapped
@@ -122,11 +118,8 @@ class ProgramMemory(Memory[ProgramAllocation]):
     def find_live(self, address: int) -> ProgramAllocation | None:
         """Returns the allocation that holds this very byte, unless it has been freed."""
         found = self.find(address)
-        return (
-            found
-            if found and not found.freed and 0 <= address - found.address < found.size
-            else None
-        )
+        is_inside = found and 0 <= address - found.address < found.size
+        return found if found and is_inside and not found.freed else None
 
     def find_unfreed(self) -> list[ProgramAllocation]:
         """The allocations that the program has made and not freed."""

@@ -1,18 +1,10 @@
-"""Finds and words the races between two streams, and between the host and queued work.
+"""Finds and words the races between two streams, and between the host and queued work."""
 
-The program does not send each of its own accesses. Work marks the pages of managed and pinned
-memory that it uses, and the program sends an access to a marked byte. Those marks are then made
-exact, so a loop over bytes that no pending work uses sends only its first access.
-"""
-
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from gpuadd._device_model.accesses import (
-    PAGE_BYTES,
     Access,
     Conflict,
     History,
@@ -25,10 +17,9 @@ from gpuadd._device_model.module import Module
 from gpuadd._device_model.streams import Queues, Work
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
-from gpuadd._programs.memory import Mark, ProgramAllocation
+from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.regions import Region
 
-_MARKS = {Mode.READ: Mark.ASK_ON_READ, Mode.WRITE: Mark.ASK_ON_WRITE}
 _VERBS = {
     Mode.READ: ("reads", "reading"),
     Mode.WRITE: ("writes", "writing"),
@@ -77,7 +68,6 @@ def accesses_of_launch(launch: Launch) -> Iterator[Access]:
 class Races:
     def __init__(self, queues: Queues, log: Log) -> None:
         self._queues, self._log, self._history = queues, log, History()
-        self._roughly_marked = defaultdict[ProgramAllocation, set[int]](set)  # numbers of pages
         self._last_wait: tuple[Call, int] | None = None  # and how much work was queued by then
 
     def note_wait(self, call: Call) -> None:
@@ -86,7 +76,6 @@ class Races:
 
     def forget(self, allocation: ProgramAllocation) -> None:
         self._history.forget(allocation)
-        self._roughly_marked.pop(allocation, None)
 
     # Streams
 
@@ -108,11 +97,8 @@ class Races:
                 reported.add(access.array)
                 self._report_streams(call, work, access, conflict)
             self._history.add(work, access)
-            if isinstance(array := access.array, ProgramAllocation) and array.marks is not None:
-                marks = Mark.ASK_ON_WRITE | (0 if access.mode is Mode.READ else Mark.ASK_ON_READ)
-                for page in access.pages:
-                    array.marks[page * PAGE_BYTES :][:PAGE_BYTES] |= marks
-                self._roughly_marked[array].update(access.pages)
+            if isinstance(access.array, ProgramAllocation) and access.array.watchpoints:
+                access.array.watchpoints.watch_pages(access.pages, access.mode)
 
     def _report_streams(self, call: Call, work: Work, access: Access, conflict: Conflict) -> None:
         if self._queues.legacy in (work.stream, conflict.work.stream):
@@ -138,18 +124,9 @@ class Races:
             if not (conflict.work.is_done or is_poll):
                 self._report_host(call, access, conflict)
             conflict.work.wait()
-
-    def refine_marks(self, allocation: ProgramAllocation, pages: Iterable[int]) -> None:
-        """Leaves marks only on bytes that pending work uses, in these pages and the rough ones."""
-        assert allocation.marks is not None
-        for page in self._roughly_marked.pop(allocation, set()).union(pages):
-            marks = allocation.marks[page * PAGE_BYTES :][:PAGE_BYTES]
-            exact = marks & Mark.WATCHED.value
-            for mode, mark in _MARKS.items():
-                if bits := self._history.find_contested(allocation, page, mode):
-                    packed = np.frombuffer(bits.to_bytes(PAGE_BYTES // 8, "little"), np.uint8)
-                    exact |= np.unpackbits(packed, count=marks.size, bitorder="little") * mark.value
-            marks[:] = exact
+        if isinstance(access.array, ProgramAllocation) and access.array.watchpoints:
+            find_contested = partial(self._history.find_contested, access.array)
+            access.array.watchpoints.narrow(access.pages, find_contested)
 
     def _report_host(self, call: Call, access: Access, conflict: Conflict) -> None:
         work = conflict.work

@@ -24,7 +24,7 @@ from gpuadd._programs.kernels import ProgramKernel, ProgramModule, most_shared_m
 from gpuadd._programs.launcher import Launcher
 from gpuadd._programs.limits import Limits
 from gpuadd._programs.log import Log
-from gpuadd._programs.memory import Mark, ProgramAllocation, ProgramMemory
+from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
 from gpuadd._programs.races import access_of
 from gpuadd._programs.streams import StreamRuntime
 from gpuadd._simulator import MAX_OUTPUT_BYTES
@@ -275,19 +275,19 @@ class Runtime(StreamRuntime):
         self.advise(call, address, size)
         self._enqueue(call)
 
-    def touch(self, call: Call, address: int, size: int, is_write: int, is_volatile: int) -> None:
-        """Checks the host code's own access to marked bytes of managed or pinned memory."""
+    def check_host_access(
+        self, call: Call, address: int, size: int, is_write: int, is_volatile: int
+    ) -> None:
+        """Checks the host code's own access to watched bytes of managed or pinned memory."""
         allocation = self.memory.find_live(address)
-        if not allocation or allocation.marks is None:  # another thread has just freed it
+        if not (allocation and allocation.watchpoints):  # another thread has just freed it
             return
         offset = address - allocation.address
         access = access_of(allocation, Mode(is_write), (offset, size))
         self._races.check_host(call, access, bool(is_volatile))
-        self._races.refine_marks(allocation, access.pages)
-        watched = allocation.marks[offset : offset + size] & Mark.WATCHED.value
-        if watched.any():
+        if allocation.watchpoints.find_missed(offset, offset + size).any():
             self._copier.dataflow.on_host_read(call, allocation)
-            allocation.marks &= 0xFF ^ Mark.WATCHED
+            allocation.watchpoints.watch_missed(None)
 
     def _variable(self, call: Call, host: int) -> ProgramAllocation:
         if host not in self._variables:
@@ -395,9 +395,9 @@ class Runtime(StreamRuntime):
 
 
 def _describe_new(allocation: ProgramAllocation) -> Reply:
-    """Returns an allocation's address, that of its marks, and the pages that the program maps."""
-    marks = 0 if allocation.marks is None else allocation.address + allocation.marks_offset
-    return Reply((allocation.address, marks, *allocation.pages))
+    """Returns an allocation's address, that of its flags, and the pages that the program maps."""
+    flags = allocation.address + allocation.flags_offset if allocation.watchpoints else 0
+    return Reply((allocation.address, flags, *allocation.pages))
 
 
 def _why_not_freed(call: Call, address: int, allocation: ProgramAllocation | None) -> str:
@@ -448,7 +448,7 @@ _HANDLERS = {
     "find_memory_type": _Handler(Runtime.find_memory_type),
     "advise": _Handler(Runtime.advise),
     "prefetch": _Handler(Runtime.prefetch),
-    "touch": _Handler(Runtime.touch, survives_fault=True),
+    "check_host_access": _Handler(Runtime.check_host_access, survives_fault=True),
     "find_symbol": _Handler(Runtime.find_symbol),
     "measure_symbol": _Handler(Runtime.measure_symbol),
     "copy": _Handler(Runtime.copy),

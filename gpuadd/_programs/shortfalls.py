@@ -21,7 +21,7 @@ from gpuadd._hardware.measuring import Array
 from gpuadd._programs.host import Call
 from gpuadd._programs.larger_grid import LargerGrid
 from gpuadd._programs.log import Log
-from gpuadd._programs.memory import Mark, ProgramAllocation
+from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.regions import Region
 from gpuadd._programs.uses import Use, Uses
 
@@ -41,7 +41,6 @@ class _Gap:
     missed: Array
     note: str
     help: str
-    is_watched: bool = False  # the allocation's marks stand for `missed`
     finding: Finding | None = None  # an error that a later chunk may yet take back
 
     def is_repeat(self, use: Use) -> bool:
@@ -112,17 +111,16 @@ class Shortfalls:
         self._gaps[gap.allocation] = gap
         if not gap.missed.any():
             del self._gaps[gap.allocation]
-        if gap.allocation.marks is not None and gap.access == "written":
-            gap.allocation.marks &= 0xFF ^ Mark.WATCHED
-            gap.allocation.marks[gap.missed] |= Mark.WATCHED.value
-            gap.is_watched = True
+        if (watchpoints := gap.allocation.watchpoints) and gap.access == "written":
+            watchpoints.watch_missed(gap.missed if gap.missed.any() else None)
 
     def _find(self, allocation: ProgramAllocation | None, access: str = "written") -> _Gap | None:
         gap = self._gaps.get(allocation) if allocation else None
-        if gap and gap.is_watched and gap.allocation.marks is not None:
-            # The host's own write of a byte clears its mark.
-            gap.missed &= (gap.allocation.marks & Mark.WATCHED.value).astype(bool)
-        return gap if gap and gap.access == access else None
+        if not (gap and gap.access == access):
+            return None
+        if (watchpoints := gap.allocation.watchpoints) and watchpoints.has_missed:
+            gap.missed &= watchpoints.find_missed()
+        return gap
 
     def on_use(self, use: Use, is_undefined: bool) -> bool:
         """Returns whether the launch reads missed bytes. If `is_undefined`, they have no value."""
@@ -162,10 +160,9 @@ class Shortfalls:
             self._keep(gap)
 
     def on_host_read(self, call: Call, allocation: ProgramAllocation) -> None:
-        """The runtime clears the allocation's marks after this, so it tells of only one read."""
+        """Takes the first read of missed bytes by the host code itself."""
         if not (gap := self._find(allocation)):
             return
-        gap.is_watched = False
         # A host that updates the elements in place, as in y[i] += x[i], is doing the rest itself.
         name, line = re.escape(allocation.name), call.host.source_map.text(call.location)
         if re.search(rf"\b{name}\[[^]]*\]\s*([-+*/]=|=[^=].*\b{name}\[)", line):

@@ -104,7 +104,7 @@ def test_a_loop_beside_queued_work_sends_one_request(monkeypatch):
             for (int i = 1; i < n; i += 2) x[i]++;
             cudaFree(x);
         }""")
-    assert (run.ok, requests["touch"]) == (True, 1)
+    assert (run.ok, requests["check_host_access"]) == (True, 1)
 
 
 @pytest.mark.programs

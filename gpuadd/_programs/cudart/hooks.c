@@ -1,9 +1,12 @@
 /* The functions that the host's compiler calls before each of the program's loads and stores.
  *
  * A program that has managed or pinned memory is compiled as for ThreadSanitizer. These functions
- * take the place of that tool's library. The compiler leaves each atomic operation to them. */
-#include "accesses.h"
+ * take the place of that tool's library. The compiler leaves each atomic operation to them.
+ *
+ * This file is linked into the program itself, since a call into a library costs more than a check.
+ */
 #include "callbacks.h"
+#include "watchpoints.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the compiler's names
 

@@ -13,10 +13,10 @@
 #include <sys/uio.h>
 #include <time.h>
 
-#include "accesses.h"
 #include "callbacks.h"
 #include "channel.h"
 #include "process.h"
+#include "watchpoints.h"
 
 /* Defines a function that calls the library's between `before` and `after`, which can use `result`.
  * Its name in C is another, since the headers declare these functions in differing ways. */
@@ -54,7 +54,7 @@ static void writes(const void *address, ptrdiff_t size)
 /* Returns the bytes of a string with its terminator, but at most `limit`, if it needs a check. */
 static ptrdiff_t measure(const char *text, size_t limit)
 {
-    const size_t length = gpuadd_is_cudas(text) ? strnlen(text, limit) : 0;
+    const size_t length = gpuadd_is_allocated_by_cuda(text) ? strnlen(text, limit) : 0;
     return (ptrdiff_t)(length + (length < limit));
 }
 

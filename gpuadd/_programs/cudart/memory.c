@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "accesses.h"
 #include "channel.h"
 #include "libc.h"
 #include "process.h"
+#include "watchpoints.h"
 
 void *gpuadd_map(void *address, size_t bytes, uint64_t file_offset)
 {
@@ -27,15 +27,15 @@ static pthread_mutex_t allocation_lock = PTHREAD_MUTEX_INITIALIZER;
 
 cudaError_t gpuadd_allocate(const gpuadd_request *request, void **pointer, size_t bytes)
 {
-    enum { ADDRESS, MARKS, PAGES, PAGES_SIZE, PAGES_OFFSET }; /* the reply's values */
+    enum { ADDRESS, FLAGS, PAGES, PAGES_SIZE, PAGES_OFFSET }; /* the reply's values */
     static pthread_once_t printf_once = PTHREAD_ONCE_INIT;
     pthread_mutex_lock(&allocation_lock);
     const gpuadd_reply reply = gpuadd_ask(request);
     const uint64_t *values = reply.values;
     if (values[PAGES_SIZE])
         gpuadd_map(gpuadd_pointer(values[PAGES]), values[PAGES_SIZE], values[PAGES_OFFSET]);
-    if (values[MARKS]) {
-        gpuadd_watch(gpuadd_pointer(values[ADDRESS]), bytes, gpuadd_pointer(values[MARKS]));
+    if (values[FLAGS]) {
+        gpuadd_watch(gpuadd_pointer(values[ADDRESS]), bytes, gpuadd_pointer(values[FLAGS]));
         pthread_once(&printf_once, gpuadd_watch_printf);
     }
     pthread_mutex_unlock(&allocation_lock);
