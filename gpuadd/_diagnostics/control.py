@@ -90,11 +90,11 @@ def endless(case: Case) -> Finding:
 def recursion(case: Case) -> Finding:
     return case.error(
         "endless",
-        f"The calls of {case.first} nest {case.violation.element:,} deep, which overflows its stack "
-        f"of {case.launch.limits.stack_bytes:,} bytes.",
+        f"The calls of {case.first} nest {case.violation.element:,} deep, which overflows its "
+        f"stack of {case.launch.limits.stack_bytes:,} bytes.",
         "A GPU stops the kernel for that.",
-        help="Check that the recursion reaches its base case. If it is only deep, use a loop, or in "
-        "a program call cudaDeviceSetLimit with cudaLimitStackSize.",
+        help="Check that the recursion reaches its base case. If it is only deep, use a loop, or "
+        "in a program call cudaDeviceSetLimit with cudaLimitStackSize.",
     )
 
 

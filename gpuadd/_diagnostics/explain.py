@@ -83,7 +83,7 @@ def _explain_case(case: Case) -> Finding | None:
     if is_dropped or _follows_from_another(case):
         return None
     finding = _EXPLAINERS[case.violation.cause](case)
-    return None if finding and finding.kind == "race" and races.is_tile_scratch(case) else finding
+    return None if finding and finding.kind == "race" and races.is_a_librarys_own(case) else finding
 
 
 def explain(launch: Launch) -> list[Finding]:

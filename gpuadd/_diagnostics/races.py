@@ -177,11 +177,14 @@ def same_constant(case: Case) -> Finding:
     )
 
 
-def is_tile_scratch(case: Case) -> bool:
-    """Whether the array is the block_tile_memory of cooperative groups.
+def is_a_librarys_own(case: Case) -> bool:
+    """Whether this is one of two harmless races that NVIDIA's libraries have.
 
-    For a tile of several warps, that library has each lane write the same flag there. The race is
-    harmless, and is not the user's.
+    In the block_tile_memory of cooperative groups, each lane writes the same flag. And Thrust's
+    algorithms that work in place, such as unique, wait for other blocks' reads with no fence.
     """
+    violation = case.violation
+    if violation.site.location == violation.other_location == NOWHERE and case.launch.has_fence:
+        return not violation.site.is_write
     declared = rf"block_tile_memory\s*<[^;]*>\s*{re.escape(case.name)}\s*;"
     return bool(re.search(declared, case.launch.source_map.code))

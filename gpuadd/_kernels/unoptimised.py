@@ -19,16 +19,12 @@ from gpuadd._kernels.function import KernelFunction
 from gpuadd._kernels.simulation import Simulation, prepare
 
 _NOTE = "The optimiser happens to hide this, but a build with -G does not."
-_MOST_THREADS, _MOST_REQUESTS, _MOST_BYTES = 2**16, 2**13, 2**21
+_MOST_FUEL, _MOST_BYTES = 2**22, 2**21
 
 
 def is_small(launch: Launch) -> bool:
     """Whether a second run takes only milliseconds. `check` makes one whatever it takes."""
-    return (
-        launch.configuration.threads <= _MOST_THREADS
-        and sum(x.requests for x in launch.traffic) <= _MOST_REQUESTS
-        and launch.memory.live_bytes <= _MOST_BYTES
-    )
+    return launch.fuel <= _MOST_FUEL and launch.memory.live_bytes <= _MOST_BYTES
 
 
 def _is_hidden_mistake(case: Case, optimised: KernelFunction) -> bool:

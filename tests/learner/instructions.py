@@ -80,6 +80,7 @@ EXACT = {
         *forms("bfe.{t} <={t}>, <{t}>, <n>, <n>", t=WORDS),
         *forms("bfi.{t} <={t}>, <{t}>, <{t}>, <n>, <n>", t=BITS[1:]),
         *forms("and.b32 r, <n>, 31; fns.b32 <=u32>, <b32>, r, {n}", n=[-3, -1, 0, 1, 4]),
+        *forms("bmsk.{m}.b32 <=b32>, <n>, <n>", m=["clamp", "wrap"]),
         "prmt.b32 <=b32>, <b32>, <b32>, <b32>",
         "mov.b32 <=b32>, {<b16>, <b16>}",
         "mov.b64 <=b64>, {<b32>, <b32>}",

@@ -132,6 +132,14 @@ static uint64_t insert_field(uint64_t field, uint64_t base, uint8_t position, ui
     return (base & ~mask) | (field << position & mask);
 }
 
+/* Computes bmsk, which sets `length` bits from `position` up. */
+static uint64_t make_mask(uint32_t modifiers, uint32_t position, uint32_t length)
+{
+    if (modifiers & PTX_WRAP)
+        return low_bits(length % 32) << position % 32;
+    return position < 32 ? low_bits(length < 32 ? length : 32) << position : 0;
+}
+
 /* Computes prmt. Each four bits of the selector pick a byte. If the highest of the four is set,
  * that byte's sign bit fills the result's byte instead. */
 static uint64_t permute_bytes(uint64_t bytes, uint64_t selector)
