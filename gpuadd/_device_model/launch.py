@@ -206,7 +206,9 @@ class Launch:
         self.violations = list(map(Violation.read, results["findings"]))
         self.traffic = sorted(Traffic(Site.read(x[0]), *x[1:]) for x in results["traffic"])
         self.trace: list[tuple[Any, ...]] = results["trace"]
-        self.shortfalls = _find_shortfalls(results["reaches"]) if self.has_finished else []
+        # Blocks that wait for each other may count on the size of the grid as it is.
+        may_fall_short = self.has_finished and not self.has_fence
+        self.shortfalls = _find_shortfalls(results["reaches"]) if may_fall_short else []
         self.footprints = {
             array: Footprint(start, *(x and np.frombuffer(x, np.uint8) for x in bitmaps))
             for array, (start, *bitmaps) in results["footprints"].items()
@@ -292,7 +294,7 @@ class Launch:
 
 
 def _find_shortfalls(reaches: list[tuple[Any, ...]]) -> list[Shortfall]:
-    """Returns a shortfall for each limit that no guard's index came within a step of."""
+    """Returns a shortfall for each limit that none of the user's guards came within a step of."""
     furthest: dict[tuple[int, int], Shortfall] = {}
     reached = set()
     for location, bits, highest, step, limit in sorted(reaches, key=lambda x: (x[2], x[0])):
@@ -300,7 +302,7 @@ def _find_shortfalls(reaches: list[tuple[Any, ...]]) -> list[Shortfall]:
         furthest[bits, limit] = Shortfall(Location(*location), axes, highest, limit)
         if highest + step >= limit:
             reached.add((bits, limit))
-    return sorted(x for key, x in furthest.items() if key not in reached)
+    return sorted(x for key, x in furthest.items() if key not in reached and x.location.line)
 
 
 def read_pointers(function: Function, arguments: tuple[bytes, ...]) -> dict[int, int]:

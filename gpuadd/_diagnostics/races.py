@@ -31,8 +31,9 @@ def _how_to_order(case: Case) -> tuple[str, str]:
     if violation.lacks_a_fence:
         return (
             "A flag or a lock lies between them, but that orders other accesses only with a fence.",
-            "Call __threadfence() before a flag is set. A lock needs one after it is taken, and "
-            "one before it is given back. __threadfence_block() serves only within a block.",
+            "Call __threadfence() before a flag is set. A lock must be taken with an atomic, and "
+            "needs a fence after that and before it is given back. __threadfence_block() serves "
+            "only within a block.",
         )
     if violation.site.is_write and violation.other_location == violation.site.location:
         if not case.launch.has_fence and (wrong_index := why_indexes_collide(case)):

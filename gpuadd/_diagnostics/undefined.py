@@ -75,7 +75,12 @@ def uninitialized(case: Case) -> Finding:
     )
 
 
-def unset_variable(case: Case) -> Finding:
+def unset_variable(case: Case) -> Finding | None:
+    """The compiler folds an unset float into a NaN, so a line that asks for a NaN is let be."""
+    if re.search(
+        r"(?i)(\b|_)nanf?\b|0x7f(c|f8)0", case.launch.source_map.text(case.violation.site.location)
+    ):
+        return None
     return case.error(
         "uninitialized",
         f"{case.threads('use')} a local variable that has not been given a value.",

@@ -58,11 +58,18 @@ static bool stores_the_same(const sim_request *request, int64_t piece, sim_party
     if (other < lane && request->lanes >> other & 1 && earlier.cell - other == ours.cell - lane &&
         sim_offset_of(request, other) == sim_offset_of(request, lane))
         return true; /* both are in this request, so neither is in memory yet */
-    uint64_t values[PTX_WARP_SIZE];
-    sim_read_source(request->warp, request->op, 1, values);
     const sim_range bytes = bytes_of(request, piece);
-    const char *value = (const char *)&values[lane] + (bytes.start - sim_offset_of(request, lane));
-    return memcmp(request->place.data + bytes.start, value, bytes.end - bytes.start) == 0;
+    const int64_t size = ga_min(request->value_bytes, bytes.end - bytes.start);
+    for (int64_t at = bytes.start; at < bytes.end; at += size) {
+        const int64_t within = at - sim_offset_of(request, lane);
+        uint64_t values[PTX_WARP_SIZE];
+        sim_read_source(request->warp, request->op, 1 + (int)(within / request->value_bytes),
+                        values);
+        const char *value = (const char *)&values[lane] + within % request->value_bytes;
+        if (memcmp(request->place.data + at, value, size) != 0)
+            return false;
+    }
+    return true;
 }
 
 /* Returns the cause of a finding for a pair that nothing orders, or HARMLESS. `b` is a write or an

@@ -125,7 +125,7 @@ static void use_operand(const sim_warp *warp, const ptx_instruction *instruction
                         const sim_register_marks *registers, ptx_operand operand, sim_lanes lanes)
 {
     SIM_EACH_LANE (lane, lanes & sim_marked_lanes(registers, operand)) {
-        /* A stale value may choose what to read next, and a compare-and-swap checks it. */
+        /* A stale address only makes a load stale, and a compare-and-swap checks its operands. */
         const sim_origins origins = sim_get_mark(registers, operand, lane).origins;
         const bool allows_stale =
             instruction->opcode == PTX_LD || instruction->operation == PTX_BY_CAS;
@@ -233,6 +233,16 @@ static void consume(sim_warp *warp, const ptx_instruction *instruction,
     const int end = opcode == PTX_ST ? 1 : opcode == PTX_PREFETCH ? 0 : instruction->source_count;
     for (int i = offers; i < end; i++)
         use_operand(warp, instruction, registers, instruction->sources[i], lanes);
+    const ptx_operand address = instruction->sources[0];
+    SIM_EACH_LANE (lane, opcode == PTX_LD ? lanes & sim_marked_lanes(registers, address) : 0) {
+        const sim_origins origins = sim_get_mark(registers, address, lane).origins &
+                                    sim_results_of(warp->block)->stale_origins;
+        clear_results(registers, instruction, 1U << lane);
+        lanes &= ~(1U << lane);
+        for (int n = 0; n < instruction->destination_count; n++)
+            sim_add_mark(warp, registers, instruction->destinations[n], lane,
+                         (sim_mark){UINT64_MAX, origins | SIM_COMPUTED});
+    }
     if (offers) {
         sim_watch(warp);
         SIM_EACH_LANE (lane, lanes)

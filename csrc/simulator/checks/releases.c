@@ -235,12 +235,24 @@ static uint64_t address_of(const sim_request *request, unsigned lane)
     return request->place.start + sim_offset_of(request, lane);
 }
 
-/* Returns true for a compare-and-swap that finds 0, which is how a lock is taken. */
+/* Returns true if a lane's store, exchange or compare-and-swap has 0 as its new value. */
+static bool writes_zero(const sim_request *request, unsigned lane)
+{
+    uint64_t values[PTX_WARP_SIZE];
+    sim_read_source(request->warp, request->op, request->instruction->source_count - 1, values);
+    return !ptx_extend(values[lane], request->instruction->type);
+}
+
+/* Returns true if a lane swaps something in for a 0, which is how a lock is taken. */
 static bool takes_a_lock(const sim_request *request, unsigned lane)
 {
-    const ptx_instruction *poll = request->instruction;
-    return poll->operation == PTX_BY_CAS && !(poll->ordering & PTX_ACQUIRE) &&
-           !ptx_load_bits(request->place.data + sim_offset_of(request, lane), request->value_bytes);
+    const ptx_instruction *access = request->instruction;
+    const bool swaps = access->operation == PTX_BY_CAS || access->operation == PTX_BY_EXCH ||
+                       access->opcode == PTX_ST;
+    return swaps && !(access->ordering & PTX_ACQUIRE) &&
+           !ptx_load_bits(request->place.data + sim_offset_of(request, lane),
+                          request->value_bytes) &&
+           !writes_zero(request, lane);
 }
 
 static void remember_poll(const sim_request *request, block_state *state, unsigned lane)
@@ -282,14 +294,18 @@ static void acquire(const sim_request *request, block_state *state, unsigned lan
     thread->last_released = thread->last_released == address ? address : 0;
 }
 
-/* Returns true if a lane writes 0 to the lock that it took last. */
-static bool gives_lock_back(const sim_request *request, const thread_state *thread, unsigned lane)
+/* Notes a lock that is taken by a store after a poll. That is not atomic, so it protects nothing.
+ */
+static void note_unsafe_lock(const sim_request *request, block_state *state, unsigned lane)
 {
-    uint64_t values[PTX_WARP_SIZE];
-    if (thread->lock != address_of(request, lane))
-        return false;
-    sim_read_source(request->warp, request->op, request->instruction->source_count - 1, values);
-    return !ptx_extend(values[lane], request->instruction->type);
+    const sim_warp *warp = request->warp;
+    const uint64_t address = address_of(request, lane);
+    if (!takes_a_lock(request, lane) ||
+        !sim_has_polled(warp->block, warp->first_thread + lane, address))
+        return;
+    thread_of(state, warp, lane)->lock = address;
+    for (int scope = BLOCK; scope < SCOPES; scope++)
+        state->warps[warp->index].exposed[scope] |= 1U << lane;
 }
 
 static void release(const sim_request *request, block_state *state, unsigned lane)
@@ -303,7 +319,7 @@ static void release(const sim_request *request, block_state *state, unsigned lan
     thread->last_released = address;
     for (int scope = BLOCK; scope <= scope_of(request); scope++) {
         if (state->warps[request->warp->index].exposed[scope] >> lane & 1 &&
-            gives_lock_back(request, thread, lane))
+            thread->lock == address && writes_zero(request, lane))
             continue;
         const uint64_t key = release_key(block, address, scope);
         const sim_event all = sim_join(block, sim_map_get(released, key), thread->known[scope]);
@@ -344,6 +360,8 @@ void sim_synchronize(const sim_request *request)
             acquire(request, state, lane);
         if (instruction->is_waited_on || (instruction->is_poll && ptx_is_atomic(instruction)))
             remember_poll(request, state, lane);
+        if (instruction->opcode == PTX_ST)
+            note_unsafe_lock(request, state, lane);
         if (request->site.is_write)
             release(request, state, lane);
     }

@@ -92,7 +92,11 @@ static bool may_store_padding(const sim_request *request, const sim_register_mar
     const int element_bytes = request->place.allocation->element_bytes;
     if (request->bytes == element_bytes && request->instruction->vector_size == 1)
         return false;
-    return (request->instruction->stores_member && request->value_bytes != element_bytes) ||
+    /* The compiler copies a large struct in a loop, a byte at a time. */
+    const bool is_in_a_copy =
+        request->instruction->stores_member ||
+        (!element_bytes && request->bytes == 1 && request->instruction->loop_depth);
+    return (is_in_a_copy && request->value_bytes != element_bytes) ||
            is_partly_defined(request, registers, lane);
 }
 

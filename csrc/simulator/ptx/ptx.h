@@ -137,7 +137,7 @@ typedef struct {
      * repeat one to wait for another thread. */
     bool is_poll;
     bool is_waited_on;    /* a poll that a loop repeats, at one address, until its value changes */
-    bool stores_constant; /* a store of a number that is written in the source */
+    bool stores_constant; /* a store of numbers that are written in the source */
     bool stores_member;   /* a store that may be one of several that copy a struct */
 
     /* For a branch that only chooses values, a list in the module's `lists`. It has the branch and

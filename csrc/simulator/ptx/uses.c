@@ -97,7 +97,9 @@ static bool is_constant(const ptx_traced *traced, ptx_operand operand)
 
 static void mark_store(const ptx_traced *traced, ptx_instruction *store)
 {
-    store->stores_constant = store->vector_size == 1 && is_constant(traced, store->sources[1]);
+    store->stores_constant = true;
+    for (int i = 1; i < store->source_count; i++)
+        store->stores_constant &= is_constant(traced, store->sources[i]);
     const ptx_operand address = store->sources[0];
     for (ptx_instruction *other = store;
          other > traced->instructions && store - other < STRUCT_REACH;) {
@@ -107,8 +109,6 @@ static void mark_store(const ptx_traced *traced, ptx_instruction *store)
             other->sources[0].offset != address.offset)
             other->stores_member = store->stores_member = true;
     }
-    /* The compiler copies a large struct in a loop, a byte at a time. */
-    store->stores_member |= store->type.bits == 8 && store->loop_depth;
 }
 
 bool ptx_mark_accesses(const ptx_traced *traced)
