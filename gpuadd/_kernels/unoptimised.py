@@ -1,53 +1,21 @@
-"""Finds the mistakes that the optimiser removes, by running a launch again as -G compiles it.
-
-The optimiser moves a read behind the guard that should have come before it. It also keeps a local
-array or a shared temporary in registers, where no index overruns and no threads race. The source is
-wrong all the same, and fails once a small change stops the optimiser from doing so.
-"""
-
-import dataclasses
+"""Runs a Kernel's launch again as -G compiles it, for the mistakes that the optimiser removes."""
 
 from gpuadd._device_model.device import Device
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.memory import Memory
-from gpuadd._diagnostics.case import Case
-from gpuadd._diagnostics.explain import explain
 from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.unoptimised import explain_unoptimised
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels.arguments import Arguments
 from gpuadd._kernels.function import KernelFunction
 from gpuadd._kernels.simulation import Simulation, prepare
 
-_NOTE = "The optimiser happens to hide this, but a build with -G does not."
 _MOST_FUEL, _MOST_BYTES = 2**22, 2**21
 
 
 def is_small(launch: Launch) -> bool:
     """Whether a second run takes only milliseconds. `check` makes one whatever it takes."""
     return launch.fuel <= _MOST_FUEL and launch.memory.live_bytes <= _MOST_BYTES
-
-
-def _is_hidden_mistake(case: Case, optimised: KernelFunction) -> bool:
-    """Whether it is an overrun, or a mistake in a variable that the optimiser keeps in registers.
-
-    Anything else may be the doing of -G. That code branches on a value where the optimised code
-    drops it, copies a struct's padding, and does not show which stores are of constants.
-    """
-    if case.violation.cause in ("OUT_OF_BOUNDS", "UNSET_VARIABLE"):
-        return True
-    if case.violation.cause not in ("RACE", "UNINITIALIZED") or not case.array:
-        return False
-    is_kept = case.array.allocation or case.name in {x.name for x in optimised.module.variables}
-    is_struct = not case.layout or case.layout.dtype is None
-    return not is_kept and (case.violation.cause == "RACE" or not is_struct)
-
-
-def _reword(finding: Finding) -> Finding:
-    if finding.kind != "race":
-        return dataclasses.replace(finding, notes=(*finding.notes, _NOTE))
-    # The optimiser gave each thread a register of its own, so that is what the kernel relies on.
-    help = f"Threads share {finding.array}. If each needs its own, make it a local variable."
-    return dataclasses.replace(finding, notes=(finding.notes[0], _NOTE), help=help)
 
 
 def find_hidden_errors(
@@ -69,6 +37,4 @@ def find_hidden_errors(
         launch.run(function.unoptimised.module.data.copy())
     except NotImplementedError:  # in code that the optimiser drops
         return []
-    cases = [Case(launch, x) for x in launch.violations]
-    launch.violations = [x.violation for x in cases if _is_hidden_mistake(x, function)]
-    return list(map(_reword, explain(launch)))
+    return explain_unoptimised(launch, function)

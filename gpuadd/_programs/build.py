@@ -7,7 +7,6 @@ gpuadd's stand-in for that library, which is built here from the C in cudart/.
 import os
 import re
 import shutil
-import subprocess
 import time
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,26 +14,22 @@ from pathlib import Path
 
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo, default_gpu
+from gpuadd._programs.build_errors import explain_failure, refuse_library_calls
 from gpuadd._programs.hooks import choose_hook_flags, list_imports, needs_hooks
 from gpuadd._programs.host import HostCode
 from gpuadd._programs.process import Output, supervise
-from gpuadd._toolchain.log import explain_log
 from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
-from gpuadd._toolchain.parameters import demangle
 from gpuadd._toolchain.source import Source
 from gpuadd._toolchain.source_map import Location, SourceMap
 from gpuadd._toolchain.toolkit import Toolkit
 
 
-def _machine(gpu: GPUInfo) -> str:
+def _architecture(gpu: GPUInfo) -> str:
     return "sm_{}{}".format(*gpu.compute_capability or ())
 
 
 _COMPILE_SECONDS = 300
-# NVIDIA's libraries that need a GPU. Each one's functions start with its name.
-_LIBRARIES = "cublas|cudnn|cudss|cufft|curand|cusolver|cusparse|cutensor|nccl|npp[a-z]*|nvjpeg|nvml"
-_MOST_NAMED = 12
 _CUDART = Path(__file__).with_name("cudart")
 _STEM = "gpuadd_main"  # the name of the executable, and of the source that nvcc is given
 _OURS_TO_CHOOSE = r"o|output-file|c|code|gencode|generate-code|rdc|dc|l?cudart\w*"
@@ -55,7 +50,7 @@ _SIMULATOR_FLAGS = [
     f"-gencode=arch={SIMULATED_ARCH},code={SIMULATED_ARCH}",
     # The machine code is never run. But the assembler refuses some programs that the compiler
     # accepts, and its report has each kernel's registers.
-    f"-gencode=arch={SIMULATED_ARCH},code={_machine(default_gpu())}",
+    f"-gencode=arch={SIMULATED_ARCH},code={_architecture(default_gpu())}",
     "-Xptxas=-v",
     "-lineinfo",
     "--no-compress",
@@ -110,31 +105,6 @@ class Executable:
         return [name[: int(size)].decode().removeprefix("__device_stub_") for size, name in found]
 
 
-def _find_library_calls(executable: Path) -> list[str]:
-    """Returns the functions that are linked from the driver, or from a library such as cuBLAS.
-
-    Those would look for a real GPU, and compute nothing.
-    """
-    symbols = subprocess.check_output(["nm", executable], encoding="utf-8", errors="replace")
-    return re.findall(rf" (?:[TU] (?={_LIBRARIES})|U )((?:cu|{_LIBRARIES})[A-Z]\w*)", symbols)
-
-
-def _not_simulated(names: list[str]) -> str:
-    shown = ", ".join(names[:_MOST_NAMED]) + (" and more" if names[_MOST_NAMED:] else "")
-    return (
-        f"the program uses {shown}, which gpuadd does not simulate. "
-        "For that, build it with nvcc, and run it on a GPU"
-    )
-
-
-def _why_not_linked(names: list[str]) -> str:
-    if "main" in names:
-        return "the source has no main(). A kernel by itself is for gpuadd.Kernel"
-    if calls := [x for x in names if re.match(rf"(__)?(cu|cuda|{_LIBRARIES})[A-Z]", x)]:
-        return _not_simulated(calls)
-    return f"the program uses {', '.join(names)}, which it never defines"
-
-
 class Build:
     def __init__(self, source: Source, folder: Path, gpu: GPUInfo | None) -> None:
         for option in source.options:
@@ -167,8 +137,7 @@ class Build:
         if is_named or needs_hooks(list_imports((executable := build()).path)):
             hooks = self._compile_c("hooks.o", [_CUDART / "hooks.c"], "-c", "-O2")
             executable = build(*choose_hook_flags(self.source.text), hooks)
-        if calls := _find_library_calls(executable.path):
-            raise CompileError(_not_simulated(calls))
+        refuse_library_calls(executable.path)
         return executable
 
     def for_gpu(self, gpu: GPUInfo) -> Executable:
@@ -179,10 +148,15 @@ class Build:
         crash_recorder = self._compile_c("process.o", [_CUDART / "process.c"], "-c")
         return self._build_program(self._environment, target, f"-L{libraries}", crash_recorder)
 
+    def compile_unoptimised(self) -> str:
+        """Returns the PTX that -G gives."""
+        self._compile_source(self._file(".ptx"), f"-arch={SIMULATED_ARCH}", "-ptx", "-G")
+        return self._file(".ptx").read_text("utf-8", "replace")
+
     def assemble(self, ptx: str, gpu: GPUInfo) -> str:
         """Returns ptxas's report on each kernel, which has its count of registers."""
         self._file(".ptx").write_text(ptx, "utf-8")
-        arch = f"-arch={_machine(gpu)}"
+        arch = f"-arch={_architecture(gpu)}"
         return self._nvcc(
             arch, "-cubin", "-Xptxas=-v", self._file(".ptx"), "-o", self._file(".cubin")
         )
@@ -221,13 +195,14 @@ class Build:
 
     def _build_program(self, environment: dict[str, str], *flags: str | Path) -> Executable:
         path, rule = self._file(""), self._file(".d")
-        # A source that is text has no folder, so it finds its headers in the working folder.
-        includes = [] if self.source.path else ["-Xcompiler=-iquote."]
-        ours = [*_PROGRAM_FLAGS, *includes, "-MMD", "-MF", rule, self._file(".cu"), *flags]
-        ours.append("-lpthread")
-        log = self._nvcc(*ours, *self.source.options, "-o", path)
+        log = self._compile_source(path, *_PROGRAM_FLAGS, "-MMD", "-MF", rule, *flags, "-lpthread")
         host = HostCode(path, SourceMap(self.source, self._main, _read_headers(rule)))
         return Executable(self._main.stem, path, environment, host, log)
+
+    def _compile_source(self, output: Path, *flags: str | Path) -> str:
+        # A source that is text has no folder, so it finds its headers in the working folder.
+        includes = [] if self.source.path else ["-Xcompiler=-iquote."]
+        return self._nvcc(self._file(".cu"), *includes, *flags, *self.source.options, "-o", output)
 
     def _nvcc(self, *arguments: str | Path) -> str:
         output = Output()
@@ -240,23 +215,15 @@ class Build:
         if ending.status and not shutil.which("g++"):
             raise OSError(f"nvcc needs g++, which was not found: {str(output).strip()}")
         if ending.status:
-            raise CompileError(explain_log(self._tidy(str(output))))
+            raise explain_failure(self._hide_paths(str(output)))
         return str(output)
 
-    def _tidy(self, log: str) -> str:
-        """Returns the compiler's errors, without the names of the temporary files."""
-        if undefined := re.findall(r"undefined reference to [`'](.*)'", log):
-            return _why_not_linked(list(dict.fromkeys(undefined)))
-        if re.search(r"kernel launch from __device__ or __global__", log):
-            return _not_simulated(["a launch from a kernel (dynamic parallelism)"])
-        if absent := re.findall(rf"cannot find (-l(?:cuda|nvidia-ml|{_LIBRARIES})\w*)", log):
-            return _not_simulated(absent)
-        log = re.sub(r"^(ptxas info|    \d+ bytes stack frame).*\n", "", log, flags=re.MULTILINE)
-        log = re.sub(r"(?<=')_Z\w+", lambda symbol: demangle(symbol[0]), log)
+    def _hide_paths(self, log: str) -> str:
+        """Takes the temporary file, and the source's folder, out of the compiler's errors."""
         ours = str(self._file(".cu"))
         log = re.sub(rf"(,\n +|In file included )from {re.escape(ours)}:1:\n", "\n", log)
         log = log.replace(ours, self.name)
-        return (log.replace(f"{self._main.parent}/", "") if self.source.path else log).strip()
+        return log.replace(f"{self._main.parent}/", "") if self.source.path else log
 
 
 def _read_headers(rule: Path) -> list[Path]:

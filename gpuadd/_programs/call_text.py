@@ -37,12 +37,18 @@ class CallText(NamedTuple):
         heads = [(re.split(r"[;{}]|#.*", self.before[:x])[-1].strip(), x) for x in opened]
         for level, (head, start) in enumerate(heads):
             if re.search(r"\)(\s*(const|noexcept))*\Z", head):  # not a namespace or a class
-                depth = len(opened) - level
-                for brace in re.finditer(r"[{}]", self.after):
-                    depth += 1 if brace[0] == "{" else -1
-                    if not depth:
-                        return head, self.before[start:], self.after[: brace.start()]
+                end = find_closing_brace(self.after, 0, len(opened) - level)
+                return head, self.before[start:], self.after[:end]
         return None
+
+
+def find_closing_brace(code: str, start: int, depth: int = 1) -> int:
+    """Returns where the blocks end, of which `depth` are open at `start`."""
+    for brace in re.compile(r"[{}]").finditer(code, start):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return brace.start()
+    return len(code)
 
 
 def find_calls(code: str, name: str, number: int) -> list[CallText]:

@@ -177,6 +177,10 @@ class Copier:
         variables are not damaged.
         """
         array, role = region.host_array, region.role
+        if array and array.freed:
+            by = f", by {array.freed}" if array.freed.location.line else ""
+            self._report(call, region, f"has host memory as its {role} that was freed before{by}.")
+            return 0, 0
         if array and _is_pointer_itself(call, array) and region.extent != _POINTER_BYTES:
             fact = (
                 f"has &{array.name} as its {role}. That is the 8 bytes of the pointer itself, and "

@@ -24,6 +24,7 @@ class Dataflow:
     """
 
     def __init__(self, log: Log, deadline: float) -> None:
+        self._log = log
         self._shortfalls, self._pitches = Shortfalls(log, deadline), Pitches(log)
         self._copies_back, self._memsets = CopiesBack(log), Memsets(log)
         self._recent: deque[Uses] = deque(maxlen=_LAUNCHES_KEPT)
@@ -62,12 +63,13 @@ class Dataflow:
     def on_host_read(self, call: Call, allocation: ProgramAllocation) -> None:
         self._shortfalls.on_host_read(call, allocation)
 
-    def finish(self, has_succeeded: bool) -> None:
+    def finish(self, status: int) -> None:
         """Logs what had to wait, because a later call might have put it right."""
         self._memsets.finish()
-        if has_succeeded:
+        # A program that finds its sum wrong fails too, but one that dies had more to do.
+        if status == 0 or (status > 0 and not self._log.has_errors):
             self._shortfalls.finish()
-        self._copies_back.finish(has_succeeded)
+        self._copies_back.finish(status == 0)
 
     def _on_write(self, call: Call, region: Region) -> None:
         assert region.allocation

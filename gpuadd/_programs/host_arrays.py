@@ -13,7 +13,7 @@ from typing import NamedTuple
 from gpuadd._programs.host import Call, HostCode
 from gpuadd._toolchain.dwarf import Frame
 
-_PLACE = struct.Struct("7Q")  # gpuadd_place, in cudart/host_arrays.h
+_PLACE = struct.Struct("8Q")  # gpuadd_place, in cudart/host_arrays.h
 
 
 class HostArray(NamedTuple):
@@ -25,10 +25,13 @@ class HostArray(NamedTuple):
     type: str = ""
     itemsize: int = 0
     made: Call | None = None  # the program's own call of malloc
+    freed: Call | None = None  # its line is known only for the program's own call of free
 
 
 def find_host_array(host: HostCode, address: int, place: bytes) -> HostArray | None:
-    start, size, caller, frame_base, instruction, offset, process = _PLACE.unpack(place)
+    start, size, caller, is_freed, frame_base, instruction, offset, process = _PLACE.unpack(place)
+    if is_freed:
+        return HostArray(address - start, size, freed=Call("free", (caller,), host))
     if start:
         made = Call("malloc", (caller,), host) if 0 < caller < 2**31 else None
         return HostArray(address - start, size, made=made)

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.module import Function, Module
+from gpuadd._errors import CompileError
 from gpuadd._hardware.configuration import Configuration, block_registers
 from gpuadd._hardware.query import GPUInfo, default_gpu
 from gpuadd._programs.build import Build, Executable
@@ -19,13 +20,14 @@ def most_shared_memory(gpu: GPUInfo) -> int:
 
 
 class ProgramModule(Module):
-    """One source file's PTX. Its variables lie in the memory file, where copies can reach them."""
+    """One source file's PTX."""
 
-    def __init__(
-        self, build: Build, executable: Executable, gpu: GPUInfo, memory: ProgramMemory, ptx: str
-    ) -> None:
+    def __init__(self, build: Build, executable: Executable, gpu: GPUInfo, ptx: str) -> None:
         super().__init__(ptx, executable.host.source_map)
         self.build, self.executable, self.gpu = build, executable, gpu
+
+    def load(self, memory: ProgramMemory) -> None:
+        """Moves the variables into the memory file, where copies can reach them."""
         first_values = self.data
         self.file_offset = memory.reserve(first_values.size)
         self.data = memory.view(self.file_offset, first_values.size)
@@ -40,6 +42,15 @@ class ProgramModule(Module):
         """What ptxas says of each kernel, for the program's GPU."""
         return self.build.assemble(self.ptx, self.gpu)
 
+    @cached_property
+    def unoptimised(self) -> "ProgramModule | None":
+        """The source, built with -G. Some inline PTX compiles only with the optimiser."""
+        try:
+            ptx = self.build.compile_unoptimised()
+        except CompileError:
+            return None
+        return ProgramModule(self.build, self.executable, self.gpu, ptx)
+
 
 class ProgramKernel(Function):
     module: ProgramModule
@@ -50,6 +61,12 @@ class ProgramKernel(Function):
         if len(types) != len(self.sizes):
             types = ["unknown"] * len(self.sizes)
         super().__init__(module, symbol, name.replace("(anonymous namespace)::", ""), types)
+
+    @cached_property
+    def unoptimised(self) -> "ProgramKernel | None":
+        module = self.module.unoptimised
+        is_there = module and f".entry {self.symbol}(" in module.ptx
+        return ProgramKernel(module, self.symbol) if module and is_there else None
 
     def assemble(self, gpu: GPUInfo) -> str:
         """`gpu` is ignored, since a program has only one.

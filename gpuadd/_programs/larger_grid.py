@@ -59,7 +59,7 @@ class LargerGrid:
                     break
 
     def _mend(self, axis: int, shortfall: Shortfall) -> str | None:
-        part = "grid" if self._depends_on_block_index(axis, shortfall) else "block"
+        part = "grid" if self.depends_on_block_index(axis, shortfall) else "block"
         if part == "block" and self._spaces_blocks_by_size(axis):
             return None
         if part == "block" and shortfall.limit > _MOST_BLOCK_THREADS:
@@ -76,7 +76,7 @@ class LargerGrid:
         self._configuration, self._bitmaps = configuration, bitmaps
         return part if has_grown else None
 
-    def _depends_on_block_index(self, axis: int, shortfall: Shortfall) -> bool:
+    def depends_on_block_index(self, axis: int, shortfall: Shortfall) -> bool:
         """Whether a grid of one block, or of two if it has one, falls short in another way."""
         given = self._launch.configuration
         probe = given._replace(grid=(1, 1, 1))

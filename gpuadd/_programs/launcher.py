@@ -6,17 +6,18 @@ import time
 from gpuadd._device_model.device import Device
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.launch import Launch, read_pointers
-from gpuadd._device_model.module import Function
 from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.explain import arrange, explain
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs import result
 from gpuadd._programs.dataflow import Dataflow
-from gpuadd._programs.host import Call
+from gpuadd._programs.host import Call, Stack
+from gpuadd._programs.kernels import ProgramKernel
 from gpuadd._programs.log import Log
 from gpuadd._programs.lost_pointers import blame_lost_pointer
 from gpuadd._programs.memory import ProgramMemory
-from gpuadd._programs.snapshots import Snapshots
+from gpuadd._programs.snapshots import Snapshot, Snapshots, run_with_snapshot
+from gpuadd._programs.unoptimised import find_hidden_errors, may_hide_mistakes
 
 
 class Launcher:
@@ -38,6 +39,7 @@ class Launcher:
         self._device, self._log, self.deadline, self._cuda = device, log, deadline, cuda
         self._memory, self._dataflow = memory, dataflow
         self._snapshots = Snapshots() if profiles else None
+        self._seen: set[tuple[ProgramKernel, Stack]] = set()
         self.launches: list[result.Launch] = []
 
     @property
@@ -45,7 +47,11 @@ class Launcher:
         return time.monotonic() > self.deadline
 
     def launch(
-        self, call: Call, kernel: Function, configuration: Configuration, values: tuple[bytes, ...]
+        self,
+        call: Call,
+        kernel: ProgramKernel,
+        configuration: Configuration,
+        values: tuple[bytes, ...],
     ) -> Launch:
         """Runs a launch and logs its findings, or raises CallError if CUDA refuses it."""
         self._note_dtypes(kernel, values)
@@ -57,15 +63,26 @@ class Launcher:
             raise self._refuse(call, f"{kernel.name}{configuration}", error) from None
 
         launch = self._device.prepare(kernel, configuration, values)
-        object.__setattr__(record, "_replay", self._run(launch))
+        is_suspect = (kernel, call.stack) not in self._seen and may_hide_mistakes(kernel)
+        self._seen.add((kernel, call.stack))
+        snapshot = None
+        if is_suspect or (self._snapshots and not self._snapshots.is_full):
+            snapshot = run_with_snapshot(launch, self.deadline)
+        else:
+            launch.run(deadline=self.deadline, maps_accesses=True)
+        object.__setattr__(record, "_replay", self._keep_replay(launch, snapshot))
         self.launches.append(record)
-        findings = self._dataflow.on_launch(call, launch, list(arrange(explain(launch))))
+
+        findings = explain(launch)
+        if is_suspect and snapshot and launch.has_finished and not any(x.error for x in findings):
+            findings += find_hidden_errors(kernel, launch, snapshot, self.deadline)
+        findings = self._dataflow.on_launch(call, launch, list(arrange(findings)))
         if _is_given_no_array(launch) and blame_lost_pointer(launch.title, self._memory, self._log):
             findings = []
         self._log.add(*(dataclasses.replace(x, launch=launch.title) for x in findings))
         return launch
 
-    def _note_dtypes(self, kernel: Function, values: tuple[bytes, ...]) -> None:
+    def _note_dtypes(self, kernel: ProgramKernel, values: tuple[bytes, ...]) -> None:
         """Gives each allocation its parameter's dtype, since cudaMalloc is not told a type."""
         for position, address in read_pointers(kernel, values).items():
             if allocation := self._memory.find(address):
@@ -81,16 +98,17 @@ class Launcher:
         self._log.error(call, "launch", fact, "No thread runs.")
         return CallError(code)
 
-    def _run(self, launch: Launch) -> Replay | str:
+    def _keep_replay(self, launch: Launch, snapshot: Snapshot | None) -> Replay | str:
         """Returns the launch's replay, or the reason that it has none."""
         if not self._snapshots:
-            launch.run(deadline=self.deadline, maps_accesses=True)
             return "that needs gpuadd.run(..., profile=True)"
-        replay = self._snapshots.run(launch, self.deadline)
         if self.is_late and not launch.has_finished:
             return "it was stopped at the time limit"
-        full = "the snapshots of the program's memory had filled a quarter of this machine's"
-        return replay or full
+        if snapshot and not self._snapshots.is_full:
+            replay = self._snapshots.keep(launch, snapshot)
+            if not self._snapshots.is_full:
+                return replay
+        return "the snapshots of the program's memory had filled a quarter of this machine's"
 
 
 def _is_given_no_array(launch: Launch) -> bool:

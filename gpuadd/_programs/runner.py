@@ -106,15 +106,16 @@ class Runner:
         host = executable.host
         ours, theirs = socket.socketpair()
         with ours, theirs, closing(ProgramMemory(gpu.total_memory or 0)) as memory:
-            load = partial(ProgramModule, build, executable, gpu, memory)
+            make_module = partial(ProgramModule, build, executable, gpu)
             device, deadline = Device(self._gpu, memory), time.monotonic() + self._timeout
             dataflow, cuda = Dataflow(log, deadline), build.toolkit.version
             launcher = Launcher(device, memory, dataflow, log, deadline, cuda, self._profiles)
-            runtime = Runtime(device, memory, load, launcher, Copier(memory, dataflow, log), log)
+            copier = Copier(memory, dataflow, log)
+            runtime = Runtime(device, memory, make_module, launcher, copier, log)
             files = {"GPUADD_CHANNEL": theirs.fileno(), "GPUADD_MEMORY_FILE": memory.file}
             servers = {ours.fileno(): Channel(ours, runtime, host).serve}
             status = self._execute(executable, output, log, runtime, files, servers)
-            dataflow.finish(status == 0)
+            dataflow.finish(status)
             runtime.finish(status == 0)
         log.add(*explain_warnings(host.source_map, executable.warnings))
         return ProgramRun(

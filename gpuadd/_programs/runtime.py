@@ -47,20 +47,20 @@ class Reply(NamedTuple):
 class Runtime(StreamRuntime):
     """The state of one program's run, and the handlers of its requests.
 
-    `memory` is that of `device`. `load` makes a module from PTX.
+    `memory` is that of `device`. `make_module` takes PTX.
     """
 
     def __init__(
         self,
         device: Device,
         memory: ProgramMemory,
-        load: Callable[[str], ProgramModule],
+        make_module: Callable[[str], ProgramModule],
         launcher: Launcher,
         copier: Copier,
         log: Log,
     ) -> None:
         super().__init__(memory, log)
-        self._gpu, self._load, self._launcher = device.gpu, load, launcher
+        self._gpu, self._make_module, self._launcher = device.gpu, make_module, launcher
         self.deadline, self._copier = launcher.deadline, copier
         self._modules: dict[int, ProgramModule] = {}  # by handle
         self._kernels: dict[int, ProgramKernel] = {}  # by the address of the host's stub
@@ -328,7 +328,8 @@ class Runtime(StreamRuntime):
     # Modules
 
     def load_module(self, call: Call, handle: int, fatbin: bytes) -> None:
-        self._modules[handle] = self._load(read_ptx(fatbin))
+        self._modules[handle] = self._make_module(read_ptx(fatbin))
+        self._modules[handle].load(self.memory)
 
     def register_kernel(self, call: Call, handle: int, stub: int, symbol: str) -> Reply:
         """Returns the count and total size of the kernel's parameters, and the size of each."""

@@ -26,7 +26,7 @@ from gpuadd._programs.regions import Region
 from gpuadd._programs.uses import Use, Uses
 
 # A replay costs as much as a launch or two, so a launch in a loop gets only this many.
-_MOST_REPLAYS = 2
+_MOST_REPLAYS, _MOST_QUICK_REPLAYS, _QUICK_FUEL = 2, 16, 2**20
 
 
 @dataclass
@@ -41,6 +41,7 @@ class _Gap:
     missed: Array
     note: str
     help: str
+    results: set[ProgramAllocation]  # what the launch changed, until any of that is copied
     finding: Finding | None = None  # an error that a later chunk may yet take back
 
     def is_repeat(self, use: Use) -> bool:
@@ -66,6 +67,7 @@ class Shortfalls:
         self._log, self._deadline = log, deadline
         self._gaps: dict[ProgramAllocation, _Gap] = {}
         self._replays = Counter[tuple[int, ...]]()  # by the host's stack
+        self._short_series: dict[ProgramAllocation, Finding] = {}  # by the total
         self._last_chunk: Launch | None = None
 
     # Finding gaps
@@ -75,22 +77,24 @@ class Shortfalls:
         if not launch.shortfalls or launch is self._last_chunk:
             return
         self._replays[call.stack] += 1
-        if self._replays[call.stack] > _MOST_REPLAYS:
+        most = _MOST_QUICK_REPLAYS if launch.fuel <= _QUICK_FUEL else _MOST_REPLAYS
+        if self._replays[call.stack] > most:
             return
-        for gap in self._find_gaps(call, launch, uses):
+        larger = LargerGrid(launch, uses, self._deadline)
+        is_first = not any(x in other and other[x].changes for other in earlier for x in uses)
+        if not larger.mended and is_first:
+            self._note_short_series(call, launch, uses, larger)
+        for gap in self._find_gaps(call, launch, uses, larger) if larger.mended else []:
             others = [x[gap.allocation] for x in earlier if gap.allocation in x]
             old = self._gaps.get(gap.allocation)
             is_known = old and old.access == gap.access and not (gap.missed & ~old.missed).any()
             if not (is_known or any(_covers(x, gap) for x in others)):
                 self._keep(gap)
 
-    def _find_gaps(self, call: Call, launch: Launch, uses: Uses) -> list[_Gap]:
-        larger = LargerGrid(launch, uses, self._deadline)
-        if not larger.mended:
-            return []
+    def _find_gaps(self, call: Call, launch: Launch, uses: Uses, larger: LargerGrid) -> list[_Gap]:
         words = _explain(launch, *larger.mended[0])
         is_reduction = larger.partial or any(x.footprint.atomic is not None for x in uses.values())
-        gaps = []
+        gaps, results = [], {x for x, use in uses.items() if use.changes}
         for access in ("written", "read") if is_reduction else ("written",):
             for x in larger.allocations:
                 missed = larger.find_bytes(x, access)
@@ -99,10 +103,21 @@ class Shortfalls:
                 if access == "read" and x.written is not None:
                     missed &= x.written  # the rest of a partly filled array is no input
                 if missed.any() and x not in larger.partial:
-                    gaps.append(_Gap(call, launch, x, access, done, missed, *words))
+                    gaps.append(_Gap(call, launch, x, access, done, missed, *words, results))
             if gaps:
                 break
         return gaps
+
+    def _note_short_series(self, call: Call, launch: Launch, uses: Uses, grid: LargerGrid) -> None:
+        """A sum of computed terms misses no input, so only a grid that was rounded down counts."""
+        totals = [x for x, use in uses.items() if use.footprint.atomic is not None]
+        for shortfall in launch.shortfalls if totals and len(totals) == len(uses) else []:
+            if _lacks_one_block(launch, shortfall) and grid.depends_on_block_index(0, shortfall):
+                note, help = _explain(launch, shortfall, "grid")
+                name = totals[0].name
+                fact = f"{launch.title} has too few threads, and leaves terms out of {name}."
+                finding = self._log.error(call, "unwritten", fact, note, help=help, array=name)
+                self._short_series[totals[0]] = finding
 
     # Following gaps
 
@@ -125,8 +140,12 @@ class Shortfalls:
     def on_use(self, use: Use, is_undefined: bool) -> bool:
         """Returns whether the launch reads missed bytes. If `is_undefined`, they have no value."""
         allocation = use.allocation
+        if use.changes and allocation in self._short_series:  # it may add the rest
+            self._log.remove(self._short_series.pop(allocation))
         gap = self._find(allocation, "read")
-        if gap and ((is_chunk := gap.is_chunk(use)) or use.launch.function is gap.launch.function):
+        # A launch whose result was never fetched may be only to warm up.
+        is_redone = gap and gap.results and use.launch.function is gap.launch.function
+        if gap and ((is_chunk := gap.is_chunk(use)) or is_redone):
             self._last_chunk = use.launch if is_chunk else self._last_chunk
             use.unpack("read").remove_from(gap.missed)
             self._keep(gap)
@@ -148,6 +167,11 @@ class Shortfalls:
 
     def on_read(self, call: Call, region: Region) -> bool:
         """Returns whether a copy reads missed bytes."""
+        if region.allocation:
+            self._short_series.pop(region.allocation, None)  # so that its error stands
+        for other in self._gaps.values():
+            if region.allocation in other.results:
+                other.results = set()
         gap = self._find(region.allocation)
         if not (gap and region.rows(gap.missed).any()):
             return False
@@ -202,6 +226,11 @@ def _covers(use: Use, gap: _Gap) -> bool:
     return accessed.meets(gap.missed) and (is_earlier_pass or not accessed.meets(gap.done))
 
 
+def _lacks_one_block(launch: Launch, shortfall: Shortfall) -> bool:
+    block = launch.configuration.block["xyz".index(shortfall.axes[-1])]
+    return shortfall.limit - 1 - shortfall.highest < block
+
+
 def _explain(launch: Launch, shortfall: Shortfall, part: str) -> tuple[str, str]:
     """Returns a note and the help."""
     configuration, axes = launch.configuration, shortfall.axes
@@ -215,6 +244,12 @@ def _explain(launch: Launch, shortfall: Shortfall, part: str) -> tuple[str, str]
             "That index comes from threadIdx alone. Use blockIdx in it too, or loop in steps of "
             "blockDim."
         )
-    if shortfall.limit - 1 - shortfall.highest < configuration.block["xyz".index(axes[-1])]:
-        return note, "Round the number of blocks up: divide n + block - 1 by block."
+    axis = "xyz".index(axes[-1])
+    if _lacks_one_block(launch, shortfall):
+        help = "Round the number of blocks up: divide n + block - 1 by block."
+        if axis < 2 and configuration.grid[1 - axis] == configuration.grid[axis] + 1:
+            help = (
+                f"It needs one more block{along}. Round up, and check that x and y are not swapped."
+            )
+        return note, help
     return note, f"Launch more blocks{along}, or give the kernel a grid-stride loop."

@@ -1,44 +1,61 @@
-"""For profile=True: keeps the memory that each launch started from, so that it can be replayed."""
+"""Keeps the memory that a launch started from, so that the launch can be replayed."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuadd import _settings
 from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.memory import Allocation
 from gpuadd._device_model.replay import Replay
 from gpuadd._hardware.measuring import Array
 
 
+class Snapshot(NamedTuple):
+    """What a launch started from. It views the live memory wherever the launch changed none."""
+
+    contents: dict[Allocation, Array]  # of each allocation that it reached or was passed
+    data: Array  # the module's variables
+
+
+def run_with_snapshot(launch: Launch, deadline: float) -> Snapshot:
+    module, allocations = launch.function.module, launch.memory.allocations
+    data = module.data.copy()
+    launch.run(deadline=deadline, maps_accesses=True, keeps_originals=True)
+    contents = {
+        x: np.frombuffer(launch.originals.pop(x.number, x.data), np.uint8)
+        for x in {*launch.passed.values(), *(allocations[n] for n in launch.used)}
+    }
+    return Snapshot(contents | _view_variables(launch, data), data)
+
+
+def _view_variables(launch: Launch, data: Array) -> dict[Allocation, Array]:
+    module = launch.function.module
+    return {x: data[module.variables[x.variable].offset :][: x.size] for x in module.allocations}
+
+
 class Snapshots:
-    """The copies of a program's memory from which its launches can be replayed.
+    """For profile=True: the lasting copies from which a program's launches can be replayed.
 
-    Launches share one copy of an array for as long as it does not change.
-
-    The copies take at most a quarter of the machine's memory. Later launches get no replay.
+    Launches share one copy of an array for as long as it does not change. The copies take at most
+    a quarter of the machine's memory, and later launches get no replay.
     """
 
     def __init__(self) -> None:
         self._latest: dict[object, Array] = {}  # by allocation or module
         self._room = _settings.usable_memory() // 4
 
-    def run(self, launch: Launch, deadline: float) -> Replay | None:
-        """Runs a launch, and returns its replay if there is room for that."""
-        module, allocations = launch.function.module, launch.memory.allocations
-        if self._room < 0:
-            launch.run(deadline=deadline, maps_accesses=True)
-            return None
-        data = self._keep(module, module.data)
-        launch.run(deadline=deadline, maps_accesses=True, keeps_originals=True)
+    @property
+    def is_full(self) -> bool:
+        return self._room < 0
 
-        # An allocation that the launch did not write still has its earlier bytes.
-        contents = {
-            x: data[module.variables[x.variable].offset :][: x.size] for x in module.allocations
-        }
-        for x in {*launch.passed.values(), *(allocations[n] for n in launch.used)} - {*contents}:
-            earlier = launch.originals.pop(x.number, x.data)
-            contents[x] = self._keep(x, np.frombuffer(earlier, np.uint8))
-        return Replay(launch, contents, data) if self._room >= 0 else None
+    def keep(self, launch: Launch, snapshot: Snapshot) -> Replay:
+        data = self._copy(launch.function.module, snapshot.data)
+        variables = _view_variables(launch, data)
+        others = {x: self._copy(x, y) for x, y in snapshot.contents.items() if x not in variables}
+        return Replay(launch, variables | others, data)
 
-    def _keep(self, owner: object, contents: Array) -> Array:
+    def _copy(self, owner: object, contents: Array) -> Array:
         if owner not in self._latest or not np.array_equal(self._latest[owner], contents):
             self._latest[owner] = contents.copy()
             self._room -= contents.size

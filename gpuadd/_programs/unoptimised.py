@@ -1,0 +1,78 @@
+"""Runs a program's launch again as -G compiles it, for the mistakes that the optimiser removes.
+
+That takes another compilation. So it is done only for a kernel whose source has room for such a
+mistake, and only once for each place that launches it.
+"""
+
+import dataclasses
+import re
+
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.replay import Replay
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.unoptimised import explain_unoptimised
+from gpuadd._programs.call_text import find_closing_brace
+from gpuadd._programs.kernels import ProgramKernel
+from gpuadd._programs.snapshots import Snapshot
+
+_MOST_FUEL = 2**24  # about a tenth of a second
+
+_DEVICE_FUNCTION = re.compile(r"__(global|device)__\b([^;{]*\)[\w\s]*)\{")
+# The declaration of an array, or of a variable that is given no value. A shared array stays in
+# memory, and so the optimised code shows its mistakes.
+_REGISTER_VARIABLE = re.compile(
+    r"(?:[;{}]|\bfor\s*\(|#.*)\s*(?!return\b|else\b|extern\b|__shared__[^;,]*\[)"
+    r"(?:[\w:]+(?:<[^;<>]*>)?[\s*]+)+(?:[^;{}]*,[\s*]*)?\w+\s*[;,\[]"
+)
+# A variable that is read from an array before the first branch.
+_EARLY_READ = re.compile(r"(?s)(?:(?!\bif\b).)*?\w[\s*]+\w+\s*=[^;?]*\[.*(?:\bif\b|\?)")
+
+
+def may_hide_mistakes(kernel: ProgramKernel) -> bool:
+    """Whether the kernel, or any device function, has what the optimiser can hide a mistake in."""
+    code = kernel.module.source_map.code
+    name = re.escape(kernel.name.partition("<")[0].rpartition("::")[2])
+    bodies = [
+        (x[1], code[x.end() - 1 : find_closing_brace(code, x.end())])
+        for x in _DEVICE_FUNCTION.finditer(code)
+        if x[1] == "device" or re.search(rf"\b{name}\b", x[2])
+    ]
+    is_users = any(space == "global" for space, _ in bodies)  # and not a library's
+    return is_users and any(_REGISTER_VARIABLE.search(x) or _EARLY_READ.match(x) for _, x in bodies)
+
+
+def find_hidden_errors(
+    kernel: ProgramKernel, launch: Launch, snapshot: Snapshot, deadline: float
+) -> list[Finding]:
+    """Runs the first block, and then the whole grid if that would be quick."""
+    if launch.fuel > _MOST_FUEL * launch.configuration.blocks or not kernel.unoptimised:
+        return []
+    replay = _prepare_replay(kernel.unoptimised, launch, snapshot)
+    try:
+        again = replay.run(watched=0, deadline=deadline)
+        if again.fuel <= _MOST_FUEL:
+            again = replay.run(deadline=deadline)
+    except NotImplementedError:  # in code that the optimiser drops
+        return []
+    # The snapshot lacks an allocation that only the dropped code reaches through a pointer.
+    again.violations = [
+        x for x in again.violations if x.cause != "OUT_OF_BOUNDS" or x.site.array >= 0
+    ]
+    return explain_unoptimised(again, kernel)
+
+
+def _prepare_replay(kernel: ProgramKernel, launch: Launch, snapshot: Snapshot) -> Replay:
+    """Moves the variables' values across, since the two builds lay them out differently."""
+    variables, data = kernel.module.variables, kernel.module.data.copy()
+    positions = {x.symbol: i for i, x in enumerate(variables)}
+    contents = {}
+    for allocation, earlier in snapshot.contents.items():
+        if allocation.variable < 0:
+            contents[allocation] = earlier
+            continue
+        position = positions.get(launch.function.module.variables[allocation.variable].symbol, -1)
+        contents[dataclasses.replace(allocation, variable=position)] = earlier
+        if position >= 0:
+            data[variables[position].offset :][: earlier.size] = earlier
+    again = Launch(kernel, launch.configuration, launch.arguments, launch.memory, launch.limits)
+    return Replay(again, contents, data)
