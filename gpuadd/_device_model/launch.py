@@ -53,13 +53,14 @@ class Violation(NamedTuple):
 
     cause: str
     site: Site
-    # The next seven fields describe the lowest of the threads.
+    # The next eight fields describe the lowest of the threads.
     thread: int
     element: int  # the index that it used, or the address if the site has no array
     bytes: int  # the size of an element
     other_location: Location  # the location of the other access in a race, or of the other barrier
     other_thread: int
     lacks_a_fence: bool  # whether a flag or a lock lies between the two accesses of a race
+    misalignment: int  # for a misaligned access, that of the array's own start
     stride: int  # for advice on a request, the least distance between its lanes, in bytes
     # The next fields describe all of the threads. `lowest` and `highest` are indexes.
     threads: int

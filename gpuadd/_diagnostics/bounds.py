@@ -163,14 +163,19 @@ def out_of_bounds(case: Case) -> Finding | None:
 
 
 def misaligned(case: Case) -> Finding:
-    size = case.violation.bytes
+    size, note = case.violation.bytes, ""
+    help = "Start at an aligned element, or move the elements one by one."
+    if offset := case.violation.misalignment:
+        note = f"{case.name} itself starts {offset} bytes past such an address."
+        help = f"Declare it with __align__({size})."
     return case.error(
         "misaligned",
         f"{case.threads(case.verb)} {size} bytes of {case.name} at once, at an address that is not "
         f"a multiple of {size}.",
         case.the_first(f", at {case.element}"),
         "A GPU stops the kernel for that.",
-        help="Start at an aligned element, or move the elements one by one.",
+        note,
+        help=help,
     )
 
 

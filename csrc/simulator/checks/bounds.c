@@ -26,7 +26,10 @@ static sim_report describe(const sim_request *request, int64_t offset)
         report.elements = (short)(((end - 1) >> shift) - (start >> shift) + 1);
     } else {
         report.cause = SIM_MISALIGNED;
-        report.violation = (sim_violation){.index = offset >> shift, .bytes = request->bytes};
+        report.violation =
+            (sim_violation){.index = offset >> shift,
+                            .bytes = request->bytes,
+                            .misalignment = (int)(request->place.start % request->bytes)};
         report.elements = 1;
     }
     return report;

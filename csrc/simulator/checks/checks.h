@@ -48,6 +48,7 @@ typedef struct {
     uint32_t other_location;
     sim_thread other_thread;
     bool lacks_a_fence; /* in a race, a flag or a lock lies between the two accesses */
+    int misalignment;   /* for a misaligned access, that of the array's own start */
     int64_t stride;     /* for advice on a request, the least distance between lanes, in bytes */
     const ptx_instruction *access; /* the instruction in the kernel's body, for ptx_find_bounds */
 } sim_violation;

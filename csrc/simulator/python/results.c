@@ -21,18 +21,18 @@ static PyObject *finding_of(const sim_machine *machine, const sim_finding *findi
     const ptx_bounds bounds =
         first.access ? ptx_find_bounds(machine->ptx, machine->launch->kernel, first.access)
                      : (ptx_bounds){0};
-    return Py_BuildValue("sNILiNINLLLLLiNNKKKKN", causes[finding->cause],
-                         site_of(machine, finding->site), first.thread, (long long)first.index,
-                         first.bytes, location_of(machine, first.other_location),
-                         first.other_thread, PyBool_FromLong(first.lacks_a_fence),
-                         (long long)first.stride, (long long)finding->threads.count,
-                         (long long)finding->elements.count, (long long)finding->lowest_index,
-                         (long long)finding->highest_index, finding->ways,
-                         sim_string_of((ptx_text){finding->text, (int)strlen(finding->text)}),
-                         finding->is_used ? location_of(machine, finding->use) : Py_NewRef(Py_None),
-                         (unsigned long long)bounds.of_access, (unsigned long long)bounds.inclusive,
-                         (unsigned long long)bounds.of_loops, (unsigned long long)bounds.of_kernel,
-                         PyBool_FromLong(bounds.is_indexed_by_data));
+    return Py_BuildValue(
+        "sNILiNINiLLLLLiNNKKKKN", causes[finding->cause], site_of(machine, finding->site),
+        first.thread, (long long)first.index, first.bytes,
+        location_of(machine, first.other_location), first.other_thread,
+        PyBool_FromLong(first.lacks_a_fence), first.misalignment, (long long)first.stride,
+        (long long)finding->threads.count, (long long)finding->elements.count,
+        (long long)finding->lowest_index, (long long)finding->highest_index, finding->ways,
+        sim_string_of((ptx_text){finding->text, (int)strlen(finding->text)}),
+        finding->is_used ? location_of(machine, finding->use) : Py_NewRef(Py_None),
+        (unsigned long long)bounds.of_access, (unsigned long long)bounds.inclusive,
+        (unsigned long long)bounds.of_loops, (unsigned long long)bounds.of_kernel,
+        PyBool_FromLong(bounds.is_indexed_by_data));
 }
 
 static PyObject *traffic_of(const sim_machine *machine, const sim_traffic *traffic)
