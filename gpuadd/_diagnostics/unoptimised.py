@@ -24,12 +24,12 @@ def explain_unoptimised(launch: Launch, optimised: Function) -> list[Finding]:
 
 
 def _is_hidden_mistake(case: Case, optimised: Function) -> bool:
-    """Whether it is an overrun, or a mistake in a variable that the optimiser keeps in registers.
+    """Whether it is an overrun, a division by zero, or a mistake in what is kept in registers.
 
     Anything else may be the doing of -G. That code branches on a value where the optimised code
     drops it, copies a struct's padding, and does not show which stores are of constants.
     """
-    if case.violation.cause in ("OUT_OF_BOUNDS", "UNSET_VARIABLE"):
+    if case.violation.cause in ("OUT_OF_BOUNDS", "UNSET_VARIABLE", "DIVISION_BY_ZERO"):
         return True
     if case.violation.cause not in ("RACE", "UNINITIALIZED") or not case.array:
         return False

@@ -9,13 +9,13 @@ import re
 import shutil
 import time
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo, default_gpu
 from gpuadd._programs.build_errors import explain_failure, refuse_library_calls
-from gpuadd._programs.hooks import choose_hook_flags, list_imports, needs_hooks
+from gpuadd._programs.hooks import choose_hook_flags, list_imports
 from gpuadd._programs.host import HostCode
 from gpuadd._programs.process import Output, supervise
 from gpuadd._toolchain.nvcc import find_toolkit_for
@@ -128,15 +128,12 @@ class Build:
     def for_simulator(self) -> Executable:
         """Builds for the simulator. A CUDA call that the stand-in library lacks fails to link."""
         self._build_stand_in()
-        # $ORIGIN is the executable's folder, so a program that it starts keeps its own libraries.
-        search = filter(None, ["$ORIGIN", os.environ.get("LD_LIBRARY_PATH")])
-        environment = self._environment | {"LD_LIBRARY_PATH": ":".join(search)}
-        build = partial(self._build_program, environment, *_SIMULATOR_FLAGS, f"-L{self.folder}")
-        # If only a header allocates managed or pinned memory, the program is built twice.
-        is_named = needs_hooks(self.source.text)
-        if is_named or needs_hooks(list_imports((executable := build()).path)):
-            hooks = self._compile_c("hooks.o", [_CUDART / "hooks.c"], "-c", "-O2")
-            executable = build(*choose_hook_flags(self.source.text), hooks)
+        flags = choose_hook_flags(self.source.code)
+        executable = self._build_simulated(flags)
+        # Only a build shows what the headers hold, and that may call for other flags.
+        needed = choose_hook_flags(executable.host.source_map.code, list_imports(executable.path))
+        if needed != flags:
+            executable = self._build_simulated(needed)
         refuse_library_calls(executable.path)
         return executable
 
@@ -192,6 +189,15 @@ class Build:
             self._nvcc(*_C_FLAGS, gathered, *flags, "-o", path)
             _compiled[key] = path.read_bytes()
         return path
+
+    def _build_simulated(self, hook_flags: list[str]) -> Executable:
+        flags: list[str | Path] = [*_SIMULATOR_FLAGS, f"-L{self.folder}", *hook_flags]
+        if hook_flags:
+            flags.append(self._compile_c("hooks.o", [_CUDART / "hooks.c"], "-c", "-O2"))
+        # $ORIGIN is the executable's folder, so a program that it starts keeps its own libraries.
+        search = filter(None, ["$ORIGIN", os.environ.get("LD_LIBRARY_PATH")])
+        environment = self._environment | {"LD_LIBRARY_PATH": ":".join(search)}
+        return self._build_program(environment, *flags)
 
     def _build_program(self, environment: dict[str, str], *flags: str | Path) -> Executable:
         path, rule = self._file(""), self._file(".d")

@@ -6,6 +6,7 @@ the comparison that it fell short of was no bound, and the grid is right as it i
 only threadIdx needs larger blocks, so for that the blocks are doubled.
 """
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,6 +25,9 @@ from gpuadd._simulator import MAX_THREADS
 _Bitmaps = dict[tuple[int, str], int]
 
 _MOST_BLOCK_THREADS = 1024
+# Blocks that a kernel was not written for may wait for ever. So a replay gets only some times as
+# long as its threads should take.
+_LEAST_SECONDS, _SECONDS_PER_FUEL = 0.5, 2e-8
 
 
 def _holds_partial_results(use: Use) -> bool:
@@ -96,8 +100,10 @@ class LargerGrid:
             return None
         launch = Launch(given.function, configuration, given.arguments, given.memory, given.limits)
         replay = Replay(launch, {x: x.data for x in self.allocations}, given.function.module.data)
+        fuel = given.fuel * configuration.threads / given.configuration.threads
+        deadline = min(self._deadline, time.monotonic() + _LEAST_SECONDS + _SECONDS_PER_FUEL * fuel)
         try:
-            return replay.run(maps_accesses=True, deadline=self._deadline)
+            return replay.run(maps_accesses=True, deadline=deadline)
         except NotImplementedError:  # only the added threads reach that instruction
             return None
 

@@ -18,14 +18,16 @@ from gpuadd._programs.snapshots import Snapshot
 _MOST_FUEL = 2**24  # about a tenth of a second
 
 _DEVICE_FUNCTION = re.compile(r"__(global|device)__\b([^;{]*\)[\w\s]*)\{")
-# The declaration of an array, or of a variable that is given no value. A shared array stays in
-# memory, and so the optimised code shows its mistakes.
-_REGISTER_VARIABLE = re.compile(
-    r"(?:[;{}]|\bfor\s*\(|#.*)\s*(?!return\b|else\b|extern\b|__shared__[^;,]*\[)"
-    r"(?:[\w:]+(?:<[^;<>]*>)?[\s*]+)+(?:[^;{}]*,[\s*]*)?\w+\s*[;,\[]"
-)
-# A variable that is read from an array before the first branch.
-_EARLY_READ = re.compile(r"(?s)(?:(?!\bif\b).)*?\w[\s*]+\w+\s*=[^;?]*\[.*(?:\bif\b|\?)")
+# What the optimiser can hide a mistake in. A match that has none only costs time.
+_SUSPECTS = [
+    # An array, or a variable that is given no value. A shared array stays in memory.
+    r"(?:[;{}]|\bfor\s*\(|#[^\n]*)\s*(?!return\b|else\b|extern\b|__shared__[^;,]*\[)"
+    r"(?:[\w:]+(?:<[^;<>]*>)?[\s*]+)+(?:[^;{}]*,[\s*]*)?\w+\s*[;,\[]",
+    # A variable that is read from an array before the first branch
+    r"\A(?:(?!\bif\b).)*?\w[\s*]+\w+\s*=[^;?]*\[.*(?:\bif\b|\?)",
+    # A divisor that is set to zero
+    r"\b(\w+)\s*=\s*0\s*[;,].*[/%]=?\s*\1\b",
+]
 
 
 def may_hide_mistakes(kernel: ProgramKernel) -> bool:
@@ -38,7 +40,7 @@ def may_hide_mistakes(kernel: ProgramKernel) -> bool:
         if x[1] == "device" or re.search(rf"\b{name}\b", x[2])
     ]
     is_users = any(space == "global" for space, _ in bodies)  # and not a library's
-    return is_users and any(_REGISTER_VARIABLE.search(x) or _EARLY_READ.match(x) for _, x in bodies)
+    return is_users and any(re.search(x, body, re.DOTALL) for _, body in bodies for x in _SUSPECTS)
 
 
 def find_hidden_errors(

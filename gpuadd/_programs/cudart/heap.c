@@ -142,6 +142,11 @@ void *aligned_alloc(size_t alignment, size_t size)
     return memalign(alignment, size);
 }
 
+void *valloc(size_t size)
+{
+    return memalign(getpagesize(), size);
+}
+
 int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
     if (alignment < sizeof(void *) || alignment & (alignment - 1))
