@@ -8,7 +8,7 @@ wrong all the same, and fails once a small change stops the optimiser from doing
 import dataclasses
 
 from gpuadd._device_model.launch import Launch
-from gpuadd._device_model.module import Function
+from gpuadd._device_model.module import Function, Variable
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.explain import explain
 from gpuadd._diagnostics.findings import Finding
@@ -33,9 +33,17 @@ def _is_hidden_mistake(case: Case, optimised: Function) -> bool:
         return True
     if case.violation.cause not in ("RACE", "UNINITIALIZED") or not case.array:
         return False
-    is_kept = case.array.allocation or case.name in {x.name for x in optimised.module.variables}
+    variables, index = case.launch.function.module.variables, case.violation.site.array
+    is_kept = case.array.allocation or _identify(variables[index]) in map(
+        _identify, optimised.module.variables
+    )
     is_struct = not case.layout or case.layout.dtype is None
     return not is_kept and (case.violation.cause == "RACE" or not is_struct)
+
+
+def _identify(variable: Variable) -> str:
+    """What both builds call a variable. The optimiser may split one, and renumbers local arrays."""
+    return variable.name if variable.space == "local" else variable.symbol.partition("_$_")[0]
 
 
 def _reword(finding: Finding) -> Finding:

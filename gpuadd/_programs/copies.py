@@ -178,8 +178,8 @@ class Copier:
         """
         array, role = region.host_array, region.role
         if array and array.freed:
-            by = f", by {array.freed}" if array.freed.location.line else ""
-            self._report(call, region, f"has host memory as its {role} that was freed before{by}.")
+            freer = array.freed if array.freed.location.line else "the host"
+            self._report(call, region, f"has a host array as its {role}, after {freer} freed it.")
             return 0, 0
         if array and _is_pointer_itself(call, array) and region.extent != _POINTER_BYTES:
             fact = (

@@ -27,7 +27,7 @@ class CopiesBack:
             if allocation in changed:
                 self._results.setdefault(allocation, (use.call, use.launch.title))
             # To update an array in place is not to use it, unless the launch has another effect.
-            is_read = use.reads or use.footprint.atomic is not None
+            is_read = use.reads or use.is_atomic
             has_effect = changed != {allocation} or use.launch.output
             if is_read and has_effect and allocation in self._results:
                 self._results[allocation] = None

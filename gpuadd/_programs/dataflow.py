@@ -1,9 +1,10 @@
 """Follows a program's data through its copies and launches, for mistakes that no one call shows."""
 
+import dataclasses
 from collections import deque
 
 from gpuadd._device_model.launch import Launch
-from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.findings import COUNT_BYTES, Finding
 from gpuadd._programs.copies_back import CopiesBack
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
@@ -11,6 +12,7 @@ from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.memsets import Memsets
 from gpuadd._programs.pitches import Pitches, explain_overrun
 from gpuadd._programs.regions import Region
+from gpuadd._programs.short_sums import ShortSums
 from gpuadd._programs.shortfalls import Shortfalls
 from gpuadd._programs.uses import Use, Uses, find_uses
 
@@ -27,6 +29,8 @@ class Dataflow:
         self._log = log
         self._shortfalls, self._pitches = Shortfalls(log, deadline), Pitches(log)
         self._copies_back, self._memsets = CopiesBack(log), Memsets(log)
+        self._short_sums = ShortSums(log)
+        self._last_writes: dict[ProgramAllocation, Call] = {}  # the last copy or memset into each
         self._recent: deque[Uses] = deque(maxlen=_LAUNCHES_KEPT)
 
     def on_launch(self, call: Call, launch: Launch, findings: list[Finding]) -> list[Finding]:
@@ -37,12 +41,10 @@ class Dataflow:
             name = launch.array_of(use.allocation, is_write=False).name
             if self._pitches.on_use(use) | self._shortfalls.on_use(use, name in undefined):
                 findings = [x for x in findings if (x.kind, x.array) != ("uninitialized", name)]
-            findings = [
-                explain_overrun(x, use) if (x.kind, x.array) == ("out-of-bounds", name) else x
-                for x in findings
-            ]
+            findings = [self._refine(x, use) if x.array == name else x for x in findings]
         if not any(x.error and x.kind != "uninitialized" for x in findings):
             self._shortfalls.on_launch(call, launch, uses, self._recent)
+        self._short_sums.on_launch(launch, uses)
         self._copies_back.on_launch(uses)
         self._recent.append(uses)
         return findings
@@ -60,8 +62,10 @@ class Dataflow:
         self._memsets.on_fill(call, region, value)
         self._on_write(call, region)
 
-    def on_host_read(self, call: Call, allocation: ProgramAllocation) -> None:
-        self._shortfalls.on_host_read(call, allocation)
+    def on_host_access(
+        self, call: Call, allocation: ProgramAllocation, used: range, is_write: bool
+    ) -> None:
+        self._shortfalls.on_host_access(call, allocation, used, is_write)
 
     def finish(self, status: int) -> None:
         """Logs what had to wait, because a later call might have put it right."""
@@ -69,10 +73,27 @@ class Dataflow:
         # A program that finds its sum wrong fails too, but one that dies had more to do.
         if status == 0 or (status > 0 and not self._log.has_errors):
             self._shortfalls.finish()
+            self._short_sums.finish()
         self._copies_back.finish(status == 0)
+
+    def _refine(self, finding: Finding, use: Use) -> Finding:
+        """Corrects a kernel's finding about an array, from what the host's calls show."""
+        if finding.kind == "out-of-bounds":
+            return explain_overrun(finding, use)
+        # The first of four chunks of floats has as many bytes as the whole has elements.
+        copy = self._last_writes.get(use.allocation)
+        if (
+            finding.kind == "uninitialized"
+            and finding.help == COUNT_BYTES
+            and copy
+            and copy.has_sizeof
+        ):
+            return dataclasses.replace(finding, notes=finding.notes[:1], help="")
+        return finding
 
     def _on_write(self, call: Call, region: Region) -> None:
         assert region.allocation
+        self._last_writes[region.allocation] = call
         self._pitches.on_write(call, region)
         self._shortfalls.on_write(region)
         if region.width * region.height == region.allocation.size:

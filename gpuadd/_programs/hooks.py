@@ -27,5 +27,8 @@ def choose_hook_flags(code: str, imports: str = "") -> list[str]:
     if not _DESTRUCTOR.search(code):
         flags.append("-fno-elide-constructors")
     if int(subprocess.check_output(["g++", "-dumpversion"]).split(b".")[0]) >= 11:
-        flags += ["--param=tsan-distinguish-volatile=1", "--param=tsan-instrument-func-entry-exit=0"]
+        flags += [
+            "--param=tsan-distinguish-volatile=1",
+            "--param=tsan-instrument-func-entry-exit=0",
+        ]
     return [f"-Xcompiler={x}" for x in flags]

@@ -50,7 +50,7 @@ class LargerGrid:
         ]
         self.partial = {x for x, use in uses.items() if _holds_partial_results(use)}
         self._configuration = launch.configuration
-        self._bitmaps = _add_footprints({}, launch)
+        self._bitmaps = self._add_footprints({}, launch)
         self._beyond_blocks: Shortfall | None = None
         self.mended = list(self._grow())
 
@@ -63,7 +63,7 @@ class LargerGrid:
                     break
 
     def _mend(self, axis: int, shortfall: Shortfall) -> str | None:
-        part = "grid" if self.depends_on_block_index(axis, shortfall) else "block"
+        part = "grid" if self._depends_on_block_index(axis, shortfall) else "block"
         if part == "block" and self._spaces_blocks_by_size(axis):
             return None
         if part == "block" and shortfall.limit > _MOST_BLOCK_THREADS:
@@ -73,14 +73,14 @@ class LargerGrid:
         while launch := self._replay(larger := _double(configuration, part, axis)):
             if self._goes_wrong(launch):
                 return None
-            if (grown := _add_footprints(bitmaps, launch)) == bitmaps:
+            if (grown := self._add_footprints(bitmaps, launch)) == bitmaps:
                 break
             configuration, bitmaps = larger, grown
         has_grown = bitmaps != self._bitmaps
         self._configuration, self._bitmaps = configuration, bitmaps
         return part if has_grown else None
 
-    def depends_on_block_index(self, axis: int, shortfall: Shortfall) -> bool:
+    def _depends_on_block_index(self, axis: int, shortfall: Shortfall) -> bool:
         """Whether a grid of one block, or of two if it has one, falls short in another way."""
         given = self._launch.configuration
         probe = given._replace(grid=(1, 1, 1))
@@ -115,6 +115,22 @@ class LargerGrid:
         is_stopped = launch.fault is not None or not launch.has_finished
         return is_stopped or any(addresses.get(x.array) not in partial for x in sites)
 
+    def _add_footprints(self, bitmaps: _Bitmaps, launch: Launch) -> _Bitmaps:
+        """A replay starts from the launch's results, so it may skip what the launch has done.
+
+        Partial results are left out, since each further block would add one.
+        """
+        addresses, added = _addresses(launch), dict(bitmaps)
+        for index, footprint in launch.footprints.items():
+            if (address := addresses.get(index)) and all(
+                x.address != address for x in self.partial
+            ):
+                for access in "read", "written", "atomic":
+                    if (bitmap := getattr(footprint, access)) is not None:
+                        bits = int.from_bytes(bitmap, "little") << footprint.start
+                        added[address, access] = bits | added.get((address, access), 0)
+        return added
+
     def find_bytes(self, allocation: ProgramAllocation, access: str) -> Array:
         """Returns whether the larger grid has "read", or "written", each byte of an allocation."""
         bits = self._bitmaps.get((allocation.address, access), 0)
@@ -140,14 +156,3 @@ def _addresses(launch: Launch) -> dict[int, int]:
     first = len(launch.function.module.variables)
     allocations = launch.memory.allocations
     return {x.variable if x.variable >= 0 else first + x.number: x.address for x in allocations}
-
-
-def _add_footprints(bitmaps: _Bitmaps, launch: Launch) -> _Bitmaps:
-    """A replay starts from the launch's results, so it may skip what the launch has done."""
-    addresses, added = _addresses(launch), dict(bitmaps)
-    for index, footprint in launch.footprints.items():
-        for access in "read", "written", "atomic":
-            if index in addresses and (bitmap := getattr(footprint, access)) is not None:
-                bits = int.from_bytes(bitmap, "little") << footprint.start
-                added[addresses[index], access] = bits | added.get((addresses[index], access), 0)
-    return added

@@ -19,6 +19,7 @@ from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.regions import Region
+from gpuadd._programs.uses import find_allocation
 
 _VERBS = {
     Mode.READ: ("reads", "reading"),
@@ -51,14 +52,8 @@ def accesses_of_region(region: Region, mode: Mode) -> list[Access]:
 
 
 def accesses_of_launch(launch: Launch) -> Iterator[Access]:
-    module = launch.function.module
     for index, footprint in launch.footprints.items():
-        array: Hashable
-        if index >= len(module.variables):
-            array = launch.memory.allocations[index - len(module.variables)]
-        else:
-            registered = (x for x in module.allocations if x.variable == index)
-            array = next(registered, _StaticVariable(module, index))
+        array = find_allocation(launch, index) or _StaticVariable(launch.function.module, index)
         start, *bitmaps = footprint
         for mode, bitmap in zip(Mode, bitmaps, strict=True):
             if bitmap is not None:

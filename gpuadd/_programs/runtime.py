@@ -285,9 +285,8 @@ class Runtime(StreamRuntime):
         offset = address - allocation.address
         access = access_of(allocation, Mode(is_write), (offset, size))
         self._races.check_host(call, access, bool(is_volatile))
-        if allocation.watchpoints.find_missed(offset, offset + size).any():
-            self._copier.dataflow.on_host_read(call, allocation)
-            allocation.watchpoints.watch_missed(None)
+        used = range(offset, offset + size)
+        self._copier.dataflow.on_host_access(call, allocation, used, bool(is_write))
 
     def _variable(self, call: Call, host: int) -> ProgramAllocation:
         if host not in self._variables:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuadd._device_model.launch import Footprint, Launch
+from gpuadd._device_model.memory import Allocation
 from gpuadd._hardware.measuring import Array
 from gpuadd._programs.host import Call
 from gpuadd._programs.memory import ProgramAllocation
@@ -55,8 +56,12 @@ class Use(NamedTuple):
         return self.footprint.read is not None
 
     @property
+    def is_atomic(self) -> bool:
+        return self.footprint.atomic is not None
+
+    @property
     def changes(self) -> bool:
-        return self.footprint.written is not None or self.footprint.atomic is not None
+        return self.footprint.written is not None or self.is_atomic
 
     def unpack(self, access: str) -> Bytes:
         """Returns the bytes that were "read", "written" or "atomic"."""
@@ -72,11 +77,13 @@ Uses = dict[ProgramAllocation, Use]
 
 def find_uses(call: Call, launch: Launch) -> Uses:
     """A variable that is declared inside a kernel has no allocation, and is left out."""
-    module, uses = launch.function.module, {}
-    registered = {x.variable: x for x in module.allocations}
-    for index, footprint in sorted(launch.footprints.items()):
-        number = index - len(module.variables)
-        allocation = launch.memory.allocations[number] if number >= 0 else registered.get(index)
-        if isinstance(allocation, ProgramAllocation):
-            uses[allocation] = Use(call, launch, allocation, footprint)
-    return uses
+    arrays = ((find_allocation(launch, i), x) for i, x in sorted(launch.footprints.items()))
+    return {x: Use(call, launch, x, used) for x, used in arrays if isinstance(x, ProgramAllocation)}
+
+
+def find_allocation(launch: Launch, index: int) -> Allocation | None:
+    """Returns the allocation that an array's index in the launch stands for, if it has one."""
+    module = launch.function.module
+    if index >= len(module.variables):
+        return launch.memory.allocations[index - len(module.variables)]
+    return next((x for x in module.allocations if x.variable == index), None)

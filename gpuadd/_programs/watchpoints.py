@@ -15,7 +15,8 @@ from gpuadd._device_model.accesses import PAGE_BYTES, Mode
 from gpuadd._hardware.measuring import Array
 
 _READ, _WRITE = 1, 2  # that access may race with queued work
-_MISSED = 4  # a grid has missed the byte, so a read is sent, and a write clears the flag
+_MISSED = 4  # a grid has missed the byte, so a read is sent
+_UNCHANGED = 8  # the host has not written the byte since that grid. A write clears both.
 
 
 class Watchpoints:
@@ -47,7 +48,7 @@ class Watchpoints:
         """
         for page in self._whole_pages.union(pages):
             flags = self._page(page)
-            exact = flags & _MISSED
+            exact = flags & (_MISSED | _UNCHANGED)
             self._page_unions.pop(page, None)
             for mode, flag in (Mode.READ, _READ), (Mode.WRITE, _WRITE):
                 if bits := find_contested(page, mode):
@@ -61,13 +62,24 @@ class Watchpoints:
         """Watches the bytes that a grid has missed, in place of any earlier ones."""
         self._flags &= _READ | _WRITE
         if missed is not None:
+            self._flags |= _UNCHANGED
             self._flags[missed] |= _MISSED
         self.has_missed = missed is not None
         self._update_union()
 
-    def find_missed(self, start: int = 0, end: int | None = None) -> Array:
+    def watch_writes(self, part: range) -> None:
+        """Watches some bytes for a write, until the next access to their page is sent."""
+        self._flags[part.start : part.stop] |= _WRITE
+        self._union |= _WRITE
+
+    def find_missed(self, part: range | None = None) -> Array:
         """Returns whether each byte was missed, and has not been written by the host since."""
-        return (self._flags[start:end] & _MISSED).astype(bool)
+        flags = self._flags[part.start : part.stop] if part else self._flags
+        return (flags & _MISSED).astype(bool)
+
+    def count_changed(self) -> int:
+        """Returns how many bytes the host has written since `watch_missed`."""
+        return self._flags.size - int(np.count_nonzero(self._flags & _UNCHANGED))
 
     def _page(self, number: int) -> Array:
         return self._flags[number * PAGE_BYTES :][:PAGE_BYTES]

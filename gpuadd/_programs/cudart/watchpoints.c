@@ -72,8 +72,8 @@ void gpuadd_check_each_byte(uintptr_t address, size_t size, int mode)
     const bool is_write = mode & GPUADD_WRITE;
     uint8_t *flags = array->flags + (address - array->start), found = 0;
     for (size_t i = 0; i < size; i++) {
-        if (is_write && flags[i] & GPUADD_MISSED)
-            flags[i] &= ~GPUADD_MISSED;
+        if (is_write && flags[i] & GPUADD_UNCHANGED)
+            flags[i] &= ~(GPUADD_MISSED | GPUADD_UNCHANGED);
         found |= flags[i];
     }
     if (gpuadd_is_in_callback)

@@ -8,9 +8,10 @@
 
 #include "callbacks.h"
 
-/* An access's mode is one of the first two, and may have the third as well. A byte's flags are the
- * first two and the last, as in ../watchpoints.py. */
-enum { GPUADD_READ = 1, GPUADD_WRITE = 2, GPUADD_MISSED = 4, GPUADD_VOLATILE = 8 };
+/* A byte's flags, as in ../watchpoints.py. */
+enum { GPUADD_READ = 1, GPUADD_WRITE = 2, GPUADD_MISSED = 4, GPUADD_UNCHANGED = 8 };
+/* An access's mode is GPUADD_READ or GPUADD_WRITE, and may have this too. */
+enum { GPUADD_VOLATILE = 16 };
 
 typedef struct {
     uintptr_t start;
