@@ -70,8 +70,9 @@ class Dataflow:
     def finish(self, status: int) -> None:
         """Logs what had to wait, because a later call might have put it right."""
         self._memsets.finish()
-        # A program that finds its sum wrong fails too, but one that dies had more to do.
-        if status == 0 or (status > 0 and not self._log.has_errors):
+        # A program may fail because its sum is wrong. After any other failure, it had more to do.
+        has_other_errors = any(x.error and x.kind != "unwritten" for x in self._log.findings)
+        if status == 0 or not has_other_errors:
             self._shortfalls.finish()
             self._short_sums.finish()
         self._copies_back.finish(status == 0)

@@ -32,6 +32,8 @@ _SUSPECTS = [
 
 def may_hide_mistakes(kernel: ProgramKernel) -> bool:
     """Whether the kernel, or any device function, has what the optimiser can hide a mistake in."""
+    if ".callprototype" in kernel.module.ptx:  # a pointer to a function suits only its own build
+        return False
     code = kernel.module.source_map.code
     name = re.escape(kernel.name.partition("<")[0].rpartition("::")[2])
     bodies = [

@@ -123,6 +123,16 @@ def test_each_thread_can_have_its_own_default_stream():
 
 
 @pytest.mark.programs
+def test_a_struct_that_is_passed_by_value_is_checked_beside_a_header(tmp_path):
+    (tmp_path / "pair.h").write_text("struct Pair { int x, y; }; int get(Pair p) { return p.x; }")
+    main = """int main() { Pair *p; cudaMallocManaged(&p, sizeof *p); bump<<<1, 1>>>(&p->x);
+        return !get(*p); }"""
+    (tmp_path / "main.cu").write_text(f'#include "pair.h"\n{BUMP}{main}')
+    run = gpuadd.run(tmp_path / "main.cu")
+    assert [(x.kind, x.line) for x in run.findings if x.error] == [("race", 4)]
+
+
+@pytest.mark.programs
 def test_an_optimised_program_whose_header_allocates_is_checked(tmp_path):
     (tmp_path / "make.h").write_text("int *make() { int *x; cudaMallocManaged(&x, 4); return x; }")
     main = "int main() { int *x = make(); bump<<<1, 1>>>(x);\nreturn !*x; }"

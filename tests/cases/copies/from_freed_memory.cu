@@ -1,4 +1,4 @@
-// The result is freed before it is copied back.
+// The result is freed before it is copied back, and so are two of the host's arrays.
 #include <stdlib.h>
 
 __global__ void add(const float *a, const float *b, float *c, int n)
@@ -19,6 +19,11 @@ int main()
     add<<<4, 256>>>(d_a, d_a, d_c, n);
     cudaFree(d_c);
     cudaMemcpy(h, d_c, bytes, cudaMemcpyDeviceToHost);
+    free(h);
+    cudaMemcpy(d_a, h, bytes, cudaMemcpyHostToDevice);
+    float *large = (float *)malloc(1000 * bytes);
+    free(large);
+    cudaMemcpy(large, d_a, bytes, cudaMemcpyDeviceToHost);
     cudaFree(d_a);
     cudaFree(d_c);
 }

@@ -28,6 +28,13 @@ __global__ void sum(const float *a, float *total, int start, int n)
         atomicAdd(total, a[i]);
 }
 
+__global__ void series(float *total, int start, int n)
+{
+    int i = start + blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        atomicAdd(total, 1.0f / (i + 1));
+}
+
 __global__ void fold(float *c, int half, int n)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -69,6 +76,10 @@ int main()
     for (int start = 0; start < N; start += 256)
         sum<<<1, 256>>>(d, total, start, N);
     fetch(total, 1);
+    for (int start = 0; start < N; start += 256) {
+        series<<<1, 256>>>(total, start, N);
+        fetch(total, 1);
+    }
 
     cudaMemset(d, 0, BYTES);
     for (int half = 256; half >= 1; half /= 2) // a reduction whose grid shrinks
@@ -88,7 +99,7 @@ int main()
     add<<<3, 256>>>(managed, 1, 0, N);
     cudaDeviceSynchronize();
     for (int i = 768; i < N; i++)
-        managed[i] += 1;
+        managed[i]++;
     printf("%g\n", managed[N - 1]);
     for (int start = 0; start < N; start += 512) { // the host looks after each chunk
         fill<<<2, 256>>>(managed, 6, start, N);

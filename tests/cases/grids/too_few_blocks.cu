@@ -77,5 +77,5 @@ int main()
     cudaMemset(total, 0, sizeof(float));
     sum<<<N / 256, 256>>>(input, total, N);
     cudaMemcpy(h, total, sizeof(float), cudaMemcpyDeviceToHost);
-    cudaDeviceReset();
+    return 1; // as a program does that checks its sum
 }
