@@ -33,6 +33,7 @@ _COMPILE_SECONDS = 300
 _CUDART = Path(__file__).with_name("cudart")
 _STEM = "gpuadd_main"  # the name of the executable, and of the source that nvcc is given
 _OURS_TO_CHOOSE = r"o|output-file|c|code|gencode|generate-code|rdc|dc|l?cudart\w*"
+_LINKED_FILE = re.compile(r"[^-].*\.(a|c|cc|cpp|o|so)")
 _PROGRAM_FLAGS = [
     "-Wno-deprecated-gpu-targets",
     "--no-device-link",
@@ -147,7 +148,8 @@ class Build:
 
     def compile_unoptimised(self) -> str:
         """Returns the PTX that -G gives."""
-        self._compile_source(self._file(".ptx"), f"-arch={SIMULATED_ARCH}", "-ptx", "-G")
+        options = [x for x in self.source.options if not _LINKED_FILE.fullmatch(x)]
+        self._compile_source(self._file(".ptx"), f"-arch={SIMULATED_ARCH}", "-ptx", "-G", *options)
         return self._file(".ptx").read_text("utf-8", "replace")
 
     def assemble(self, ptx: str, gpu: GPUInfo) -> str:
@@ -201,14 +203,15 @@ class Build:
 
     def _build_program(self, environment: dict[str, str], *flags: str | Path) -> Executable:
         path, rule = self._file(""), self._file(".d")
-        log = self._compile_source(path, *_PROGRAM_FLAGS, "-MMD", "-MF", rule, *flags, "-lpthread")
+        ours = [*_PROGRAM_FLAGS, "-MMD", "-MF", str(rule), *flags, "-lpthread"]
+        log = self._compile_source(path, *ours, *self.source.options)
         host = HostCode(path, SourceMap(self.source, self._main, _read_headers(rule)))
         return Executable(self._main.stem, path, environment, host, log)
 
     def _compile_source(self, output: Path, *flags: str | Path) -> str:
         # A source that is text has no folder, so it finds its headers in the working folder.
         includes = [] if self.source.path else ["-Xcompiler=-iquote."]
-        return self._nvcc(self._file(".cu"), *includes, *flags, *self.source.options, "-o", output)
+        return self._nvcc(self._file(".cu"), *includes, *flags, "-o", output)
 
     def _nvcc(self, *arguments: str | Path) -> str:
         output = Output()

@@ -113,12 +113,10 @@ def _explain_touch(log: Log, call: Call, allocation: ProgramAllocation, offset: 
         why = f"after {allocation.freed} freed it" if allocation.freed else "which lies outside it"
         log.error(call, "crash", f"The host touches {where}, {why}, and dies.", array=name)
     else:
-        log.error(
-            call,
-            "device-pointer",
-            f"The host touches {where}, which is device memory, and dies.",
-            "Only a kernel can use it directly.",
-            help="The host needs an array of its own, and cudaMemcpy.",
-            array=name,
-            index=index,
-        )
+        fact = f"The host touches {where}, which is device memory, and dies."
+        note = "Only a kernel can use it directly."
+        help = "The host needs an array of its own, and cudaMemcpy."
+        if "<<<" in call.host.source_map.text(call.location):
+            note = "It is the host that works out a launch's arguments."
+            help = "Pass the pointer itself, or a value from the host's own copy."
+        log.error(call, "device-pointer", fact, note, help=help, array=name, index=index)

@@ -8,6 +8,7 @@ This one cause is reported in place of all those.
 
 import re
 
+from gpuadd._programs.call_text import find_closing_brace
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramMemory
@@ -19,11 +20,28 @@ def blame_lost_pointer(user: str, memory: ProgramMemory, log: Log) -> bool:
     `user` names the call, the launch or the host code that has used a pointer to no array.
     """
     calls = {x.made.location: x.made for x in memory.find_unfreed()}
-    lost = [(call, *why) for call in calls.values() if (why := _why_lost(call))]
+    lost = [
+        (call, *why)
+        for call in calls.values()
+        if (why := _why_lost_in_loop(call) or _why_lost(call))
+    ]
     for call, fact, help in lost:
         note = f"So {user} gets a pointer to no array."
         log.error(call, "lost-pointer", fact, note, help=help, array=call.pointer_name)
     return bool(lost)
+
+
+def _why_lost_in_loop(call: Call) -> tuple[str, str] | None:
+    """Returns the fact and the help, for a loop such as for (auto p : pointers)."""
+    name, text = (call.pointer_name or "").partition(".")[0], call.text
+    head = rf"for\s*\([\w\s*:<>]*[\s*]{re.escape(name)}\s*:[^;{{]*?\)\s*(\{{)?[^;{{}}]*\Z"
+    if not (name and text and (loop := re.search(head, text.before))):
+        return None
+    body = text.after[: find_closing_brace(text.after, 0)] if loop[1] else ""
+    if name in re.findall(r"\w+", body.partition(";")[2]):
+        return None
+    fact = f"{call.name} sets {call.pointer_name} in the loop's own copy, so the pointer is lost."
+    return fact, f"Declare the loop's variable as a reference, with & before {name}."
 
 
 def _why_lost(call: Call) -> tuple[str, str] | None:

@@ -1,6 +1,6 @@
 """The CUDA runtime, which answers a program's calls from the simulated GPU.
 
-Each request from cudart/ names a row of _HANDLERS, at the end of this file. A handler takes the
+Each request from cudart/ names one of _HANDLERS, at the end of this file. A handler takes the
 Call and the request's arguments. It returns a number, a Reply or nothing, or raises CallError to
 make the call fail. The handlers for streams and events are in streams.py.
 """
@@ -27,6 +27,7 @@ from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
 from gpuadd._programs.races import access_of
 from gpuadd._programs.streams import StreamRuntime
+from gpuadd._programs.unchecked import UncheckedErrors
 from gpuadd._simulator import MAX_OUTPUT_BYTES
 from gpuadd._toolchain.fatbin import read_ptx
 from gpuadd._toolchain.parameters import demangle
@@ -42,6 +43,9 @@ class Reply(NamedTuple):
 
     values: tuple[int, ...] = ()
     data: bytes = b""
+
+
+_Handler = Callable[..., Reply | int | None]
 
 
 class Runtime(StreamRuntime):
@@ -66,7 +70,7 @@ class Runtime(StreamRuntime):
         self._kernels: dict[int, ProgramKernel] = {}  # by the address of the host's stub
         self._variables = copier.symbols
         self._fault: CallError | None = None
-        self._unchecked: dict[object, tuple[Call, CallError]] = {}
+        self._unchecked = UncheckedErrors(log)
         self._limits = Limits(device)
         self._last_to_print: Call | None = None
 
@@ -80,17 +84,17 @@ class Runtime(StreamRuntime):
         if call.function:  # the stand-in's own requests, as for the host's accesses, have none
             self.last_call = call
         try:
-            if self._fault and not handler.survives_fault:
+            if self._fault and handler not in _SURVIVE_A_FAULT:
                 self.synchronize_device(call)
                 raise self._fault.with_traceback(None)
             self._stream(call)  # a call with a wrong stream does nothing
-            result = handler.method(self, call, *arguments)
+            result = handler(self, call, *arguments)
         except DeadHandleError as error:
             code = error.code
             self._report_dead_handle(call, error)
         except CallError as error:
             code = error.code
-            self._note_failure(call, error)
+            self._unchecked.add(call, error, is_fault=error is self._fault)
         output, self._due_output = self._due_output, b""
         return code, result if isinstance(result, Reply) else Reply((result or 0,)), output
 
@@ -99,9 +103,7 @@ class Runtime(StreamRuntime):
         for module in self._modules.values():
             module.unload()
         self._report_early_timings()
-        for call, error in self._unchecked.values():
-            fact, help = _never_asked(call, error)
-            self._log.advise(call, "unchecked", fact, help=help)
+        self._unchecked.finish()
         if self._held_output and self._last_to_print:
             lines = format_count(len(self._held_output.splitlines()), "line")
             fact = (
@@ -125,17 +127,6 @@ class Runtime(StreamRuntime):
             self._log.advise(first.made, "leak", fact, array=first.made.pointer_name)
 
     # Errors
-
-    def _note_failure(self, call: Call, error: CallError) -> None:
-        """Remembers a failed call whose result the program drops."""
-        if error.code == Code.NotReady:
-            return
-        # A fault fails many calls, and it is enough that the program checks one of them.
-        key = error if error is self._fault else call.stack
-        if call.is_result_used:
-            self._unchecked.pop(key, None)
-        else:
-            self._unchecked.setdefault(key, (call, error))
 
     def _report_dead_handle(self, call: Call, error: DeadHandleError) -> None:
         subject = "The launch" if call.name == "launch" else call.name
@@ -412,75 +403,62 @@ def _why_not_freed(call: Call, address: int, allocation: ProgramAllocation | Non
     return ""
 
 
-def _never_asked(call: Call, error: CallError) -> tuple[str, str]:
-    """Returns the fact and the help, for a failure that the program does not notice."""
-    cause = f", as {error.cause}" if error.cause else ""
-    fails = f"fails with {error.code}{cause}, and the program never asks."
-    if call.function == "launch":
-        return f"The launch {fails}", "Check cudaGetLastError() after each launch."
-    return f"{call.name} {fails}", "Check what each CUDA call returns."
-
-
-class _Handler(NamedTuple):
-    method: Callable[..., Reply | int | None]
-    # Once a kernel has faulted, a request fails with that error, unless this is set.
-    survives_fault: bool = False
-
-
-_HANDLERS = {
-    # Errors
-    "note_check": _Handler(Runtime.note_check, survives_fault=True),
-    "accept": _Handler(Runtime.accept),
-    # The device
-    "set_device": _Handler(Runtime.set_device, survives_fault=True),
-    "find_peer": _Handler(Runtime.find_peer),
-    "describe_device": _Handler(Runtime.describe_device, survives_fault=True),
-    "read_property": _Handler(Runtime.read_property, survives_fault=True),
-    "read_attribute": _Handler(Runtime.read_attribute, survives_fault=True),
-    "reset": _Handler(Runtime.reset, survives_fault=True),
-    "set_limit": _Handler(Runtime.set_limit),
-    "read_limit": _Handler(Runtime.read_limit),
-    # Memory
-    "allocate": _Handler(Runtime.allocate),
-    "free": _Handler(Runtime.free),
-    "count_memory": _Handler(Runtime.count_memory),
-    "find_pinned": _Handler(Runtime.find_pinned),
-    "find_memory_type": _Handler(Runtime.find_memory_type),
-    "advise": _Handler(Runtime.advise),
-    "prefetch": _Handler(Runtime.prefetch),
-    "check_host_access": _Handler(Runtime.check_host_access, survives_fault=True),
-    "find_symbol": _Handler(Runtime.find_symbol),
-    "measure_symbol": _Handler(Runtime.measure_symbol),
-    "copy": _Handler(Runtime.copy),
-    "fill": _Handler(Runtime.fill),
-    # Streams and events
-    "synchronize_device": _Handler(Runtime.synchronize_device),
-    "create_stream": _Handler(Runtime.create_stream),
-    "destroy_stream": _Handler(Runtime.destroy_stream),
-    "read_stream_flags": _Handler(Runtime.read_stream_flags),
-    "read_stream_priority": _Handler(Runtime.read_stream_priority),
-    "query_stream": _Handler(Runtime.query_stream),
-    "synchronize_stream": _Handler(Runtime.synchronize_stream),
-    "start_callback": _Handler(Runtime.start_callback),
-    "note_callback": _Handler(Runtime.note_callback, survives_fault=True),
-    "note_flag": _Handler(Runtime.note_flag, survives_fault=True),
-    "await_flags": _Handler(Runtime.await_flags, survives_fault=True),
-    "create_event": _Handler(Runtime.create_event),
-    "destroy_event": _Handler(Runtime.destroy_event),
-    "query_event": _Handler(Runtime.query_event),
-    "synchronize_event": _Handler(Runtime.synchronize_event),
-    "record_event": _Handler(Runtime.record_event),
-    "make_stream_wait": _Handler(Runtime.make_stream_wait),
-    "time_between": _Handler(Runtime.time_between),
-    "read_clock": _Handler(Runtime.read_clock, survives_fault=True),
-    # Modules
-    "load_module": _Handler(Runtime.load_module, survives_fault=True),
-    "register_kernel": _Handler(Runtime.register_kernel, survives_fault=True),
-    "register_variable": _Handler(Runtime.register_variable, survives_fault=True),
-    # Kernels
-    "describe_kernel": _Handler(Runtime.describe_kernel),
-    "allow_shared_memory": _Handler(Runtime.allow_shared_memory),
-    "count_active_blocks": _Handler(Runtime.count_active_blocks),
-    "count_spare_shared_memory": _Handler(Runtime.count_spare_shared_memory),
-    "launch": _Handler(Runtime.launch),
+# Once a kernel has faulted, a request fails with that error, unless its handler is one of these.
+_SURVIVE_A_FAULT: set[_Handler] = {
+    Runtime.note_check,
+    Runtime.set_device,
+    Runtime.describe_device,
+    Runtime.read_property,
+    Runtime.read_attribute,
+    Runtime.reset,
+    Runtime.check_host_access,
+    Runtime.note_callback,
+    Runtime.note_flag,
+    Runtime.await_flags,
+    Runtime.read_clock,
+    Runtime.load_module,
+    Runtime.register_kernel,
+    Runtime.register_variable,
 }
+_OTHERS: set[_Handler] = {
+    # The device
+    Runtime.accept,
+    Runtime.find_peer,
+    Runtime.set_limit,
+    Runtime.read_limit,
+    # Memory
+    Runtime.allocate,
+    Runtime.free,
+    Runtime.count_memory,
+    Runtime.find_pinned,
+    Runtime.find_memory_type,
+    Runtime.advise,
+    Runtime.prefetch,
+    Runtime.find_symbol,
+    Runtime.measure_symbol,
+    Runtime.copy,
+    Runtime.fill,
+    # Streams and events
+    Runtime.synchronize_device,
+    Runtime.create_stream,
+    Runtime.destroy_stream,
+    Runtime.read_stream_flags,
+    Runtime.read_stream_priority,
+    Runtime.query_stream,
+    Runtime.synchronize_stream,
+    Runtime.start_callback,
+    Runtime.create_event,
+    Runtime.destroy_event,
+    Runtime.query_event,
+    Runtime.synchronize_event,
+    Runtime.record_event,
+    Runtime.make_stream_wait,
+    Runtime.time_between,
+    # Kernels
+    Runtime.describe_kernel,
+    Runtime.allow_shared_memory,
+    Runtime.count_active_blocks,
+    Runtime.count_spare_shared_memory,
+    Runtime.launch,
+}
+_HANDLERS = {x.__name__: x for x in _SURVIVE_A_FAULT | _OTHERS}

@@ -124,7 +124,7 @@ def test_each_thread_can_have_its_own_default_stream():
 
 @pytest.mark.programs
 def test_a_struct_that_is_passed_by_value_is_checked_beside_a_header(tmp_path):
-    (tmp_path / "pair.h").write_text("struct Pair { int x, y; }; int get(Pair p) { return p.x; }")
+    (tmp_path / "pair.h").write_text("struct Pair { int x, y; };\nint get(Pair p) { return p.x; }")
     main = """int main() { Pair *p; cudaMallocManaged(&p, sizeof *p); bump<<<1, 1>>>(&p->x);
         return !get(*p); }"""
     (tmp_path / "main.cu").write_text(f'#include "pair.h"\n{BUMP}{main}')

@@ -1,4 +1,4 @@
-// Four helpers lose what cudaMalloc gives them. The other two pass it on, and are not blamed.
+// Four helpers and a loop lose what cudaMalloc gives them. The rest pass it on, and are not blamed.
 float *d_sum;
 
 __global__ void add(const float *a, const float *b, float *c)
@@ -53,6 +53,11 @@ int main()
     hides_the_global();
     struct_by_value({NULL, 32});
     by_reference(spare);
+    float *rows[2] = {};
+    for (float *row : rows)
+        cudaMalloc(&row, 128);
+    for (float *&row : rows)
+        cudaMalloc(&row, 128);
     add<<<1, 32>>>(a, b, d_sum);
     cudaFree(another);
     return a[0];
