@@ -92,7 +92,7 @@ def recursion(case: Case) -> Finding:
         "endless",
         f"The calls of {case.first} nest {case.violation.element:,} deep, which overflows its "
         f"stack of {case.launch.limits.stack_bytes:,} bytes.",
-        "A GPU stops the kernel for that.",
+        "Local arrays count towards that, and a GPU stops the kernel.",
         help="Check that the recursion reaches its base case. If it is only deep, use a loop, or "
         "in a program call cudaDeviceSetLimit with cudaLimitStackSize.",
     )

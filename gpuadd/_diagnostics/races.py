@@ -17,7 +17,8 @@ def is_lost_update(case: Case) -> bool:
     racing = [
         x.site
         for x in case.launch.violations
-        if x.cause.endswith("RACE") and (x.site.array, x.other_location) == (array, written)
+        if x.cause in ("RACE", "SPECULATIVE_RACE", "STALE_READ")
+        if (x.site.array, x.other_location) == (array, written)
         if x.element == case.violation.element or x.site.location == written
     ]
     reads = [x for x in racing if not x.is_write and x.location <= written]
@@ -101,7 +102,7 @@ def stale_read(case: Case) -> Finding:
     )
     first = f"The first is {case.first}, at {case.element}."
     if not case.violation.use:
-        harmless = "The value is only compared, so that is harmless unless it must be final."
+        harmless = "That is harmless if it only spares an atomic, or starts an atomicCAS loop."
         return case.advice("race", fact, first, harmless)
     if case.violation.lacks_a_fence:
         note, help = _how_to_order(case)

@@ -42,7 +42,10 @@ def _how_to_fill(case: Case, allocation: Allocation) -> tuple[str, str]:
 
 
 def _how_to_fill_shared(case: Case) -> tuple[str, str]:
-    skipped = [x for x in case.launch.violations if x.cause == "SKIPPED_BARRIER"]
+    here = case.violation.site.location
+    skipped = [
+        x for x in case.launch.violations if x.cause == "SKIPPED_BARRIER" and x.site.location < here
+    ]
     if not skipped:
         return "", (
             "Shared memory does not start at zero: write each element first, and then call "
@@ -94,11 +97,14 @@ def from_warnings(warnings: list[str], source_map: SourceMap, location: Location
     """Makes an error of the compiler's warning that a line computes with an unset variable.
 
     The compiler then drops or folds that code, so the simulator would see nothing of it. A variable
-    that the line only copies, or passes to a function, may never be used.
+    that the line only copies, passes to a function or uses on a condition may never be used.
     """
+    code = re.sub(r"//.*|/\*.*?\*/", "", source_map.text(location))
+    if re.search(r"\?|&&|\|\||\basm\b", code):
+        return None
     for name in re.findall(r'variable "(\w+)" is used before its value is set', "".join(warnings)):
         copies = rf"[(,]\s*{name}\s*(?=[,)])|(?<![-+*/%&|^<>=!])=\s*{name}\s*;"
-        if re.search(rf"\b{name}\b", re.sub(copies, "", source_map.text(location))):
+        if re.search(rf"(?<![.>\w]){name}\b", re.sub(copies, "", code)):
             fact = f"This line uses {name}, which has not been given a value."
             where = on_line(source_map, location)
             return Finding(kind="uninitialized", error=True, fact=fact, help=_SET_IT, **where)

@@ -58,7 +58,7 @@ typedef struct {
  * with it. SIM_COMPUTED says that the value is more than a copy, so it is not a struct's padding.
  */
 typedef uint64_t sim_origins;
-enum { SIM_FIRST_ORIGIN = 2, SIM_LAST_ORIGIN = 63 };
+enum { SIM_FIRST_ORIGIN = 2, SIM_SHARED_ORIGINS = 62 };
 #define SIM_UNSET ((sim_origins)1)
 #define SIM_COMPUTED ((sim_origins)2)
 
@@ -70,11 +70,12 @@ typedef struct {
     sim_violation first; /* the lowest thread's violation, which is the example in the message */
     sim_set threads, elements;
     int64_t lowest_index, highest_index;
-    sim_origins origin; /* the bit of a provisional finding, or 0 */
-    bool is_used;       /* a value from a provisional finding was used */
-    uint32_t use;       /* the first of the locations that used one */
-    int ways;           /* n for the worst n-way bank conflict */
-    char text[256];     /* an assert's condition */
+    sim_origins origin;   /* the bit of a provisional finding, or 0 */
+    bool is_used;         /* a value from a provisional finding was used */
+    bool is_used_as_data; /* and not only in branches */
+    uint32_t use;         /* the first of the locations that used one */
+    int ways;             /* n for the worst n-way bank conflict */
+    char text[256];       /* an assert's condition */
 } sim_finding;
 
 /* What one site's requests to global memory add up to. */
@@ -141,10 +142,10 @@ typedef struct {
     sim_lessons lessons, next_lessons; /* the lessons for this attempt, and for the next */
     int origin_count;
     _Atomic sim_origins stale_origins; /* the origins whose cause is SIM_STALE_READ */
-    sim_map foreseen, to_foresee; /* writes for this attempt, and for the next; see conflicts.c */
+    sim_map foreseen, to_foresee; /* writes for this attempt, and for the next; see foresight.c */
     struct sim_events *events;    /* see events.h */
     sim_map released;             /* maps an address and a scope to the fences released there */
-    _Atomic(void *) flags;        /* each block's latest write to a flag; see releases.c */
+    _Atomic(void *) flags;        /* each block's latest write to a flag; see flags.c */
     _Atomic(void *) stripe_locks; /* the locks that guard shadow cells; see shadow.h */
 } sim_results;
 

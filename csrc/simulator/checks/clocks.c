@@ -18,7 +18,7 @@ void sim_start_clocks(sim_block *block)
     clocks->at_barrier = 0;
     clocks->interval++;
     for (uint32_t i = 0; i < block->machine->warp_count; i++) {
-        clocks->warps[i].at_barrier = 0;
+        clocks->warps[i].at_barrier = clocks->warps[i].at_any_barrier = 0;
         clocks->warps[i].has_pairs = false;
     }
 }
@@ -34,7 +34,7 @@ void sim_pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, sim_lanes mask
 {
     sim_clocks *clocks = sim_clocks_of(warp->block);
     sim_warp_clocks *own = &clocks->warps[warp->index];
-    const uint32_t clock = sim_tick(clocks);
+    const uint32_t clock = own->at_any_barrier = sim_tick(clocks);
     if (mask == SIM_ALL_LANES) {
         own->at_barrier = clock;
         return;

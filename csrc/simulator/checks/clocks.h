@@ -16,10 +16,10 @@
 
 enum { SIM_CLOCK_BITS = 20 };
 
-/* The clock at the last __syncwarp of the whole warp. For those of fewer lanes, at_pair[i][j] is
- * the clock up to which lane j's accesses are ordered before lane i's. */
+/* The clock at the last __syncwarp of the whole warp, and of any lanes. For those of fewer lanes,
+ * at_pair[i][j] is the clock up to which lane j's accesses are ordered before lane i's. */
 typedef struct {
-    uint32_t at_barrier;
+    uint32_t at_barrier, at_any_barrier;
     bool has_pairs;
     uint32_t (*at_pair)[PTX_WARP_SIZE];
 } sim_warp_clocks;

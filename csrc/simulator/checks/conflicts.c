@@ -6,11 +6,11 @@
  * race is found. So the write is remembered, and the launch runs again and foresees it. */
 #include "simulator/checks/conflicts.h"
 
+#include "simulator/checks/flags.h"
 #include "simulator/checks/marks.h"
 #include "simulator/checks/releases.h"
-#include "simulator/ptx/types.h"
 
-enum { HARMLESS = -1, MAX_FORESEEN = 1 << 22 };
+enum { HARMLESS = -1 };
 
 static sim_variety variety_of(sim_party party)
 {
@@ -132,71 +132,32 @@ static void mark_read(const sim_request *request, int cause, int64_t piece, sim_
     sim_report report = describe(request, cause, piece, read, write);
     report.violation.lacks_a_fence =
         sim_lacks_a_fence(block, sim_thread_of(read.cell), stamp_of(write));
-    sim_mark_loaded(request, lane_of(request, read), bytes_of(request, piece),
-                    sim_report_origin(block, &report));
+    const sim_origins origin = sim_report_origin(block, &report);
+    if (cause != SIM_STALE_READ || !request->instruction->is_checked_by_cas)
+        sim_mark_loaded(request, lane_of(request, read), bytes_of(request, piece), origin);
 }
 
-/* Foresight */
-
-/* Returns the key of a write to a piece: for the reads of its own block between the same two
- * barriers, or for those of other blocks. */
-static uint64_t foresight_key(const sim_request *request, int64_t piece, bool is_in_block)
-{
-    const sim_block *block = request->warp->block;
-    const uint64_t interval =
-        (uint64_t)(block->number + 1) << SIM_CLOCK_BITS | sim_clocks_of(block)->at_barrier;
-    return sim_key_of(request->place.start + bytes_of(request, piece).start,
-                      is_in_block ? interval : 0);
-}
-
-static void remember_write(const sim_request *request, int64_t piece, sim_party write,
-                           sim_party read)
-{
-    sim_block *block = request->warp->block;
-    sim_results *results = sim_results_of(block);
-    if (results->foreseen.count)
-        return;
-    const uint64_t key =
-        foresight_key(request, piece, sim_is_in_block(block, sim_thread_of(read.cell)));
-    sim_lock(block->machine);
-    if (results->to_foresee.count >= MAX_FORESEEN)
-        sim_require_order(block);
-    else if (!sim_map_put(&results->to_foresee, key, write.cell))
-        sim_checked(block, NULL);
-    sim_unlock(block->machine);
-}
-
-void sim_foresee(sim_request *request, int64_t piece, sim_cell read)
-{
-    sim_block *block = request->warp->block;
-    const sim_party ours = {read, SIM_READ};
-    for (int is_in_block = 0; is_in_block < 2; is_in_block++) {
-        const sim_party write = {sim_map_get(&sim_results_of(block)->foreseen,
-                                             foresight_key(request, piece, is_in_block)),
-                                 SIM_WRITE};
-        const sim_thread thread = sim_thread_of(write.cell);
-        /* Within a warp, a difference in the clocks may be a __syncwarp. */
-        const bool may_be_ordered = lane_of(request, write) < PTX_WARP_SIZE && is_in_block &&
-                                    sim_clock_of(write.cell) != sim_clock_of(read);
-        if (!write.cell || thread == sim_thread_of(read) ||
-            sim_is_in_block(block, thread) != is_in_block || may_be_ordered)
-            continue;
-        const int cause = cause_of(request, ours, write);
-        if ((cause == SIM_STALE_READ || cause == SIM_SPECULATIVE_RACE) &&
-            !sim_has_acquired(block, sim_thread_of(read), stamp_of(write), false))
-            mark_read(request, cause, piece, ours, write);
-    }
-}
-
-/* A pair */
+/* Pairs */
 
 /* Returns true if a poll of this very address has shown us the earlier write. That lets a thread
- * reset a flag that it has waited for, or a counter from which it drew the last ticket. */
+ * read or reset a flag that it has waited for, and reset a counter from which it drew a ticket. */
 static bool has_seen(const sim_request *request, int64_t piece, sim_party ours, sim_party earlier)
 {
-    return ours.kind == SIM_WRITE && (is_atomic(earlier) || is_volatile(earlier)) &&
+    return ours.kind != SIM_ATOMIC && (is_atomic(earlier) || is_volatile(earlier)) &&
            sim_has_polled(request->warp->block, sim_thread_of(ours.cell),
-                          request->place.start + bytes_of(request, piece).start);
+                          request->place.start + bytes_of(request, piece).start,
+                          ours.kind == SIM_READ ? SIM_WAIT : SIM_TICKET);
+}
+
+void sim_foresee(const sim_request *request, int64_t piece, sim_cell read)
+{
+    const sim_party ours = {read, SIM_READ},
+                    write = {sim_foreseen_write(request, piece, read), SIM_WRITE};
+    const int cause = write.cell ? cause_of(request, ours, write) : HARMLESS;
+    if ((cause == SIM_STALE_READ || cause == SIM_SPECULATIVE_RACE) &&
+        !has_seen(request, piece, ours, write) &&
+        !sim_has_acquired(request->warp->block, sim_thread_of(read), stamp_of(write), false))
+        mark_read(request, cause, piece, ours, write);
 }
 
 bool sim_judge(sim_request *request, int64_t piece, sim_party ours, sim_party earlier)
@@ -222,7 +183,7 @@ bool sim_judge(sim_request *request, int64_t piece, sim_party ours, sim_party ea
         } else {
             const sim_report report = describe(request, cause, piece, earlier, ours);
             sim_report_origin(block, &report);
-            remember_write(request, piece, ours, earlier);
+            sim_keep_write(request, piece, ours.cell, earlier.cell);
         }
         return false;
     }

@@ -17,9 +17,14 @@ typedef struct {
 bool sim_judge(sim_request *request, int64_t piece, sim_party ours, sim_party earlier);
 
 /* Checks a read against the writes that an earlier attempt at the launch saw follow it. */
-void sim_foresee(sim_request *request, int64_t piece, sim_cell read);
+void sim_foresee(const sim_request *request, int64_t piece, sim_cell read);
 
 /* Reports a read-only load of a piece that the launch has written. No barrier helps, because the
  * cache that serves such loads does not see writes. */
 void sim_report_cached_read(const sim_request *request, int64_t piece, sim_cell read,
                             sim_cell write);
+
+/* foresight.c. The first keeps a write that races with an earlier read, for the next attempt. In
+ * that attempt, the second returns such a write for a read, or 0. */
+void sim_keep_write(const sim_request *request, int64_t piece, sim_cell write, sim_cell read);
+sim_cell sim_foreseen_write(const sim_request *request, int64_t piece, sim_cell read);

@@ -8,6 +8,9 @@ enum { HASTY_STEPS = 64, NODE_FUEL = 16 };
 typedef struct {
     sim_event parents[2];
     sim_covered covered; /* no lanes, for a node that only joins its parents */
+    /* For a release, the first release at its address. A later one there includes an earlier one,
+     * which spares a search the walk along all the turns of a lock. */
+    sim_event sequence;
     /* The last search that reached the node. In that search: the next node in the queue, and the
      * next fence of the same block that was visited. */
     uint32_t search;
@@ -16,8 +19,9 @@ typedef struct {
 
 typedef struct {
     uint32_t last_clock; /* the clock at the block's latest fence */
-    uint32_t search;     /* the last search that visited one of its fences */
-    sim_event visited;   /* the first of the fences that that search visited */
+    sim_event last_release;
+    uint32_t search;   /* the last search that visited one of its fences */
+    sim_event visited; /* the first of the fences that that search visited */
 } block_fences;
 
 /* The search is breadth first. It stops at its answer, and goes on from there if the next question
@@ -26,6 +30,7 @@ struct sim_events {
     node *nodes;
     uint32_t count, search;
     sim_event root, queue_front, queue_back;
+    sim_map last_releases; /* of each thread */
     block_fences blocks[];
 };
 
@@ -48,14 +53,31 @@ static node *node_of(const struct sim_events *graph, sim_event event)
 sim_event sim_add_fence(sim_block *block, sim_event earlier, sim_covered covered)
 {
     sim_results *results = sim_results_of(block);
+    const size_t bytes =
+        sizeof *results->events + block->machine->block_count * sizeof(block_fences);
     if (!results->events)
-        results->events = sim_allocate(
-            block, sizeof *results->events + block->machine->block_count * sizeof(block_fences));
+        results->events = sim_allocate(block, bytes);
     if (!results->events)
         return 0;
     uint32_t *last_clock = &results->events->blocks[block->number].last_clock;
     *last_clock = ga_max(*last_clock, covered.clock);
     return add_node(block, (node){.parents = {earlier}, .covered = covered});
+}
+
+sim_event sim_add_release(sim_block *block, sim_event earlier, sim_event known, sim_covered own)
+{
+    const sim_event release = sim_add_fence(block, earlier, own);
+    struct sim_events *graph = sim_results_of(block)->events;
+    if (!release)
+        return 0;
+    node_of(graph, release)->parents[1] = known;
+    node_of(graph, release)->sequence = earlier ? node_of(graph, earlier)->sequence : release;
+    if (!own.lanes)
+        return release;
+    graph->blocks[block->number].last_release = release;
+    if (!sim_map_put(&graph->last_releases, own.first_thread + sim_first_lane(own.lanes), release))
+        sim_checked(block, NULL);
+    return release;
 }
 
 static bool is_parent(const struct sim_events *graph, sim_event parent, sim_event child)
@@ -116,6 +138,19 @@ static bool is_covered(sim_covered covered, sim_stamp access, uint32_t block_thr
            access.thread / block_threads == covered.first_thread / block_threads;
 }
 
+/* Returns the last release of an access's thread, or else of its block, if that covers the access.
+ */
+static sim_event find_release(const struct sim_events *graph, sim_stamp access,
+                              uint32_t block_threads)
+{
+    const sim_event releases[] = {sim_map_get(&graph->last_releases, access.thread),
+                                  graph->blocks[access.thread / block_threads].last_release};
+    for (int i = 0; i < 2; i++)
+        if (releases[i] && is_covered(node_of(graph, releases[i])->covered, access, block_threads))
+            return releases[i];
+    return 0;
+}
+
 bool sim_covers(sim_block *block, sim_event set, sim_stamp access, bool is_hasty)
 {
     struct sim_events *graph = sim_results_of(block)->events;
@@ -135,8 +170,12 @@ bool sim_covers(sim_block *block, sim_event set, sim_stamp access, bool is_hasty
         if (is_covered(node_of(graph, each)->covered, access, block_threads))
             return true;
     }
+    const sim_event release = find_release(graph, access, block_threads);
     for (uint32_t steps = 0; graph->queue_front && !(is_hasty && steps == HASTY_STEPS); steps++) {
         sim_use_fuel(block, 1);
+        if (release && graph->queue_front >= release &&
+            node_of(graph, graph->queue_front)->sequence == node_of(graph, release)->sequence)
+            return true;
         if (is_covered(visit_next(graph, block_threads)->covered, access, block_threads))
             return true;
     }
@@ -145,6 +184,8 @@ bool sim_covers(sim_block *block, sim_event set, sim_stamp access, bool is_hasty
 
 void sim_free_events(sim_results *results)
 {
-    if (results->events)
-        free(results->events->nodes);
+    if (!results->events)
+        return;
+    free(results->events->nodes);
+    sim_map_clear(&results->events->last_releases);
 }

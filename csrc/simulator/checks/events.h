@@ -27,6 +27,9 @@ typedef struct {
 
 /* Returns a set with one more fence. The launch must be running on one core. */
 sim_event sim_add_fence(sim_block *block, sim_event earlier, sim_covered covered);
+/* Returns all that has been released at an address, once a thread adds the fences that it knows and
+ * its own, which may cover no lanes. `earlier` is the result of the last such call there, or 0. */
+sim_event sim_add_release(sim_block *block, sim_event earlier, sim_event known, sim_covered own);
 sim_event sim_join(sim_block *block, sim_event a, sim_event b);
 
 /* Returns true if a fence of the set covers the access. With `is_hasty`, only the nearest fences

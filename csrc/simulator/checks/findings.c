@@ -104,15 +104,19 @@ static void add_report(sim_finding *finding, const sim_report *report, size_t *s
         add_elements(finding, violation->index, report->elements, spare_words);
 }
 
-/* Gives a provisional finding its bit. If there are too few, the last findings share one. */
+/* Gives a provisional finding its bit. If there are too few, the last stale reads share one, and
+ * the last of the other findings share another. */
 static void add_origin(sim_block *block, sim_finding *finding)
 {
     sim_results *results = sim_results_of(block);
-    const int bit = SIM_FIRST_ORIGIN + results->origin_count++;
-    if (bit >= SIM_LAST_ORIGIN)
+    const bool is_stale = finding->cause == SIM_STALE_READ;
+    int bit = SIM_FIRST_ORIGIN + results->origin_count++;
+    if (bit >= SIM_SHARED_ORIGINS) {
         sim_require_order(block);
-    finding->origin = (sim_origins)1 << ga_min(bit, SIM_LAST_ORIGIN);
-    if (finding->cause == SIM_STALE_READ && bit < SIM_LAST_ORIGIN)
+        bit = SIM_SHARED_ORIGINS + is_stale;
+    }
+    finding->origin = (sim_origins)1 << bit;
+    if (is_stale)
         results->stale_origins |= finding->origin;
 }
 
@@ -146,7 +150,7 @@ sim_origins sim_report_origin(sim_block *block, const sim_report *report)
     return report_violation(block, report, true);
 }
 
-void sim_report_use(sim_block *block, sim_origins origins, uint32_t location)
+void sim_report_use(sim_block *block, sim_origins origins, uint32_t location, bool is_branch)
 {
     sim_results *results = sim_results_of(block);
     sim_use_fuel(block, REPORT_FUEL);
@@ -156,6 +160,7 @@ void sim_report_use(sim_block *block, sim_origins origins, uint32_t location)
         if (each->origin & origins) {
             each->use = each->is_used ? ga_min(each->use, location) : location;
             each->is_used = true;
+            each->is_used_as_data |= !is_branch;
         }
     sim_unlock(block->machine);
 }

@@ -217,5 +217,6 @@ void sim_use_value(const sim_warp *warp, const ptx_instruction *instruction, uns
 {
     origins = sim_blame_unset(warp, instruction, lane, origins) & ~SIM_COMPUTED;
     if (origins)
-        sim_report_use(warp->block, origins, sim_location(warp, lane, instruction));
+        sim_report_use(warp->block, origins, sim_location(warp, lane, instruction),
+                       instruction->opcode == PTX_BRA);
 }

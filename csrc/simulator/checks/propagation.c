@@ -124,6 +124,8 @@ static sim_mark result_of(const sim_warp *warp, const ptx_instruction *instructi
 static void use_operand(const sim_warp *warp, const ptx_instruction *instruction,
                         const sim_register_marks *registers, ptx_operand operand, sim_lanes lanes)
 {
+    /* Whatever a misled lane does ends in registers, which are marked where its paths join. */
+    lanes &= warp->is_watched ? ~sim_warp_marks_of(warp)->misled : SIM_ALL_LANES;
     SIM_EACH_LANE (lane, lanes & sim_marked_lanes(registers, operand)) {
         /* A stale address only makes a load stale, and a compare-and-swap checks its operands. */
         const sim_origins origins = sim_get_mark(registers, operand, lane).origins;
@@ -206,23 +208,6 @@ static void compute(sim_warp *warp, const sim_op *op, sim_register_marks *regist
                                                 SIM_COMPUTED});
 }
 
-/* Drops the stale marks that a compare-and-swap checks, from all of the lane's registers. It takes
- * effect only if the value was up to date, and a loop tries again if it was not. */
-static void confirm(const sim_warp *warp, const sim_op *op, sim_register_marks *registers,
-                    sim_lanes lanes)
-{
-    const ptx_operand expected = op->instruction->sources[1];
-    const uint32_t count = warp->block->machine->ptx->functions[op->function].registers;
-    SIM_EACH_LANE (lane, lanes & sim_marked_lanes(registers, expected)) {
-        const sim_origins checked = sim_get_mark(registers, expected, lane).origins &
-                                    sim_results_of(warp->block)->stale_origins;
-        for (sim_register_marks *each = registers; each < registers + count; each++)
-            if (each->marked >> lane & 1 &&
-                !(each->marks[lane].origins & ~(checked | SIM_COMPUTED)))
-                each->marked &= ~(1U << lane);
-    }
-}
-
 /* Handles an instruction that does more than compute. Most of them use all of their sources. */
 static void consume(sim_warp *warp, const ptx_instruction *instruction,
                     sim_register_marks *registers, sim_lanes lanes)
@@ -277,7 +262,7 @@ static void end_choices(sim_warp *warp, const sim_op *op, sim_register_marks *re
     sim_warp_marks *own = sim_warp_marks_of(warp);
     SIM_EACH_LANE (lane, own->misled & warp->active.lanes) {
         const ptx_instruction *branch = own->branches[lane];
-        if (op->order < branch->order + branch->choice_length)
+        if (op->order != branch->order + branch->choice_length)
             continue;
         own->misled &= ~(1U << lane);
         for (uint32_t i = 1; i < branch->choice_length; i++) {
@@ -305,8 +290,6 @@ void sim_propagate(sim_warp *warp, const sim_op *op)
     const sim_lanes lanes = sim_pass_guard(warp, op, warp->active.lanes);
     if (!ptx_only_computes(instruction)) {
         use_operand(warp, instruction, registers, instruction->guard, warp->active.lanes);
-        if (instruction->operation == PTX_BY_CAS)
-            confirm(warp, op, registers, lanes);
         consume(warp, instruction, registers, lanes);
         return;
     }

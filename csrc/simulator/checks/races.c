@@ -7,6 +7,7 @@
  * and conflicts.c judges the rest. Since the check compares threads and not times, it finds a race
  * whether or not the race did any harm in this run. */
 #include "simulator/checks/conflicts.h"
+#include "simulator/checks/flags.h"
 #include "simulator/checks/releases.h"
 
 static const sim_access_kind kind_of_cell[SIM_CELLS] = {SIM_WRITE, SIM_READ, SIM_READ, SIM_ATOMIC,
@@ -65,6 +66,9 @@ static bool share_a_block(uint32_t block_threads, sim_cell a, sim_cell b)
 SIM_INLINE bool is_better_second(const context *c, sim_cell first, sim_cell second,
                                  sim_cell candidate)
 {
+    /* An atomic of one block's scope is the only kind that other atomics can race with. */
+    if (c->has_block_atomics && sim_variety_of(second) != sim_variety_of(candidate))
+        return sim_variety_of(candidate) == SIM_BLOCK_ATOMIC;
     if (share_a_warp(c, first, second) && !share_a_warp(c, first, candidate))
         return true;
     return c->is_global && c->has_overlapped &&
@@ -248,15 +252,24 @@ static void check_races(sim_request *request)
         return;
     if (sim_shadow_for(request))
         sim_check_used_parts(request, check_part);
-    if (ordering || request->instruction->opcode == PTX_ATOM ||
-        request->warp->block->notes[SIM_RELEASE_NOTES])
+    const bool is_plain = !ptx_is_atomic(request->instruction) && !(ordering & PTX_VOLATILE);
+    if (!is_plain || request->warp->block->notes[SIM_RELEASE_NOTES])
         sim_synchronize(request);
+    if (!is_plain && request->valid)
+        sim_note_flags(request);
+}
+
+static void finish(sim_machine *machine)
+{
+    sim_free_releases(machine);
+    sim_free_flags(machine);
 }
 
 static void start_block(sim_block *block)
 {
     sim_start_clocks(block);
     sim_start_releases(block);
+    sim_start_flags(block);
 }
 
 static void pass_block_barrier(sim_block *block)
@@ -280,5 +293,5 @@ const sim_observer sim_race_check = {
     .block_barrier = pass_block_barrier,
     .warp_barrier = pass_warp_barrier,
     .fence = sim_pass_fence,
-    .finish = sim_free_releases,
+    .finish = finish,
 };

@@ -1,17 +1,19 @@
 /* Follows the fences that each thread knows, through flags, locks and barriers; see releases.h. */
 #include "simulator/checks/releases.h"
 
+#include "simulator/checks/flags.h"
 #include "simulator/ptx/types.h"
 
 /* The two scopes. What a thread knows for the device, it also knows for its block. */
 enum { BLOCK, DEVICE, SCOPES };
 
-/* Flags advance the clock only to improve a message, so they stop while it has room for barriers.
- */
-enum { LAST_FLAG_CLOCK = 1 << (SIM_CLOCK_BITS - 2) };
-
 typedef struct {
     sim_event known[SCOPES];
+    /* The clocks at the thread's own last fence. That becomes a node only when it is passed on,
+     * since most fences never are, and a node that a warp's lanes shared would order them. */
+    struct {
+        uint32_t clock, at_barrier;
+    } fenced[SCOPES];
     sim_event unfenced[SCOPES];  /* what a lock has passed on, and a fence has yet to acquire */
     sim_event last_seen[SCOPES]; /* what the last poll acquired, so that a spin adds no nodes */
     uint64_t last_released;      /* an address that has all that the thread knows, or 0 */
@@ -22,24 +24,15 @@ typedef struct {
  * have used memory in the meantime, so that their lock protects nothing. */
 typedef struct {
     sim_lanes unfenced[SCOPES], exposed[SCOPES];
+    sim_lanes unshared[SCOPES]; /* the lanes whose own last fence is not among those they know */
 } warp_state;
 
 /* This file's data in a block's notes. */
 typedef struct {
     bool is_used, has_news; /* any thread's state is set; and has changed since the last barrier */
-    sim_map polled; /* maps a word, with a thread or WHOLE_BLOCK, to the clock of its first poll */
     warp_state warps[SIM_MAX_BLOCK_THREADS / PTX_WARP_SIZE];
     thread_state threads[];
 } block_state;
-
-enum { WHOLE_BLOCK = SIM_MAX_BLOCK_THREADS };
-
-/* A block's latest write to what may be a flag. */
-typedef struct {
-    uint64_t address;
-    sim_stamp stamp;
-    uint32_t at_barrier;
-} flag_write;
 
 /* Returns NULL unless a thread of the block has fenced or polled. */
 static block_state *state_of(const sim_block *block)
@@ -72,18 +65,13 @@ static thread_state *thread_of(block_state *state, const sim_warp *warp, unsigne
 void sim_start_releases(sim_block *block)
 {
     block_state *state = state_of(block);
-    if (state) {
-        sim_map_clear(&state->polled);
+    if (state)
         memset(state, 0, state_bytes(block));
-    }
 }
 
 void sim_free_releases(sim_machine *machine)
 {
     sim_results *results = machine->context;
-    for (const sim_block *block = machine->blocks; block; block = block->next)
-        if (state_of(block))
-            sim_map_clear(&state_of(block)->polled);
     sim_map_clear(&results->released);
     sim_free_events(results);
 }
@@ -99,27 +87,33 @@ static void learn(sim_block *block, sim_event *to, sim_event in_block, sim_event
 
 /* Fences */
 
-/* Returns `known` with a fence of these lanes. It also covers the lanes that they have met at a
- * __syncwarp, for which they must all have the same clocks. */
-static sim_event add_fence(const sim_warp *warp, sim_lanes lanes, sim_event known, uint32_t clock)
+/* Returns a set of fences that cover the accesses which __syncwarps have ordered before a lane. */
+static sim_event cover_syncwarps(const sim_warp *warp, unsigned lane)
 {
     sim_block *block = warp->block;
     const sim_clocks *clocks = sim_clocks_of(block);
     const sim_warp_clocks *own = &clocks->warps[warp->index];
-    const sim_lanes threads =
-        SIM_ALL_LANES >>
-        ga_max(0, (int64_t)(warp->index + 1) * PTX_WARP_SIZE - block->machine->block_threads);
-    if (own->at_barrier > clocks->at_barrier && lanes != threads)
-        known = sim_add_fence(block, known,
-                              (sim_covered){warp->first_thread, threads, own->at_barrier, 0});
+    const int64_t absent =
+        (int64_t)(warp->index + 1) * PTX_WARP_SIZE - block->machine->block_threads;
+    const sim_lanes threads = SIM_ALL_LANES >> ga_max(absent, 0);
+    sim_event set = 0;
+    if (own->at_barrier > clocks->at_barrier)
+        set = sim_add_fence(block, set,
+                            (sim_covered){warp->first_thread, threads, own->at_barrier, 0});
     for (sim_lanes rest = own->has_pairs ? threads : 0, met; rest; rest &= ~met) {
-        const uint32_t *row = own->at_pair[sim_first_lane(lanes)], at = row[sim_first_lane(rest)];
-        met = rest & sim_lanes_equal_to(row, at);
+        const uint32_t at = own->at_pair[lane][sim_first_lane(rest)];
+        met = rest & sim_lanes_equal_to(own->at_pair[lane], at);
         if (at > clocks->at_barrier)
-            known = sim_add_fence(block, known, (sim_covered){warp->first_thread, met, at, 0});
+            set = sim_add_fence(block, set, (sim_covered){warp->first_thread, met, at, 0});
     }
-    return sim_add_fence(block, known,
-                         (sim_covered){warp->first_thread, lanes, clock, clocks->at_barrier});
+    return set;
+}
+
+static sim_covered own_fence(const sim_warp *warp, const thread_state *thread, sim_lanes lanes,
+                             int scope)
+{
+    return (sim_covered){warp->first_thread, lanes, thread->fenced[scope].clock,
+                         thread->fenced[scope].at_barrier};
 }
 
 /* The launch must run on one core from its first fence on, because what a thread acquires depends
@@ -133,47 +127,69 @@ void sim_pass_fence(const sim_warp *warp, sim_lanes lanes, bool is_block_scoped)
     state->has_news = true;
     if (!is_block_scoped)
         sim_results_of(block)->has_fence = true;
-    state->warps[warp->index].unfenced[BLOCK] &= ~lanes;
-    state->warps[warp->index].unfenced[DEVICE] &= is_block_scoped ? SIM_ALL_LANES : ~lanes;
-    uint32_t known[PTX_WARP_SIZE] = {0};
+    sim_clocks *clocks = sim_clocks_of(block);
+    const uint32_t clock = sim_tick(clocks);
+    const int widest = is_block_scoped ? BLOCK : DEVICE;
+    sim_event met = 0;
     SIM_EACH_LANE (lane, lanes) {
         thread_state *thread = thread_of(state, warp, lane);
-        learn(block, thread->known, thread->unfenced[BLOCK],
+        if (lane == sim_first_lane(lanes) || clocks->warps[warp->index].has_pairs)
+            met = cover_syncwarps(warp, lane);
+        learn(block, thread->known, sim_join(block, thread->unfenced[BLOCK], met),
               is_block_scoped ? 0 : thread->unfenced[DEVICE]);
-        known[lane] = thread->known[BLOCK];
-    }
-    /* Lanes that know the same share one fence. */
-    const uint32_t clock = sim_tick(sim_clocks_of(block));
-    const bool has_pairs = sim_clocks_of(block)->warps[warp->index].has_pairs;
-    for (sim_lanes alike; lanes; lanes &= ~alike) {
-        const sim_event before = known[sim_first_lane(lanes)];
-        alike = lanes & (has_pairs ? -lanes : sim_lanes_equal_to(known, before));
-        const sim_event after = add_fence(warp, alike, before, clock);
-        SIM_EACH_LANE (lane, alike) {
-            thread_state *thread = thread_of(state, warp, lane);
-            thread->last_released = thread->unfenced[BLOCK] = 0;
-            thread->known[BLOCK] = after;
-            if (!is_block_scoped) {
-                thread->known[DEVICE] = after;
-                thread->unfenced[DEVICE] = 0;
-            }
+        thread->last_released = 0;
+        for (int scope = BLOCK; scope <= widest; scope++) {
+            thread->known[scope] = thread->known[BLOCK];
+            thread->unfenced[scope] = 0;
+            thread->fenced[scope].clock = clock;
+            thread->fenced[scope].at_barrier = clocks->at_barrier;
         }
+    }
+    for (int scope = BLOCK; scope <= widest; scope++) {
+        state->warps[warp->index].unfenced[scope] &= ~lanes;
+        state->warps[warp->index].unshared[scope] |= lanes;
     }
 }
 
 /* Barriers */
 
-static void pool(sim_block *block, sim_event *pooled, const thread_state *threads, sim_lanes lanes)
+/* Adds the lanes' own last fences to `pooled`. Lanes that fenced together share a node. */
+static void pool_own_fences(const sim_warp *warp, block_state *state, sim_lanes lanes,
+                            sim_event *pooled)
+{
+    const thread_state *threads = thread_of(state, warp, 0);
+    sim_lanes *unshared = state->warps[warp->index].unshared;
+    for (int scope = DEVICE; scope >= BLOCK; scope--)
+        while (unshared[scope] & lanes) {
+            const thread_state *first = &threads[sim_first_lane(unshared[scope] & lanes)];
+            sim_lanes together = 0;
+            SIM_EACH_LANE (lane, unshared[scope] & lanes)
+                if (threads[lane].fenced[scope].clock == first->fenced[scope].clock) {
+                    together |= 1U << lane;
+                    if (threads[lane].fenced[BLOCK].clock == first->fenced[scope].clock)
+                        unshared[BLOCK] &= ~(1U << lane);
+                }
+            unshared[scope] &= ~together;
+            const sim_event fence =
+                sim_add_fence(warp->block, 0, own_fence(warp, first, together, scope));
+            learn(warp->block, pooled, fence, scope == DEVICE ? fence : 0);
+        }
+}
+
+/* Adds all that these lanes know to `pooled`. */
+static void pool(const sim_warp *warp, block_state *state, sim_lanes lanes, sim_event *pooled)
 {
     const thread_state *previous = NULL;
     SIM_EACH_LANE (lane, lanes) {
-        const thread_state *thread = &threads[lane];
+        const thread_state *thread = thread_of(state, warp, lane);
         if (!previous || memcmp(thread->known, previous->known, sizeof thread->known) != 0)
-            learn(block, pooled, thread->known[BLOCK], thread->known[DEVICE]);
+            learn(warp->block, pooled, thread->known[BLOCK], thread->known[DEVICE]);
         /* A barrier is also a fence of the block. */
-        learn(block, pooled, thread->unfenced[BLOCK], 0);
+        if (thread->unfenced[BLOCK])
+            learn(warp->block, pooled, thread->unfenced[BLOCK], 0);
         previous = thread;
     }
+    pool_own_fences(warp, state, lanes, pooled);
 }
 
 static void hand_out(const sim_event *pooled, thread_state *threads, sim_lanes lanes)
@@ -193,7 +209,7 @@ void sim_share_in_block(sim_block *block)
     sim_event pooled[SCOPES] = {0};
     const sim_warp *end = block->warps + block->machine->warp_count;
     for (const sim_warp *warp = block->warps; warp < end; warp++)
-        pool(block, pooled, thread_of(state, warp, 0), SIM_ALL_LANES);
+        pool(warp, state, SIM_ALL_LANES, pooled);
     for (const sim_warp *warp = block->warps; warp < end; warp++) {
         hand_out(pooled, thread_of(state, warp, 0), SIM_ALL_LANES);
         state->warps[warp->index].unfenced[BLOCK] = 0;
@@ -206,21 +222,16 @@ void sim_share_in_warp(const sim_warp *warp, sim_lanes lanes)
     if (!state || !state->has_news)
         return;
     sim_event pooled[SCOPES] = {0};
-    pool(warp->block, pooled, thread_of(state, warp, 0), lanes);
+    pool(warp, state, lanes, pooled);
     hand_out(pooled, thread_of(state, warp, 0), lanes);
 }
 
 /* Flags and locks */
 
-static uint64_t key_of(uint64_t address, uint32_t number)
-{
-    return sim_key_of(address / 4, number);
-}
-
 /* Returns the key of what has been released at an address, to a block or to the device. */
 static uint64_t release_key(const sim_block *block, uint64_t address, int scope)
 {
-    return key_of(address, scope == BLOCK ? block->number + 1 : 0);
+    return sim_key_of(address, scope == BLOCK ? block->number + 1 : 0);
 }
 
 /* Returns the widest scope in which a request releases and acquires. */
@@ -228,11 +239,6 @@ static int scope_of(const sim_request *request)
 {
     return request->space == PTX_SHARED || request->instruction->ordering & PTX_CTA ? BLOCK
                                                                                     : DEVICE;
-}
-
-static uint64_t address_of(const sim_request *request, unsigned lane)
-{
-    return request->place.start + sim_offset_of(request, lane);
 }
 
 /* Returns true if a lane's store, exchange or compare-and-swap has 0 as its new value. */
@@ -255,25 +261,12 @@ static bool takes_a_lock(const sim_request *request, unsigned lane)
            !writes_zero(request, lane);
 }
 
-static void remember_poll(const sim_request *request, block_state *state, unsigned lane)
-{
-    sim_block *block = request->warp->block;
-    const uint32_t numbers[] = {request->warp->index * PTX_WARP_SIZE + lane, WHOLE_BLOCK};
-    for (int at = 0; at < request->bytes; at += 4)
-        for (int i = 0; i < 2; i++) {
-            const uint64_t key = key_of(address_of(request, lane) + at, numbers[i]);
-            if (!sim_map_get(&state->polled, key) &&
-                !sim_map_put(&state->polled, key, sim_clocks_of(block)->now))
-                sim_checked(block, NULL);
-        }
-}
-
 static void acquire(const sim_request *request, block_state *state, unsigned lane)
 {
     sim_block *block = request->warp->block;
     thread_state *thread = thread_of(state, request->warp, lane);
     warp_state *warp = &state->warps[request->warp->index];
-    const uint64_t address = address_of(request, lane);
+    const uint64_t address = sim_address_of(request, lane);
     const bool is_lock = takes_a_lock(request, lane);
     sim_event found[SCOPES] = {0};
     for (int scope = BLOCK; scope <= scope_of(request); scope++) {
@@ -299,9 +292,9 @@ static void acquire(const sim_request *request, block_state *state, unsigned lan
 static void note_unsafe_lock(const sim_request *request, block_state *state, unsigned lane)
 {
     const sim_warp *warp = request->warp;
-    const uint64_t address = address_of(request, lane);
+    const uint64_t address = sim_address_of(request, lane);
     if (!takes_a_lock(request, lane) ||
-        !sim_has_polled(warp->block, warp->first_thread + lane, address))
+        !sim_has_polled(warp->block, warp->first_thread + lane, address, SIM_WAIT))
         return;
     thread_of(state, warp, lane)->lock = address;
     for (int scope = BLOCK; scope < SCOPES; scope++)
@@ -313,8 +306,8 @@ static void release(const sim_request *request, block_state *state, unsigned lan
     sim_block *block = request->warp->block;
     sim_map *released = &sim_results_of(block)->released;
     thread_state *thread = thread_of(state, request->warp, lane);
-    const uint64_t address = address_of(request, lane);
-    if (!thread->known[BLOCK] || thread->last_released == address)
+    const uint64_t address = sim_address_of(request, lane);
+    if (!(thread->known[BLOCK] || thread->fenced[BLOCK].clock) || thread->last_released == address)
         return;
     thread->last_released = address;
     for (int scope = BLOCK; scope <= scope_of(request); scope++) {
@@ -322,23 +315,14 @@ static void release(const sim_request *request, block_state *state, unsigned lan
             thread->lock == address && writes_zero(request, lane))
             continue;
         const uint64_t key = release_key(block, address, scope);
-        const sim_event all = sim_join(block, sim_map_get(released, key), thread->known[scope]);
-        if (all && !sim_map_put(released, key, all))
+        const sim_covered own =
+            own_fence(request->warp, thread, thread->fenced[scope].clock ? 1U << lane : 0, scope);
+        if ((own.lanes || thread->known[scope]) &&
+            !sim_map_put(
+                released, key,
+                sim_add_release(block, sim_map_get(released, key), thread->known[scope], own)))
             sim_checked(block, NULL);
     }
-}
-
-static void note_flag(const sim_request *request)
-{
-    sim_block *block = request->warp->block;
-    sim_clocks *clocks = sim_clocks_of(block);
-    flag_write *flags = sim_allocate_once(block, &sim_results_of(block)->flags,
-                                          block->machine->block_count * sizeof *flags);
-    const unsigned lane = sim_first_lane(request->valid);
-    if (flags && clocks->now < LAST_FLAG_CLOCK)
-        flags[block->number] = (flag_write){address_of(request, lane),
-                                            {request->warp->first_thread + lane, sim_tick(clocks)},
-                                            clocks->at_barrier};
 }
 
 void sim_synchronize(const sim_request *request)
@@ -358,45 +342,16 @@ void sim_synchronize(const sim_request *request)
     SIM_EACH_LANE (lane, state ? request->valid : 0) {
         if (instruction->is_poll)
             acquire(request, state, lane);
-        if (instruction->is_waited_on || (instruction->is_poll && ptx_is_atomic(instruction)))
-            remember_poll(request, state, lane);
         if (instruction->opcode == PTX_ST)
             note_unsafe_lock(request, state, lane);
         if (request->site.is_write)
             release(request, state, lane);
     }
-    if (instruction->opcode == PTX_ST && request->space == PTX_GLOBAL)
-        sim_results_of(block)->has_fence = true;
-    if (request->site.is_write && instruction->operation != PTX_BY_CAS)
-        note_flag(request);
 }
-
-/* Questions */
 
 bool sim_has_acquired(sim_block *block, sim_thread thread, sim_stamp earlier, bool is_hasty)
 {
     const block_state *state = state_of(block);
     return state && sim_covers(block, state->threads[thread - block->first_thread].known[BLOCK],
                                earlier, is_hasty);
-}
-
-bool sim_has_polled(const sim_block *block, sim_thread thread, uint64_t address)
-{
-    const block_state *state = state_of(block);
-    if (!state)
-        return false;
-    const uint64_t clock = sim_map_get(&state->polled, key_of(address, WHOLE_BLOCK));
-    return clock && (clock <= sim_clocks_of(block)->at_barrier ||
-                     sim_map_get(&state->polled, key_of(address, thread - block->first_thread)));
-}
-
-bool sim_lacks_a_fence(const sim_block *block, sim_thread thread, sim_stamp earlier)
-{
-    const flag_write *flags = sim_results_of(block)->flags;
-    if (!flags)
-        return false;
-    const flag_write flag = flags[earlier.thread / block->machine->block_threads];
-    const bool follows =
-        earlier.clock <= (earlier.thread == flag.stamp.thread ? flag.stamp.clock : flag.at_barrier);
-    return follows && sim_has_polled(block, thread, flag.address);
 }

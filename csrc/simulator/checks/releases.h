@@ -35,11 +35,3 @@ void sim_synchronize(const sim_request *request);
 /* Returns true if one of the block's threads knows a fence that covers the earlier access. With
  * `is_hasty`, only the nearest fences are searched. */
 bool sim_has_acquired(sim_block *block, sim_thread thread, sim_stamp earlier, bool is_hasty);
-
-/* Returns true if the thread has polled this address, or a thread of its block has before a
- * barrier. The thread has then seen the atomic and volatile writes that were made there. */
-bool sim_has_polled(const sim_block *block, sim_thread thread, uint64_t address);
-
-/* Returns true if the earlier access was followed by a write to a flag that this thread has polled,
- * so that fences would have ordered the two. */
-bool sim_lacks_a_fence(const sim_block *block, sim_thread thread, sim_stamp earlier);

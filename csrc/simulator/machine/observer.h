@@ -67,6 +67,11 @@ SIM_INLINE int64_t sim_offset_of(const sim_request *request, unsigned lane)
     return (int64_t)((uint64_t)request->first + request->pattern.distances[lane]);
 }
 
+SIM_INLINE uint64_t sim_address_of(const sim_request *request, unsigned lane)
+{
+    return request->place.start + sim_offset_of(request, lane);
+}
+
 /* A value that the watched thread has loaded or stored. */
 typedef struct {
     int64_t offset;

@@ -136,9 +136,12 @@ typedef struct {
     /* True for a poll: a volatile or atomic load, or an atomic whose result is used. A thread may
      * repeat one to wait for another thread. */
     bool is_poll;
-    bool is_waited_on;    /* a poll that a loop repeats, at one address, until its value changes */
-    bool stores_constant; /* a store of numbers that are written in the source */
-    bool stores_member;   /* a store that may be one of several that copy a struct */
+    bool is_waited_on;   /* a poll that a loop repeats, at one address, until its value changes */
+    bool gives_an_index; /* a read whose value is part of an address, and is not tested for equality
+                          */
+    bool is_checked_by_cas; /* a read whose value a compare-and-swap expects */
+    bool stores_constant;   /* a store of numbers that are written in the source */
+    bool stores_member;     /* a store that may be one of several that copy a struct */
 
     /* For a branch that only chooses values, a list in the module's `lists`. It has the branch and
      * the instructions up to where its paths join, as indexes in the function; see choices.c. */

@@ -11,7 +11,7 @@
 #include "simulator/ptx/origins.h"
 
 /* The ways in which a register's value is used, as bits. A register that has none is unused. */
-enum { USED = 1, ENDS_A_LOOP = 2 };
+enum { USED = 1, ENDS_A_LOOP = 2, IN_ADDRESS = 4, TESTED_EQUAL = 8, EXPECTED = 16 };
 
 /* How many instructions apart the stores of one struct may be. */
 enum { STRUCT_REACH = 32 };
@@ -46,6 +46,20 @@ static bool can_end_a_loop(const ptx_traced *traced, const ptx_instruction *bran
                       branch[1].loop_depth < branch->loop_depth);
 }
 
+/* Returns how an instruction itself uses its nth source, beyond what becomes of its results. */
+static unsigned own_use(const ptx_instruction *instruction, int n, const uint8_t *uses)
+{
+    const ptx_opcode opcode = instruction->opcode;
+    if (n == 0 && (opcode == PTX_LD || opcode == PTX_ST || opcode == PTX_ATOM))
+        return IN_ADDRESS;
+    if (n == 1 && instruction->operation == PTX_BY_CAS &&
+        uses_of(uses, instruction->destinations[0]))
+        return EXPECTED;
+    const bool is_equality =
+        !(instruction->condition & PTX_LESS) == !(instruction->condition & PTX_GREATER);
+    return opcode == PTX_SETP && is_equality ? TESTED_EQUAL : 0;
+}
+
 /* Marks an instruction's sources as used in the ways that its results are. Returns true if any
  * register's uses changed. */
 static bool pass_uses_back(const ptx_traced *traced, const ptx_instruction *instruction,
@@ -55,7 +69,8 @@ static bool pass_uses_back(const ptx_traced *traced, const ptx_instruction *inst
     bool has_changed = add_uses(uses, instruction->guard,
                                 can_end_a_loop(traced, instruction) ? USED | ENDS_A_LOOP : USED);
     for (int i = 0; i < instruction->source_count; i++)
-        has_changed |= add_uses(uses, instruction->sources[i], of_results);
+        has_changed |=
+            add_uses(uses, instruction->sources[i], of_results | own_use(instruction, i, uses));
     return has_changed;
 }
 
@@ -70,6 +85,8 @@ static void mark_read(const ptx_traced *traced, ptx_instruction *read, const uin
     }
     /* The compiler loads ahead of a condition only from an address that it knows to be valid. */
     read->is_speculative = is_plain && read->sources[0].kind == PTX_VARIABLE;
+    read->gives_an_index = all & IN_ADDRESS && !(all & TESTED_EQUAL);
+    read->is_checked_by_cas = all & EXPECTED;
     read->is_poll = !is_plain && (all || read->opcode == PTX_LD);
     const uint64_t loop = read->is_poll && all & ENDS_A_LOOP ? ptx_loop_around(traced, read) : 0;
     read->is_waited_on = loop & ~ptx_origins_of(traced, read->sources[0]).varies;

@@ -22,7 +22,7 @@ static PyObject *finding_of(const sim_machine *machine, const sim_finding *findi
         first.access ? ptx_find_bounds(machine->ptx, machine->launch->kernel, first.access)
                      : (ptx_bounds){0};
     return Py_BuildValue(
-        "sNILiNINiLLLLLiNNKKKKN", causes[finding->cause], site_of(machine, finding->site),
+        "sNILiNINiLLLLLiNNNKKKKN", causes[finding->cause], site_of(machine, finding->site),
         first.thread, (long long)first.index, first.bytes,
         location_of(machine, first.other_location), first.other_thread,
         PyBool_FromLong(first.lacks_a_fence), first.misalignment, (long long)first.stride,
@@ -30,9 +30,9 @@ static PyObject *finding_of(const sim_machine *machine, const sim_finding *findi
         (long long)finding->lowest_index, (long long)finding->highest_index, finding->ways,
         sim_string_of((ptx_text){finding->text, (int)strlen(finding->text)}),
         finding->is_used ? location_of(machine, finding->use) : Py_NewRef(Py_None),
-        (unsigned long long)bounds.of_access, (unsigned long long)bounds.inclusive,
-        (unsigned long long)bounds.of_loops, (unsigned long long)bounds.of_kernel,
-        PyBool_FromLong(bounds.is_indexed_by_data));
+        PyBool_FromLong(finding->is_used_as_data), (unsigned long long)bounds.of_access,
+        (unsigned long long)bounds.inclusive, (unsigned long long)bounds.of_loops,
+        (unsigned long long)bounds.of_kernel, PyBool_FromLong(bounds.is_indexed_by_data));
 }
 
 static PyObject *traffic_of(const sim_machine *machine, const sim_traffic *traffic)

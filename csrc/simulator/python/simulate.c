@@ -114,7 +114,9 @@ static bool find_frame_sizes(sim_launch *launch, PyObject *frame_bytes)
     if (!launch->kernel->is_recursive || !frame_bytes)
         return true;
     launch->frame_sizes = calloc(ptx->function_count, sizeof *launch->frame_sizes);
-    PyObject *sizes = launch->frame_sizes ? PyObject_CallNoArgs(frame_bytes) : PyErr_NoMemory();
+    if (!launch->frame_sizes)
+        return PyErr_NoMemory();
+    PyObject *sizes = PyObject_CallNoArgs(frame_bytes);
     for (uint32_t i = 0; sizes && i < ptx->function_count && !PyErr_Occurred(); i++) {
         const ptx_text name = ptx->functions[i].name;
         PyObject *size =
