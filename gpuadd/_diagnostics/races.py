@@ -103,7 +103,8 @@ def stale_read(case: Case) -> Finding:
     first = f"The first is {case.first}, at {case.element}."
     if not case.violation.use:
         harmless = "That is harmless if it only spares an atomic, or starts an atomicCAS loop."
-        return case.advice("race", fact, first, harmless)
+        help = "If it must be final, read it after a barrier, or in a later launch."
+        return case.advice("race", fact, first, harmless, help=help)
     if case.violation.lacks_a_fence:
         note, help = _how_to_order(case)
     elif _is_within_blocks(case):

@@ -73,8 +73,7 @@ void sim_note_flags(const sim_request *request)
     const ptx_instruction *access = request->instruction;
     if (access->is_waited_on)
         note_polls(request, SIM_WAIT);
-    if (access->is_waited_on ||
-        (access->is_poll && ptx_is_atomic(access) && !access->gives_an_index))
+    if (access->is_waited_on || (access->is_poll && ptx_is_atomic(access) && !access->is_only_data))
         note_polls(request, SIM_TICKET);
     if (access->opcode == PTX_ST && request->space == PTX_GLOBAL)
         sim_results_of(request->warp->block)->has_fence = true;

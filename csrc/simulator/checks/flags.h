@@ -8,8 +8,8 @@
 #include "simulator/checks/clocks.h"
 #include "simulator/checks/events.h"
 
-/* A ticket is any value that an atomic returns, unless it only serves as an index. A wait is a poll
- * that a loop repeats, and counts as both. */
+/* A ticket is any value that an atomic returns, unless it only serves as an index or a result. A
+ * wait is a poll that a loop repeats, and counts as both. */
 typedef enum { SIM_TICKET, SIM_WAIT } sim_poll_kind;
 
 void sim_start_flags(sim_block *block);

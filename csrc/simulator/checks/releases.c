@@ -21,7 +21,7 @@ typedef struct {
 } thread_state;
 
 /* For each scope, the lanes that have taken a lock and not fenced since; and those of them that
- * have used memory in the meantime, so that their lock protects nothing. */
+ * have stored data in the meantime, so that their lock protects nothing. */
 typedef struct {
     sim_lanes unfenced[SCOPES], exposed[SCOPES];
     sim_lanes unshared[SCOPES]; /* the lanes whose own last fence is not among those they know */
@@ -177,26 +177,29 @@ static void pool_own_fences(const sim_warp *warp, block_state *state, sim_lanes 
 }
 
 /* Adds all that these lanes know to `pooled`. */
-static void pool(const sim_warp *warp, block_state *state, sim_lanes lanes, sim_event *pooled)
+static void pool(const sim_warp *warp, block_state *state, sim_lanes lanes, thread_state *pooled)
 {
     const thread_state *previous = NULL;
     SIM_EACH_LANE (lane, lanes) {
         const thread_state *thread = thread_of(state, warp, lane);
         if (!previous || memcmp(thread->known, previous->known, sizeof thread->known) != 0)
-            learn(warp->block, pooled, thread->known[BLOCK], thread->known[DEVICE]);
+            learn(warp->block, pooled->known, thread->known[BLOCK], thread->known[DEVICE]);
         /* A barrier is also a fence of the block. */
         if (thread->unfenced[BLOCK])
-            learn(warp->block, pooled, thread->unfenced[BLOCK], 0);
+            learn(warp->block, pooled->known, thread->unfenced[BLOCK], 0);
+        pooled->unfenced[DEVICE] =
+            sim_join(warp->block, pooled->unfenced[DEVICE], thread->unfenced[DEVICE]);
         previous = thread;
     }
-    pool_own_fences(warp, state, lanes, pooled);
+    pool_own_fences(warp, state, lanes, pooled->known);
 }
 
-static void hand_out(const sim_event *pooled, thread_state *threads, sim_lanes lanes)
+static void hand_out(const thread_state *pooled, thread_state *threads, sim_lanes lanes)
 {
     SIM_EACH_LANE (lane, lanes) {
-        memcpy(threads[lane].known, pooled, sizeof threads[lane].known);
-        threads[lane].last_released = threads[lane].unfenced[BLOCK] = 0;
+        memcpy(threads[lane].known, pooled->known, sizeof pooled->known);
+        memcpy(threads[lane].unfenced, pooled->unfenced, sizeof pooled->unfenced);
+        threads[lane].last_released = 0;
     }
 }
 
@@ -206,12 +209,12 @@ void sim_share_in_block(sim_block *block)
     if (!state || !state->has_news)
         return;
     state->has_news = false;
-    sim_event pooled[SCOPES] = {0};
+    thread_state pooled = {0};
     const sim_warp *end = block->warps + block->machine->warp_count;
     for (const sim_warp *warp = block->warps; warp < end; warp++)
-        pool(warp, state, SIM_ALL_LANES, pooled);
+        pool(warp, state, SIM_ALL_LANES, &pooled);
     for (const sim_warp *warp = block->warps; warp < end; warp++) {
-        hand_out(pooled, thread_of(state, warp, 0), SIM_ALL_LANES);
+        hand_out(&pooled, thread_of(state, warp, 0), SIM_ALL_LANES);
         state->warps[warp->index].unfenced[BLOCK] = 0;
     }
 }
@@ -221,9 +224,9 @@ void sim_share_in_warp(const sim_warp *warp, sim_lanes lanes)
     block_state *state = state_of(warp->block);
     if (!state || !state->has_news)
         return;
-    sim_event pooled[SCOPES] = {0};
-    pool(warp, state, lanes, pooled);
-    hand_out(pooled, thread_of(state, warp, 0), lanes);
+    thread_state pooled = {0};
+    pool(warp, state, lanes, &pooled);
+    hand_out(&pooled, thread_of(state, warp, 0), lanes);
 }
 
 /* Flags and locks */
@@ -331,9 +334,8 @@ void sim_synchronize(const sim_request *request)
     const ptx_instruction *instruction = request->instruction;
     const bool is_plain = !ptx_is_atomic(instruction) && !(instruction->ordering & PTX_VOLATILE);
     block_state *state = instruction->is_poll ? use_state(block) : state_of(block);
-    for (int scope = BLOCK;
-         state && !ptx_is_atomic(instruction) && !instruction->is_waited_on && scope < SCOPES;
-         scope++) {
+    const bool stores_data = instruction->opcode == PTX_ST && !ptx_is_atomic(instruction);
+    for (int scope = BLOCK; state && stores_data && scope <= scope_of(request); scope++) {
         warp_state *warp = &state->warps[request->warp->index];
         warp->exposed[scope] |= warp->unfenced[scope] & request->lanes;
     }

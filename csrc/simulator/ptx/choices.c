@@ -11,34 +11,36 @@
 
 enum { MAX_CHOICE_LENGTH = 512 };
 
-/* Returns true if an instruction names a table or a function of CUDA's maths library. */
-static bool names_the_library(const ptx_module *module, const ptx_instruction *instruction)
+/* Returns true for a store or a call that CUDA's maths library makes on a branch's path, as in the
+ * slow path of sinf. All of such a function has the place of the user's call, down to the column.
+ */
+static bool is_the_librarys(const ptx_module *module, const ptx_instruction *branch,
+                            const ptx_instruction *at)
 {
-    const ptx_operand named = instruction->sources[0];
-    if (named.kind == PTX_VARIABLE)
-        return strncmp(module->variables[named.index].name.start, "__cudart_", 9) == 0;
-    return named.kind == PTX_FUNCTION &&
-           strncmp(module->functions[named.index].name.start, "__internal_", 11) == 0;
+    static const char prefix[] = "__internal_";
+    if (at->opcode == PTX_ST)
+        return at->space == PTX_LOCAL && at->place == branch->place;
+    if (at->opcode != PTX_CALL || at->sources[0].kind != PTX_FUNCTION)
+        return false;
+    const ptx_text name = module->functions[at->sources[0].index].name;
+    return name.length && strncmp(name.start, prefix, sizeof prefix - 1) == 0;
 }
 
 /* Returns the distance in `sorted`, which has the instructions by their order, from a branch to
  * where all of its paths have joined. Returns 0 if a path loops back first, or does more than
- * compute and load. The slow path of a function such as sinf may also use local memory and make its
- * own calls. */
+ * compute and load. */
 static uint32_t find_join(const ptx_module *module, const ptx_function *function,
                           const uint32_t *sorted)
 {
     const ptx_instruction *instructions = module->instructions + function->first_instruction;
-    bool is_reached[MAX_CHOICE_LENGTH] = {true}, is_librarys = false, stores = false;
+    bool is_reached[MAX_CHOICE_LENGTH] = {true};
     for (uint32_t n = 0, furthest = 0, to; is_reached[n]; n++) {
         const ptx_instruction *at = &instructions[sorted[n]];
         if (n > 0 && n == furthest)
-            return is_librarys || !stores ? n : 0;
-        is_librarys |= names_the_library(module, at);
-        if (at->opcode == PTX_ST && at->space == PTX_LOCAL)
-            stores = true;
-        else if (!ptx_only_computes(at) && at->opcode != PTX_BRA &&
-                 !names_the_library(module, at) && (at->opcode != PTX_LD || at->is_poll))
+            return n;
+        const bool only_loads = at->opcode == PTX_LD && !at->is_poll;
+        if (!ptx_only_computes(at) && at->opcode != PTX_BRA && !only_loads &&
+            !is_the_librarys(module, &instructions[*sorted], at))
             return 0;
         for (uint32_t i = 0; ptx_successor(module, function, sorted[n], i, &to); i++) {
             const uint32_t distance = instructions[to].order - instructions[*sorted].order;

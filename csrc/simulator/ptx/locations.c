@@ -55,6 +55,7 @@ void ptx_read_location(ptx_parser *parser)
         if (!location)
             location = caller ? caller : sim_map_get(&parser->inlined_at, caller_key);
     }
+    parser->place = key;
     if (location) {
         parser->location = location;
         remember(parser, &parser->inlined_at, key, location);

@@ -235,8 +235,10 @@ static ptx_instruction *add_instruction(ptx_parser *parser)
 {
     ptx_module *module = parser->module;
     ptx_instruction *added = PTX_APPEND(parser, module->instructions, module->instruction_count);
-    if (added)
+    if (added) {
         added->location = parser->location;
+        added->place = parser->place;
+    }
     return added;
 }
 

@@ -43,6 +43,7 @@ typedef struct {
 
     ptx_files user_files;
     uint32_t location;   /* the source location of the instructions being read */
+    uint64_t place;      /* the key of their .loc */
     sim_map location_of; /* maps a user's file and line to its location */
     sim_map inlined_at;  /* maps a place in any file to the user's location that it stands for */
 } ptx_parser;

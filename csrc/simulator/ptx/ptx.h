@@ -136,9 +136,9 @@ typedef struct {
     /* True for a poll: a volatile or atomic load, or an atomic whose result is used. A thread may
      * repeat one to wait for another thread. */
     bool is_poll;
-    bool is_waited_on;   /* a poll that a loop repeats, at one address, until its value changes */
-    bool gives_an_index; /* a read whose value is part of an address, and is not tested for equality
-                          */
+    bool is_waited_on; /* a poll that a loop repeats, at one address, until its value changes */
+    bool is_only_data; /* a read whose value is an index or a result, and is not tested for equality
+                        */
     bool is_checked_by_cas; /* a read whose value a compare-and-swap expects */
     bool stores_constant;   /* a store of numbers that are written in the source */
     bool stores_member;     /* a store that may be one of several that copy a struct */
@@ -163,6 +163,7 @@ typedef struct {
     /* An index into the module's `locations`. It is 0 in a function that is not in one of the
      * user's files, such as one from a CUDA header. */
     uint32_t location;
+    uint64_t place; /* a key for the file, line and column of its .loc, whoever's file that is */
     ptx_text name;
 } ptx_instruction;
 

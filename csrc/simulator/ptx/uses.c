@@ -11,7 +11,7 @@
 #include "simulator/ptx/origins.h"
 
 /* The ways in which a register's value is used, as bits. A register that has none is unused. */
-enum { USED = 1, ENDS_A_LOOP = 2, IN_ADDRESS = 4, TESTED_EQUAL = 8, EXPECTED = 16 };
+enum { USED = 1, ENDS_A_LOOP = 2, AS_DATA = 4, TESTED_EQUAL = 8, EXPECTED = 16 };
 
 /* How many instructions apart the stores of one struct may be. */
 enum { STRUCT_REACH = 32 };
@@ -50,8 +50,9 @@ static bool can_end_a_loop(const ptx_traced *traced, const ptx_instruction *bran
 static unsigned own_use(const ptx_instruction *instruction, int n, const uint8_t *uses)
 {
     const ptx_opcode opcode = instruction->opcode;
-    if (n == 0 && (opcode == PTX_LD || opcode == PTX_ST || opcode == PTX_ATOM))
-        return IN_ADDRESS;
+    if ((n == 0 && (opcode == PTX_LD || opcode == PTX_ST || opcode == PTX_ATOM)) ||
+        (opcode == PTX_ST && instruction->space == PTX_GLOBAL))
+        return AS_DATA;
     if (n == 1 && instruction->operation == PTX_BY_CAS &&
         uses_of(uses, instruction->destinations[0]))
         return EXPECTED;
@@ -85,7 +86,7 @@ static void mark_read(const ptx_traced *traced, ptx_instruction *read, const uin
     }
     /* The compiler loads ahead of a condition only from an address that it knows to be valid. */
     read->is_speculative = is_plain && read->sources[0].kind == PTX_VARIABLE;
-    read->gives_an_index = all & IN_ADDRESS && !(all & TESTED_EQUAL);
+    read->is_only_data = all & AS_DATA && !(all & TESTED_EQUAL);
     read->is_checked_by_cas = all & EXPECTED;
     read->is_poll = !is_plain && (all || read->opcode == PTX_LD);
     const uint64_t loop = read->is_poll && all & ENDS_A_LOOP ? ptx_loop_around(traced, read) : 0;
