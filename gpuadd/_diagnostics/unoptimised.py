@@ -6,6 +6,7 @@ wrong all the same, and fails once a small change stops the optimiser from doing
 """
 
 import dataclasses
+import re
 
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.module import Function, Variable
@@ -24,21 +25,30 @@ def explain_unoptimised(launch: Launch, optimised: Function) -> list[Finding]:
 
 
 def _is_hidden_mistake(case: Case, optimised: Function) -> bool:
-    """Whether it is an overrun, a division by zero, or a mistake in what is kept in registers.
+    """Whether it is a mistake that the optimiser moves, folds, or keeps in registers.
 
     Anything else may be the doing of -G. That code branches on a value where the optimised code
     drops it, copies a struct's padding, and does not show which stores are of constants.
     """
-    if case.violation.cause in ("OUT_OF_BOUNDS", "UNSET_VARIABLE", "DIVISION_BY_ZERO"):
+    cause = case.violation.cause
+    if cause in ("UNSET_VARIABLE", "UNINITIALIZED") and not case.violation.is_used_as_data:
+        return False
+    if cause in ("OUT_OF_BOUNDS", "UNSET_VARIABLE", "DIVISION_BY_ZERO", "READ_ONLY_LOAD"):
         return True
-    if case.violation.cause not in ("RACE", "UNINITIALIZED") or not case.array:
+    if cause not in ("RACE", "UNINITIALIZED") or not case.array:
         return False
     variables, index = case.launch.function.module.variables, case.violation.site.array
-    is_kept = case.array.allocation or _identify(variables[index]) in map(
-        _identify, optimised.module.variables
-    )
-    is_struct = not case.layout or case.layout.dtype is None
-    return not is_kept and (case.violation.cause == "RACE" or not is_struct)
+    kept = map(_identify, optimised.module.variables)
+    if case.array.allocation or _identify(variables[index]) in kept:
+        return False
+    return cause == "RACE" or not _is_of_a_struct(case)
+
+
+def _is_of_a_struct(case: Case) -> bool:
+    """Whether the array holds structs or is a member of one. A copy may leave parts of it unset."""
+    member = rf"\b(struct|class)\b[^;{{]*\{{[^}}]*\b{re.escape(case.name)}\s*\["
+    is_member = re.search(member, case.launch.source_map.code)
+    return bool(is_member) or not case.layout or case.layout.dtype is None
 
 
 def _identify(variable: Variable) -> str:

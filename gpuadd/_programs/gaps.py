@@ -95,7 +95,7 @@ def find_gaps(call: Call, launch: Launch, uses: Uses, larger: LargerGrid) -> lis
 
 def lacks_one_block(launch: Launch, shortfall: Shortfall) -> bool:
     block = launch.configuration.block["xyz".index(shortfall.axes[-1])]
-    return shortfall.limit - 1 - shortfall.highest < block
+    return shortfall.limit - 1 - shortfall.highest <= block
 
 
 def explain_shortfall(launch: Launch, shortfall: Shortfall, part: str) -> tuple[str, str]:

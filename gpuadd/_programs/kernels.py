@@ -14,6 +14,11 @@ from gpuadd._programs.memory import ProgramMemory
 from gpuadd._toolchain.parameters import demangle, split_signature
 
 
+def read_entry(kernel: Function) -> str:
+    """Returns a kernel's own part of the PTX."""
+    return kernel.module.ptx.partition(f".entry {kernel.symbol}(")[2].partition("\n}")[0]
+
+
 def most_shared_memory(gpu: GPUInfo) -> int:
     """The bytes that a block can have, once its kernel has asked for more than the usual limit."""
     return (gpu.shared_memory_per_multiprocessor or 0) - (gpu.reserved_shared_memory_per_block or 0)

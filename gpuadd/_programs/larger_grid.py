@@ -16,6 +16,7 @@ from gpuadd._device_model.launch import Launch, Shortfall
 from gpuadd._device_model.replay import Replay
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.measuring import Array
+from gpuadd._programs.kernels import read_entry
 from gpuadd._programs.memory import ProgramAllocation
 from gpuadd._programs.uses import Use, Uses
 from gpuadd._programs.watchpoints import unpack_bits
@@ -89,8 +90,7 @@ class LargerGrid:
 
     def _spaces_blocks_by_size(self, axis: int) -> bool:
         """Whether the kernel uses blockDim, so that larger blocks would start in other places."""
-        function = self._launch.function
-        code = function.module.ptx.partition(f".entry {function.symbol}(")[2].partition("\n}")[0]
+        code = read_entry(self._launch.function)
         return self._configuration.grid[axis] > 1 and f"%ntid.{'xyz'[axis]}" in code
 
     def _replay(self, configuration: Configuration) -> Launch | None:

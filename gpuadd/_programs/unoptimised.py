@@ -12,7 +12,7 @@ from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._diagnostics.unoptimised import explain_unoptimised
 from gpuadd._programs.call_text import find_closing_brace
-from gpuadd._programs.kernels import ProgramKernel
+from gpuadd._programs.kernels import ProgramKernel, read_entry
 from gpuadd._programs.snapshots import Snapshot
 
 _MOST_FUEL = 2**24  # about a tenth of a second
@@ -25,6 +25,8 @@ _SUSPECTS = [
     r"(?:[\w:]+(?:<[^;<>]*>)?[\s*]+)+(?:[^;{}]*,[\s*]*)?\w+\s*[;,\[]",
     # A variable that is read from an array before the first branch
     r"\A(?:(?!\bif\b).)*?\w[\s*]+\w+\s*=[^;?]*\[.*(?:\bif\b|\?)",
+    # A read-only load, which is moved out of a loop that writes it
+    r"\b__ldg\b",
     # A divisor that is set to zero
     r"\b(\w+)\s*=\s*0\s*[;,].*[/%]=?\s*\1\b",
 ]
@@ -32,7 +34,7 @@ _SUSPECTS = [
 
 def may_hide_mistakes(kernel: ProgramKernel) -> bool:
     """Whether the kernel, or any device function, has what the optimiser can hide a mistake in."""
-    if ".callprototype" in kernel.module.ptx:  # a pointer to a function suits only its own build
+    if ".callprototype" in read_entry(kernel):  # a pointer to a function suits only its own build
         return False
     code = kernel.module.source_map.code
     name = re.escape(kernel.name.partition("<")[0].rpartition("::")[2])
