@@ -33,7 +33,7 @@ def _how_to_fill(case: Case, allocation: Allocation) -> tuple[str, str]:
         flags = allocation.written[case.violation.element * size :][:size]
         if flags.any() and not flags.all():
             return f"It has only {flags.sum()} of its {size} bytes written.", check_size
-    if lowest > 0:
+    if lowest > 0 and allocation.written is not None and allocation.written.any():
         return "", "" if case.holds_structs else check_size
     return "", (
         f"{allocation.made} does not clear its memory: copy the input in before the launch, or set "

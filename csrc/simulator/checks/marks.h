@@ -54,9 +54,10 @@ void sim_mark_new_frame(sim_warp *warp, uint32_t depth, const ptx_function *func
                         sim_lanes lanes);
 void sim_free_marks(sim_machine *machine);
 
-/* Returns the marks of a function's registers at a depth of calls, or NULL if there is no memory.
+/* Returns the marks of the registers of the function with this index, at a depth of calls, or NULL
+ * if there is no memory.
  */
-sim_register_marks *sim_register_marks_of(const sim_warp *warp, uint32_t depth, uint32_t function);
+sim_register_marks *sim_register_marks_of(const sim_warp *warp, uint32_t depth, uint32_t index);
 sim_byte_marks sim_byte_marks_of(const sim_warp *warp, const sim_place *place);
 sim_warp_marks *sim_warp_marks_of(const sim_warp *warp);
 

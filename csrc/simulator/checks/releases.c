@@ -20,10 +20,11 @@ typedef struct {
     uint64_t lock;               /* the address of the lock that the thread took last */
 } thread_state;
 
-/* For each scope, the lanes that have taken a lock and not fenced since; and those of them that
- * have stored data in the meantime, so that their lock protects nothing. */
 typedef struct {
-    sim_lanes unfenced[SCOPES], exposed[SCOPES];
+    sim_lanes unfenced[SCOPES]; /* the lanes that have taken a lock, and not fenced since */
+    /* The lanes whose lock protects nothing: their last store came before such a fence, or they
+     * took the lock with no atomic. */
+    sim_lanes exposed[SCOPES], unsafe;
     sim_lanes unshared[SCOPES]; /* the lanes whose own last fence is not among those they know */
 } warp_state;
 
@@ -280,6 +281,7 @@ static void acquire(const sim_request *request, block_state *state, unsigned lan
             thread->lock = address;
             warp->unfenced[scope] |= 1U << lane;
             warp->exposed[scope] &= ~(1U << lane);
+            warp->unsafe &= ~(1U << lane);
         }
     }
     state->has_news |= is_lock || found[BLOCK] || found[DEVICE];
@@ -300,13 +302,13 @@ static void note_unsafe_lock(const sim_request *request, block_state *state, uns
         !sim_has_polled(warp->block, warp->first_thread + lane, address, SIM_WAIT))
         return;
     thread_of(state, warp, lane)->lock = address;
-    for (int scope = BLOCK; scope < SCOPES; scope++)
-        state->warps[warp->index].exposed[scope] |= 1U << lane;
+    state->warps[warp->index].unsafe |= 1U << lane;
 }
 
 static void release(const sim_request *request, block_state *state, unsigned lane)
 {
     sim_block *block = request->warp->block;
+    const warp_state *warp = &state->warps[request->warp->index];
     sim_map *released = &sim_results_of(block)->released;
     thread_state *thread = thread_of(state, request->warp, lane);
     const uint64_t address = sim_address_of(request, lane);
@@ -314,8 +316,8 @@ static void release(const sim_request *request, block_state *state, unsigned lan
         return;
     thread->last_released = address;
     for (int scope = BLOCK; scope <= scope_of(request); scope++) {
-        if (state->warps[request->warp->index].exposed[scope] >> lane & 1 &&
-            thread->lock == address && writes_zero(request, lane))
+        if ((warp->exposed[scope] | warp->unsafe) >> lane & 1 && thread->lock == address &&
+            writes_zero(request, lane))
             continue;
         const uint64_t key = release_key(block, address, scope);
         const sim_covered own =
@@ -334,14 +336,9 @@ void sim_synchronize(const sim_request *request)
     const ptx_instruction *instruction = request->instruction;
     const bool is_plain = !ptx_is_atomic(instruction) && !(instruction->ordering & PTX_VOLATILE);
     block_state *state = instruction->is_poll ? use_state(block) : state_of(block);
-    const bool stores_data = instruction->opcode == PTX_ST && !ptx_is_atomic(instruction);
-    for (int scope = BLOCK; state && stores_data && scope <= scope_of(request); scope++) {
-        warp_state *warp = &state->warps[request->warp->index];
-        warp->exposed[scope] |= warp->unfenced[scope] & request->lanes;
-    }
-    if (is_plain || !request->valid)
+    if (!state)
         return;
-    SIM_EACH_LANE (lane, state ? request->valid : 0) {
+    SIM_EACH_LANE (lane, is_plain ? 0 : request->valid) {
         if (instruction->is_poll)
             acquire(request, state, lane);
         if (instruction->opcode == PTX_ST)
@@ -349,6 +346,10 @@ void sim_synchronize(const sim_request *request)
         if (request->site.is_write)
             release(request, state, lane);
     }
+    warp_state *warp = &state->warps[request->warp->index];
+    const bool stores_data = instruction->opcode == PTX_ST && !ptx_is_atomic(instruction);
+    for (int scope = BLOCK; stores_data && scope <= scope_of(request); scope++)
+        sim_copy_bits(&warp->exposed[scope], warp->unfenced[scope], request->lanes);
 }
 
 bool sim_has_acquired(sim_block *block, sim_thread thread, sim_stamp earlier, bool is_hasty)

@@ -89,7 +89,8 @@ static bool is_partly_defined(const sim_request *request, const sim_register_mar
 static bool may_store_padding(const sim_request *request, const sim_register_marks *registers,
                               unsigned lane)
 {
-    const int element_bytes = request->place.allocation->element_bytes;
+    const int element_bytes =
+        request->place.allocation ? request->place.allocation->element_bytes : 0;
     if (request->bytes == element_bytes && request->instruction->vector_size == 1)
         return false;
     /* The compiler copies a large struct in a loop, a byte at a time. */

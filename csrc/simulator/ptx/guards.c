@@ -152,7 +152,8 @@ void ptx_mark_grid_guards(const ptx_traced *kernel)
     for (uint32_t i = 0; i < kernel->function->instruction_count; i++) {
         ptx_instruction *at = &kernel->instructions[i];
         const bool is_inequality = !(at->condition & PTX_LESS) != !(at->condition & PTX_GREATER);
-        if (at->opcode != PTX_SETP || at->type.kind == 'f' || !is_inequality)
+        const bool clamps = at->opcode == PTX_MIN;
+        if (!clamps && (at->opcode != PTX_SETP || at->type.kind == 'f' || !is_inequality))
             continue;
         for (int side = 0; side < 2; side++) {
             const ptx_origins index = ptx_origins_of(kernel, at->sources[side]),
@@ -164,7 +165,8 @@ void ptx_mark_grid_guards(const ptx_traced *kernel)
             at->grid_guard = (ptx_grid_guard){
                 .axes = index.varies,
                 .index_source = side,
-                .is_inclusive = outcomes == PTX_GREATER || outcomes == (PTX_LESS | PTX_EQUAL),
+                .is_inclusive =
+                    clamps || outcomes == PTX_GREATER || outcomes == (PTX_LESS | PTX_EQUAL),
             };
         }
     }

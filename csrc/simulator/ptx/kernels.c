@@ -38,7 +38,9 @@ static bool is_recursive(reach *r)
     for (uint32_t n = 0; n < taken; n++)
         for (uint32_t i = 0; i < r->module->functions[r->functions[n]].instruction_count; i++) {
             const ptx_operand named = named_by(r->module, r->functions[n], i);
-            if (named.kind == PTX_FUNCTION && r->callers[named.index] && !--r->callers[named.index])
+            if (named.kind != PTX_FUNCTION || !r->callers[named.index])
+                continue;
+            if (--r->callers[named.index] == 0)
                 r->functions[taken++] = named.index;
         }
     return taken < r->function_count;

@@ -100,7 +100,8 @@ typedef struct {
     int file, line;
 } ptx_location;
 
-/* A comparison of a thread's index in the grid with a limit that all threads share, as in i < n. */
+/* A comparison or a min of a thread's index in the grid with a limit that all threads share, as in
+ * i < n. */
 typedef struct {
     uint8_t axes; /* a bit for each axis that the index varies along; 0 for any other instruction */
     uint8_t index_source;

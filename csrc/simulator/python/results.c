@@ -52,7 +52,7 @@ static PyObject *trace_entry_of(const sim_machine *machine, const sim_trace_entr
 
 static PyObject *reach_of(const sim_machine *machine, const sim_reach *reach)
 {
-    const int64_t step = reach->next_highest == INT64_MIN
+    const int64_t step = reach->next_highest == INT64_MIN || reach->guard->opcode == PTX_MIN
                              ? 1
                              : (int64_t)((uint64_t)reach->highest - reach->next_highest);
     return Py_BuildValue("NiLLL", location_of(machine, reach->guard->location),

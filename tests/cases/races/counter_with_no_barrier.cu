@@ -6,7 +6,7 @@
 __global__ void read_before(int *count, int *c)
 {
     int before = *count;
-    atomicAdd(c + 1, before < 0);
+    atomicAdd(c + 1, 1);
     atomicAdd(count, 1);
     if (threadIdx.x == 31)
         *c = before;
