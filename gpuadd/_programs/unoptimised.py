@@ -51,7 +51,7 @@ def find_hidden_errors(
     kernel: ProgramKernel, launch: Launch, snapshot: Snapshot, deadline: float
 ) -> list[Finding]:
     """Runs the first block, and then the whole grid if that would be quick."""
-    if launch.fuel > _MOST_FUEL * launch.configuration.blocks or not kernel.unoptimised:
+    if launch.fuel > _MOST_FUEL or not kernel.unoptimised:
         return []
     replay = _prepare_replay(kernel.unoptimised, launch, snapshot)
     try:
