@@ -71,7 +71,7 @@ class Violation(NamedTuple):
     text: str  # an assert's condition, or a length in a format
     # For a value that is undefined or stale, where it is used. That is None if it never is.
     use: Location | None
-    is_used_as_data: bool  # and not only in branches
+    is_used_as_data: bool  # and not only to steer a branch or a library function
     # Sets of parameters, with a bit for each. They are only for overruns and for advice.
     bounds: int  # the parameters that this access's guards compare its index with
     inclusive_bounds: int  # the `bounds` that the index may equal, as in i <= n

@@ -33,10 +33,9 @@ def _allocated_too_little(case: Case, allocation: Allocation) -> Diagnosis | Non
     )
 
 
-def _less_or_equal(bound: str) -> Diagnosis:
-    return Diagnosis(
-        help=f"The bounds check lets the index equal {bound}: it needs < in place of <=."
-    )
+def _less_or_equal(case: Case, bound: str) -> Diagnosis:
+    change = "< in place of <=" if "<=" in case.launch.source_map.code else ">= in place of >"
+    return Diagnosis(help=f"The bounds check lets the index equal {bound}: it needs {change}.")
 
 
 def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
@@ -50,7 +49,7 @@ def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
         name = case.launch.function.parameters[position].name
         is_one_too_far = value == highest == array.size // element_bytes
         if is_one_too_far and violation.inclusive_bounds >> position & 1:
-            return _less_or_equal(name)
+            return _less_or_equal(case, name)
         # A loop with j <= n and c[j] can compile to the same PTX as one with j < n and c[j + 1].
         if is_one_too_far and violation.loop_bounds >> position & 1:
             return Diagnosis(
@@ -75,7 +74,7 @@ def _outside_matrix(case: Case, array: LaunchArray) -> Diagnosis | None:
         return None
     parameters = case.launch.function.parameters
     if inclusive := [i for i in bounds if violation.inclusive_bounds >> i & 1]:
-        return _less_or_equal(parameters[inclusive[0]].name)
+        return _less_or_equal(case, parameters[inclusive[0]].name)
     (_, fewer), (position, more) = sorted(bounds.items(), key=lambda bound: bound[1])
     if fewer == more or violation.element not in (y * more + x, x * more + y):
         return None

@@ -72,7 +72,7 @@ typedef struct {
     int64_t lowest_index, highest_index;
     sim_origins origin;   /* the bit of a provisional finding, or 0 */
     bool is_used;         /* a value from a provisional finding was used */
-    bool is_used_as_data; /* and not only in branches */
+    bool is_used_as_data; /* and not only to steer a branch or a library function */
     uint32_t use;         /* the first of the locations that used one */
     int ways;             /* n for the worst n-way bank conflict */
     char text[256];       /* an assert's condition */

@@ -150,7 +150,7 @@ sim_origins sim_report_origin(sim_block *block, const sim_report *report)
     return report_violation(block, report, true);
 }
 
-void sim_report_use(sim_block *block, sim_origins origins, uint32_t location, bool is_branch)
+void sim_report_use(sim_block *block, sim_origins origins, uint32_t location, bool only_steers)
 {
     sim_results *results = sim_results_of(block);
     sim_use_fuel(block, REPORT_FUEL);
@@ -160,7 +160,7 @@ void sim_report_use(sim_block *block, sim_origins origins, uint32_t location, bo
         if (each->origin & origins) {
             each->use = each->is_used ? ga_min(each->use, location) : location;
             each->is_used = true;
-            each->is_used_as_data |= !is_branch;
+            each->is_used_as_data |= !only_steers;
         }
     sim_unlock(block->machine);
 }

@@ -67,7 +67,7 @@ void sim_report_advice(sim_block *block, const sim_report *report);
 /* Makes a provisional finding, which is an error only if a value that comes from it is used.
  * Returns the finding's bit, for that value's mark. */
 sim_origins sim_report_origin(sim_block *block, const sim_report *report);
-void sim_report_use(sim_block *block, sim_origins origins, uint32_t location, bool is_branch);
+void sim_report_use(sim_block *block, sim_origins origins, uint32_t location, bool only_steers);
 void sim_add_traffic(sim_block *block, sim_traffic traffic);
 /* Adds the advice to the findings, and sorts the records. It must follow every run of the
  * machine. */

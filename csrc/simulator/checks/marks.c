@@ -216,7 +216,9 @@ void sim_use_value(const sim_warp *warp, const ptx_instruction *instruction, uns
                    sim_origins origins)
 {
     origins = sim_blame_unset(warp, instruction, lane, origins) & ~SIM_COMPUTED;
+    /* With -G, a function such as sinf branches on its argument, and indexes its tables by it. */
+    const bool only_steers =
+        instruction->opcode == PTX_BRA || (instruction->opcode == PTX_LD && !instruction->location);
     if (origins)
-        sim_report_use(warp->block, origins, sim_location(warp, lane, instruction),
-                       instruction->opcode == PTX_BRA);
+        sim_report_use(warp->block, origins, sim_location(warp, lane, instruction), only_steers);
 }
