@@ -94,6 +94,7 @@ def simulate(
 
     finished   whether every thread ran to its end
     was_full   whether a block could not start, because the GPU was full of blocks that waited
+    first_block  the number of the block that ran first
     fuel       an estimate of the launch's work: the first block's, times the number of blocks
     has_fence  whether a thread ran a fence of the whole device, or stored to what may be a flag
     output     what printf printed

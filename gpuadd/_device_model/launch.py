@@ -55,12 +55,14 @@ class Violation(NamedTuple):
     site: Site
     # The next eight fields describe the lowest of the threads.
     thread: int
-    element: int  # the index that it used, or the address if the site has no array
+    # The index that it used, or the address if the site has no array. For some causes it is a
+    # warp's mask, a call depth, or the number of calls that printf's buffer holds.
+    element: int
     bytes: int  # the size of an element
     other_location: Location  # the location of the other access in a race, or of the other barrier
     other_thread: int
     lacks_a_fence: bool  # whether a flag or a lock lies between the two accesses of a race
-    misalignment: int  # for a misaligned access, that of the array's own start
+    misalignment: int  # how many bytes the array itself starts past an aligned address
     stride: int  # for advice on a request, the least distance between its lanes, in bytes
     # The next fields describe all of the threads. `lowest` and `highest` are indexes.
     threads: int
@@ -68,10 +70,10 @@ class Violation(NamedTuple):
     lowest: int
     highest: int
     ways: int  # n for the worst n-way bank conflict
-    text: str  # an assert's condition, or a length in a format
-    # For a value that is undefined or stale, where it is used. That is None if it never is.
+    text: str  # an assert's condition, or a printf length modifier such as the z of %zu
+    # Where an undefined or stale value is used, or None if it is never used.
     use: Location | None
-    is_used_as_data: bool  # and not only to steer a branch or a library function
+    is_used_as_data: bool  # whether a use is more than a branch or a library's table lookup
     # Sets of parameters, with a bit for each. They are only for overruns and for advice.
     bounds: int  # the parameters that this access's guards compare its index with
     inclusive_bounds: int  # the `bounds` that the index may equal, as in i <= n
@@ -110,7 +112,8 @@ class Footprint(NamedTuple):
     """The bytes of an array that a launch used.
 
     Each bitmap is an array of uint8, in which bit i of item j stands for the byte at
-    `start + 8 * j + i`. It is None if it has no bit set. An atomic is only in the third.
+    `start + 8 * j + i`. It is None if it has no bit set. An atomic access is recorded only in
+    `atomic`.
     """
 
     start: int  # a multiple of 64
@@ -141,7 +144,10 @@ class LaunchArray(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """What the GPU allows a launch. The two functions may compile it, so they are seldom called."""
+    """The GPU's limits on a launch.
+
+    The two functions may compile the kernel, so they are called only when they are needed.
+    """
 
     stack_bytes: int
     printf_bytes: int
@@ -202,13 +208,14 @@ class Launch:
             )
         self.has_finished: bool = results["finished"]
         self.was_full: bool = results["was_full"]
+        self.first_block: int = results["first_block"]
         self.fuel: int = results["fuel"]
         self.has_fence: bool = results["has_fence"]
         self.output: str = results["output"]
         self.violations = list(map(Violation.read, results["findings"]))
         self.traffic = sorted(Traffic(Site.read(x[0]), *x[1:]) for x in results["traffic"])
         self.trace: list[tuple[Any, ...]] = results["trace"]
-        # Blocks that wait for each other may count on the size of the grid as it is.
+        # Blocks that wait for each other may rely on the grid's exact size, so it is not judged.
         may_fall_short = self.has_finished and not self.has_fence
         self.shortfalls = _find_shortfalls(results["reaches"]) if may_fall_short else []
         self.footprints = {
@@ -296,7 +303,10 @@ class Launch:
 
 
 def _find_shortfalls(reaches: list[tuple[Any, ...]]) -> list[Shortfall]:
-    """Returns a shortfall for each limit that none of the user's guards came within a step of."""
+    """Returns a shortfall for each limit, in the user's guards, that the grid did not reach.
+
+    A limit is reached if the highest index, plus the step between indexes, is at least that limit.
+    """
     furthest: dict[tuple[int, int], Shortfall] = {}
     reached = set()
     for location, bits, highest, step, limit in sorted(reaches, key=lambda x: (x[2], x[0])):

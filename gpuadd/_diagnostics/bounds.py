@@ -66,7 +66,10 @@ def _wrong_bound(case: Case, array: LaunchArray) -> Diagnosis | None:
 
 
 def _outside_matrix(case: Case, array: LaunchArray) -> Diagnosis | None:
-    """Recognises a <=, or row * rows + column, where both of a matrix's axes have a guard."""
+    """Recognises two mistakes in a kernel that has a guard for each axis of a matrix.
+
+    They are <= in place of <, and row * rows + column in place of row * columns + column.
+    """
     violation, integers = case.violation, case.launch.integers
     x, y, _ = case.configuration.position(violation.thread)
     bounds = {i: value for i, value in integers.items() if violation.bounds >> i & 1}

@@ -24,7 +24,7 @@ class Case:
 
     @property
     def noun(self) -> str:
-        """What the violation's counts and indexes are of.
+        """The unit of the violation's counts and indexes, such as "element" or "4-byte value".
 
         The simulator counts values of the size that was accessed, which may be parts of elements.
         """

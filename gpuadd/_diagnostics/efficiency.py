@@ -1,4 +1,4 @@
-"""Explains accesses that are right but slow. It gives help only where that fits the pattern."""
+"""Explains accesses that are right but slow. It suggests only changes that fit the pattern."""
 
 import re
 
@@ -28,7 +28,7 @@ def _takes_members(case: Case) -> bool:
 
 
 def _how_to_coalesce(case: Case) -> str | None:
-    """Returns None if neighbouring threads use neighbouring elements already."""
+    """Returns the help, or None if neighbouring threads already use neighbouring elements."""
     violation, configuration = case.violation, case.configuration
     width = configuration.block[0]
     is_narrow = width < configuration.block_threads and 2 * width * violation.bytes <= _SECTOR_BYTES

@@ -103,7 +103,7 @@ class _Paragraph(NamedTuple):
 
 
 def _gist(finding: Finding, arrays: set[str]) -> object:
-    """What a finding says, without what must differ between one array and another."""
+    """Returns a key that is equal for findings that differ only in their array and access."""
     # The word "a" is dropped too, since it cannot be told from the name of an array `a`.
     names = "|".join(map(re.escape, sorted({"a", *arrays}, reverse=True)))
     own = rf"(?<!\w)({names})(?!\w)|read|write|address 0x\w+|cuda\w+ on line \d+"

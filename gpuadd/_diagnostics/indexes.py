@@ -9,7 +9,7 @@ from gpuadd._diagnostics.findings import Finding, on_line
 
 
 def _how_to_mend_rows(case: Case, length: int, column: int) -> str:
-    """Either the length of a row is too short, or no guard keeps the column below it."""
+    """Returns the help for rows that overlap: their length is too short, or a guard is missing."""
     assert case.array
     size = case.array.size // case.violation.bytes
     if case.violation.highest >= size - length:  # rows of this length fill the array
@@ -47,7 +47,7 @@ def _block_left_out(case: Case) -> tuple[str, str] | None:
     )
     if configuration.rank > 1 or block == other_block or violation.elements < 2:
         return None
-    # If no element is left for the other blocks, then they are meant to share these, as for bins.
+    # An array with at most one block's elements is meant to be shared, as a histogram's bins are.
     if not case.array or case.array.size <= configuration.block_threads * violation.bytes:
         return None
     step, rest = divmod(other_thread - thread, block - other_block)
@@ -73,7 +73,7 @@ def why_indexes_collide(case: Case) -> tuple[str, str] | None:
 
 
 def _count_partly_written(launch: Launch) -> list[int]:
-    """The number of elements in each array of which the launch wrote less than all."""
+    """Returns the length, in elements, of each array that the launch wrote only in part."""
     written: Counter[Allocation] = Counter()
     for traffic in launch.traffic:
         if traffic.site.is_write and (array := launch.array_at(traffic.site)) and array.allocation:

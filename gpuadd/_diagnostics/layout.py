@@ -19,7 +19,8 @@ class Layout(NamedTuple):
     shape: tuple[int, ...]  # empty for a scalar
     element_bytes: int
     dtype: np.dtype[Any] | None = None  # of a component, if an element is a number or a vector
-    # The optimiser may split an array that has only constant indexes. These are the part's own.
+    # The optimiser may split an array that has only constant indexes into separate variables. For
+    # one of those, these are its indexes in the declared array.
     part: tuple[int, ...] = ()
 
     @property
@@ -34,7 +35,7 @@ class Layout(NamedTuple):
         return format_count(math.prod(self.shape), "element")
 
     def spell(self, offset: int, names_x: bool = False) -> str:
-        """Names what is at that byte. A vector's start is the whole vector, unless `names_x`."""
+        """Spells the element at a byte offset. A vector's first byte gets .x only if `names_x`."""
         index, within = divmod(offset, self.element_bytes)
         inner: list[int] = []
         for length in reversed(self.shape[1:]):
@@ -72,7 +73,7 @@ def _fit(declared: Declaration, size: int, part: tuple[int, ...] = ()) -> Layout
 
 
 def _of_parameter(launch: Launch, array: LaunchArray) -> Layout | None:
-    """An allocation needs a layout only if the kernel takes it as an array of vectors."""
+    """Returns a layout if the parameter points to vectors. Other allocations need none."""
     if array.argument is None or " " in array.name:
         return None
     base = launch.function.parameters[array.argument].base

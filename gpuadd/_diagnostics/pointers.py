@@ -46,7 +46,10 @@ def _to_the_host(case: Case) -> Finding:
 
 
 def _why_given(launch: Launch, position: int, given: dict[int, int]) -> tuple[str, str]:
-    """Returns a note and the help for a parameter. `given` has all that hold a host address."""
+    """Returns a note and the help for a parameter that holds a host address.
+
+    `given` maps the position of each such parameter to its address.
+    """
     parameters = launch.function.parameters
     name = parameters[position].name
     if not parameters[position].is_pointer:

@@ -12,7 +12,7 @@ from gpuadd._toolchain.source_map import NOWHERE
 
 
 def is_lost_update(case: Case) -> bool:
-    """Whether this is the read or the write of threads that each read an element and write it."""
+    """Whether this is either half of a read-modify-write that races, as in *sum += x."""
     array, written = case.violation.site.array, case.violation.other_location
     racing = [
         x.site
@@ -95,7 +95,10 @@ def _is_within_blocks(case: Case) -> bool:
 
 
 def stale_read(case: Case) -> Finding:
-    """Explains a plain read beside atomics. It is an error if its value is more than compared."""
+    """Explains a read that races with atomics, or a volatile read with a volatile store.
+
+    It is advice if the value is only compared or starts an atomicCAS loop, and else an error.
+    """
     fact = (
         f"Threads read {case.elements} that other threads write on {case.other_line}, so "
         "the value read may be out of date."
@@ -161,7 +164,10 @@ def read_only_load(case: Case) -> Finding:
 
 
 def same_constant(case: Case) -> Finding:
-    """Explains threads that set one flag. A fill whose index misses part of its array is a race."""
+    """Explains threads that store one constant to the same element, as they do to set a flag.
+
+    That is advice, unless the kernel seems to fill an array and its index misses part of it.
+    """
     violation, wrong_index = case.violation, why_indexes_collide(case)
     is_solid = violation.elements == violation.highest - violation.lowest + 1
     is_regular = violation.elements > 1 and (is_solid or case.configuration.rank > 1)

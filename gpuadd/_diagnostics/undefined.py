@@ -79,10 +79,12 @@ def uninitialized(case: Case) -> Finding:
 
 
 def unset_variable(case: Case) -> Finding | None:
-    """The compiler folds an unset float into a NaN, so a line that asks for a NaN is let be."""
-    if re.search(
-        r"(?i)(\b|_)nanf?\b|0x7f(c|f8)0", case.launch.source_map.text(case.violation.site.location)
-    ):
+    """The violation's `element` is 1 if the evidence is a NaN that the compiler may have folded.
+
+    That proves nothing in a source which has NaNs of its own.
+    """
+    has_nans = re.search(r"(?i)(\b|_)nanf?\b|0x7f(c|f8)0", case.launch.source_map.code)
+    if case.violation.element and has_nans:
         return None
     return case.error(
         "uninitialized",

@@ -27,8 +27,8 @@ def explain_unoptimised(launch: Launch, optimised: Function) -> list[Finding]:
 def _is_hidden_mistake(case: Case, optimised: Function) -> bool:
     """Whether it is a mistake that the optimiser moves, folds, or keeps in registers.
 
-    Anything else may be the doing of -G. That code branches on a value where the optimised code
-    drops it, copies a struct's padding, and does not show which stores are of constants.
+    Any other violation may be caused by -G itself. Its code branches on values that the optimised
+    code drops, copies a struct's padding, and does not show which stores are of constants.
     """
     cause = case.violation.cause
     if cause in ("UNSET_VARIABLE", "UNINITIALIZED") and not case.violation.is_used_as_data:
@@ -52,7 +52,10 @@ def _is_of_a_struct(case: Case) -> bool:
 
 
 def _identify(variable: Variable) -> str:
-    """What both builds call a variable. The optimiser may split one, and renumbers local arrays."""
+    """Returns a name for the variable that is the same in both builds.
+
+    Its symbol would not do, since the optimiser splits variables and renumbers local arrays.
+    """
     return variable.name if variable.space == "local" else variable.symbol.partition("_$_")[0]
 
 

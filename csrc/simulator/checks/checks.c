@@ -7,8 +7,8 @@
  * 128 MiB, and are far more than a set of all of a launch's threads needs. */
 enum { SET_WORDS = 1 << 22 };
 
-/* Lists the observers, up to a NULL. The race check comes before any that touches memory, since it
- * keeps two cores from using the same bytes. */
+/* Fills `next` with the observers, and ends the list with NULL. The race check comes before any
+ * observer that touches memory, since it keeps two cores from using the same bytes. */
 static void choose_observers(sim_options options, const sim_observer **next)
 {
     static const sim_observer *const always[] = {
@@ -24,7 +24,8 @@ static void choose_observers(sim_options options, const sim_observer **next)
     *next = NULL;
 }
 
-/* Returns true if a read came before the write that it races with, and may yet prove to be used. */
+/* Returns true if the launch must run again, because a read came before the write that it races
+ * with, and so nothing has shown whether its value is used; see foresight.c. */
 static bool needs_foresight(const sim_results *results)
 {
     for (uint32_t i = 0; i < results->finding_count && results->to_foresee.count; i++) {

@@ -18,9 +18,9 @@ enum { SIM_MAX_TRACE = 100000 };
     X(RACE)                                                                                        \
     X(STORE_BESIDE_ATOMICS)                                                                        \
     X(NARROW_SCOPE)   /* atomics meet, and one is atomic only within its own block */              \
-    X(READ_ONLY_LOAD) /* of what the launch has written */                                         \
-    X(SAME_CONSTANT)  /* several threads store it */                                               \
-    X(STALE_READ)     /* beside atomics; this and the next five are provisional */                 \
+    X(READ_ONLY_LOAD) /* a read-only load of what the launch has written */                        \
+    X(SAME_CONSTANT)  /* several threads store one constant to one element */                      \
+    X(STALE_READ)     /* races with an atomic; this and the next five are provisional */           \
     X(SPECULATIVE_RACE)                                                                            \
     X(UNINITIALIZED)                                                                               \
     X(UNSET_VARIABLE)                                                                              \
@@ -48,15 +48,15 @@ typedef struct {
     uint32_t other_location;
     sim_thread other_thread;
     bool lacks_a_fence; /* in a race, a flag or a lock lies between the two accesses */
-    int misalignment;   /* for a misaligned access, that of the array's own start */
+    int misalignment;   /* how many bytes the array itself starts past an aligned address */
     int64_t stride;     /* for advice on a request, the least distance between lanes, in bytes */
     const ptx_instruction *access; /* the instruction in the kernel's body, for ptx_find_bounds */
 } sim_violation;
 
-/* The origins of an undefined value: a bit for each provisional finding that it comes from, and two
- * others. SIM_UNSET is a variable that was never set, which has no finding until a line computes
- * with it. SIM_COMPUTED says that the value is more than a copy, so it is not a struct's padding.
- */
+/* The origins of an undefined value, as a bit for each provisional finding that it comes from. Two
+ * bits are special. SIM_UNSET stands for a variable that was never set, which has no finding until
+ * a line computes with it. SIM_COMPUTED says that the value is the result of arithmetic and not a
+ * plain copy, so it cannot be a struct's padding. */
 typedef uint64_t sim_origins;
 enum { SIM_FIRST_ORIGIN = 2, SIM_SHARED_ORIGINS = 62 };
 #define SIM_UNSET ((sim_origins)1)
@@ -72,10 +72,10 @@ typedef struct {
     int64_t lowest_index, highest_index;
     sim_origins origin;   /* the bit of a provisional finding, or 0 */
     bool is_used;         /* a value from a provisional finding was used */
-    bool is_used_as_data; /* and not only to steer a branch or a library function */
+    bool is_used_as_data; /* a use was more than a branch or a library's table lookup */
     uint32_t use;         /* the first of the locations that used one */
     int ways;             /* n for the worst n-way bank conflict */
-    char text[256];       /* an assert's condition */
+    char text[256];       /* an assert's condition, or a printf length modifier */
 } sim_finding;
 
 /* What one site's requests to global memory add up to. */
@@ -104,12 +104,12 @@ typedef struct {
 enum { SIM_READ_BYTES, SIM_WRITTEN_BYTES, SIM_ATOMIC_BYTES, SIM_BITMAPS };
 typedef struct {
     _Atomic(void *) bitmaps[SIM_BITMAPS];
-    /* The first and the last word with a bit in any of them. The first is counted from the
-     * bitmap's end, so that both only rise from 0. */
+    /* The first and the last word that has a bit set in any bitmap. The first is counted back from
+     * the bitmap's end, so that both numbers start at 0 and only rise. */
     _Atomic int64_t first_from_end, last;
 } sim_footprint;
 
-/* How far the grid's indexes came in one of the kernel's guards, such as i < n. */
+/* The highest indexes that one of the kernel's guards, such as i < n, has been given. */
 typedef struct {
     const ptx_instruction *guard;
     int64_t highest, next_highest; /* the two highest indexes that differ, or INT64_MIN for none */
@@ -131,7 +131,7 @@ typedef struct {
     sim_traffic *traffic;
     sim_trace_entry *trace;
     sim_reach *reaches;
-    /* A thread has run a fence of the whole device, or has stored to what may be a flag. */
+    /* True if a thread has run a device-scope fence, or has stored to what may be a flag. */
     atomic_bool has_fence;
     uint32_t finding_count, traffic_count, trace_count, reach_count;
 

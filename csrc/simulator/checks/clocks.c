@@ -3,7 +3,8 @@
 
 enum { MAX_CLOCK = (1 << SIM_CLOCK_BITS) - 1 };
 
-/* A clock that runs out stays at its highest value, which hides races but invents none. */
+/* A clock that reaches its highest value stays there. That can hide a race, but it never reports a
+ * false one. */
 uint32_t sim_tick(sim_clocks *clocks)
 {
     return clocks->now < MAX_CLOCK ? clocks->now++ : MAX_CLOCK;
@@ -47,7 +48,8 @@ void sim_pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, sim_lanes mask
     if (!own->has_pairs)
         memset(own->at_pair, 0, bytes);
     own->has_pairs = true;
-    /* Each lane learns what any of the others has learnt at its own earlier barriers. */
+    /* Order is transitive: an access that an earlier __syncwarp ordered before any of these lanes
+     * is now ordered before them all. */
     uint32_t joined[PTX_WARP_SIZE] = {0};
     SIM_EACH_LANE (lane, lanes)
         SIM_WHOLE_ROW (other)

@@ -1,8 +1,8 @@
 /* The order that barriers put a launch's accesses in, for the race check.
  *
- * Each block has a clock, which advances at every barrier. An access is stamped with the clock, and
- * the block remembers the clock's value at its last barrier. So one comparison shows whether a
- * barrier lies between an earlier access and this one:
+ * Each block has a clock, which advances at every barrier, fence and write to a flag. An access is
+ * stamped with the clock, and the block remembers the clock's value at its last barrier. So one
+ * comparison shows whether a barrier lies between an earlier access and this one:
  *
  *     clock 1   thread 5 writes tile[5]     the write is stamped with 1
  *               __syncthreads()             at_barrier = 1
@@ -16,8 +16,9 @@
 
 enum { SIM_CLOCK_BITS = 20 };
 
-/* The clock at the last __syncwarp of the whole warp, and of any lanes. For those of fewer lanes,
- * at_pair[i][j] is the clock up to which lane j's accesses are ordered before lane i's. */
+/* A warp's clocks. `at_barrier` is the clock at its last __syncwarp with a full mask, and
+ * `at_any_barrier` at its last with any mask. Partial masks are recorded in at_pair[i][j], which is
+ * the clock up to which lane j's accesses are ordered before lane i's. */
 typedef struct {
     uint32_t at_barrier, at_any_barrier;
     bool has_pairs;

@@ -1,9 +1,10 @@
 /* Judges pairs of accesses that no barrier orders; see conflicts.h.
  *
- * Some reads do harm only if their value is used: one that the compiler has moved ahead of its
- * condition, and one beside atomics. Their findings are provisional, and their values are marked;
- * see marks.h. But if such a read comes before the write, its value has gone by the time that the
- * race is found. So the write is remembered, and the launch runs again and foresees it. */
+ * Two kinds of racing read do harm only if their value is used: a read that the compiler has moved
+ * ahead of its condition, and a stale read, which races with an atomic or is a volatile read of a
+ * volatile store. Their findings are provisional, and their values are marked; see marks.h. But if
+ * such a read comes before the write, the race is found too late to mark the value. So the write is
+ * saved, and the launch runs again with that write known in advance; see foresight.c. */
 #include "simulator/checks/conflicts.h"
 
 #include "simulator/checks/flags.h"
@@ -17,9 +18,9 @@ static sim_variety variety_of(sim_party party)
     return sim_variety_of(party.cell);
 }
 
-static sim_stamp stamp_of(sim_party party)
+static sim_epoch epoch_of(sim_party party)
 {
-    return (sim_stamp){sim_thread_of(party.cell), sim_clock_of(party.cell)};
+    return (sim_epoch){sim_thread_of(party.cell), sim_clock_of(party.cell)};
 }
 
 static bool is_atomic(sim_party party)
@@ -72,8 +73,8 @@ static bool stores_the_same(const sim_request *request, int64_t piece, sim_party
     return true;
 }
 
-/* Returns the cause of a finding for a pair that nothing orders, or HARMLESS. `b` is a write or an
- * atomic, and if only one of them is an atomic, that is `a` unless `a` reads. */
+/* Returns the cause of a finding for a pair that nothing orders, or HARMLESS. The caller sorts the
+ * pair: if one access is a read, that is `a`. Otherwise, if only one is an atomic, that is `a`. */
 static int cause_of(const sim_request *request, sim_party a, sim_party b)
 {
     const uint32_t threads = request->warp->block->machine->block_threads;
@@ -131,7 +132,7 @@ static void mark_read(const sim_request *request, int cause, int64_t piece, sim_
     sim_block *block = request->warp->block;
     sim_report report = describe(request, cause, piece, read, write);
     report.violation.lacks_a_fence =
-        sim_lacks_a_fence(block, sim_thread_of(read.cell), stamp_of(write));
+        sim_lacks_a_fence(block, sim_thread_of(read.cell), epoch_of(write));
     const sim_origins origin = sim_report_origin(block, &report);
     if (cause != SIM_STALE_READ || !request->instruction->is_checked_by_cas)
         sim_mark_loaded(request, lane_of(request, read), bytes_of(request, piece), origin);
@@ -139,8 +140,9 @@ static void mark_read(const sim_request *request, int cause, int64_t piece, sim_
 
 /* Pairs */
 
-/* Returns true if a poll of this very address has shown us the earlier write. That lets a thread
- * read or reset a flag that it has waited for, and reset a counter from which it drew a ticket. */
+/* Returns true if our thread has polled this same address, and so has seen the earlier write. That
+ * lets a thread read or reset a flag that it has waited for, and reset a counter whose value an
+ * atomic has returned to it. */
 static bool has_seen(const sim_request *request, int64_t piece, sim_party ours, sim_party earlier)
 {
     return ours.kind != SIM_ATOMIC && (is_atomic(earlier) || is_volatile(earlier)) &&
@@ -156,7 +158,7 @@ void sim_foresee(const sim_request *request, int64_t piece, sim_cell read)
     const int cause = write.cell ? cause_of(request, ours, write) : HARMLESS;
     if ((cause == SIM_STALE_READ || cause == SIM_SPECULATIVE_RACE) &&
         !has_seen(request, piece, ours, write) &&
-        !sim_has_acquired(request->warp->block, sim_thread_of(read), stamp_of(write), false))
+        !sim_has_acquired(request->warp->block, sim_thread_of(read), epoch_of(write), false))
         mark_read(request, cause, piece, ours, write);
 }
 
@@ -170,11 +172,11 @@ bool sim_judge(sim_request *request, int64_t piece, sim_party ours, sim_party ea
     if ((!sim_is_in_block(block, sim_thread_of(earlier.cell)) && !sim_require_order(block)) ||
         cause == HARMLESS)
         return false;
-    /* A search that fails visits every fence, so an instruction that has raced searches in haste.
-     */
+    /* A search that fails visits every fence, which is slow. So once an instruction has raced, it
+     * searches only the nearest fences. */
     const bool has_raced = request->notes[SIM_RACE_NOTES];
     if (has_seen(request, piece, ours, earlier) ||
-        sim_has_acquired(block, thread, stamp_of(earlier), has_raced))
+        sim_has_acquired(block, thread, epoch_of(earlier), has_raced))
         return true;
 
     if (cause == SIM_STALE_READ || cause == SIM_SPECULATIVE_RACE) {
@@ -194,7 +196,7 @@ bool sim_judge(sim_request *request, int64_t piece, sim_party ours, sim_party ea
     sim_report on_ours = describe(request, cause, piece, ours, earlier),
                on_theirs = describe(request, cause, piece, earlier, ours);
     on_ours.violation.lacks_a_fence = on_theirs.violation.lacks_a_fence =
-        sim_lacks_a_fence(block, thread, stamp_of(earlier));
+        sim_lacks_a_fence(block, thread, epoch_of(earlier));
     blame(request, on_ours, ours, earlier);
     blame(request, on_theirs, earlier, ours);
     return false;

@@ -1,5 +1,5 @@
-/* Decides what it means that two threads' accesses to the same bytes have no barrier between them.
- * races.c finds such pairs, and this is the slow part that it seldom needs. */
+/* Decides whether two threads' accesses to the same bytes, with no barrier between them, are a
+ * race, and of which kind. races.c finds such pairs. They are rare, so this code may be slow. */
 #pragma once
 
 #include "simulator/checks/shadow.h"
@@ -13,7 +13,7 @@ typedef struct {
 } sim_party;
 
 /* Reports the pair, if it is a race. `ours` is a lane's access in this request. Returns true if a
- * fence orders the two. */
+ * fence, or a poll of this same address, orders the two. */
 bool sim_judge(sim_request *request, int64_t piece, sim_party ours, sim_party earlier);
 
 /* Checks a read against the writes that an earlier attempt at the launch saw follow it. */
@@ -24,7 +24,8 @@ void sim_foresee(const sim_request *request, int64_t piece, sim_cell read);
 void sim_report_cached_read(const sim_request *request, int64_t piece, sim_cell read,
                             sim_cell write);
 
-/* foresight.c. The first keeps a write that races with an earlier read, for the next attempt. In
- * that attempt, the second returns such a write for a read, or 0. */
+/* foresight.c. sim_keep_write saves a write that races with an earlier read, for the next attempt
+ * at the launch. In that attempt, sim_foreseen_write returns a saved write that races with a given
+ * read, or 0. */
 void sim_keep_write(const sim_request *request, int64_t piece, sim_cell write, sim_cell read);
 sim_cell sim_foreseen_write(const sim_request *request, int64_t piece, sim_cell read);

@@ -8,8 +8,8 @@ enum { HASTY_STEPS = 64, NODE_FUEL = 16 };
 typedef struct {
     sim_event parents[2];
     sim_covered covered; /* no lanes, for a node that only joins its parents */
-    /* For a release, the first release at its address. A later one there includes an earlier one,
-     * which spares a search the walk along all the turns of a lock. */
+    /* For a release, the first release at its address. A later release at one address includes
+     * every earlier one, so a search need not walk back through each time that a lock was held. */
     sim_event sequence;
     /* The last search that reached the node. In that search: the next node in the queue, and the
      * next fence of the same block that was visited. */
@@ -129,7 +129,7 @@ static const node *visit_next(struct sim_events *graph, uint32_t block_threads)
     return visited;
 }
 
-static bool is_covered(sim_covered covered, sim_stamp access, uint32_t block_threads)
+static bool is_covered(sim_covered covered, sim_epoch access, uint32_t block_threads)
 {
     const uint32_t lane = access.thread - covered.first_thread;
     if (lane < PTX_WARP_SIZE && covered.lanes >> lane & 1 && access.clock <= covered.clock)
@@ -138,9 +138,9 @@ static bool is_covered(sim_covered covered, sim_stamp access, uint32_t block_thr
            access.thread / block_threads == covered.first_thread / block_threads;
 }
 
-/* Returns the last release of an access's thread, or else of its block, if that covers the access.
- */
-static sim_event find_release(const struct sim_events *graph, sim_stamp access,
+/* Returns the last release by the access's thread, or else by its block, if that release covers the
+ * access. Otherwise returns 0. */
+static sim_event find_release(const struct sim_events *graph, sim_epoch access,
                               uint32_t block_threads)
 {
     const sim_event releases[] = {sim_map_get(&graph->last_releases, access.thread),
@@ -151,7 +151,7 @@ static sim_event find_release(const struct sim_events *graph, sim_stamp access,
     return 0;
 }
 
-bool sim_covers(sim_block *block, sim_event set, sim_stamp access, bool is_hasty)
+bool sim_covers(sim_block *block, sim_event set, sim_epoch access, bool is_hasty)
 {
     struct sim_events *graph = sim_results_of(block)->events;
     const uint32_t block_threads = block->machine->block_threads;

@@ -1,9 +1,9 @@
 /* Sets of fences; see releases.h.
  *
- * Vector clocks would need an entry for each of millions of threads, and a lock would copy them at
- * every turn. So a set is a node of a graph, which stands for the fences that can be reached from
- * it. Joining two sets adds one node. The graph is searched only when two accesses conflict, and
- * then the fence that orders them is nearly always a few steps away. */
+ * Vector clocks would need an entry for each of millions of threads, and would be copied each time
+ * that a lock is taken. So a set is a node of a graph, and stands for the fences that can be
+ * reached from that node. Joining two sets adds one node. The graph is searched only when two
+ * accesses conflict, and then the fence that orders them is nearly always a few steps away. */
 #pragma once
 
 #include "simulator/checks/internal.h"
@@ -15,7 +15,7 @@ typedef uint32_t sim_event;
 typedef struct {
     sim_thread thread;
     uint32_t clock;
-} sim_stamp;
+} sim_epoch;
 
 /* The accesses that a fence covers: those of some lanes of a warp up to `clock`, and those of their
  * whole block up to `at_barrier`. */
@@ -27,12 +27,13 @@ typedef struct {
 
 /* Returns a set with one more fence. The launch must be running on one core. */
 sim_event sim_add_fence(sim_block *block, sim_event earlier, sim_covered covered);
-/* Returns all that has been released at an address, once a thread adds the fences that it knows and
- * its own, which may cover no lanes. `earlier` is the result of the last such call there, or 0. */
+/* Records a release at an address, and returns the set of all fences released there. That is the
+ * union of `earlier`, which is the last result for this address or 0; the fences that the thread
+ * knows; and the thread's own fence, which has no lanes if there is none. */
 sim_event sim_add_release(sim_block *block, sim_event earlier, sim_event known, sim_covered own);
 sim_event sim_join(sim_block *block, sim_event a, sim_event b);
 
 /* Returns true if a fence of the set covers the access. With `is_hasty`, only the nearest fences
  * are searched. */
-bool sim_covers(sim_block *block, sim_event set, sim_stamp access, bool is_hasty);
+bool sim_covers(sim_block *block, sim_event set, sim_epoch access, bool is_hasty);
 void sim_free_events(sim_results *results);

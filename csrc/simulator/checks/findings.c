@@ -104,8 +104,8 @@ static void add_report(sim_finding *finding, const sim_report *report, size_t *s
         add_elements(finding, violation->index, report->elements, spare_words);
 }
 
-/* Gives a provisional finding its bit. If there are too few, the last stale reads share one, and
- * the last of the other findings share another. */
+/* Gives a provisional finding its bit in sim_origins. Once the bits run out, all further stale
+ * reads share one bit, and all other further findings share another. */
 static void add_origin(sim_block *block, sim_finding *finding)
 {
     sim_results *results = sim_results_of(block);

@@ -3,14 +3,15 @@
 
 enum {
     WHOLE_BLOCK = SIM_MAX_BLOCK_THREADS, /* stands for any thread, in a key */
-    /* A flag advances the clock only to improve a message, so it leaves room for barriers. */
+    /* A write to a flag advances the clock only to improve a message. It stops doing so at this
+     * value, which leaves the rest of the clock's range for barriers. */
     LAST_FLAG_CLOCK = 1 << (SIM_CLOCK_BITS - 2),
 };
 
 /* A block's latest write to what may be a flag. */
 typedef struct {
     uint64_t address;
-    sim_stamp stamp;
+    sim_epoch epoch;
     uint32_t at_barrier;
 } flag_write;
 
@@ -89,13 +90,13 @@ bool sim_has_polled(const sim_block *block, sim_thread thread, uint64_t address,
                      sim_map_get(polls, key_of(address, thread - block->first_thread, kind)));
 }
 
-bool sim_lacks_a_fence(const sim_block *block, sim_thread thread, sim_stamp earlier)
+bool sim_lacks_a_fence(const sim_block *block, sim_thread thread, sim_epoch earlier)
 {
     const flag_write *flags = sim_results_of(block)->flags;
     if (!flags)
         return false;
     const flag_write flag = flags[earlier.thread / block->machine->block_threads];
     const uint32_t covered =
-        earlier.thread == flag.stamp.thread ? flag.stamp.clock : flag.at_barrier;
+        earlier.thread == flag.epoch.thread ? flag.epoch.clock : flag.at_barrier;
     return earlier.clock <= covered && sim_has_polled(block, thread, flag.address, SIM_TICKET);
 }

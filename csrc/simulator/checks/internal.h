@@ -39,8 +39,8 @@ static inline const ptx_instruction *sim_access_in_kernel(const sim_request *req
                               : request->instruction;
 }
 
-/* Returns a map's key for an address and a number. It is a hash, of enough bits that a collision is
- * too rare to matter. */
+/* Returns a map's key for an address and a number. The key is a 64-bit hash, so a collision is too
+ * rare to matter. */
 static inline uint64_t sim_key_of(uint64_t address, uint64_t number)
 {
     return address + number * UINT64_C(0x9e3779b97f4a7c15);

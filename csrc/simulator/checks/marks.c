@@ -48,7 +48,8 @@ void sim_free_marks(sim_machine *machine)
             sim_map_clear(&notes_of(block)->frames);
 }
 
-/* Returns a frame's marks of one kind, and makes them of this size if they are new. */
+/* Returns the marks of a frame's registers, or for LOCAL_MEMORY those of its local memory. On first
+ * use it allocates `bytes` for them. */
 static void *find_marks(const sim_warp *warp, uint64_t depth, uint32_t function, size_t bytes)
 {
     sim_map *frames = &notes_of(warp->block)->frames;
@@ -207,7 +208,7 @@ sim_origins sim_blame_unset(const sim_warp *warp, const ptx_instruction *instruc
     const sim_report report = {
         .cause = SIM_UNSET_VARIABLE,
         .site = {.location = sim_location(warp, lane, instruction), .allocation = SIM_NONE},
-        .violation.thread = warp->first_thread + lane,
+        .violation = {.thread = warp->first_thread + lane, .index = instruction->has_folded_nan},
     };
     return (origins & ~SIM_UNSET) | sim_report_origin(warp->block, &report);
 }

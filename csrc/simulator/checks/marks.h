@@ -30,19 +30,20 @@ typedef struct {
 /* The marks that a warp has outside its registers. */
 typedef struct {
     sim_mark offered[PTX_WARP_SIZE]; /* of each lane's operand of a shuffle, a vote or a match */
-    /* The lanes that are on a path which an undefined condition chose; and for each, that branch
-     * and the condition's origins. See ptx/choices.c. */
+    /* `misled` has the lanes that are on a path which an undefined condition chose. For each of
+     * them, the arrays have that branch and the origins of its condition; see ptx/choices.c. */
     sim_lanes misled;
     const ptx_instruction *branches[PTX_WARP_SIZE];
     sim_origins conditions[PTX_WARP_SIZE];
 } sim_warp_marks;
 
-/* The marks of a variable's or a buffer's bytes. Byte i of a lane is at start + lane * lane_stride
- * + i in both arrays. */
+/* The marks of a variable's or a buffer's bytes. In both `defined` and the origins, a lane's byte i
+ * has the index start + lane * lane_stride + i. */
 typedef struct {
-    bool *defined; /* NULL if every byte is */
-    /* The slot for the origins of the undefined bytes, which are 0 for one that was never written.
-     * It is NULL for global memory, where every undefined byte counts as never written. */
+    bool *defined; /* NULL if every byte is defined */
+    /* Points to the array of each undefined byte's origins, which is allocated on first use. A byte
+     * that was never written has 0 there. This pointer is NULL for global memory, where every
+     * undefined byte counts as never written. */
     _Atomic(void *) *origins;
     int64_t size, start, lane_stride;
 } sim_byte_marks;
@@ -54,14 +55,13 @@ void sim_mark_new_frame(sim_warp *warp, uint32_t depth, const ptx_function *func
                         sim_lanes lanes);
 void sim_free_marks(sim_machine *machine);
 
-/* Returns the marks of the registers of the function with this index, at a depth of calls, or NULL
- * if there is no memory.
- */
+/* Returns the marks of a function's registers at this call depth, or NULL if out of memory. `index`
+ * is the function's index in the module. */
 sim_register_marks *sim_register_marks_of(const sim_warp *warp, uint32_t depth, uint32_t index);
 sim_byte_marks sim_byte_marks_of(const sim_warp *warp, const sim_place *place);
 sim_warp_marks *sim_warp_marks_of(const sim_warp *warp);
 
-/* Has every instruction of the warp shown to the check, from now on. */
+/* Makes the machine show the observers every instruction that this warp runs from now on. */
 void sim_watch(sim_warp *warp);
 
 static inline sim_lanes sim_marked_lanes(const sim_register_marks *registers, ptx_operand operand)
@@ -72,7 +72,7 @@ static inline sim_lanes sim_marked_lanes(const sim_register_marks *registers, pt
 }
 
 sim_mark sim_get_mark(const sim_register_marks *registers, ptx_operand operand, unsigned lane);
-/* Adds a mark to one that a register may have already, and has the warp watched. */
+/* Merges a mark into one lane's mark for a register, and starts to watch the warp. */
 void sim_add_mark(sim_warp *warp, sim_register_marks *registers, ptx_operand destination,
                   unsigned lane, sim_mark mark);
 /* Marks the values that a lane's load takes from these bytes of the allocation. */

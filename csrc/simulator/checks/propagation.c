@@ -124,10 +124,12 @@ static sim_mark result_of(const sim_warp *warp, const ptx_instruction *instructi
 static void use_operand(const sim_warp *warp, const ptx_instruction *instruction,
                         const sim_register_marks *registers, ptx_operand operand, sim_lanes lanes)
 {
-    /* Whatever a misled lane does ends in registers, which are marked where its paths join. */
+    /* A lane on a path that an undefined condition chose uses nothing there. That path only writes
+     * registers, and end_choices marks those where the paths join. */
     lanes &= warp->is_watched ? ~sim_warp_marks_of(warp)->misled : SIM_ALL_LANES;
     SIM_EACH_LANE (lane, lanes & sim_marked_lanes(registers, operand)) {
-        /* A stale address only makes a load stale, and a compare-and-swap checks its operands. */
+        /* Two uses of a stale value are allowed: a load from a stale address, whose result is then
+         * stale too; and an operand of a compare-and-swap, which checks it. */
         const sim_origins origins = sim_get_mark(registers, operand, lane).origins;
         const bool allows_stale =
             instruction->opcode == PTX_LD || instruction->operation == PTX_BY_CAS;
@@ -167,8 +169,8 @@ static void propagate_marks(sim_warp *warp, const sim_op *op, sim_register_marks
     }
 }
 
-/* Marks the results of an integer division by zero, which on a GPU neither faults nor is defined.
- */
+/* Marks the results of an integer division by zero. A GPU does not fault on one, but its result is
+ * undefined. */
 static void mark_quotients(sim_warp *warp, const sim_op *op, sim_register_marks *registers,
                            sim_lanes lanes)
 {
@@ -253,7 +255,8 @@ static void start_choice(sim_warp *warp, const ptx_instruction *branch,
     }
 }
 
-/* Marks all that either path of such a branch writes, for the lanes that are where the two join. */
+/* Marks every register that either path of such a branch writes, for the lanes that have reached
+ * the instruction where the paths join. */
 static void end_choices(sim_warp *warp, const sim_op *op, sim_register_marks *registers)
 {
     const ptx_module *ptx = warp->block->machine->ptx;

@@ -66,7 +66,8 @@ static bool share_a_block(uint32_t block_threads, sim_cell a, sim_cell b)
 SIM_INLINE bool is_better_second(const context *c, sim_cell first, sim_cell second,
                                  sim_cell candidate)
 {
-    /* An atomic of one block's scope is the only kind that other atomics can race with. */
+    /* A block-scope atomic is preferred, since it is the only kind that other atomics can race
+     * with. */
     if (c->has_block_atomics && sim_variety_of(second) != sim_variety_of(candidate))
         return sim_variety_of(candidate) == SIM_BLOCK_ATOMIC;
     if (share_a_warp(c, first, second) && !share_a_warp(c, first, candidate))
@@ -115,8 +116,8 @@ SIM_INLINE void check_accesses_as(sim_access_kind kind, context c, const lane_ac
             if (!can_race || !c.cells[which])
                 continue;
             sim_cell *earlier = &c.cells[which][access.piece];
-            /* A write stands for the accesses that a fence has ordered before it, and clearing
-             * those makes room for later ones. */
+            /* If a fence orders the earlier access before this write, the write can represent both.
+             * So the earlier cell is cleared, to make room for a later access. */
             if (is_concurrent(&c, access.cell, *earlier) &&
                 sim_judge(c.request, access.piece, (sim_party){access.cell, kind},
                           (sim_party){*earlier, kind_of_cell[which]}) &&
@@ -130,8 +131,8 @@ SIM_INLINE void check_accesses_as(sim_access_kind kind, context c, const lane_ac
     }
 }
 
-/* Checks read-only loads against all of the launch's earlier writes, and any read against the
- * writes that are foreseen. */
+/* Checks read-only loads against all of the launch's earlier writes. On a second attempt, also
+ * checks every read against the writes that will follow it; see foresight.c. */
 static void check_special_reads(const context *c, const lane_access *each, const lane_access *end)
 {
     const bool is_read_only = c->request->instruction->ordering & PTX_NC;
@@ -278,8 +279,8 @@ static void pass_block_barrier(sim_block *block)
     sim_share_in_block(block);
 }
 
-/* A shuffle or a vote orders no access of the lanes themselves. But it can tell them that one of
- * them has seen a flag. */
+/* Only __syncwarp orders the lanes' own accesses. But a shuffle or a vote can tell the lanes that
+ * one of them has seen a flag, so they share the fences that they know in either case. */
 static void pass_warp_barrier(const sim_warp *warp, sim_lanes lanes, const ptx_instruction *barrier)
 {
     if (barrier->opcode == PTX_BAR_WARP)

@@ -9,28 +9,31 @@ enum { BLOCK, DEVICE, SCOPES };
 
 typedef struct {
     sim_event known[SCOPES];
-    /* The clocks at the thread's own last fence. That becomes a node only when it is passed on,
-     * since most fences never are, and a node that a warp's lanes shared would order them. */
+    /* The clocks at the thread's own last fence. The fence becomes a node of the graph only when it
+     * is passed on, since most fences never are. Also, if a warp's lanes shared one node, each
+     * would seem to be ordered after the others. */
     struct {
         uint32_t clock, at_barrier;
     } fenced[SCOPES];
-    sim_event unfenced[SCOPES];  /* what a lock has passed on, and a fence has yet to acquire */
+    sim_event unfenced[SCOPES];  /* fences from a lock, which the thread's next fence acquires */
     sim_event last_seen[SCOPES]; /* what the last poll acquired, so that a spin adds no nodes */
-    uint64_t last_released;      /* an address that has all that the thread knows, or 0 */
+    uint64_t last_released;      /* where the thread has released all that it knows, or 0 */
     uint64_t lock;               /* the address of the lock that the thread took last */
 } thread_state;
 
 typedef struct {
     sim_lanes unfenced[SCOPES]; /* the lanes that have taken a lock, and not fenced since */
-    /* The lanes whose lock protects nothing: their last store came before such a fence, or they
-     * took the lock with no atomic. */
+    /* The lanes whose lock protects nothing. An `exposed` lane made its last store after it took
+     * the lock and before it fenced. An `unsafe` lane took the lock without an atomic. */
     sim_lanes exposed[SCOPES], unsafe;
     sim_lanes unshared[SCOPES]; /* the lanes whose own last fence is not among those they know */
 } warp_state;
 
 /* This file's data in a block's notes. */
 typedef struct {
-    bool is_used, has_news; /* any thread's state is set; and has changed since the last barrier */
+    /* `is_used` is true once any thread has a state. `has_news` is true if any thread's state has
+     * changed since the last block barrier. */
+    bool is_used, has_news;
     warp_state warps[SIM_MAX_BLOCK_THREADS / PTX_WARP_SIZE];
     thread_state threads[];
 } block_state;
@@ -253,7 +256,8 @@ static bool writes_zero(const sim_request *request, unsigned lane)
     return !ptx_extend(values[lane], request->instruction->type);
 }
 
-/* Returns true if a lane swaps something in for a 0, which is how a lock is taken. */
+/* Returns true if a lane replaces a 0 with another value, which is how a lock is taken. An acquire
+ * operation does not count, since it needs no fence after it. */
 static bool takes_a_lock(const sim_request *request, unsigned lane)
 {
     const ptx_instruction *access = request->instruction;
@@ -292,8 +296,8 @@ static void acquire(const sim_request *request, block_state *state, unsigned lan
     thread->last_released = thread->last_released == address ? address : 0;
 }
 
-/* Notes a lock that is taken by a store after a poll. That is not atomic, so it protects nothing.
- */
+/* Records a lock that is taken by a poll and then a store. Those two steps are not atomic together,
+ * so the lock protects nothing. */
 static void note_unsafe_lock(const sim_request *request, block_state *state, unsigned lane)
 {
     const sim_warp *warp = request->warp;
@@ -352,7 +356,7 @@ void sim_synchronize(const sim_request *request)
         sim_copy_bits(&warp->exposed[scope], warp->unfenced[scope], request->lanes);
 }
 
-bool sim_has_acquired(sim_block *block, sim_thread thread, sim_stamp earlier, bool is_hasty)
+bool sim_has_acquired(sim_block *block, sim_thread thread, sim_epoch earlier, bool is_hasty)
 {
     const block_state *state = state_of(block);
     return state && sim_covers(block, state->threads[thread - block->first_thread].known[BLOCK],

@@ -9,8 +9,8 @@
  * volatile write releases that set at its address, and a poll of the address acquires it. An access
  * is ordered after an earlier one if its thread knows a fence that covers that.
  *
- * A thread has two such sets. All that it knows is released to its own block, but only what a fence
- * of the whole device has covered is released to other blocks.
+ * A thread has one such set for each scope. It releases all that it knows to its own block. To
+ * other blocks it releases only what a device-scope fence has covered.
  *
  * A poll needs no fence after it, as in the last-block sum of NVIDIA's guide. A lock needs one
  * after it is taken, since a thread that has held it before may have the old data in its cache. */
@@ -24,7 +24,7 @@ void sim_start_releases(sim_block *block);
 void sim_pass_fence(const sim_warp *warp, sim_lanes lanes, bool is_block_scoped);
 void sim_free_releases(sim_machine *machine);
 
-/* Lets threads that meet know all that any of them knows. */
+/* Gives each of the threads that meet at a barrier every fence that any of them knows. */
 void sim_share_in_block(sim_block *block);
 void sim_share_in_warp(const sim_warp *warp, sim_lanes lanes);
 
@@ -32,6 +32,6 @@ void sim_share_in_warp(const sim_warp *warp, sim_lanes lanes);
  * earlier ones. */
 void sim_synchronize(const sim_request *request);
 
-/* Returns true if one of the block's threads knows a fence that covers the earlier access. With
- * `is_hasty`, only the nearest fences are searched. */
-bool sim_has_acquired(sim_block *block, sim_thread thread, sim_stamp earlier, bool is_hasty);
+/* Returns true if `thread`, which is in this block, knows a fence that covers the earlier access.
+ * With `is_hasty`, only the nearest fences are searched. */
+bool sim_has_acquired(sim_block *block, sim_thread thread, sim_epoch earlier, bool is_hasty);

@@ -6,7 +6,7 @@
 #include "simulator/checks/marks.h"
 #include "simulator/ptx/types.h"
 
-/* The widest range of bytes that is searched whole, when a request's lanes lie within it. */
+/* If a request's lanes all lie within this many bytes, one memchr checks the whole range. */
 enum { SEARCHED_BYTES = 1024 };
 
 static int64_t position_of(sim_byte_marks memory, unsigned lane, int64_t offset)
@@ -84,8 +84,9 @@ static bool is_partly_defined(const sim_request *request, const sim_register_mar
     return false;
 }
 
-/* Returns true if what is undefined in a lane's store to global memory may be a struct's padding,
- * which is stored beside the struct's members. A store of one number to an array of them is not. */
+/* Returns true if the undefined bits of a lane's store to global memory may be a struct's padding,
+ * which is copied along with its members. A store of one number to an array of numbers is never
+ * padding. */
 static bool may_store_padding(const sim_request *request, const sim_register_marks *registers,
                               unsigned lane)
 {

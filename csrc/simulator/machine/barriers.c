@@ -156,8 +156,8 @@ SIM_INLINE sim_lanes arrived_with(const sim_warp *warp, unsigned lane)
     return arrived;
 }
 
-/* Reports lanes that name each other in one call, but with different masks. They then go on with
- * the lanes that agree with them. */
+/* Reports lanes that make one call with different masks, where one mask names a lane that passes
+ * another. Each lane then goes on with only those that passed the same mask. */
 static void check_masks(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
     for (sim_lanes rest = lanes, same; rest; rest &= ~same) {

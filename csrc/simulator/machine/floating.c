@@ -114,7 +114,7 @@ static inline double multiply_add(ptx_type type, uint32_t modifiers, double a, d
 }
 
 /* Computes div. The approximate form, which is __fdividef, multiplies by the divisor's reciprocal,
- * and takes that for 0 if it is subnormal. */
+ * and flushes a subnormal reciprocal to 0. */
 static inline double divide(uint32_t modifiers, double a, double b)
 {
     return modifiers & PTX_APPROX && fabs(b) > 1 / FLT_MIN ? a * copysign(0, b) : a / b;

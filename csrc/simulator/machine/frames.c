@@ -62,7 +62,7 @@ sim_lanes sim_push_frame(sim_warp *warp, sim_lanes lanes, const ptx_function *fu
     if (!sim_prepare_frame(warp, depth, function)) {
         if (!launch->frame_sizes || !launch->frame_sizes[function - functions])
             return lanes;
-        /* The GPU's stack is not full yet, so the limit that has been passed is only our own. */
+        /* The GPU's stack is not full yet, so the call has passed only the simulator's limit. */
         static const char what[] = "calls that nest this deeply";
         sim_refuse(warp->block, (ptx_text){what, sizeof what - 1},
                    warp->active.op[-1].instruction->location);

@@ -130,7 +130,8 @@ static void run_blocks(sim_machine *machine, int cores)
     }
     if (machine->launch->watched != SIM_NONE)
         sim_require_order(first);
-    sim_start_block(first, sim_block_at(order, 0), 0);
+    machine->first_block = sim_block_at(order, 0);
+    sim_start_block(first, machine->first_block, 0);
     const bool waits = sim_run_block(first);
     machine->first_fuel = first->fuel;
     if (!first->is_stopped && (waits || !run_in_parallel(first, order, cores)))

@@ -167,8 +167,8 @@ enum { SIM_MAX_STACK_BYTES = 1 << 29 }; /* the limit on all of a block's frames 
 /* Gives the warp a frame at this depth, with the function's registers. Returns false if the stack
  * is full, or if there is no memory. */
 bool sim_prepare_frame(sim_warp *warp, uint32_t depth, const ptx_function *function);
-/* Prepares the frame for a call by some of the active lanes. Returns those whose stack overflows.
- */
+/* Prepares the frame for a call by some of the active lanes. Returns the lanes whose stack would
+ * overflow on a GPU. */
 sim_lanes sim_push_frame(sim_warp *warp, sim_lanes lanes, const ptx_function *function);
 /* Drops the frames of the warp's calls, and makes the kernel's frame as it was when new. */
 void sim_reset_frames(sim_warp *warp);

@@ -56,8 +56,8 @@ typedef struct {
     uint64_t memory_bytes;
     /* A GPU's limits, as cudaDeviceSetLimit sets them: each thread's stack, and printf's buffer. */
     uint64_t stack_limit, printf_limit;
-    /* The stack that each function takes on a GPU. It is NULL if the kernel does not recurse, since
-     * a GPU then gives it all that it needs. */
+    /* The bytes of stack that each function takes on a GPU. It is NULL if the kernel does not
+     * recurse, since a GPU then gives the kernel all the stack that it needs. */
     uint32_t *frame_sizes;
     int64_t watched; /* the thread whose loads and stores are traced, or SIM_NONE */
     bool is_general; /* turns off every fast path, so that tests can compare the two */

@@ -124,9 +124,9 @@ typedef struct sim_observer {
     void (*block_barrier)(sim_block *block);
     /* The same for __syncwarp, a shuffle, a vote or a match. */
     void (*warp_barrier)(const sim_warp *warp, sim_lanes lanes, const ptx_instruction *barrier);
-    /* Called when a group takes its results from the lanes that it has `met`, if the warp is
-     * watched or a shuffle reads from any other lane. `sources` has the lane that each shuffles
-     * from. */
+    /* Called when a group gets the results of a shuffle, a vote or a match, if the warp is watched
+     * or a shuffle reads from a lane outside `met`. `met` has the lanes that take part, and for a
+     * shuffle, sources[i] is the lane that lane i reads from. */
     void (*exchange)(sim_warp *warp, const sim_group *group, sim_lanes met, const int *sources);
     void (*fence)(const sim_warp *warp, sim_lanes lanes, bool is_block_scoped);
     /* Called when lanes enter a function, and for each argument or result that is then copied. */

@@ -7,7 +7,7 @@
 #include "core/integers.h"
 #include "simulator/machine/internal.h"
 
-/* A GPU takes 32 arguments, and gives each call 256 bytes of its buffer. */
+/* A GPU's printf takes at most 32 arguments, and uses 256 bytes of its buffer for each call. */
 enum { MAX_ARGUMENTS = 32, RECORD_BYTES = 256 };
 enum { MAX_WIDTH = 4096, PRINTF_FUEL = 64, BYTE_FUEL = 8 };
 

@@ -117,8 +117,8 @@ struct sim_warp {
     sim_thread first_thread;
     sim_lanes live, at_barrier, at_warp_barrier, yielded;
     sim_lanes live_at_barrier; /* the lanes that were live at the last block barrier */
-    /* The observers are shown every instruction. One of them may set this, for the rest of the
-     * block. */
+    /* True if the observers are shown every instruction of this warp. An observer may set it, and
+     * it stays set until the block ends. */
     bool is_watched;
     uint32_t polls;
     sim_frame *frames;
@@ -166,7 +166,8 @@ struct sim_machine {
     void *context; /* data that all of the observers share */
     uint32_t block_count, block_threads, warp_count;
 
-    uint64_t first_fuel; /* the first block's fuel, which is a guide to that of the others */
+    uint32_t first_block; /* the number of the block that runs first */
+    uint64_t first_fuel;  /* the fuel that the first block used, to estimate the launch's */
 
     _Atomic sim_status status;
     bool is_parallel;    /* blocks are running on several cores */

@@ -11,9 +11,9 @@
 
 enum { MAX_CHOICE_LENGTH = 512 };
 
-/* Returns true for a store or a call that CUDA's maths library makes on a branch's path, as in the
- * slow path of sinf. All of such a function has the place of the user's call, down to the column.
- */
+/* Returns true for a store or a call that belongs to CUDA's maths library, as in the slow path of
+ * sinf. Every instruction of such an inlined function has the file, line and column of the user's
+ * call, so its stores have the same `place` as its branch. */
 static bool is_the_librarys(const ptx_module *module, const ptx_instruction *branch,
                             const ptx_instruction *at)
 {
@@ -26,9 +26,9 @@ static bool is_the_librarys(const ptx_module *module, const ptx_instruction *bra
     return name.length && strncmp(name.start, prefix, sizeof prefix - 1) == 0;
 }
 
-/* Returns the distance in `sorted`, which has the instructions by their order, from a branch to
- * where all of its paths have joined. Returns 0 if a path loops back first, or does more than
- * compute and load. */
+/* Returns the number of instructions from the branch at sorted[0] to where all of its paths have
+ * joined. `sorted` lists the instructions by their `order`. Returns 0 if a path loops back first,
+ * or does more than compute and load. */
 static uint32_t find_join(const ptx_module *module, const ptx_function *function,
                           const uint32_t *sorted)
 {

@@ -1,5 +1,5 @@
-/* Lists the registers that a thread may read before it has written them, as it does the register
- * of `float sum;` that is never set to 0.
+/* Lists the registers that a thread may read before it has written them, such as the register of a
+ * `float sum;` that is never set to 0.
  *
  * The machine fills these with a fixed pattern when a block starts, and shows the observers each
  * instruction that uses one. Doing that for all registers would take as long as the kernel does.
@@ -114,8 +114,8 @@ static bool has_unset(const search *s, const ptx_operand *operands, int count)
     return false;
 }
 
-/* Returns true for arithmetic with a constant NaN. No source asks for that, but when the compiler
- * unrolls `float sum; for (...) sum += x;` it turns the first sum into one. */
+/* Returns true for arithmetic with a constant NaN, which source code seldom asks for. When the
+ * compiler unrolls `float sum; for (...) sum += x;`, it replaces the unset sum with such a NaN. */
 static bool has_folded_nan(const ptx_instruction *instruction)
 {
     const uint64_t nan = instruction->type.bits == 64 ? 0x7ff8000000000000 : 0x7fc00000;

@@ -129,8 +129,8 @@ ptx_bounds ptx_find_bounds(const ptx_module *module, const ptx_function *kernel,
 
 /* The limits that the grid must reach */
 
-/* Returns true if a loop advances such an index towards such a limit, as a grid-stride loop does.
- * That loop reaches the limit with a grid of any size. */
+/* Returns true if some loop advances an index with the origins of `index` towards a limit with
+ * those of `limit`, as a grid-stride loop does. That loop reaches the limit with any grid. */
 static bool is_reached_by_a_loop(const ptx_traced *kernel, ptx_origins index, ptx_origins limit)
 {
     for (uint32_t i = 0; i < kernel->function->instruction_count; i++) {

@@ -31,7 +31,8 @@ static void find_reach(reach *r)
         }
 }
 
-/* Takes away each function that has no caller left. Any that remain are called by a cycle. */
+/* Returns true if the kernel reaches a function that can call itself. It removes each function that
+ * has no caller left, so any that remain are in a cycle or are called from one. */
 static bool is_recursive(reach *r)
 {
     uint32_t taken = 1;

@@ -33,7 +33,7 @@ uint64_t ptx_loop_around(const ptx_traced *traced, const ptx_instruction *instru
 /* Returns where a conditional branch goes, or NULL for any other instruction. */
 const ptx_instruction *ptx_target_of(const ptx_traced *traced, const ptx_instruction *branch);
 
-/* guards.c and uses.c: fill in what ptx_instruction says of comparisons, and of accesses. The
- * second returns false if out of memory. */
+/* guards.c sets each instruction's `grid_guard`. uses.c sets the members that describe a load or a
+ * store, such as `is_poll`, and returns false if out of memory. */
 void ptx_mark_grid_guards(const ptx_traced *kernel);
 bool ptx_mark_accesses(const ptx_traced *traced);

@@ -281,8 +281,8 @@ static void size_local_arrays(ptx_parser *parser)
         }
 }
 
-/* Works out what a function's instructions do not say themselves. Returns false if out of memory.
- */
+/* Analyses a function's control flow, accesses, guards, branches and unset registers. Returns false
+ * if out of memory. */
 static bool analyse(ptx_module *module, ptx_function *function)
 {
     if (!ptx_analyse_flow(module, function))

@@ -138,9 +138,10 @@ typedef struct {
      * repeat one to wait for another thread. */
     bool is_poll;
     bool is_waited_on; /* a poll that a loop repeats, at one address, until its value changes */
-    bool is_only_data; /* a read whose value is an index or a result, and is not tested for equality
-                        */
-    bool is_checked_by_cas; /* a read whose value a compare-and-swap expects */
+    /* A read whose value is used in an address or is stored to global memory, and is never tested
+     * for equality. */
+    bool is_only_data;
+    bool is_checked_by_cas; /* a read whose value is the `compare` operand of an atomicCAS */
     bool stores_constant;   /* a store of numbers that are written in the source */
     bool stores_member;     /* a store that may be one of several that copy a struct */
 
@@ -148,10 +149,10 @@ typedef struct {
      * the instructions up to where its paths join, as indexes in the function; see choices.c. */
     uint32_t choice_list, choice_length;
     ptx_grid_guard grid_guard; /* see guards.c */
-    /* It reads or writes a register that may be read before it is written; see definitions.c. */
+    /* True if it reads or writes a register that may be unset; see definitions.c. */
     bool uses_unset_register;
-    bool has_folded_nan; /* a source is what the compiler made of an unset float; see definitions.c
-                          */
+    /* True if a source is the NaN that the compiler puts in place of an unset float. */
+    bool has_folded_nan;
 
     /* The instruction's place in the control flow; see flow.c. All zeros if it is unreachable. */
     uint32_t order;
@@ -164,7 +165,7 @@ typedef struct {
     /* An index into the module's `locations`. It is 0 in a function that is not in one of the
      * user's files, such as one from a CUDA header. */
     uint32_t location;
-    uint64_t place; /* a key for the file, line and column of its .loc, whoever's file that is */
+    uint64_t place; /* a key for the file, line and column of its .loc, even in a CUDA header */
     ptx_text name;
 } ptx_instruction;
 

@@ -93,8 +93,8 @@ static void mark_read(const ptx_traced *traced, ptx_instruction *read, const uin
     read->is_waited_on = loop & ~ptx_origins_of(traced, read->sources[0]).varies;
 }
 
-/* Marks the other polls on a waiting poll's line, since the compiler may move a loop's first test
- * out of the loop. */
+/* Sets `is_waited_on` for the other polls on this poll's source line, since the compiler may copy a
+ * loop's first test out of the loop. */
 static void mark_copies(const ptx_traced *traced, const ptx_instruction *poll)
 {
     for (uint32_t i = 0; i < traced->function->instruction_count; i++) {

@@ -60,8 +60,8 @@ static PyObject *reach_of(const sim_machine *machine, const sim_reach *reach)
                          (long long)reach->limit);
 }
 
-/* The next four functions describe one allocation, for by_number. None means that it is left out.
- */
+/* The next four functions each describe one allocation, for by_number. A result of None leaves the
+ * allocation out. */
 
 static PyObject *original_of(const sim_allocation *allocation)
 {
@@ -134,8 +134,8 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status, bo
     SIM_LIST(reaches, results->reach_count, reach_of(machine, &results->reaches[i]))
     const uint32_t buffers = machine->ptx->variable_count;
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
-    return Py_BuildValue("{sKsNsNsNsNsNsNsNsNsNsNsN}", "fuel",
-                         (unsigned long long)machine->first_fuel * machine->block_count,
+    return Py_BuildValue("{sIsKsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block,
+                         "fuel", (unsigned long long)machine->first_fuel * machine->block_count,
                          "has_fence", PyBool_FromLong(results->has_fence), "finished",
                          PyBool_FromLong(status == SIM_FINISHED), "was_full",
                          PyBool_FromLong(machine->was_full), "output", sim_string_of(output),

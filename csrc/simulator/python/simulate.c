@@ -106,8 +106,8 @@ static bool pack_parameters(sim_launch *launch, PyObject *values)
     return true;
 }
 
-/* Asks for the stack that each function takes, but only if that matters, since it takes a
- * compilation to learn. A function that is not listed has been inlined. */
+/* Calls `frame_bytes` for the size of each function's stack frame. That takes a compilation, so it
+ * is done only for a recursive kernel. A function that is not listed has been inlined. */
 static bool find_frame_sizes(sim_launch *launch, PyObject *frame_bytes)
 {
     const ptx_module *ptx = &launch->module->ptx;
