@@ -6,6 +6,7 @@ mistake, and only once for each place that launches it.
 
 import dataclasses
 import re
+import time
 
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.replay import Replay
@@ -16,6 +17,7 @@ from gpuadd._programs.kernels import ProgramKernel, read_entry
 from gpuadd._programs.snapshots import Snapshot
 
 _MOST_FUEL = 2**24  # about a tenth of a second
+_MOST_SECONDS = 3  # for a long loop that the optimiser drops, as in a kernel that only delays
 
 _DEVICE_FUNCTION = re.compile(r"__(global|device)__\b([^;{]*\)[\w\s]*)\{")
 # What the optimiser can hide a mistake in. A match that has none only costs time.
@@ -51,11 +53,13 @@ def find_hidden_errors(
     kernel: ProgramKernel, launch: Launch, snapshot: Snapshot, deadline: float
 ) -> list[Finding]:
     """Runs the first block, and then the whole grid if that would be quick."""
-    if launch.fuel > _MOST_FUEL or not kernel.unoptimised:
+    if launch.fuel > _MOST_FUEL * launch.configuration.blocks or not kernel.unoptimised:
         return []
     replay = _prepare_replay(kernel.unoptimised, launch, snapshot)
+    deadline = min(deadline, time.monotonic() + _MOST_SECONDS)
+    first_thread = launch.first_block * launch.configuration.block_threads
     try:
-        again = replay.run(watched=0, deadline=deadline)
+        again = replay.run(watched=first_thread, deadline=deadline)  # it ends with that block
         if again.fuel <= _MOST_FUEL:
             again = replay.run(deadline=deadline)
     except NotImplementedError:  # in code that the optimiser drops

@@ -55,7 +55,7 @@ int main()
     cudaMallocManaged(&c, n * sizeof(int));
     for (int i = 0; i < n; i++)
         a[i] = i;
-    total<<<1, n>>>(a, c);
+    total<<<20000, n>>>(a, c); // so long that only one block runs again
     read_early<<<2, 64>>>(a, c, n);
     share<<<1, n>>>(a, c);
     overrun<<<1, n>>>(a, c);
