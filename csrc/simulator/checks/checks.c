@@ -59,7 +59,7 @@ sim_status sim_check(const sim_launch *launch, sim_options options, sim_results 
         sim_map *kept = foresees ? &results->to_foresee : &results->foreseen;
         foreseen = *kept;
         *kept = (sim_map){0};
-        if (status == SIM_NEEDS_ORDER)
+        if (status == SIM_NEEDS_ORDER || (foresees && results->machine.needs_order))
             options.cores = 1;
         lessons = results->next_lessons;
         sim_undo(results);

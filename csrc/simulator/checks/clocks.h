@@ -1,10 +1,10 @@
 /* The order that barriers put a launch's accesses in, for the race check.
  *
  * Each block has a clock, which advances at every barrier, fence and write to a flag. An access is
- * stamped with the clock, and the block remembers the clock's value at its last barrier. So one
+ * recorded with the clock, and the block remembers the clock's value at its last barrier. So one
  * comparison shows whether a barrier lies between an earlier access and this one:
  *
- *     clock 1   thread 5 writes tile[5]     the write is stamped with 1
+ *     clock 1   thread 5 writes tile[5]     the write is recorded at 1
  *               __syncthreads()             at_barrier = 1
  *     clock 2   thread 9 reads tile[5]      1 <= at_barrier, so the write is ordered before it
  *

@@ -98,8 +98,8 @@ static bool is_later(ptx_location a, ptx_location b)
     return a.file != b.file ? a.file > b.file : a.line > b.line;
 }
 
-static sim_report describe(const sim_request *request, int cause, int64_t piece, sim_party one,
-                           sim_party other)
+SIM_INLINE sim_report describe(const sim_request *request, int cause, int64_t piece, sim_party one,
+                               sim_party other)
 {
     return (sim_report){
         .cause = cause,
@@ -115,15 +115,19 @@ static sim_report describe(const sim_request *request, int cause, int64_t piece,
 
 /* Reports a race on `one`'s line, unless it belongs on `other`'s. It belongs on the read's line, or
  * if both accesses write, on the later line. */
-static void blame(const sim_request *request, sim_report report, sim_party one, sim_party other)
+static void blame(const sim_request *request, int cause, int64_t piece, sim_party one,
+                  sim_party other, bool lacks_a_fence)
 {
     sim_block *block = request->warp->block;
     const ptx_location *locations = block->machine->ptx->locations;
     const bool is_the_others =
         other.kind == SIM_READ ||
         is_later(locations[sim_location_of(other.cell)], locations[sim_location_of(one.cell)]);
-    if (one.kind == SIM_READ || !is_the_others)
-        sim_report_error(block, &report);
+    if (one.kind != SIM_READ && is_the_others)
+        return;
+    sim_report report = describe(request, cause, piece, one, other);
+    report.violation.lacks_a_fence = lacks_a_fence;
+    sim_report_error(block, &report);
 }
 
 static void mark_read(const sim_request *request, int cause, int64_t piece, sim_party read,
@@ -193,12 +197,9 @@ bool sim_judge(sim_request *request, int64_t piece, sim_party ours, sim_party ea
         cause = SIM_SAME_CONSTANT;
     else
         request->notes[SIM_RACE_NOTES] = request;
-    sim_report on_ours = describe(request, cause, piece, ours, earlier),
-               on_theirs = describe(request, cause, piece, earlier, ours);
-    on_ours.violation.lacks_a_fence = on_theirs.violation.lacks_a_fence =
-        sim_lacks_a_fence(block, thread, epoch_of(earlier));
-    blame(request, on_ours, ours, earlier);
-    blame(request, on_theirs, earlier, ours);
+    const bool lacks_a_fence = sim_lacks_a_fence(block, thread, epoch_of(earlier));
+    blame(request, cause, piece, ours, earlier, lacks_a_fence);
+    blame(request, cause, piece, earlier, ours, lacks_a_fence);
     return false;
 }
 
