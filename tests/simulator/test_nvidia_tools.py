@@ -13,10 +13,12 @@ from support import not_on_standin, python_env
 
 pytestmark = [needs_nvrtc, not_on_standin, pytest.mark.usefixtures("gpu")]
 
+RETRYING = "barrier_of_the_grid chain_of_flags flag_that_is_its_own_value lock_for_each_bin"
+RETRYING += " lock_of_a_whole_block maximum_by_cas spin_lock ticket_by_cas"
+
 # What these do is not settled by their PTX.
 UNSETTLED = {
-    "right_cooperation/maximum_by_cas": "how often it tries again depends on timing",
-    "right_cooperation/spin_lock": "how often it tries again depends on timing",
+    **{f"right_cooperation/{x}": "its count of tries depends on timing" for x in RETRYING.split()},
     "right_language/recursion": "a GPU's lanes stay apart after a divergent call",
     "right_language/generic_pointer": "a GPU's lanes stay apart after a divergent call",
     "right_cooperation/votes": "the assembler merges loads that the PTX repeats",
