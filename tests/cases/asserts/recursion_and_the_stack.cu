@@ -10,7 +10,10 @@ __device__ __noinline__ int sum_to(int n, int *calls)
     return below + n;
 }
 
-__global__ void sum(int n, int *c) { c[1] = sum_to(n, c); }
+__global__ void sum(int n, int *c)
+{
+    c[1] = sum_to(n, c);
+}
 
 int main()
 {

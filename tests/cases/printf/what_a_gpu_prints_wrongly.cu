@@ -20,4 +20,7 @@ __global__ void arguments()
     printf(EIGHT EIGHT EIGHT EIGHT "%d", ONES, ONES, ONES, ONES, 2);
 }
 
-__global__ void many() { printf("."); }
+__global__ void many()
+{
+    printf(".");
+}

@@ -2,4 +2,7 @@
 //
 // >>> count[8, 32](np.zeros(8, "i4"), 0)
 // >>> count[8, 32](np.zeros(8, "i4"), 1)
-__global__ void count(int *c, int step) { atomicAdd_block(c + step * blockIdx.x, 1); }
+__global__ void count(int *c, int step)
+{
+    atomicAdd_block(c + step * blockIdx.x, 1);
+}

@@ -19,4 +19,7 @@ __global__ void two(volatile int *flag)
         *flag = 2;
 }
 
-__global__ void computed(const int *a, int *flag) { *flag = a[threadIdx.x] > 0; }
+__global__ void computed(const int *a, int *flag)
+{
+    *flag = a[threadIdx.x] > 0;
+}

@@ -29,11 +29,26 @@ __device__ void add_one(volatile int *c, Fence first, Fence last)
     atomicExch(&lock, 0);
 }
 
-__global__ void right(int *c) { add_one(c, DEVICE, DEVICE); }
-__global__ void no_fences(int *c) { add_one(c, NONE, NONE); }
-__global__ void no_first_fence(int *c) { add_one(c, NONE, DEVICE); }
-__global__ void no_last_fence(int *c) { add_one(c, DEVICE, NONE); }
-__global__ void block_fences(int *c) { add_one(c, BLOCK, BLOCK); }
+__global__ void right(int *c)
+{
+    add_one(c, DEVICE, DEVICE);
+}
+__global__ void no_fences(int *c)
+{
+    add_one(c, NONE, NONE);
+}
+__global__ void no_first_fence(int *c)
+{
+    add_one(c, NONE, DEVICE);
+}
+__global__ void no_last_fence(int *c)
+{
+    add_one(c, DEVICE, NONE);
+}
+__global__ void block_fences(int *c)
+{
+    add_one(c, BLOCK, BLOCK);
+}
 
 __global__ void one_without_it(volatile int *c)
 {

@@ -19,4 +19,7 @@ __global__ void aliased(const float *__restrict__ in, float *__restrict__ out, f
     c[threadIdx.x] = in[31 - threadIdx.x];
 }
 
-__global__ void in_place(const float *a, float *c) { c[threadIdx.x] = __ldg(&a[threadIdx.x]) + 1; }
+__global__ void in_place(const float *a, float *c)
+{
+    c[threadIdx.x] = __ldg(&a[threadIdx.x]) + 1;
+}

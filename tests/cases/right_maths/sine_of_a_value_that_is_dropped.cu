@@ -1,4 +1,5 @@
-// The threads past n take the sine of what nobody wrote. sinf branches on it, and it is then dropped.
+// The threads past n take the sine of what nobody wrote. sinf branches on it, and it is then
+// dropped.
 //
 // >>> a, _, c = operands(32)
 // >>> sine[1, 32](a, c, 20)

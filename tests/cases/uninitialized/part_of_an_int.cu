@@ -5,7 +5,10 @@ struct Pair {
     double value;
 };
 
-__global__ void copy(const int *a, int *c) { c[threadIdx.x] = a[threadIdx.x]; }
+__global__ void copy(const int *a, int *c)
+{
+    c[threadIdx.x] = a[threadIdx.x];
+}
 
 __global__ void make(Pair *pairs)
 {
@@ -13,9 +16,15 @@ __global__ void make(Pair *pairs)
     pairs[threadIdx.x].value = threadIdx.x;
 }
 
-__global__ void move(Pair *pairs) { pairs[4 + threadIdx.x] = pairs[threadIdx.x]; }
+__global__ void move(Pair *pairs)
+{
+    pairs[4 + threadIdx.x] = pairs[threadIdx.x];
+}
 
-__global__ void total(const Pair *pairs, int *c) { c[threadIdx.x] += pairs[4 + threadIdx.x].value; }
+__global__ void total(const Pair *pairs, int *c)
+{
+    c[threadIdx.x] += pairs[4 + threadIdx.x].value;
+}
 
 int main()
 {
