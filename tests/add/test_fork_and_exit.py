@@ -223,7 +223,7 @@ def test_python_runs_while_a_sum_does(device, environment):
     ones, out = np.ones(2**22, np.uint8), np.zeros(2**22, np.uint8)
     ends = memoryview(out)[:: len(out) - 1]
     seen = set()
-    for _ in range(20):
+    for _ in range(1000):  # on a busy machine, a whole sum often fits in one of the adder's turns
         out[:] = 0
         adder = threading.Thread(target=gpuadd.add, args=(ones, ones, out))
         adder.start()

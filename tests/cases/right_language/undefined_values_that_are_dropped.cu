@@ -2,7 +2,7 @@
 //
 // >>> a, _, c = operands(32, "i4")
 // >>> drop[1, 32](a, c, 20)
-// >>> assert_equal(c[:20], 3 * a[:20] + a[0] + np.append(a[1:20], 0) + 5)
+// >>> assert_equal(c[:20], 3 * a[:20] + a[0] + np.pad(a[1:20], (0, 1)) + 5)
 struct __align__(8) Padded {
     int value;
     char tag;
