@@ -10,6 +10,14 @@ from gpuadd._diagnostics.undefined import where_used
 from gpuadd._hardware.indexing import WARP_THREADS
 from gpuadd._toolchain.source_map import NOWHERE
 
+# The note and the help for a race that has a flag or a lock between its two accesses.
+_MISSING_FENCE = (
+    "A flag or a lock lies between them, but that orders other accesses only with a fence.",
+    "Call __threadfence() before a flag is set. A lock must be taken with an atomic, and "
+    "needs a fence after that and before it is given back. __threadfence_block() serves "
+    "only within a block.",
+)
+
 
 def is_lost_update(case: Case) -> bool:
     """Whether this is either half of a read-modify-write that races, as in *sum += x."""
@@ -30,12 +38,7 @@ def _how_to_order(case: Case) -> tuple[str, str]:
     """Returns a note, which may be empty, and the help."""
     violation, configuration = case.violation, case.configuration
     if violation.lacks_a_fence:
-        return (
-            "A flag or a lock lies between them, but that orders other accesses only with a fence.",
-            "Call __threadfence() before a flag is set. A lock must be taken with an atomic, and "
-            "needs a fence after that and before it is given back. __threadfence_block() serves "
-            "only within a block.",
-        )
+        return _MISSING_FENCE
     if violation.site.is_write and violation.other_location == violation.site.location:
         if not case.launch.has_fence and (wrong_index := why_indexes_collide(case)):
             return wrong_index
@@ -109,7 +112,7 @@ def stale_read(case: Case) -> Finding:
         help = "If it must be final, read it after a barrier, or in a later launch."
         return case.advice("race", fact, first, harmless, help=help)
     if case.violation.lacks_a_fence:
-        note, help = _how_to_order(case)
+        note, help = _MISSING_FENCE
     elif _is_within_blocks(case):
         note, help = "", "If it must be final, call __syncthreads() before the read."
     else:
@@ -125,7 +128,7 @@ def stale_read(case: Case) -> Finding:
 def store_beside_atomics(case: Case) -> Finding:
     """Explains a plain store to what other threads change atomically, as when bins are cleared."""
     if case.violation.lacks_a_fence:
-        note, help = _how_to_order(case)
+        note, help = _MISSING_FENCE
     elif _is_within_blocks(case):
         note, help = "", "If the store sets it up, call __syncthreads() before the atomics."
     else:

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from gpuadd._toolchain.parameters import split_at_commas
+
 
 class CallText(NamedTuple):
     """A file's code, cut in two where a function's name starts a call."""
@@ -22,7 +24,7 @@ class CallText(NamedTuple):
 
     def argument(self, position: int) -> str:
         """The text of one argument. It is empty if there are too few, as when a macro has some."""
-        arguments = _split(self.statement.partition("(")[2])
+        arguments = split_at_commas(self.statement.partition("(")[2])
         return arguments[position] if position < len(arguments) else ""
 
     def has_sizeof(self, position: int) -> bool:
@@ -65,20 +67,6 @@ def find_calls(code: str, name: str, number: int) -> list[CallText]:
     return [CallText(code[: x.start()], code[x.start() :]) for x in found]
 
 
-def _split(text: str) -> list[str]:
-    """Splits a list of expressions at its commas, up to the bracket that closes it."""
-    items, depth = [""], 0
-    for character in text:
-        depth += (character in "([{") - (character in ")]}")
-        if depth < 0:
-            break
-        if character == "," and depth == 0:
-            items.append("")
-        else:
-            items[-1] += character
-    return [item.strip() for item in items]
-
-
 def _has_sizeof(expression: str, before: str, depth: int = 3) -> bool:
     if "sizeof" in expression:
         return not re.search(r"/\s*sizeof", expression)  # that gives a count of elements
@@ -88,6 +76,6 @@ def _has_sizeof(expression: str, before: str, depth: int = 3) -> bool:
         )
         if definitions:
             last = definitions[-1]
-            if _has_sizeof(_split(last[1] or last[2])[0], before, depth - 1):
+            if _has_sizeof(split_at_commas(last[1] or last[2])[0], before, depth - 1):
                 return True
     return False

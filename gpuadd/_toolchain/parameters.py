@@ -113,18 +113,23 @@ def demangle(symbol: str) -> str:
     return demangled
 
 
-def split_list(text: str) -> list[str]:
-    """Splits a list at its commas. `text` starts after the opening bracket."""
+def split_at_commas(text: str, opening: str = "([{", closing: str = ")]}") -> list[str]:
+    """Splits text at the commas outside brackets, up to a bracket that it did not open."""
     items, depth = [""], 0
     for character in text:
-        depth += (character in "([<") - (character in ")]>")
+        depth += (character in opening) - (character in closing)
         if depth < 0:
             break
         if character == "," and depth == 0:
             items.append("")
         else:
             items[-1] += character
-    return [item.strip() for item in items if item.strip() not in ("", "void")]
+    return [item.strip() for item in items]
+
+
+def split_list(text: str) -> list[str]:
+    """Splits a list of types or declarations. `text` starts after the opening bracket."""
+    return [x for x in split_at_commas(text, "([<", ")]>") if x not in ("", "void")]
 
 
 def split_signature(signature: str) -> tuple[str, list[str]]:

@@ -253,7 +253,7 @@ static void check_races(sim_request *request)
         return;
     if (sim_shadow_for(request))
         sim_check_used_parts(request, check_part);
-    const bool is_plain = !ptx_is_atomic(request->instruction) && !(ordering & PTX_VOLATILE);
+    const bool is_plain = ptx_is_plain(request->instruction);
     if (!is_plain || request->warp->block->notes[SIM_RELEASE_NOTES])
         sim_synchronize(request);
     if (!is_plain && request->valid)

@@ -214,10 +214,9 @@ void sim_share_in_block(sim_block *block)
         return;
     state->has_news = false;
     thread_state pooled = {0};
-    const sim_warp *end = block->warps + block->machine->warp_count;
-    for (const sim_warp *warp = block->warps; warp < end; warp++)
+    for (const sim_warp *warp = block->warps; warp < sim_end_of_warps(block); warp++)
         pool(warp, state, SIM_ALL_LANES, &pooled);
-    for (const sim_warp *warp = block->warps; warp < end; warp++) {
+    for (const sim_warp *warp = block->warps; warp < sim_end_of_warps(block); warp++) {
         hand_out(&pooled, thread_of(state, warp, 0), SIM_ALL_LANES);
         state->warps[warp->index].unfenced[BLOCK] = 0;
     }
@@ -338,7 +337,7 @@ void sim_synchronize(const sim_request *request)
 {
     sim_block *block = request->warp->block;
     const ptx_instruction *instruction = request->instruction;
-    const bool is_plain = !ptx_is_atomic(instruction) && !(instruction->ordering & PTX_VOLATILE);
+    const bool is_plain = ptx_is_plain(instruction);
     block_state *state = instruction->is_poll ? use_state(block) : state_of(block);
     if (!state)
         return;

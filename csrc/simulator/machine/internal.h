@@ -137,11 +137,6 @@ void sim_run_in_order(sim_block *first, bool waits, sim_order order);
 
 /* block.c */
 
-static inline const sim_warp *sim_end_of_warps(const sim_block *block)
-{
-    return block->warps + block->machine->warp_count;
-}
-
 /* Allocates the state that a block runs in. Returns NULL if there is no memory. */
 sim_block *sim_new_block(sim_machine *machine);
 uint64_t sim_fuel_for_a_block(const sim_launch *launch);

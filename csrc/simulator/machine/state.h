@@ -189,6 +189,11 @@ struct sim_machine {
     uint32_t unsupported_location;
 };
 
+static inline const sim_warp *sim_end_of_warps(const sim_block *block)
+{
+    return block->warps + block->machine->warp_count;
+}
+
 /* grid.c: runs a launch. The machine must be zeroed, except for its launch, observers and context.
  * Whatever status it ends with, it holds the launch's output and allocations until it is freed. */
 void sim_run(sim_machine *machine, int cores);

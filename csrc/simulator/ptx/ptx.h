@@ -181,6 +181,12 @@ static inline bool ptx_is_atomic(const ptx_instruction *access)
     return access->opcode == PTX_ATOM || access->ordering & PTX_RELAXED;
 }
 
+/* Returns true for an access that is neither atomic nor volatile. */
+static inline bool ptx_is_plain(const ptx_instruction *access)
+{
+    return !ptx_is_atomic(access) && !(access->ordering & PTX_VOLATILE);
+}
+
 /* A device function's parameters count as local variables, so only a kernel's are PTX_PARAM. */
 typedef struct {
     ptx_text name;

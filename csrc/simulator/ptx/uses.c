@@ -77,7 +77,7 @@ static bool pass_uses_back(const ptx_traced *traced, const ptx_instruction *inst
 
 static void mark_read(const ptx_traced *traced, ptx_instruction *read, const uint8_t *uses)
 {
-    const bool is_plain = !ptx_is_atomic(read) && !(read->ordering & PTX_VOLATILE);
+    const bool is_plain = ptx_is_plain(read);
     unsigned all = 0;
     for (int i = 0; i < read->destination_count; i++) {
         const unsigned of_value = uses_of(uses, read->destinations[i]);
