@@ -3,19 +3,38 @@
 import argparse
 import multiprocessing
 import os
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import chain
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
-from gpu_timing import Calls, add, check, new, time_on_gpu
-from random_layouts import ITEM_BYTES, Layout, View, draw
-from timing import print_spread, print_table
+from gpu_timing import Calls, add, check, new, time_in_a_loop, time_in_graphs
+from random_layouts import MIB, SCALAR, Layout, draw, draw_everyday
+from timing import microseconds, print_spread, print_table
 
 import gpuadd
 
-RESULT_BYTES = 2**28
+DRAWS = {"everyday": draw_everyday, "large": draw}
+PEERS = "PyTorch", "torch.compile"
+# For the geometric mean, the tenth percentile and the worst, in GPU time.
+TARGETS: dict[str, dict[str, tuple[float | None, float | None, float | None]]] = {
+    "everyday": {"PyTorch": (None, None, 0.95), "torch.compile": (1.0, 0.8, 0.55)},
+    "large": {"PyTorch": (None, None, 0.95), "torch.compile": (1.02, 0.92, 0.6)},
+}
+
+
+class Times(NamedTuple):
+    """Each library's seconds a call."""
+
+    in_graphs: dict[str, float]
+    in_a_loop: dict[str, float]
+
+
+def add_in_place(a: torch.Tensor, b: Any) -> torch.Tensor:
+    return a.add_(b)
 
 
 def inductor(gpu_lock: Lock, graph: Any, inputs: Any) -> Any:
@@ -28,20 +47,26 @@ def inductor(gpu_lock: Lock, graph: Any, inputs: Any) -> Any:
         gpu_lock.acquire()
 
 
-def measure(gpu_lock: Lock, layout: Layout) -> dict[str, float]:
-    """GB/s of the bytes that must move."""
+def measure(gpu_lock: Lock, layout: Layout) -> Times:
     torch.compiler.reset()
-    compiled = torch.compile(add, dynamic=False, backend=partial(inductor, gpu_lock))
-    adders = {"PyTorch": add, "torch.compile": compiled, "gpuadd": gpuadd.add}
+    eager = add_in_place if layout.in_place else add
+    compiled = torch.compile(eager, dynamic=False, backend=partial(inductor, gpu_lock))
     with gpu_lock:
-        a, b = (new(x.storage_size, layout.dtype).as_strided(*x) for x in (layout.a, layout.b))
-        calls: Calls = {name: partial(adder, a, b) for name, adder in adders.items()}
-        check(calls, a + b)
-        times = time_on_gpu(calls)
-    return {name: layout.bytes_moved / seconds / 1e9 for name, seconds in times.items()}
+        a, b = (
+            3 if view == SCALAR else new(view.storage_size, dtype).as_strided(*view)
+            for view, dtype in ((layout.a, layout.dtype), (layout.b, layout.b_dtype))
+        )
+        calls: Calls = {
+            "PyTorch": partial(eager, a, b),
+            "torch.compile": partial(compiled, a, b),
+            "gpuadd": partial(gpuadd.add, a, b, *([a] if layout.in_place else [])),
+        }
+        for name, call in calls.items():  # one at a time, as a sum in place changes a
+            check({name: call}, add(a, b))
+        return Times(time_in_graphs(calls), time_in_a_loop(calls, 20))
 
 
-def measure_all(layouts: list[Layout]) -> list[dict[str, float]]:
+def measure_all(layouts: list[Layout]) -> list[Times]:
     """Compiling takes seconds, so several processes do it at once. One at a time uses the GPU."""
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     context, workers = multiprocessing.get_context("spawn"), min(os.cpu_count() or 1, 12)
@@ -49,35 +74,49 @@ def measure_all(layouts: list[Layout]) -> list[dict[str, float]]:
         return list(pool.map(partial(measure, manager.Lock()), layouts))
 
 
-def report(layouts: list[Layout], rates: list[dict[str, float]], limit: float) -> None:
-    def over(peer: str) -> list[float]:
-        return [found["gpuadd"] / found[peer] for found in rates]
+def speed_over(peer: str, seconds: dict[str, float]) -> float:
+    return seconds[peer] / seconds["gpuadd"]
 
-    shares = {f"{name}, of the limit": [r[name] / limit for r in rates] for name in rates[0]}
-    print_spread(
-        f"{len(layouts)} random layouts; the limit is {limit:,.0f} GB/s",
-        shares | {f"gpuadd over {peer}": over(peer) for peer in ("PyTorch", "torch.compile")},
-        {"gpuadd over PyTorch": (None, None, 0.98), "gpuadd over torch.compile": (1.1, 0.9, 0.7)},
-    )
-    ratios = dict(zip(layouts, over("torch.compile"), strict=True))
-    groups = [*ITEM_BYTES, *sorted({layout.kind for layout in layouts})]
-    by_group = {g: [r for x, r in ratios.items() if g in (x.dtype, x.kind)] for g in groups}
-    print_spread("Over torch.compile", {group: r for group, r in by_group.items() if r})
-    worst = sorted(zip(over("torch.compile"), map(str, layouts), rates, strict=True))[:5]
-    rows = [[name, *(f"{rate:,.0f}" for rate in found.values())] for _, name, found in worst]
-    print_table("The worst against torch.compile (GB/s)", ["Shapes, by strides", *rates[0]], rows)
+
+def groups_of(layout: Layout) -> list[str]:
+    size = "up to 8 MiB" if layout.result_bytes <= 8 * MIB else "over 8 MiB"
+    dtype = layout.dtype if layout.dtype == layout.b_dtype else "mixed dtypes"
+    return [layout.kind, dtype, f"results {size}", *(["in place"] if layout.in_place else [])]
+
+
+def report(name: str, found: dict[Layout, Times]) -> None:
+    title = f"{len(found)} {name} layouts: gpuadd's speed over each peer"
+    on_gpu = {layout: times.in_graphs for layout, times in found.items()}
+    ratios = {peer: [speed_over(peer, x) for x in on_gpu.values()] for peer in PEERS}
+    print_spread(f"{title}, in GPU time", ratios, TARGETS[name])
+    ratios = {peer: [speed_over(peer, x.in_a_loop) for x in found.values()] for peer in PEERS}
+    print_spread(f"{title}, in a Python loop", ratios)
+
+    by_group = defaultdict(list)
+    for layout, seconds in on_gpu.items():
+        for group in groups_of(layout):
+            by_group[group].append(speed_over("torch.compile", seconds))
+    print_spread("Over torch.compile, in GPU time", dict(sorted(by_group.items())))
+    for peer in PEERS:
+        worst = sorted(on_gpu, key=lambda layout: speed_over(peer, on_gpu[layout]))[:5]
+        rows = [[str(layout), *map(microseconds, on_gpu[layout].values())] for layout in worst]
+        print_table(
+            f"The worst against {peer} (µs)", ["Shapes, by strides", *PEERS, "gpuadd"], rows
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draw", choices=DRAWS, nargs="+", default=DRAWS)
     parser.add_argument("--seed", type=int, default=100, help="gpuadd was tuned on 1 to 4")
     parser.add_argument("--count", type=int, default=200)
     options = parser.parse_args()
-    layouts = list(draw(options.seed, options.count, RESULT_BYTES))
-    vector = View((RESULT_BYTES,), (1,))
-    contiguous, *rates = measure_all([Layout("", "float32", vector, vector), *layouts])
+    draws = {name: list(DRAWS[name](options.seed, options.count)) for name in options.draw}
+    layouts = list(chain(*draws.values()))
+    times = dict(zip(layouts, measure_all(layouts), strict=True))
     print(gpuadd.device_query("cuda").name)
-    report(layouts, rates, contiguous["PyTorch"])
+    for name, drawn in draws.items():
+        report(name, {layout: times[layout] for layout in drawn})
 
 
 if __name__ == "__main__":

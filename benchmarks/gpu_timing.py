@@ -11,6 +11,7 @@ import torch
 import gpuadd
 
 TURNS = 9
+CALLS_IN_A_GRAPH = 10
 # After memory is freed, an H200 runs any add a tenth slower, for about 3 ms per GiB that was freed.
 SECONDS_AFTER_FREEING = 0.5
 Calls = dict[str, Callable[[], Any]]
@@ -56,6 +57,20 @@ def time_on_gpu(calls: Calls) -> dict[str, float]:
             stop.synchronize()
             times[name].append(start.elapsed_time(stop) / 1000)
     return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def capture(call: Callable[[], Any]) -> torch.cuda.CUDAGraph:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(CALLS_IN_A_GRAPH):
+            call()
+    return graph
+
+
+def time_in_graphs(calls: Calls) -> dict[str, float]:
+    """Each one's median seconds a call in replays of a graph, so without the host's work."""
+    times = time_on_gpu({name: capture(call).replay for name, call in calls.items()})
+    return {name: seconds / CALLS_IN_A_GRAPH for name, seconds in times.items()}
 
 
 def seconds_each(call: Callable[[], Any], repeats: int) -> float:
