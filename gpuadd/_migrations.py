@@ -37,6 +37,11 @@ def _plan_with_plain_geometry(state: State) -> State:
     return state | {"_geometry": plain}
 
 
+def _plan_with_loops(state: State) -> State:
+    """Version 5 has one more kind of geometry, for add_strided. The earlier kinds are unchanged."""
+    return state
+
+
 def _finding_in_parts(state: State) -> State:
     """Version 2 has the message's parts. An earlier message is taken whole, as the fact."""
     return state | {"fact": state["message"], "notes": (), "help": None}
@@ -60,7 +65,7 @@ def _access_with_element(state: State) -> State:
 # For each class, the migration from version 1 to 2, from 2 to 3, and so on. To change a class's
 # fields, add one here: that also raises the version that new pickles have.
 _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
-    "Plan": [_plan_with_steps, _plan_with_tiles, _plan_with_plain_geometry],
+    "Plan": [_plan_with_steps, _plan_with_tiles, _plan_with_plain_geometry, _plan_with_loops],
     "Finding": [_finding_in_parts],
     "Access": [_with_file, _access_with_bits, _access_with_element],
     "Requests": [_with_file],

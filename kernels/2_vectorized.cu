@@ -25,19 +25,29 @@ struct Input {
     {
     }
 
-    __device__ T operator[](int64_t x) const
-    {
-        return start ? start[repeats ? 0 : x] : bit_cast<Items<T>>(scalar).at[0];
-    }
+    __device__ Vector repeated() const { return start ? repeat(*start) : scalar; }
 
     __device__ Vector vector(int64_t x) const
     {
-        return repeats ? repeat((*this)[0]) : load_vector(start + x);
+        return repeats ? repeated() : load_vector(start + x);
     }
 
     __device__ PendingLoad unaligned(int64_t x) const
     {
-        return repeats ? PendingLoad{repeat((*this)[0])} : PendingLoad::unaligned(start + x);
+        return repeats ? PendingLoad{repeated()} : PendingLoad::unaligned(start + x);
+    }
+
+    // Loads only some elements of the vector at x. The others are 0, which raises no flag.
+    __device__ Vector part(int64_t x, int from, int to) const
+    {
+        if (repeats)
+            return repeated();
+        Items<T> items = {};
+#pragma unroll
+        for (int i = 0; i < vector_size<T>; i++)
+            if (i >= from && i < to)
+                items.at[i] = start[x + i];
+        return bit_cast<Vector>(items);
     }
 };
 
@@ -59,6 +69,9 @@ __device__ void add_in_row(const ga_vectorized_args &args, int64_t y, int64_t ve
     const int misalignment = past_boundary(out, GA_LINE_BYTES) / sizeof(T);
     const int64_t first = vector_index * vector_size<T> - misalignment;
     const int64_t end = first + vector_size<T>;
+    wait_for_previous_kernel();
+    if (y >= args.y.extent || end <= 0 || first >= args.x.extent)
+        return;
 
     // An input that is not aligned like out takes two loads (common/vector.cuh). They also read
     // some bytes on both sides, which must lie inside the row.
@@ -67,16 +80,20 @@ __device__ void add_in_row(const ga_vectorized_args &args, int64_t y, int64_t ve
         *reinterpret_cast<uint4 *>(out + first) = bit_cast<uint4>(add_at(args, a, b, first));
         return;
     }
-    // The threads at a row's ends go element by element, or have nothing to do.
-#pragma unroll 1
-    for (int64_t x = first < 0 ? 0 : first; x < end && x < args.x.extent; x++)
-        out[x] = add(a[x], b[x], args.flags);
+
+    // A thread at a row's end loads and stores its elements one by one.
+    const int from = first < 0 ? -first : 0;
+    const int to = end > args.x.extent ? args.x.extent - first : vector_size<T>;
+    const Vector sum = add_vectors<T>(a.part(first, from, to), b.part(first, from, to), args.flags);
+#pragma unroll
+    for (int i = 0; i < vector_size<T>; i++)
+        if (i >= from && i < to)
+            out[first + i] = bit_cast<Items<T>>(sum).at[i];
 }
 
 template <typename T>
 __global__ void add_vectorized_1d(const ga_vectorized_args args)
 {
-    wait_for_previous_kernel();
     add_in_row<T>(args, 0, int64_t{blockIdx.x} * blockDim.x + threadIdx.x);
 }
 
@@ -85,25 +102,8 @@ template <typename T>
 __global__ void add_vectorized_2d(const ga_vectorized_args args)
 {
     const int64_t x = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-    const unsigned row = blockIdx.y * blockDim.y + threadIdx.y;
-    wait_for_previous_kernel();
-    if (row < args.y.extent)
-        add_in_row<T>(args, row, x);
-}
-
-// A row plus a column, as in numpy.add.outer. The inputs stay in the cache, which leaves so little
-// traffic that the index arithmetic would be the bottleneck. So a thread takes several rows.
-template <typename T>
-__global__ void add_outer(const ga_vectorized_args args)
-{
-    const int64_t x = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-    const unsigned first = (blockIdx.y * blockDim.y + threadIdx.y) * GA_OUTER_ROWS;
-    wait_for_previous_kernel();
-#pragma unroll 1
-    for (unsigned row = first; row < first + GA_OUTER_ROWS && row < args.y.extent; row++)
-        add_in_row<T>(args, row, x);
+    add_in_row<T>(args, blockIdx.y * blockDim.y + threadIdx.y, x);
 }
 
 const ga_kernel_address ga_add_vectorized_1d[] = FOR_EACH_DTYPE(add_vectorized_1d);
 const ga_kernel_address ga_add_vectorized_2d[] = FOR_EACH_DTYPE(add_vectorized_2d);
-const ga_kernel_address ga_add_outer[] = FOR_EACH_DTYPE(add_outer);

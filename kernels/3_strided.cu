@@ -1,34 +1,54 @@
-// Kernel 3: any strides, and any mix of dtypes. Threads count along out's flat index, N elements
-// each, so short axes leave none idle. Each operand turns that index into its own offsets
-// (core/offsets.h). Here is a float32 image of shape (4, 3) plus a colour of shape (3,):
+// Kernel 3: any strides, and any mix of dtypes.
 //
-//     thread        0            1             2
-//     flat index    0  1  2  3   4  5  6  7    8  9 10 11
-//     a's offset    0  4  8 12  16 20 24 28   32 36 40 44    contiguous: one load a thread
-//     b's offset    0  4  8  0   4  8  0  4    8  0  4  8    gathered: one load an element
+// Turning a flat index into offsets takes a division for each axis (core/offsets.h), which costs
+// more than the sum does. So a thread does it once, and then loops along one axis, where each
+// operand's next element lies a fixed stride further on. That is a grid-stride loop. Here is a
+// float32 image of shape (8, 3) plus a colour of shape (3,), with a grid stride of 2 rows:
+//
+//     row 0    t0 t1 t2    iteration 0
+//     row 1    t3 t4 t5
+//     row 2    t0 t1 t2    iteration 1: 6 elements on in a and out, and at the same place in b
+//     row 3    t3 t4 t5
+//     ...
+//
+// Neighbouring threads take neighbouring elements, so their accesses coalesce however short the
+// rows are. A thread loads as many iterations as fill 16 bytes, four here, before it waits for any.
+// Where out's rows are whole, aligned vectors, the kernel is Vectorized instead: each iteration
+// takes 16 bytes of one row. csrc/plan/strided_launch.c makes these choices.
 #include "common/accessor.cuh"
 
-template <int N, bool Mixed>
+template <typename A, typename B, bool Vectorized>
 __global__ void add_strided(const GRID_CONSTANT ga_strided_args args)
 {
-    const Operand &a = args.operand[GA_A], &b = args.operand[GA_B], &out = args.operand[GA_OUT];
-    const uint32_t first = (blockIdx.x * blockDim.x + threadIdx.x) * N;
-    wait_for_previous_kernel();
-
-    // A grid-stride loop over all the elements as one row, usually of one iteration. If b repeats,
-    // as the colour does, the planner makes the stride a multiple of b's size. A thread then
-    // gathers b once for several iterations.
-    PendingLoad from_b = {};
+    const uint32_t thread = blockIdx.x * blockDim.x + threadIdx.x;
+    uint32_t offset[GA_OFFSETS];
+    for (int which = 0; which < GA_OFFSETS; which++)
+        offset[which] = args.offsets.start[which] + thread * args.offsets.stride[which];
 #pragma unroll 1
-    for (uint32_t i = first; i < args.size; i += gridDim.x * blockDim.x * N) {
-        const int count = count_before<N>(args.size, i);
-        const PendingLoad from_a = Accessor<N, Mixed>{a, i, count}.load();
-        if (i == first || !args.b_stays)
-            from_b = Accessor<N, Mixed>{b, i, count}.load();
-        from_b = {from_b.value()}; // shifted once, and left in .low for later iterations
-        Accessor<N, Mixed>{out, i, count}.store(
-            convert_and_add<N, Mixed>(args.dtypes, from_a.value(), from_b.low, args.flags));
+    for (int i = 0; i < args.offsets.terms; i++) {
+        const ga_offset_term &term = args.offsets.term[i];
+        const uint32_t quotient = __umulhi(thread, term.multiplier) >> term.shift;
+        for (int which = 0; which < GA_OFFSETS; which++)
+            offset[which] += quotient * term.stride[which];
     }
+    const int last = args.whole_iterations - (offset[GA_LOOP_INDEX] >= args.remainder);
+
+    constexpr int N = vector_size<A>;
+    const Accessor<A, N, Vectorized> a{args.operand[GA_A], offset[GA_A], last};
+    const Accessor<B, N, Vectorized> b{args.operand[GA_B], offset[GA_B], last};
+    const Accessor<A, N, Vectorized> out{args.operand[GA_OUT], offset[GA_OUT], last};
+    wait_for_previous_kernel();
+    if (thread >= args.threads)
+        return;
+#pragma unroll 1
+    for (int i = 0; i <= last; i += Vectorized ? 1 : N)
+        out.store(i, convert_and_add<A, B>(args.dtypes, a.load(i), b.load(i), args.flags));
 }
 
-const ga_kernel_address ga_add_strided[] = FOR_EACH_VECTOR_SIZE(add_strided);
+template <typename A, typename B>
+constexpr auto by_elements = add_strided<A, B, false>;
+template <typename A, typename B>
+constexpr auto by_vectors = add_strided<A, B, true>;
+
+const ga_kernel_address ga_add_strided[] = {EACH_PAIR(by_elements) EACH_ANY(by_elements)};
+const ga_kernel_address ga_add_strided_vectors[] = {EACH_PAIR(by_vectors) EACH_ANY(by_vectors)};

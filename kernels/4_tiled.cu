@@ -70,40 +70,40 @@ struct Place {
 
 // At an edge, this stores only the words that lie inside out. At the start of a row that is
 // misaligned the position is below 0, which as an unsigned number is past the end too.
-template <int N, bool Mixed, bool AtEdge>
-__device__ void store_words(const ga_tiled_out &out, char *to, uint32_t position, Vector sum)
+template <typename T, bool AtEdge>
+__device__ void store_words(const ga_tiled_out &out, T *first, uint32_t position, Vector sum)
 {
-    with_size<Mixed ? 1 : GA_VECTOR_BYTES / N, GA_VECTOR_BYTES>(out.word_bytes, [&](auto word) {
-        using Word = decltype(word);
+    with_size<sizeof(T), GA_VECTOR_BYTES>(out.word_bytes, [&](auto word) {
+        char *to = reinterpret_cast<char *>(first);
 #pragma unroll
-        for (int i = 0; i < most_words<N, Word>; i++) {
-            if ((!Mixed || i < out.words) && (!AtEdge || position < out.end))
-                *reinterpret_cast<Word *>(to) = bit_cast<Items<Word>>(sum).at[i];
+        for (int i = 0; i < vector_size<decltype(word)>; i++) {
+            if (!AtEdge || position < out.end)
+                *reinterpret_cast<decltype(word) *>(to) =
+                    bit_cast<Items<decltype(word)>>(sum).at[i];
             to += out.word_stride, position += out.word_position;
         }
     });
 }
 
-template <int N, bool Mixed>
-__device__ void store(const ga_tiled_out &out, char *to, uint32_t position, Vector sum, int bytes)
+template <typename T>
+__device__ void store(const ga_tiled_out &out, T *first, uint32_t position, Vector sum)
 {
     if (position < out.end_of_one_store)
-        with_size<Mixed ? N : GA_VECTOR_BYTES, GA_VECTOR_BYTES>(bytes, [&](auto whole) {
-            *reinterpret_cast<decltype(whole) *>(to) = bit_cast<Items<decltype(whole)>>(sum).at[0];
-        });
-    else if (N > 4 && position < out.end_of_vectors)
-        store_words<N, Mixed, false>(out, to, position, sum);
+        *reinterpret_cast<uint4 *>(first) = bit_cast<uint4>(sum);
+    else if (vector_size<T> > 4 && position < out.end_of_vectors)
+        store_words<T, false>(out, first, position, sum);
     else
-        store_words<N, Mixed, true>(out, to, position, sum);
+        store_words<T, true>(out, first, position, sum);
 }
 
-template <int N, bool Mixed>
+template <typename A, typename B>
 __global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const GRID_CONSTANT Args args)
 {
+    constexpr int N = vector_size<A>;
     Place place(args);
     wait_for_previous_kernel();
-    SharedTile<N, Mixed> a(args.input[GA_A], place.tile_offset[GA_A], place.in_tile[GA_A]);
-    SharedTile<N, Mixed> b(args.input[GA_B], place.tile_offset[GA_B], place.in_tile[GA_B]);
+    SharedTile<A, N> a(args.input[GA_A], place.tile_offset[GA_A], place.in_tile[GA_A]);
+    SharedTile<B, N> b(args.input[GA_B], place.tile_offset[GA_B], place.in_tile[GA_B]);
     wait_for_copies();
     __syncthreads();
     if (!place.is_inside)
@@ -112,8 +112,7 @@ __global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const GRID_CONS
     const ga_tiled_out &out = args.out;
     const uint32_t end =
         place.left_in_loop < args.loop_extent ? place.left_in_loop : args.loop_extent;
-    const int item_bytes = Mixed ? out.item_bytes : GA_VECTOR_BYTES / N;
-    char *to = out.data + int64_t{item_bytes} * place.out_index;
+    A *to = reinterpret_cast<A *>(out.data) + place.out_index;
     uint32_t position = place.along_vector * out.index_position;
     Vector from_a = {}, from_b = {};
 #pragma unroll 1
@@ -124,13 +123,12 @@ __global__ void __launch_bounds__(GA_MAX_TILE_THREADS) add_tiled(const GRID_CONS
             from_a = a.read(misalignment);
         if (done == 0 || !b.input.stays)
             from_b = b.read(misalignment);
-        store<N, Mixed>(out, to - int64_t{item_bytes} * misalignment, position - misalignment,
-                        convert_and_add<N, Mixed>(args.dtypes, from_a, from_b, nullptr),
-                        N * item_bytes);
+        store(out, to - misalignment, position - misalignment,
+              promote_and_add<A, B>(from_a, from_b, nullptr));
         a.advance(), b.advance();
-        to += int64_t{item_bytes} * out.loop_stride;
+        to += out.loop_stride;
         place.out_index += out.loop_stride, position += out.loop_position;
     }
 }
 
-const ga_kernel_address ga_add_tiled[] = FOR_EACH_VECTOR_SIZE(add_tiled);
+const ga_kernel_address ga_add_tiled[] = {EACH_PAIR(add_tiled)};

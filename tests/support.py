@@ -33,6 +33,7 @@ LOW_THRESHOLDS = {
     "short_row_bytes": 24,
     "cpu_piece_bytes": 208,
     "cpu_thread_bytes": 64,
+    "cpu_cached_bytes": 1000,
     "non_temporal_bytes": 256,
     "min_chunk_bytes": 112,
     "max_chunk_bytes": 1200,
@@ -43,14 +44,17 @@ LOW_THRESHOLDS = {
     "short_device_row_bytes": 40,
     "costly_rows_size": 1500,
     "tiled_size": 200,
-    "tiled_transpose_size": 1,
+    "tiled_transpose_size": 300,
+    "tiled_transpose_bytes": 2000,
     "tile_bytes": 1200,
     "min_tile_vectors": 40,
     "busy_blocks": 1,
     "max_span_bytes": 16384,
 }
 
-ALWAYS_TILED = {"tiled_size": 1, "tiled_transpose_size": 1, "costly_rows_size": 1}
+TILED_TRANSPOSES = {"tiled_transpose_size": 1, "tiled_transpose_bytes": 1}
+NEVER_TILED = dict.fromkeys([*TILED_TRANSPOSES, "tiled_size"], 2**40)
+ALWAYS_TILED = TILED_TRANSPOSES | {"tiled_size": 1, "costly_rows_size": 1}
 
 needs_standin = pytest.mark.skipif(standin is None, reason="needs the stand-in for cudart")
 not_on_standin = pytest.mark.skipif(

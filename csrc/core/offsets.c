@@ -12,26 +12,25 @@ ga_divisor ga_divisor_of(int64_t value)
     return (ga_divisor){(uint32_t)ga_ceil_div((int64_t)1 << (31 + k), value), k};
 }
 
-/* A divisor of 2 or more has a shift to spare, which saves doubling i. */
-static ga_offset_term make_term(int64_t value, int64_t bytes)
+void ga_offsets_make(ga_offset_calculator *offsets, const ga_offset_axis *axes, int count)
 {
-    const ga_divisor divisor = ga_divisor_of(value);
-    return (ga_offset_term){divisor.multiplier, divisor.shift - 1, (uint32_t)bytes};
-}
-
-void ga_offsets_make(ga_offset_calculator *offsets, const ga_problem *problem, int which)
-{
-    offsets->stride = offsets->terms = 0;
-    int64_t inner_elements = 1, inner_bytes = 0;
-    for (int i = problem->ndim - 1; i >= 0; i--) {
-        const int64_t extent = problem->axis[i].extent, stride = problem->axis[i].stride[which];
-        if (extent == 1)
+    int64_t inner_elements = 1;
+    ga_offset_axis inner = {0};
+    offsets->terms = 0;
+    for (const ga_offset_axis *axis = axes; axis < axes + count; axis++) {
+        if (axis->extent == 1)
             continue;
-        if (inner_elements == 1)
-            offsets->stride = (int32_t)stride;
-        else if (stride != inner_bytes)
-            offsets->term[offsets->terms++] = make_term(inner_elements, stride - inner_bytes);
-        inner_elements *= extent;
-        inner_bytes = extent * stride;
+        uint32_t *stride = offsets->stride;
+        if (inner_elements > 1) {
+            /* A divisor of 2 or more has a shift to spare, which saves doubling i. */
+            const ga_divisor divisor = ga_divisor_of(inner_elements);
+            ga_offset_term *term = &offsets->term[offsets->terms++];
+            *term = (ga_offset_term){.multiplier = divisor.multiplier, .shift = divisor.shift - 1};
+            stride = term->stride;
+        }
+        for (int which = 0; which < GA_OFFSETS; which++)
+            stride[which] = (uint32_t)(axis->stride[which] - inner.extent * inner.stride[which]);
+        inner_elements *= axis->extent;
+        inner = *axis;
     }
 }

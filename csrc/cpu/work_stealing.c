@@ -1,5 +1,8 @@
 /* Shares a step's pieces among threads, by work stealing. A thread works through its own range of
  * them and then takes from the others'. So call after call it finds the same data in its cache.
+ * A piece that is stolen must move to the thief's cache, and back in the next call, which takes
+ * longer than its owner would have. So in a sum that fits the caches, a thread steals only from one
+ * that has not started.
  *
  * The work goes in rounds of 50 ms. Between them nothing is held, and Ctrl-C can be handled. */
 #include <stdatomic.h>
@@ -11,6 +14,7 @@ enum { ROUND_NS = 50000000 };
 typedef struct {
     _Alignas(128) _Atomic int64_t next;
     int64_t end;
+    atomic_bool is_kept; /* by its owner, who has started on it */
 } range;
 
 typedef struct ga_job {
@@ -40,7 +44,7 @@ bool ga_next_piece(ga_worker *worker, ga_problem *piece)
 
     for (; worker->ranges_done < step->host_threads; worker->ranges_done++) {
         range *range = &job->ranges[(worker->thread + worker->ranges_done) % step->host_threads];
-        if (is_empty(range))
+        if (is_empty(range) || (worker->ranges_done > 0 && range->is_kept))
             continue;
         const int64_t index = atomic_fetch_add_explicit(&range->next, 1, memory_order_relaxed);
         if (index < range->end) {
@@ -56,6 +60,8 @@ static void run_round(void *context, int thread)
     ga_job *job = context;
     ga_error error;
     ga_worker worker = {job->step, job->call, thread, .error = ga_error_init(&error), .job = job};
+    atomic_store_explicit(&job->ranges[thread].is_kept, job->step->keeps_ranges,
+                          memory_order_relaxed);
     if (thread > 0)
         fesetenv(&job->fp_mode);
     job->work(&worker);
@@ -92,6 +98,8 @@ void ga_run_on_threads(const ga_step *step, void (*work)(ga_worker *worker), ga_
     }
 
     while (ga_ok(call->error)) {
+        for (int i = 0; i < step->host_threads; i++)
+            atomic_init(&job.ranges[i].is_kept, false);
         job.deadline_ns = ga_clock_ns(CLOCK_MONOTONIC_COARSE) + ROUND_NS;
         ga_thread_pool_run(step->host_threads, run_round, &job);
         if (job.failed || is_done(&job))

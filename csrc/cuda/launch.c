@@ -27,10 +27,10 @@ static bool allows_dependent_launch(int gpu, ga_error *error)
 
 static void set_carveout(const ga_launch *launch, const void *address, int gpu, ga_error *error)
 {
-    static atomic_bool done[GA_MAX_GPUS][2][GA_VECTOR_SIZES];
+    static atomic_bool done[GA_MAX_GPUS][GA_INSTANTIATIONS];
     if (launch->shared_bytes == 0)
         return;
-    atomic_bool *is_done = &done[gpu][launch->mixed][__builtin_ctzll(launch->per_thread)];
+    atomic_bool *is_done = &done[gpu][launch->instantiation];
     if (!*is_done)
         *is_done =
             GA_CUDA(error, cudaFuncSetAttribute, address,

@@ -1,4 +1,4 @@
-/* Chooses a step's kernel: vectorized if the layout allows, else tiled, else strided. */
+/* Chooses a step's kernel: vectorized if the layout allows, tiled if that pays, else strided. */
 #include "plan/plan.h"
 
 #include "core/matrix.h"
@@ -19,8 +19,7 @@ void ga_plan_rows(ga_step *step, int64_t short_row_bytes)
 ga_launch ga_vectorized_launch(int kernel, ga_dtype dtype, int64_t rows)
 {
     /* Prefer blocks one warp wide, so that at most 31 threads idle at a row's end. */
-    const int64_t height = ga_min(ga_floor_pow2(rows / ga_kernels[kernel].rows_per_thread),
-                                  GA_TUNED_THREADS / GA_WARP_THREADS);
+    const int64_t height = ga_min(ga_floor_pow2(rows), GA_TUNED_THREADS / GA_WARP_THREADS);
     return (ga_launch){
         .kernel = &ga_kernels[kernel],
         .block = {GA_TUNED_THREADS / height, height, 1},
@@ -28,16 +27,9 @@ ga_launch ga_vectorized_launch(int kernel, ga_dtype dtype, int64_t rows)
     };
 }
 
-static bool is_large_outer_sum(const ga_problem *matrix, const ga_tuning *tuning)
-{
-    const ga_axis *axis = matrix->axis;
-    return axis[GA_ROWS].stride[GA_A] == 0 && axis[GA_COLUMNS].stride[GA_B] == 0 &&
-           axis[GA_ROWS].extent >= GA_OUTER_ROWS &&
-           ga_problem_bytes(matrix) / GA_VECTOR_BYTES / GA_TUNED_THREADS >= tuning->busy_blocks;
-}
-
-/* Where a row ends inside a cache line, threads idle; and inside a vector, one thread goes element
- * by element. That shows if rows are short, or if there is too little to read to hide it. */
+/* Whether a matrix is better left to the later kernels. If both inputs are broadcast, there is too
+ * little to read to hide this kernel's arithmetic. And unaligned row ends waste threads, which
+ * matters in a large matrix with short rows. */
 static bool has_costly_rows(const ga_problem *matrix, const ga_tuning *tuning)
 {
     const ga_axis rows = matrix->axis[GA_ROWS], columns = matrix->axis[GA_COLUMNS];
@@ -50,8 +42,8 @@ static bool has_costly_rows(const ga_problem *matrix, const ga_tuning *tuning)
         broadcast += rows.stride[which] == 0 || columns.stride[which] == 0;
     }
     return ga_problem_size(matrix) >= tuning->costly_rows_size &&
-           (broadcast == 2 || row_bytes < tuning->long_row_bytes) &&
-           starts % (broadcast ? GA_LINE_BYTES : GA_VECTOR_BYTES) != 0;
+           (broadcast == 2 || (row_bytes < tuning->long_row_bytes &&
+                               starts % (broadcast ? GA_LINE_BYTES : GA_VECTOR_BYTES) != 0));
 }
 
 static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
@@ -70,11 +62,7 @@ static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
     /* Make b the broadcast input. Repeating a value stalls on its load, so that goes last. */
     if (problem->axis[GA_COLUMNS].stride[GA_A] == 0)
         ga_problem_swap_inputs(problem);
-    int kernel = step->by_rows ? GA_ADD_VECTORIZED_2D : GA_ADD_VECTORIZED_1D;
-    if (is_large_outer_sum(problem, tuning)) {
-        kernel = GA_ADD_OUTER;
-        step->reason = "a row plus a column reads so little that each thread takes several rows";
-    }
+    const int kernel = step->by_rows ? GA_ADD_VECTORIZED_2D : GA_ADD_VECTORIZED_1D;
     /* Rows far apart share no DRAM page, so a block takes several only to share an input. */
     const ga_axis rows = problem->axis[GA_ROWS];
     const bool takes_one_row = rows.stride[GA_OUT] >= 16 * tuning->long_row_bytes &&
@@ -91,64 +79,24 @@ static bool is_broadcast(const ga_problem *problem, int which)
     return false;
 }
 
-/* Whether an input that is not transposed is read once, in whole vectors and cache lines. */
-static bool is_streamed(const ga_problem *problem, int which)
-{
-    const int64_t item = ga_item_bytes(problem->operand[which].dtype);
-    return ga_vectors_are_aligned(problem, which) && !is_broadcast(problem, which) &&
-           (ga_problem_is_contiguous(problem, which) ||
-            ga_axis_along(problem, GA_X).extent * item >= GA_LINE_BYTES);
-}
-
-/* Whether an input is small, and add_strided's grid can cover whole periods of it. */
-static bool stays_in_registers(const ga_problem *problem, int which, const ga_tuning *tuning)
-{
-    const int64_t period = ga_period(problem, which), size = ga_problem_size(problem);
-    const int64_t covered = GA_TUNED_THREADS * ga_vector_size(problem);
-    const int64_t least_grid = period / ga_alignment(period, covered);
-    return period == 1 ||
-           (period <= size / 64 && least_grid * tuning->max_iterations <= size / covered);
-}
-
-/* A small sum is in the L2 cache, and takes no longer than the latency that tiles add. */
+/* Tiles take more instructions than add_strided, and in return move whole vectors in any layout.
+ * That pays in two cases. One is a transposed input that is too large for the L2 cache. The other
+ * is elements of 1 or 2 bytes that add_strided cannot vectorize, as a warp's request then has only
+ * 32 or 64 bytes. */
 static bool gains_from_tiles(const ga_problem *problem, const ga_tuning *tuning)
 {
-    const bool transposes = ga_is_transposed(problem, GA_A) || ga_is_transposed(problem, GA_B);
-    if (ga_problem_size(problem) < (transposes ? tuning->tiled_transpose_size : tuning->tiled_size))
+    const int64_t size = ga_problem_size(problem), elements = ga_vector_size(problem);
+    const bool has_small_requests =
+        ga_item_bytes(problem->dtype) <= 2 && !ga_vectors_are_aligned(problem, GA_OUT, elements);
+    if (ga_transposed_axis(problem) >= 0)
+        return has_small_requests ? size >= tuning->tiled_transpose_size
+                                  : ga_problem_bytes(problem) >= tuning->tiled_transpose_bytes;
+    /* With little to read, the time goes to stores, and tiles split many at the ends of short rows.
+     */
+    if (is_broadcast(problem, GA_A) && is_broadcast(problem, GA_B) &&
+        ga_axis_along(problem, GA_X).extent < GA_WARP_THREADS * elements)
         return false;
-    if (transposes)
-        return true;
-    /* With wide elements, the time to read two whole inputs hides add_strided's arithmetic. */
-    if (ga_vector_size(problem) <= 2 && !is_broadcast(problem, GA_A) &&
-        !is_broadcast(problem, GA_B))
-        return false;
-    const bool has_tiny_rows = ga_axis_along(problem, GA_X).extent < ga_vector_size(problem);
-    for (int which = GA_A; which <= GA_B; which++)
-        if (is_streamed(problem, which) &&
-            (is_streamed(problem, !which) || stays_in_registers(problem, !which, tuning) ||
-             (has_tiny_rows && is_broadcast(problem, !which))))
-            return false;
-    return true;
-}
-
-static void use_strided(ga_step *step, int64_t elements, const ga_tuning *tuning)
-{
-    /* Make b the input that repeats sooner, as b stays in registers. */
-    ga_problem *problem = &step->problem;
-    if (problem->operand[GA_A].space != GA_ABSENT &&
-        ga_period(problem, GA_A) < ga_period(problem, GA_B))
-        ga_problem_swap_inputs(problem);
-    const int64_t blocks = ga_problem_size(problem) / (GA_TUNED_THREADS * elements);
-    const bool b_is_cheap =
-        problem->operand[GA_B].space == GA_SCALAR || ga_vectors_are_aligned(problem, GA_B);
-    step->launch = (ga_launch){
-        .kernel = &ga_kernels[GA_ADD_STRIDED],
-        .block = {GA_TUNED_THREADS, 1, 1},
-        .per_thread = elements,
-        .iterations =
-            b_is_cheap ? 1 : ga_clamp(blocks / tuning->busy_blocks, 1, tuning->max_iterations),
-    };
-    step->reason = "short rows, gaps or mixed dtypes need the general, strided kernel";
+    return has_small_requests && size >= tuning->tiled_size;
 }
 
 static bool is_integer(ga_dtype dtype)
@@ -168,20 +116,29 @@ static bool has_integer_cast(const ga_problem *problem)
     return false;
 }
 
+/* The instantiations for known types have the wider input as a. Among equals, a should be the one
+ * that is loaded in whole vectors, since a thread then asks for b without waiting for a. */
+static void order_inputs(ga_problem *problem)
+{
+    const ga_dtype a = problem->operand[GA_A].dtype, b = problem->operand[GA_B].dtype;
+    if (!ga_problem_is_copy(problem) && b == problem->dtype &&
+        (a != b || !ga_vectors_are_aligned(problem, GA_A, ga_vector_size(problem))))
+        ga_problem_swap_inputs(problem);
+}
+
 void ga_plan_device(ga_step *step, const ga_machine *machine, bool wants_fp_flags)
 {
+    ga_problem *problem = &step->problem;
     if (try_vectorized(step, machine->tuning))
         return;
-    ga_problem_merge(&step->problem);
-    if (ga_problem_is_copy(&step->problem))
-        ga_problem_swap_inputs(&step->problem); /* these kernels copy b */
-    /* add_tiled also adds bytes that are not elements, which could set a flag. */
-    const bool tries_tiles = !wants_fp_flags && gains_from_tiles(&step->problem, machine->tuning);
-    if (wants_fp_flags && has_integer_cast(&step->problem))
-        use_strided(step, 1, machine->tuning); /* only this size checks such a cast */
-    else if (!tries_tiles || !ga_try_tiles(step, machine->tuning))
-        use_strided(step, ga_vector_size(&step->problem), machine->tuning);
+    ga_problem_merge(problem);
+    order_inputs(problem);
+    bool one_by_one = wants_fp_flags && has_integer_cast(problem);
     for (int which = 0; which < GA_OPERANDS; which++)
-        step->launch.mixed |= step->problem.operand[which].dtype != step->problem.dtype;
-    step->launch.max_span_bytes = machine->tuning->max_span_bytes;
+        one_by_one |=
+            problem->operand[which].space == GA_DEVICE && !ga_problem_is_aligned(problem, which);
+    /* add_tiled also adds bytes that are not elements, which could set a flag. */
+    if (one_by_one || wants_fp_flags || !gains_from_tiles(problem, machine->tuning) ||
+        !ga_try_tiles(step, machine->tuning))
+        ga_plan_strided(step, one_by_one, machine->tuning);
 }

@@ -5,8 +5,7 @@
 
 static int64_t covered_by_block(const ga_launch *launch, int dim)
 {
-    const int64_t covered_by_thread[] = {launch->per_thread, launch->kernel->rows_per_thread, 1};
-    return launch->block[dim] * covered_by_thread[dim];
+    return launch->block[dim] * (dim == GA_X ? launch->per_thread : 1);
 }
 
 /* The most elements by which any row's start is rounded down. See kernels/2_vectorized.cu. */
@@ -46,17 +45,6 @@ void ga_split_at_grid_limit(const ga_launch *launch, const ga_problem *problem, 
     ga_split_count(split, problem);
 }
 
-/* A thread meets the same elements of b in each iteration if the grid covers whole periods of b. */
-void ga_grid_of_elements(const ga_launch *launch, const ga_problem *piece, int64_t grid[GA_DIMS])
-{
-    const int64_t covered = covered_by_block(launch, GA_X), period = ga_period(piece, GA_B);
-    const int64_t blocks = ga_ceil_div(ga_problem_size(piece), covered);
-    const int64_t common_factor = ga_alignment(period, covered);
-    const int64_t fewer = ga_ceil_div(blocks, launch->iterations);
-    grid[GA_X] = ga_min(blocks, ga_round_up(fewer, period / common_factor));
-    grid[GA_Y] = grid[GA_Z] = 1;
-}
-
 void ga_grid_of_tiles(const ga_launch *launch, const ga_problem *piece, int64_t grid[GA_DIMS])
 {
     const ga_tile *tile = &launch->tile;
@@ -87,12 +75,12 @@ static ga_axis *farthest_reaching(ga_problem *piece)
     return farthest;
 }
 
-/* Until offsets fit 32 bits, and the axes fit an offset calculator. */
+/* Until offsets fit 32 bits, and the axes fit an offset calculator. Strips take one axis more. */
 void ga_split_at_32_bits(const ga_launch *launch, const ga_problem *problem, ga_split *split)
 {
     ga_problem piece;
     ga_problem_assign(&piece, problem);
-    for (int i = 0; i < piece.ndim - GA_OFFSET_AXES; i++)
+    for (int i = 0; i < piece.ndim - (GA_OFFSET_AXES - 1); i++)
         piece.axis[i].extent = 1;
     while (!fits(launch, &piece)) {
         /* To a power of two, so that every piece is as well aligned as the first. */

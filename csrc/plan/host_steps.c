@@ -30,6 +30,7 @@ void ga_plan_cpu(ga_step *step, const ga_machine *machine)
     if (!must_keep_order(problem))
         step->host_threads = (int)ga_clamp(ga_problem_bytes(problem) / tuning->cpu_thread_bytes, 1,
                                            machine->host_threads);
+    step->keeps_ranges = ga_problem_bytes(problem) <= step->host_threads * tuning->cpu_cached_bytes;
 }
 
 /* Cuts the step into the pipeline's chunks: tiles of that depth, or with 1, runs. */

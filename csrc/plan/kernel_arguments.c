@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "core/overlap.h"
-
 void ga_textbook_arguments(const ga_launch *launch, const ga_problem *piece,
                            const int64_t grid[GA_DIMS], ga_fp_flags *flags, ga_kernel_args *args)
 {
@@ -62,47 +60,4 @@ void ga_vectorized_arguments(const ga_launch *launch, const ga_problem *piece,
             to->x.stride[which] = 0; /* a row of one element has had no stride to keep */
         to->aligned &= is_aligned_like_out(to, which);
     }
-}
-
-ga_sum_dtypes ga_dtypes_of(const ga_problem *problem)
-{
-    const ga_operand *operand = problem->operand;
-    return (ga_sum_dtypes){problem->dtype,
-                           {operand[GA_A].dtype, operand[GA_B].dtype, operand[GA_OUT].dtype},
-                           .is_copy = operand[GA_A].space == GA_ABSENT};
-}
-
-static void fill_operand(ga_strided_operand *operand, const ga_problem *piece, int which)
-{
-    operand->data = ga_address_or_value(&piece->operand[which], &operand->scalar);
-    operand->item_bytes = (int)ga_item_bytes(piece->operand[which].dtype);
-    if (!operand->data)
-        return;
-
-    /* An unaligned load reads one or two aligned vectors, which must lie inside the operand. */
-    const ga_span span = ga_operand_span(piece, which);
-    const int64_t skipped = ga_to_boundary(span.first, GA_VECTOR_BYTES);
-    const int64_t whole = (span.bytes - skipped) / GA_VECTOR_BYTES * GA_VECTOR_BYTES;
-    operand->first_safe = (int32_t)(span.first + skipped - operand->data);
-    operand->safe_offsets =
-        (uint32_t)ga_max(whole - ga_vector_size(piece) * operand->item_bytes + 1, 0);
-
-    operand->items_aligned = ga_problem_is_aligned(piece, which);
-    operand->vectors_aligned = ga_vectors_are_aligned(piece, which);
-    ga_offsets_make(&operand->offsets, piece, which);
-}
-
-void ga_strided_arguments(const ga_launch *launch, const ga_problem *piece,
-                          const int64_t grid[GA_DIMS], ga_fp_flags *flags, ga_kernel_args *args)
-{
-    const int64_t grid_stride = grid[GA_X] * launch->block[GA_X] * launch->per_thread;
-    ga_strided_args *to = args->pointers[0] = &args->strided;
-    *to = (ga_strided_args){
-        .size = (uint32_t)ga_problem_size(piece),
-        .dtypes = ga_dtypes_of(piece),
-        .b_stays = grid_stride % ga_period(piece, GA_B) == 0,
-        .flags = flags,
-    };
-    for (int which = 0; which < GA_OPERANDS; which++)
-        fill_operand(&to->operand[which], piece, which);
 }

@@ -2,12 +2,28 @@
 #pragma once
 
 #include "core/split.h"
+#include "plan/instantiations.h"
 #include "plan/tile.h"
 
 enum { GA_X, GA_Y, GA_Z, GA_DIMS };
 
 /* It divides every GPU's threads per SM, so it can fill each of them. */
 enum { GA_TUNED_THREADS = 256 };
+
+/* The grid-stride loop of add_strided. Its axes count from x, as in a grid. */
+typedef struct {
+    bool is_vectorized;
+    int axis;
+    int strip_axis; /* 0 if threads follow out's order; else the axis that strips run down */
+    int64_t iterations;
+    int64_t multiple; /* the grid stride is a multiple of this, which is also a strip's width */
+} ga_loop_shape;
+
+/* One digit of a thread's flat index: that many threads lie `step` indexes apart along an axis. */
+typedef struct {
+    int dim;
+    int64_t threads, step;
+} ga_thread_axis;
 
 typedef struct {
     const struct ga_kernel *kernel;
@@ -18,10 +34,10 @@ typedef struct {
     int dims;      /* textbook: whether the grid is 1D, 2D or 3D */
     void *records; /* add_traced: where its threads write */
 
-    int64_t iterations;     /* add_strided: the most that its grid-stride loop makes */
+    ga_loop_shape loop;     /* add_strided */
     ga_tile tile;           /* add_tiled */
     int64_t shared_bytes;   /* add_tiled */
-    bool mixed;             /* both: some operand is not stored as the sum's dtype */
+    int instantiation;      /* both: an index of ga_instantiations */
     int64_t max_span_bytes; /* both: the most of an operand's memory that one launch may cover */
 } ga_launch;
 
@@ -63,9 +79,8 @@ typedef struct ga_kernel {
     ga_grid_rule *grid;
     ga_args_rule *arguments;
     int row_alignment; /* a row's threads count from its start, rounded down to this many bytes */
-    int rows_per_thread;
-    bool waits;          /* for the previous kernel, so it can have a dependent launch */
-    bool by_vector_size; /* it has an address for each vector size, and not for each dtype */
+    bool waits;        /* for the previous kernel, so it can have a dependent launch */
+    bool by_instantiation; /* its addresses follow ga_instantiations, and not only the dtypes */
 } ga_kernel;
 
 enum {
@@ -76,7 +91,6 @@ enum {
     GA_ADD_TRACED,
     GA_ADD_VECTORIZED_1D,
     GA_ADD_VECTORIZED_2D,
-    GA_ADD_OUTER,
     GA_ADD_STRIDED,
     GA_ADD_TILED,
     GA_KERNELS
@@ -88,21 +102,23 @@ ga_kernel_address ga_kernel_address_of(const ga_launch *launch, ga_dtype dtype);
 
 /* grids.c */
 ga_split_rule ga_split_at_grid_limit, ga_split_at_32_bits;
-ga_grid_rule ga_grid_of_rows, ga_grid_of_elements, ga_grid_of_tiles;
+ga_grid_rule ga_grid_of_rows, ga_grid_of_tiles;
 
 /* kernel_arguments.c */
-ga_args_rule ga_textbook_arguments, ga_vectorized_arguments, ga_strided_arguments;
+ga_args_rule ga_textbook_arguments, ga_vectorized_arguments;
 /* Gives the operand's address; or NULL, with a scalar's value repeated across the vector. */
 char *ga_address_or_value(const ga_operand *operand, ga_vector *scalar);
-ga_sum_dtypes ga_dtypes_of(const ga_problem *problem);
 
 /* tile_arguments.c */
 ga_args_rule ga_tiled_arguments;
 
-/* strided_layout.c */
-/* How many elements of the problem's widest dtype fill a vector. */
-int64_t ga_vector_size(const ga_problem *problem);
-/* Whether every whole vector is contiguous and aligned. */
-bool ga_vectors_are_aligned(const ga_problem *problem, int which);
-/* The elements after which an operand starts over, as it is broadcast along the outer axes. */
-int64_t ga_period(const ga_problem *problem, int which);
+/* strided_arguments.c */
+ga_grid_rule ga_strided_grid;
+ga_args_rule ga_strided_arguments;
+int64_t ga_grid_stride(const ga_loop_shape *loop, const ga_problem *piece);
+/* Lists the digits of a thread's flat index, the lowest first, and gives their number. */
+int ga_thread_axes(const ga_launch *launch, const ga_problem *piece,
+                   ga_thread_axis axes[GA_OFFSET_AXES]);
+
+/* strided_launch.c: whether an operand's rows are whole, aligned vectors of that many elements. */
+bool ga_vectors_are_aligned(const ga_problem *problem, int which, int64_t elements);

@@ -60,6 +60,7 @@ typedef struct {
     ga_split split;     /* the pieces that host threads take */
     int host_threads;
     int64_t piece_bytes;       /* the most that a piece packs of one operand */
+    bool keeps_ranges;         /* no thread takes pieces from another that has started */
     bool by_rows;              /* a piece is a matrix, and not one long row */
     bool non_temporal_out;     /* the CPU's stores to out bypass its cache */
     bool non_temporal_staging; /* and so do its stores to staging buffers */
@@ -104,10 +105,14 @@ void ga_plan_device(ga_step *step, const ga_machine *machine, bool wants_fp_flag
 /* tile_launch.c, for a step whose axes are merged. After false, its launch is still to be made. */
 bool ga_try_tiles(ga_step *step, const ga_tuning *tuning);
 
+/* strided_launch.c, for a step whose axes are merged. `one_by_one` asks for the slowest
+ * instantiation, which alone takes elements that are not aligned, and flags casts of integers. */
+void ga_plan_strided(ga_step *step, bool one_by_one, const ga_tuning *tuning);
+
 /* Chooses between a 1D and a 2D grid, and merges the step's axes to suit. */
 void ga_plan_rows(ga_step *step, int64_t short_row_bytes);
 
-/* The fastest launch of a vectorized kernel. `rows` is at least its rows_per_thread. */
+/* The fastest launch of a vectorized kernel. */
 ga_launch ga_vectorized_launch(int kernel, ga_dtype dtype, int64_t rows);
 
 /* textbook_launch.c: the launch that block= asks for, or an error that names one that works. */

@@ -45,7 +45,7 @@ static ga_step *append(ga_plan *plan, const ga_problem *problem, const ga_machin
     step->host_threads = 1;
     step->split.pieces = 1;
     step->piece_bytes = 0;
-    step->by_rows = step->non_temporal_staging = false;
+    step->keeps_ranges = step->by_rows = step->non_temporal_staging = false;
     step->non_temporal_out = ga_problem_bytes(problem) >= machine->tuning->non_temporal_bytes;
     return step;
 }

@@ -170,8 +170,6 @@ static ga_tiled_out describe_out(const ga_problem *piece, const ga_tile *tile, i
         ga_max(along.extent * width - (int64_t)(size - elements) * apart, 0);
     return (ga_tiled_out){
         .data = piece->operand[GA_OUT].data,
-        .item_bytes = (int)item,
-        .words = size / elements,
         .word_bytes = (int)(elements * item),
         .word_stride =
             (int32_t)(tile->vector_axis ? apart * along.stride[GA_OUT] : elements * item),
@@ -204,7 +202,6 @@ void ga_tiled_arguments(const ga_launch *launch, const ga_problem *piece,
     int64_t blocks = 1, threads = 1;
     ga_tiled_args *to = args->pointers[0] = &args->tiled;
     *to = (ga_tiled_args){
-        .dtypes = ga_dtypes_of(piece),
         .axes = piece->ndim,
         .vector_axis = tile->vector_axis,
         .loop_axis = tile->loop_axis,
@@ -227,7 +224,7 @@ void ga_tiled_arguments(const ga_launch *launch, const ga_problem *piece,
             .thread_stride = ga_thread_stride(tile, dim),
             .extent = (uint32_t)ga_tiled_extent(piece, tile, dim),
             .stride = {(uint32_t)axis.stride[GA_A], (uint32_t)axis.stride[GA_B],
-                       (uint32_t)(axis.stride[GA_OUT] / to->out.item_bytes)},
+                       (uint32_t)(axis.stride[GA_OUT] / ga_item_bytes(piece->dtype))},
         };
         if (band > 1)
             to->axis[dim].band_stride[bands++] = extent;

@@ -17,10 +17,8 @@ static int64_t shared_bytes_of(const ga_launch *launch, const ga_problem *proble
 
 static bool can_be_tiled(const ga_problem *problem)
 {
-    for (int which = 0; which < GA_OPERANDS; which++)
-        if (problem->operand[which].space == GA_DEVICE && !ga_problem_is_aligned(problem, which))
-            return false;
-    return problem->ndim >= 2 && problem->ndim <= GA_TILE_AXES &&
+    return ga_instantiation_of(problem) < GA_FIRST_ANY && problem->ndim >= 2 &&
+           problem->ndim <= GA_TILE_AXES &&
            ga_axis_along(problem, GA_X).stride[GA_OUT] ==
                ga_item_bytes(problem->operand[GA_OUT].dtype);
 }
@@ -33,6 +31,7 @@ bool ga_try_tiles(ga_step *step, const ga_tuning *tuning)
     ga_launch *launch = &step->launch;
     *launch = (ga_launch){.kernel = &ga_kernels[GA_ADD_TILED],
                           .per_thread = ga_vector_size(problem),
+                          .instantiation = ga_instantiation_of(problem),
                           .max_span_bytes = tuning->max_span_bytes};
     ga_split split;
     ga_problem first;

@@ -17,6 +17,7 @@ from gpuadd._hardware.query import CPUInfo, GPUInfo, device_query
 from gpuadd._inspect import resource_usage
 from gpuadd._inspect.diagram import draw_launch, spell_index
 from gpuadd._inspect.geometry import Axis, Geometry, Unguarded
+from gpuadd._inspect.loop_geometry import LoopGeometry, ThreadAxis
 from gpuadd._inspect.tile_geometry import TileAxis, TileGeometry
 from gpuadd._inspect.transposed_geometry import TransposedGeometry
 from gpuadd._interop import dtypes
@@ -26,7 +27,7 @@ from gpuadd._tracebacks import hides_own_frames
 Block = int | tuple[int, ...]
 
 _STRIDED_KERNELS = ("general", "tiled")
-_GEOMETRIES = {x.KIND: x for x in (Geometry, TileGeometry, TransposedGeometry)}
+_GEOMETRIES = {x.KIND: x for x in (Geometry, LoopGeometry, TileGeometry, TransposedGeometry)}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -209,7 +210,10 @@ def _read_index(index: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
     return unravel(wrapped[0], shape) if is_flat else wrapped
 
 
-def _geometry(tile: Any, **fields: Any) -> Geometry:
+def _geometry(loop: Any, tile: Any, **fields: Any) -> Geometry:
+    if loop is not None:
+        digits = tuple(ThreadAxis(*digit) for digit in loop[0])
+        return LoopGeometry(thread_axes=digits, loop_axis=loop[1], **fields)
     if tile is None:
         return Geometry(**fields)
     axes, loop_axis, interleaves, misalignment = tile

@@ -53,8 +53,8 @@ __device__ Complex<Real> plus(Complex<Real> a, Complex<Real> b)
 
 // Two 16-bit floats, which one instruction can add and one can test.
 template <typename Real>
-struct alignas(uint32_t) Pair {
-    Real low, high;
+struct Pair {
+    uint32_t bits;
 };
 
 template <typename T>
@@ -77,7 +77,12 @@ __device__ inline Pair<__half> plus(Pair<__half> a, Pair<__half> b)
 
 __device__ inline Pair<__nv_bfloat16> plus(Pair<__nv_bfloat16> a, Pair<__nv_bfloat16> b)
 {
-    return {plus(a.low, b.low), plus(a.high, b.high)};
+    const auto x = bit_cast<__nv_bfloat162>(a), y = bit_cast<__nv_bfloat162>(b);
+#if __CUDA_ARCH__ >= 800
+    return bit_cast<Pair<__nv_bfloat16>>(__hadd2(x, y));
+#else
+    return bit_cast<Pair<__nv_bfloat16>>(__nv_bfloat162{plus(x.x, y.x), plus(x.y, y.y)});
+#endif
 }
 
 template <int Bytes>
@@ -135,7 +140,7 @@ template <typename Real>
 __device__ bool is_finite(Pair<Real> pair)
 {
     constexpr uint32_t both = 0x10001;
-    const uint32_t exponents = bit_cast<uint32_t>(pair) & both * Float<Real>::infinity;
+    const uint32_t exponents = pair.bits & both * Float<Real>::infinity;
     return !((exponents + both * 2 * Float<Real>::quiet) & both * Float<Real>::sign);
 }
 
@@ -178,5 +183,10 @@ __device__ Complex<Real> add(Complex<Real> a, Complex<Real> b, FpFlags *flags)
 template <typename Real>
 __device__ Pair<Real> add(Pair<Real> a, Pair<Real> b, FpFlags *flags)
 {
-    return {add(a.low, b.low, flags), add(a.high, b.high, flags)};
+    const auto sum = [&](int shift) -> uint32_t {
+        const auto x = bit_cast<Real, uint16_t>(a.bits >> shift);
+        const auto y = bit_cast<Real, uint16_t>(b.bits >> shift);
+        return bit_cast<uint16_t>(add(x, y, flags));
+    };
+    return {sum(16) << 16 | sum(0)};
 }

@@ -107,6 +107,27 @@ __device__ To cast(From from, FpFlags *flags)
     }
 }
 
+// Converts the elements at the front of a vector to a wider type. The GPU's own conversion gives
+// NumPy's bits for all but a NaN, so as in add_vectors there is one rare branch.
+template <typename To, typename From>
+__device__ Vector promote(Vector vector, FpFlags *flags)
+{
+    const auto from = bit_cast<Items<From>>(vector);
+    Items<To> to;
+    bool finite = true;
+#pragma unroll
+    for (int i = 0; i < vector_size<To>; i++) {
+        to.at[i] = static_cast<To>(widen(from.at[i]));
+        finite &= is_finite(widen(from.at[i]));
+    }
+    if (__builtin_expect(!finite, false)) {
+#pragma unroll
+        for (int i = 0; i < vector_size<To>; i++)
+            to.at[i] = cast<To>(from.at[i], flags);
+    }
+    return bit_cast<Vector>(to);
+}
+
 // Calls `use` with a value of the dtype's C++ type. Where signs do not matter, unsigned types serve
 // for both. Only types of which N fit in a vector are compiled.
 template <int N, bool WithSigns, typename Use>

@@ -45,32 +45,41 @@ typedef struct {
     ga_fp_flags *flags; /* NULL if no one will read them */
 } ga_vectorized_args;
 
-enum { GA_OUTER_ROWS = 4 }; /* the rows that a thread of add_outer adds */
+/* 3_strided.cu and 4_tiled.cu: the mixes of dtypes that have their own instantiations. A row has
+ * the dtype and the type of a, which the sum and out share; and then those of b. */
+#define GA_EACH_MIX(X, arg)                                                                        \
+    X(FLOAT32, float, FLOAT16, __half, arg)                                                        \
+    X(FLOAT32, float, BFLOAT16, __nv_bfloat16, arg)                                                \
+    X(FLOAT32, float, UINT8, unsigned char, arg)                                                   \
+    X(FLOAT64, double, FLOAT16, __half, arg)                                                       \
+    X(FLOAT64, double, FLOAT32, float, arg)
 
-/* 3_strided.cu and 4_tiled.cu */
+/* 3_strided.cu: all other mixes share an instantiation for the size of their widest dtype. */
+#define GA_EACH_ANY(X, arg) X(2, arg) X(4, arg) X(8, arg) X(16, arg)
+
 typedef struct {
     ga_dtype sum, stored[GA_OPERANDS];
-    bool is_copy; /* there is no a, and out receives b */
+    bool is_copy; /* there is no b, and out receives a */
 } ga_sum_dtypes;
 
-/* 3_strided.cu */
+/* Strides and offsets count elements, or for the shared instantiations, bytes. */
 typedef struct {
     ga_vector scalar; /* stands for an input whose data is NULL */
-    char *data;
-    int32_t first_safe;    /* the first offset at which an unaligned load stays in the operand */
-    uint32_t safe_offsets; /* and how many there are from there on */
+    char *data;       /* its lowest address */
+    uint32_t x_stride, loop_stride;
     int item_bytes;
-    bool items_aligned;   /* every element lies at a multiple of its size */
-    bool vectors_aligned; /* every thread's elements are contiguous, and one load fetches them */
-    ga_offset_calculator offsets;
+    bool is_aligned; /* its rows are whole, aligned vectors */
 } ga_strided_operand;
 
 typedef struct {
-    uint32_t size;
+    uint32_t threads;
+    int whole_iterations; /* how many every thread makes */
+    uint32_t
+        remainder; /* a thread that starts before this index of the loop's axis makes one more */
     ga_sum_dtypes dtypes;
-    bool b_stays; /* a thread meets the same elements of b in each iteration */
     ga_fp_flags *flags;
     ga_strided_operand operand[GA_OPERANDS];
+    ga_offset_calculator offsets;
 } ga_strided_args;
 
 #ifdef __cplusplus
@@ -81,12 +90,11 @@ typedef void (*ga_kernel_address)(void);
 
 /* A kernel is a template, so it has a function pointer for each dtype. */
 GA_IF_CUDA extern const ga_kernel_address ga_add_1d[], ga_add_2d[], ga_add_3d[],
-    ga_add_per_thread[], ga_add_traced[], ga_add_vectorized_1d[], ga_add_vectorized_2d[],
-    ga_add_outer[];
+    ga_add_per_thread[], ga_add_traced[], ga_add_vectorized_1d[], ga_add_vectorized_2d[];
 
-/* These have one for 1, 2, 4, 8 and 16 elements a thread; and then the same for mixed dtypes. */
-enum { GA_VECTOR_SIZES = 5 };
-GA_IF_CUDA extern const ga_kernel_address ga_add_strided[], ga_add_tiled[];
+/* These go on with one for each row of GA_EACH_MIX, and add_strided then with GA_EACH_ANY. */
+GA_IF_CUDA extern const ga_kernel_address ga_add_strided[], ga_add_strided_vectors[],
+    ga_add_tiled[];
 
 #ifdef __cplusplus
 }

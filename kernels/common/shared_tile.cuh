@@ -11,7 +11,7 @@
 // Reads at a tile's edge may fetch bytes that are not elements. Their sums are never stored.
 #pragma once
 
-#include "any_dtype.cuh"
+#include "dtypes.cuh"
 #include "tiled_args.h"
 
 extern __shared__ uint4 shared_memory[];
@@ -41,11 +41,7 @@ __device__ inline void wait_for_copies()
 #endif
 }
 
-// N elements take N words at the most, and fewer if the words are wide.
-template <int N, typename Word>
-constexpr int most_words = vector_size<Word> < N ? vector_size<Word> : N;
-
-template <int N, bool Mixed>
+template <typename T, int N>
 struct SharedTile {
     const ga_tiled_input &input;
     uint32_t position; // of the thread's first element
@@ -98,26 +94,24 @@ struct SharedTile {
 
     __device__ Vector read(uint32_t misalignment) const
     {
-        constexpr int widest = GA_VECTOR_BYTES / N;
         const uint32_t at = position - misalignment * input.x_stride;
         if (input.access == GA_READ_WORDS)
-            return with_size<Mixed ? 1 : widest, GA_VECTOR_BYTES>(
+            return with_size<sizeof(T), N * sizeof(T)>(
                 input.word_bytes, [&](auto word) { return gather<decltype(word)>(at); });
         if (input.access == GA_READ_ONE)
-            return with_size<Mixed ? 1 : widest, widest>(
-                input.word_bytes, [&](auto item) { return repeat(in_shared<decltype(item)>(at)); });
+            return repeat(in_shared<Word<sizeof(T)>>(at));
         return N > 4 && input.access == GA_READ_UNALIGNED ? read_unaligned(at) : input.scalar;
     }
 
     __device__ void advance() { position += input.loop_stride; }
 
-    template <typename Word>
+    template <typename Part>
     __device__ Vector gather(uint32_t at) const
     {
-        Items<Word> words = {{in_shared<Word>(at)}};
+        Items<Part> words = {{in_shared<Part>(at)}};
 #pragma unroll
-        for (int i = 1; i < most_words<N, Word>; i++)
-            words.at[i] = in_shared<Word>(at + input.word_offset[i]);
+        for (int i = 1; i < static_cast<int>(N * sizeof(T) / sizeof(Part)); i++)
+            words.at[i] = in_shared<Part>(at + input.word_offset[i]);
         return bit_cast<Vector>(words);
     }
 

@@ -51,8 +51,7 @@ typedef struct {
  * multiplied by the vector's width. */
 typedef struct {
     char *data;
-    int item_bytes;
-    int words, word_bytes;
+    int word_bytes;
     int32_t word_stride; /* in bytes */
 
     uint32_t index_position, word_position, loop_position; /* what each step adds to a position */
@@ -66,7 +65,6 @@ typedef struct {
 } ga_tiled_out;
 
 typedef struct {
-    ga_sum_dtypes dtypes;
     int axes, vector_axis, loop_axis;
     uint32_t loop_extent, loop_stride; /* the indexes of that axis in a tile, and in an iteration */
     uint32_t threads;                  /* the block rounds these up to whole warps */

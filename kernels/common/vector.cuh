@@ -58,7 +58,7 @@ __device__ Vector add_vectors(Vector a, Vector b, FpFlags *flags)
             finite &= is_finite(sum.at[i]);
         }
         // One rare branch for the whole vector is all that exactness costs.
-        if (!finite) {
+        if (__builtin_expect(!finite, false)) {
 #pragma unroll
             for (int i = 0; i < N; i++)
                 sum.at[i] = add(x.at[i], y.at[i], flags);

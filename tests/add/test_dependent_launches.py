@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support import (
-    ALWAYS_TILED,
+    TILED_TRANSPOSES,
     assert_same,
     needs_standin,
     not_on_standin,
@@ -28,7 +28,6 @@ extern "C" __global__ void write_late(int *x, int n) {
 OPERANDS = {
     "1d": lambda x, y: (x.reshape(-1), y.reshape(-1)),
     "2d": lambda x, y: (x, y[0]),
-    "outer": lambda x, y: (x[:, :1], y[0]),
     "general": lambda x, y: (x[:, ::2], y[:, ::2]),
     "tiled": lambda x, y: (x, y.T),
 }
@@ -39,7 +38,7 @@ OPERANDS = {
 def test_a_sum_sees_what_the_previous_kernel_wrote_last(cupy, kernel):
     if gpuadd.device_query().compute_capability < (9, 0):
         pytest.skip("needs compute capability 9.0")
-    _core.retune(ALWAYS_TILED | {"busy_blocks": 1} if kernel != "general" else {})
+    _core.retune(TILED_TRANSPOSES)
     write_late = cupy.RawKernel(LATE_WRITER, "write_late")
     written, other = (
         np.arange(SIDE**2, dtype="i").reshape(SIDE, SIDE),
@@ -54,6 +53,26 @@ def test_a_sum_sees_what_the_previous_kernel_wrote_last(cupy, kernel):
         write_late((1,), (256,), (x, np.int32(x.size)))
         gpuadd.add(a, b, out)
         assert_same(out.get(), np.add(*OPERANDS[kernel](written, other)))
+
+
+@not_on_standin
+@pytest.mark.parametrize("kernel", OPERANDS)
+def test_each_sum_of_a_chain_sees_the_one_before(cupy, kernel):
+    # In a graph the sums follow each other with no gap, and each lets the next start early.
+    _core.retune(TILED_TRANSPOSES)
+    x, y = (cupy.zeros((SIDE, SIDE), "i") for _ in range(2))
+    ones = OPERANDS[kernel](x, cupy.ones_like(x))[1]
+    first, second = (OPERANDS[kernel](array, array)[0] for array in (x, y))
+    assert gpuadd.explain(first, ones, second).kernel == kernel
+    gpuadd.add(first, ones, second)
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        for _ in range(100):
+            gpuadd.add(first, ones, second)
+            gpuadd.add(second[::-1], 1, first)  # so that a block reads what another wrote
+        stream.end_capture().launch()
+        assert (first.get() == 200).all()
 
 
 @needs_standin

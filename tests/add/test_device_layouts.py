@@ -7,6 +7,7 @@ import pytest
 from standin.control import standin
 from support import (
     DTYPES,
+    TILED_TRANSPOSES,
     Foreign,
     assert_same,
     check_on_gpu,
@@ -25,7 +26,7 @@ WIDTHS = ["b", "e", "f", "d", "D"]
 
 @pytest.fixture(autouse=True)
 def small_transposes_are_tiled(gpu):
-    _core.retune({"tiled_transpose_size": 1})
+    _core.retune(TILED_TRANSPOSES)
 
 
 def bits(shape, dtype):
@@ -36,7 +37,7 @@ def bits(shape, dtype):
 def test_every_pair_of_dtypes_on_random_bits(dtype):
     for other in DTYPES:
         check_on_gpu(random_bits(1500, dtype, 1), random_bits(1500, other, 2))
-        check_on_gpu(random_bits((9, 67), dtype, 1), random_bits((67, 9), other, 2).T, "tiled")
+        check_on_gpu(random_bits((9, 67), dtype, 1), random_bits((67, 9), other, 2).T)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -118,7 +119,7 @@ def test_the_layout_picks_the_kernel(shape, make, kernel, dtype):
 
 @pytest.mark.parametrize("dtype", WIDTHS)
 @pytest.mark.parametrize("rows", [8, 33, 64, 530])
-def test_tiles_at_their_edges(dtype, rows):
+def test_kernel_paths_at_their_edges(dtype, rows):
     for columns in (64, 65, 112, 113, 127, 128, 241):
         a, b = random_bits((rows, columns), dtype, 1), random_bits((columns, rows), dtype, 2)
         check_on_gpu(a, b.T, "tiled")
@@ -137,24 +138,24 @@ def test_both_inputs_across_a_cropped_out(dtype):
     assert_same(whole.to_host(), expected, padded)
 
 
-@pytest.mark.parametrize("dtype", "bef")
-@pytest.mark.parametrize("pattern", [(3,), (5, 1), (2, 7), (6, 1, 3)])
-def test_a_thread_keeps_its_part_of_a_pattern(dtype, pattern):
-    _core.retune({"busy_blocks": 1})
-    shape = (200_003 // np.dtype(dtype).itemsize // 14, *(max(n, 2) for n in pattern))
-    a, b = random_bits(shape, dtype, 1), random_bits(pattern, dtype, 2)
-    check_on_gpu(b, a, "general")
-    plan = gpuadd.explain(on_gpu(a), on_gpu(b))
-    assert plan.grid[0] * plan.block[0] * plan.per_thread < a.size
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("columns", [55, 1056, 1057])
+def test_a_large_outer_sum_takes_several_vectors_a_thread(dtype, columns):
+    _core.retune({"busy_blocks": 1, "costly_rows_size": 1})
+    column, row = random_bits((70_000 // columns, 1), dtype, 1), random_bits(columns, dtype, 2)
+    check_on_gpu(column, row, "general")
+    check_on_gpu(row, column, "general")
+    plan = gpuadd.explain(on_gpu(column), on_gpu(row))
+    assert plan.threads * plan.per_thread < column.size * columns
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("rows", [4, 7, 32, 67])
-def test_a_large_outer_sum_takes_several_rows_a_thread(dtype, rows):
-    _core.retune({"busy_blocks": 1})
-    column, row = random_bits((rows, 1), dtype, 1), random_bits(1057, dtype, 2)
-    check_on_gpu(column, row, "outer")
-    check_on_gpu(row, column, "outer")
+def test_a_copy_keeps_every_bit(dtype):
+    a = random_bits((67, 48), dtype)
+    for view in (a[:, ::2], a[1:, 1:], a.T):
+        copy = gpuadd.empty(view.shape, dtype)
+        copy[...] = on_gpu(view)
+        assert copy.to_host().tobytes() == view.tobytes()
 
 
 @pytest.mark.parametrize("other", ["b", "h"])
@@ -164,7 +165,7 @@ def test_no_load_passes_the_end_of_an_allocation(other):
     assert_same((gpuadd.to_device(a)[1:] + gpuadd.to_device(b)).to_host(), a[1:] + b)
 
 
-def test_more_axes_than_a_walk_has():
+def test_more_axes_than_an_offset_calculator_has():
     a, b = bits((2,) * 18, "b")
     check_on_gpu(a, b.transpose(np.random.default_rng(0).permutation(18)))
     check_on_gpu(a.reshape(*(1,) * 46, *a.shape), b[..., ::-1])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from standin.control import standin
 from support import ALWAYS_TILED, assert_same, not_on_standin, observe, random_bits, random_values
-from test_tiles import ARENA_BYTES, draw_sum
+from test_kernel_paths import ARENA_BYTES, draw_sum
 
 import gpuadd
 from gpuadd import _core

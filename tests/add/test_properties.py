@@ -22,7 +22,7 @@ seeded = hypothesis.settings(
 )
 
 ARENA_BYTES = 2**18
-shapes = st.lists(st.sampled_from([1, 2, 3, 5, 8, 17, 33, 70, 300, 0]), max_size=5).filter(
+shapes = st.lists(st.sampled_from([1, 2, 3, 5, 8, 16, 17, 33, 70, 300, 0]), max_size=5).filter(
     lambda shape: math.prod(max(extent, 1) for extent in shape) <= 3000
 )
 dtypes = st.builds(np.dtype.newbyteorder, st.sampled_from(DTYPES), st.sampled_from("===S"))

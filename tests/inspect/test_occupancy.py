@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import DTYPES, not_on_standin
+from support import DTYPES, TILED_TRANSPOSES, not_on_standin
 
 import gpuadd
 from gpuadd import _core
@@ -80,17 +80,17 @@ def assert_agrees_with_runtime(*operands, **launch):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_kernel_agrees_with_the_runtime(gpu, dtype):
-    _core.retune({"busy_blocks": 1, "tiled_transpose_size": 1})
+    _core.retune(TILED_TRANSPOSES)
     a, small = (gpuadd.to_device(np.ones((2, 1024, 1024), x)) for x in (dtype, "?"))
     for threads in range(1, 1025, 1 if dtype == "f" else 31):
         assert_agrees_with_runtime(a, a, block=threads)
     for block in [(16, 16), (7, 9), (8, 8, 4), (32, 16, 2)]:
         assert_agrees_with_runtime(a, a, block=block)
     assert_agrees_with_runtime(a, a, block=64, per_thread=3)
-    assert_agrees_with_runtime(a[0, 0], a[0, :, :1])
     for b in (a, small):
         for view in (b, b[0, 0], b[0].T, b[..., ::-1]):
             assert_agrees_with_runtime(a, view)
+        assert_agrees_with_runtime(a[..., ::3], b[..., ::3])
 
 
 def test_registers_come_from_the_build():

@@ -12,6 +12,7 @@ from standin.control import standin
 from support import (
     DTYPES,
     LOW_THRESHOLDS,
+    TILED_TRANSPOSES,
     assert_consistent,
     on_gpu,
     pinned,
@@ -140,7 +141,6 @@ LAYOUTS = [
     ("1d", 777, lambda a, b, out: (a[1:], b[1:], out[1:])),
     ("1d", (5, 6, 7), lambda a, b, out: (a.T[::-1, ::-1, ::-1], 1, out.T[::-1, ::-1, ::-1])),
     ("2d", (11, 301), lambda a, b, out: (a, b[0], out)),
-    ("outer", (11, 301), lambda a, b, out: (a[:, :1], b[0], out)),
     ("tiled", (68, 68), lambda a, b, out: (a, b.T, out)),
     ("tiled", (67, 67), lambda a, b, out: (a, b.T, out)),
     ("general", (1500, 3), lambda a, b, out: (a, b[0], out)),
@@ -149,7 +149,7 @@ LAYOUTS = [
 
 @pytest.mark.parametrize(("kernel", "shape", "make"), LAYOUTS)
 def test_explain_gives_the_launch_that_runs(gpu, kernel, shape, make):
-    _core.retune({"busy_blocks": 1, "tiled_transpose_size": 1})
+    _core.retune(TILED_TRANSPOSES)
     operands = [on_gpu(x) for x in make(*(random_bits(shape, "i", seed) for seed in range(3)))]
     found = gpuadd.explain(*operands)
     assert (found.route, found.kernel, found.launches) == ("device", kernel, 1)

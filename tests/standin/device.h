@@ -32,6 +32,7 @@ extern __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 bool standin_stops_at_barrier(void);
 void cudaGridDependencySynchronize(void);
+void cudaTriggerProgrammaticLaunchCompletion(void);
 
 /* What kernels/common/traced.cu reads from special registers. */
 int64_t clock_ns(void);

@@ -35,6 +35,13 @@ void cudaGridDependencySynchronize(void)
     has_waited = true;
 }
 
+/* The next kernel may take it that all before this one has ended, which holds only after the wait.
+ */
+void cudaTriggerProgrammaticLaunchCompletion(void)
+{
+    REQUIRE(has_waited);
+}
+
 bool standin_stops_at_barrier(void)
 {
     met_barrier = true;
@@ -95,10 +102,7 @@ static void require_reach(const launch *launch, int gpu, int which)
         else
             require_reach_of(gpu, its->data, (int64_t)its->bytes - 1, NULL);
     } else {
-        const ga_strided_operand *its = &args->strided.operand[which];
-        const int64_t last =
-            its->safe_offsets ? (int64_t)its->first_safe + its->safe_offsets - 1 : 0;
-        require_reach_of(gpu, its->data, last, args->strided.flags);
+        require_reach_of(gpu, args->strided.operand[which].data, 0, args->strided.flags);
     }
 }
 
@@ -179,11 +183,14 @@ static void record(dim3 grid, dim3 block)
 static const ga_kernel *find_kernel(const void *address, int *index)
 {
     for (const ga_kernel *kernel = ga_kernels; kernel < ga_kernels + GA_KERNELS; kernel++) {
+        const bool is_strided = kernel == &ga_kernels[GA_ADD_STRIDED];
         const int count = kernel == &ga_kernels[GA_ADD_TRACED] ? 1
-                          : kernel->by_vector_size             ? 2 * GA_VECTOR_SIZES
+                          : is_strided                         ? GA_INSTANTIATIONS
+                          : kernel->by_instantiation           ? GA_FIRST_ANY
                                                                : GA_DTYPES;
         for (*index = 0; *index < count; ++*index)
-            if (address == (const void *)kernel->addresses[*index])
+            if (address == (const void *)kernel->addresses[*index] ||
+                (is_strided && address == (const void *)ga_add_strided_vectors[*index]))
                 return kernel;
     }
     standin_abort("the kernel is in the table");
@@ -223,9 +230,10 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
     REQUIRE(queued != NULL);
     int index = 0;
     const ga_kernel *kernel = find_kernel(func, &index);
-    const ga_dtype dtype = kernel == &ga_kernels[GA_ADD_TRACED] ? GA_FLOAT32 : (ga_dtype)index;
-    *queued = (launch){{.run = run},         kernel,       kernel->addresses[index],
-                       ga_item_bytes(dtype), .grid = grid, .block = block};
+    const bool is_float = kernel == &ga_kernels[GA_ADD_TRACED] || kernel->by_instantiation;
+    const int64_t item_bytes = ga_item_bytes(is_float ? GA_FLOAT32 : (ga_dtype)index);
+    *queued = (launch){{.run = run}, kernel,       (ga_kernel_address)func,
+                       item_bytes,   .grid = grid, .block = block};
     queued->shared_bytes = config->dynamicSmemBytes;
     queued->is_dependent = config->numAttrs > 0;
     REQUIRE(kernel != &ga_kernels[GA_ADD_TILED] || block.x <= GA_MAX_TILE_THREADS);
@@ -244,7 +252,7 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *f
     RETURN_IF_FAILS(standin_call_in_context);
     const char *ptx = getenv("STANDIN_PTX");
     *attr = (struct cudaFuncAttributes){
-        .numRegs = find_kernel(func, &(int){0})->by_vector_size ? 48 : 24,
+        .numRegs = find_kernel(func, &(int){0})->by_instantiation ? 48 : 24,
         .ptxVersion = ptx ? (int)strtol(ptx, NULL, 10) : 90,
     };
     return cudaSuccess;

@@ -38,6 +38,31 @@ static PyObject *describe_tile(const ga_tile *tile, int ndim)
                          tile->misalignment);
 }
 
+/* The fields of gpuadd/_inspect/loop_geometry.py. */
+static PyObject *describe_loop(const ga_launch *launch, const ga_problem *piece)
+{
+    ga_thread_axis axes[GA_OFFSET_AXES];
+    const int count = ga_thread_axes(launch, piece, axes), last = piece->ndim - 1;
+    PyObject *list = PyList_New(0);
+    for (int i = count - 1; list && i >= 0; i--)
+        list = ga_append(list,
+                         Py_BuildValue("ill", last - axes[i].dim, axes[i].threads, axes[i].step));
+    return Py_BuildValue("Ni", list, last - launch->loop.axis);
+}
+
+/* The kernel's name with its template arguments, as a debugger or a profiler shows it. */
+static PyObject *name_function(const ga_launch *launch, ga_dtype dtype)
+{
+    const ga_kernel *kernel = launch->kernel;
+    const char *types = kernel->by_instantiation
+                            ? ga_instantiations[launch->instantiation].template_arguments
+                            : ga_dtypes[dtype].kernel_type;
+    if (kernel != &ga_kernels[GA_ADD_STRIDED])
+        return PyUnicode_FromFormat("%s<%s>", kernel->name, types);
+    return PyUnicode_FromFormat("%s<%s, %s>", kernel->name, types,
+                                launch->loop.is_vectorized ? "true" : "false");
+}
+
 /* The add's launches, each a piece of the problem, and the grid of the first. The keys from "grid"
  * on are the fields of gpuadd/_inspect/geometry.py. */
 static PyObject *describe_launches(ga_step *step, int gpu)
@@ -51,7 +76,7 @@ static PyObject *describe_launches(ga_step *step, int gpu)
     if (step->route != GA_ROUTE_STAGED)
         kernel->split(launch, problem, &step->split);
     ga_split_piece(&step->split, problem, 0, &first);
-    int x_axis = kernel->by_vector_size ? 0 : problem->ndim - 1;
+    int x_axis = kernel->by_instantiation ? 0 : problem->ndim - 1;
     if (step->route == GA_ROUTE_STAGED) {
         ga_matrix_lay_out(&chunk, &first, step->by_rows, true);
         first = chunk.problem;
@@ -62,14 +87,10 @@ static PyObject *describe_launches(ga_step *step, int gpu)
     const int64_t item_bytes = ga_item_bytes(first.operand[GA_OUT].dtype);
     const bool is_tiled = kernel == &ga_kernels[GA_ADD_TILED];
 
-    PyObject *function =
-        kernel->by_vector_size
-            ? PyUnicode_FromFormat("%s<%ld, %s>", kernel->name, launch->per_thread,
-                                   launch->mixed ? "true" : "false")
-            : PyUnicode_FromFormat("%s<%s>", kernel->name, ga_dtypes[problem->dtype].kernel_type);
+    const bool is_strided = kernel == &ga_kernels[GA_ADD_STRIDED];
     /* clang-format off */
-    return Py_BuildValue("{sN sz sN sl si sl s(lll) s(lll) sl sN si si sN sk sl sl si sN sN}",
-        "function", function,
+    return Py_BuildValue("{sN sz sN sl si sl s(lll) s(lll) sl sN si si sN sk sl sl sN sN sN}",
+        "function", name_function(launch, problem->dtype),
         "kernel", kernel->short_name,
         "attributes", describe_kernel(step, gpu),
         "shared_bytes", launch->shared_bytes,
@@ -85,7 +106,7 @@ static PyObject *describe_launches(ga_step *step, int gpu)
         "address", (unsigned long)problem->operand[GA_OUT].data,
         "item_bytes", item_bytes,
         "row_alignment", is_tiled ? launch->tile.row_alignment * item_bytes : kernel->row_alignment,
-        "rows_per_thread", kernel->rows_per_thread,
+        "loop", is_strided ? describe_loop(launch, &first) : Py_NewRef(Py_None),
         "tile", is_tiled ? describe_tile(&launch->tile, problem->ndim) : Py_NewRef(Py_None),
         "reordered", PyBool_FromLong(launch->dims == 0));
     /* clang-format on */

@@ -1,0 +1,116 @@
+/* Makes a launch of add_strided: whether it is vectorized, and the axis that its threads loop on.
+ */
+#include "plan/plan.h"
+
+bool ga_vectors_are_aligned(const ga_problem *problem, int which, int64_t elements)
+{
+    const ga_axis x = ga_axis_along(problem, GA_X);
+    const int64_t item = ga_item_bytes(problem->operand[which].dtype);
+    int64_t starts = (intptr_t)problem->operand[which].data | x.extent * item;
+    for (int i = 0; i < problem->ndim - 1; i++)
+        starts |= problem->axis[i].stride[which];
+    return (elements == 1 || x.stride[which] == item) && (starts & (elements * item - 1)) == 0;
+}
+
+/* Threads that followed out's rows would each use a little of a different cache line of a
+ * transposed input. So this cuts the rows into strips of one cache line, and has the threads run
+ * down each strip along the axis on which that input is contiguous. A block then uses whole sectors
+ * of every operand, and the L1 cache does the work of add_tiled's shared memory.
+ *
+ * Gives false if there is no such input, or if the rows are no longer than a strip already. */
+static bool choose_strips(ga_loop_shape *loop, const ga_problem *piece, int64_t width)
+{
+    const int transposed = ga_transposed_axis(piece), down = piece->ndim - 1 - transposed;
+    int64_t wanted = ga_min(GA_LINE_BYTES / ga_item_bytes(piece->dtype), GA_WARP_THREADS * width);
+    for (int dim = 0; transposed >= 0 && dim < down; dim++) {
+        const int64_t extent = ga_axis_along(piece, dim).extent;
+        if (extent >= 2 * wanted) {
+            loop->axis = dim, loop->strip_axis = down, loop->multiple = wanted;
+            return true;
+        }
+        wanted = ga_ceil_div(wanted, extent);
+    }
+    return false;
+}
+
+static bool is_broadcast_along(const ga_problem *piece, int which, int dim)
+{
+    return piece->operand[which].space == GA_DEVICE && ga_axis_along(piece, dim).stride[which] == 0;
+}
+
+/* Scores a loop by the share of its work that is useful. A short axis leaves iterations empty, and
+ * an inner one cuts out into runs, whose two ends may each waste a sector. An input that is
+ * broadcast along the axis is loaded only once, which saves about a quarter of the work. */
+static float score(const ga_loop_shape *loop, const ga_problem *piece, int64_t inner_elements)
+{
+    const int64_t grid_stride = ga_grid_stride(loop, piece);
+    const float filled =
+        (float)ga_axis_along(piece, loop->axis).extent / (float)(grid_stride * loop->iterations);
+    const float run = (float)(grid_stride * inner_elements * ga_item_bytes(piece->dtype));
+    const bool reuses =
+        is_broadcast_along(piece, GA_A, loop->axis) || is_broadcast_along(piece, GA_B, loop->axis);
+    return filled * run / (run + 2 * GA_SECTOR_BYTES) * (reuses ? 1.25F : 1);
+}
+
+static void choose_axis(ga_loop_shape *loop, const ga_problem *piece)
+{
+    /* Each iteration moves on by whole sectors of out, so that all are as aligned as the first. */
+    const int64_t sector = GA_SECTOR_BYTES / ga_item_bytes(piece->dtype);
+    ga_loop_shape other = *loop;
+    int64_t inner_elements = 1;
+    float best = 0;
+    for (other.axis = 0; other.axis < piece->ndim; other.axis++) {
+        other.multiple = sector / ga_alignment(inner_elements, sector);
+        const float its = score(&other, piece, inner_elements);
+        if (its >= best)
+            *loop = other, best = its;
+        inner_elements *= ga_axis_along(piece, other.axis).extent;
+    }
+}
+
+static bool is_broadcast(const ga_problem *piece, int which)
+{
+    for (int dim = 0; dim < piece->ndim; dim++)
+        if (is_broadcast_along(piece, which, dim))
+            return true;
+    return false;
+}
+
+/* With two broadcast inputs there is so little to read that starting threads is the bottleneck. So
+ * each takes several vectors, as long as that leaves enough blocks to fill the GPU. */
+static int64_t vectors_per_thread(const ga_problem *piece, int64_t elements,
+                                  const ga_tuning *tuning)
+{
+    if (!is_broadcast(piece, GA_A) || !is_broadcast(piece, GA_B))
+        return 1;
+    const int64_t blocks = ga_problem_size(piece) / (GA_TUNED_THREADS * elements);
+    return ga_clamp(blocks / tuning->busy_blocks, 1, tuning->max_vectors_per_thread);
+}
+
+void ga_plan_strided(ga_step *step, bool one_by_one, const ga_tuning *tuning)
+{
+    const ga_problem *problem = &step->problem;
+    const int instantiation = one_by_one ? GA_INSTANTIATIONS - 1 : ga_instantiation_of(problem);
+    const int64_t elements = ga_instantiations[instantiation].vector_size;
+    ga_launch *launch = &step->launch;
+    *launch = (ga_launch){.kernel = &ga_kernels[GA_ADD_STRIDED],
+                          .block = {GA_TUNED_THREADS, 1, 1},
+                          .per_thread = elements,
+                          .instantiation = instantiation,
+                          .max_span_bytes = tuning->max_span_bytes};
+    ga_split split;
+    ga_problem first;
+    ga_split_at_32_bits(launch, problem, &split);
+    ga_split_piece(&split, problem, 0, &first);
+
+    ga_loop_shape *loop = &launch->loop;
+    loop->is_vectorized = !one_by_one && ga_vectors_are_aligned(problem, GA_OUT, elements) &&
+                          ga_vectors_are_aligned(&first, GA_OUT, elements);
+    const int64_t width = loop->is_vectorized ? elements : 1;
+    loop->iterations = vectors_per_thread(&first, elements, tuning) * elements / width;
+    if (!choose_strips(loop, &first, width))
+        choose_axis(loop, &first);
+    step->reason = loop->strip_axis
+                       ? "an input is transposed, so the general kernel runs down strips of out"
+                       : "short rows, gaps, broadcasting or mixed dtypes need the general kernel";
+}
