@@ -119,7 +119,7 @@ def test_the_layout_picks_the_kernel(shape, make, kernel, dtype):
 
 @pytest.mark.parametrize("dtype", WIDTHS)
 @pytest.mark.parametrize("rows", [8, 33, 64, 530])
-def test_kernel_paths_at_their_edges(dtype, rows):
+def test_tiles_at_their_edges(dtype, rows):
     for columns in (64, 65, 112, 113, 127, 128, 241):
         a, b = random_bits((rows, columns), dtype, 1), random_bits((columns, rows), dtype, 2)
         check_on_gpu(a, b.T, "tiled")

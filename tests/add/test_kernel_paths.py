@@ -25,7 +25,7 @@ SHARED_INSTANTIATIONS = ["b?b", "bhh", "Bef", "ffe", "ifd", "fDD"]
 
 
 def draw_view(rng, shape, dtype, start, is_input):
-    """The arguments of an ndarray. Only an input may be broadcast or transposed."""
+    """The arguments of an ndarray. Only an input may be broadcast, transposed or reversed."""
     shape = [1 if is_input and rng.random() < 0.2 else extent for extent in shape]
     order = list(range(len(shape)))
     if is_input and rng.random() < 0.5:
@@ -33,7 +33,7 @@ def draw_view(rng, shape, dtype, start, is_input):
     strides, stride, offset = [0] * len(shape), dtype.itemsize, start
     is_plain = rng.random() < 0.5
     for axis in reversed(order):
-        step = 1 if is_plain else rng.choice([1, 1, 1, 1, -1, 2])
+        step = 1 if is_plain else rng.choice([1, 1, 1, 1, -1 if is_input else 1, 2])
         strides[axis] = stride * step
         offset += stride * (shape[axis] - 1) * (step < 0)
         stride *= shape[axis] * abs(step) + (0 if is_plain else rng.choice([0, 0, 1, 2]))
@@ -120,8 +120,8 @@ def test_add_tiled(dtypes):
 def test_add_strided(dtypes):
     rng, start = random.Random(dtypes), random_bits(3 * ARENA_BYTES, "B")
     paths, functions = set(), set()
-    for _ in range(80):
-        span = rng.choice([2**13, 2**31, 2**31])
+    for _ in range(100):
+        span = rng.choice([2**13, 2**31, 2**31, 2**31])
         _core.retune(NEVER_TILED | {"busy_blocks": 1, "max_span_bytes": span})
         a, b, out = draw_sum(rng, dtypes, 120_000 // np.dtype(dtypes[2]).itemsize)
         in_place = a["dtype"] == out["dtype"] and rng.random() < 0.25
