@@ -31,18 +31,21 @@ __global__ void add_strided(const GRID_CONSTANT ga_strided_args args)
         for (int which = 0; which < GA_OFFSETS; which++)
             offset[which] += quotient * term.stride[which];
     }
-    const int last = args.whole_iterations - (offset[GA_LOOP_INDEX] >= args.remainder);
+    const int iterations = args.whole_iterations + (offset[GA_LOOP_INDEX] < args.remainder);
 
     constexpr int N = vector_size<A>;
-    const Accessor<A, N, Vectorized> a{args.operand[GA_A], offset[GA_A], last};
-    const Accessor<B, N, Vectorized> b{args.operand[GA_B], offset[GA_B], last};
-    const Accessor<A, N, Vectorized> out{args.operand[GA_OUT], offset[GA_OUT], last};
+    Accessor<A, N, Vectorized> a{args.operand[GA_A], offset[GA_A]};
+    Accessor<B, N, Vectorized> b{args.operand[GA_B], offset[GA_B]};
+    Accessor<A, N, Vectorized> out{args.operand[GA_OUT], offset[GA_OUT]};
     wait_for_previous_kernel();
     if (thread >= args.threads)
         return;
 #pragma unroll 1
-    for (int i = 0; i <= last; i += Vectorized ? 1 : N)
-        out.store(i, convert_and_add<A, B>(args.dtypes, a.load(i), b.load(i), args.flags));
+    for (int left = iterations; left > 0; left -= Vectorized ? 1 : N) {
+        const Vector from_a = a.load(left), from_b = b.load(left);
+        out.store(convert_and_add<A, B>(args.dtypes, from_a, from_b, args.flags), left);
+        a.advance(), b.advance(), out.advance();
+    }
 }
 
 template <typename A, typename B>

@@ -91,8 +91,7 @@ static bool gains_from_tiles(const ga_problem *problem, const ga_tuning *tuning)
     if (ga_transposed_axis(problem) >= 0)
         return has_small_requests ? size >= tuning->tiled_transpose_size
                                   : ga_problem_bytes(problem) >= tuning->tiled_transpose_bytes;
-    /* With little to read, the time goes to stores, and tiles split many at the ends of short rows.
-     */
+    /* With two broadcast inputs the stores take the time, and in short rows tiles split many. */
     if (is_broadcast(problem, GA_A) && is_broadcast(problem, GA_B) &&
         ga_axis_along(problem, GA_X).extent < GA_WARP_THREADS * elements)
         return false;
@@ -121,8 +120,9 @@ static bool has_integer_cast(const ga_problem *problem)
 static void order_inputs(ga_problem *problem)
 {
     const ga_dtype a = problem->operand[GA_A].dtype, b = problem->operand[GA_B].dtype;
-    if (!ga_problem_is_copy(problem) && b == problem->dtype &&
-        (a != b || !ga_vectors_are_aligned(problem, GA_A, ga_vector_size(problem))))
+    if (ga_problem_is_copy(problem) || b != problem->dtype)
+        return;
+    if (a != b || ga_vectors_are_aligned(problem, GA_B, ga_vector_size(problem)))
         ga_problem_swap_inputs(problem);
 }
 

@@ -1,59 +1,62 @@
-// Loads and stores one vector of an operand, for add_strided.
+// Loads and stores a thread's vectors of one operand, for add_strided.
 #pragma once
 
 #include "dtypes.cuh"
 
-// A thread's view of one operand. Each iteration has `width` elements that are neighbours along x,
-// and a vector holds as many iterations as fill it.
+// A vector is N elements that lie operand.stride apart. If Vectorized, all N exist, and are a part
+// of one row. Otherwise they lie along the loop's axis, and only the first `count` may exist.
 template <typename T, int N, bool Vectorized>
 struct Accessor {
-    static constexpr int width = Vectorized ? N : 1;
-
     const ga_strided_operand &operand;
-    uint32_t offset; // of the thread's first element
-    int last;        // the thread's last iteration
+    uint32_t offset; // of the vector's first element
 
-    __device__ Vector load(int first) const
+    __device__ Vector load(int count) const
     {
         if (!operand.data)
             return operand.scalar;
         return with_item([&](auto item) {
             using Item = decltype(item);
-            using Whole = Word<width * sizeof item>;
+            using Whole = Word<N * sizeof item>;
             if (Vectorized && operand.is_aligned)
-                return bit_cast<Vector>(Items<Whole>{{at<Whole>(first)}});
-            if ((Vectorized ? operand.x_stride : operand.loop_stride) == 0)
-                return repeat(at<Item>(first));
-            // Past its last iteration a thread loads that one again, which needs no branch.
+                return bit_cast<Vector>(Items<Whole>{{at<Whole>(0)}});
+            if (operand.stride == 0)
+                return repeat(at<Item>(0));
+            // The last element stands in for those that do not exist, which saves a branch each.
             Items<Item> items = {};
 #pragma unroll
             for (int i = 0; i < N; i++)
-                items.at[i] =
-                    at<Item>(first + i / width < last ? first + i / width : last, i % width);
+                items.at[i] = at<Item>(Vectorized ? i : min(i, count - 1));
             return bit_cast<Vector>(items);
         });
     }
 
-    __device__ void store(int first, Vector vector) const
+    __device__ void store(Vector vector, int count) const
     {
         with_item([&](auto item) {
-            using Whole = std::conditional_t<Vectorized, Word<N * sizeof item>, decltype(item)>;
+            using Item = decltype(item);
+            using Whole = Word<N * sizeof item>;
+            if constexpr (Vectorized) {
+                at<Whole>(0) = bit_cast<Items<Whole>>(vector).at[0];
+            } else {
 #pragma unroll
-            for (int i = 0; i < N / width; i++)
-                if (first + i <= last)
-                    at<Whole>(first + i) = bit_cast<Items<Whole>>(vector).at[i];
+                for (int i = 0; i < N; i++)
+                    if (i < count)
+                        at<Item>(i) = bit_cast<Items<Item>>(vector).at[i];
+            }
         });
     }
 
+    __device__ void advance() { offset += operand.vector_stride; }
+
     template <typename Item>
-    __device__ Item &at(int iteration, int x = 0) const
+    __device__ Item &at(int i) const
     {
-        const uint32_t index = offset + iteration * operand.loop_stride + x * operand.x_stride;
-        return *reinterpret_cast<Item *>(operand.data + size_t{index} * fewest_bytes<T>);
+        const size_t index = offset + i * operand.stride;
+        return *reinterpret_cast<Item *>(operand.data + index * fewest_bytes<T>);
     }
 
-    // Calls `use` with a type as large as an element. The slowest instantiation gets a struct of
-    // bytes, so that it can serve elements that are not aligned.
+    // Calls `use` with a type as large as an element. For Any, that is chosen at run time. The last
+    // instantiation, of one element at a time, gets a struct of bytes, which needs no alignment.
     template <typename Use>
     __device__ auto with_item(Use use) const
     {

@@ -25,6 +25,9 @@
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 #ifdef __cplusplus
+#include <algorithm>
+using std::min;
+
 extern "C" {
 #endif
 
