@@ -22,7 +22,7 @@ void ga_offsets_make(ga_offset_calculator *offsets, const ga_offset_axis *axes, 
             continue;
         uint32_t *stride = offsets->stride;
         if (inner_elements > 1) {
-            /* A divisor of 2 or more has a shift to spare, which saves doubling i. */
+            /* The divisor is at least 2, so a shift of 1 less can take the place of doubling i. */
             const ga_divisor divisor = ga_divisor_of(inner_elements);
             ga_offset_term *term = &offsets->term[offsets->terms++];
             *term = (ga_offset_term){.multiplier = divisor.multiplier, .shift = divisor.shift - 1};

@@ -71,14 +71,6 @@ static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
     return true;
 }
 
-static bool is_broadcast(const ga_problem *problem, int which)
-{
-    for (int i = 0; i < problem->ndim; i++)
-        if (problem->axis[i].stride[which] == 0)
-            return true;
-    return false;
-}
-
 /* Tiles take more instructions than add_strided, and in return move whole vectors in any layout.
  * That pays in two cases. One is a transposed input that is too large for the L2 cache. The other
  * is elements of 1 or 2 bytes that add_strided cannot vectorize, as a warp's request then has only
@@ -92,7 +84,7 @@ static bool gains_from_tiles(const ga_problem *problem, const ga_tuning *tuning)
         return has_small_requests ? size >= tuning->tiled_transpose_size
                                   : ga_problem_bytes(problem) >= tuning->tiled_transpose_bytes;
     /* With two broadcast inputs the stores take the time, and in short rows tiles split many. */
-    if (is_broadcast(problem, GA_A) && is_broadcast(problem, GA_B) &&
+    if (ga_both_are_broadcast(problem) &&
         ga_axis_along(problem, GA_X).extent < GA_WARP_THREADS * elements)
         return false;
     return has_small_requests && size >= tuning->tiled_size;
@@ -115,14 +107,17 @@ static bool has_integer_cast(const ga_problem *problem)
     return false;
 }
 
-/* The instantiations for known types have the wider input as a. Among equals, a should be the one
- * that is loaded in whole vectors, since a thread then asks for b without waiting for a. */
+/* Swaps the inputs if only b has the sum's dtype, as the instantiations for mixes expect a to. They
+ * are also swapped if only b has aligned vectors: a thread can then ask for both before it waits.
+ */
 static void order_inputs(ga_problem *problem)
 {
     const ga_dtype a = problem->operand[GA_A].dtype, b = problem->operand[GA_B].dtype;
     if (ga_problem_is_copy(problem) || b != problem->dtype)
         return;
-    if (a != b || ga_vectors_are_aligned(problem, GA_B, ga_vector_size(problem)))
+    const int64_t elements = ga_vector_size(problem);
+    if (a != b || ga_vectors_are_aligned(problem, GA_B, elements) >
+                      ga_vectors_are_aligned(problem, GA_A, elements))
         ga_problem_swap_inputs(problem);
 }
 

@@ -75,7 +75,8 @@ static ga_axis *farthest_reaching(ga_problem *piece)
     return farthest;
 }
 
-/* Until offsets fit 32 bits, and the axes fit an offset calculator. Strips take one axis more. */
+/* Splits until offsets fit 32 bits, and the axes fit an offset calculator. One of its axes is kept
+ * free, since strips cut an axis in two. */
 void ga_split_at_32_bits(const ga_launch *launch, const ga_problem *problem, ga_split *split)
 {
     ga_problem piece;
@@ -90,4 +91,11 @@ void ga_split_at_32_bits(const ga_launch *launch, const ga_problem *problem, ga_
     for (int i = 0; i < piece.ndim; i++)
         split->shape[i] = piece.axis[i].extent;
     ga_split_count(split, problem);
+}
+
+void ga_first_piece(const ga_launch *launch, const ga_problem *problem, ga_problem *piece)
+{
+    ga_split split;
+    ga_split_at_32_bits(launch, problem, &split);
+    ga_split_piece(&split, problem, 0, piece);
 }

@@ -3,6 +3,7 @@
 
 #include "core/split.h"
 #include "plan/instantiations.h"
+#include "plan/layout.h"
 #include "plan/tile.h"
 
 enum { GA_X, GA_Y, GA_Z, GA_DIMS };
@@ -103,6 +104,8 @@ ga_kernel_address ga_kernel_address_of(const ga_launch *launch, ga_dtype dtype);
 /* grids.c */
 ga_split_rule ga_split_at_grid_limit, ga_split_at_32_bits;
 ga_grid_rule ga_grid_of_rows, ga_grid_of_tiles;
+/* Gives the first piece of a launch that is split at 32 bits. No other piece is larger. */
+void ga_first_piece(const ga_launch *launch, const ga_problem *problem, ga_problem *piece);
 
 /* kernel_arguments.c */
 ga_args_rule ga_textbook_arguments, ga_vectorized_arguments;
@@ -119,6 +122,3 @@ int64_t ga_grid_stride(const ga_loop_shape *loop, const ga_problem *piece);
 /* Lists the digits of a thread's flat index, the lowest first, and gives their number. */
 int ga_thread_axes(const ga_launch *launch, const ga_problem *piece,
                    ga_thread_axis axes[GA_OFFSET_AXES]);
-
-/* strided_launch.c: whether an operand's rows are whole, aligned vectors of that many elements. */
-bool ga_vectors_are_aligned(const ga_problem *problem, int which, int64_t elements);

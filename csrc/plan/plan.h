@@ -106,7 +106,8 @@ void ga_plan_device(ga_step *step, const ga_machine *machine, bool wants_fp_flag
 bool ga_try_tiles(ga_step *step, const ga_tuning *tuning);
 
 /* strided_launch.c, for a step whose axes are merged. `one_by_one` asks for the slowest
- * instantiation, which alone takes elements that are not aligned, and flags casts of integers. */
+ * instantiation, which alone takes elements that are not aligned, and sets fp flags in casts
+ * to or from integers. */
 void ga_plan_strided(ga_step *step, bool one_by_one, const ga_tuning *tuning);
 
 /* Chooses between a 1D and a 2D grid, and merges the step's axes to suit. */

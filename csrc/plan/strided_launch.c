@@ -2,22 +2,13 @@
  */
 #include "plan/plan.h"
 
-bool ga_vectors_are_aligned(const ga_problem *problem, int which, int64_t elements)
-{
-    const ga_axis x = ga_axis_along(problem, GA_X);
-    const int64_t item = ga_item_bytes(problem->operand[which].dtype);
-    int64_t starts = (intptr_t)problem->operand[which].data | x.extent * item;
-    for (int i = 0; i < problem->ndim - 1; i++)
-        starts |= problem->axis[i].stride[which];
-    return (elements == 1 || x.stride[which] == item) && (starts & (elements * item - 1)) == 0;
-}
-
-/* Threads that followed out's rows would each use a little of a different cache line of a
- * transposed input. So this cuts the rows into strips of one cache line, and has the threads run
- * down each strip along the axis on which that input is contiguous. A block then uses whole sectors
- * of every operand, and the L1 cache does the work of add_tiled's shared memory.
+/* Cuts the rows into strips of up to one cache line, and has the threads run down each strip along
+ * the axis on which a transposed input is contiguous. Threads that followed out's rows would each
+ * use a little of a different cache line of that input. In a strip, a block uses whole sectors of
+ * every operand, and the L1 cache does the work of add_tiled's shared memory.
  *
- * Gives false if there is no such input, or if the rows are no longer than a strip already. */
+ * Rows too short for two strips stay whole, and the next axis is cut instead. Gives false if no
+ * input is transposed, or if the threads soon reach its contiguous axis as they are. */
 static bool choose_strips(ga_loop_shape *loop, const ga_problem *piece, int64_t width)
 {
     const int transposed = ga_transposed_axis(piece), down = piece->ndim - 1 - transposed;
@@ -33,22 +24,17 @@ static bool choose_strips(ga_loop_shape *loop, const ga_problem *piece, int64_t 
     return false;
 }
 
-static bool is_broadcast_along(const ga_problem *piece, int which, int dim)
-{
-    return piece->operand[which].space == GA_DEVICE && ga_axis_along(piece, dim).stride[which] == 0;
-}
-
 /* Scores a loop by the share of its work that is useful. A short axis leaves iterations empty, and
  * an inner one cuts out into runs, whose two ends may each waste a sector. An input that is
- * broadcast along the axis is loaded only once, which saves about a quarter of the work. */
+ * broadcast along the axis is read from one address, which saves about a quarter of the work. */
 static float score(const ga_loop_shape *loop, const ga_problem *piece, int64_t inner_elements)
 {
     const int64_t grid_stride = ga_grid_stride(loop, piece);
     const float filled =
         (float)ga_axis_along(piece, loop->axis).extent / (float)(grid_stride * loop->iterations);
     const float run = (float)(grid_stride * inner_elements * ga_item_bytes(piece->dtype));
-    const bool reuses =
-        is_broadcast_along(piece, GA_A, loop->axis) || is_broadcast_along(piece, GA_B, loop->axis);
+    const bool reuses = ga_is_broadcast_along(piece, GA_A, loop->axis) ||
+                        ga_is_broadcast_along(piece, GA_B, loop->axis);
     return filled * run / (run + 2 * GA_SECTOR_BYTES) * (reuses ? 1.25F : 1);
 }
 
@@ -68,20 +54,12 @@ static void choose_axis(ga_loop_shape *loop, const ga_problem *piece)
     }
 }
 
-static bool is_broadcast(const ga_problem *piece, int which)
-{
-    for (int dim = 0; dim < piece->ndim; dim++)
-        if (is_broadcast_along(piece, which, dim))
-            return true;
-    return false;
-}
-
 /* With two broadcast inputs there is so little to read that starting threads is the bottleneck. So
  * each takes several vectors, as long as that leaves enough blocks to fill the GPU. */
 static int64_t vectors_per_thread(const ga_problem *piece, int64_t elements,
                                   const ga_tuning *tuning)
 {
-    if (!is_broadcast(piece, GA_A) || !is_broadcast(piece, GA_B))
+    if (!ga_both_are_broadcast(piece))
         return 1;
     const int64_t blocks = ga_problem_size(piece) / (GA_TUNED_THREADS * elements);
     return ga_clamp(blocks / tuning->busy_blocks, 1, tuning->max_vectors_per_thread);
@@ -98,10 +76,8 @@ void ga_plan_strided(ga_step *step, bool one_by_one, const ga_tuning *tuning)
                           .per_thread = elements,
                           .instantiation = instantiation,
                           .max_span_bytes = tuning->max_span_bytes};
-    ga_split split;
     ga_problem first;
-    ga_split_at_32_bits(launch, problem, &split);
-    ga_split_piece(&split, problem, 0, &first);
+    ga_first_piece(launch, problem, &first);
 
     ga_loop_shape *loop = &launch->loop;
     loop->is_vectorized = !one_by_one && ga_vectors_are_aligned(problem, GA_OUT, elements) &&

@@ -59,16 +59,6 @@ static inline bool ga_pads_rows(int64_t row_bytes, int64_t stride)
     return row_bytes >= 4L * GA_VECTOR_BYTES && stride % GA_CONFLICTING_BYTES == 0;
 }
 
-/* Whether an input's neighbours in memory lie along another axis than out's. */
-static inline bool ga_is_transposed(const ga_problem *problem, int which)
-{
-    const int64_t across = ga_abs(ga_axis_along(problem, 0).stride[which]);
-    for (int i = 0; i < problem->ndim; i++)
-        if (problem->axis[i].stride[which] != 0 && ga_abs(problem->axis[i].stride[which]) < across)
-            return true;
-    return false;
-}
-
 /* tile_vectors.c */
 /* Chooses which elements make up a vector, for a problem whose axes are merged. */
 void ga_choose_vector(ga_tile *tile, const ga_problem *problem);

@@ -2,14 +2,15 @@
 #include "plan/plan.h"
 
 /* A launch's shared memory must serve each of its pieces, which may differ in their alignment. */
-static int64_t shared_bytes_of(const ga_launch *launch, const ga_problem *problem,
-                               const ga_split *split)
+static int64_t shared_bytes_of(const ga_launch *launch, const ga_problem *problem)
 {
+    ga_split split;
+    ga_split_at_32_bits(launch, problem, &split);
     int64_t most = 0;
-    for (int64_t i = 0; i < split->pieces; i++) {
+    for (int64_t i = 0; i < split.pieces; i++) {
         ga_problem piece;
         ga_tiled_args args = {0};
-        ga_split_piece(split, problem, i, &piece);
+        ga_split_piece(&split, problem, i, &piece);
         most = ga_max(most, ga_lay_out_inputs(&piece, &launch->tile, &args));
     }
     return most;
@@ -33,10 +34,8 @@ bool ga_try_tiles(ga_step *step, const ga_tuning *tuning)
                           .per_thread = ga_vector_size(problem),
                           .instantiation = ga_instantiation_of(problem),
                           .max_span_bytes = tuning->max_span_bytes};
-    ga_split split;
     ga_problem first;
-    ga_split_at_32_bits(launch, problem, &split);
-    ga_split_piece(&split, problem, 0, &first);
+    ga_first_piece(launch, problem, &first);
     const int64_t columns = ga_axis_along(&first, GA_X).extent;
     if (columns < ga_min(ga_axis_along(problem, GA_X).extent, GA_LINE_BYTES))
         return false; /* a row's pieces would not all be aligned alike */
@@ -54,7 +53,7 @@ bool ga_try_tiles(ga_step *step, const ga_tuning *tuning)
         threads *= launch->tile.axis[dim].threads;
     launch->block[GA_X] = ga_round_up(threads, GA_WARP_THREADS);
     launch->block[GA_Y] = launch->block[GA_Z] = 1;
-    launch->shared_bytes = shared_bytes_of(launch, problem, &split);
-    step->reason = "the inputs do not lie as out does, so they go through shared memory in tiles";
+    launch->shared_bytes = shared_bytes_of(launch, problem);
+    step->reason = "a transposed input, or unaligned rows, go through shared memory in tiles";
     return launch->shared_bytes <= GA_MAX_SHARED_BYTES && threads <= GA_MAX_TILE_THREADS;
 }

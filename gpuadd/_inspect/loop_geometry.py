@@ -18,7 +18,7 @@ class ThreadAxis(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class LoopGeometry(Geometry):
-    """csrc/plan/strided_arguments.c explains the fields. Here the highest digit is first."""
+    """csrc/plan/kernel_table.h explains the fields. Here the highest digit is first."""
 
     KIND = "loop"
     _LISTS_OF_AXES = Geometry._LISTS_OF_AXES | {"thread_axes": ThreadAxis}

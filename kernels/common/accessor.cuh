@@ -4,13 +4,13 @@
 #include "dtypes.cuh"
 
 // A vector is N elements that lie operand.stride apart. If Vectorized, all N exist, and are a part
-// of one row. Otherwise they lie along the loop's axis, and only the first `count` may exist.
+// of one row. Otherwise they lie along the loop's axis, and only the first `left` exist.
 template <typename T, int N, bool Vectorized>
 struct Accessor {
     const ga_strided_operand &operand;
     uint32_t offset; // of the vector's first element
 
-    __device__ Vector load(int count) const
+    __device__ Vector load(int left) const
     {
         if (!operand.data)
             return operand.scalar;
@@ -25,12 +25,12 @@ struct Accessor {
             Items<Item> items = {};
 #pragma unroll
             for (int i = 0; i < N; i++)
-                items.at[i] = at<Item>(Vectorized ? i : min(i, count - 1));
+                items.at[i] = at<Item>(Vectorized ? i : min(i, left - 1));
             return bit_cast<Vector>(items);
         });
     }
 
-    __device__ void store(Vector vector, int count) const
+    __device__ void store(Vector vector, int left) const
     {
         with_item([&](auto item) {
             using Item = decltype(item);
@@ -40,7 +40,7 @@ struct Accessor {
             } else {
 #pragma unroll
                 for (int i = 0; i < N; i++)
-                    if (i < count)
+                    if (i < left)
                         at<Item>(i) = bit_cast<Items<Item>>(vector).at[i];
             }
         });
@@ -55,8 +55,8 @@ struct Accessor {
         return *reinterpret_cast<Item *>(operand.data + index * fewest_bytes<T>);
     }
 
-    // Calls `use` with a type as large as an element. For Any, that is chosen at run time. The last
-    // instantiation, of one element at a time, gets a struct of bytes, which needs no alignment.
+    // Calls `use` with a type as large as an element. For Any, that is chosen at run time.
+    // add_strided<Any<16>, Any<16>, false> also serves unaligned elements, so it moves bytes.
     template <typename Use>
     __device__ auto with_item(Use use) const
     {

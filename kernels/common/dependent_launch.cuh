@@ -3,8 +3,8 @@
 // csrc/cuda/launch.c asks for such a launch only if the code that was loaded has this instruction.
 #pragma once
 
-// After the wait, this lets the next dependent launch start in its turn. That kernel can then work
-// out its indexes while this one adds. Its own wait still lasts until this kernel has ended.
+// Waits for the previous kernel, and then lets the next dependent launch start. That kernel can
+// work out its indexes while this one adds. Its own wait still lasts until this kernel has ended.
 __device__ inline void wait_for_previous_kernel()
 {
 #if __CUDA_ARCH__ >= 900 || defined(GA_STANDIN)

@@ -74,9 +74,9 @@ typedef struct {
 
 typedef struct {
     uint32_t threads;
-    int whole_iterations; /* how many every thread makes */
-    uint32_t
-        remainder; /* a thread that starts before this index of the loop's axis makes one more */
+    /* A thread makes one iteration more if it starts below `remainder` on the loop's axis. */
+    int whole_iterations;
+    uint32_t remainder;
     ga_sum_dtypes dtypes;
     ga_fp_flags *flags;
     ga_strided_operand operand[GA_OPERANDS];

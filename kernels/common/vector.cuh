@@ -86,12 +86,12 @@ struct PendingLoad {
     Vector low, high = {};
     unsigned skip = 0;
 
-    static __device__ PendingLoad unaligned(const void *start, unsigned bytes = GA_VECTOR_BYTES)
+    static __device__ PendingLoad unaligned(const void *start)
     {
         const unsigned skip = past_boundary(start, GA_VECTOR_BYTES);
         const char *aligned = static_cast<const char *>(start) - skip;
         PendingLoad load = {load_vector(aligned), {}, skip};
-        if (skip + bytes > GA_VECTOR_BYTES)
+        if (skip != 0)
             load.high = load_vector(aligned + GA_VECTOR_BYTES);
         return load;
     }
