@@ -69,21 +69,22 @@ __device__ void add_in_row(const ga_vectorized_args &args, int64_t y, int64_t ve
     const int misalignment = past_boundary(out, GA_LINE_BYTES) / sizeof(T);
     const int64_t first = vector_index * vector_size<T> - misalignment;
     const int64_t end = first + vector_size<T>;
+    const int64_t length = y < args.y.extent ? args.x.extent : 0;
     wait_for_previous_kernel();
-    if (y >= args.y.extent || end <= 0 || first >= args.x.extent)
-        return;
 
     // An input that is not aligned like out takes two loads (common/vector.cuh). They also read
     // some bytes on both sides, which must lie inside the row.
     const int margin = args.aligned ? 0 : vector_size<T>;
-    if (first >= margin && end <= args.x.extent - margin) {
+    if (first >= margin && end <= length - margin) {
         *reinterpret_cast<uint4 *>(out + first) = bit_cast<uint4>(add_at(args, a, b, first));
         return;
     }
+    if (end <= 0 || first >= length || length == 0)
+        return;
 
     // A thread at a row's end loads and stores its elements one by one.
     const int from = first < 0 ? -first : 0;
-    const int to = end > args.x.extent ? args.x.extent - first : vector_size<T>;
+    const int to = end > length ? length - first : vector_size<T>;
     const Vector sum = add_vectors<T>(a.part(first, from, to), b.part(first, from, to), args.flags);
 #pragma unroll
     for (int i = 0; i < vector_size<T>; i++)

@@ -1,20 +1,20 @@
 // Kernel 3: any strides, and any mix of dtypes.
 //
 // Turning a flat index into offsets takes a division for each axis (core/offsets.h), which costs
-// more than the sum does. So a thread does it once, and then loops along one axis, where each
-// operand's next element lies a fixed stride further on. That is a grid-stride loop. Here is a
-// float32 image of shape (8, 3) plus a colour of shape (3,), with a grid stride of 2 rows:
+// more than the sum does. So a thread does it once, and then moves along one axis, where each
+// operand's next element lies a fixed stride further on. That is a grid-stride loop, unrolled so
+// that its iterations fill one vector of 16 bytes. Here is a float32 image of shape (8, 3) plus a
+// colour of shape (3,), with a grid stride of 2 rows:
 //
 //     row 0    t0 t1 t2    iteration 0
 //     row 1    t3 t4 t5
 //     row 2    t0 t1 t2    iteration 1: 6 elements on in a and out, and at the same place in b
 //     row 3    t3 t4 t5
-//     ...
+//     ...                  and so on, to iteration 3
 //
 // Neighbouring threads take neighbouring elements, so their accesses coalesce however short the
-// rows are. A thread loads as many iterations as fill 16 bytes, four here, before it waits for any.
-// Where out's rows are whole, aligned vectors, the kernel is Vectorized instead: each iteration
-// takes 16 bytes of one row. csrc/plan/strided_launch.c makes these choices.
+// rows are. Where out's rows are whole, aligned vectors, the kernel is Vectorized instead: a thread
+// makes one iteration, on 16 bytes of one row. csrc/plan/strided_launch.c makes these choices.
 #include "common/accessor.cuh"
 
 template <typename A, typename B, bool Vectorized>
@@ -34,17 +34,13 @@ __global__ void add_strided(const GRID_CONSTANT ga_strided_args args)
     const int iterations = args.whole_iterations + (offset[GA_LOOP_INDEX] < args.remainder);
 
     constexpr int N = vector_size<A>;
-    Accessor<A, N, Vectorized> a{args.operand[GA_A], offset[GA_A]};
-    Accessor<B, N, Vectorized> b{args.operand[GA_B], offset[GA_B]};
-    Accessor<A, N, Vectorized> out{args.operand[GA_OUT], offset[GA_OUT]};
+    const Accessor<A, N, Vectorized> a{args.operand[GA_A], offset[GA_A], iterations};
+    const Accessor<B, N, Vectorized> b{args.operand[GA_B], offset[GA_B], iterations};
+    const Accessor<A, N, Vectorized> out{args.operand[GA_OUT], offset[GA_OUT], iterations};
     wait_for_previous_kernel();
-    if (thread >= args.threads)
-        return;
-#pragma unroll 1
-    for (int left = iterations; left > 0; left -= Vectorized ? 1 : N) {
-        const Vector from_a = a.load(left), from_b = b.load(left);
-        out.store(convert_and_add<A, B>(args.dtypes, from_a, from_b, args.flags), left);
-        a.advance(), b.advance(), out.advance();
+    if (thread < args.threads && iterations > 0) {
+        const Vector from_a = a.load(), from_b = b.load();
+        out.store(convert_and_add<A, B>(args.dtypes, from_a, from_b, args.flags));
     }
 }
 

@@ -1,5 +1,5 @@
-// Kernel 4: tiles in shared memory, for large transposes, and for narrow elements in unaligned
-// rows.
+// Kernel 4: tiles in shared memory, for large sums with transposed or broadcast inputs, or with
+// narrow elements in unaligned rows.
 //
 // In a + b.T, threads that follow out's rows would each touch a different cache line of b. So a
 // block takes a tile, a part of each axis, and first copies what it needs of each input to shared

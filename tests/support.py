@@ -42,19 +42,23 @@ LOW_THRESHOLDS = {
     "max_grid_blocks": 2,
     "cached_result_bytes": 64,
     "short_device_row_bytes": 40,
-    "costly_rows_size": 1500,
+    "costly_rows_bytes": 3000,
     "tiled_size": 200,
     "tiled_transpose_size": 300,
     "tiled_transpose_bytes": 2000,
+    "tiled_broadcast_bytes": 2000,
     "tile_bytes": 1200,
     "min_tile_vectors": 40,
-    "busy_blocks": 1,
     "max_span_bytes": 16384,
 }
 
 TILED_TRANSPOSES = {"tiled_transpose_size": 1, "tiled_transpose_bytes": 1}
-NEVER_TILED = dict.fromkeys([*TILED_TRANSPOSES, "tiled_size"], 2**40)
-ALWAYS_TILED = TILED_TRANSPOSES | {"tiled_size": 1, "costly_rows_size": 1}
+NEVER_TILED = dict.fromkeys([*TILED_TRANSPOSES, "tiled_size", "tiled_broadcast_bytes"], 2**40)
+ALWAYS_TILED = TILED_TRANSPOSES | {
+    "tiled_size": 1,
+    "tiled_broadcast_bytes": 1,
+    "costly_rows_bytes": 1,
+}
 
 needs_standin = pytest.mark.skipif(standin is None, reason="needs the stand-in for cudart")
 not_on_standin = pytest.mark.skipif(

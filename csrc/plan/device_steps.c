@@ -41,7 +41,7 @@ static bool has_costly_rows(const ga_problem *matrix, const ga_tuning *tuning)
             columns.stride[which] ? (intptr_t)matrix->operand[which].data | rows.stride[which] : 0;
         broadcast += rows.stride[which] == 0 || columns.stride[which] == 0;
     }
-    return ga_problem_size(matrix) >= tuning->costly_rows_size &&
+    return ga_problem_bytes(matrix) >= tuning->costly_rows_bytes &&
            (broadcast == 2 || (row_bytes < tuning->long_row_bytes &&
                                starts % (broadcast ? GA_LINE_BYTES : GA_VECTOR_BYTES) != 0));
 }
@@ -71,23 +71,28 @@ static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
     return true;
 }
 
-/* Tiles take more instructions than add_strided, and in return move whole vectors in any layout.
- * That pays in two cases. One is a transposed input that is too large for the L2 cache. The other
- * is elements of 1 or 2 bytes that add_strided cannot vectorize, as a warp's request then has only
- * 32 or 64 bytes. */
+/* Tiles take more instructions than add_strided. In return they move whole vectors in any layout,
+ * and fetch a broadcast input once for many threads. That pays in three cases:
+ *
+ * - a transposed input that is too large for the L2 cache
+ * - elements of 1 or 2 bytes that add_strided cannot vectorize, since its warps then ask for only
+ *   32 or 64 bytes at a time
+ * - two broadcast inputs, where add_strided's loads would wait behind the stores of a large result.
+ *   The rows must fill a warp, since tiles split their stores at each row's ends. */
 static bool gains_from_tiles(const ga_problem *problem, const ga_tuning *tuning)
 {
-    const int64_t size = ga_problem_size(problem), elements = ga_vector_size(problem);
+    const int64_t size = ga_problem_size(problem), bytes = ga_problem_bytes(problem);
+    const int64_t elements = ga_vector_size(problem);
     const bool has_small_requests =
         ga_item_bytes(problem->dtype) <= 2 && !ga_vectors_are_aligned(problem, GA_OUT, elements);
     if (ga_transposed_axis(problem) >= 0)
         return has_small_requests ? size >= tuning->tiled_transpose_size
-                                  : ga_problem_bytes(problem) >= tuning->tiled_transpose_bytes;
-    /* With two broadcast inputs the stores take the time, and in short rows tiles split many. */
-    if (ga_both_are_broadcast(problem) &&
-        ga_axis_along(problem, GA_X).extent < GA_WARP_THREADS * elements)
-        return false;
-    return has_small_requests && size >= tuning->tiled_size;
+                                  : bytes >= tuning->tiled_transpose_bytes;
+    const bool is_narrow_and_large = has_small_requests && size >= tuning->tiled_size;
+    if (!ga_both_are_broadcast(problem))
+        return is_narrow_and_large;
+    return ga_axis_along(problem, GA_X).extent >= GA_WARP_THREADS * elements &&
+           (is_narrow_and_large || bytes >= tuning->tiled_broadcast_bytes);
 }
 
 static bool is_integer(ga_dtype dtype)

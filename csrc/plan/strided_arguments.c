@@ -65,14 +65,13 @@ static void fill_operand(ga_strided_args *args, const ga_launch *launch, const g
         return;
     /* Offsets count from the operand's lowest address, so that none is negative. */
     const int64_t start = operand->data - ga_operand_span(piece, which).first;
-    const int64_t across = ga_axis_along(piece, GA_X).stride[which];
-    const int64_t down = ga_axis_along(piece, launch->loop.axis).stride[which] * grid_stride;
-    const bool is_vectorized = launch->loop.is_vectorized;
+    const int64_t stride =
+        launch->loop.is_vectorized
+            ? ga_axis_along(piece, GA_X).stride[which]
+            : ga_axis_along(piece, launch->loop.axis).stride[which] * grid_stride;
     operand->data -= start;
     args->offsets.start[which] = (uint32_t)to_offset(launch, piece, which, start);
-    operand->stride = (uint32_t)to_offset(launch, piece, which, is_vectorized ? across : down);
-    operand->vector_stride =
-        (uint32_t)to_offset(launch, piece, which, is_vectorized ? down : down * launch->per_thread);
+    operand->stride = (uint32_t)to_offset(launch, piece, which, stride);
     operand->is_aligned = ga_vectors_are_aligned(piece, which, launch->per_thread);
 }
 

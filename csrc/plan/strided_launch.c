@@ -54,17 +54,6 @@ static void choose_axis(ga_loop_shape *loop, const ga_problem *piece)
     }
 }
 
-/* With two broadcast inputs there is so little to read that starting threads is the bottleneck. So
- * each takes several vectors, as long as that leaves enough blocks to fill the GPU. */
-static int64_t vectors_per_thread(const ga_problem *piece, int64_t elements,
-                                  const ga_tuning *tuning)
-{
-    if (!ga_both_are_broadcast(piece))
-        return 1;
-    const int64_t blocks = ga_problem_size(piece) / (GA_TUNED_THREADS * elements);
-    return ga_clamp(blocks / tuning->busy_blocks, 1, tuning->max_vectors_per_thread);
-}
-
 void ga_plan_strided(ga_step *step, bool one_by_one, const ga_tuning *tuning)
 {
     const ga_problem *problem = &step->problem;
@@ -83,7 +72,7 @@ void ga_plan_strided(ga_step *step, bool one_by_one, const ga_tuning *tuning)
     loop->is_vectorized = !one_by_one && ga_vectors_are_aligned(problem, GA_OUT, elements) &&
                           ga_vectors_are_aligned(&first, GA_OUT, elements);
     const int64_t width = loop->is_vectorized ? elements : 1;
-    loop->iterations = vectors_per_thread(&first, elements, tuning) * elements / width;
+    loop->iterations = elements / width;
     if (!choose_strips(loop, &first, width))
         choose_axis(loop, &first);
     step->reason = loop->strip_axis

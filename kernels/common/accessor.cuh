@@ -1,16 +1,17 @@
-// Loads and stores a thread's vectors of one operand, for add_strided.
+// Loads and stores a thread's vector of one operand, for add_strided.
 #pragma once
 
 #include "dtypes.cuh"
 
 // A vector is N elements that lie operand.stride apart. If Vectorized, all N exist, and are a part
-// of one row. Otherwise they lie along the loop's axis, and only the first `left` exist.
+// of one row. Otherwise they lie along the loop's axis, and there is one for each iteration.
 template <typename T, int N, bool Vectorized>
 struct Accessor {
     const ga_strided_operand &operand;
     uint32_t offset; // of the vector's first element
+    int iterations;
 
-    __device__ Vector load(int left) const
+    __device__ Vector load() const
     {
         if (!operand.data)
             return operand.scalar;
@@ -25,12 +26,12 @@ struct Accessor {
             Items<Item> items = {};
 #pragma unroll
             for (int i = 0; i < N; i++)
-                items.at[i] = at<Item>(Vectorized ? i : min(i, left - 1));
+                items.at[i] = at<Item>(Vectorized ? i : min(i, iterations - 1));
             return bit_cast<Vector>(items);
         });
     }
 
-    __device__ void store(Vector vector, int left) const
+    __device__ void store(Vector vector) const
     {
         with_item([&](auto item) {
             using Item = decltype(item);
@@ -40,13 +41,11 @@ struct Accessor {
             } else {
 #pragma unroll
                 for (int i = 0; i < N; i++)
-                    if (i < left)
+                    if (i < iterations)
                         at<Item>(i) = bit_cast<Items<Item>>(vector).at[i];
             }
         });
     }
-
-    __device__ void advance() { offset += operand.vector_stride; }
 
     template <typename Item>
     __device__ Item &at(int i) const

@@ -64,10 +64,9 @@ typedef struct {
 
 /* Strides and offsets count elements, or for the shared instantiations, bytes. */
 typedef struct {
-    ga_vector scalar;       /* stands for an input whose data is NULL */
-    char *data;             /* its lowest address */
-    uint32_t stride;        /* from one element of a vector to the next */
-    uint32_t vector_stride; /* and from one of a thread's vectors to the next */
+    ga_vector scalar; /* stands for an input whose data is NULL */
+    char *data;       /* its lowest address */
+    uint32_t stride;  /* from one element of a vector to the next */
     int item_bytes;
     bool is_aligned; /* its rows are whole, aligned vectors */
 } ga_strided_operand;

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from standin.control import standin
 from support import (
+    ALWAYS_TILED,
     DTYPES,
     TILED_TRANSPOSES,
     Foreign,
@@ -139,14 +140,12 @@ def test_both_inputs_across_a_cropped_out(dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("columns", [55, 1056, 1057])
-def test_a_large_outer_sum_takes_several_vectors_a_thread(dtype, columns):
-    _core.retune({"busy_blocks": 1, "costly_rows_size": 1})
-    column, row = random_bits((70_000 // columns, 1), dtype, 1), random_bits(columns, dtype, 2)
-    check_on_gpu(column, row, "general")
-    check_on_gpu(row, column, "general")
-    plan = gpuadd.explain(on_gpu(column), on_gpu(row))
-    assert plan.threads * plan.per_thread < column.size * columns
+@pytest.mark.parametrize(("columns", "kernel"), [(25, "general"), (1056, "tiled"), (1057, "tiled")])
+def test_a_large_outer_sum_is_tiled_unless_its_rows_are_short(dtype, columns, kernel):
+    _core.retune(ALWAYS_TILED)
+    column, row = random_bits((67, 1), dtype, 1), random_bits(columns, dtype, 2)
+    check_on_gpu(column, row, kernel)
+    check_on_gpu(row, column, kernel)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

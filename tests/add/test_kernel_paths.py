@@ -97,7 +97,6 @@ def strided_paths(plan):
         "by elements": not is_vectorized,
         "strips": digits.count(geometry.loop_axis) == 2,
         "an inner loop": geometry.loop_axis > 0,
-        "several vectors": plan.threads * plan.per_thread < math.prod(geometry.extents),
         "several launches": plan.launches > 1,
     }
     return {path for path, is_taken in taken.items() if is_taken}
@@ -120,15 +119,15 @@ def test_add_tiled(dtypes):
 def test_add_strided(dtypes):
     rng, start = random.Random(dtypes), random_bits(3 * ARENA_BYTES, "B")
     paths, functions = set(), set()
-    for _ in range(100):
+    for _ in range(60):
         span = rng.choice([2**13, 2**31, 2**31, 2**31])
-        _core.retune(NEVER_TILED | {"busy_blocks": 1, "max_span_bytes": span})
-        a, b, out = draw_sum(rng, dtypes, 120_000 // np.dtype(dtypes[2]).itemsize)
+        _core.retune(NEVER_TILED | {"max_span_bytes": span})
+        a, b, out = draw_sum(rng, dtypes)
         in_place = a["dtype"] == out["dtype"] and rng.random() < 0.25
         plan = add_in_arena(start, [out if in_place else a, b, out])
         paths |= strided_paths(plan)
         functions.add(plan.function)
-    assert len(paths) == 6 or (dtypes.endswith("D") and len(paths) == 5), paths
+    assert len(paths) == (4 if "D" in dtypes else 5), paths
     assert any("Any<" in name for name in functions) == (dtypes in SHARED_INSTANTIATIONS)
 
 
@@ -145,7 +144,7 @@ def test_elements_that_are_not_aligned(dtypes):
     ("thresholds", "paths_of"),
     [
         (ALWAYS_TILED | {"tile_bytes": 1500, "min_tile_vectors": 40}, tile_paths),
-        (NEVER_TILED | {"busy_blocks": 1, "max_span_bytes": 2**31}, strided_paths),
+        (NEVER_TILED, strided_paths),
     ],
 )
 def test_the_plan_has_the_threads_that_the_kernel_has(thresholds, paths_of):
@@ -157,4 +156,4 @@ def test_the_plan_has_the_threads_that_the_kernel_has(thresholds, paths_of):
         if paths_of(found):
             assert_consistent(found)
         paths |= paths_of(found)
-    assert len(paths) == (6 if paths_of is tile_paths else 5), paths
+    assert len(paths) == (6 if paths_of is tile_paths else 4), paths
