@@ -108,7 +108,7 @@ def report(name: str, found: dict[Layout, Times]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draw", choices=DRAWS, nargs="+", default=DRAWS)
-    parser.add_argument("--seed", type=int, default=100, help="gpuadd was tuned on seeds 1 to 4")
+    parser.add_argument("--seed", type=int, default=200, help="tuning used seeds 1 to 4, and 100")
     parser.add_argument("--count", type=int, default=200)
     options = parser.parse_args()
     draws = {name: list(DRAWS[name](options.seed, options.count)) for name in options.draw}

@@ -106,5 +106,40 @@ __global__ void add_vectorized_2d(const ga_vectorized_args args)
     add_in_row<T>(args, blockIdx.y * blockDim.y + threadIdx.y, x);
 }
 
+// A contiguous matrix plus a row that is too short for the 2D grid, as an image plus a colour. The
+// matrix runs as one long row, along which b is periodic. The grid covers whole periods, so a
+// thread meets the same elements of b in each iteration of its grid-stride loop, and gathers them
+// once.
+template <typename T>
+__global__ void add_periodic(const ga_vectorized_args args)
+{
+    const T *a = reinterpret_cast<const T *>(args.data[GA_A]);
+    const T *b = reinterpret_cast<const T *>(args.data[GA_B]);
+    T *out = reinterpret_cast<T *>(args.data[GA_OUT]);
+    const int64_t size = args.x.extent * args.y.extent;
+    const int period = static_cast<int>(args.x.extent);
+    int64_t first = (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) * vector_size<T>;
+    int x = static_cast<int>(first % period);
+    wait_for_previous_kernel();
+
+    Items<T> from_b;
+#pragma unroll
+    for (T &item : from_b.at) {
+        item = b[x];
+        x = x + 1 < period ? x + 1 : 0;
+    }
+    const int64_t grid_stride = int64_t{gridDim.x} * blockDim.x * vector_size<T>;
+#pragma unroll 1
+    for (; first + vector_size<T> <= size; first += grid_stride)
+        *reinterpret_cast<uint4 *>(out + first) = bit_cast<uint4>(
+            add_vectors<T>(load_vector(a + first), bit_cast<Vector>(from_b), args.flags));
+#pragma unroll 1
+    for (; first < size; first++) // one thread has the elements that are left over
+        out[first] = add(a[first], b[first % period], args.flags);
+}
+
 const ga_kernel_address ga_add_vectorized_1d[] = FOR_EACH_DTYPE(add_vectorized_1d);
 const ga_kernel_address ga_add_vectorized_2d[] = FOR_EACH_DTYPE(add_vectorized_2d);
+// Only the first three dtypes, of one byte, need it: bool, int8 and uint8.
+const ga_kernel_address ga_add_periodic[GA_DTYPES] = {
+    ADDRESS(add_periodic<Bool>), ADDRESS(add_periodic<uint8_t>), ADDRESS(add_periodic<uint8_t>)};

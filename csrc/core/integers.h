@@ -11,6 +11,7 @@ enum {
     GA_LINE_BYTES = 128,  /* a GPU's cache line, which a warp's loads are coalesced into */
     GA_SECTOR_BYTES = 32, /* the least that it reads or writes of one */
     GA_WARP_THREADS = 32,
+    GA_WARP_BYTES = GA_WARP_THREADS * GA_VECTOR_BYTES, /* what a warp moves in vectors */
 };
 
 static inline int64_t ga_min(int64_t x, int64_t y)

@@ -1,4 +1,5 @@
-/* Chooses a step's kernel: vectorized if the layout allows, tiled if that pays, else strided. */
+/* Chooses a step's kernel: one of 2_vectorized.cu if the layout allows, add_tiled if that pays, and
+ * else add_strided. */
 #include "plan/plan.h"
 
 #include "core/matrix.h"
@@ -10,10 +11,11 @@ void ga_plan_rows(ga_step *step, int64_t short_row_bytes)
     if (!is_matrix || !ga_problem_has_rows_of(problem, short_row_bytes))
         ga_problem_merge(problem);
     step->by_rows = ga_problem_has_rows_of(problem, short_row_bytes);
-    step->reason = step->by_rows ? "rows run on a 2D grid, with x along the last axis"
-                   : is_matrix
-                       ? "the matrix is flattened, as its rows are too short for the 2D kernel"
-                       : "the elements run as one row on a 1D grid";
+    step->reason =
+        step->by_rows ? "rows run on a 2D grid, with x along the last axis"
+        : is_matrix
+            ? "the matrix is flattened, as its rows are too short or unaligned for a 2D grid"
+            : "the elements run as one row on a 1D grid";
 }
 
 ga_launch ga_vectorized_launch(int kernel, ga_dtype dtype, int64_t rows)
@@ -27,23 +29,27 @@ ga_launch ga_vectorized_launch(int kernel, ga_dtype dtype, int64_t rows)
     };
 }
 
-/* Whether a matrix is better left to the later kernels. If both inputs are broadcast, there is too
- * little to read to hide this kernel's arithmetic. And unaligned row ends waste threads, which
- * matters in a large matrix with short rows. */
+/* Whether a 2D grid would waste too much on a matrix. Each row takes whole warps, and an end that
+ * is not aligned costs about one more. A matrix that can be flattened need waste next to nothing.
+ * If both inputs are broadcast, there is too little to read to hide even aligned rows' arithmetic.
+ */
 static bool has_costly_rows(const ga_problem *matrix, const ga_tuning *tuning)
 {
     const ga_axis rows = matrix->axis[GA_ROWS], columns = matrix->axis[GA_COLUMNS];
     const int64_t row_bytes = columns.extent * ga_item_bytes(matrix->dtype);
     int64_t starts = row_bytes;
-    int broadcast = 0;
+    bool can_be_flattened = true;
     for (int which = 0; which < GA_OPERANDS; which++) {
         starts |=
             columns.stride[which] ? (intptr_t)matrix->operand[which].data | rows.stride[which] : 0;
-        broadcast += rows.stride[which] == 0 || columns.stride[which] == 0;
+        can_be_flattened &= rows.stride[which] == columns.stride[which] * columns.extent;
     }
+    const int64_t misalignment = GA_LINE_BYTES - ga_alignment(starts, GA_LINE_BYTES);
+    const int64_t warps =
+        ga_ceil_div(misalignment + row_bytes, GA_WARP_BYTES) + (starts % GA_VECTOR_BYTES ? 2 : 0);
+    const int64_t wasted = warps * GA_WARP_BYTES - row_bytes;
     return ga_problem_bytes(matrix) >= tuning->costly_rows_bytes &&
-           (broadcast == 2 || (row_bytes < tuning->long_row_bytes &&
-                               starts % (broadcast ? GA_LINE_BYTES : GA_VECTOR_BYTES) != 0));
+           (wasted > row_bytes / (can_be_flattened ? 32 : 7) || ga_both_are_broadcast(matrix));
 }
 
 static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
@@ -65,9 +71,51 @@ static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
     const int kernel = step->by_rows ? GA_ADD_VECTORIZED_2D : GA_ADD_VECTORIZED_1D;
     /* Rows far apart share no DRAM page, so a block takes several only to share an input. */
     const ga_axis rows = problem->axis[GA_ROWS];
-    const bool takes_one_row = rows.stride[GA_OUT] >= 16 * tuning->long_row_bytes &&
+    const bool takes_one_row = rows.stride[GA_OUT] >= tuning->distant_row_bytes &&
                                rows.stride[GA_A] != 0 && rows.stride[GA_B] != 0;
     step->launch = ga_vectorized_launch(kernel, problem->dtype, takes_one_row ? 1 : rows.extent);
+    return true;
+}
+
+/* Whether add_strided's warps would store only 32 or 64 bytes at a time, which is too little to
+ * fill the memory's bandwidth. They do for elements of 1 or 2 bytes that cannot be stored in
+ * vectors. */
+static bool has_small_stores(const ga_problem *problem)
+{
+    return ga_item_bytes(problem->dtype) <= 2 &&
+           !ga_vectors_are_aligned(problem, GA_OUT, ga_vector_size(problem));
+}
+
+/* Whether it would load an input's unaligned rows a byte at a time. */
+static bool has_small_loads(const ga_problem *problem, int which)
+{
+    return ga_item_bytes(problem->dtype) == 1 && ga_axis_along(problem, GA_X).stride[which] == 1 &&
+           !ga_vectors_are_aligned(problem, which, GA_VECTOR_BYTES);
+}
+
+static bool is_contiguous_and_aligned(const ga_problem *problem, int which)
+{
+    return ga_problem_is_contiguous(problem, which) &&
+           ga_to_boundary(problem->operand[which].data, GA_VECTOR_BYTES) == 0;
+}
+
+/* add_periodic serves a large matrix of bytes plus a row that is shorter than a warp's vectors. */
+static bool try_periodic(ga_step *step, const ga_tuning *tuning)
+{
+    ga_problem *problem = &step->problem;
+    if (problem->ndim != 2 || ga_item_bytes(problem->dtype) != 1 || !has_small_stores(problem) ||
+        ga_problem_size(problem) < tuning->tiled_size)
+        return false;
+    const ga_axis rows = problem->axis[GA_ROWS], columns = problem->axis[GA_COLUMNS];
+    const int row = rows.stride[GA_A] == 0 ? GA_A : GA_B;
+    if (rows.stride[row] != 0 || columns.stride[row] != 1 || columns.extent >= GA_WARP_BYTES ||
+        !ga_problem_is_native(problem, row) || !is_contiguous_and_aligned(problem, !row) ||
+        !is_contiguous_and_aligned(problem, GA_OUT))
+        return false;
+    if (row == GA_A)
+        ga_problem_swap_inputs(problem);
+    step->launch = ga_vectorized_launch(GA_ADD_PERIODIC, problem->dtype, 1);
+    step->reason = "a short row repeats, so each thread keeps its part of the row in registers";
     return true;
 }
 
@@ -75,23 +123,21 @@ static bool try_vectorized(ga_step *step, const ga_tuning *tuning)
  * and fetch a broadcast input once for many threads. That pays in three cases:
  *
  * - a transposed input that is too large for the L2 cache
- * - elements of 1 or 2 bytes that add_strided cannot vectorize, since its warps then ask for only
- *   32 or 64 bytes at a time
+ * - a large sum for which add_strided has small loads or stores
  * - two broadcast inputs, where add_strided's loads would wait behind the stores of a large result.
  *   The rows must fill a warp, since tiles split their stores at each row's ends. */
 static bool gains_from_tiles(const ga_problem *problem, const ga_tuning *tuning)
 {
     const int64_t size = ga_problem_size(problem), bytes = ga_problem_bytes(problem);
-    const int64_t elements = ga_vector_size(problem);
-    const bool has_small_requests =
-        ga_item_bytes(problem->dtype) <= 2 && !ga_vectors_are_aligned(problem, GA_OUT, elements);
     if (ga_transposed_axis(problem) >= 0)
-        return has_small_requests ? size >= tuning->tiled_transpose_size
-                                  : bytes >= tuning->tiled_transpose_bytes;
-    const bool is_narrow_and_large = has_small_requests && size >= tuning->tiled_size;
+        return has_small_stores(problem) ? size >= tuning->tiled_transpose_size
+                                         : bytes >= tuning->tiled_transpose_bytes;
+    const bool is_narrow_and_large = size >= tuning->tiled_size &&
+                                     (has_small_stores(problem) || has_small_loads(problem, GA_A) ||
+                                      has_small_loads(problem, GA_B));
     if (!ga_both_are_broadcast(problem))
         return is_narrow_and_large;
-    return ga_axis_along(problem, GA_X).extent >= GA_WARP_THREADS * elements &&
+    return ga_axis_along(problem, GA_X).extent * ga_item_bytes(problem->dtype) >= GA_WARP_BYTES &&
            (is_narrow_and_large || bytes >= tuning->tiled_broadcast_bytes);
 }
 
@@ -137,6 +183,8 @@ void ga_plan_device(ga_step *step, const ga_machine *machine, bool wants_fp_flag
     for (int which = 0; which < GA_OPERANDS; which++)
         one_by_one |=
             problem->operand[which].space == GA_DEVICE && !ga_problem_is_aligned(problem, which);
+    if (try_periodic(step, machine->tuning))
+        return;
     /* add_tiled also adds bytes that are not elements, which could set a flag. */
     if (one_by_one || wants_fp_flags || !gains_from_tiles(problem, machine->tuning) ||
         !ga_try_tiles(step, machine->tuning))

@@ -45,6 +45,22 @@ void ga_split_at_grid_limit(const ga_launch *launch, const ga_problem *problem, 
     ga_split_count(split, problem);
 }
 
+void ga_split_never(const ga_launch *launch, const ga_problem *problem, ga_split *split)
+{
+    (void)launch;
+    ga_split_runs(split, problem, INT64_MAX);
+}
+
+void ga_grid_of_periods(const ga_launch *launch, const ga_problem *piece, int64_t grid[GA_DIMS])
+{
+    enum { ITERATIONS = 8 }; /* these make gathering b a small part of a thread's work */
+    const int64_t covered = covered_by_block(launch, GA_X);
+    const int64_t period = ga_axis_along(piece, GA_X).extent;
+    grid[GA_X] = ga_round_up(ga_ceil_div(ga_problem_size(piece), covered * ITERATIONS),
+                             period / ga_alignment(period, covered));
+    grid[GA_Y] = grid[GA_Z] = 1;
+}
+
 void ga_grid_of_tiles(const ga_launch *launch, const ga_problem *piece, int64_t grid[GA_DIMS])
 {
     const ga_tile *tile = &launch->tile;

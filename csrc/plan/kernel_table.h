@@ -92,6 +92,7 @@ enum {
     GA_ADD_TRACED,
     GA_ADD_VECTORIZED_1D,
     GA_ADD_VECTORIZED_2D,
+    GA_ADD_PERIODIC,
     GA_ADD_STRIDED,
     GA_ADD_TILED,
     GA_KERNELS
@@ -102,8 +103,8 @@ extern const ga_kernel ga_kernels[GA_KERNELS];
 ga_kernel_address ga_kernel_address_of(const ga_launch *launch, ga_dtype dtype);
 
 /* grids.c */
-ga_split_rule ga_split_at_grid_limit, ga_split_at_32_bits;
-ga_grid_rule ga_grid_of_rows, ga_grid_of_tiles;
+ga_split_rule ga_split_never, ga_split_at_grid_limit, ga_split_at_32_bits;
+ga_grid_rule ga_grid_of_rows, ga_grid_of_periods, ga_grid_of_tiles;
 /* Gives the first piece of a launch that is split at 32 bits. No other piece is larger. */
 void ga_first_piece(const ga_launch *launch, const ga_problem *problem, ga_problem *piece);
 

@@ -12,7 +12,10 @@
 static bool choose_strips(ga_loop_shape *loop, const ga_problem *piece, int64_t width)
 {
     const int transposed = ga_transposed_axis(piece), down = piece->ndim - 1 - transposed;
-    int64_t wanted = ga_min(GA_LINE_BYTES / ga_item_bytes(piece->dtype), GA_WARP_THREADS * width);
+    /* Each thread across a strip reads another line, and the L1 cache serves few lines at a time.
+     */
+    int64_t wanted =
+        ga_min(GA_LINE_BYTES / ga_item_bytes(piece->dtype), GA_WARP_THREADS / 2 * width);
     for (int dim = 0; transposed >= 0 && dim < down; dim++) {
         const int64_t extent = ga_axis_along(piece, dim).extent;
         if (extent >= 2 * wanted) {

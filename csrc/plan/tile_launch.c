@@ -41,6 +41,11 @@ bool ga_try_tiles(ga_step *step, const ga_tuning *tuning)
         return false; /* a row's pieces would not all be aligned alike */
 
     ga_choose_vector(&launch->tile, problem);
+    /* In short rows every warp has a row's end. If it must store that element by element, it does
+     * no better than add_strided. */
+    if (launch->tile.misalignment && launch->tile.word_elements == 1 &&
+        columns * ga_item_bytes(problem->dtype) < GA_WARP_BYTES && ga_transposed_axis(problem) < 0)
+        return false;
     const int64_t vectors = ga_problem_size(problem) / launch->per_thread;
     /* Two transposed inputs may need a tile that is long along three axes. */
     const bool needs_more = ga_is_transposed(problem, GA_A) && ga_is_transposed(problem, GA_B);

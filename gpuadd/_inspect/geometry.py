@@ -134,7 +134,7 @@ class Geometry:
     def _thread_at(self, position: Dims, misalignment: int) -> tuple[Dims, Dims]:
         """The block and the thread."""
         (x, y, z), (width, height, depth) = position, self.block
-        # In a stored plan of the general kernel, a grid-stride loop may wrap around the grid.
+        # Where the grid is shorter than the row, the kernel has a grid-stride loop.
         vector = (misalignment + x) // self.per_thread % (self.grid[0] * width)
         row = y // self.rows_per_thread
         return (vector // width, row // height, z // depth), (

@@ -26,7 +26,7 @@ from gpuadd._tracebacks import hides_own_frames
 
 Block = int | tuple[int, ...]
 
-_STRIDED_KERNELS = ("general", "tiled")
+_LOOPING_KERNELS = ("periodic", "general", "tiled")
 _GEOMETRIES = {x.KIND: x for x in (Geometry, LoopGeometry, TileGeometry, TransposedGeometry)}
 
 
@@ -100,7 +100,7 @@ class Plan(Table):
         geometry, shape = self._launched(), self.shape or ()
         index = _read_index(index, shape)
         launch, _, block, thread = geometry.place_of(index)
-        if launch and self.kernel in _STRIDED_KERNELS:
+        if launch and self.kernel in _LOOPING_KERNELS:
             raise ValueError(
                 f"element {index} is in launch {launch}, and with the {self.kernel} kernel only "
                 "those in launch 0 can be located"
@@ -126,7 +126,7 @@ class Plan(Table):
         title = self._title()
         if self.launches > 1:
             title += f", launch 0 of {self.launches:,}"
-        return draw_launch(title, geometry, location.index, self.kernel not in _STRIDED_KERNELS)
+        return draw_launch(title, geometry, location.index, self.kernel not in _LOOPING_KERNELS)
 
     def _launched(self) -> Geometry:
         if self._geometry is None:

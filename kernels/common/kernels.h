@@ -90,7 +90,8 @@ typedef void (*ga_kernel_address)(void);
 
 /* A kernel is a template, so it has a function pointer for each dtype. */
 GA_IF_CUDA extern const ga_kernel_address ga_add_1d[], ga_add_2d[], ga_add_3d[],
-    ga_add_per_thread[], ga_add_traced[], ga_add_vectorized_1d[], ga_add_vectorized_2d[];
+    ga_add_per_thread[], ga_add_traced[], ga_add_vectorized_1d[], ga_add_vectorized_2d[],
+    ga_add_periodic[];
 
 /* These go on with one for each row of GA_EACH_MIX, and add_strided then with GA_EACH_ANY. */
 GA_IF_CUDA extern const ga_kernel_address ga_add_strided[], ga_add_strided_vectors[],

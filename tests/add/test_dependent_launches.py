@@ -28,6 +28,7 @@ extern "C" __global__ void write_late(int *x, int n) {
 OPERANDS = {
     "1d": lambda x, y: (x.reshape(-1), y.reshape(-1)),
     "2d": lambda x, y: (x, y[0]),
+    "periodic": lambda x, y: (x.view("B").reshape(-1, 8), y.view("B")[0, 4:12]),
     "general": lambda x, y: (x[:, ::2], y[:, ::2]),
     "tiled": lambda x, y: (x, y.T),
 }
@@ -38,7 +39,7 @@ OPERANDS = {
 def test_a_sum_sees_what_the_previous_kernel_wrote_last(cupy, kernel):
     if gpuadd.device_query().compute_capability < (9, 0):
         pytest.skip("needs compute capability 9.0")
-    _core.retune(TILED_TRANSPOSES)
+    _core.retune(TILED_TRANSPOSES | {"tiled_size": 1})
     write_late = cupy.RawKernel(LATE_WRITER, "write_late")
     written, other = (
         np.arange(SIDE**2, dtype="i").reshape(SIDE, SIDE),
@@ -56,7 +57,7 @@ def test_a_sum_sees_what_the_previous_kernel_wrote_last(cupy, kernel):
 
 
 @not_on_standin
-@pytest.mark.parametrize("kernel", OPERANDS)
+@pytest.mark.parametrize("kernel", ["1d", "2d", "general", "tiled"])
 def test_each_sum_of_a_chain_sees_the_one_before(cupy, kernel):
     # In a graph the sums follow each other with no gap, and each lets the next start early.
     _core.retune(TILED_TRANSPOSES)

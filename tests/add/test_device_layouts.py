@@ -148,6 +148,23 @@ def test_a_large_outer_sum_is_tiled_unless_its_rows_are_short(dtype, columns, ke
     check_on_gpu(row, column, kernel)
 
 
+@pytest.mark.parametrize("dtype", "?bB")
+@pytest.mark.parametrize("columns", [2, 3, 12, 23, 511])
+def test_a_large_matrix_plus_a_short_row(dtype, columns):
+    _core.retune({"tiled_size": 1})
+    for rows in (2, 77, 300_001 // columns):
+        matrix, row = random_bits((rows, columns), dtype, 1), random_bits(columns, dtype, 2)
+        check_on_gpu(matrix, row, "periodic")
+        check_on_gpu(row, matrix, "periodic")
+    check_on_gpu(matrix, row[::-1])
+    check_on_gpu(matrix[1:], row)
+
+
+@pytest.mark.parametrize("columns", [1026, 1160, 4100])
+def test_a_contiguous_matrix_whose_rows_would_waste_threads_is_flattened(columns):
+    check_on_gpu(*bits((300, columns), "B"), "1d")
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_a_copy_keeps_every_bit(dtype):
     a = random_bits((67, 48), dtype)

@@ -151,7 +151,7 @@ def test_the_plan_has_the_threads_that_the_kernel_has(thresholds, paths_of):
     rng, arena = random.Random(0), gpuadd.empty(3 * ARENA_BYTES, "B")
     _core.retune(thresholds)
     paths = set()
-    for dtypes in ["BBB", "eee", "fff", "edd"] * 8:
+    for dtypes in ["BBB", "eee", "fff", "edd"] * 12:
         found = gpuadd.explain(*(Foreign(arena, **view) for view in draw_sum(rng, dtypes, 2500)))
         if paths_of(found):
             assert_consistent(found)

@@ -97,8 +97,8 @@ def test_a_tall_view_past_the_y_limit(device):
 
 
 def test_the_2d_kernel_past_the_y_limit(gpu):
-    rows_are_never_short = {"short_row_bytes": 1, "short_device_row_bytes": 1, "long_row_bytes": 1}
-    _core.retune({"copy_bytes": 2**30} | rows_are_never_short)
+    rows_are_never_short = {"short_row_bytes": 1, "short_device_row_bytes": 1}
+    _core.retune({"copy_bytes": 2**30, "costly_rows_bytes": 2**30} | rows_are_never_short)
     a = pinned(random_bits((65_535 * 8 + 9, 3), "b"))
     expected = a + a[0]
     row = pinned(a[0])

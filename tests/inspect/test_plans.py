@@ -103,7 +103,7 @@ def test_without_a_gpu_it_plans_for_the_catalogues_and_says_so(environment):
 
 @pytest.mark.parametrize(
     ("shape", "kernel", "reason"),
-    [(9999, "1d", "one row"), ((99, 999), "2d", "2D grid"), ((9999, 3), "1d", "too short")],
+    [(9999, "1d", "one row"), ((15, 999), "2d", "2D grid"), ((9999, 3), "1d", "too short")],
 )
 def test_left_to_itself_the_planner_gives_a_thread_16_bytes(shape, kernel, reason):
     for dtype in [*DTYPES[3:], "bfloat16"]:
@@ -141,6 +141,7 @@ LAYOUTS = [
     ("1d", 777, lambda a, b, out: (a[1:], b[1:], out[1:])),
     ("1d", (5, 6, 7), lambda a, b, out: (a.T[::-1, ::-1, ::-1], 1, out.T[::-1, ::-1, ::-1])),
     ("2d", (11, 301), lambda a, b, out: (a, b[0], out)),
+    ("periodic", (3001, 12), lambda a, b, out: (a, b[0], out)),
     ("tiled", (68, 68), lambda a, b, out: (a, b.T, out)),
     ("tiled", (67, 67), lambda a, b, out: (a, b.T, out)),
     ("general", (1500, 3), lambda a, b, out: (a, b[0], out)),
@@ -149,8 +150,9 @@ LAYOUTS = [
 
 @pytest.mark.parametrize(("kernel", "shape", "make"), LAYOUTS)
 def test_explain_gives_the_launch_that_runs(gpu, kernel, shape, make):
-    _core.retune(TILED_TRANSPOSES)
-    operands = [on_gpu(x) for x in make(*(random_bits(shape, "i", seed) for seed in range(3)))]
+    _core.retune(TILED_TRANSPOSES | {"tiled_size": 1})
+    dtype = "b" if kernel == "periodic" else "i"
+    operands = [on_gpu(x) for x in make(*(random_bits(shape, dtype, seed) for seed in range(3)))]
     found = gpuadd.explain(*operands)
     assert (found.route, found.kernel, found.launches) == ("device", kernel, 1)
     assert_consistent(pickle.loads(pickle.dumps(found)))

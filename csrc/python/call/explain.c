@@ -76,7 +76,8 @@ static PyObject *describe_launches(ga_step *step, int gpu)
     if (step->route != GA_ROUTE_STAGED)
         kernel->split(launch, problem, &step->split);
     ga_split_piece(&step->split, problem, 0, &first);
-    int x_axis = kernel->by_instantiation ? 0 : problem->ndim - 1;
+    const bool is_flat = kernel->by_instantiation || kernel == &ga_kernels[GA_ADD_PERIODIC];
+    int x_axis = is_flat ? 0 : problem->ndim - 1;
     if (step->route == GA_ROUTE_STAGED) {
         ga_matrix_lay_out(&chunk, &first, step->by_rows, true);
         first = chunk.problem;
