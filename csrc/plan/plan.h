@@ -110,6 +110,11 @@ bool ga_try_tiles(ga_step *step, const ga_tuning *tuning);
  * to or from integers. */
 void ga_plan_strided(ga_step *step, bool one_by_one, const ga_tuning *tuning);
 
+/* vectorized_launch.c. After false, the step's launch is still to be made. The second is for a step
+ * whose axes are merged. */
+bool ga_try_vectorized(ga_step *step, const ga_tuning *tuning);
+bool ga_try_periodic(ga_step *step, const ga_tuning *tuning);
+
 /* Chooses between a 1D and a 2D grid, and merges the step's axes to suit. */
 void ga_plan_rows(ga_step *step, int64_t short_row_bytes);
 
