@@ -1,5 +1,4 @@
-/* Makes a launch of add_strided: whether it is vectorized, and the axis that its threads loop on.
- */
+/* Makes a launch of add_strided: whether it is vectorized, and which axis it loops along. */
 #include "plan/plan.h"
 
 /* Cuts the rows into strips of up to one cache line, and has the threads run down each strip along

@@ -31,8 +31,7 @@ ga_launch ga_vectorized_launch(int kernel, ga_dtype dtype, int64_t rows)
 /* Whether a 2D grid would waste too much on a matrix. Each row takes whole warps, and each end that
  * is not aligned costs about one more. The waste may reach a seventh, at which add_strided is as
  * fast; or a thirty-second, if the matrix can be flattened, since a 1D grid wastes nothing. With
- * two broadcast inputs, there is too little to read to hide this kernel's arithmetic in any rows.
- */
+ * two broadcast inputs, there is too little to read to hide this kernel's arithmetic. */
 static bool has_costly_rows(const ga_problem *matrix, const ga_tuning *tuning)
 {
     const ga_axis rows = matrix->axis[GA_ROWS], columns = matrix->axis[GA_COLUMNS];
@@ -83,8 +82,7 @@ static bool is_contiguous_and_aligned(const ga_problem *problem, int which)
            ga_to_boundary(problem->operand[which].data, GA_VECTOR_BYTES) == 0;
 }
 
-/* add_periodic serves a large matrix of bytes plus a short row, if add_strided cannot vectorize it.
- */
+/* add_periodic serves a large matrix of bytes plus a short row that is not whole vectors. */
 bool ga_try_periodic(ga_step *step, const ga_tuning *tuning)
 {
     ga_problem *problem = &step->problem;

@@ -51,6 +51,11 @@ def test_plans_of_format_3_still_locate_their_elements():
         assert plan.locate(777) == round_trip(plan).locate(777) == location
 
 
+def test_a_plan_of_format_4_still_locates_its_elements():
+    plan, location = load("plan_4")
+    assert plan.locate(777) == round_trip(plan).locate(777) == location
+
+
 def test_plans_and_records_that_were_pickled_in_format_1():
     stored = load("records_1")
     textbook, vectorized, staged, on_cpu, by_numpy = stored["plans"]
