@@ -11,8 +11,8 @@
 static bool choose_strips(ga_loop_shape *loop, const ga_problem *piece, int64_t width)
 {
     const int transposed = ga_transposed_axis(piece), down = piece->ndim - 1 - transposed;
-    /* Each thread across a strip reads another line, and the L1 cache serves few lines at a time.
-     */
+    /* A strip is at most half a warp wide. Each thread across it reads another line of the input,
+     * and the L1 cache serves only a few lines at a time. */
     int64_t wanted =
         ga_min(GA_LINE_BYTES / ga_item_bytes(piece->dtype), GA_WARP_THREADS / 2 * width);
     for (int dim = 0; transposed >= 0 && dim < down; dim++) {
