@@ -59,6 +59,6 @@ bool ga_try_tiles(ga_step *step, const ga_tuning *tuning)
     launch->block[GA_X] = ga_round_up(threads, GA_WARP_THREADS);
     launch->block[GA_Y] = launch->block[GA_Z] = 1;
     launch->shared_bytes = shared_bytes_of(launch, problem);
-    step->reason = "a transposed input, or unaligned rows, go through shared memory in tiles";
+    step->reason = "transposed, broadcast or unaligned inputs go through shared memory in tiles";
     return launch->shared_bytes <= GA_MAX_SHARED_BYTES && threads <= GA_MAX_TILE_THREADS;
 }
