@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from random_layouts import ITEM_BYTES, Layout, draw
+from random_layouts import ITEM_BYTES, NUMPY_DTYPES, Layout, draw
 from timing import Array, microseconds, print_spread, print_table, random_pair, verdict
 
 import gpuadd
@@ -78,8 +78,8 @@ def main() -> None:
     found = {
         layout: race(operands_of(layout))
         for size in SIZES
-        for dtype, item in ITEM_BYTES.items()
-        for layout in draw(seed, 100, size * item)
+        for dtype in NUMPY_DTYPES
+        for layout in draw(seed, 100, size * ITEM_BYTES[dtype])
         if layout.dtype == dtype
     }
     ratios = {layout: theirs / ours for layout, (theirs, ours) in found.items()}

@@ -60,12 +60,6 @@ class Layout(NamedTuple):
     def result_bytes(self) -> int:
         return math.prod(self.shape) * ITEM_BYTES[self.dtype]
 
-    @property
-    def bytes_moved(self) -> int:
-        """At the least: each input is read once, and the sum is written once."""
-        inputs = (self.a, self.dtype), (self.b, self.b_dtype)
-        return self.result_bytes + sum(math.prod(x.shape) * ITEM_BYTES[t] for x, t in inputs)
-
     def __str__(self) -> str:
         a, b = (
             "a scalar" if view == SCALAR else f"{dtype} {view.shape} by {view.strides}"

@@ -74,9 +74,14 @@ class Geometry:
         return math.prod(self.grid) * math.prod(self.block)
 
     @property
+    def _shape(self) -> list[int]:
+        """The first launch's piece, along the planner's axes."""
+        return [axis.piece for axis in self.axes]
+
+    @property
     def extents(self) -> Dims:
         """Of the first launch's piece."""
-        x, y, z = map(math.prod, self._fold([axis.piece for axis in self.axes]))
+        x, y, z = map(math.prod, self._fold(self._shape))
         return x, y, z
 
     def _fold(self, values: Sequence[int]) -> list[Sequence[int]]:
@@ -105,7 +110,7 @@ class Geometry:
 
     def _planned_at(self, position: Dims) -> list[int]:
         """In the first launch."""
-        x, y, z = map(unravel, position, self._fold([axis.piece for axis in self.axes]))
+        x, y, z = map(unravel, position, self._fold(self._shape))
         return [*z, *y, *x]
 
     def _misalignment(self, row_address: int) -> int:

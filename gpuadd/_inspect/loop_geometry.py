@@ -27,10 +27,6 @@ class LoopGeometry(Geometry):
     loop_axis: int
 
     @property
-    def _shape(self) -> list[int]:
-        return [axis.piece for axis in self.axes]
-
-    @property
     def _thread_shape(self) -> list[int]:
         return [digit.threads for digit in self.thread_axes]
 

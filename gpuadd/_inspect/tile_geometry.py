@@ -29,10 +29,6 @@ class TileGeometry(Geometry):
     misalignment: int
 
     @property
-    def _shape(self) -> list[int]:
-        return [axis.piece for axis in self.axes]
-
-    @property
     def _block_shape(self) -> list[int]:
         """blockIdx.x is a flat index into this: the bands along each axis, then their tiles."""
         extents = [*self._shape[:-1], self._shape[-1] + self.misalignment]
