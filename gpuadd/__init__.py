@@ -21,6 +21,8 @@ from gpuadd._interop import array_interface, delegates, dtypes, libraries, ufunc
 
 if TYPE_CHECKING:
     from gpuadd._diagnostics.findings import Finding
+    from gpuadd._estimates.counters import Counters
+    from gpuadd._estimates.estimate import Estimate
     from gpuadd._grading import Report, check
     from gpuadd._hardware.memory_info import MemoryInfo, memory_info, pinned_empty, release_memory
     from gpuadd._hardware.query import CPUInfo, GPUInfo, device_query, devices
@@ -37,7 +39,9 @@ __all__ = [
     "CPUFallbackWarning",
     "CPUInfo",
     "CompileError",
+    "Counters",
     "DeviceArray",
+    "Estimate",
     "Finding",
     "GPUError",
     "GPUInfo",
@@ -75,6 +79,8 @@ __all__ = [
 # What add does not need is loaded on first use, which keeps the import quick.
 _LOADED_LATER = {
     "_diagnostics.findings": ("Finding",),
+    "_estimates.counters": ("Counters",),
+    "_estimates.estimate": ("Estimate",),
     "_grading": ("Report", "check"),
     "_hardware.memory_info": ("MemoryInfo", "memory_info", "pinned_empty", "release_memory"),
     "_hardware.query": ("CPUInfo", "GPUInfo", "device_query", "devices"),

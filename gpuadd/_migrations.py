@@ -62,6 +62,11 @@ def _access_with_element(state: State) -> State:
     return state | {"element": None}
 
 
+def _run_with_counters(state: State) -> State:
+    """Version 2 has counters. An earlier run kept none."""
+    return state | {"counters": None}
+
+
 # For each class, the migration from version 1 to 2, from 2 to 3, and so on. To change a class's
 # fields, add one here: that also raises the version that new pickles have.
 _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
@@ -69,6 +74,7 @@ _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
     "Finding": [_finding_in_parts],
     "Access": [_with_file, _access_with_bits, _access_with_element],
     "Requests": [_with_file],
+    "Run": [_run_with_counters],
 }
 
 

@@ -70,6 +70,7 @@ def simulate(
     stack_bytes: int = ...,
     printf_bytes: int = ...,
     frame_bytes: Callable[[], dict[str, int]] = ...,
+    timing: tuple[int, int, tuple[float, float, int, float, float]] = ...,
 ) -> dict[str, Any]:
     """Runs a launch, which changes the allocations and the module's `data` in place.
 
@@ -88,6 +89,11 @@ def simulate(
     printf. `frame_bytes` gives the stack that each function takes there, by its symbol, and is
     called only if the kernel recurses.
 
+    With `timing`, which is (stride, fuel, GPU), it runs only a sample: block 0 and each `stride`th
+    after it, until they have used that much fuel; or for a stride of 0, every block. Nothing is
+    checked or undone. The GPU and the result have the fields of TimedGPU and of Sample, in
+    _device_model/launch.py, unless the result is "unsupported".
+
     A site is (location, index, is_write). The index is into the module's variables followed by the
     allocations, or is -1 for no array. The result has only "unsupported", a name and a location; or
     all of:
@@ -99,7 +105,9 @@ def simulate(
     has_fence  whether a thread ran a fence of the whole device, or stored to what may be a flag
     output     what printf printed
     findings   tuples, whose fields are those of Violation in _device_model/launch.py
-    traffic    (site, requests, sectors, bytes, unavoidable bytes)
+    traffic    (site, requests, sectors, bytes, unavoidable bytes, wavefronts, atomics, and those of
+               the atomics that wait for another lane)
+    tallies    (location, instructions, the sum of their active lanes, barriers)
     trace      the watched thread's accesses: (site, offset, the type's letter, value, is_inside)
     reaches    for each guard such as i < n: (location, a bit for each axis of i, the highest i, its
                distance from the next highest, the lowest i that the guard would stop)

@@ -2,6 +2,7 @@
 
 from gpuadd._diagnostics.access_trace import Access, AccessTrace
 from gpuadd._display.canvas import Diagram
+from gpuadd._estimates.counters import LineCounters
 from gpuadd._hardware.occupancy import Occupancy
 from gpuadd._inspect.geometry import Unguarded
 from gpuadd._inspect.medians import SweepRow
@@ -14,6 +15,7 @@ __all__ = [
     "AccessTrace",
     "Diagram",
     "Launch",
+    "LineCounters",
     "Location",
     "Occupancy",
     "Requests",

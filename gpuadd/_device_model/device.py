@@ -27,7 +27,7 @@ class Device:
     """
 
     def __init__(self, gpu: GPUInfo | None, memory: Memory[Any]) -> None:
-        self.gpu, self.memory = gpu or default_gpu(), memory
+        self.named_gpu, self.gpu, self.memory = gpu, gpu or default_gpu(), memory
         # The limits that cudaDeviceSetLimit changes: a thread's stack, and the buffer of printf.
         self.stack_bytes, self.printf_bytes = 1024, _default_printf_bytes(self.gpu)
 
@@ -52,7 +52,7 @@ class Device:
         """Returns the launch, ready to run. Each argument is the bytes of its parameter."""
         count = cache(partial(_count_resident_blocks, self.gpu, function, configuration))
         frames = partial(function.frame_bytes, self.gpu)
-        limits = Limits(self.stack_bytes, self.printf_bytes, count, frames)
+        limits = Limits(self.named_gpu, self.stack_bytes, self.printf_bytes, count, frames)
         return Launch(function, configuration, arguments, self.memory, limits)
 
 
@@ -61,15 +61,19 @@ def _default_printf_bytes(gpu: GPUInfo) -> int:
     return max(2**20, 32 * (gpu.multiprocessors or 0) * (gpu.max_threads_per_multiprocessor or 0))
 
 
-def _count_resident_blocks(gpu: GPUInfo, function: Function, configuration: Configuration) -> int:
-    """Returns how many of a launch's blocks the GPU holds at once."""
+def count_blocks_per_sm(gpu: GPUInfo, function: Function, configuration: Configuration) -> int:
+    """Returns how many of a launch's blocks an SM holds at once. If all fit, it may say more."""
 
     def count(registers: int | None) -> int:
         held = function.occupancy(configuration, gpu, registers)
-        return max(held.blocks if held else 0, 1) * (gpu.multiprocessors or 1)
+        return max(held.blocks if held else 0, 1)
 
     # Counting registers takes a compilation, so it is done only if it can change the outcome.
-    if configuration.blocks > count(MAX_REGISTERS):
+    if configuration.blocks > count(MAX_REGISTERS) * (gpu.multiprocessors or 1):
         with suppress(CompileError):  # the simulator runs some PTX that ptxas rejects
             return count(None)
     return count(1)
+
+
+def _count_resident_blocks(gpu: GPUInfo, function: Function, configuration: Configuration) -> int:
+    return count_blocks_per_sm(gpu, function, configuration) * (gpu.multiprocessors or 1)

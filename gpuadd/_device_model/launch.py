@@ -14,6 +14,7 @@ from gpuadd._errors import LaunchError
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.indexing import ceil_div
 from gpuadd._hardware.measuring import Array
+from gpuadd._hardware.query import GPUInfo
 from gpuadd._toolchain.parameters import choose
 from gpuadd._toolchain.source_map import Location
 
@@ -92,13 +93,59 @@ class Violation(NamedTuple):
 
 
 class Traffic(NamedTuple):
-    """The warps' requests to global memory at one site."""
+    """The warps' requests at one site. Those to shared memory have only wavefronts and atomics."""
 
     site: Site
     requests: int
     sectors: int
     bytes: int
     unavoidable_bytes: int  # bytes fetched but unused, which no order of threads would save
+    wavefronts: int
+    atomics: int  # one for each lane
+    waiting_atomics: int  # those in global memory that wait for a lane with the same address
+
+
+class Tally(NamedTuple):
+    """What the warps ran at one location."""
+
+    location: Location
+    instructions: int
+    lanes: int  # the sum of each instruction's active lanes
+    barriers: int
+
+
+class TimedGPU(NamedTuple):
+    """What a sample's work depends on. It is sim_gpu, in csrc/simulator/timing/timing.h."""
+
+    l1_lines: float
+    l2_lines: float
+    resident_blocks: int
+    dram_clocks: float
+    double_slots: float
+
+
+class Work(NamedTuple):
+    """What a GPU would do for some blocks. It is sim_work, in the same file."""
+
+    slots: float
+    wavefronts: float
+    transfers: float
+    dram_bytes: float
+    clocks: float
+    written_bytes: float
+
+
+class Sample(NamedTuple):
+    """The work of those blocks of a launch that were run. It is sim_timing, in the same file."""
+
+    blocks: int
+    total: Work
+    most: Work
+    first_turns: float
+    later_turns: float
+    has_stray_access: bool
+    has_finished: bool
+    needs_grid: bool  # whether a block waits for another, so that no sample can run by itself
 
 
 class Writers(NamedTuple):
@@ -149,6 +196,7 @@ class Limits(NamedTuple):
     The two functions may compile the kernel, so they are called only when they are needed.
     """
 
+    named_gpu: GPUInfo | None  # None if no GPU was named, so that these are the default GPU's
     stack_bytes: int
     printf_bytes: int
     count_resident_blocks: Callable[[], int]
@@ -171,18 +219,8 @@ class Launch:
         self.used: dict[int, bool] = {}
         self.source_map = function.module.source_map
         self.title = f"{function.name}{configuration}"
-        if configuration.threads > _simulator.MAX_THREADS:
-            raise LaunchError(
-                f"{self.title} has {configuration.threads:,} threads, and the simulator runs at "
-                f"most {_simulator.MAX_THREADS:,}. A smaller launch shows the same mistakes."
-            )
 
-    def run(self, data: Array | None = None, **options: Any) -> None:
-        """Runs the launch, which changes the memory and the module's variables in place.
-
-        If `data` is given, it holds the variables, and the module's own are left alone. `options`
-        are keywords of _simulator.simulate.
-        """
+    def _simulate(self, data: Array | None, **options: Any) -> dict[str, Any]:
         module = self.function.module
         usual: dict[str, Any] = {"memory_bytes": self.memory.live_bytes, "cores": _count_cores()}
         results = _simulator.simulate(
@@ -206,6 +244,32 @@ class Launch:
                 f"the simulator does not support {name}, which {self.function.name} reaches"
                 + (where if location.line else "")
             )
+        return results
+
+    def sample(
+        self, stride: int, fuel: int, gpu: TimedGPU, data: Array | None = None, **options: Any
+    ) -> Sample:
+        """Runs some of the blocks, with no checks, to learn their work. It spoils the memory.
+
+        The module's variables are left alone. `stride` and `fuel` choose the blocks, as `timing`
+        does for _simulator.simulate.
+        """
+        data = self.function.module.data.copy() if data is None else data
+        results = self._simulate(data, timing=(stride, fuel, gpu), **options)
+        return Sample(**results | {x: Work(**results[x]) for x in ("total", "most")})
+
+    def run(self, data: Array | None = None, **options: Any) -> None:
+        """Runs the launch, which changes the memory and the module's variables in place.
+
+        If `data` is given, it holds the variables, and the module's own are left alone. `options`
+        are keywords of _simulator.simulate.
+        """
+        if (threads := self.configuration.threads) > _simulator.MAX_THREADS:
+            raise LaunchError(
+                f"{self.title} has {threads:,} threads, and the simulator runs at most "
+                f"{_simulator.MAX_THREADS:,}. A smaller launch shows the same mistakes."
+            )
+        results = self._simulate(data, **options)
         self.has_finished: bool = results["finished"]
         self.was_full: bool = results["was_full"]
         self.first_block: int = results["first_block"]
@@ -214,6 +278,7 @@ class Launch:
         self.output: str = results["output"]
         self.violations = list(map(Violation.read, results["findings"]))
         self.traffic = sorted(Traffic(Site.read(x[0]), *x[1:]) for x in results["traffic"])
+        self.tallies = [Tally(Location(*x[0]), *x[1:]) for x in results["tallies"]]
         self.trace: list[tuple[Any, ...]] = results["trace"]
         # Blocks that wait for each other may rely on the grid's exact size, so it is not judged.
         may_fall_short = self.has_finished and not self.has_fence

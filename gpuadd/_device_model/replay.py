@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.launch import Launch, Sample, TimedGPU
 from gpuadd._device_model.memory import Allocation, Memory
 from gpuadd._hardware.measuring import Array
 
@@ -27,13 +27,13 @@ class Replay:
 
     def __init__(self, launch: Launch, contents: Mapping[Allocation, Array], data: Array) -> None:
         self.function, self.configuration = launch.function, launch.configuration
-        self._arguments, self._limits = launch.arguments, launch.limits
+        self._arguments, self.limits = launch.arguments, launch.limits
         self._memory_bytes, self._data = launch.memory.live_bytes, data
         named = _name_apart(launch, sorted(contents, key=lambda x: x.address))
         self._allocations = [_frozen(x, name, contents[x]) for x, name in named]
 
-    def run(self, **options: Any) -> Launch:
-        """Runs the launch on a copy of the snapshot. `options` are those of Launch.run."""
+    def _prepare(self) -> tuple[Launch, Array]:
+        """Returns the launch on a copy of the snapshot, and a copy of the module's variables."""
         memory, data = Memory[Allocation](), self._data.copy()
         for x in self._allocations:
             if x.variable < 0:
@@ -41,10 +41,20 @@ class Replay:
             else:
                 contents = data[self.function.module.variables[x.variable].offset :][: x.size]
             memory.add_at_its_address(dataclasses.replace(x, data=contents))
-        launch = Launch(self.function, self.configuration, self._arguments, memory, self._limits)
+        launch = Launch(self.function, self.configuration, self._arguments, memory, self.limits)
+        return launch, data
+
+    def run(self, **options: Any) -> Launch:
+        """Runs the launch on a copy of the snapshot. `options` are those of Launch.run."""
+        launch, data = self._prepare()
         launch.run(data, memory_bytes=self._memory_bytes, **options)
-        memory.drop_contents()
+        launch.memory.drop_contents()
         return launch
+
+    def sample(self, stride: int, fuel: int, gpu: TimedGPU) -> Sample:
+        """Runs some of the blocks on a copy of the snapshot, as Launch.sample does."""
+        launch, data = self._prepare()
+        return launch.sample(stride, fuel, gpu, data, memory_bytes=self._memory_bytes)
 
     @cached_property
     def with_writers(self) -> Launch:

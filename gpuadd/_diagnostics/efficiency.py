@@ -40,7 +40,9 @@ def _how_to_coalesce(case: Case) -> str | None:
     if is_narrow and width == 1:
         return widen
     help = "Let neighbouring threads in x use neighbouring addresses"
-    if configuration.rank > 1 and not all(map(_is_wasteful, case.launch.traffic)):
+    if configuration.rank > 1 and any(
+        x.requests and not _is_wasteful(x) for x in case.launch.traffic
+    ):
         return f"{help}. If one array needs rows and another columns, use a tile in shared memory."
     return f"{help}."
 

@@ -10,6 +10,7 @@ from gpuadd._diagnostics.access_trace import AccessTrace, trace_thread
 from gpuadd._diagnostics.explain import arrange, explain
 from gpuadd._diagnostics.pictures import draw_writes
 from gpuadd._display.canvas import Diagram
+from gpuadd._estimates.estimate import Estimate, estimate, gpu_to_estimate
 from gpuadd._hardware.configuration import read_dims
 from gpuadd._hardware.measuring import Array
 from gpuadd._pickling import Record
@@ -49,6 +50,16 @@ class Replayable(Record):
         launch = self._require_replay().with_writers
         allocation = _most_telling(launch) if array is None else self._find(launch, array)
         return draw_writes(launch, allocation, by)
+
+    @hides_own_frames
+    def estimate(self, device: str | int | None = None) -> Estimate:
+        """An estimate of the kernel's time on a GPU, and of what limits it. It needs no GPU.
+
+        `device` is a GPU of the catalogue, such as "T4". It defaults to the launch's own, and else
+        to the H100.
+        """
+        replay = self._require_replay()
+        return estimate(replay, gpu_to_estimate(device, replay.limits.named_gpu))
 
     def __deepcopy__(self, memo: object) -> Self:
         """Returns this record, which is immutable. The default deep copy would lose the replay."""

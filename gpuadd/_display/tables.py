@@ -23,6 +23,19 @@ def format_seconds(seconds: float) -> str:
     return f"{seconds * 1e3:,.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} µs"
 
 
+def two_digits(number: float) -> str:
+    """Rounds to two significant digits, which is as exact as an estimate can claim to be."""
+    rounded = float(f"{number:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:#.2g}"
+
+
+def format_estimate(seconds: float) -> str:
+    rounded = float(f"{seconds:.2g}")
+    units = ("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)
+    unit, size = next((x for x in units if rounded >= x[1]), units[-1])
+    return f"{two_digits(rounded / size)} {unit}"
+
+
 def format_rate(rate: float) -> str:
     return f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}"
 
@@ -71,11 +84,12 @@ class Table(Record):
 
     def __repr__(self) -> str:
         rows, figures = self._rows(), self._figures()
-        width = max(len(label) for label, _ in rows)
+        width = max((len(label) for label, _ in rows), default=0)
         lines = [self._title(), *(f"  {label:<{width}}  {text}" for label, text in rows)]
         if figures:
             width, *widths = (max(map(len, column)) for column in zip(*figures, strict=True))
-            lines.append("")
+            if rows:
+                lines.append("")
             for label, *cells in figures:
                 padded = map(str.rjust, cells, widths)
                 lines.append("  ".join(["", label.ljust(width), *padded]).rstrip())

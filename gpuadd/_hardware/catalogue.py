@@ -26,23 +26,23 @@ _MULTIPROCESSORS = {
     (9, 0): (2048, 32, 228, 1),
 }
 
-# As deviceQuery reports them: the full name, compute capability, SMs, bytes of memory, its bus in
-# bits and clock in MHz, and MiB of L2. The memory varies a little with the driver and with ECC.
+# As deviceQuery reports them: the full name, compute capability, SMs and their clock in MHz, bytes
+# of memory, its bus in bits and clock in MHz, and MiB of L2. The memory varies a little with
+# the driver and with ECC.
 _GPUS = {
-    "T4": ("Tesla T4", (7, 5), 40, 15110 * _MIB, 256, 5001, 4),
-    "A100": ("NVIDIA A100-PCIE-40GB", (8, 0), 108, 40339 * _MIB, 5120, 1215, 40),
-    "A100 80GB": ("NVIDIA A100 80GB PCIe", (8, 0), 108, 81038 * _MIB, 5120, 1512, 40),
-    "L4": ("NVIDIA L4", (8, 9), 58, 22518 * _MIB, 192, 6251, 48),
-    "RTX 3090 Ti": ("NVIDIA GeForce RTX 3090 Ti", (8, 6), 84, 25_322_520_576, 384, 10501, 6),
-    "RTX 4090": ("NVIDIA GeForce RTX 4090", (8, 9), 128, 24081 * _MIB, 384, 10501, 72),
-    "H100": ("NVIDIA H100 80GB HBM3", (9, 0), 132, 81090 * _MIB, 5120, 2619, 50),
-    "H200": ("NVIDIA H200", (9, 0), 132, 150_109_880_320, 6016, 3201, 60),
+    "T4": ("Tesla T4", (7, 5), 40, 1590, 15110 * _MIB, 256, 5001, 4),
+    "A100": ("NVIDIA A100-PCIE-40GB", (8, 0), 108, 1410, 40339 * _MIB, 5120, 1215, 40),
+    "A100 80GB": ("NVIDIA A100 80GB PCIe", (8, 0), 108, 1410, 81038 * _MIB, 5120, 1512, 40),
+    "L4": ("NVIDIA L4", (8, 9), 58, 2040, 22518 * _MIB, 192, 6251, 48),
+    "RTX 3090 Ti": ("NVIDIA GeForce RTX 3090 Ti", (8, 6), 84, 1935, 25_322_520_576, 384, 10501, 6),
+    "RTX 4090": ("NVIDIA GeForce RTX 4090", (8, 9), 128, 2520, 24081 * _MIB, 384, 10501, 72),
+    "H100": ("NVIDIA H100 80GB HBM3", (9, 0), 132, 1980, 81090 * _MIB, 5120, 2619, 50),
+    "H200": ("NVIDIA H200", (9, 0), 132, 1980, 150_109_880_320, 6016, 3201, 60),
 }
 NAMES = tuple(_GPUS)
 
 _MORE_ATTRIBUTES: dict[str, dict[str, Any]] = {
     "RTX 3090 Ti": {
-        "clock_khz": 1_935_000,
         "max_texture_1d": 131072,
         "max_texture_2d": (131072, 65536),
         "max_texture_3d": (16384, 16384, 16384),
@@ -65,7 +65,7 @@ _MORE_ATTRIBUTES: dict[str, dict[str, Any]] = {
         "cooperative_launch": True,
         "cooperative_multi_device_launch": True,
     },
-    "H200": {"clock_khz": 1_980_000, "copy_engines": 3},
+    "H200": {"copy_engines": 3},
 }
 
 
@@ -84,7 +84,7 @@ def find(device: object) -> str | None:
 
 
 def attributes(name: str) -> dict[str, Any]:
-    full_name, capability, sms, memory, bus_bits, memory_mhz, l2_mib = _GPUS[name]
+    full_name, capability, sms, clock_mhz, memory, bus_bits, memory_mhz, l2_mib = _GPUS[name]
     threads, blocks, shared_kib, reserved_kib = _MULTIPROCESSORS[capability]
     return {
         **_EVERY_GPU,
@@ -92,6 +92,7 @@ def attributes(name: str) -> dict[str, Any]:
         "name": full_name,
         "compute_capability": capability,
         "multiprocessors": sms,
+        "clock_khz": clock_mhz * 1000,
         "total_memory": memory,
         "memory_bus_bits": bus_bits,
         "memory_clock_khz": memory_mhz * 1000,

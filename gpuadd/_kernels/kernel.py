@@ -14,6 +14,7 @@ from gpuadd._device_model.memory import Memory
 from gpuadd._diagnostics.explain import arrange, explain, explain_warnings
 from gpuadd._diagnostics.indexes import explain_shortfalls
 from gpuadd._errors import CompileError, LaunchError
+from gpuadd._estimates.counters import count
 from gpuadd._hardware.configuration import Configuration, read_configuration, read_timeout
 from gpuadd._hardware.occupancy import Occupancy
 from gpuadd._hardware.query import GPUInfo, default_gpu, devices, find_gpu
@@ -169,6 +170,7 @@ class Kernel:
                 findings=findings,
                 output=launch.output,
                 memory=count_requests(launch),
+                counters=count(launch),
                 _replay=simulation.replay,
                 _arguments=arguments,
             )

@@ -11,6 +11,7 @@ from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_outp
 from gpuadd._diagnostics.replayable import Replayable
 from gpuadd._display.html import container, picture, preformatted
 from gpuadd._display.tables import Table, format_seconds
+from gpuadd._estimates.counters import Counters
 from gpuadd._hardware.indexing import Dims
 from gpuadd._kernels.arguments import Arguments, is_same_memory
 from gpuadd._pickling import Record
@@ -45,7 +46,7 @@ def count_requests(launch: Launch) -> tuple[Requests, ...]:
             bytes=traffic.bytes,
         )
         for traffic in launch.traffic
-        if (array := launch.array_at(traffic.site))
+        if traffic.requests and (array := launch.array_at(traffic.site))
     )
 
 
@@ -67,6 +68,7 @@ class Run(Table, Replayable):
     findings: tuple[Finding, ...] = ()
     output: str = ""
     memory: tuple[Requests, ...] = ()
+    counters: Counters | None = None
     _name: str
     _replay: Replay | None = None
     _arguments: Arguments | None = None

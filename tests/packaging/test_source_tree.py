@@ -14,7 +14,7 @@ C_FILES = [
 ]
 PYTHON_FILES = list((ROOT / "gpuadd").rglob("*.py"))
 LAYERS = ["core", "common", "plan", "cpu", "cuda", "python", "python/interop", "python/call"]
-SIMULATOR_LAYERS = ["ptx", "machine", "checks", "python"]
+SIMULATOR_LAYERS = ["ptx", "machine", "checks", "timing", "python"]
 
 # From the lowest up. A package imports only from the layers below its own.
 PYTHON_LAYERS = [
@@ -22,6 +22,7 @@ PYTHON_LAYERS = [
     {"_hardware"},
     {"_toolchain"},
     {"_device_model"},
+    {"_estimates"},
     {"_diagnostics"},
     {"_kernels", "_programs", "_grading", "_inspect"},
     {"_cli", "course"},

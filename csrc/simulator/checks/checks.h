@@ -78,11 +78,14 @@ typedef struct {
     char text[256];       /* an assert's condition, or a printf length modifier */
 } sim_finding;
 
-/* What one site's requests to global memory add up to. */
+/* What one site's requests add up to. */
 typedef struct {
     sim_site site;
-    int64_t requests, sectors, bytes;
+    int64_t requests, sectors, bytes; /* these are 0 for shared memory */
     int64_t unavoidable_bytes; /* bytes fetched but unused, which no order of threads would save */
+    int64_t wavefronts;        /* only for shared memory */
+    int64_t atomics;           /* one for each lane */
+    int64_t waiting_atomics; /* those in global memory that wait for a lane with the same address */
 } sim_traffic;
 
 /* One value of the watched thread's access trace. */

@@ -1,18 +1,17 @@
-/* Counts what a warp's requests cost: sectors in global memory, and bank conflicts in shared
- * memory.
+/* Counts what a warp's requests cost: sectors in global memory, wavefronts in shared memory, and
+ * atomics.
  *
  * The cost follows from a request's pattern, and from how far into a sector its first lane is. So
  * it is computed once for each pattern and offset, and cached. */
 #include <stdlib.h>
 
+#include "simulator/checks/banks.h"
 #include "simulator/checks/internal.h"
-
-enum { BANKS = 32, BANK_BYTES = 4 };
 
 typedef struct {
     uint64_t version; /* the version of the pattern that this cost was computed for */
-    short sectors, bytes, unavoidable_bytes;
-    short ways; /* n for an n-way bank conflict */
+    short sectors, bytes, unavoidable_bytes, waiting_atomics;
+    sim_bank_cost banks;
     bool is_wasteful;
     int64_t stride; /* if it is wasteful, the least distance between neighbouring lanes */
 } cost;
@@ -23,8 +22,6 @@ typedef struct {
     cost costs[GA_SECTOR_BYTES];
     sim_traffic traffic;
 } counter_notes;
-
-/* Global memory */
 
 SIM_SIMD static cost count_sectors(const sim_request *request)
 {
@@ -54,42 +51,32 @@ SIM_SIMD static cost count_sectors(const sim_request *request)
         .sectors = (short)(sectors + repeats),
         .bytes = (short)used,
         .unavoidable_bytes = (short)(repeats * GA_SECTOR_BYTES + (is_least ? fetched - used : 0)),
+        .waiting_atomics = (short)repeats,
         .is_wasteful = !is_least && used < fetched / 2,
     };
 }
 
-static void count_traffic(sim_traffic *traffic, cost cost)
+static cost count_wavefronts(const sim_request *request)
 {
-    traffic->requests++;
-    traffic->sectors += cost.sectors;
-    traffic->bytes += cost.bytes;
-    traffic->unavoidable_bytes += cost.unavoidable_bytes;
+    const sim_bank_cost banks = sim_count_wavefronts(request, false);
+    return (cost){.banks = banks, .is_wasteful = banks.ways > 1};
 }
 
-/* Shared memory */
-
-/* Finds the most words that one bank must serve in turn. The banks serve 128 bytes at once, so
- * accesses of 8 bytes go half a warp at a time, and those of 16 bytes a quarter. */
-SIM_SIMD static cost count_conflicts(const sim_request *request)
+static void count_traffic(sim_traffic *traffic, const sim_request *request, const cost *cost)
 {
-    const int lanes_at_once = BANKS * BANK_BYTES / (int)ga_max(request->bytes, BANK_BYTES);
-    const uint64_t first_lanes = ((uint64_t)1 << lanes_at_once) - 1;
-    uint32_t word_of[PTX_WARP_SIZE];
-    SIM_WHOLE_ROW (lane)
-        word_of[lane] = (uint64_t)sim_offset_of(request, lane) / BANK_BYTES;
-    int ways = 1;
-    for (int start = 0; start < PTX_WARP_SIZE; start += lanes_at_once) {
-        unsigned char words_in[BANKS] = {0};
-        for (sim_lanes rest = request->valid & first_lanes << start; rest;) {
-            const uint32_t word = word_of[sim_first_lane(rest)];
-            ways = (int)ga_max(ways, ++words_in[word % BANKS]);
-            rest &= ~sim_lanes_equal_to(word_of, word);
-        }
+    if (request->space == PTX_GLOBAL) {
+        traffic->requests++;
+        traffic->sectors += cost->sectors;
+        traffic->bytes += cost->bytes;
+        traffic->unavoidable_bytes += cost->unavoidable_bytes;
+    } else {
+        traffic->wavefronts += cost->banks.wavefronts;
     }
-    return (cost){.ways = (short)ways, .is_wasteful = ways > 1};
+    if (request->instruction->opcode == PTX_ATOM) {
+        traffic->atomics += __builtin_popcount(request->valid);
+        traffic->waiting_atomics += cost->waiting_atomics;
+    }
 }
-
-/* The observer */
 
 static int64_t least_stride(const sim_request *request)
 {
@@ -117,7 +104,7 @@ static void advise(const sim_request *request, const cost *cost)
                       .stride = cost->stride,
                       .access = sim_access_in_kernel(request, lane)},
         .threads = request->valid >> lane,
-        .ways = cost->ways,
+        .ways = cost->banks.ways,
     };
     sim_report_advice(request->warp->block, &report);
 }
@@ -133,12 +120,11 @@ static void count_request(sim_request *request)
         return;
     cost *known = &notes->costs[request->first & (GA_SECTOR_BYTES - 1)];
     if (known->version != request->pattern.version) {
-        *known = is_global ? count_sectors(request) : count_conflicts(request);
+        *known = is_global ? count_sectors(request) : count_wavefronts(request);
         known->stride = known->is_wasteful ? least_stride(request) : 0;
         known->version = request->pattern.version;
     }
-    if (is_global)
-        count_traffic(&notes->traffic, *known);
+    count_traffic(&notes->traffic, request, known);
     if (known->is_wasteful)
         advise(request, known);
 }
@@ -149,7 +135,7 @@ static void leave_site(sim_request *request)
     if (!notes)
         return;
     notes->traffic.site = request->site;
-    if (notes->traffic.requests)
+    if (notes->traffic.requests || notes->traffic.wavefronts)
         sim_add_traffic(request->warp->block, notes->traffic);
     *notes = (counter_notes){0};
 }

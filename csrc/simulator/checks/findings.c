@@ -238,6 +238,9 @@ void sim_add_traffic(sim_block *block, sim_traffic traffic)
         sum->sectors += traffic.sectors;
         sum->bytes += traffic.bytes;
         sum->unavoidable_bytes += traffic.unavoidable_bytes;
+        sum->wavefronts += traffic.wavefronts;
+        sum->atomics += traffic.atomics;
+        sum->waiting_atomics += traffic.waiting_atomics;
     }
     sim_unlock(block->machine);
 }

@@ -222,6 +222,7 @@ void sim_exit(sim_warp *warp, __attribute__((unused)) const sim_op *op, sim_lane
 
 SIM_SIMD void sim_wait_for_block(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
+    warp->block->tallies[sim_location(warp, sim_first_lane(lanes), op->instruction)].barriers++;
     sim_send(warp, lanes, sim_pc_of(warp, op));
     warp->at_barrier |= lanes;
 }

@@ -111,6 +111,7 @@ sim_block *sim_new_block(sim_machine *machine)
     block->next = atomic_exchange(&machine->blocks, block);
     block->variables = sim_allocate(block, machine->ptx->variable_count * sizeof(void *));
     block->requests = sim_allocate(block, launch->module->access_count * sizeof(void *));
+    block->tallies = sim_allocate(block, machine->ptx->location_count * sizeof(sim_tally));
     for (int axis = 0; axis < 3; axis++) {
         set_special(block, PTX_NTID + axis, launch->block[axis]);
         set_special(block, PTX_NCTAID + axis, launch->grid[axis]);

@@ -120,14 +120,28 @@ static bool run_in_parallel(sim_block *first, sim_order order, int cores)
 
 /* The launch */
 
+static void run_sample(sim_block *block, sim_sample sample)
+{
+    const uint32_t count = block->machine->block_count;
+    for (uint64_t i = 0; i < count && block->fuel < sample.fuel && !block->is_stopped; i++) {
+        sim_start_block(block, i * sample.stride % count, i);
+        if (sim_run_block(block))
+            sim_stop(block, SIM_NEEDS_GRID);
+    }
+}
+
 static void run_blocks(sim_machine *machine, int cores)
 {
-    const sim_order order = shuffle(machine->block_count);
     sim_block *first = sim_new_block(machine);
     if (!first) {
         machine->status = SIM_NO_MEMORY;
         return;
     }
+    if (machine->launch->sample.stride) {
+        run_sample(first, machine->launch->sample);
+        return;
+    }
+    const sim_order order = shuffle(machine->block_count);
     if (machine->launch->watched != SIM_NONE)
         sim_require_order(first);
     machine->first_block = sim_block_at(order, 0);

@@ -128,6 +128,7 @@ static void bind(loader *loader, uint32_t pc, uint32_t function)
         .instruction = instruction,
         .order = instruction->order,
         .function = function,
+        .location = instruction->location,
         .is_watched = is_watched(instruction),
         .guard_start = instruction->guard.start,
         .guard_flip = -(instruction->guard.offset & 1),

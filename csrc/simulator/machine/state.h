@@ -47,7 +47,7 @@ struct sim_op {
     sim_handler *handler;         /* the fastest handler for these types and operands */
     sim_handler *general_handler; /* the handler in instructions.def, with the same results */
     const ptx_instruction *instruction;
-    uint32_t order, function;
+    uint32_t order, function, location;
     uint16_t lane_fuel;
     bool leads_to_return; /* it is a branch to the kernel's return */
     bool is_watched;      /* the observers are shown it before it runs */
@@ -134,6 +134,12 @@ typedef struct {
     bool has_changed;         /* the block has written in the previous batch's range */
 } sim_polls;
 
+/* What warps have run at one source location. */
+typedef struct {
+    uint64_t instructions, lanes; /* `lanes` is the sum of each instruction's active lanes */
+    uint64_t barriers;
+} sim_tally;
+
 /* The state of a running block. When the block ends, the next one on its core reuses it. */
 struct sim_block {
     _Alignas(64) uint32_t specials[PTX_SPECIAL_REGISTERS - PTX_NTID][PTX_WARP_SIZE];
@@ -148,6 +154,7 @@ struct sim_block {
     int64_t stack_bytes, kernel_stack_bytes; /* the sizes of all frames, and of those at depth 0 */
     uint64_t changes; /* the number of requests that have changed global memory */
     sim_polls polls, earlier_polls;
+    sim_tally *tallies; /* one for each location, which later blocks in this state add to */
 
     sim_allocation **variables; /* each variable's record, or NULL until the block reaches it */
     sim_allocation *shared;

@@ -13,11 +13,18 @@ enum {
 
 /* Faults */
 
+/* Returns the location of the innermost of the user's calls that a lane is in, or 0. */
+static uint32_t location_of_caller(const sim_warp *warp, unsigned lane)
+{
+    uint32_t location = 0;
+    for (uint32_t depth = warp->depth[lane]; depth && !location; depth--)
+        location = warp->block->machine->ptx->instructions[warp->frames[depth].call[lane]].location;
+    return location;
+}
+
 uint32_t sim_location(const sim_warp *warp, unsigned lane, const ptx_instruction *instruction)
 {
-    for (uint32_t depth = warp->depth[lane]; depth && !instruction->location; depth--)
-        instruction = &warp->block->machine->ptx->instructions[warp->frames[depth].call[lane]];
-    return instruction->location;
+    return instruction->location ? instruction->location : location_of_caller(warp, lane);
 }
 
 uint32_t sim_where_it_ended(const sim_warp *warp, unsigned lane)
@@ -146,8 +153,13 @@ SIM_INLINE void run_group(sim_warp *warp, uint32_t next_order)
     const sim_lanes together = warp->active.lanes;
     const uint64_t lane_count = __builtin_popcount(together);
     const bool is_general = block->machine->launch->is_general;
+    /* A call ends the group, so instructions with no location of their own all have one caller. */
+    const uint32_t caller = location_of_caller(warp, sim_first_lane(together));
     do {
         const sim_op *op = warp->active.op++;
+        sim_tally *tally = &block->tallies[op->location ? op->location : caller];
+        tally->instructions++;
+        tally->lanes += lane_count;
         sim_use_fuel(block, INSTRUCTION_FUEL + lane_count * op->lane_fuel);
         if (block->fuel >= block->next_check && !check_limits(warp, op))
             return;

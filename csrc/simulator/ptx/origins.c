@@ -15,7 +15,8 @@ ptx_origins ptx_origins_of(const ptx_traced *traced, ptx_operand operand)
         parameter < 64)
         return (ptx_origins){.parameters = (uint64_t)1 << parameter};
     if (operand.kind == PTX_SPECIAL && i < PTX_NTID)
-        return (ptx_origins){.varies = i < PTX_LANEID ? 1 << (i - PTX_TID) : PTX_AXES};
+        return (ptx_origins){.varies = i < PTX_LANEID ? 1 << (i - PTX_TID) : PTX_AXES,
+                             .has_thread_index = true};
     if (operand.kind == PTX_SPECIAL && i >= PTX_CTAID && i < PTX_NCTAID)
         return (ptx_origins){.varies = 1 << (i - PTX_CTAID), .has_block_index = true};
     return (ptx_origins){0};
@@ -65,12 +66,15 @@ static bool pass_origins_on(ptx_traced *traced, const ptx_instruction *instructi
             own->varies |= source.varies;
             own->is_computed |= source.is_computed;
             own->has_block_index |= source.has_block_index;
+            own->has_thread_index |= source.has_thread_index;
         }
     } else {
         own->varies |= PTX_LOADED;
     }
     return own->parameters != before.parameters || own->varies != before.varies ||
-           own->is_computed != before.is_computed || own->has_block_index != before.has_block_index;
+           own->is_computed != before.is_computed ||
+           own->has_block_index != before.has_block_index ||
+           own->has_thread_index != before.has_thread_index;
 }
 
 const ptx_instruction *ptx_target_of(const ptx_traced *traced, const ptx_instruction *branch)

@@ -10,8 +10,9 @@ enum { PTX_AXES = 7, PTX_LOADED = 8 };
 
 typedef struct {
     uint64_t parameters, varies;
-    bool is_computed;     /* the value comes from arithmetic, and is not a plain copy */
-    bool has_block_index; /* it is computed from blockIdx */
+    bool is_computed;      /* the value comes from arithmetic, and is not a plain copy */
+    bool has_block_index;  /* it is computed from blockIdx */
+    bool has_thread_index; /* it is computed from threadIdx, or from the lane's number */
     uint32_t write_count;
     const ptx_instruction *write; /* the register's write that is deepest in loops */
 } ptx_origins;

@@ -238,7 +238,9 @@ static ptx_instruction *add_instruction(ptx_parser *parser)
     if (added) {
         added->location = parser->location;
         added->place = parser->place;
+        added->is_kept_rolled = parser->has_nounroll;
     }
+    parser->has_nounroll = false;
     return added;
 }
 
@@ -254,6 +256,7 @@ static void read_statement(ptx_parser *parser)
     } else if (accept(parser, ".reg")) {
         read_registers(parser);
     } else if (accept(parser, ".pragma")) {
+        parser->has_nounroll |= accept(parser, "\"nounroll\"");
         ptx_skip_through(&parser->lexer, ";");
     } else if (ptx_read_space(&parser->lexer, &space)) {
         read_variable(parser, space);

@@ -41,6 +41,8 @@ typedef struct {
     /* 1 + the index of the one variable that all extern __shared__ arrays share, or 0. */
     uint32_t dynamic_shared;
 
+    bool has_nounroll; /* that pragma stands before the next instruction */
+
     ptx_files user_files;
     uint32_t location;   /* the source location of the instructions being read */
     uint64_t place;      /* the key of their .loc */

@@ -141,9 +141,10 @@ typedef struct {
     /* A read whose value is used in an address or is stored to global memory, and is never tested
      * for equality. */
     bool is_only_data;
-    bool is_checked_by_cas; /* a read whose value is the `compare` operand of an atomicCAS */
-    bool stores_constant;   /* a store of numbers that are written in the source */
-    bool stores_member;     /* a store that may be one of several that copy a struct */
+    bool is_checked_by_cas;   /* a read whose value is the `compare` operand of an atomicCAS */
+    bool stores_constant;     /* a store of numbers that are written in the source */
+    bool stores_member;       /* a store that may be one of several that copy a struct */
+    bool has_uniform_address; /* the compiler can see that all lanes have the same address */
 
     /* For a branch that only chooses values, a list in the module's `lists`. It has the branch and
      * the instructions up to where its paths join, as indexes in the function; see choices.c. */
@@ -161,6 +162,7 @@ typedef struct {
     uint32_t forward_edges; /* the number of edges that lead here, not counting back edges */
     uint32_t loop_depth;
     bool is_reached, starts_loop;
+    bool is_kept_rolled; /* it starts a loop that a pragma tells the assembler not to unroll */
 
     /* An index into the module's `locations`. It is 0 in a function that is not in one of the
      * user's files, such as one from a CUDA header. */

@@ -90,7 +90,9 @@ static void mark_read(const ptx_traced *traced, ptx_instruction *read, const uin
     read->is_checked_by_cas = all & EXPECTED;
     read->is_poll = !is_plain && (all || read->opcode == PTX_LD);
     const uint64_t loop = read->is_poll && all & ENDS_A_LOOP ? ptx_loop_around(traced, read) : 0;
-    read->is_waited_on = loop & ~ptx_origins_of(traced, read->sources[0]).varies;
+    const ptx_origins address = ptx_origins_of(traced, read->sources[0]);
+    read->is_waited_on = loop & ~address.varies;
+    read->has_uniform_address = !address.has_thread_index && !(address.varies & PTX_LOADED);
 }
 
 /* Sets `is_waited_on` for the other polls on this poll's source line, since the compiler may copy a

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "simulator/checks/checks.h"
+#include "simulator/timing/timing.h"
 
 /* Makes a list of `count` items, of which `item` makes the one at index i. */
 #define SIM_LIST(list, count, item)                                                                \
@@ -56,4 +57,5 @@ PyObject *sim_py_simulate(PyObject *self, PyObject *arguments, PyObject *keyword
 
 /* results.c */
 PyObject *sim_describe_results(const sim_results *results, sim_status status, bool keeps_originals);
+PyObject *sim_describe_timing(const sim_machine *machine, sim_timing timing);
 bool sim_list_used(const sim_results *results, PyObject *used);

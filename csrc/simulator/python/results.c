@@ -37,9 +37,32 @@ static PyObject *finding_of(const sim_machine *machine, const sim_finding *findi
 
 static PyObject *traffic_of(const sim_machine *machine, const sim_traffic *traffic)
 {
-    return Py_BuildValue("NLLLL", site_of(machine, traffic->site), (long long)traffic->requests,
+    return Py_BuildValue("NLLLLLLL", site_of(machine, traffic->site), (long long)traffic->requests,
                          (long long)traffic->sectors, (long long)traffic->bytes,
-                         (long long)traffic->unavoidable_bytes);
+                         (long long)traffic->unavoidable_bytes, (long long)traffic->wavefronts,
+                         (long long)traffic->atomics, (long long)traffic->waiting_atomics);
+}
+
+/* Returns a list with the sum of all cores' tallies for each location that was reached. */
+static PyObject *tallies_of(const sim_machine *machine)
+{
+    PyObject *tallies = PyErr_Occurred() ? NULL : PyList_New(0);
+    for (uint32_t i = 0; tallies && i < machine->ptx->location_count; i++) {
+        unsigned long long instructions = 0, lanes = 0, barriers = 0;
+        for (const sim_block *block = machine->blocks; block; block = block->next) {
+            instructions += block->tallies[i].instructions;
+            lanes += block->tallies[i].lanes;
+            barriers += block->tallies[i].barriers;
+        }
+        if (!instructions)
+            continue;
+        PyObject *tally =
+            Py_BuildValue("NKKK", location_of(machine, i), instructions, lanes, barriers);
+        if (!tally || PyList_Append(tallies, tally) < 0)
+            Py_CLEAR(tallies);
+        Py_XDECREF(tally);
+    }
+    return tallies;
 }
 
 static PyObject *trace_entry_of(const sim_machine *machine, const sim_trace_entry *entry)
@@ -122,27 +145,51 @@ static PyObject *by_number(const sim_machine *machine, uint32_t first,
     return described;
 }
 
+static PyObject *describe_refusal(const sim_machine *machine)
+{
+    return Py_BuildValue("{s(NN)}", "unsupported", sim_string_of(machine->unsupported),
+                         location_of(machine, machine->unsupported_location));
+}
+
+static PyObject *work_of(sim_work work)
+{
+#define FORMAT(name) "sd"
+#define ITEM(name) , #name, work.name
+    return Py_BuildValue("{" SIM_WORK(FORMAT) "}" SIM_WORK(ITEM));
+}
+
+PyObject *sim_describe_timing(const sim_machine *machine, sim_timing timing)
+{
+    if (machine->status == SIM_UNSUPPORTED)
+        return describe_refusal(machine);
+    return Py_BuildValue("{sIsNsNsdsdsNsNsN}", "blocks", timing.blocks, "total",
+                         work_of(timing.total), "most", work_of(timing.most), "first_turns",
+                         timing.first_turns, "later_turns", timing.later_turns, "has_stray_access",
+                         PyBool_FromLong(timing.has_stray_access), "has_finished",
+                         PyBool_FromLong(machine->status == SIM_FINISHED), "needs_grid",
+                         PyBool_FromLong(machine->status == SIM_NEEDS_GRID));
+}
+
 PyObject *sim_describe_results(const sim_results *results, sim_status status, bool keeps_originals)
 {
     const sim_machine *machine = &results->machine;
     if (status == SIM_UNSUPPORTED)
-        return Py_BuildValue("{s(NN)}", "unsupported", sim_string_of(machine->unsupported),
-                             location_of(machine, machine->unsupported_location));
+        return describe_refusal(machine);
     SIM_LIST(findings, results->finding_count, finding_of(machine, &results->findings[i]))
     SIM_LIST(traffic, results->traffic_count, traffic_of(machine, &results->traffic[i]))
     SIM_LIST(trace, results->trace_count, trace_entry_of(machine, &results->trace[i]))
     SIM_LIST(reaches, results->reach_count, reach_of(machine, &results->reaches[i]))
     const uint32_t buffers = machine->ptx->variable_count;
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
-    return Py_BuildValue("{sIsKsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block,
-                         "fuel", (unsigned long long)machine->first_fuel * machine->block_count,
-                         "has_fence", PyBool_FromLong(results->has_fence), "finished",
-                         PyBool_FromLong(status == SIM_FINISHED), "was_full",
-                         PyBool_FromLong(machine->was_full), "output", sim_string_of(output),
-                         "findings", findings, "traffic", traffic, "trace", trace, "reaches",
-                         reaches, "footprints", by_number(machine, 0, footprint_of), "originals",
-                         keeps_originals ? by_number(machine, buffers, original_of) : PyDict_New(),
-                         "writers", by_number(machine, buffers, writers_of));
+    return Py_BuildValue(
+        "{sIsKsNsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block, "fuel",
+        (unsigned long long)machine->first_fuel * machine->block_count, "has_fence",
+        PyBool_FromLong(results->has_fence), "finished", PyBool_FromLong(status == SIM_FINISHED),
+        "was_full", PyBool_FromLong(machine->was_full), "output", sim_string_of(output), "findings",
+        findings, "traffic", traffic, "tallies", tallies_of(machine), "trace", trace, "reaches",
+        reaches, "footprints", by_number(machine, 0, footprint_of), "originals",
+        keeps_originals ? by_number(machine, buffers, original_of) : PyDict_New(), "writers",
+        by_number(machine, buffers, writers_of));
 }
 
 bool sim_list_used(const sim_results *results, PyObject *used)

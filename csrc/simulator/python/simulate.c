@@ -47,22 +47,53 @@ static uint32_t count_resident_blocks(void *context)
     return ga_clamp(count, 1, SIM_MAX_THREADS);
 }
 
-static PyObject *run(sim_launch launch, sim_options options, waiting_caller caller)
+static void release_gil(sim_launch *launch, waiting_caller *caller)
+{
+    launch->is_interrupted = is_interrupted;
+    launch->count_resident_blocks = count_resident_blocks;
+    launch->context = caller;
+    caller->last_check_ns = ga_clock_ns(CLOCK_MONOTONIC);
+    caller->thread = PyEval_SaveThread();
+}
+
+/* Takes the GIL back after a launch. Returns false if the launch ends in an exception. */
+static bool take_gil(const waiting_caller *caller, sim_status status)
+{
+    PyEval_RestoreThread(caller->thread);
+    if (status == SIM_NO_MEMORY && !caller->has_raised)
+        PyErr_SetString(PyExc_MemoryError, "there is not enough memory to simulate this launch");
+    return status != SIM_NO_MEMORY && !caller->has_raised;
+}
+
+/* Runs a sample of the blocks. `request` is simulate's `timing`. */
+static PyObject *time_sample(sim_launch launch, PyObject *request, waiting_caller caller)
+{
+    sim_gpu gpu;
+    unsigned long long fuel;
+    if (!PyArg_ParseTuple(request, "IK(ddIdd)", &launch.sample.stride, &fuel, &gpu.cache_lines[0],
+                          &gpu.cache_lines[1], &gpu.resident_blocks, &gpu.dram_clocks,
+                          &gpu.double_slots))
+        return NULL;
+    launch.sample.fuel = fuel;
+    launch.is_final = true;
+    gpu.resident_blocks = ga_max(gpu.resident_blocks, 1);
+    sim_machine machine;
+    release_gil(&launch, &caller);
+    const sim_timing timing = sim_time(&machine, &launch, gpu);
+    PyObject *outcome =
+        take_gil(&caller, machine.status) ? sim_describe_timing(&machine, timing) : NULL;
+    sim_free_machine(&machine);
+    return outcome;
+}
+
+static PyObject *check(sim_launch launch, sim_options options, waiting_caller caller)
 {
     sim_results results;
-    caller.last_check_ns = ga_clock_ns(CLOCK_MONOTONIC);
-    caller.thread = PyEval_SaveThread();
-    launch.is_interrupted = is_interrupted;
-    launch.count_resident_blocks = count_resident_blocks;
-    launch.context = &caller;
+    release_gil(&launch, &caller);
     const sim_status status = sim_check(&launch, options, &results);
-    PyEval_RestoreThread(caller.thread);
-
-    PyObject *outcome = NULL;
-    if (status == SIM_NO_MEMORY && !caller.has_raised)
-        PyErr_SetString(PyExc_MemoryError, "there is not enough memory to simulate this launch");
-    else if (!caller.has_raised)
-        outcome = sim_describe_results(&results, status, caller.keeps_originals);
+    PyObject *outcome = take_gil(&caller, status)
+                            ? sim_describe_results(&results, status, caller.keeps_originals)
+                            : NULL;
     if (outcome && status != SIM_UNSUPPORTED && caller.used &&
         !sim_list_used(&results, caller.used))
         Py_CLEAR(outcome);
@@ -72,14 +103,16 @@ static PyObject *run(sim_launch launch, sim_options options, waiting_caller call
     return outcome;
 }
 
-static bool has_valid_shape(const sim_launch *launch)
+/* The checks number every thread, so they allow fewer than a sample does. */
+static bool has_valid_shape(const sim_launch *launch, bool is_checked)
 {
     double blocks = 1, threads = 1;
     for (int axis = 0; axis < 3; axis++) {
         blocks *= launch->grid[axis];
         threads *= launch->block[axis];
     }
-    return (blocks * threads > 0 && blocks * threads <= SIM_MAX_THREADS &&
+    return (blocks * threads > 0 && blocks <= INT32_MAX &&
+            (!is_checked || blocks * threads <= SIM_MAX_THREADS) &&
             threads <= SIM_MAX_BLOCK_THREADS) ||
            sim_reject("the launch has no threads, or too many");
 }
@@ -135,10 +168,10 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
         "module", "data", "memory", "kernel", "grid", "block", "shared_bytes", "arguments",
         "count_resident_blocks", "memory_bytes", "cores", "deadline", "watched", "counts_writers",
         "maps_accesses", "keeps_originals", "general", "used", "stack_bytes", "printf_bytes",
-        "frame_bytes", NULL,
+        "frame_bytes", "timing", NULL,
     };
     // clang-format on
-    PyObject *module, *memory, *values, *frame_bytes = NULL, *outcome = NULL;
+    PyObject *module, *memory, *values, *frame_bytes = NULL, *timing = NULL, *outcome = NULL;
     Py_buffer data;
     const char *name;
     sim_launch launch = {0};
@@ -148,12 +181,12 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     waiting_caller caller = {.deadline = INFINITY};
     int cores = 1, counts_writers = false, maps_accesses = false, is_general = false;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppppO!KKO", names, &module, &data,
+            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppppO!KKOO!", names, &module, &data,
             &memory, &name, &grid[0], &grid[1], &grid[2], &block[0], &block[1], &block[2],
             &shared_bytes, &PyTuple_Type, &values, &caller.count_resident_blocks, &memory_bytes,
             &cores, &caller.deadline, &watched, &counts_writers, &maps_accesses,
             &caller.keeps_originals, &is_general, &PyDict_Type, &caller.used, &stack_bytes,
-            &printf_bytes, &frame_bytes))
+            &printf_bytes, &frame_bytes, &PyTuple_Type, &timing))
         return NULL;
     launch.dynamic_shared_bytes = shared_bytes;
     launch.variables = data.buf;
@@ -163,16 +196,17 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     launch.watched = watched;
     launch.is_general = is_general;
 
-    const bool is_ready = sim_find_kernel(module, name, &launch) && has_valid_shape(&launch) &&
-                          ((uint64_t)data.len == launch.module->ptx.data_bytes ||
-                           sim_reject("the data is not this module's")) &&
-                          pack_parameters(&launch, values) &&
-                          find_frame_sizes(&launch, frame_bytes);
+    const bool is_ready =
+        sim_find_kernel(module, name, &launch) && has_valid_shape(&launch, !timing) &&
+        ((uint64_t)data.len == launch.module->ptx.data_bytes ||
+         sim_reject("the data is not this module's")) &&
+        pack_parameters(&launch, values) && find_frame_sizes(&launch, frame_bytes);
     sim_buffer_table *table = is_ready ? sim_take_table(memory) : NULL;
     if (table) {
         launch.buffers = table->buffers;
         launch.buffer_count = table->count;
-        outcome = run(launch, (sim_options){cores, counts_writers, maps_accesses}, caller);
+        const sim_options options = {cores, counts_writers, maps_accesses};
+        outcome = timing ? time_sample(launch, timing, caller) : check(launch, options, caller);
         table->is_taken = false;
     }
     free(launch.parameters);
