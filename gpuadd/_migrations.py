@@ -67,6 +67,16 @@ def _run_with_counters(state: State) -> State:
     return state | {"counters": None}
 
 
+def _report_with_estimates(state: State) -> State:
+    """Version 2 has counters, and the estimates that were asked for. An earlier one kept none."""
+    return state | {"counters": None, "_gpu": None, "_estimates": {}}
+
+
+def _row_that_may_be_estimated(state: State) -> State:
+    """Version 2 can hold an estimate. Before, every row was a measurement."""
+    return state | {"estimated": False, "limiter": None}
+
+
 # For each class, the migration from version 1 to 2, from 2 to 3, and so on. To change a class's
 # fields, add one here: that also raises the version that new pickles have.
 _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
@@ -75,6 +85,8 @@ _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
     "Access": [_with_file, _access_with_bits, _access_with_element],
     "Requests": [_with_file],
     "Run": [_run_with_counters],
+    "Report": [_report_with_estimates],
+    "SweepRow": [_row_that_may_be_estimated],
 }
 
 

@@ -1,5 +1,6 @@
 """How a launch is described, so that it can be both timed on a GPU and estimated without one."""
 
+import statistics
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpuadd
+from gpuadd._device_model.device import Device
+from gpuadd._device_model.memory import Memory
+from gpuadd._estimates.estimate import estimate
+from gpuadd._kernels import Deferred, Recording, on_gpu
+from gpuadd._kernels.simulation import prepare
 
 FOLDER = Path(__file__).parent
 
@@ -61,12 +67,24 @@ class Launch(NamedTuple):
     def compile(self) -> gpuadd.Kernel:
         return _compile(self.file, self.kernel)
 
-    def make_arguments(self) -> list[Any]:
-        return [x.make() if isinstance(x, Array) else x for x in self.arguments]
+    def defer(self, gpu: gpuadd.GPUInfo) -> Deferred:
+        """Returns the launch with new arrays, and does not run it."""
+        recording = Recording(gpu, defers=True)
+        arguments = [x.make() if isinstance(x, Array) else x for x in self.arguments]
+        recording.call(self.compile()[self.grid, self.block, self.shared_bytes], *arguments)
+        return recording.deferred[0]
 
-    def run(self, **keywords: Any) -> gpuadd.Run:
-        launch = self.compile()[self.grid, self.block, self.shared_bytes]
-        return launch(*self.make_arguments(), **keywords)
+    def estimate(self, gpu: gpuadd.GPUInfo) -> gpuadd.Estimate:
+        """Returns what Run.estimate would, without first simulating the whole launch."""
+        return estimate(prepare(Device(gpu, Memory()), *self.defer(gpu)), gpu)
+
+    def measure(self, gpu: gpuadd.GPUInfo) -> float:
+        """Returns the median of several times, each of which is taken as Run.seconds is."""
+        function, configuration, (_, values, arrays) = self.defer(gpu)
+        pointed = tuple(x if isinstance(x, bytes) else on_gpu.Pointer(x, 0) for x in values)
+        launch = on_gpu.Launch(function.cubin(gpu), configuration, pointed)
+        queue = on_gpu._prepare(gpu, [launch], [gpuadd.to_device(x) for x in arrays])
+        return statistics.median(on_gpu._timer(gpu)(queue) for _ in range(9))
 
 
 @cache

@@ -134,7 +134,7 @@ def _make_parser() -> argparse.ArgumentParser:
     command("demo", lambda _: demo.run(), "run the 1D and 2D examples, check and time them")
     query = command("query", _query, "describe the GPUs, or the CPU and why there is none")
     plan = command("plan", _plan, "show the launch that a sum would take; needs no GPU")
-    sweep = command("sweep", _sweep, "check and time a sum with many blocks")
+    sweep = command("sweep", _sweep, "time a sum with many blocks, or with no GPU estimate it")
     add = command("add", _add, "add two .npy files of any size")
     run = command("run", _run, "compile a CUDA program, run it and find its mistakes; needs no GPU")
 
@@ -156,7 +156,7 @@ def _make_parser() -> argparse.ArgumentParser:
     plan("--svg", type=_output, metavar="FILE", help="draw the launch there; - is standard output")
     sweep("--blocks", type=_number_or_numbers, nargs="+", metavar="BLOCK", help="such as 64 16x16")
     sweep("--per-thread", type=int, nargs="+", metavar="N", help="elements that a thread adds")
-    sweep("--device", help=devices)
+    sweep("--device", help=f"{devices}, or for estimates a GPU of the catalogue, such as T4")
     sweep("--save", type=_output, metavar="FILE", help="keep the result there, for Sweep.load")
     run("source", metavar="FILE.cu", help="its host code runs natively: this is no sandbox")
     run("arguments", nargs="*", metavar="ARGUMENT", help="for the program; put -- before a dash")

@@ -143,6 +143,7 @@ class Sample(NamedTuple):
     most: Work
     first_turns: float
     later_turns: float
+    array_bytes: int
     has_stray_access: bool
     has_finished: bool
     needs_grid: bool  # whether a block waits for another, so that no sample can run by itself
@@ -256,7 +257,9 @@ class Launch:
         """
         data = self.function.module.data.copy() if data is None else data
         results = self._simulate(data, timing=(stride, fuel, gpu), **options)
-        return Sample(**results | {x: Work(**results[x]) for x in ("total", "most")})
+        return Sample(
+            total=Work(**results.pop("total")), most=Work(**results.pop("most")), **results
+        )
 
     def run(self, data: Array | None = None, **options: Any) -> None:
         """Runs the launch, which changes the memory and the module's variables in place.

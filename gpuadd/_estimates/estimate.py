@@ -1,7 +1,7 @@
 """Estimate, which is the time that a launch should take on a GPU, and what limits it."""
 
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 
 from gpuadd._device_model.device import Device
@@ -16,9 +16,6 @@ from gpuadd._estimates.model import Limiter
 from gpuadd._estimates.sampling import LaunchWork, Sampled
 from gpuadd._hardware import catalogue
 from gpuadd._hardware.query import GPUInfo, find_gpu
-
-DEFAULT_GPU = "H100"
-_VALIDATED = "H100", "H200"
 
 # What each limit stands for, and what would ease it.
 _WORDS: dict[Limiter, tuple[str, str]] = {
@@ -76,13 +73,18 @@ class Estimate(Table):
     help: str
     _name: str = field(compare=False)
 
+    @property
+    def _caveat(self) -> str:
+        return "" if self.validated else f" {catalogue.NOT_VALIDATED}"
+
     def _title(self) -> str:
         time = format_estimate(self.seconds)
         return f"{self._name} would take an estimated {time} on the {self.device}"
 
     def _reasons(self) -> str:
-        caveat = "" if self.validated else " The model was not validated on this GPU."
-        return f"The limiter is {self.limiter}: {_WORDS[self.limiter][0]}. {self.help}{caveat}"
+        return (
+            f"The limiter is {self.limiter}: {_WORDS[self.limiter][0]}. {self.help}{self._caveat}"
+        )
 
     def __repr__(self) -> str:
         return textwrap.fill(f"{self._title()}. {self._reasons()}", 100, subsequent_indent="  ")
@@ -95,8 +97,9 @@ class Estimate(Table):
         """A picture of the limits, as bars."""
         canvas, title = Canvas(), f"Estimated time on the {self.device}: {self._name}"
         canvas.heading(title)
-        caveat = "" if self.validated else " The model was not validated on this GPU."
-        canvas.line(f"Each limit's bar is the time that it would take alone.{caveat}", "faint")
+        canvas.line(
+            f"Each limit's bar is the time that it would take alone.{self._caveat}", "faint"
+        )
         canvas.y += 6
         for name, seconds in sorted(self.limits.items(), key=lambda limit: -limit[1]):
             kind = "idle" if name == self.limiter else "even"
@@ -121,14 +124,10 @@ def gpu_to_estimate(device: str | int | None, default: GPUInfo | None = None) ->
     """Returns the GPU that `device` names, or else `default`, or else the H100."""
     if device is None and default:
         return default
-    gpu = find_gpu(DEFAULT_GPU if device is None else device)
+    gpu = find_gpu(catalogue.ESTIMATED if device is None else device)
     if gpu is None:
         raise ValueError(f"a time is estimated for a GPU, such as 'T4', not for {device!r}")
     return gpu
-
-
-def is_validated(gpu: GPUInfo) -> bool:
-    return catalogue.find(gpu.name) in _VALIDATED
 
 
 def _how_to_ease(
@@ -165,7 +164,7 @@ def estimate_with_work(launch: Sampled, gpu: GPUInfo) -> tuple[Estimate, LaunchW
         device=gpu.name,
         limiter=limiter,
         limits=limits,
-        validated=is_validated(gpu),
+        validated=catalogue.is_validated(gpu.name),
         help=_how_to_ease(limiter, launch, placement, gpu),
         _name=name,
     ), work
@@ -175,18 +174,23 @@ def estimate(launch: Sampled, gpu: GPUInfo) -> Estimate:
     return estimate_with_work(launch, gpu)[0]
 
 
+def _with_limits(estimate: Estimate, seconds: float, limits: dict[Limiter, float]) -> Estimate:
+    limiter = max(limits, key=limits.__getitem__)
+    help = estimate.help if limiter == estimate.limiter else _WORDS[limiter][1]
+    return replace(estimate, seconds=seconds, limits=limits, limiter=limiter, help=help)
+
+
+def scale(estimate: Estimate, factor: float) -> Estimate:
+    """Returns the estimate for the same launch, if each of its blocks had that much more work."""
+    limits = {
+        name: seconds if name in ("launch", "blocks") else factor * seconds
+        for name, seconds in estimate.limits.items()
+    }
+    return _with_limits(estimate, model.combine(limits), limits)
+
+
 def one_after_another(several: list[Estimate], name: str) -> Estimate:
     """Returns the estimate for several launches on one GPU, each of which waits for the last."""
-    first = several[0]
-    limits = {limit: sum(x.limits[limit] for x in several) for limit in first.limits}
-    limiter = max(limits, key=limits.__getitem__)
-    worst = max(several, key=lambda x: x.limits[limiter])
-    return Estimate(
-        seconds=sum(x.seconds for x in several),
-        device=first.device,
-        limiter=limiter,
-        limits=limits,
-        validated=first.validated,
-        help=worst.help if worst.limiter == limiter else _WORDS[limiter][1],
-        _name=name,
-    )
+    longest = max(several, key=lambda x: x.seconds)
+    limits = {limit: sum(x.limits[limit] for x in several) for limit in longest.limits}
+    return _with_limits(replace(longest, _name=name), sum(x.seconds for x in several), limits)

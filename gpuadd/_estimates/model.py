@@ -28,19 +28,19 @@ class Constants(NamedTuple):
 
 
 _H100 = Constants(
-    launch=2.9e-6,
+    launch=3.3e-6,
     blocks=0.60e-9,
-    latency=380e-9,
+    latency=345e-9,
     dram=1 / (0.88 * 3.352e12),
     l2=6.6e-12,
     l1=0.507e-9,
-    instructions=0.14e-9,
+    instructions=0.127e-9,
     atomics=0.73e-9,
 )
 _H100_CLOCK, _H100_SMS, _H100_CORES, _H100_BANDWIDTH = 1.98e9, 132, 128, 3.352e12
 
-_TURNOVER = 0.9
-_OVERLAP = 3
+_TURNOVER = 0.7
+_OVERLAP = 2.5
 _LINE_BYTES = 128
 _L1_BEYOND_SHARED = 28 * 2**10  # an SM's L1 cache is this, plus the shared memory that is unused
 _FULL_RATE_DOUBLES = (6, 0), (7, 0), (8, 0), (9, 0), (10, 0)  # the data centre's GPUs
@@ -109,12 +109,16 @@ def find_limits(
     each, mean, most = constants_of(gpu), work.mean, work.most
     waves, sm_blocks = placement.waves, placement.sm_blocks
     waiting = max(waves * mean.clocks, most.clocks) / _clock(gpu)
+    dram_bytes = blocks * mean.dram_bytes
+    if work.array_bytes <= (gpu.l2_cache or 0):  # then nothing is read twice, or written twice
+        written = min(blocks * mean.written_bytes, work.array_bytes)
+        dram_bytes = min(dram_bytes, work.array_bytes + written)
     return {
         "launch": each.launch,
         "blocks": each.blocks * blocks,
         "latency": waiting + (waves - 1) * _TURNOVER * each.latency,
-        "dram": each.dram * blocks * mean.dram_bytes,
-        "l2": each.l2 * blocks * mean.transfers,
+        "dram": each.dram * dram_bytes,
+        "l2": max(each.l2 * blocks, each.l1 * sm_blocks) * mean.transfers,
         "l1": each.l1 * max(sm_blocks * mean.wavefronts, most.wavefronts),
         "instructions": each.instructions * max(sm_blocks * mean.slots, most.slots),
         "atomics": each.atomics * work.atomic_turns,
@@ -128,6 +132,7 @@ def combine(limits: dict[Limiter, float]) -> float:
     perfectly, so those that come close add a little: that is the cube root of the sum of cubes.
     Starting blocks overlaps with everything, and the launch itself with nothing.
     """
-    others = (x for name, x in limits.items() if name not in ("launch", "blocks"))
-    running: float = sum(x**_OVERLAP for x in others) ** (1 / _OVERLAP)
+    memory = max(limits["dram"], limits["l2"])
+    others = limits["latency"], limits["l1"], limits["instructions"], limits["atomics"]
+    running: float = sum(x**_OVERLAP for x in (memory, *others)) ** (1 / _OVERLAP)
     return limits["launch"] + max(limits["blocks"], running)

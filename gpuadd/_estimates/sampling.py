@@ -8,7 +8,7 @@ from gpuadd._device_model.launch import Sample, TimedGPU, Work
 from gpuadd._device_model.module import Function
 from gpuadd._hardware.configuration import Configuration
 
-_FUEL = 30_000_000  # the simulator's work for one sample: an add of about a million elements
+_FUEL = 50_000_000  # the simulator's work for one sample: an add of about a million elements
 
 
 class Sampled(Protocol):
@@ -24,6 +24,7 @@ class LaunchWork(NamedTuple):
     mean: Work  # of one block
     most: Work  # the most of each kind that any one block has
     atomic_turns: float  # in the busiest slice of the L2 cache
+    array_bytes: int  # the size of the arrays that it uses
     has_stray_access: bool
 
 
@@ -54,5 +55,6 @@ def find_work(launch: Sampled, gpu: TimedGPU) -> LaunchWork:
         mean,
         Work(*map(max, in_a_row.most, scattered.most)),
         max(scattered.first_turns, later_turns * blocks / max(blocks - 1, 1)),
+        max(in_a_row.array_bytes, scattered.array_bytes),
         in_a_row.has_stray_access or scattered.has_stray_access,
     )

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ from numpy.typing import DTypeLike
 
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._errors import LaunchError
+from gpuadd._estimates.counters import add_up
+from gpuadd._estimates.estimate import Estimate
 from gpuadd._grading.report import Report
 from gpuadd._grading.shapes import TIMED_SHAPES, Shape, past_the_grid, read_shapes
 from gpuadd._grading.trial import Trial, try_add
 from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo, find_gpu
 from gpuadd._interop.dtypes import bfloat16, parse
-from gpuadd._kernels import Add, WrongSumError, time_adds
+from gpuadd._kernels import Add, WrongSumError, estimate_add, time_adds
 from gpuadd._tracebacks import hides_own_frames
 
 _SLOW_SECONDS = 0.003
@@ -43,7 +46,7 @@ def _with_speed(report: Report, launch: Add, graded: Workload, gpu: GPUInfo) -> 
         except (LaunchError, WrongSumError) as error:
             findings = (_failure_on_gpu(error),)
             return dataclasses.replace(
-                report, ok=False, shape=shape, findings=findings, _drawn=None
+                report, ok=False, shape=shape, findings=findings, counters=None, _drawn=None
             )
         if (seconds := float(np.median(timed.samples))) > _SLOW_SECONDS:
             break
@@ -53,6 +56,20 @@ def _with_speed(report: Report, launch: Add, graded: Workload, gpu: GPUInfo) -> 
         gb_per_s=3 * math.prod(shape) * graded.dtype.itemsize / seconds / 1e9,
         share_of_gpuadd=float(np.median(own)) / seconds,
     )
+
+
+def _estimate(launch: Add, graded: Workload, checked: set[str], gpu: GPUInfo) -> Estimate:
+    """Estimates the add at the shape that a GPU would time. `checked` has the kernels that passed."""
+    for shape in TIMED_SHAPES[min(len(graded.shape), 3)]:
+        launches, estimate = estimate_add(launch, graded._replace(shape=shape), gpu)
+        if unchecked := [x.function.name for x in launches if x.function.module.ptx not in checked]:
+            raise ValueError(
+                f"for shape {shape} the function now launches a {unchecked[0]} that this check did "
+                "not run. If you have changed the kernel since, call check again"
+            )
+        if estimate.seconds > _SLOW_SECONDS:
+            break
+    return estimate
 
 
 def read_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -142,7 +159,18 @@ def check(
         raise ValueError("transpose_b is for matrices, so pass ndim=2")
     workloads = [Workload(shape, kind, transpose_b) for shape in listed]
     report, trial = grade(launch, workloads, gpu, strict=strict, outgrows_grid=shapes is None)
-    if not (report.ok and gpu and gpu.present):
+    if not report.ok:
+        return report
+    largest = max(reversed(workloads), key=lambda x: math.prod(x.shape))
+    counted = [x.run.counters for x in trial.launches if x.run.counters]
+    checked = {x.launch.function.module.ptx for x in trial.launches}
+    report = dataclasses.replace(
+        report,
+        counters=add_up(counted, f"the add of shape {largest.shape}"),
+        _gpu=gpu,
+        _estimate=partial(_estimate, launch, largest, checked),
+    )
+    if not (gpu and gpu.present):
         return report
     if trial.copies:
         return dataclasses.replace(report, findings=(*report.findings, CANNOT_TIME))

@@ -1,16 +1,20 @@
 """Report, which is the result of `check`."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Literal
 
 from gpuadd._diagnostics.findings import Finding, as_html, as_text
 from gpuadd._display.canvas import Diagram
 from gpuadd._display.html import container, picture
 from gpuadd._display.tables import Table, format_count, format_rate, format_share
+from gpuadd._estimates.counters import Counters
+from gpuadd._estimates.estimate import Estimate, gpu_to_estimate
 from gpuadd._grading.shapes import Shape
 from gpuadd._hardware.measuring import Array
+from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels import Run
+from gpuadd._tracebacks import hides_own_frames
 
 
 def describe_speed(gb_per_s: float, timed_shape: Iterable[int], share_of_gpuadd: float) -> str:
@@ -22,8 +26,9 @@ def describe_speed(gb_per_s: float, timed_shape: Iterable[int], share_of_gpuadd:
 class Report(Table):
     """The grade of an add. If it is not `ok`, `shape` is the smallest on which it fails.
 
-    `findings` are that shape's, or for an add that passes, the advice on the largest. On a GPU, a
-    passing add is timed at `timed_shape`, and `share_of_gpuadd` is its speed over gpuadd's own.
+    `findings` are that shape's, or for an add that passes, the advice on the largest, which is
+    also what its `counters` count. On a GPU, a passing add is timed
+    at `timed_shape`, and `share_of_gpuadd` is its speed over gpuadd's own.
     """
 
     ok: bool
@@ -35,9 +40,31 @@ class Report(Table):
     timed_shape: Shape | None = None
     gb_per_s: float | None = None
     share_of_gpuadd: float | None = None
+    counters: Counters | None = None
     _drawn: tuple[Run, Array] | None = None
+    _gpu: GPUInfo | None = None  # the one that `check` was given
+    _estimate: Callable[[GPUInfo], Estimate] | None = None
+    _estimates: dict[str, Estimate] = field(default_factory=dict)  # those made so far, by GPU
 
-    _NOT_PICKLED = ("_drawn",)
+    _NOT_PICKLED = "_drawn", "_estimate"
+
+    @hides_own_frames
+    def estimate(self, device: str | int | None = None) -> Estimate:
+        """An estimate of a passing add's time, at the shape that a GPU would time. It needs no GPU.
+
+        `device` is a GPU of the catalogue, such as "T4". It defaults to the check's own, and else
+        to the H100.
+        """
+        if not self.ok:
+            raise ValueError("the add fails its check, so its time would mean nothing")
+        gpu = gpu_to_estimate(device, self._gpu)
+        if gpu.name not in self._estimates:
+            if not self._estimate:
+                raise ValueError(
+                    f"this Report was pickled before its estimate for the {gpu.name} was asked for"
+                )
+            self._estimates[gpu.name] = self._estimate(gpu)
+        return self._estimates[gpu.name]
 
     def draw(self, *, by: Literal["writes", "block", "warp"] = "writes") -> Diagram:
         """The picture of the result, for the failing shape or else the largest."""

@@ -8,19 +8,20 @@ import numpy as np
 
 from gpuadd._display.progress import with_progress
 from gpuadd._errors import LaunchError
+from gpuadd._estimates.estimate import Estimate
 from gpuadd._grading.grader import CANNOT_TIME, grade
 from gpuadd._grading.shapes import SHAPES
 from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo
-from gpuadd._kernels import Add, Timed, WrongSumError, time_adds
+from gpuadd._kernels import Add, Deferred, WrongSumError, estimate_add, time_adds
 
 # The most elements in a simulated shape. It is low because every block size is checked.
 _MOST_SIMULATED = 20_000
 
 
-def _describe(timed: Timed, gpu: GPUInfo) -> dict[str, Any]:
+def _describe(first_launch: Deferred, gpu: GPUInfo) -> dict[str, Any]:
     """Returns the fields of a SweepRow that describe the add's first launch."""
-    function, configuration, _ = timed.first_launch
+    function, configuration, _ = first_launch
     held = function.occupancy(configuration, gpu)
     return {
         "kernel": f"{configuration.rank}d",
@@ -57,8 +58,7 @@ def checked_adds(
 
 def time_blocks(
     launch: Callable[..., object],
-    shape: tuple[int, ...],
-    dtype: np.dtype[Any],
+    workload: Workload,
     gpu: GPUInfo,
     blocks: list[Any],
 ) -> tuple[list[dict[str, Any]], list[list[float]]]:
@@ -67,9 +67,32 @@ def time_blocks(
     Returns the fields of a SweepRow for each size, and the times for each. gpuadd's own times come
     last.
     """
-    adds = checked_adds(launch, len(shape), dtype, blocks)
+    adds = checked_adds(launch, len(workload.shape), workload.dtype, blocks)
     try:
-        timed, own = time_adds(adds, Workload(shape, dtype), gpu)
+        timed, own = time_adds(adds, workload, gpu)
     except WrongSumError as error:
         raise ValueError(f"the block {blocks[error.index]} fails. {error}") from None
-    return [_describe(each, gpu) for each in timed], [*(each.samples for each in timed), own]
+    return [_describe(each.first_launch, gpu) for each in timed], [
+        *(each.samples for each in timed),
+        own,
+    ]
+
+
+def estimate_blocks(
+    launch: Callable[..., object],
+    workload: Workload,
+    gpu: GPUInfo,
+    blocks: list[Any],
+) -> list[tuple[dict[str, Any], Estimate]]:
+    """Returns the fields of a SweepRow for each block size, and the add's estimate with it."""
+    pairs = list(
+        zip(blocks, checked_adds(launch, len(workload.shape), workload.dtype, blocks), strict=True)
+    )
+    rows = []
+    for block, add in with_progress(pairs, "Estimating each block's time", logged=True):
+        try:
+            launches, estimate = estimate_add(add, workload, gpu)
+        except WrongSumError as error:
+            raise ValueError(f"the block {block} fails. {error}") from None
+        rows.append((_describe(launches[0], gpu), estimate))
+    return rows

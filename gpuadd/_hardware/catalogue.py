@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
-DEFAULT = "RTX 3090 Ti"
+DEFAULT = "RTX 3090 Ti"  # the GPU whose limits hold if none is named
+ESTIMATED = "H100"  # the GPU that times are estimated for if none is named
+NOT_VALIDATED = "The model was not validated on this GPU."
 _KIB, _MIB = 2**10, 2**20
 
 _EVERY_GPU = {
@@ -81,6 +83,11 @@ def find(device: object) -> str | None:
         if _essence(device) in (_essence(name), _essence(full_name)):
             return name
     return None
+
+
+def is_validated(name: str) -> bool:
+    """Whether estimates have been held against times that were measured on this GPU."""
+    return find(name) in ("H100", "H200")
 
 
 def attributes(name: str) -> dict[str, Any]:

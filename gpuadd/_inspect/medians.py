@@ -5,8 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from gpuadd._display.tables import format_rate, two_digits
 from gpuadd._hardware.indexing import Dims
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._pickling import Record
@@ -14,21 +13,28 @@ from gpuadd._pickling import Record
 
 @dataclass(frozen=True, kw_only=True)
 class SweepRow(Record, module="gpuadd.records"):
-    """One launch shape. `seconds` is the median, and `interval` holds it with 95% confidence."""
+    """One launch shape. `seconds` is the median, and `interval` holds it with 95% confidence.
+
+    If the row is `estimated`, nothing was measured. It then has a `limiter`, and no `interval`.
+    """
 
     kernel: str
     block: Dims
     per_thread: int
     grid: Dims
+    estimated: bool = False
     seconds: float
-    interval: tuple[float, float]
+    interval: tuple[float, float] | None
     gb_per_s: float
     share_of_peak: float | None
     occupancy: float | None
+    limiter: str | None = None
 
     def __post_init__(self) -> None:
-        if min(*self.block, self.per_thread, self.seconds, *self.interval) <= 0:
+        if min(*self.block, self.per_thread, self.seconds, *(self.interval or ())) <= 0:
             raise ValueError("a row's block and times are above 0")
+        if self.estimated == bool(self.interval):
+            raise ValueError("a measured row has an interval, and an estimated one has none")
 
     @property
     def _block_label(self) -> str:
@@ -38,6 +44,10 @@ class SweepRow(Record, module="gpuadd.records"):
     def _label(self) -> str:
         block = self._block_label
         return f"{block}, {self.per_thread} a thread" if self.per_thread > 1 else block
+
+    @property
+    def _rate(self) -> str:
+        return two_digits(self.gb_per_s) if self.estimated else format_rate(self.gb_per_s)
 
 
 def median_interval(samples: list[float]) -> tuple[float, float]:
@@ -51,13 +61,7 @@ def median_interval(samples: list[float]) -> tuple[float, float]:
     return ordered[skipped], ordered[-1 - skipped]
 
 
-def make_row(samples: list[float], moved_bytes: int, gpu: GPUInfo, **launch: Any) -> SweepRow:
-    seconds = float(np.median(samples))
+def make_row(moved_bytes: int, gpu: GPUInfo, seconds: float, **fields: Any) -> SweepRow:
     rate = moved_bytes / seconds
-    return SweepRow(
-        **launch,
-        seconds=seconds,
-        interval=median_interval(samples),
-        gb_per_s=rate / 1e9,
-        share_of_peak=rate / gpu.peak_bandwidth if gpu.peak_bandwidth else None,
-    )
+    share = rate / gpu.peak_bandwidth if gpu.peak_bandwidth else None
+    return SweepRow(**fields, seconds=seconds, gb_per_s=rate / 1e9, share_of_peak=share)

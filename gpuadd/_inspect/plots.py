@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from gpuadd._display.tables import format_rate, format_seconds
+from gpuadd._display.tables import format_seconds
 from gpuadd._hardware.measuring import Array
 from gpuadd._inspect.medians import SweepRow
 
@@ -141,6 +141,10 @@ def _tidy(axes: Axes) -> None:
     axes.set_axisbelow(True)
 
 
+def _unit(rows: Rows) -> str:
+    return "Estimated GB/s" if rows[0].estimated else "GB/s"
+
+
 def _curves(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int | None) -> None:
     """Against the threads in a block if that tells the blocks apart, and else in their order."""
     figure.set_size_inches(_INCHES, 4.4)
@@ -157,13 +161,17 @@ def _curves(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int |
         curve = sorted((row for row in rows if row.per_thread == count), key=place)
         rates = np.array([row.gb_per_s for row in curve])
         fastest, slowest = (
-            rates * np.array([row.seconds / np.array(row.interval) for row in curve]).T
+            rates
+            * np.array(
+                [row.seconds / np.array(row.interval or 2 * [row.seconds]) for row in curve]
+            ).T
         )
         axes.errorbar(
             list(map(place, curve)),
             rates,
             np.maximum([rates - slowest, fastest - rates], 0),
-            fmt="o-" if by_size else "o",
+            fmt=("o:" if tuned.estimated else "o-") if by_size else "o",
+            fillstyle="none" if tuned.estimated else "full",
             color=_COLOURS[i % len(_COLOURS)],
             markersize=5,
             label="the sweep" if counts == [1] else f"{count} a thread",
@@ -184,7 +192,7 @@ def _curves(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int |
     axes.set_xticks(
         list(places.values())[::every], list(names.values())[::every], rotation=0 if by_size else 45
     )
-    axes.set(xlabel="Threads in a block" if by_size else "Block, with x first", ylabel="GB/s")
+    axes.set(xlabel="Threads in a block" if by_size else "Block, with x first", ylabel=_unit(rows))
     axes.set_ylim(0, 1.06 * axes.dataLim.ymax)
     axes.yaxis.set_major_formatter("{x:,g}")
     axes.grid(axis="y", alpha=0.3)
@@ -204,8 +212,7 @@ def _heat_maps(figure: Figure, rows: Rows, ties: Rows) -> None:
             x, y = xs.index(row.block[0]), ys.index(row.block[1])
             rates[y, x] = row.gb_per_s
             colour = "black" if row.gb_per_s > 0.55 * top else "white"
-            text = format_rate(row.gb_per_s)
-            axes.text(x, y, text, ha="center", va="center", color=colour, size="small")
+            axes.text(x, y, row._rate, ha="center", va="center", color=colour, size="small")
             if row in ties:
                 axes.add_patch(
                     Rectangle(
@@ -219,7 +226,7 @@ def _heat_maps(figure: Figure, rows: Rows, ties: Rows) -> None:
         each = f"{count} a thread. " if counts != [1] else ""
         axes.set_title(f"{each}The best and its ties are boxed", loc="left", size="medium")
         _tidy(axes)
-    figure.colorbar(image, ax=list(panels), label="GB/s", format="{x:,g}", aspect=30)
+    figure.colorbar(image, ax=list(panels), label=_unit(rows), format="{x:,g}", aspect=30)
 
 
 def draw_sweep(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int | None) -> None:

@@ -11,7 +11,7 @@ from functools import partial
 from html import escape
 from importlib import import_module, util
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from gpuadd._inspect.plans import describe_sum
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FORMAT_VERSION = 1
 _NO_MATPLOTLIB = "Plots need matplotlib: pip install matplotlib"
 
 
@@ -38,6 +37,9 @@ class Result(Table):
     host: CPUInfo
     shape: tuple[int, ...]
     dtype: str
+
+    # The version of the saved format. A later one only adds fields, whose defaults fit older files.
+    _VERSION: ClassVar[int] = 1
 
     def plot(self) -> "Figure":
         """Draw it with matplotlib, as a new pyplot figure."""
@@ -69,7 +71,7 @@ class Result(Table):
 
     def _to_json(self, fields: dict[str, Any]) -> str:
         kind = f"gpuadd.{type(self).__name__}"
-        return json.dumps({"format": kind, "version": FORMAT_VERSION, **fields}, indent=1) + "\n"
+        return json.dumps({"format": kind, "version": self._VERSION, **fields}, indent=1) + "\n"
 
     def _to_bytes(self) -> bytes:
         return self._to_json(self.to_dict()).encode()
@@ -89,9 +91,9 @@ class Result(Table):
         if kind != f"gpuadd.{cls.__name__}":
             raise WrongFileError(f"it holds a {kind}")
         version = from_json(fields.pop("version", None), int, "version")
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= cls._VERSION:
             raise WrongFileError(
-                f"it is in format {version}, and this gpuadd reads up to {FORMAT_VERSION}"
+                f"it is in format {version}, and this gpuadd reads up to {cls._VERSION}"
             )
         return fields
 

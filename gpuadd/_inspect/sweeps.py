@@ -1,32 +1,32 @@
-"""sweep: checks and times one sum at many launch shapes, with gpuadd's kernel or the user's."""
+"""sweep: times or estimates one sum at many launch shapes, with gpuadd's kernel or the user's."""
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
-from importlib import import_module
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpuadd import _core
-from gpuadd._device_array import to_device
-from gpuadd._display.progress import with_progress
-from gpuadd._display.tables import format_count, format_rate, format_seconds, format_share
+from gpuadd._display.tables import (
+    format_count,
+    format_estimate,
+    format_seconds,
+    format_share,
+    two_digits,
+)
+from gpuadd._hardware import catalogue
 from gpuadd._hardware.measuring import (
     Array,
     Workload,
-    cold_timer,
-    poisoned_sum,
     real_gpu,
-    require_exact,
-    time_in_turns,
+    require_room,
 )
-from gpuadd._hardware.query import GPUInfo, describe_cpu
+from gpuadd._hardware.query import GPUInfo, describe_cpu, device_query, devices
+from gpuadd._inspect import sweep_times
 from gpuadd._inspect.medians import SweepRow, make_row
-from gpuadd._inspect.plans import Block, Plan, plan
+from gpuadd._inspect.plans import Block
 from gpuadd._inspect.results import Result
 from gpuadd._shapes import Shape
 from gpuadd._tracebacks import hides_own_frames
@@ -35,30 +35,44 @@ BLOCKS_1D = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 BLOCKS_2D = tuple((2**x, 2**y) for y in range(9) for x in range(9) if 6 <= x + y <= 10)
 _MOST_LAUNCHES = 10**6  # hours of timing
 _EVENT_RESOLUTION = 0.5e-6  # CUDA promises no better
+_MODEL_RESOLUTION = 1.03  # estimates within this ratio of each other cannot be told apart
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Sweep(Result):
-    """The times of one sum: `rows` at each launch shape, and `tuned` with the block left out."""
+    """The times of one sum: `rows` at each launch shape, and `tuned` with the block left out.
+
+    If it is `estimated`, those times are a model's, and nothing was measured.
+    """
 
     rows: tuple[SweepRow, ...]
     tuned: SweepRow
     rounds: int
+    estimated: bool = False
+
+    _VERSION = 2
 
     def __post_init__(self) -> None:
         if not self.rows:
             raise ValueError("a sweep has at least one row")
+        if any(row.estimated != self.estimated for row in (*self.rows, self.tuned)):
+            raise ValueError("a sweep's rows are all measured, or all estimated")
 
     @property
     def best(self) -> SweepRow:
-        """The row with the lowest median."""
+        """The row with the lowest time."""
         return min(self.rows, key=lambda row: row.seconds)
 
     @property
     def ties(self) -> tuple[SweepRow, ...]:
-        """The best row, and then all those that the noise cannot part from it."""
-        reach = self.best.interval[1] + _EVENT_RESOLUTION
-        tied = (row for row in self.rows if row.interval[0] <= reach)
+        """The best row, and then all those that the noise or the model cannot part from it."""
+        best = self.best
+        reach = (
+            best.interval[1] + _EVENT_RESOLUTION
+            if best.interval
+            else best.seconds * _MODEL_RESOLUTION
+        )
+        tied = (row for row in self.rows if min(row.interval or [row.seconds]) <= reach)
         return tuple(sorted(tied, key=lambda row: row.seconds))
 
     @property
@@ -68,33 +82,51 @@ class Sweep(Result):
             return " (x, y, z)"
         return " (x, y)" if any(row.kernel != "1d" for row in self.rows) else ""
 
+    def _title(self) -> str:
+        return f"Estimated s{super()._title()[1:]}" if self.estimated else super()._title()
+
+    def _method(self) -> str:
+        if not self.estimated:
+            return f"the median of {self.rounds} rounds, by CUDA events, with a cold L2"
+        method = "estimated, not measured, for a cold L2"
+        return (
+            method
+            if catalogue.is_validated(self.device.name)
+            else f"{method}. {catalogue.NOT_VALIDATED}"
+        )
+
     def _rows(self) -> list[tuple[str, str]]:
         best, others = self.best, len(self.ties) - 1
         tie = f", tied with {format_count(others, 'other')}" if others > 0 else ""
+        about = "an estimated " if self.estimated else ""
         return [
-            (f"Best block{self._axes}", f"{best._label}: {format_rate(best.gb_per_s)} GB/s{tie}"),
-            ("gpuadd's tuned", f"{self.tuned._label}: {format_rate(self.tuned.gb_per_s)} GB/s"),
-            ("Method", f"the median of {self.rounds} rounds, by CUDA events, with a cold L2"),
+            (f"Best block{self._axes}", f"{best._label}: {about}{best._rate} GB/s{tie}"),
+            ("gpuadd's tuned", f"{self.tuned._label}: {about}{self.tuned._rate} GB/s"),
+            ("Method", self._method()),
         ]
 
     def _figures(self) -> list[tuple[str, ...]]:
         best, ties = self.best, self.ties
         lines = [
-            (
-                row._label,
-                format_seconds(row.seconds),
-                " to ".join(map(format_seconds, row.interval)),
-                format_rate(row.gb_per_s),
-                *("" if x is None else format_share(x) for x in (row.share_of_peak, row.occupancy)),
-                "best" if row is best else "tied" if row in ties else "",
-            )
+            (row._label, *_cells(row), "best" if row is best else "tied" if row in ties else "")
             for row in self.rows
         ]
-        header = "Median", "95% interval", "GB/s", "Of peak", "Occupancy", ""
-        return [(f"Block{self._axes}", *header), *lines]
+        times = ("Estimate", "Limiter") if self.estimated else ("Median", "95% interval")
+        return [(f"Block{self._axes}", *times, "GB/s", "Of peak", "Occupancy", ""), *lines]
 
     def _draw(self, plots: Any, figure: Any) -> None:
         plots.draw_sweep(figure, self.rows, self.ties, self.tuned, self.device.peak_bandwidth)
+
+
+def _cells(row: SweepRow) -> tuple[str, ...]:
+    peak, occupancy = (
+        "" if x is None else format_share(x) for x in (row.share_of_peak, row.occupancy)
+    )
+    if row.interval:
+        interval = " to ".join(map(format_seconds, row.interval))
+        return format_seconds(row.seconds), interval, row._rate, peak, occupancy
+    peak = peak and f"{two_digits(100 * (row.share_of_peak or 0))}%"
+    return format_estimate(row.seconds), str(row.limiter), row._rate, peak, occupancy
 
 
 def _several(given: Any, default: Iterable[Any], name: str) -> list[Any]:
@@ -121,23 +153,13 @@ def read_blocks(blocks: Any, ndim: int) -> list[Any]:
     return _several(blocks, BLOCKS_2D if ndim > 1 else BLOCKS_1D, "blocks")
 
 
-def _launch_of(planned: Plan) -> dict[str, Any]:
-    names = "kernel", "block", "per_thread", "grid", "occupancy"
-    return {name: getattr(planned, name) for name in names}
-
-
-def _time_own(
-    shape: tuple[int, ...], dtype: np.dtype[Any], gpu: GPUInfo, launches: list[dict[str, Any]]
-) -> tuple[list[dict[str, Any]], list[list[float]]]:
-    """Gives each launch's description; and each one's times, and last those with no block."""
-    plans = [plan(shape, dtype=dtype, device=gpu.index, **launch) for launch in launches]
-    launches = [*launches, {}]
-    operands, expected = poisoned_sum(Workload(shape, dtype), gpu)
-    for launch in with_progress(launches, "Checking each launch against NumPy", logged=True):
-        total = _core.add(operands[0], operands[1], to_device(operands[2]), **launch)
-        require_exact(total.to_host(), expected, f"the launch {launch}")
-    calls = [partial(_core.add, *operands, **launch) for launch in launches]
-    return list(map(_launch_of, plans)), time_in_turns(calls, cold_timer(gpu), shows_progress=True)
+def _choose_gpu(device: str | int | None) -> GPUInfo:
+    """Returns a GPU of the catalogue if one is named or if there is no real one."""
+    if device is None and not devices():
+        device = catalogue.ESTIMATED
+    gpu = device_query(device) if catalogue.find(device) else real_gpu(device, "Sweep")
+    assert isinstance(gpu, GPUInfo)
+    return gpu
 
 
 @hides_own_frames
@@ -156,36 +178,38 @@ def sweep(
     for more axes every 2D block of 64 to 1,024 threads whose sides are powers of two up to 256.
 
     To sweep your own Kernel in place of gpuadd's, pass a function `launch(a, b, c, block)`.
+
+    If `device` names a GPU of the catalogue, such as "T4", the times are estimates for that one.
+    With no GPU at all they are estimates for the H100.
     """
-    gpu = real_gpu(device, "Sweep")
-    tuned = plan(shape, dtype=dtype, device=gpu.index)
+    gpu = _choose_gpu(device)
+    tuned = sweep_times.plan_on(gpu, shape, dtype)
     if tuned.dtype == "bfloat16":
         raise TypeError("a sweep checks its sums against NumPy, which has no bfloat16")
     if not tuned.launches or tuned.shape is None:
         raise ValueError(f"an array of shape {tuned.shape} is empty, so there is nothing to time")
-    shape, dtype = tuned.shape, np.dtype(tuned.dtype)
-    blocks = read_blocks(blocks, len(shape))
+    workload = Workload(tuned.shape, np.dtype(tuned.dtype))
+    blocks = read_blocks(blocks, len(workload.shape))
+    require_room(workload.shape, workload.dtype, gpu)
     if launch is None:
         counts = _several(per_thread, [1], "per_thread")
         _require_few(len(blocks) * len(counts), "each block with each per_thread")
         launches = [{"block": block, "per_thread": n} for n in counts for block in blocks]
-        described, samples = _time_own(shape, dtype, gpu, launches)
+        times = sweep_times.of_gpuadd(workload, gpu, launches, tuned)
     elif per_thread is None:
-        # The simulator loads only for those who use it.
-        time_blocks = import_module("gpuadd._grading").time_blocks
-        described, samples = time_blocks(launch, shape, dtype, gpu, blocks)
+        times = sweep_times.of_function(workload, gpu, launch, blocks, tuned)
     else:
         raise ValueError("per_thread is for gpuadd's own kernel, so it cannot go with launch")
 
-    moved_bytes = 3 * math.prod(shape) * dtype.itemsize
-    pairs = zip([*described, _launch_of(tuned)], samples, strict=True)
-    rows = [make_row(times, moved_bytes, gpu, **fields) for fields, times in pairs]
+    moved_bytes = 3 * math.prod(workload.shape) * workload.dtype.itemsize
+    *rows, tuned_row = (make_row(moved_bytes, gpu, **fields) for fields in times.rows)
     return Sweep(
         device=gpu,
         host=describe_cpu(),
-        shape=shape,
+        shape=workload.shape,
         dtype=str(tuned.dtype),
-        rows=tuple(rows[:-1]),
-        tuned=rows[-1],
-        rounds=len(samples[0]),
+        rows=tuple(rows),
+        tuned=tuned_row,
+        rounds=times.rounds,
+        estimated=not gpu.present,
     )

@@ -4,8 +4,11 @@ The user's function is called with arrays that are never touched, only to learn 
 makes. The child process then makes the real arrays on the GPU, and replays those launches there.
 """
 
+import math
+import mmap
 from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -17,17 +20,17 @@ from gpuadd._kernels.recording import Deferred, Recording
 
 Add = Callable[[Array, Array, Array], object]
 
+_MAP_NORESERVE = 0x4000  # Python names it only from 3.13 on
+
 
 class WrongSumError(ValueError):
-    """The add with that `index`, among those that were timed, gave a wrong sum."""
+    """The add with that `index`, among those that were timed or estimated, is wrong."""
 
     help = "Check that the grid covers an array of that size, and that no index overflows."
 
-    def __init__(self, index: int, shape: tuple[int, ...]) -> None:
+    def __init__(self, index: int, shape: tuple[int, ...], how: str) -> None:
         self.index = index
-        self.fact = (
-            f"The sum is right for the small shapes, but on the GPU it is wrong for {shape}."
-        )
+        self.fact = f"The sum is right for the small shapes, but for {shape} {how}."
         super().__init__(f"{self.fact} {self.help}")
 
 
@@ -56,12 +59,18 @@ def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Laun
     return on_gpu.Launch(function.cubin(gpu), configuration, tuple(pointed))
 
 
+def _untouched(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """np.zeros would ask for huge pages, and a sample of blocks would then touch them all."""
+    memory = mmap.mmap(-1, math.prod(shape) * dtype.itemsize, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+    with suppress(OSError):  # a Linux with no huge pages refuses the advice
+        memory.madvise(mmap.MADV_NOHUGEPAGE)
+    return np.ndarray(shape, dtype, memory)
+
+
 def untouched_operands(workload: Workload) -> list[Array]:
     """Returns a, b and c as zeros, which take no memory until they are touched."""
-    return [
-        np.zeros(shape, workload.dtype)
-        for shape in (workload.shape, workload.b_shape, workload.shape)
-    ]
+    shapes = workload.shape, workload.b_shape, workload.shape
+    return [_untouched(shape, workload.dtype) for shape in shapes]
 
 
 def time_adds(adds: list[Add], workload: Workload, gpu: GPUInfo) -> tuple[list[Timed], list[float]]:
@@ -77,6 +86,6 @@ def time_adds(adds: list[Add], workload: Workload, gpu: GPUInfo) -> tuple[list[T
     what = f"the add of shape {workload.shape}"
     samples = child.call(what, on_gpu.time_adds, gpu, workload, launches, extras)
     if isinstance(samples, int):
-        raise WrongSumError(samples, workload.shape)
+        raise WrongSumError(samples, workload.shape, "it is wrong on the GPU")
     firsts = [recording.deferred[0] for recording in recordings]
     return list(map(Timed, firsts, samples)), samples[-1]

@@ -162,9 +162,9 @@ PyObject *sim_describe_timing(const sim_machine *machine, sim_timing timing)
 {
     if (machine->status == SIM_UNSUPPORTED)
         return describe_refusal(machine);
-    return Py_BuildValue("{sIsNsNsdsdsNsNsN}", "blocks", timing.blocks, "total",
+    return Py_BuildValue("{sIsNsNsdsdsLsNsNsN}", "blocks", timing.blocks, "total",
                          work_of(timing.total), "most", work_of(timing.most), "first_turns",
-                         timing.first_turns, "later_turns", timing.later_turns, "has_stray_access",
+                         timing.first_turns, "later_turns", timing.later_turns, "array_bytes", (long long)timing.array_bytes, "has_stray_access",
                          PyBool_FromLong(timing.has_stray_access), "has_finished",
                          PyBool_FromLong(machine->status == SIM_FINISHED), "needs_grid",
                          PyBool_FromLong(machine->status == SIM_NEEDS_GRID));

@@ -10,7 +10,7 @@ enum {
     /* The turns that pass before a compare-and-swap can succeed again, since every other thread
      * must first read the new value. */
     SWAP_TURNS = 480,
-    RETRY_CLOCKS = 60, /* the time for each wavefront of a loop that retries on shared memory */
+    RETRY_CLOCKS = 55, /* the time for each wavefront of a loop that retries on shared memory */
 };
 #define FLOAT_TURNS 2.4 /* a sum of floats takes this many turns before the next can use it */
 
@@ -53,7 +53,7 @@ sim_cost sim_shared_atomic(const sim_request *request)
     /* There is no instruction for floats, so a loop retries until it succeeds. It retries more
      * often if the block's other warps are likely to use the same address. */
     const double share = (double)count_rivals(request, request->valid) / PTX_WARP_SIZE;
-    const double wavefronts = turns * (4 + share * request->warp->block->machine->warp_count);
+    const double wavefronts = turns * (3 + share * request->warp->block->machine->warp_count);
     return (sim_cost){2 * wavefronts, RETRY_CLOCKS * wavefronts, wavefronts};
 }
 

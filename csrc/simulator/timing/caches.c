@@ -2,37 +2,58 @@
  *
  * On a GPU, thousands of warps take turns at the caches. Here they run one after another, so a
  * cache of the real size would keep a warp's lines for far too long. Instead, each warp has an
- * equal share of each cache. A line is gone once the warp that last used it has fetched more lines
- * than its share since. A line that another warp used last is a hit, since a GPU runs the two at
- * about the same time. Only warps of one block share lines of the L1 cache. */
+ * equal share of each cache. A line is gone once the warp that last used it has since used more
+ * lines than its share. A line that another warp used last is a hit, since a GPU runs the two at
+ * about the same time. Blocks on one SM are far apart in the grid, so they share lines of the L1
+ * cache only for a small array, such as a table. */
+#include <math.h>
+
 #include "simulator/timing/internal.h"
 
 enum {
     LINE_SECTORS = GA_LINE_BYTES / GA_SECTOR_BYTES,
-    BURST_BYTES = 64, /* the least that DRAM reads or writes: half of a line */
-    LINE_BURSTS = GA_LINE_BYTES / BURST_BYTES,
-    LINES_IN_A_WAVEFRONT = 4, /* the lines that the L1 cache can look up at once */
-    LINE_FUEL = 100,          /* the simulator's own work for each line of a request */
+    HALF_BYTES = GA_LINE_BYTES / 2, /* the least that DRAM reads or writes */
+    LINES_IN_A_WAVEFRONT = 4,       /* the lines that the L1 cache can look up at once */
+    SMALL_ARRAY_BYTES = 1 << 16,
+    LINE_FUEL = 100, /* the simulator's own work for each line of a request */
 };
 
 typedef struct sim_line {
-    const sim_warp *user; /* the warp that used it last, with that warp's block */
-    uint32_t block;
-    uint32_t fetched[SIM_CACHES]; /* that warp's counts of lines at the time */
-    uint32_t wave;                /* the wave of blocks that last read it from DRAM */
-    double arrival;               /* when its latest sectors reach the L1 cache */
-    uint8_t sectors;              /* a bit for each of its sectors that is in the L1 cache */
-    /* For each half in the L2 cache: whether it was read from DRAM, and the bytes written to it. */
-    bool is_read[LINE_BURSTS];
-    uint8_t written[LINE_BURSTS];
+    /* The warp that used the line last, its block, and its counts of lines at that time. */
+    const sim_warp *warp;
+    uint32_t block, lines_used[SIM_CACHES];
+
+    /* In the L1 cache: a bit for each sector that is there, and when the latest of them arrives. */
+    uint8_t sectors;
+    double arrival;
+
+    /* In the L2 cache: for each half, whether it was read from DRAM, and the bytes written to it.
+     */
+    bool is_read[2];
+    uint8_t written[2];
+    /* The wave of blocks that last read it from DRAM, and how long after that wave's start it came.
+     * A wave's blocks run together, so all of them wait for that one read. */
+    uint32_t wave;
+    double delay;
 } line;
 
 /* The part of a request that is in one line. */
 typedef struct {
     uint64_t number;
     unsigned sectors;
-    int bytes[LINE_BURSTS];
+    int bytes[2]; /* in each half */
 } part;
+
+/* Returns a number between 0 and 1 that looks random, but is always the same for one line. It
+ * comes from the line's place in its array, so that it does not depend on the array's address. */
+static double luck_of(const sim_request *request, uint64_t number)
+{
+    uint64_t mixed = (number - request->place.start / GA_LINE_BYTES + request->place.size +
+                      request->op->access) *
+                     UINT64_C(0x9e3779b97f4a7c15);
+    mixed = (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return ((double)(mixed >> 56) + 0.5) / 256;
+}
 
 static int split_into_lines(const sim_request *request, part *parts)
 {
@@ -45,7 +66,7 @@ static int split_into_lines(const sim_request *request, part *parts)
         if (i < 0)
             parts[i = count++] = (part){.number = number};
         parts[i].sectors |= 1U << address / GA_SECTOR_BYTES % LINE_SECTORS;
-        parts[i].bytes[address / BURST_BYTES % LINE_BURSTS] += request->bytes;
+        parts[i].bytes[address / HALF_BYTES % 2] += request->bytes;
     }
     return count;
 }
@@ -63,83 +84,87 @@ static line *find_line(sim_visit visit, uint64_t number)
     }
     line *found = &timer->lines[known - 1];
     if (found->block != warp->block->number) {
-        found->sectors = 0;
-    } else if (found->user == warp && found->arrival <= visit.time) {
-        /* Lines compete only within a set, so some last longer than others. */
-        const double luck = 0.5 + (double)(number * UINT64_C(0x9e3779b97f4a7c15) >> 56) / 256;
+        found->sectors = visit.request->place.size <= SMALL_ARRAY_BYTES ? found->sectors : 0;
+    } else if (found->warp == warp && found->arrival <= visit.time) {
+        /* Lines compete only within a set of the cache, so some last longer than others. */
+        const double life = 0.75 + luck_of(visit.request, number) / 2;
         const double *shares = timer->gpu.cache_lines;
-        if (visit.fetched[SIM_L1] - found->fetched[SIM_L1] > luck * shares[SIM_L1])
+        if (visit.lines_used[SIM_L1] - found->lines_used[SIM_L1] > life * shares[SIM_L1])
             found->sectors = 0;
-        if (visit.fetched[SIM_L2] - found->fetched[SIM_L2] > luck * shares[SIM_L2])
+        if (visit.lines_used[SIM_L2] - found->lines_used[SIM_L2] > life * shares[SIM_L2])
             *found = (line){.sectors = found->sectors};
     }
     return found;
 }
 
-/* Returns the bursts of DRAM that one half of a line costs. A half that is only partly written has
- * to be read too, so that the whole of it can be written back. */
-static int count_bursts(const line *line, int half)
+/* Returns the bytes that a line costs DRAM to read, and later to write back. A half that is only
+ * partly written has to be read too. A half by itself costs more than its bytes, since DRAM is
+ * quick only for neighbouring ones. */
+static int count_dram_bytes(const line *line)
 {
-    const int written = line->written[half];
-    return (line->is_read[half] || (written && written < BURST_BYTES)) + (written > 0);
+    static const int cost_of_halves[] = {0, HALF_BYTES * 3 / 2, GA_LINE_BYTES};
+    int read = 0, written = 0;
+    for (int half = 0; half < 2; half++) {
+        read += line->is_read[half] || line->written[half] % HALF_BYTES;
+        written += line->written[half] > 0;
+    }
+    return cost_of_halves[read] + cost_of_halves[written];
 }
 
-/* Brings these sectors of a line into the L2 cache, or writes them there. Returns the latency. */
+/* Reads a part from the L2 cache, or writes it there. Returns when the answer reaches the SM. */
 static double visit_l2(sim_visit visit, line *line, part part, sim_work *work)
 {
     const sim_block *block = visit.request->warp->block;
     const sim_gpu *gpu = &sim_timer_of(block)->gpu;
-    const uint32_t wave = 1 + block->number / gpu->resident_blocks;
+    const uint32_t wave = block->number / gpu->resident_blocks;
     const ptx_opcode opcode = visit.request->instruction->opcode;
-    visit.fetched[SIM_L2] += !count_bursts(line, 0) && !count_bursts(line, 1);
-    for (int half = 0; half < LINE_BURSTS; half++) {
+    work->dram_bytes -= count_dram_bytes(line);
+    for (int half = 0; half < 2; half++) {
         if (!(part.sectors >> 2 * half & 3))
             continue;
-        const int before = count_bursts(line, half);
-        if (opcode != PTX_ST && !line->is_read[half] && line->written[half] < BURST_BYTES) {
+        if (opcode != PTX_ST && !line->is_read[half] && line->written[half] < HALF_BYTES) {
+            /* DRAM's latency varies, so a wait for many lines is longer than a wait for one. */
+            const double scale = 0.72 - 0.28 * log(luck_of(visit.request, part.number));
             line->is_read[half] = true;
             line->wave = wave;
+            line->delay = visit.time - visit.block_start + scale * gpu->dram_clocks;
         }
         if (opcode != PTX_LD)
-            line->written[half] = ga_min(line->written[half] + part.bytes[half], BURST_BYTES);
-        work->dram_bytes += BURST_BYTES * (count_bursts(line, half) - before);
+            line->written[half] = ga_min(line->written[half] + part.bytes[half], HALF_BYTES);
     }
+    work->dram_bytes += count_dram_bytes(line);
     /* A write takes the L2 cache twice as long as a read. */
-    work->transfers +=
-        (opcode == PTX_LD ? 1 : 2) * ga_ceil_div(__builtin_popcount(part.sectors), 2);
-    /* The blocks of one wave run together, so all of them wait for the same read of DRAM. */
-    return line->wave == wave ? gpu->dram_clocks : SIM_L2_CLOCKS;
+    work->transfers += (opcode == PTX_LD ? 1 : 2) * ((__builtin_popcount(part.sectors) + 1) >> 1);
+    visit.lines_used[SIM_L2]++;
+    return sim_later(visit.time + SIM_L2_CLOCKS,
+                     line->wave == wave ? visit.block_start + line->delay : 0);
 }
 
 sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
 {
     const sim_request *request = visit.request;
-    const bool is_write = request->site.is_write;
-    const bool skips_l1 = !ptx_is_plain(request->instruction);
+    /* The L1 cache passes on every write, and every volatile or atomic read. */
+    const bool can_hit_l1 = !request->site.is_write && ptx_is_plain(request->instruction);
     part parts[PTX_WARP_SIZE];
     const int count = split_into_lines(request, parts);
     sim_use_fuel(request->warp->block, (uint64_t)LINE_FUEL * count);
-    double arrival = visit.time + SIM_L1_CLOCKS, sent = 0;
+    double arrival = visit.time + SIM_L1_CLOCKS;
     for (part *each = parts; each < parts + count; each++) {
         line *line = find_line(visit, each->number);
         if (!line)
             break;
-        if (is_write) /* The L1 cache passes every write on: its address, and then each sector. */
-            sent += 1 + __builtin_popcount(each->sectors);
-        else if (!skips_l1)
-            each->sectors &= ~line->sectors;
+        each->sectors &= can_hit_l1 ? ~(unsigned)line->sectors : ~0U;
         if (each->sectors) {
-            const double latency = visit_l2(visit, line, *each, work);
-            if (request->instruction->opcode != PTX_ST)
-                line->arrival = visit.time + latency;
-            visit.fetched[SIM_L1] += !line->sectors;
+            const double answer = visit_l2(visit, line, *each, work);
+            line->arrival = request->instruction->opcode == PTX_ST ? line->arrival : answer;
+            visit.lines_used[SIM_L1] += !line->sectors;
             line->sectors |= each->sectors;
         }
         arrival = sim_later(arrival, line->arrival);
-        line->user = request->warp;
+        line->warp = request->warp;
         line->block = request->warp->block->number;
-        memcpy(line->fetched, visit.fetched, sizeof line->fetched);
+        memcpy(line->lines_used, visit.lines_used, sizeof line->lines_used);
     }
-    const double lookups = (double)ga_ceil_div(count, LINES_IN_A_WAVEFRONT);
-    return (sim_cost){.clocks = arrival - visit.time, .wavefronts = sim_later(lookups, sent)};
+    return (sim_cost){.clocks = arrival - visit.time,
+                      .wavefronts = (double)ga_ceil_div(count, LINES_IN_A_WAVEFRONT)};
 }

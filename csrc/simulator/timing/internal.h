@@ -42,16 +42,18 @@ typedef struct {
 
 /* Returns an instruction's cost, apart from any access to memory. */
 sim_cost sim_cost_of(const ptx_module *ptx, const ptx_instruction *instruction, const sim_gpu *gpu);
-/* Returns true if the assembler would remove this branch, so that loads can be moved past it. */
-bool sim_is_branch_removed(const ptx_module *ptx, const ptx_instruction *branch);
+/* What the assembler would do with a branch. Loads can be moved past one that it removes. */
+typedef enum { SIM_KEPT, SIM_PREDICATED, SIM_UNROLLED } sim_branch_fate;
+sim_branch_fate sim_fate_of(const ptx_module *ptx, const ptx_instruction *branch);
 
 /* caches.c */
 
 /* A request to global memory, and the warp that makes it. */
 typedef struct {
     const sim_request *request;
-    double time;       /* when it is issued */
-    uint32_t *fetched; /* the count of lines that the warp has brought into each cache */
+    double time, block_start; /* when the request is issued, and when its block started */
+    /* The warp's counts of the lines that it has brought into the L1 cache, and used in the L2. */
+    uint32_t *lines_used;
 } sim_visit;
 
 /* Takes a request through the caches, and adds its traffic to `work`. The `wavefronts` of the

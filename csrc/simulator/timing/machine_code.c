@@ -13,10 +13,16 @@ enum {
 /* Returns true for an instruction that becomes part of another's operand. */
 static bool is_free(const ptx_instruction *instruction)
 {
-    const bool is_special = instruction->sources[0].kind == PTX_SPECIAL;
-    return (instruction->opcode == PTX_MOV && !is_special) || instruction->opcode == PTX_CVTA ||
-           instruction->space == PTX_PARAM ||
-           (instruction->space == PTX_CONST && instruction->sources[0].kind == PTX_VARIABLE);
+    const ptx_operand *source = &instruction->sources[0];
+    switch (instruction->opcode) {
+    case PTX_MOV: return source->kind != PTX_SPECIAL;
+    case PTX_CVTA:
+    case PTX_FNEG:
+    case PTX_FABS: return true;
+    default:
+        return instruction->space == PTX_PARAM ||
+               (instruction->space == PTX_CONST && source->kind == PTX_VARIABLE);
+    }
 }
 
 static bool is_double(ptx_type type)
@@ -26,15 +32,17 @@ static bool is_double(ptx_type type)
 
 sim_cost sim_cost_of(const ptx_module *ptx, const ptx_instruction *instruction, const sim_gpu *gpu)
 {
-    const sim_cost special_function = {8, 30, 0}; /* its unit is an eighth as wide as the others */
+    const sim_cost special_function = {5, 30, 0};
     const bool has_doubles = is_double(instruction->type) || is_double(instruction->source_type);
-    const bool has_floats = instruction->type.kind == 'f' || instruction->source_type.kind == 'f';
+    const bool changes_kind =
+        (instruction->type.kind == 'f') != (instruction->source_type.kind == 'f');
     if (is_free(instruction))
         return (sim_cost){0};
     switch (instruction->opcode) {
     case PTX_DIV:
     case PTX_REM:
-        return instruction->type.bits == 64 ? (sim_cost){36, 180, 0} : (sim_cost){24, 80, 0};
+        return (sim_cost){instruction->type.kind == 's' || instruction->type.bits == 64 ? 32 : 19,
+                          2.5 * instruction->type.bits, 0};
     case PTX_FDIV:
     case PTX_RCP:
     case PTX_SQRT:
@@ -48,11 +56,12 @@ sim_cost sim_cost_of(const ptx_module *ptx, const ptx_instruction *instruction, 
     case PTX_EX2:
     case PTX_TANH: return special_function;
     case PTX_CVT:
-        return has_doubles  ? (sim_cost){sim_later(8, gpu->double_slots), 18, 0}
-               : has_floats ? (sim_cost){3, 12, 0}
-                            : (sim_cost){1, 4, 0};
-    case PTX_SHFL: return (sim_cost){1, 24, 2};
-    case PTX_BAR: return (sim_cost){4, 0, 0};
+        return has_doubles    ? (sim_cost){sim_later(8, gpu->double_slots), 18, 0}
+               : changes_kind ? (sim_cost){3, 12, 0}
+                              : (sim_cost){1, 4, 0};
+    case PTX_SHFL: return (sim_cost){1, 24, 1};
+    case PTX_SETP: return (sim_cost){1, 8, 0};
+    case PTX_BAR: return (sim_cost){3, 0, 0};
     case PTX_CALL: {
         /* printf is the driver's code, and waits for a buffer in the host's memory. */
         const ptx_operand callee = instruction->sources[0];
@@ -92,11 +101,13 @@ static bool is_counted(const ptx_instruction *first, const ptx_instruction *bran
     return false;
 }
 
-bool sim_is_branch_removed(const ptx_module *ptx, const ptx_instruction *branch)
+sim_branch_fate sim_fate_of(const ptx_module *ptx, const ptx_instruction *branch)
 {
     const ptx_instruction *target = &ptx->instructions[ptx->lists[branch->list]];
     if (target > branch)
-        return is_short_and_straight(branch + 1, target, MOST_PREDICATED);
-    return !target->is_kept_rolled && is_short_and_straight(target, branch, MOST_UNROLLED) &&
-           is_counted(target, branch);
+        return is_short_and_straight(branch + 1, target, MOST_PREDICATED) ? SIM_PREDICATED
+                                                                          : SIM_KEPT;
+    const bool can_unroll =
+        !target->is_kept_rolled && is_short_and_straight(target, branch, MOST_UNROLLED);
+    return can_unroll && is_counted(target, branch) ? SIM_UNROLLED : SIM_KEPT;
 }

@@ -10,11 +10,13 @@
 #include "simulator/timing/internal.h"
 
 enum {
-    LOADS_IN_FLIGHT = 10, /* about as many as a thread has registers to spare for */
-    ISSUE_CLOCKS = 2,     /* the least time between two instructions of one warp */
+    WORDS_IN_FLIGHT = 20,    /* about the registers that a thread can spare for loads */
+    UNROLLED_ITERATIONS = 4, /* the iterations of a loop that the assembler makes into one */
+    ISSUE_CLOCKS = 2,        /* the least time between two instructions of one warp */
     BRANCH_CLOCKS = 14,
-    START_CLOCKS = 8,   /* the time between the starts of two warps of a block */
-    CONSTANT_SLOTS = 8, /* for each further address in a warp's read of constant memory */
+    START_CLOCKS = 8,         /* the time between the starts of two warps of a block */
+    CONSTANT_SLOTS = 8,       /* for each further address in a warp's read of constant memory */
+    BETWEEN_BLOCKS = 1 << 16, /* long enough for all that the last block started to have ended */
 };
 
 typedef struct {
@@ -29,8 +31,8 @@ typedef struct {
     double latest;   /* the latest start of any instruction so far */
     double current;  /* the start of the instruction that is running */
     double next_load, last_store[PTX_PARAM];
-    double loads[LOADS_IN_FLIGHT]; /* when the latest loads from global memory end, as a ring */
-    uint32_t load_count, fetched[SIM_CACHES];
+    double words[WORDS_IN_FLIGHT]; /* when the latest words from global memory arrive, as a ring */
+    uint32_t word_count, iterations, lines_used[SIM_CACHES];
     timed_register *registers;
 } timed_warp;
 
@@ -100,9 +102,10 @@ static void start_block(sim_block *block)
     if (!own)
         return;
     own->work = (sim_work){0};
-    own->start = latest_in(block) + sim_timer_of(block)->gpu.dram_clocks;
+    own->start = latest_in(block) + BETWEEN_BLOCKS;
     for (uint32_t i = 0; i < block->machine->warp_count; i++) {
         own->warps[i].earliest = own->start + i * START_CLOCKS;
+        own->warps[i].iterations = 0;
         block->warps[i].is_watched = true;
     }
 }
@@ -146,7 +149,9 @@ static void time_instruction(sim_warp *warp, const sim_op *op)
     own->earliest += cost.slots ? ISSUE_CLOCKS : 0;
     set_results(own, instruction, start + cost.clocks);
 
-    if (instruction->opcode == PTX_BRA && sim_is_branch_removed(ptx, instruction))
+    const sim_branch_fate fate =
+        instruction->opcode == PTX_BRA ? sim_fate_of(ptx, instruction) : SIM_KEPT;
+    if (fate == SIM_PREDICATED || (fate == SIM_UNROLLED && ++own->iterations % UNROLLED_ITERATIONS))
         own->earliest = sim_later(own->earliest, start);
     else if (instruction->opcode >= PTX_BRA)
         own->earliest = own->latest + cost.clocks + BRANCH_CLOCKS;
@@ -198,31 +203,34 @@ static sim_cost cost_in_shared(timed_warp *warp, sim_request *request)
     return (sim_cost){.clocks = SIM_L1_CLOCKS, .wavefronts = count_wavefronts(request)};
 }
 
-static sim_cost cost_in_global(timed_warp *warp, sim_request *request, sim_work *work)
+static sim_cost cost_in_global(timed_warp *warp, sim_request *request)
 {
+    timed_block *block = timed(request->warp->block);
+    sim_work *work = &block->work;
     const ptx_opcode opcode = request->instruction->opcode;
-    double *oldest_load = &warp->loads[warp->load_count % LOADS_IN_FLIGHT];
+    const int words = (int)ga_ceil_div(request->bytes, sizeof(uint32_t));
     if (opcode == PTX_LD) {
-        warp->next_load = sim_later(warp->next_load, sim_later(warp->earliest, *oldest_load));
+        const double has_room = warp->words[(warp->word_count + words - 1) % WORDS_IN_FLIGHT];
+        warp->next_load = sim_later(warp->next_load, sim_later(warp->earliest, has_room));
         warp->current = sim_later(warp->current, warp->next_load);
     } else {
         work->written_bytes += request->bytes * __builtin_popcount(request->valid);
     }
-    const sim_visit visit = {request, warp->current, warp->fetched};
+    const sim_visit visit = {request, warp->current, block->start, warp->lines_used};
     sim_cost cost = (opcode == PTX_ATOM ? sim_global_atomic : sim_visit_caches)(visit, work);
     cost.wavefronts = sim_later(cost.wavefronts, count_wavefronts(request));
     if (opcode == PTX_LD) {
         warp->next_load += ISSUE_CLOCKS + cost.wavefronts;
-        *oldest_load = warp->current + cost.clocks;
-        warp->load_count++;
+        for (int i = 0; i < words; i++)
+            warp->words[warp->word_count++ % WORDS_IN_FLIGHT] = warp->current + cost.clocks;
     }
     return cost;
 }
 
-static sim_cost cost_of_request(timed_warp *warp, sim_request *request, sim_work *work)
+static sim_cost cost_of_request(timed_warp *warp, sim_request *request)
 {
     switch (request->space) {
-    case PTX_GLOBAL: return cost_in_global(warp, request, work);
+    case PTX_GLOBAL: return cost_in_global(warp, request);
     case PTX_SHARED: return cost_in_shared(warp, request);
     case PTX_CONST: return (sim_cost){.slots = CONSTANT_SLOTS * (count_addresses(request) - 1)};
     /* The lanes' local memory is interleaved, so lanes with the same index are coalesced. */
@@ -241,7 +249,7 @@ static void time_request(sim_request *request)
     double *last_store = &own->last_store[request->space];
     if (!(instruction->ordering & PTX_NC))
         own->current = sim_later(own->current, *last_store);
-    const sim_cost cost = cost_of_request(own, request, &block->work);
+    const sim_cost cost = cost_of_request(own, request);
     block->work.slots += cost.slots;
     block->work.wavefronts += cost.wavefronts;
 
@@ -266,6 +274,8 @@ sim_timing sim_time(sim_machine *machine, const sim_launch *launch, sim_gpu gpu)
     for (const sim_block *block = machine->blocks; block; block = block->next)
         if (timed(block))
             end_block(block);
+    for (const sim_allocation *each = machine->allocations; each; each = each->next)
+        timer.timing.array_bytes += each->space == PTX_GLOBAL ? each->size : 0;
     free(timer.lines);
     free(timer.queues);
     sim_map_clear(&timer.line_at);

@@ -1,0 +1,84 @@
+"""Estimates a user's add at a size that is too large to simulate in full.
+
+As for timing, the user's function is called only to learn which launches it makes. A sample of each
+launch's blocks then runs on arrays of zeros.
+"""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+from gpuadd._device_model.device import Device
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.memory import Memory
+from gpuadd._estimates.estimate import Estimate, estimate_with_work, one_after_another, scale
+from gpuadd._hardware.measuring import Array, Workload, require_room
+from gpuadd._hardware.query import GPUInfo
+from gpuadd._kernels.recording import Deferred, Recording
+from gpuadd._kernels.simulation import prepare
+from gpuadd._kernels.timing import Add, WrongSumError, offset_within, untouched_operands
+
+_MOST_FOR_A_BLOCK = 2**19  # the elements that a block may take before it is too long to simulate
+_LEAST_WRITTEN = 0.75  # the share of the result that a sample of a right add seems to write
+
+
+class Estimated(NamedTuple):
+    launches: list[Deferred]
+    estimate: Estimate
+
+
+def _defer(add: Add, workload: Workload, gpu: GPUInfo) -> tuple[list[Deferred], list[Array]]:
+    recording, operands = Recording(gpu, defers=True), untouched_operands(workload)
+    recording.call(add, *operands)
+    return recording.deferred, operands
+
+
+def _prepare(deferred: Deferred, operands: list[Array], gpu: GPUInfo) -> Launch:
+    """A sample spoils its arrays, so it gets a copy of any that is the user's own."""
+    function, configuration, arguments = deferred
+    arrays = tuple(
+        x if any(offset_within(x, whole) is not None for whole in operands) else x.copy()
+        for x in arguments.arrays
+    )
+    return prepare(
+        Device(gpu, Memory()), function, configuration, arguments._replace(arrays=arrays)
+    )
+
+
+def _shrink(add: Add, workload: Workload, launches: list[Deferred], gpu: GPUInfo) -> Workload:
+    """Returns a smaller workload that takes the same launches, if the blocks are very long.
+
+    Those of a small, fixed grid are. Their work grows in step with the array, so it can be scaled.
+    """
+    shape, blocks = workload.shape, sum(x.configuration.blocks for x in launches)
+    excess = math.prod(shape) // (_MOST_FOR_A_BLOCK * blocks)
+    for axis in (axis for axis, extent in enumerate(shape) if 1 < excess <= extent):
+        smaller = workload._replace(
+            shape=(*shape[:axis], shape[axis] // excess, *shape[axis + 1 :])
+        )
+        if [x[:2] for x in _defer(add, smaller, gpu)[0]] == [x[:2] for x in launches]:
+            return smaller
+    return workload
+
+
+def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
+    """Raises WrongSumError if the sample shows that the add cannot be right at that size."""
+    require_room(workload.shape, workload.dtype, gpu)
+    launches, _ = _defer(add, workload, gpu)
+    if not launches:
+        raise WrongSumError(0, workload.shape, "no kernel is launched")
+    sampled = _shrink(add, workload, launches, gpu)
+    deferred, operands = _defer(add, sampled, gpu)
+    # A loop on the host may make thousands of launches, so one stands for all that are like it.
+    counts, examples = Counter(x[:2] for x in deferred), {x[:2]: x for x in reversed(deferred)}
+    estimates, written_bytes = [], 0.0
+    for kind, count in counts.items():
+        estimate, work = estimate_with_work(_prepare(examples[kind], operands, gpu), gpu)
+        if work.has_stray_access:
+            raise WrongSumError(0, workload.shape, "a thread's access is out of bounds")
+        estimates += count * [scale(estimate, math.prod(workload.shape) / operands[2].size)]
+        written_bytes += count * examples[kind].configuration.blocks * work.mean.written_bytes
+    if written_bytes < _LEAST_WRITTEN * operands[2].nbytes:
+        raise WrongSumError(0, workload.shape, "the threads write only a part of c")
+    what = estimates[0]._name if len(launches) == 1 else f"A row of {len(launches):,} launches"
+    return Estimated(launches, one_after_another(estimates, f"{what} for shape {workload.shape}"))
