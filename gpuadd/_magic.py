@@ -10,6 +10,7 @@ from typing import Any
 from gpuadd._errors import CompileError
 from gpuadd._kernels import Kernel, kernel_names
 from gpuadd._programs import ProgramRun, run
+from gpuadd._programs.profile import profile_kernels
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH, compile_source
 from gpuadd._toolchain.source import Source, read_source
 
@@ -19,6 +20,7 @@ def _read_line(line: str) -> tuple[dict[str, Any], list[str]]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("--device", default=argparse.SUPPRESS)
     parser.add_argument("--timeout", type=float, default=argparse.SUPPRESS)
+    parser.add_argument("--profile", action="store_true", default=argparse.SUPPRESS)
     try:
         keywords, options = parser.parse_known_args(shlex.split(line))
     except argparse.ArgumentError as error:
@@ -74,7 +76,12 @@ def _run_cell(line: str, cell: str, namespace: dict[str, Any]) -> ProgramRun | N
     keywords, options = _read_line(line)
     source = read_source(f"\n{cell}", options)  # line 1 of the cell is %%cuda
     if source.has_main:
-        return run(source.text, options=options, **keywords)
+        result = run(source.text, options=options, **keywords)
+        for profile in profile_kernels(result.launches):
+            print(profile, end="\n\n")
+        return result
+    if "profile" in keywords:
+        raise ValueError("--profile is for a cell with a main(). A kernel's launch has .counters")
     if keywords:
         raise ValueError(
             f"--{min(keywords)} is for a cell with a main(). "
@@ -88,7 +95,7 @@ def register(shell: Any) -> None:
     def cuda(line: str, cell: str) -> ProgramRun | None:
         """Run a cell that has a main() with gpuadd.run. Any other defines its kernels as Kernels.
 
-        %%cuda [--device cuda] [--timeout SECONDS] [the compiler's options]
+        %%cuda [--device cuda] [--timeout SECONDS] [--profile] [the compiler's options]
         """
         try:
             with _forgetting_on_failure(cell, shell.user_ns):

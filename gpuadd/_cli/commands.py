@@ -165,6 +165,7 @@ def _make_parser() -> argparse.ArgumentParser:
     run("--option", action="append", default=[], help="for nvcc, as in --option=-std=c++20")
     run("--device", help="cuda to run it on the GPU too, or a GPU of the catalogue, such as T4")
     run("--timeout", type=float, default=60, metavar="SECONDS", help="default: 60")
+    run("--profile", action="store_true", help="print each kernel's counters and estimated time")
     for argument in (query, plan, sweep, run):
         argument("--json", action="store_true", help="print JSON")
     return parser

@@ -261,18 +261,30 @@ class Launch:
             total=Work(**results.pop("total")), most=Work(**results.pop("most")), **results
         )
 
-    def run(self, data: Array | None = None, **options: Any) -> None:
+    def run(
+        self,
+        data: Array | None = None,
+        keeps_originals: Callable[[], bool] | None = None,
+        **options: Any,
+    ) -> None:
         """Runs the launch, which changes the memory and the module's variables in place.
 
-        If `data` is given, it holds the variables, and the module's own are left alone. `options`
-        are keywords of _simulator.simulate.
+        If `data` is given, it holds the variables, and the module's own are left alone.
+        `keeps_originals` is asked at the end, when `traffic` and `tallies` are set. `options` are
+        keywords of _simulator.simulate.
         """
         if (threads := self.configuration.threads) > _simulator.MAX_THREADS:
             raise LaunchError(
                 f"{self.title} has {threads:,} threads, and the simulator runs at most "
                 f"{_simulator.MAX_THREADS:,}. A smaller launch shows the same mistakes."
             )
-        results = self._simulate(data, **options)
+
+        def read_counters(results: dict[str, Any]) -> bool:
+            self.traffic = sorted(Traffic(Site.read(x[0]), *x[1:]) for x in results["traffic"])
+            self.tallies = [Tally(Location(*x[0]), *x[1:]) for x in results["tallies"]]
+            return bool(keeps_originals and keeps_originals())
+
+        results = self._simulate(data, keeps_originals=read_counters, **options)
         self.has_finished: bool = results["finished"]
         self.was_full: bool = results["was_full"]
         self.first_block: int = results["first_block"]
@@ -280,8 +292,6 @@ class Launch:
         self.has_fence: bool = results["has_fence"]
         self.output: str = results["output"]
         self.violations = list(map(Violation.read, results["findings"]))
-        self.traffic = sorted(Traffic(Site.read(x[0]), *x[1:]) for x in results["traffic"])
-        self.tallies = [Tally(Location(*x[0]), *x[1:]) for x in results["tallies"]]
         self.trace: list[tuple[Any, ...]] = results["trace"]
         # Blocks that wait for each other may rely on the grid's exact size, so it is not judged.
         may_fall_short = self.has_finished and not self.has_fence
@@ -290,7 +300,7 @@ class Launch:
             array: Footprint(start, *(x and np.frombuffer(x, np.uint8) for x in bitmaps))
             for array, (start, *bitmaps) in results["footprints"].items()
         }
-        self.originals: dict[int, bytes] = results["originals"]
+        self.originals: dict[int, bytes] = results.get("originals", {})
         self._writers: dict[int, tuple[bytes, bytes | None]] = results["writers"]
 
     @property

@@ -6,6 +6,7 @@ from before the launch, and runs the launch again on that when a picture or a tr
 """
 
 import dataclasses
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -22,13 +23,20 @@ class Replay:
     It refers to no live memory, so it outlasts the program that made the launch.
 
     `contents` has the earlier bytes of each allocation that the launch reaches or is passed, and
-    `data` those of the module's variables. Neither may change afterwards.
+    `data` those of the module's variables. Neither may change afterwards. A sample stops when
+    time.monotonic() passes `deadline`.
     """
 
-    def __init__(self, launch: Launch, contents: Mapping[Allocation, Array], data: Array) -> None:
+    def __init__(
+        self,
+        launch: Launch,
+        contents: Mapping[Allocation, Array],
+        data: Array,
+        deadline: float = math.inf,
+    ) -> None:
         self.function, self.configuration = launch.function, launch.configuration
         self._arguments, self.limits = launch.arguments, launch.limits
-        self._memory_bytes, self._data = launch.memory.live_bytes, data
+        self._memory_bytes, self._data, self._deadline = launch.memory.live_bytes, data, deadline
         named = _name_apart(launch, sorted(contents, key=lambda x: x.address))
         self._allocations = [_frozen(x, name, contents[x]) for x, name in named]
 
@@ -54,7 +62,9 @@ class Replay:
     def sample(self, stride: int, fuel: int, gpu: TimedGPU) -> Sample:
         """Runs some of the blocks on a copy of the snapshot, as Launch.sample does."""
         launch, data = self._prepare()
-        return launch.sample(stride, fuel, gpu, data, memory_bytes=self._memory_bytes)
+        return launch.sample(
+            stride, fuel, gpu, data, memory_bytes=self._memory_bytes, deadline=self._deadline
+        )
 
     @cached_property
     def with_writers(self) -> Launch:

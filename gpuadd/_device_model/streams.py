@@ -7,6 +7,8 @@ Work is numbered as it is queued. A stream runs its work in that order, so one n
 of a stream has finished. Each piece of work has a vector clock, which gives that number for every
 stream that must run ahead of it. The host's own clock is spread over the streams, as `waited`.
 All of the host's threads share it, so a wait by one of them counts for all.
+
+That order also says when work is ready to start, on the timeline of estimated times.
 """
 
 import itertools
@@ -16,6 +18,7 @@ from typing import Generic, TypeVar
 
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.memory import HostCall
+from gpuadd._device_model.timeline import FREE, WAKING, Cost, Timeline
 
 _LEGACY, _PER_THREAD = 1, 2  # the handles of the default streams
 
@@ -37,6 +40,8 @@ class Work:
     number: int
     clock: dict[Stream, int]  # never changed, so a stream's work can share one
     is_first: bool  # whether it has nothing to wait for
+    timeline: Timeline
+    end: int  # its estimated time on that
     label: str = ""  # its name, unless that is its call's
     has_fence: bool = False
     was_queried: bool = False
@@ -61,6 +66,7 @@ class Work:
     def wait(self) -> None:
         """Makes the host wait for it, and so for all that precedes it."""
         if not self.is_done:
+            self.timeline.advance(self.end + WAKING)
             self.stream.waited = self.number
             for stream, number in self.clock.items():
                 stream.waited = max(stream.waited, number)
@@ -118,7 +124,7 @@ class Queues:
     def __init__(self) -> None:
         self.streams = Handles[Stream]("a stream", 1 << 32)
         self.events = Handles[Event]("an event", 2 << 32)
-        self.legacy = Stream()
+        self.legacy, self.timeline = Stream(), Timeline()
         self._per_thread = defaultdict[int, Stream](Stream)
         self.count = 0  # of all the work that has been queued
         self._busy: set[Stream] = set()  # those with work since the host waited for the device
@@ -135,14 +141,15 @@ class Queues:
         streams = (stream, *self._ahead) if stream is self.legacy else (stream,)
         return [x.last for x in streams if x.last and not x.last.is_done]
 
-    def enqueue(self, call: HostCall, stream: Stream, *after: Work) -> Work:
+    def enqueue(self, call: HostCall, stream: Stream, *after: Work, cost: Cost = FREE) -> Work:
         """Adds work to a stream. It also waits for the work in `after`."""
         self.count += 1
         pending = [*self.find_pending(stream), *after]
         if stream.is_blocking and self.legacy.last and not self.legacy.last.is_done:
             pending.append(self.legacy.last)
         clock = stream.last.clock if stream.last else {}
-        work = Work(call, stream, self.count, clock, is_first=not pending)
+        end = self.timeline.schedule(cost, ready=max((x.end for x in pending), default=0))
+        work = Work(call, stream, self.count, clock, not pending, self.timeline, end)
         if awaited := [x for x in pending if not x.precedes(work)]:
             work.clock = _join(work.clock, awaited)
         stream.last = work
@@ -155,7 +162,8 @@ class Queues:
 
     def wait_for_all(self) -> None:
         for stream in self._busy:
-            stream.waited = stream.last.number if stream.last else 0
+            assert stream.last
+            stream.last.wait()
         self._busy.clear()
         self._ahead.clear()
 

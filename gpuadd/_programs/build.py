@@ -11,6 +11,7 @@ import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo, default_gpu
@@ -153,12 +154,15 @@ class Build:
         return self._file(".ptx").read_text("utf-8", "replace")
 
     def assemble(self, ptx: str, gpu: GPUInfo) -> str:
-        """Returns ptxas's report on each kernel, which has its count of registers."""
-        self._file(".ptx").write_text(ptx, "utf-8")
-        arch = f"-arch={_architecture(gpu)}"
-        return self._nvcc(
-            arch, "-cubin", "-Xptxas=-v", self._file(".ptx"), "-o", self._file(".cubin")
-        )
+        """Returns ptxas's report on each kernel, which has its count of registers.
+
+        It has a folder of its own, since an estimate may need it after the build's is gone.
+        """
+        with TemporaryDirectory(prefix="gpuadd-") as folder:
+            path = Path(folder, f"{_STEM}.ptx")
+            path.write_text(ptx, "utf-8")
+            flags = f"-arch={_architecture(gpu)}", "-cubin", "-Xptxas=-v"
+            return self._nvcc(*flags, path, "-o", path.with_suffix(".cubin"), folder=folder)
 
     def _file(self, suffix: str) -> Path:
         return self.folder / f"{_STEM}{suffix}"
@@ -213,9 +217,9 @@ class Build:
         includes = [] if self.source.path else ["-Xcompiler=-iquote."]
         return self._nvcc(self._file(".cu"), *includes, *flags, "-o", output)
 
-    def _nvcc(self, *arguments: str | Path) -> str:
+    def _nvcc(self, *arguments: str | Path, folder: str = "") -> str:
         output = Output()
-        environment = self._environment | {"TMPDIR": str(self.folder), "LC_ALL": "C"}
+        environment = self._environment | {"TMPDIR": folder or str(self.folder), "LC_ALL": "C"}
         deadline = time.monotonic() + _COMPILE_SECONDS
         command = [self.toolkit.nvcc, *arguments]
         ending = supervise(command, output, deadline, env=environment)

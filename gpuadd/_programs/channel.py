@@ -12,9 +12,9 @@ from gpuadd._programs.host import Call, HostCode
 from gpuadd._programs.runtime import Runtime
 
 # These are the structs of channel.c, which says what their members are.
-_REQUEST_HEADER = struct.Struct("5Q32Q")
+_REQUEST_HEADER = struct.Struct("7Q32Q")
 _FIELD_HEADER = struct.Struct("2Q")
-_REPLY_HEADER = struct.Struct("Q5Q2Q")
+_REPLY_HEADER = struct.Struct("2Q5Q2Q")
 _REPLY_VALUES = 5
 
 
@@ -60,8 +60,9 @@ class Channel:
             error, reply, output = self._runtime.answer(*request)
             if self._runtime.late_launch:  # the program must not go on with half a result
                 return False
-            values = reply.values + (0,) * (_REPLY_VALUES - len(reply.values))
-            header = _REPLY_HEADER.pack(error, *values, len(reply.data), len(output))
+            values = [x % 2**64 for x in reply.values] + [0] * (_REPLY_VALUES - len(reply.values))
+            now = self._runtime.timeline.host
+            header = _REPLY_HEADER.pack(error, now, *values, len(reply.data), len(output))
             self._send(header + reply.data + output)
         return bool(received)
 
@@ -69,7 +70,8 @@ class Channel:
         """Returns the call, its handler's name and the arguments, once they have all arrived."""
         if len(self._received) < _REQUEST_HEADER.size:
             return None
-        size, stream, thread, caller, depth, *stack = _REQUEST_HEADER.unpack_from(self._received)
+        header = _REQUEST_HEADER.unpack_from(self._received)
+        size, stream, thread, caller, now, has_read_clock, depth, *stack = header
         end = _REQUEST_HEADER.size + size
         if len(self._received) < end:
             return None
@@ -77,7 +79,8 @@ class Channel:
         del self._received[:end]
         function, handler, *arguments = _read_fields(fields)
         frames = (caller, *stack[:depth]) if caller else tuple(stack[:depth])
-        return Call(function, frames, self._host, stream, thread), handler, arguments
+        call = Call(function, frames, self._host, stream, thread, now, bool(has_read_clock))
+        return call, handler, arguments
 
     def _send(self, reply: bytes) -> None:
         # Another thread may have ended the program, and then nothing reads the reply.

@@ -70,6 +70,8 @@ class Call:
     host: HostCode
     stream: int = 0  # the stream's handle, which is 0 for the default stream
     thread: int = 0  # the number of the host's thread
+    time: int = 0  # on the host's clock, in nanoseconds
+    has_read_clock: bool = False  # whether the program had read a clock by then
 
     @property
     def location(self) -> Location:

@@ -30,6 +30,7 @@ class ProgramModule(Module):
     def __init__(self, build: Build, executable: Executable, gpu: GPUInfo, ptx: str) -> None:
         super().__init__(ptx, executable.host.source_map)
         self.build, self.executable, self.gpu = build, executable, gpu
+        self._reports: dict[object, str] = {}  # by compute capability
 
     def load(self, memory: ProgramMemory) -> None:
         """Moves the variables into the memory file, where copies can reach them."""
@@ -42,10 +43,11 @@ class ProgramModule(Module):
         """Lets go of the memory file, since a replay keeps the module after the program's end."""
         self.data = np.zeros(0, np.uint8)
 
-    @cached_property
-    def report(self) -> str:
-        """What ptxas says of each kernel, for the program's GPU."""
-        return self.build.assemble(self.ptx, self.gpu)
+    def assemble(self, gpu: GPUInfo) -> str:
+        """Returns what ptxas says of each kernel, for that GPU."""
+        if gpu.compute_capability not in self._reports:
+            self._reports[gpu.compute_capability] = self.build.assemble(self.ptx, gpu)
+        return self._reports[gpu.compute_capability]
 
     @cached_property
     def unoptimised(self) -> "ProgramModule | None":
@@ -74,13 +76,10 @@ class ProgramKernel(Function):
         return ProgramKernel(module, self.symbol) if module and is_there else None
 
     def assemble(self, gpu: GPUInfo) -> str:
-        """`gpu` is ignored, since a program has only one.
-
-        The build has assembled the source's own kernels already, for the default GPU.
-        """
-        log, capability = self.module.executable.log, self.module.gpu.compute_capability
+        """The build has assembled the source's own kernels already, for the default GPU."""
+        log, capability = self.module.executable.log, gpu.compute_capability
         is_built = capability == default_gpu().compute_capability and f"'{self.symbol}'" in log
-        return log if is_built else self.module.report
+        return log if is_built else self.module.assemble(gpu)
 
     @property
     def max_threads(self) -> int:

@@ -7,12 +7,16 @@ from gpuadd._device_model.device import Device
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.launch import Launch, read_pointers
 from gpuadd._device_model.replay import Replay
+from gpuadd._device_model.timeline import Cost
 from gpuadd._diagnostics.explain import arrange, explain
+from gpuadd._estimates.counters import count
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs import result
 from gpuadd._programs.dataflow import Dataflow
+from gpuadd._programs.estimator import Estimator
 from gpuadd._programs.host import Call, Stack
 from gpuadd._programs.kernels import ProgramKernel
+from gpuadd._programs.launch_groups import LaunchGroups
 from gpuadd._programs.log import Log
 from gpuadd._programs.lost_pointers import blame_lost_pointer
 from gpuadd._programs.memory import ProgramMemory
@@ -23,7 +27,7 @@ from gpuadd._programs.unoptimised import find_hidden_errors, may_hide_mistakes
 class Launcher:
     """Runs a program's launches, and records each one.
 
-    `cuda` is the toolkit's major version. With `profiles`, each record gets a replay.
+    `cuda` is the toolkit's major version. With `profiles`, each record gets a replay and counters.
     """
 
     def __init__(
@@ -39,6 +43,7 @@ class Launcher:
         self._device, self._log, self.deadline, self._cuda = device, log, deadline, cuda
         self._memory, self._dataflow = memory, dataflow
         self._snapshots = Snapshots() if profiles else None
+        self._groups, self.estimator = LaunchGroups(), Estimator(device.named_gpu, log, deadline)
         self._seen: set[tuple[ProgramKernel, Stack]] = set()
         self.launches: list[result.Launch] = []
 
@@ -52,7 +57,7 @@ class Launcher:
         kernel: ProgramKernel,
         configuration: Configuration,
         values: tuple[bytes, ...],
-    ) -> Launch:
+    ) -> tuple[Launch, Cost]:
         """Runs a launch and logs its findings, or raises CallError if CUDA refuses it."""
         self._note_dtypes(kernel, values)
         record = result.Launch(kernel.name, *configuration, call.location.line or None)
@@ -65,12 +70,17 @@ class Launcher:
         launch = self._device.prepare(kernel, configuration, values)
         is_suspect = (kernel, call.stack) not in self._seen and may_hide_mistakes(kernel)
         self._seen.add((kernel, call.stack))
+        needs_snapshot = is_suspect or bool(self._snapshots and not self._snapshots.is_full)
         snapshot = None
-        if is_suspect or (self._snapshots and not self._snapshots.is_full):
-            snapshot = run_with_snapshot(launch, self.deadline)
+        if needs_snapshot or self.estimator.has_started:
+            snapshot = run_with_snapshot(
+                launch, self.deadline, lambda: needs_snapshot or self.estimator.needs(launch)
+            )
         else:
             launch.run(deadline=self.deadline, maps_accesses=True)
-        object.__setattr__(record, "_replay", self._keep_replay(launch, snapshot))
+        vars(record).update(_replay=self._keep_replay(launch, snapshot))
+        if self._snapshots and (launch.has_finished or not self.is_late):
+            vars(record).update(_counters=count(launch), _group=self._groups.find(launch))
         self.launches.append(record)
 
         findings = explain(launch)
@@ -80,7 +90,7 @@ class Launcher:
         if _is_given_no_array(launch) and blame_lost_pointer(launch.title, self._memory, self._log):
             findings = []
         self._log.add(*(dataclasses.replace(x, launch=launch.title) for x in findings))
-        return launch
+        return launch, self.estimator.find_cost(call, launch, snapshot)
 
     def _note_dtypes(self, kernel: ProgramKernel, values: tuple[bytes, ...]) -> None:
         """Gives each allocation its parameter's dtype, since cudaMalloc is not told a type."""

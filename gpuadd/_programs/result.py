@@ -1,5 +1,6 @@
 """ProgramRun, which is the result of running a whole program."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -9,6 +10,7 @@ from gpuadd._diagnostics.replayable import Replayable
 from gpuadd._display.html import container, preformatted
 from gpuadd._display.tables import Table
 from gpuadd._display.text import printable
+from gpuadd._estimates.counters import Counters
 from gpuadd._hardware.indexing import Dims
 
 _MOST_LINES = 200  # lines of output that a run shows
@@ -18,7 +20,7 @@ _MOST_LINES = 200  # lines of output that a run shows
 class Launch(Replayable, module="gpuadd.records"):
     """A launch that a program made, or that CUDA `refused`. `line` is the host's.
 
-    `draw`, `thread` and `writes` need gpuadd.run(..., profile=True).
+    `counters`, `estimate`, `draw`, `thread` and `writes` need gpuadd.run(..., profile=True).
     """
 
     kernel: str
@@ -28,15 +30,27 @@ class Launch(Replayable, module="gpuadd.records"):
     line: int | None
     refused: bool = False
 
-    # The replay, or why there is none. It is not a field, so dataclasses.asdict gives plain data.
-    _replay: ClassVar[Replay | str] = "it was unpickled"
-    _NOT_PICKLED = ("_replay",)
+    # These are not fields, so dataclasses.asdict gives plain data.
+    _replay: ClassVar[Replay | str] = "it was unpickled"  # the replay, or why there is none
+    _counters: ClassVar[Counters | None] = None
+    _group: ClassVar[Hashable] = None  # the same for launches that can share an estimate
+    _NOT_PICKLED = ("_replay", "_counters", "_group")
+
+    @property
+    def counters(self) -> Counters:
+        """What the warps did, in all and on each source line."""
+        if not self._counters:
+            raise self._explain_absence()
+        return self._counters
 
     def _require_replay(self) -> Replay:
         if isinstance(self._replay, str):
-            why = "CUDA refused it, so no thread ran" if self.refused else self._replay
-            raise ValueError(f"this launch of {self.kernel} cannot be looked into: {why}")
+            raise self._explain_absence()
         return self._replay
+
+    def _explain_absence(self) -> ValueError:
+        why = "CUDA refused it, so no thread ran" if self.refused else self._replay
+        return ValueError(f"this launch of {self.kernel} cannot be looked into: {why}")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -45,8 +45,9 @@ def run(
 
     `source` is text or a Path. `arguments` go to the program, and `options` to nvcc. Its launches
     are simulated. With device="cuda", a program with no error is then run again, on the GPU. Each
-    run is stopped after `timeout` seconds. With `profile`, each of the result's `launches` can be
-    drawn, and followed by thread.
+    run is stopped after `timeout` seconds. With `profile`, each of the result's `launches` has
+    counters and an estimate, and can be drawn and followed by thread. In the simulator, the
+    program's own timers give estimates: for `device`, or else for the H100.
 
     The host code runs natively, with your rights: this is no sandbox.
     """

@@ -16,6 +16,7 @@ from gpuadd._device_model.device import Device
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.module import Module
 from gpuadd._device_model.streams import DeadHandleError
+from gpuadd._device_model.timeline import CALL
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs.copies import Copier
@@ -63,7 +64,7 @@ class Runtime(StreamRuntime):
         copier: Copier,
         log: Log,
     ) -> None:
-        super().__init__(memory, log)
+        super().__init__(memory, launcher.estimator, log)
         self._gpu, self._make_module, self._launcher = device.gpu, make_module, launcher
         self.deadline, self._copier = launcher.deadline, copier
         self._modules: dict[int, ProgramModule] = {}  # by handle
@@ -83,6 +84,8 @@ class Runtime(StreamRuntime):
         code, result, handler = 0, None, _HANDLERS[name]
         if call.function:  # the stand-in's own requests, as for the host's accesses, have none
             self.last_call = call
+        self.timeline.advance(call.time)
+        self._estimator.has_started |= call.has_read_clock
         try:
             if self._fault and handler not in _SURVIVE_A_FAULT:
                 self.synchronize_device(call)
@@ -95,6 +98,8 @@ class Runtime(StreamRuntime):
         except CallError as error:
             code = error.code
             self._unchecked.add(call, error, is_fault=error is self._fault)
+        if call.function:
+            self.timeline.advance(call.time + CALL)
         output, self._due_output = self._due_output, b""
         return code, result if isinstance(result, Reply) else Reply((result or 0,)), output
 
@@ -374,8 +379,8 @@ class Runtime(StreamRuntime):
         """Simulates a launch, whose arguments lie end to end in `packed`."""
         kernel, configuration = self._kernel(stub), Configuration(grid, block, shared_bytes)
         values = tuple(packed[a:b] for a, b in pairwise(accumulate(kernel.sizes, initial=0)))
-        launch = self._launcher.launch(call, kernel, configuration, values)
-        self._enqueue_launch(call, launch)
+        launch, cost = self._launcher.launch(call, kernel, configuration, values)
+        self._enqueue_launch(call, launch, cost)
         if launch.output:
             self._held_output += launch.output.encode()[: MAX_OUTPUT_BYTES - len(self._held_output)]
             self._last_to_print = call

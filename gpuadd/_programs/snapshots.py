@@ -1,5 +1,7 @@
 """Keeps the memory that a launch started from, so that the launch can be replayed."""
 
+import copy
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +20,19 @@ class Snapshot(NamedTuple):
     data: Array  # the module's variables
 
 
-def run_with_snapshot(launch: Launch, deadline: float) -> Snapshot:
+def run_with_snapshot(
+    launch: Launch, deadline: float, is_wanted: Callable[[], bool]
+) -> Snapshot | None:
+    """Runs the launch, and returns its snapshot if that is wanted.
+
+    A snapshot copies the whole of each allocation that the launch wrote, which may take far longer
+    than the launch. So `is_wanted` is asked at the end, when it can look at the launch's counters.
+    """
     module, allocations = launch.function.module, launch.memory.allocations
     data = module.data.copy()
-    launch.run(deadline=deadline, maps_accesses=True, keeps_originals=True)
+    launch.run(deadline=deadline, maps_accesses=True, keeps_originals=is_wanted)
+    if not is_wanted():
+        return None
     contents = {
         x: np.frombuffer(launch.originals.pop(x.number, x.data), np.uint8)
         for x in {*launch.passed.values(), *(allocations[n] for n in launch.used)}
@@ -53,7 +64,10 @@ class Snapshots:
         data = self._copy(launch.function.module, snapshot.data)
         variables = _view_variables(launch, data)
         others = {x: self._copy(x, y) for x, y in snapshot.contents.items() if x not in variables}
-        return Replay(launch, variables | others, data)
+        replay = Replay(launch, variables | others, data)
+        if launch.function.shared_memory_limit:  # the program may yet lower it, or reset the device
+            replay.function = copy.copy(launch.function)
+        return replay
 
     def _copy(self, owner: object, contents: Array) -> Array:
         if owner not in self._latest or not np.array_equal(self._latest[owner], contents):

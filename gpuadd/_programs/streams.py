@@ -9,6 +9,9 @@ from gpuadd._device_model.accesses import Access, Mode
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.streams import Event, Queues, Stream, Work
+from gpuadd._device_model.timeline import CALL, FREE, Cost
+from gpuadd._estimates.copies import estimate_copy
+from gpuadd._programs.estimator import Estimator
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
@@ -31,9 +34,10 @@ class _Thread:
 class StreamRuntime:
     """The handlers for streams and events, and the means by which the others queue and wait."""
 
-    def __init__(self, memory: ProgramMemory, log: Log) -> None:
-        self.memory, self._log = memory, log
+    def __init__(self, memory: ProgramMemory, estimator: Estimator, log: Log) -> None:
+        self.memory, self._estimator, self._log = memory, estimator, log
         self._queues = Queues()
+        self.timeline = self._queues.timeline
         self._races = Races(self._queues, log)
         self._threads = defaultdict[int, _Thread](_Thread)
         self._flagged: list[Work] = []  # callbacks whose flag the host has not looked for
@@ -45,14 +49,16 @@ class StreamRuntime:
     def _stream(self, call: Call) -> Stream:
         return self._queues.find(call.stream, call.thread)
 
-    def _enqueue(self, call: Call, *accesses: Access, after: Sequence[Work] = ()) -> Work:
-        work = self._queues.enqueue(call, self._stream(call), *after)
+    def _enqueue(
+        self, call: Call, *accesses: Access, after: Sequence[Work] = (), cost: Cost = FREE
+    ) -> Work:
+        work = self._queues.enqueue(call, self._stream(call), *after, cost=cost)
         self._races.add(call, work, accesses)
         return work
 
-    def _enqueue_launch(self, call: Call, launch: Launch) -> None:
+    def _enqueue_launch(self, call: Call, launch: Launch, cost: Cost) -> None:
         accesses = list(accesses_of_launch(launch))
-        work = self._enqueue(call, after=self._races.find_releases(accesses))
+        work = self._enqueue(call, after=self._races.find_releases(accesses), cost=cost)
         work.label, work.has_fence = launch.title, launch.has_fence
         self._races.add(call, work, accesses)
         self._threads[call.thread].launch = work
@@ -62,8 +68,10 @@ class StreamRuntime:
         if not (to.width and to.height):
             return
         ends = [(source, Mode.READ), (to, Mode.WRITE)] if source else [(to, Mode.WRITE)]
-        work = self._enqueue(call, *(y for x, mode in ends for y in accesses_of_region(x, mode)))
+        accesses = (y for x, mode in ends for y in accesses_of_region(x, mode))
         kinds = [x.allocation.kind if x.allocation else "pageable" for x, _ in ends]
+        cost = estimate_copy(self._estimator.gpu, to.width * to.height, *reversed(kinds))
+        work = self._enqueue(call, *accesses, cost=cost)
         if "Async" in call.function:
             is_on_host = source is not None and {*kinds} <= {"pageable", "pinned"}
             waits = kinds[-1] == "pageable" or is_on_host
@@ -71,6 +79,8 @@ class StreamRuntime:
             waits = {*kinds} != {"device"}
         if waits:
             self._wait(call, work)
+        elif "pageable" in kinds:  # the host stages it before the call returns
+            self.timeline.advance(call.time + cost.nanoseconds)
 
     def _wait(self, call: Call, *awaited: Work) -> None:
         for work in awaited:
@@ -155,7 +165,8 @@ class StreamRuntime:
 
     def record_event(self, call: Call, event: int) -> None:
         found = self._queues.events.find(event)
-        found.record = self._enqueue(call)
+        found.record = self._enqueue(call, cost=Cost(1e-9 * CALL))
+        self._estimator.has_started |= found.is_timed
 
     def _records(self, event: int) -> list[Work]:
         """Returns an event's last record, if it has one. Waiting for one with none does nothing."""
@@ -174,7 +185,7 @@ class StreamRuntime:
     # Times
 
     def time_between(self, call: Call, start: int, end: int) -> int:
-        """Returns 1 ms. It is not 0, because programs divide by it."""
+        """Returns the estimated nanoseconds. They are never 0, because programs divide by them."""
         first, last = records = self._find_timed_record(start), self._find_timed_record(end)
         # A program that looks at the answer may ask again, as it would with a query.
         earlier = self._early_timings.get(records)
@@ -186,9 +197,8 @@ class StreamRuntime:
         if not (is_started and last.is_done):
             self._early_timings.setdefault(records, (call, first if last.is_done else last))
             raise CallError(Code.NotReady)
-        fact = "The elapsed time means nothing: the simulator has no clock, and always gives 1 ms."
-        self._log.advise(call, "simulator", fact, "Only a real GPU can time a kernel.")
-        return 1
+        self._estimator.note_reading(call)
+        return last.end - first.end or CALL
 
     def _find_timed_record(self, handle: int) -> Work:
         event = self._queues.events.find(handle)
@@ -205,10 +215,14 @@ class StreamRuntime:
             help = "Call cudaEventSynchronize on that event first."
             self._log.error(call, "timing", fact, note, help=help)
 
-    def read_clock(self, call: Call) -> None:
-        """Notes that a thread has read a clock both before its last launch and after it."""
+    def read_clock(self, call: Call, times_a_launch: int) -> None:
+        """Notes that the program has read a clock both before a CUDA call and after it.
+
+        With `times_a_launch`, this thread has done so around its last launch.
+        """
+        self._estimator.note_reading(call)
         launch = self._threads[call.thread].launch
-        if launch and not launch.is_done:
+        if times_a_launch and launch and not launch.is_done:
             fact = f"The host reads its clock while {launch} may still be running."
             note = "A launch returns at once, so this time leaves out the kernel's."
             help = "If it is meant to count, call cudaDeviceSynchronize() first."

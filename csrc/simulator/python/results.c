@@ -170,7 +170,7 @@ PyObject *sim_describe_timing(const sim_machine *machine, sim_timing timing)
                          PyBool_FromLong(machine->status == SIM_NEEDS_GRID));
 }
 
-PyObject *sim_describe_results(const sim_results *results, sim_status status, bool keeps_originals)
+PyObject *sim_describe_results(const sim_results *results, sim_status status)
 {
     const sim_machine *machine = &results->machine;
     if (status == SIM_UNSUPPORTED)
@@ -182,14 +182,22 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status, bo
     const uint32_t buffers = machine->ptx->variable_count;
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
     return Py_BuildValue(
-        "{sIsKsNsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block, "fuel",
+        "{sIsKsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block, "fuel",
         (unsigned long long)machine->first_fuel * machine->block_count, "has_fence",
         PyBool_FromLong(results->has_fence), "finished", PyBool_FromLong(status == SIM_FINISHED),
         "was_full", PyBool_FromLong(machine->was_full), "output", sim_string_of(output), "findings",
         findings, "traffic", traffic, "tallies", tallies_of(machine), "trace", trace, "reaches",
-        reaches, "footprints", by_number(machine, 0, footprint_of), "originals",
-        keeps_originals ? by_number(machine, buffers, original_of) : PyDict_New(), "writers",
+        reaches, "footprints", by_number(machine, 0, footprint_of), "writers",
         by_number(machine, buffers, writers_of));
+}
+
+bool sim_add_originals(const sim_results *results, PyObject *outcome)
+{
+    PyObject *originals =
+        by_number(&results->machine, results->machine.ptx->variable_count, original_of);
+    const bool is_done = originals && PyDict_SetItemString(outcome, "originals", originals) == 0;
+    Py_XDECREF(originals);
+    return is_done;
 }
 
 bool sim_list_used(const sim_results *results, PyObject *used)

@@ -13,8 +13,7 @@ enum { SIGNAL_CHECK_NS = 10000000 };
 typedef struct {
     PyThreadState *thread;
     double deadline;
-    PyObject *count_resident_blocks, *used;
-    int keeps_originals;
+    PyObject *count_resident_blocks, *keeps_originals, *used;
     int64_t last_check_ns;
     bool has_raised;
 } waiting_caller;
@@ -86,14 +85,24 @@ static PyObject *time_sample(sim_launch launch, PyObject *request, waiting_calle
     return outcome;
 }
 
+/* Adds the originals to `outcome` if the caller wants them. Returns false if anything raises. */
+static bool offer_originals(const sim_results *results, PyObject *is_wanted, PyObject *outcome)
+{
+    PyObject *answer = PyObject_CallFunctionObjArgs(is_wanted, outcome, NULL);
+    const bool is_done = answer && (answer != Py_True || sim_add_originals(results, outcome));
+    Py_XDECREF(answer);
+    return is_done;
+}
+
 static PyObject *check(sim_launch launch, sim_options options, waiting_caller caller)
 {
     sim_results results;
     release_gil(&launch, &caller);
     const sim_status status = sim_check(&launch, options, &results);
-    PyObject *outcome = take_gil(&caller, status)
-                            ? sim_describe_results(&results, status, caller.keeps_originals)
-                            : NULL;
+    PyObject *outcome = take_gil(&caller, status) ? sim_describe_results(&results, status) : NULL;
+    if (outcome && status != SIM_UNSUPPORTED && caller.keeps_originals &&
+        !offer_originals(&results, caller.keeps_originals, outcome))
+        Py_CLEAR(outcome);
     if (outcome && status != SIM_UNSUPPORTED && caller.used &&
         !sim_list_used(&results, caller.used))
         Py_CLEAR(outcome);
@@ -181,7 +190,7 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     waiting_caller caller = {.deadline = INFINITY};
     int cores = 1, counts_writers = false, maps_accesses = false, is_general = false;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppppO!KKOO!", names, &module, &data,
+            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppOpO!KKOO!", names, &module, &data,
             &memory, &name, &grid[0], &grid[1], &grid[2], &block[0], &block[1], &block[2],
             &shared_bytes, &PyTuple_Type, &values, &caller.count_resident_blocks, &memory_bytes,
             &cores, &caller.deadline, &watched, &counts_writers, &maps_accesses,

@@ -7,12 +7,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "clocks.h"
 #include "process.h"
+#include "timers.h"
 
 /* A request is this header and then its fields: the function's name, the handler's name, and the
  * arguments. Each field is a field_header, and then its bytes if it has any. */
 typedef struct {
-    uint64_t fields_size, stream, thread, caller;
+    uint64_t fields_size, stream, thread, caller, time, has_read_clock;
     gpuadd_stack stack;
 } request_header;
 
@@ -20,9 +22,10 @@ typedef struct {
     uint64_t type, number;
 } field_header;
 
-/* A reply is this header, the handler's bytes, and then what kernels have printed. */
+/* A reply is this header, the handler's bytes, and then what kernels have printed. Its `time` is
+ * when the call returns, on the timeline of clocks.c. */
 typedef struct {
-    uint64_t error, values[5], data_size, output_size;
+    uint64_t error, time, values[5], data_size, output_size;
 } reply_header;
 
 static pthread_mutex_t channel_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -77,6 +80,8 @@ static void send_request(const gpuadd_request *request)
         .stream = (uintptr_t)(request->stream ? request->stream : DEFAULT_STREAM),
         .thread = thread,
         .caller = request->caller ? gpuadd_offset_in_executable(request->caller) : 0,
+        .time = gpuadd_now(),
+        .has_read_clock = gpuadd_has_read_clock(),
         .stack = gpuadd_take_stack(),
     };
     for (const gpuadd_argument *field = fields; field->type; field++)
@@ -104,6 +109,7 @@ static void *receive_bytes(size_t size)
 gpuadd_reply gpuadd_ask(const gpuadd_request *request)
 {
     const int programs_errno = errno;
+    gpuadd_stop_clocks();
     pthread_mutex_lock(&channel_lock);
     if (!requests)
         open_channel();
@@ -114,6 +120,7 @@ gpuadd_reply gpuadd_ask(const gpuadd_request *request)
     gpuadd_reply reply = {(cudaError_t)header.error, .data = receive_bytes(header.data_size)};
     memcpy(reply.values, header.values, sizeof reply.values);
     char *output = receive_bytes(header.output_size);
+    gpuadd_advance_clocks((int64_t)header.time);
     pthread_mutex_unlock(&channel_lock);
 
     /* The output is printed last. gpuadd does not read the program's stdout while it sends, and
@@ -123,6 +130,9 @@ gpuadd_reply gpuadd_ask(const gpuadd_request *request)
     free(output);
     if (reply.error && reply.error != cudaErrorNotReady)
         last_error = reply.error;
+    if (*request->function)
+        gpuadd_note_call();
+    gpuadd_start_clocks();
     errno = programs_errno;
     return reply;
 }

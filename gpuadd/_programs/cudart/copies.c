@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "channel.h"
+#include "clocks.h"
 #include "host_arrays.h"
 #include "memory.h"
 
@@ -34,24 +35,26 @@ static cudaError_t copy(const char *function, void *dst, size_t dpitch, const vo
                         size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind,
                         cudaStream_t stream)
 {
+    gpuadd_stop_clocks();
     const gpuadd_place dst_place = gpuadd_find_place(dst), src_place = gpuadd_find_place(src);
     const gpuadd_reply reply = ASK_AS(
         function, "copy",
         {POINTER(dst), SIZE(dpitch), BYTES(&dst_place, sizeof dst_place), POINTER(src),
          SIZE(spitch), BYTES(&src_place, sizeof src_place), SIZE(width), SIZE(height), INT(kind)},
         .stream = stream);
-    if (reply.error || !reply.values[0])
-        return reply.error;
     /* gpuadd shortens a copy that would overrun the host's array. */
     width = reply.values[0];
     height = reply.values[1];
-    const copy_end to = open_end(dst, reply.values[2], dpitch * (height - 1) + width);
-    const copy_end from = open_end(src, reply.values[3], spitch * (height - 1) + width);
-    for (size_t row = 0; row < height; row++)
-        memmove(to.data + row * dpitch, from.data + row * spitch, width);
-    close_end(to);
-    close_end(from);
-    return cudaSuccess;
+    if (!reply.error && width) {
+        const copy_end to = open_end(dst, reply.values[2], dpitch * (height - 1) + width);
+        const copy_end from = open_end(src, reply.values[3], spitch * (height - 1) + width);
+        for (size_t row = 0; row < height; row++)
+            memmove(to.data + row * dpitch, from.data + row * spitch, width);
+        close_end(to);
+        close_end(from);
+    }
+    gpuadd_start_clocks();
+    return reply.error;
 }
 
 static cudaError_t copy_to_symbol(const char *function, const void *symbol, const void *src,
@@ -77,7 +80,9 @@ static cudaError_t copy_from_symbol(const char *function, void *dst, const void 
 static cudaError_t fill(const char *function, void *dst, size_t pitch, int value, size_t width,
                         size_t height, cudaStream_t stream)
 {
+    gpuadd_stop_clocks();
     const gpuadd_place place = gpuadd_find_place(dst);
+    gpuadd_start_clocks();
     return ASK_AS(function, "fill",
                   {POINTER(dst), SIZE(pitch), BYTES(&place, sizeof place), SIZE(width),
                    SIZE(height), INT(value)},

@@ -4,8 +4,8 @@
  * a host function, the kernel's stub. The stub pops that configuration, and launches with an array
  * of pointers to the arguments. A kernel is known by the address of its stub. */
 #include "channel.h"
-#include "libc.h"
 #include "modules.h"
+#include "timers.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc chooses these names
 

@@ -1,6 +1,5 @@
 /* Watches the program's calls of the C and C++ libraries, whose code has none of the hooks of
- * hooks.c: those that use its arrays, those that signal another thread, and those that read a
- * clock.
+ * hooks.c: those that use its arrays, and those that signal another thread.
  *
  * The dynamic linker searches this library first, so each function here takes the place of the
  * library's own, which it calls. */
@@ -11,10 +10,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/uio.h>
-#include <time.h>
 
 #include "callbacks.h"
-#include "channel.h"
 #include "process.h"
 #include "watchpoints.h"
 
@@ -183,28 +180,4 @@ WRAP_BEFORE(int, pthread_barrier_wait, (void *barrier), (barrier), gpuadd_note_s
 WRAP_BEFORE(int, sem_post, (void *semaphore), (semaphore), gpuadd_note_signal())
 WRAP_BEFORE(int, pthread_create, (void *thread, void *options, void *function, void *argument),
             (thread, options, function, argument), gpuadd_note_signal())
-// clang-format on
-
-/* Clocks. gpuadd is told of a reading that ends an interval with a launch in it. */
-
-static _Thread_local enum { NOT_TIMING, TIMING, TIMING_A_LAUNCH } timer_state;
-
-void gpuadd_note_launch(void)
-{
-    if (timer_state == TIMING)
-        timer_state = TIMING_A_LAUNCH;
-}
-
-static void reads_clock(void)
-{
-    if (timer_state == TIMING_A_LAUNCH && !gpuadd_is_in_callback)
-        ASK_AS("", "read_clock");
-    timer_state = TIMING;
-}
-
-// clang-format off
-WRAP(clock_t, clock, (void), (), reads_clock())
-WRAP(int, clock_gettime, (clockid_t id, void *time), (id, time), reads_clock())
-WRAP(int, gettimeofday, (void *time, void *zone), (time, zone), reads_clock())
-WRAP(int, timespec_get, (void *time, int base), (time, base), reads_clock())
 // clang-format on

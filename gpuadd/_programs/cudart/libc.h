@@ -3,6 +3,3 @@
 
 /* Starts to check the strings that printf and its relatives read. It slows them a little. */
 void gpuadd_watch_printf(void);
-
-/* Notes that this thread has launched a kernel, which it may be timing. */
-void gpuadd_note_launch(void);

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "channel.h"
+#include "clocks.h"
 #include "libc.h"
 #include "process.h"
 #include "watchpoints.h"
@@ -29,6 +30,7 @@ cudaError_t gpuadd_allocate(const gpuadd_request *request, void **pointer, size_
 {
     enum { ADDRESS, FLAGS, PAGES, PAGES_SIZE, PAGES_OFFSET }; /* the reply's values */
     static pthread_once_t printf_once = PTHREAD_ONCE_INIT;
+    gpuadd_stop_clocks();
     pthread_mutex_lock(&allocation_lock);
     const gpuadd_reply reply = gpuadd_ask(request);
     const uint64_t *values = reply.values;
@@ -39,6 +41,7 @@ cudaError_t gpuadd_allocate(const gpuadd_request *request, void **pointer, size_
         pthread_once(&printf_once, gpuadd_watch_printf);
     }
     pthread_mutex_unlock(&allocation_lock);
+    gpuadd_start_clocks();
     if (pointer)
         *pointer = gpuadd_pointer(values[ADDRESS]);
     return reply.error;
@@ -46,6 +49,7 @@ cudaError_t gpuadd_allocate(const gpuadd_request *request, void **pointer, size_
 
 cudaError_t gpuadd_release(const gpuadd_request *request)
 {
+    gpuadd_stop_clocks();
     pthread_mutex_lock(&allocation_lock);
     const gpuadd_reply reply = gpuadd_ask(request);
     const struct {
@@ -59,6 +63,7 @@ cudaError_t gpuadd_release(const gpuadd_request *request)
     }
     pthread_mutex_unlock(&allocation_lock);
     free(reply.data);
+    gpuadd_start_clocks();
     return reply.error;
 }
 

@@ -105,7 +105,10 @@ cudaError_t cudaEventQuery(cudaEvent_t event)
 
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
 {
-    FORWARD_INTO(ms, "time_between", {POINTER(start), POINTER(end)});
+    const gpuadd_reply reply = ASK("time_between", {POINTER(start), POINTER(end)});
+    if (!reply.error && ms)
+        *ms = (float)(1e-6 * (double)(int64_t)reply.values[0]);
+    return reply.error;
 }
 
 cudaError_t cudaProfilerStart(void)
