@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import json
 import os
 import pickle
 
@@ -10,6 +11,8 @@ import pytest
 
 import gpuadd
 from gpuadd import _settings
+from gpuadd._cli.commands import main
+from gpuadd._programs import estimator
 
 pytestmark = pytest.mark.programs
 
@@ -68,6 +71,16 @@ int main() {
     swap<<<1, 2000>>>(d_pairs);
 }
 """
+LARGE = """
+__global__ void idle() { /*\x1b*/ __syncthreads(); }
+__global__ void stage() {}
+int main() {
+    for (int i = 0; i < 50; i++) srand(time(0)), idle<<<1, 64>>>();
+    cudaFuncSetAttribute(stage, cudaFuncAttributeMaxDynamicSharedMemorySize, 60000);
+    stage<<<400, 32, 60000>>>();
+    cudaDeviceReset();
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +136,37 @@ def test_arrays_of_one_name_are_numbered(profiled):
     assert (launch.writes("spare").sum(), launch.writes("spare#1").sum()) == (0, 6)
 
 
+def test_each_launch_has_its_counters(profiled):
+    short, _, overrun = (x.counters for x in profiled.launches[:3])
+    assert [(x.line, x.requests) for x in short.lines if x.requests] == [(8, 4)]
+    assert overrun.instructions == 2 * short.instructions
+
+
+def test_the_command_adds_up_each_kernels_launches(tmp_path, capfd, monkeypatch):
+    # With no timer but time(), nothing is estimated while the program runs.
+    monkeypatch.delattr(estimator, "estimate")
+    (tmp_path / "large.cu").write_text(LARGE)
+    assert main(["run", "--profile", str(tmp_path / "large.cu")]) == 0
+    output, report = capfd.readouterr()
+    assert (output, report.count("Counters of"), "\x1b" in report) == ("", 2, False)
+    assert report.startswith("large.cu, simulated: no errors\n")
+    assert "Counters of 50 launches of idle<<<1, 64>>>\n" in report
+    assert "stage<<<400, 32, 60000>>> would take an estimated" in report
+
+    assert main(["run", "--profile", "--json", str(tmp_path / "large.cu")]) == 0
+    idle, _ = json.loads(capfd.readouterr().out)["profile"]
+    assert (idle["kernel"], idle["launches"], idle["counters"]["barriers"]) == ("idle", 50, 100)
+    assert idle["estimate"]["estimated"]
+    assert 50e-6 < idle["estimate"]["seconds"] < 500e-6
+
+
+def test_another_gpus_registers_are_counted_after_the_run(profiled):
+    kernel = profiled.launches[0]._replay.function
+    for name, architecture in ("T4", "sm_75"), ("H100", "sm_90"):
+        assert f"for '{architecture}'" in kernel.assemble(gpuadd.device_query(name))
+        assert name in profiled.launches[0].estimate(name).device
+
+
 def test_asdict_gives_the_fields_and_a_deep_copy_has_the_replay(profiled):
     fields = ["kernel", "grid", "block", "shared_bytes", "line", "refused"]
     assert list(dataclasses.asdict(profiled.launches[0])) == fields
@@ -139,6 +183,8 @@ def test_a_pickle_keeps_the_fields_alone(profiled):
     assert (opened.launches, opened.to_dict()) == (profiled.launches, profiled.to_dict())
     with pytest.raises(ValueError, match="it was unpickled"):
         opened.launches[0].thread(0, 0)
+    with pytest.raises(ValueError, match="it was unpickled"):
+        _ = opened.launches[0].counters
 
 
 def test_the_replays_keep_no_file_of_the_program_open():
@@ -155,7 +201,8 @@ def test_without_it_the_run_is_the_same_and_the_error_says_what_to_pass(profiled
     plain = gpuadd.run(STEPS)
     assert plain.to_dict() == profiled.to_dict()
     launch = plain.launches[0]
-    for look in launch.draw, lambda: launch.thread(0, 0), lambda: launch.writes("to"):
+    looks = launch.draw, launch.estimate, lambda: launch.counters, lambda: launch.writes("to")
+    for look in *looks, lambda: launch.thread(0, 0):
         with pytest.raises(ValueError, match=r"needs gpuadd.run\(\.\.\., profile=True\)"):
             look()
 

@@ -322,7 +322,10 @@ def test_the_output_comes_as_it_is_printed_and_a_killed_command_ends_the_program
 def test_the_magic(capsys):
     shell = pytest.importorskip("IPython").InteractiveShell()
     shell.run_line_magic("load_ext", "gpuadd")
-    run = shell.run_cell_magic("cuda", "--device T4 --timeout 9 -DUNUSED", OVERRUN + "// <b>")
+    run = shell.run_cell_magic(
+        "cuda", "--device T4 --timeout 9 --profile -DUNUSED", OVERRUN + "// <b>"
+    )
+    assert "Counters of fill<<<1, 8>>>" in capsys.readouterr().out
     assert (run.output, run.findings[0].line) == ("done\n", 3)  # %%cuda is line 1
     assert "Tesla T4" in run._repr_html_()
     assert "fill&lt;&lt;&lt;1, 8" in run._repr_html_()

@@ -30,7 +30,8 @@ __global__ void spin(float *x, int rounds)
 
 cudaEvent_t start, stop;
 
-template <class Work> void by_events(const char *name, Work work)
+template <class Work>
+void by_events(const char *name, Work work)
 {
     float ms;
     cudaEventRecord(start);
@@ -41,14 +42,16 @@ template <class Work> void by_events(const char *name, Work work)
     printf("%s %.3f\n", name, 1e3 * ms);
 }
 
-template <clockid_t id> double read_posix()
+template <clockid_t id>
+double read_posix()
 {
     timespec t;
     clock_gettime(id, &t);
     return 1e6 * t.tv_sec + 1e-3 * t.tv_nsec;
 }
 
-template <class Clock> double read_chrono()
+template <class Clock>
+double read_chrono()
 {
     return duration<double, std::micro>(Clock::now().time_since_epoch()).count();
 }
@@ -118,7 +121,8 @@ void time_waits()
     by_clock("wait_sleep_for", [&] { std::this_thread::sleep_for(length); });
     by_clock("wait_until", [&] { std::this_thread::sleep_until(steady_clock::now() + length); });
     by_clock("wait_condition", [&] { condition.wait_for(lock, length, never); });
-    by_clock("wait_system", [&] { condition.wait_until(lock, system_clock::now() + length, never); });
+    by_clock("wait_system",
+             [&] { condition.wait_until(lock, system_clock::now() + length, never); });
     by_clock("wait_future", [&] { future.wait_for(length); });
     by_clock("wait_semaphore", [&] {
         timespec end = deadline();
@@ -149,7 +153,7 @@ int main()
     for (cudaStream_t &stream : streams)
         cudaStreamCreate(&stream);
 
-    std::fill_n(rounds, n, 200);
+    std::fill_n(rounds, n, 600);
     cudaMemcpy(d_rounds, rounds, sizeof rounds, cudaMemcpyHostToDevice);
     by_events("first", [&] { count_down<<<n / 256, 256>>>(d_rounds, x); });
     by_events("second", [&] { count_down<<<n / 256, 256>>>(d_rounds, x); });

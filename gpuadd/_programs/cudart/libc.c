@@ -9,6 +9,7 @@
 #include <printf.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/uio.h>
 
 #include "callbacks.h"

@@ -16,6 +16,11 @@ typedef struct {
     int64_t lag;
 } real_deadline;
 
+/* A thread may launch kernels until another's wait has ended, and the clocks then hardly move. So
+ * a wait that has been made this much longer ends, and moves the clocks on to its deadline. */
+static const int64_t most_prolonged = 2L * GPUADD_SECOND;
+static _Thread_local int64_t latest_deadline, prolonged;
+
 /* Returns the deadline for Linux. One that is absent, wrong or centuries away is left as it is. */
 static const struct timespec *postpone(const struct timespec *deadline, real_deadline *real)
 {
@@ -23,15 +28,29 @@ static const struct timespec *postpone(const struct timespec *deadline, real_dea
     if (!deadline || (uint64_t)deadline->tv_nsec >= GPUADD_SECOND ||
         (uint64_t)deadline->tv_sec > INT64_MAX / GPUADD_SECOND / 2)
         return deadline;
+    if (latest_deadline != gpuadd_nanoseconds(*deadline))
+        prolonged = 0;
+    latest_deadline = gpuadd_nanoseconds(*deadline);
     real->lag = gpuadd_lag();
-    const int64_t time = gpuadd_nanoseconds(*deadline) + real->lag;
+    const int64_t time = latest_deadline + real->lag;
     real->time = gpuadd_timespec(time > 0 ? time : 0);
     return &real->time;
 }
 
+/* Whether a wait that has timed out must go on, since the clocks were stopped for a part of it. */
 static bool is_early(const real_deadline *real)
 {
-    return gpuadd_lag() > real->lag;
+    const int64_t lag = gpuadd_lag();
+    if (lag <= real->lag)
+        return false;
+    if (prolonged < most_prolonged) {
+        prolonged += lag - real->lag;
+        return true;
+    }
+    gpuadd_stop_clocks();
+    gpuadd_advance_clocks(gpuadd_now() + lag - real->lag);
+    gpuadd_start_clocks();
+    return false;
 }
 
 /* dlsym may give the condition variables of before glibc 2.3.2, which have another layout. */
@@ -85,7 +104,8 @@ TIMED_WAIT(pthread_cond_clockwait,
            (condition, mutex, id, later), return 0)
 // clang-format on
 
-/* libstdc++ waits on a futex for a future or a semaphore, and some builds of it read clocks so. */
+/* libstdc++ waits on a futex for a future or a semaphore, and some builds of it read their clocks
+ * by a system call. */
 long make_system_call(long number, void *a, void *b, long c, const void *d, long e,
                       long f) __asm__("syscall");
 long make_system_call(long number, void *a, void *b, long c, const void *d, long e, long f)
@@ -112,13 +132,13 @@ int clock_nanosleep(clockid_t clock_id, int flags, const struct timespec *req, s
                 return error;
         }
     const int64_t start = gpuadd_now();
-    int error = next(clock_id, flags, req, rem);
+    const int error = next(clock_id, flags, req, rem);
     /* Until a clock has been read, the program cannot tell that a sleep was short. */
-    if (error || !gpuadd_has_read_clock())
-        return error;
-    const int64_t end = start + gpuadd_nanoseconds(*req);
-    for (int64_t now; !error && (now = gpuadd_now()) < end;)
-        error = next(clock_id, flags, (struct timespec[]){gpuadd_timespec(end - now)}, rem);
+    if (!error && gpuadd_has_read_clock()) {
+        const struct timespec end = gpuadd_timespec(start + gpuadd_nanoseconds(*req));
+        while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == EINTR) {
+        }
+    }
     return error;
 }
 

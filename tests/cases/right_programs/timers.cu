@@ -1,5 +1,5 @@
-// Launches are timed by events and by the host's clock. The elapsed time is not a GPU's, which gets
-// advice.
+// Launches are timed by events and by the host's clock. The run has one piece of advice, which says
+// that the times are estimates.
 #include <stdio.h>
 #include <sys/time.h>
 
