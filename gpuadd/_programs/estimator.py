@@ -6,8 +6,9 @@ from collections.abc import Hashable
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.replay import Replay
 from gpuadd._device_model.timeline import Cost
-from gpuadd._estimates.estimate import estimate, gpu_to_estimate, is_validated
+from gpuadd._estimates.estimate import estimate, gpu_to_estimate
 from gpuadd._estimates.model import constants_of
+from gpuadd._hardware import catalogue
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._programs.host import Call
 from gpuadd._programs.launch_groups import LaunchGroups
@@ -71,6 +72,6 @@ class Estimator:
         )
         notes = (
             "" if self._is_named else "That is the GPU for estimates when no device is named.",
-            "" if is_validated(self.gpu) else "The model was not validated on this GPU.",
+            "" if catalogue.is_validated(self.gpu.name) else catalogue.NOT_VALIDATED,
         )
         self._log.advise(call, "simulator", fact, *notes)
