@@ -8,7 +8,8 @@ from gpuadd._device_model.launch import Sample, TimedGPU, Work
 from gpuadd._device_model.module import Function
 from gpuadd._hardware.configuration import Configuration
 
-_FUEL = 50_000_000  # the simulator's work for one sample: an add of about a million elements
+_FUEL = 40_000_000  # the simulator's work for one sample: an add of about a million elements
+_SCATTERED_BLOCKS = 512  # as many as it takes to know the usual block's work
 
 
 class Sampled(Protocol):
@@ -40,7 +41,9 @@ def find_work(launch: Sampled, gpu: TimedGPU) -> LaunchWork:
     if not in_a_row.needs_grid and in_a_row.blocks < blocks:
         # Steps of the golden ratio spread evenly, wherever they stop.
         strides = itertools.count(round(0.618 * blocks))
-        scattered = launch.sample(next(x for x in strides if math.gcd(x, blocks) == 1), _FUEL, gpu)
+        stride = next(x for x in strides if math.gcd(x, blocks) == 1)
+        fuel = _FUEL * _SCATTERED_BLOCKS // max(in_a_row.blocks, _SCATTERED_BLOCKS)
+        scattered = launch.sample(stride, fuel, gpu)
     if scattered.needs_grid:
         in_a_row = scattered = launch.sample(0, 0, gpu)
     if not scattered.has_finished:

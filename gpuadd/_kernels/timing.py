@@ -59,18 +59,23 @@ def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Laun
     return on_gpu.Launch(function.cubin(gpu), configuration, tuple(pointed))
 
 
-def _untouched(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """np.zeros would ask for huge pages, and a sample of blocks would then touch them all."""
+def _untouched(shape: tuple[int, ...], dtype: np.dtype[Any], advice: int) -> Array:
     memory = mmap.mmap(-1, math.prod(shape) * dtype.itemsize, mmap.MAP_PRIVATE | _MAP_NORESERVE)
     with suppress(OSError):  # a Linux with no huge pages refuses the advice
-        memory.madvise(mmap.MADV_NOHUGEPAGE)
+        memory.madvise(advice)
     return np.ndarray(shape, dtype, memory)
 
 
 def untouched_operands(workload: Workload) -> list[Array]:
-    """Returns a, b and c as zeros, which take no memory until they are touched."""
-    shapes = workload.shape, workload.b_shape, workload.shape
-    return [_untouched(shape, workload.dtype) for shape in shapes]
+    """Returns a, b and c as zeros, which take no memory until they are written.
+
+    Huge pages are quicker to read. But a sample of the blocks would write to all of c's.
+    """
+    return [
+        _untouched(workload.shape, workload.dtype, mmap.MADV_HUGEPAGE),
+        _untouched(workload.b_shape, workload.dtype, mmap.MADV_HUGEPAGE),
+        _untouched(workload.shape, workload.dtype, mmap.MADV_NOHUGEPAGE),
+    ]
 
 
 def time_adds(adds: list[Add], workload: Workload, gpu: GPUInfo) -> tuple[list[Timed], list[float]]:

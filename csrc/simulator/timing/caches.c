@@ -2,10 +2,11 @@
  *
  * On a GPU, thousands of warps take turns at the caches. Here they run one after another, so a
  * cache of the real size would keep a warp's lines for far too long. Instead, each warp has an
- * equal share of each cache. A line is gone once the warp that last used it has since used more
- * lines than its share. A line that another warp used last is a hit, since a GPU runs the two at
- * about the same time. Blocks on one SM are far apart in the grid, so they share lines of the L1
- * cache only for a small array, such as a table. */
+ * equal share of each cache, and counts the lines that it uses. A line is gone once that count has
+ * risen by more than the share since the line's last use.
+ *
+ * Blocks on one SM are far apart in the grid, so they share lines of the L1 cache only for a small
+ * array, such as a table. All blocks share the L2 cache. */
 #include <math.h>
 
 #include "simulator/timing/internal.h"
@@ -15,13 +16,14 @@ enum {
     HALF_BYTES = GA_LINE_BYTES / 2, /* the least that DRAM reads or writes */
     LINES_IN_A_WAVEFRONT = 4,       /* the lines that the L1 cache can look up at once */
     SMALL_ARRAY_BYTES = 1 << 16,
-    LINE_FUEL = 100, /* the simulator's own work for each line of a request */
+    LONGEST_WAIT = 3, /* for one line, in DRAM's mean latencies */
+    LINE_FUEL = 100,  /* the simulator's own work for each line of a request */
 };
 
 typedef struct sim_line {
-    /* The warp that used the line last, its block, and its counts of lines at that time. */
-    const sim_warp *warp;
-    uint32_t block, lines_used[SIM_CACHES];
+    /* The block that used the line last, and its warp's counts of lines at that time. */
+    uint32_t block;
+    int32_t lines_used[SIM_CACHES];
 
     /* In the L1 cache: a bit for each sector that is there, and when the latest of them arrives. */
     uint8_t sectors;
@@ -46,13 +48,13 @@ typedef struct {
 
 /* Returns a number between 0 and 1 that looks random, but is always the same for one line. It
  * comes from the line's place in its array, so that it does not depend on the array's address. */
-static double luck_of(const sim_request *request, uint64_t number)
+static float luck_of(const sim_request *request, uint64_t number)
 {
     uint64_t mixed = (number - request->place.start / GA_LINE_BYTES + request->place.size +
                       request->op->access) *
                      UINT64_C(0x9e3779b97f4a7c15);
     mixed = (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    return ((double)(mixed >> 56) + 0.5) / 256;
+    return ((float)(mixed >> 56) + 0.5F) / 256;
 }
 
 static int split_into_lines(const sim_request *request, part *parts)
@@ -74,18 +76,20 @@ static int split_into_lines(const sim_request *request, part *parts)
 /* Returns a line's record, without what the caches have lost since its last use. */
 static line *find_line(sim_visit visit, uint64_t number)
 {
-    const sim_warp *warp = visit.request->warp;
-    sim_timer *timer = sim_timer_of(warp->block);
+    sim_block *block = visit.request->warp->block;
+    sim_timer *timer = sim_timer_of(block);
     const uint64_t known = sim_map_get(&timer->line_at, number);
     if (!known) {
         line *added = SIM_APPEND(timer->lines, timer->line_count);
         const bool is_added = added && sim_map_put(&timer->line_at, number, timer->line_count);
-        return sim_checked(warp->block, is_added ? added : NULL);
+        return sim_checked(block, is_added ? added : NULL);
     }
     line *found = &timer->lines[known - 1];
-    if (found->block != warp->block->number) {
+    if (found->block != block->number) {
         found->sectors = visit.request->place.size <= SMALL_ARRAY_BYTES ? found->sectors : 0;
-    } else if (found->warp == warp && found->arrival <= visit.time) {
+    } else if (found->arrival > visit.time + LONGEST_WAIT * timer->gpu.dram_clocks) {
+        found->sectors = 0; /* another warp fetches it, but on a GPU that comes much later */
+    } else if (found->arrival <= visit.time) {
         /* Lines compete only within a set of the cache, so some last longer than others. */
         const double life = 0.75 + luck_of(visit.request, number) / 2;
         const double *shares = timer->gpu.cache_lines;
@@ -118,16 +122,17 @@ static double visit_l2(sim_visit visit, line *line, part part, sim_work *work)
     const sim_gpu *gpu = &sim_timer_of(block)->gpu;
     const uint32_t wave = block->number / gpu->resident_blocks;
     const ptx_opcode opcode = visit.request->instruction->opcode;
+    /* DRAM's latency varies, so a wait for many lines is longer than a wait for one. */
+    const double from_dram =
+        visit.time + gpu->dram_clocks * (0.72 - 0.28 * logf(luck_of(visit.request, part.number)));
     work->dram_bytes -= count_dram_bytes(line);
     for (int half = 0; half < 2; half++) {
         if (!(part.sectors >> 2 * half & 3))
             continue;
         if (opcode != PTX_ST && !line->is_read[half] && line->written[half] < HALF_BYTES) {
-            /* DRAM's latency varies, so a wait for many lines is longer than a wait for one. */
-            const double scale = 0.72 - 0.28 * log(luck_of(visit.request, part.number));
             line->is_read[half] = true;
             line->wave = wave;
-            line->delay = visit.time - visit.block_start + scale * gpu->dram_clocks;
+            line->delay = from_dram - visit.block_start;
         }
         if (opcode != PTX_LD)
             line->written[half] = ga_min(line->written[half] + part.bytes[half], HALF_BYTES);
@@ -136,8 +141,8 @@ static double visit_l2(sim_visit visit, line *line, part part, sim_work *work)
     /* A write takes the L2 cache twice as long as a read. */
     work->transfers += (opcode == PTX_LD ? 1 : 2) * ((__builtin_popcount(part.sectors) + 1) >> 1);
     visit.lines_used[SIM_L2]++;
-    return sim_later(visit.time + SIM_L2_CLOCKS,
-                     line->wave == wave ? visit.block_start + line->delay : 0);
+    const double in_l2 = line->wave == wave ? visit.block_start + line->delay : 0;
+    return sim_later(visit.time + SIM_L2_CLOCKS, in_l2 < from_dram ? in_l2 : from_dram);
 }
 
 sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
@@ -161,7 +166,6 @@ sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
             line->sectors |= each->sectors;
         }
         arrival = sim_later(arrival, line->arrival);
-        line->warp = request->warp;
         line->block = request->warp->block->number;
         memcpy(line->lines_used, visit.lines_used, sizeof line->lines_used);
     }

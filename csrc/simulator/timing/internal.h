@@ -53,7 +53,7 @@ typedef struct {
     const sim_request *request;
     double time, block_start; /* when the request is issued, and when its block started */
     /* The warp's counts of the lines that it has brought into the L1 cache, and used in the L2. */
-    uint32_t *lines_used;
+    int32_t *lines_used;
 } sim_visit;
 
 /* Takes a request through the caches, and adds its traffic to `work`. The `wavefronts` of the

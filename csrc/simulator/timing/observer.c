@@ -32,7 +32,8 @@ typedef struct {
     double current;  /* the start of the instruction that is running */
     double next_load, last_store[PTX_PARAM];
     double words[WORDS_IN_FLIGHT]; /* when the latest words from global memory arrive, as a ring */
-    uint32_t word_count, iterations, lines_used[SIM_CACHES];
+    uint32_t word_count, iterations;
+    int32_t lines_used[SIM_CACHES];
     timed_register *registers;
 } timed_warp;
 
@@ -106,6 +107,7 @@ static void start_block(sim_block *block)
     for (uint32_t i = 0; i < block->machine->warp_count; i++) {
         own->warps[i].earliest = own->start + i * START_CLOCKS;
         own->warps[i].iterations = 0;
+        memset(own->warps[i].lines_used, 0, sizeof own->warps[i].lines_used);
         block->warps[i].is_watched = true;
     }
 }

@@ -1,0 +1,124 @@
+"""Advice on what a launch's counters show: work that is right, but leaves much of a GPU waiting.
+
+Each piece is given only if there is enough work for it to matter.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from gpuadd._device_model.launch import Launch, Site
+from gpuadd._diagnostics.findings import Finding, on_line
+from gpuadd._display.tables import format_count
+from gpuadd._hardware.indexing import WARP_THREADS, ceil_div
+from gpuadd._toolchain.source_map import Location
+
+_MANY = 1000  # instructions or atomics, below which a launch's own cost is greater
+_FEW_THREADS = 2**14  # the smallest GPU of the catalogue holds 40,960 at once
+_MANY_BLOCKS = 256
+_MANY_READS = 16  # of each element of an array
+
+
+def _advice(launch: Launch, kind: str, location: Location, **fields: Any) -> Finding:
+    return Finding(kind=kind, error=False, **on_line(launch.source_map, location), **fields)
+
+
+def _about_array(launch: Launch, site: Site) -> dict[str, Any]:
+    array = launch.array_at(site)
+    access = "write" if site.is_write else "read"
+    return {"array": array.name, "argument": array.argument, "access": access} if array else {}
+
+
+def _divergence(launch: Launch, block_warps: int, instructions: int) -> Iterator[Finding]:
+    width = launch.configuration.block_threads / block_warps
+    idle = {x: width * x.instructions - x.lanes for x in launch.tallies if x.location.line}
+    share = sum(idle.values()) / (width * instructions)
+    # One warp of a block may have to run in part, as at the top of a tree, so more is allowed.
+    if share > 0.12 + 0.25 / block_warps:
+        worst = max(idle, key=idle.__getitem__)
+        yield _advice(
+            launch,
+            "divergence",
+            worst.location,
+            fact=f"A warp runs this line with {worst.lanes / worst.instructions:.1f} of its "
+            f"{WARP_THREADS} lanes on average, while the others wait.",
+            notes=(f"Over the whole launch, {share:.0%} of the lanes are idle in that way.",),
+            help="Give the work to neighbouring threads, so that a warp's lanes all take one path.",
+        )
+
+
+def _few_threads(launch: Launch, block_warps: int, instructions: int) -> Iterator[Finding]:
+    configuration = launch.configuration
+    each = instructions // (configuration.blocks * block_warps)
+    if configuration.threads <= _FEW_THREADS and each >= _MANY:
+        yield _advice(
+            launch,
+            "few-threads",
+            max(launch.tallies, key=lambda x: x.instructions).location,
+            fact=f"The launch has only {format_count(configuration.threads, 'thread')}, and a "
+            f"warp runs {each:,} instructions on average, so most of a GPU would be idle.",
+            notes=("It takes tens of thousands of threads to fill one.",),
+            help="Split the work among more threads, in a few hundred blocks or more.",
+            threads=configuration.threads,
+        )
+    elif 2 * configuration.block_threads <= WARP_THREADS and configuration.blocks >= _MANY_BLOCKS:
+        yield Finding(
+            kind="few-threads",
+            error=False,
+            fact=f"A block has only {format_count(configuration.block_threads, 'thread')}, but it "
+            f"still takes a whole warp of {WARP_THREADS} lanes.",
+            help="Use fewer and larger blocks, such as of 256 threads.",
+            threads=configuration.threads,
+        )
+
+
+def _contention(launch: Launch) -> Iterator[Finding]:
+    for x in launch.traffic:
+        if x.atomics >= _MANY and 2 * x.waiting_atomics > x.atomics:
+            array = _about_array(launch, x.site)
+            yield _advice(
+                launch,
+                "contention",
+                x.site.location,
+                fact=f"{x.atomics:,} atomics on {array['array']} take turns, since most of a "
+                "warp's lanes use the same address.",
+                help="Combine the values in each warp or block first, with shuffles or in shared "
+                "memory, and then make one atomic for all of them.",
+                **array,
+            )
+
+
+def _reuse(launch: Launch) -> Iterator[Finding]:
+    """Advises a tile for the array that is read most often, unless the kernel has one."""
+    reads: dict[int, float] = {}
+    for x in launch.traffic:
+        if x.wavefronts:
+            return
+        array = launch.array_at(x.site)
+        if array and array.size >= 4 * _MANY and not x.site.is_write:
+            reads[x.site.array] = reads.get(x.site.array, 0) + x.bytes / array.size
+    most = max(reads, key=reads.__getitem__, default=None)
+    if most is not None and reads[most] >= _MANY_READS:
+        site = next(x.site for x in launch.traffic if x.site.array == most and not x.site.is_write)
+        about = _about_array(launch, site)
+        yield _advice(
+            launch,
+            "reuse",
+            site.location,
+            fact=f"Warps read each element of {about['array']} from global memory "
+            f"{reads[most]:,.0f} times.",
+            help="Let a block load a tile of it into shared memory once, and use it from there.",
+            **about,
+        )
+
+
+def advise(launch: Launch) -> list[Finding]:
+    instructions = sum(x.instructions for x in launch.tallies)
+    if instructions < _MANY:
+        return []
+    block_warps = ceil_div(launch.configuration.block_threads, WARP_THREADS)
+    return [
+        *_divergence(launch, block_warps, instructions),
+        *_few_threads(launch, block_warps, instructions),
+        *_contention(launch),
+        *_reuse(launch),
+    ]
