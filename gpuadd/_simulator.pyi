@@ -105,8 +105,7 @@ def simulate(
     has_fence  whether a thread ran a fence of the whole device, or stored to what may be a flag
     output     what printf printed
     findings   tuples, whose fields are those of Violation in _device_model/launch.py
-    traffic    (site, requests, sectors, bytes, unavoidable bytes, wavefronts, atomics, and those of
-               the atomics that wait for another lane)
+    traffic    tuples, whose fields are those of Traffic in the same file
     tallies    (location, instructions, the sum of their active lanes, barriers)
     trace      the watched thread's accesses: (site, offset, the type's letter, value, is_inside)
     reaches    for each guard such as i < n: (location, a bit for each axis of i, the highest i, its

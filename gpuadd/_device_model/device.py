@@ -37,7 +37,8 @@ class Device:
         if cause := why_refused(configuration._replace(shared_bytes=0), KernelAttributes(), gpu):
             raise CallError(Code.InvalidConfiguration, cause)
         if function.shared_memory_limit is not None:
-            gpu = dataclasses.replace(gpu, shared_memory_per_block=function.shared_memory_limit)
+            limit = min(function.shared_memory_limit, gpu.shared_memory_per_multiprocessor or 0)
+            gpu = dataclasses.replace(gpu, shared_memory_per_block=limit)
         if cause := why_refused(configuration, attributes, gpu):
             raise CallError(Code.InvalidValue, cause)
         # Counting registers takes a compilation, so it is done only if the block may be too large.

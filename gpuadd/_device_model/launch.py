@@ -100,6 +100,7 @@ class Traffic(NamedTuple):
     sectors: int
     bytes: int
     unavoidable_bytes: int  # bytes fetched but unused, which no order of threads would save
+    spread: int  # the sum of the bytes that each request's lanes span, up to a line a sector
     wavefronts: int
     atomics: int  # one for each lane
     waiting_atomics: int  # those in global memory that wait for a lane with the same address

@@ -7,7 +7,7 @@ what to change. A likely mistake is named only where the evidence points to one.
 from collections.abc import Callable
 
 from gpuadd._device_model.launch import Launch, Site
-from gpuadd._diagnostics import bounds, control, efficiency, pointers, races, undefined, utilization
+from gpuadd._diagnostics import bounds, control, efficiency, pointers, races, undefined
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding, on_line
 from gpuadd._toolchain.source_map import Location, SourceMap
@@ -87,9 +87,7 @@ def _explain_case(case: Case) -> Finding | None:
 
 
 def explain(launch: Launch) -> list[Finding]:
-    found = list(filter(None, (_explain_case(Case(launch, x)) for x in launch.violations)))
-    is_right = launch.has_finished and not any(x.error for x in found)
-    return found + utilization.advise(launch) if is_right else found
+    return list(filter(None, (_explain_case(Case(launch, x)) for x in launch.violations)))
 
 
 def explain_warnings(source_map: SourceMap, warnings: list[tuple[Location, str]]) -> list[Finding]:

@@ -33,16 +33,20 @@ def _divergence(launch: Launch, block_warps: int, instructions: int) -> Iterator
     idle = {x: width * x.instructions - x.lanes for x in launch.tallies if x.location.line}
     share = sum(idle.values()) / (width * instructions)
     # One warp of a block may have to run in part, as at the top of a tree, so more is allowed.
-    if share > 0.12 + 0.25 / block_warps:
-        worst = max(idle, key=idle.__getitem__)
+    if share < 0.12 + 0.25 / block_warps:
+        return
+    worst = max(idle, key=idle.__getitem__)
+    lanes = worst.lanes / worst.instructions
+    if lanes < 0.6 * width:
+        regroup = "Give the work to neighbouring threads, so that a warp's lanes all take one path."
         yield _advice(
             launch,
             "divergence",
             worst.location,
-            fact=f"A warp runs this line with {worst.lanes / worst.instructions:.1f} of its "
-            f"{WARP_THREADS} lanes on average, while the others wait.",
+            fact=f"A warp runs this line with {lanes:.1f} of its {WARP_THREADS} lanes on average, "
+            "while the others wait.",
             notes=(f"Over the whole launch, {share:.0%} of the lanes are idle in that way.",),
-            help="Give the work to neighbouring threads, so that a warp's lanes all take one path.",
+            help="Share this work among the block's threads." if lanes == 1 else regroup,
         )
 
 
@@ -111,7 +115,13 @@ def _reuse(launch: Launch) -> Iterator[Finding]:
         )
 
 
-def advise(launch: Launch) -> list[Finding]:
+def advise(launch: Launch, found: list[Finding]) -> list[Finding]:
+    """Returns none for a launch with errors among `found`, as those come first.
+
+    Nor does it for one whose threads signal each other, since its counters include their waiting.
+    """
+    if any(x.error for x in found) or launch.has_fence or not launch.has_finished:
+        return []
     instructions = sum(x.instructions for x in launch.tallies)
     if instructions < _MANY:
         return []

@@ -59,7 +59,7 @@ def _with_speed(report: Report, launch: Add, graded: Workload, gpu: GPUInfo) -> 
 
 
 def _estimate(launch: Add, graded: Workload, checked: set[str], gpu: GPUInfo) -> Estimate:
-    """Estimates the add at the shape that a GPU would time. `checked` has the kernels that passed."""
+    """Estimates the add at the shape that a GPU would time. `checked` has the PTX that passed."""
     for shape in TIMED_SHAPES[min(len(graded.shape), 3)]:
         launches, estimate = estimate_add(launch, graded._replace(shape=shape), gpu)
         if unchecked := [x.function.name for x in launches if x.function.module.ptx not in checked]:

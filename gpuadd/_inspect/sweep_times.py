@@ -1,4 +1,4 @@
-"""Finds the times for a sweep's rows: measured on a real GPU, or estimated for one of the catalogue.
+"""Finds the times for a sweep's rows: measured on a real GPU, or estimated with none.
 
 The launches are gpuadd's own, given as the keywords of `add`, or a user's function with each block.
 """

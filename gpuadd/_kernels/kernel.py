@@ -13,6 +13,7 @@ from gpuadd._device_model.errors import CallError
 from gpuadd._device_model.memory import Memory
 from gpuadd._diagnostics.explain import arrange, explain, explain_warnings
 from gpuadd._diagnostics.indexes import explain_shortfalls
+from gpuadd._diagnostics.utilization import advise
 from gpuadd._errors import CompileError, LaunchError
 from gpuadd._estimates.counters import count
 from gpuadd._hardware.configuration import Configuration, read_configuration, read_timeout
@@ -163,6 +164,7 @@ class Kernel:
                 found += explain_shortfalls(launch)
                 if recorder or is_small(launch):
                     found += find_hidden_errors(function, model.gpu, arguments, simulation)
+            found += advise(launch, found)
             findings = arrange(found + explain_warnings(launch.source_map, function.warnings))
             run = make_run(
                 simulated=True,

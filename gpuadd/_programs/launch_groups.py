@@ -17,6 +17,7 @@ class _Totals(NamedTuple):
     block_threads: int
     instructions: int
     accesses: int
+    spread: int
 
     def is_near(self, other: "_Totals") -> bool:
         return all(math.isclose(a, b, rel_tol=_TOLERANCE) for a, b in zip(self, other, strict=True))
@@ -50,4 +51,5 @@ def _add_up(launch: Launch) -> _Totals:
         launch.configuration.block_threads,
         sum(x.instructions for x in launch.tallies),
         sum(x.sectors + x.wavefronts + x.atomics for x in launch.traffic),
+        sum(x.spread for x in launch.traffic),
     )

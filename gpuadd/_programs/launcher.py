@@ -9,6 +9,7 @@ from gpuadd._device_model.launch import Launch, read_pointers
 from gpuadd._device_model.replay import Replay
 from gpuadd._device_model.timeline import Cost
 from gpuadd._diagnostics.explain import arrange, explain
+from gpuadd._diagnostics.utilization import advise
 from gpuadd._estimates.counters import count
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._programs import result
@@ -86,6 +87,7 @@ class Launcher:
         findings = explain(launch)
         if is_suspect and snapshot and launch.has_finished and not any(x.error for x in findings):
             findings += find_hidden_errors(kernel, launch, snapshot, self.deadline)
+        findings += advise(launch, findings)
         findings = self._dataflow.on_launch(call, launch, list(arrange(findings)))
         if _is_given_no_array(launch) and blame_lost_pointer(launch.title, self._memory, self._log):
             findings = []

@@ -10,7 +10,7 @@
 
 typedef struct {
     uint64_t version; /* the version of the pattern that this cost was computed for */
-    short sectors, bytes, unavoidable_bytes, waiting_atomics;
+    short sectors, bytes, unavoidable_bytes, spread, waiting_atomics;
     sim_bank_cost banks;
     bool is_wasteful;
     int64_t stride; /* if it is wasteful, the least distance between neighbouring lanes */
@@ -51,6 +51,8 @@ SIM_SIMD static cost count_sectors(const sim_request *request)
         .sectors = (short)(sectors + repeats),
         .bytes = (short)used,
         .unavoidable_bytes = (short)(repeats * GA_SECTOR_BYTES + (is_least ? fetched - used : 0)),
+        .spread = (short)ga_min(request->pattern.highest - request->pattern.lowest,
+                                (int64_t)sectors * GA_LINE_BYTES),
         .waiting_atomics = (short)repeats,
         .is_wasteful = !is_least && used < fetched / 2,
     };
@@ -69,6 +71,7 @@ static void count_traffic(sim_traffic *traffic, const sim_request *request, cons
         traffic->sectors += cost->sectors;
         traffic->bytes += cost->bytes;
         traffic->unavoidable_bytes += cost->unavoidable_bytes;
+        traffic->spread += cost->spread;
     } else {
         traffic->wavefronts += cost->banks.wavefronts;
     }

@@ -238,6 +238,7 @@ void sim_add_traffic(sim_block *block, sim_traffic traffic)
         sum->sectors += traffic.sectors;
         sum->bytes += traffic.bytes;
         sum->unavoidable_bytes += traffic.unavoidable_bytes;
+        sum->spread += traffic.spread;
         sum->wavefronts += traffic.wavefronts;
         sum->atomics += traffic.atomics;
         sum->waiting_atomics += traffic.waiting_atomics;

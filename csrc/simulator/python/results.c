@@ -37,10 +37,11 @@ static PyObject *finding_of(const sim_machine *machine, const sim_finding *findi
 
 static PyObject *traffic_of(const sim_machine *machine, const sim_traffic *traffic)
 {
-    return Py_BuildValue("NLLLLLLL", site_of(machine, traffic->site), (long long)traffic->requests,
+    return Py_BuildValue("NLLLLLLLL", site_of(machine, traffic->site), (long long)traffic->requests,
                          (long long)traffic->sectors, (long long)traffic->bytes,
-                         (long long)traffic->unavoidable_bytes, (long long)traffic->wavefronts,
-                         (long long)traffic->atomics, (long long)traffic->waiting_atomics);
+                         (long long)traffic->unavoidable_bytes, (long long)traffic->spread,
+                         (long long)traffic->wavefronts, (long long)traffic->atomics,
+                         (long long)traffic->waiting_atomics);
 }
 
 /* Returns a list with the sum of all cores' tallies for each location that was reached. */
@@ -164,7 +165,8 @@ PyObject *sim_describe_timing(const sim_machine *machine, sim_timing timing)
         return describe_refusal(machine);
     return Py_BuildValue("{sIsNsNsdsdsLsNsNsN}", "blocks", timing.blocks, "total",
                          work_of(timing.total), "most", work_of(timing.most), "first_turns",
-                         timing.first_turns, "later_turns", timing.later_turns, "array_bytes", (long long)timing.array_bytes, "has_stray_access",
+                         timing.first_turns, "later_turns", timing.later_turns, "array_bytes",
+                         (long long)timing.array_bytes, "has_stray_access",
                          PyBool_FromLong(timing.has_stray_access), "has_finished",
                          PyBool_FromLong(machine->status == SIM_FINISHED), "needs_grid",
                          PyBool_FromLong(machine->status == SIM_NEEDS_GRID));
