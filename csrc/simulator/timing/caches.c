@@ -5,8 +5,8 @@
  * equal share of each cache, and counts the lines that it uses. A line is gone once that count has
  * risen by more than the share since the line's last use.
  *
- * Blocks on one SM are far apart in the grid, so they share lines of the L1 cache only for a small
- * array, such as a table. All blocks share the L2 cache. */
+ * Blocks on one SM are far apart in the grid, so they share no lines of the L1 cache. A small
+ * array, such as a table, is the exception: it stays there for all warps. */
 #include <math.h>
 
 #include "simulator/timing/internal.h"
@@ -15,9 +15,9 @@ enum {
     LINE_SECTORS = GA_LINE_BYTES / GA_SECTOR_BYTES,
     HALF_BYTES = GA_LINE_BYTES / 2, /* the least that DRAM reads or writes */
     LINES_IN_A_WAVEFRONT = 4,       /* the lines that the L1 cache can look up at once */
-    SMALL_ARRAY_BYTES = 1 << 16,
-    LONGEST_WAIT = 3, /* for one line, in DRAM's mean latencies */
-    LINE_FUEL = 100,  /* the simulator's own work for each line of a request */
+    SMALL_ARRAY_BYTES = 1 << 17,    /* half of an L1 cache */
+    LONGEST_WAIT = 3,               /* for one line, in DRAM's mean latencies */
+    LINE_FUEL = 100,                /* the simulator's own work for each line of a request */
 };
 
 typedef struct sim_line {
@@ -85,8 +85,10 @@ static line *find_line(sim_visit visit, uint64_t number)
         return sim_checked(block, is_added ? added : NULL);
     }
     line *found = &timer->lines[known - 1];
+    if (visit.request->place.size <= SMALL_ARRAY_BYTES)
+        return found;
     if (found->block != block->number) {
-        found->sectors = visit.request->place.size <= SMALL_ARRAY_BYTES ? found->sectors : 0;
+        found->sectors = 0;
     } else if (found->arrival > visit.time + LONGEST_WAIT * timer->gpu.dram_clocks) {
         found->sectors = 0; /* another warp fetches it, but on a GPU that comes much later */
     } else if (found->arrival <= visit.time) {
@@ -142,7 +144,7 @@ static double visit_l2(sim_visit visit, line *line, part part, sim_work *work)
     work->transfers += (opcode == PTX_LD ? 1 : 2) * ((__builtin_popcount(part.sectors) + 1) >> 1);
     visit.lines_used[SIM_L2]++;
     const double in_l2 = line->wave == wave ? visit.block_start + line->delay : 0;
-    return sim_later(visit.time + SIM_L2_CLOCKS, in_l2 < from_dram ? in_l2 : from_dram);
+    return sim_later(visit.time + SIM_L2_CLOCKS, sim_earlier(in_l2, from_dram));
 }
 
 sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
@@ -153,6 +155,7 @@ sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
     part parts[PTX_WARP_SIZE];
     const int count = split_into_lines(request, parts);
     sim_use_fuel(request->warp->block, (uint64_t)LINE_FUEL * count);
+    const double longest_wait = LONGEST_WAIT * sim_timer_of(request->warp->block)->gpu.dram_clocks;
     double arrival = visit.time + SIM_L1_CLOCKS;
     for (part *each = parts; each < parts + count; each++) {
         line *line = find_line(visit, each->number);
@@ -165,10 +168,27 @@ sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
             visit.lines_used[SIM_L1] += !line->sectors;
             line->sectors |= each->sectors;
         }
-        arrival = sim_later(arrival, line->arrival);
+        arrival = sim_later(arrival, sim_earlier(line->arrival, visit.time + longest_wait));
         line->block = request->warp->block->number;
         memcpy(line->lines_used, visit.lines_used, sizeof line->lines_used);
     }
     return (sim_cost){.clocks = arrival - visit.time,
                       .wavefronts = (double)ga_ceil_div(count, LINES_IN_A_WAVEFRONT)};
+}
+
+sim_cost sim_visit_local(const sim_request *request, int addresses, sim_work *work)
+{
+    const sim_block *block = request->warp->block;
+    const sim_gpu *gpu = &sim_timer_of(block)->gpu;
+    /* The lanes' copies of one word lie side by side, and fill one line. */
+    const double lines = (double)block->machine->launch->kernel->local_bytes / sizeof(uint32_t);
+    const int halves = (int)ga_max(addresses, 2);
+    sim_cost cost = {.clocks = SIM_L1_CLOCKS, .wavefronts = addresses};
+    if (lines >= gpu->cache_lines[SIM_L1]) {
+        work->transfers += request->site.is_write ? 2 * halves : halves;
+        cost.clocks = SIM_L2_CLOCKS;
+    }
+    if (lines >= gpu->cache_lines[SIM_L2])
+        work->dram_bytes += halves * HALF_BYTES;
+    return cost;
 }

@@ -31,6 +31,11 @@ static inline double sim_later(double x, double y)
     return x > y ? x : y;
 }
 
+static inline double sim_earlier(double x, double y)
+{
+    return x < y ? x : y;
+}
+
 /* What one instruction costs a warp. */
 typedef struct {
     double slots;  /* the issue slots that it takes from its SM */
@@ -59,6 +64,8 @@ typedef struct {
 /* Takes a request through the caches, and adds its traffic to `work`. The `wavefronts` of the
  * result are those that its lines take, without any bank conflicts. */
 sim_cost sim_visit_caches(sim_visit visit, sim_work *work);
+/* The same for a request to local memory, whose lanes use that many different addresses. */
+sim_cost sim_visit_local(const sim_request *request, int addresses, sim_work *work);
 
 /* atomics.c: these return the cost of an atomic in shared or in global memory. */
 sim_cost sim_shared_atomic(const sim_request *request);

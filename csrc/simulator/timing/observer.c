@@ -235,8 +235,9 @@ static sim_cost cost_of_request(timed_warp *warp, sim_request *request)
     case PTX_GLOBAL: return cost_in_global(warp, request);
     case PTX_SHARED: return cost_in_shared(warp, request);
     case PTX_CONST: return (sim_cost){.slots = CONSTANT_SLOTS * (count_addresses(request) - 1)};
-    /* The lanes' local memory is interleaved, so lanes with the same index are coalesced. */
-    default: return (sim_cost){.clocks = SIM_L1_CLOCKS, .wavefronts = count_addresses(request)};
+    default:
+        return sim_visit_local(request, count_addresses(request),
+                               &timed(request->warp->block)->work);
     }
 }
 
@@ -278,6 +279,8 @@ sim_timing sim_time(sim_machine *machine, const sim_launch *launch, sim_gpu gpu)
             end_block(block);
     for (const sim_allocation *each = machine->allocations; each; each = each->next)
         timer.timing.array_bytes += each->space == PTX_GLOBAL ? each->size : 0;
+    timer.timing.array_bytes +=
+        (int64_t)launch->kernel->local_bytes * machine->block_threads * gpu.resident_blocks;
     free(timer.lines);
     free(timer.queues);
     sim_map_clear(&timer.line_at);

@@ -34,7 +34,7 @@ typedef struct {
     /* The turns that atomics take in the busiest part of the L2 cache. Those of the first block to
      * use a part are counted apart, since only a part that blocks share gets busier with more. */
     double first_turns, later_turns;
-    int64_t array_bytes;   /* the size of the arrays in global memory that the blocks reached */
+    int64_t array_bytes;   /* the size of the arrays that the blocks reached, and of local memory */
     bool has_stray_access; /* an access was out of bounds or misaligned */
 } sim_timing;
 
