@@ -210,6 +210,11 @@ SIM_SIMD void sim_access_memory(sim_warp *warp, const sim_op *op, sim_lanes lane
 
     if (instruction->is_waited_on || (instruction->is_poll && !has_changed))
         count_poll(request, op);
+    if (warp->gives_way) {
+        warp->gives_way = false;
+        sim_yield(warp, op, warp->active.lanes);
+        warp->yielded = SIM_ALL_LANES;
+    }
 }
 
 void sim_fence(sim_warp *warp, const sim_op *op, sim_lanes lanes)

@@ -120,6 +120,8 @@ struct sim_warp {
     /* True if the observers are shown every instruction of this warp. An observer may set it, and
      * it stays set until the block ends. */
     bool is_watched;
+    /* An observer may set this during a request, so that the block's other warps run first. */
+    bool gives_way;
     uint32_t polls;
     sim_frame *frames;
     uint32_t frame_count;

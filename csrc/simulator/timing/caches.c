@@ -1,6 +1,6 @@
 /* A small model of the L1 and L2 caches.
  *
- * On a GPU, thousands of warps take turns at the caches. Here they run one after another, so a
+ * On a GPU, thousands of warps take turns at the caches. Here only one block's do, so a
  * cache of the real size would keep a warp's lines for far too long. Instead, each warp has an
  * equal share of each cache, and counts the lines that it uses. A line is gone once that count has
  * risen by more than the share since the line's last use.
@@ -16,7 +16,6 @@ enum {
     HALF_BYTES = GA_LINE_BYTES / 2, /* the least that DRAM reads or writes */
     LINES_IN_A_WAVEFRONT = 4,       /* the lines that the L1 cache can look up at once */
     SMALL_ARRAY_BYTES = 1 << 17,    /* half of an L1 cache */
-    LONGEST_WAIT = 3,               /* for one line, in DRAM's mean latencies */
     LINE_FUEL = 100,                /* the simulator's own work for each line of a request */
 };
 
@@ -25,7 +24,7 @@ typedef struct sim_line {
     uint32_t block;
     int32_t lines_used[SIM_CACHES];
 
-    /* In the L1 cache: a bit for each sector that is there, and when the latest of them arrives. */
+    /* In the L1 cache: a bit for each sector that is there, and when the latest arrives. */
     uint8_t sectors;
     double arrival;
 
@@ -50,10 +49,12 @@ typedef struct {
  * comes from the line's place in its array, so that it does not depend on the array's address. */
 static float luck_of(const sim_request *request, uint64_t number)
 {
-    uint64_t mixed = (number - request->place.start / GA_LINE_BYTES + request->place.size +
-                      request->op->access) *
-                     UINT64_C(0x9e3779b97f4a7c15);
-    mixed = (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    const uint32_t array =
+        request->site.allocation - request->warp->block->machine->ptx->variable_count;
+    uint64_t mixed =
+        (number - request->place.start / GA_LINE_BYTES + ((uint64_t)array << 32)) * golden_ratio;
+    mixed = (mixed ^ mixed >> 32) * golden_ratio;
     return ((float)(mixed >> 56) + 0.5F) / 256;
 }
 
@@ -89,8 +90,6 @@ static line *find_line(sim_visit visit, uint64_t number)
         return found;
     if (found->block != block->number) {
         found->sectors = 0;
-    } else if (found->arrival > visit.time + LONGEST_WAIT * timer->gpu.dram_clocks) {
-        found->sectors = 0; /* another warp fetches it, but on a GPU that comes much later */
     } else if (found->arrival <= visit.time) {
         /* Lines compete only within a set of the cache, so some last longer than others. */
         const double life = 0.75 + luck_of(visit.request, number) / 2;
@@ -117,6 +116,14 @@ static int count_dram_bytes(const line *line)
     return cost_of_halves[read] + cost_of_halves[written];
 }
 
+/* Returns when a line would reach the SM, if this request fetched it from DRAM. The latency varies
+ * from line to line, so a wait for many is longer than a wait for one. */
+static double time_from_dram(sim_visit visit, uint64_t number)
+{
+    const double mean = sim_timer_of(visit.request->warp->block)->gpu.dram_clocks;
+    return visit.time + mean * (0.72 - 0.28 * logf(luck_of(visit.request, number)));
+}
+
 /* Reads a part from the L2 cache, or writes it there. Returns when the answer reaches the SM. */
 static double visit_l2(sim_visit visit, line *line, part part, sim_work *work)
 {
@@ -124,9 +131,7 @@ static double visit_l2(sim_visit visit, line *line, part part, sim_work *work)
     const sim_gpu *gpu = &sim_timer_of(block)->gpu;
     const uint32_t wave = block->number / gpu->resident_blocks;
     const ptx_opcode opcode = visit.request->instruction->opcode;
-    /* DRAM's latency varies, so a wait for many lines is longer than a wait for one. */
-    const double from_dram =
-        visit.time + gpu->dram_clocks * (0.72 - 0.28 * logf(luck_of(visit.request, part.number)));
+    const double from_dram = time_from_dram(visit, part.number);
     work->dram_bytes -= count_dram_bytes(line);
     for (int half = 0; half < 2; half++) {
         if (!(part.sectors >> 2 * half & 3))
@@ -155,7 +160,6 @@ sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
     part parts[PTX_WARP_SIZE];
     const int count = split_into_lines(request, parts);
     sim_use_fuel(request->warp->block, (uint64_t)LINE_FUEL * count);
-    const double longest_wait = LONGEST_WAIT * sim_timer_of(request->warp->block)->gpu.dram_clocks;
     double arrival = visit.time + SIM_L1_CLOCKS;
     for (part *each = parts; each < parts + count; each++) {
         line *line = find_line(visit, each->number);
@@ -164,11 +168,16 @@ sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
         each->sectors &= can_hit_l1 ? ~(unsigned)line->sectors : ~0U;
         if (each->sectors) {
             const double answer = visit_l2(visit, line, *each, work);
-            line->arrival = request->instruction->opcode == PTX_ST ? line->arrival : answer;
+            if (request->instruction->opcode != PTX_ST)
+                line->arrival = answer;
             visit.lines_used[SIM_L1] += !line->sectors;
             line->sectors |= each->sectors;
+            request->warp->gives_way |= !request->site.is_write;
+        } else if (line->arrival > visit.time) {
+            /* Another warp is fetching it, but on a GPU this one may have asked first. */
+            line->arrival = sim_earlier(line->arrival, time_from_dram(visit, each->number));
         }
-        arrival = sim_later(arrival, sim_earlier(line->arrival, visit.time + longest_wait));
+        arrival = sim_later(arrival, line->arrival);
         line->block = request->warp->block->number;
         memcpy(line->lines_used, visit.lines_used, sizeof line->lines_used);
     }

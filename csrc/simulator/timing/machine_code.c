@@ -7,7 +7,7 @@
 
 enum {
     MOST_PREDICATED = 8, /* the longest body of an `if` that needs no branch */
-    MOST_UNROLLED = 64,  /* the longest body of a loop that is unrolled */
+    MOST_UNROLLED = 40,  /* the longest body of a loop that is unrolled */
 };
 
 /* Returns true for an instruction that becomes part of another's operand. */
