@@ -32,8 +32,8 @@ def measure(gpu: gpuadd.GPUInfo) -> Iterator[tuple[str, float]]:
     sm_warps = gpu.max_threads_per_multiprocessor // 32
     threads = gpu.max_resident_threads
     blocks, sums = threads // BLOCK, zeros(threads)
-    from_l2 = seconds("read_lines", blocks, floats(2**21), sums, STEPS, 2**21)
-    yield "l2", (from_l2 - launch) / (threads * STEPS)
+    from_l2 = seconds("read_lines", blocks, floats(2**21), sums, 256, 2**21)
+    yield "l2", (from_l2 - launch) / (threads * 256)
     from_l1 = seconds("read_lines", blocks, floats(2**13), sums, STEPS, 2**13)
     yield "l1", (from_l1 - launch) / (sm_warps * STEPS * 32)
     arithmetic = seconds("multiply_add", blocks, floats(threads), 16 * STEPS)

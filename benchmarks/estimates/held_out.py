@@ -1,168 +1,174 @@
-"""The launches that measure the estimates' accuracy, and so are never used to fit them."""
+"""The launches that the estimates' accuracy is measured on, and that the model is not fitted to."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-from launches import Launch, ceil_div, floats, integers, zeros
+import numpy as np
+from launches import Array, Launch, ceil_div, floats, integers, zeros
 
-SIZES = (64, 128, 256, 512, 1024)
-SMALL_SIZES = (32, 64, 128, 256)
-SHAPES = ((8, 8), (16, 16), (32, 8), (32, 32))
-SQUARE = (16, 16)
-
-
-def cases(swept: Any, blocks: tuple[Any, ...], others: list[Any], usual: Any) -> list[Any]:
-    """One problem paired with each of `blocks`, then the other problems with the usual block."""
-    return [(swept, block) for block in blocks] + [(problem, usual) for problem in others]
+Shape = tuple[int, ...]
+LINES = (32, 128, 256, 1024)
+PLANES = ((8, 8), (16, 16), (32, 8), (32, 32))
+BOXES = ((4, 4, 4), (8, 8, 8), (32, 4, 2), (16, 16, 4))
 
 
-def cover(width: int, height: int, part: tuple[int, int]) -> tuple[int, int]:
-    """The grid for a matrix of which each block takes one `part`."""
-    return ceil_div(width, part[0]), ceil_div(height, part[1])
+def cover(block: int | Shape, *sizes: int) -> tuple[int | Shape, int | Shape]:
+    """Returns the grid and the block that give each element a thread. `sizes` start with x."""
+    if isinstance(block, int):
+        return ceil_div(sizes[0], block), block
+    return tuple(map(ceil_div, sizes, block)), block
 
 
-def adds() -> Iterator[Launch]:
-    def launch(kernel: str, n: int, grid: int, block: int, *counts: int) -> Launch:
-        arguments = floats(n), floats(n), zeros(n), *counts
-        return Launch("held_out/adds", kernel, f"{n:,} elements", grid, block, arguments)
-
-    for n, block in cases(10**7, (32, *SIZES), [1000, 50_000, 2**20], 256):
-        yield launch("add", n, ceil_div(n, block), block, n)
-    for n, grid in (2**20, 1), (10**6, 32), (2**24, 1024):
-        yield launch("add_grid_stride", n, grid, 256, n)
-    for (n, chunk), block in cases((2**22, 16), SIZES, [(10**6, 1000), (10**5, 4)], 128):
-        yield launch("add_chunks", n, ceil_div(n, chunk * block), block, n, chunk)
-    for n in 10**5, 2**24:
-        yield launch("add_float4", n, ceil_div(n // 4, 256), 256, n // 4)
-    for n in 1, 1000, 50_000:
-        yield launch("add_on_one_thread", n, 1, 1, n)
-    for (w, h), block in cases((2000, 2000), (*SHAPES, (1, 256)), [(100, 100)], SQUARE):
-        arguments = *[floats(w * h, "float64")] * 2, zeros(w * h, "float64"), w, h
-        grid = cover(w, h, block)
-        yield Launch("held_out/adds", "add_double_matrices", f"{w} x {h}", grid, block, arguments)
+def cases(blocks: tuple[Any, ...], swept: int, *single: int) -> list[tuple[int, Any]]:
+    """Pairs one size with every block, and each of the others with the third block alone."""
+    return [(swept, block) for block in blocks] + [(n, blocks[2]) for n in single]
 
 
-def transposes() -> Iterator[Launch]:
-    def launch(kernel: str, w: int, h: int, grid: Any, block: Any) -> Launch:
-        arguments = floats(w * h), zeros(w * h), w, h
-        return Launch("held_out/transposes", kernel, f"{w} x {h}", grid, block, arguments)
+def adds(file: str = "held_out/adds") -> Iterator[Launch]:
+    def abc(n: int, dtype: str = "float32") -> tuple[Array, ...]:
+        return floats(n, dtype), floats(n, dtype), zeros(n, dtype)
 
-    for (w, h), block in cases((2048, 2048), (*SHAPES, (8, 32)), [(64, 64), (1920, 1080)], SQUARE):
-        yield launch("transpose_naive", w, h, cover(w, h, block), block)
-    for n, block in cases(1000, SMALL_SIZES, [256], 256):
-        yield launch("transpose_row_per_thread", n, n, ceil_div(n, block), block)
-    for w, h in (256, 256), (1000, 1000), (1920, 1080), (4096, 4096):
-        yield launch("transpose_tiled", w, h, cover(w, h, (32, 32)), (32, 32))
-    for n, rows in cases(4096, (2, 4, 8, 16, 32), [256, 1000], 8):
-        yield launch("transpose_padded", n, n, cover(n, n, (32, 32)), (32, rows))
+    for n in 512, 300_000:
+        yield Launch(file, "block_per_element", f"{n:,}", n, 1, abc(n))
+    for n, block in (1, 1), (20_000, 1), (1_000_000, 256):
+        arguments = integers(n, 100), integers(n, 100), zeros(n, "int32"), n
+        yield Launch(file, "one_block", f"{n:,}", 1, block, arguments)
+    for n, block in cases(LINES, 10_000_000):
+        yield Launch(file, "grid_stride_in_place", f"{n:,}", 512, block, (*abc(n)[:2], n))
+    for n, chunk in (50_000, 4), (2**22, 64):
+        shape = cover(128, ceil_div(n, chunk))
+        yield Launch(file, "chunk_per_thread", f"{n:,} by {chunk}", *shape, (*abc(n), n, chunk))
+    for n, block in cases(LINES, 3_000_000, 1000):
+        yield Launch(file, "add<double>", f"{n:,}", *cover(block, n), (*abc(n, "float64"), n))
+    for n in 25_000, 2**22:
+        yield Launch(file, "add<float4>", f"{n:,} vectors", *cover(256, n), (*abc(4 * n), n))
+    for n, block in cases(PLANES, 1500):
+        shape = cover(block, n, n)
+        yield Launch(file, "matrix_x_as_row", f"{n} x {n}", *shape, (*abc(n * n), n, n))
+    for n, block in cases(BOXES, 150):
+        yield Launch(file, "cube", f"{n} cubed", *cover(block, n, n, n), (*abc(n**3), n))
 
 
-def stencils() -> Iterator[Launch]:
-    def line(kernel: str, n: int, block: int, shared: int = 0) -> Launch:
-        problem, arguments = f"{n:,} elements", (floats(n), zeros(n), n)
+def transposes(file: str = "held_out/transposes") -> Iterator[Launch]:
+    def matrices(m: int, n: int) -> tuple[Array | int, ...]:
+        return floats(m * n), zeros(m * n), m, n
+
+    for n, block in cases(PLANES, 2048, 100):
+        yield Launch(file, "direct", f"{n} x {n}", *cover(block, n, n), matrices(n, n))
+    for m, n in (512, 512), (100_000, 30):
+        yield Launch(file, "thread_per_row", f"{m} x {n}", *cover(128, m), matrices(m, n))
+    for kernel, swept, single in ("tiled<0>", (1024, 1024), 3000), ("tiled<1>", (4096, 4096), 250):
+        for (m, n), height in [*((swept, y) for y in (2, 8, 16, 32)), ((single, 700), 8)]:
+            grid, _ = cover((32, 32), n, m)
+            yield Launch(file, kernel, f"{m} x {n}", grid, (32, height), matrices(m, n))
+    for n in 300, 2500:
+        arguments = floats(n * n, "float64"), n
+        yield Launch(file, "in_place", f"{n} x {n}", *cover((16, 16), n, n), arguments)
+
+
+def stencils(file: str = "held_out/stencils") -> Iterator[Launch]:
+    for n, radius in (1000, 2), (500_000, 25), (2**23, 3):
+        arguments = floats(n), zeros(n), n, radius
+        yield Launch(file, "moving_average", f"{n:,}, radius {radius}", *cover(256, n), arguments)
+    for n, block in cases(LINES, 5_000_000, 4096):
+        arguments = floats(n), zeros(n), n
+        yield Launch(file, "shared_filter", f"{n:,}", *cover(block, n), arguments, 4 * block + 32)
+    for n, block in cases(PLANES, 1026, 130, 4000):
+        arguments = floats(n * n, "float64"), zeros(n * n, "float64"), n
+        yield Launch(file, "jacobi", f"{n} x {n}", *cover(block, n, n), arguments)
+    for h, (x, y) in cases(PLANES, 1080, 144):
+        w, tile = h * 16 // 9, 4 * (x + 4) * (y + 4)
+        arguments = floats(h * w), zeros(h * w), h, w
+        yield Launch(file, "tiled_gaussian", f"{h} x {w}", *cover((x, y), w, h), arguments, tile)
+    for h, w, radius in (480, 640, 1), (1200, 1600, 4):
+        arguments = integers(h * w, 256, "uint8"), zeros(h * w, "uint8"), h, w, radius
+        shape = cover((16, 16), w, h)
+        yield Launch(file, "box_blur", f"{h} x {w}, radius {radius}", *shape, arguments)
+    for n, block in cases(BOXES, 200, 48):
+        arguments = floats(n**3), zeros(n**3), n
+        yield Launch(file, "heat_3d", f"{n} cubed", *cover(block, n, n, n), arguments)
+
+
+def reductions(file: str = "held_out/reductions") -> Iterator[Launch]:
+    for n in 2000, 1_000_000:
+        yield Launch(file, "atomic_squares", f"{n:,}", *cover(256, n), (floats(n), zeros(1), n))
+    for n, block in cases(LINES, 2**22, 10_000):
         grid = ceil_div(n, block)
-        return Launch("held_out/stencils", kernel, problem, grid, block, arguments, shared)
-
-    def image(kernel: str, w: int, h: int, block: tuple[int, int]) -> Launch:
-        grid, arguments = cover(w, h, block), (floats(w * h), zeros(w * h), w, h)
-        return Launch("held_out/stencils", kernel, f"{w} x {h}", grid, block, arguments)
-
-    for n in 4096, 10**6, 2**24:
-        yield line("window_sum", n, 256)
-    for n, block in cases(2**22, SIZES, [10_000], 256):
-        yield line("window_sum_shared", n, block, 4 * (block + 6))
-    for n, block in cases(4096, (*SHAPES, (128, 1)), [128, 1000], SQUARE):
-        yield image("jacobi", n, n, block)
-    for (w, h), block in cases((1920, 1080), SHAPES, [(28, 28), (512, 512)], SQUARE):
-        yield image("blur", w, h, block)
-    for w, h in (640, 480), (1920, 1080), (3840, 2160):
-        yield image("blur_tiled", w, h, SQUARE)
+        arguments = integers(n, 100), zeros(grid, "int32"), n
+        yield Launch(file, "neighbour_pairs", f"{n:,}", grid, block, arguments, 4 * block)
+    for n, block in cases(LINES, 1_500_000, 2**24):
+        grid = ceil_div(n, 2 * block)
+        arguments = floats(n), zeros(grid), n
+        yield Launch(file, "block_maxima", f"{n:,}", grid, block, arguments, 4 * block)
+    for n, block in cases(LINES, 6_000_000, 33_792):
+        arguments = floats(n), floats(n), zeros(1), n
+        yield Launch(file, "shuffled_dot", f"{n:,}", 256, block, arguments)
+    for m, n in (10_000, 64), (2000, 3000):
+        arguments = floats(m * n), zeros(n), m, n
+        yield Launch(file, "column_means", f"{m} x {n}", *cover(64, n), arguments)
 
 
-def reductions() -> Iterator[Launch]:
-    def launch(kernel: str, n: int, grid: int, block: int, *arrays: Any, shared: int = 0) -> Launch:
-        problem = f"{n:,} elements"
-        return Launch("held_out/reductions", kernel, problem, grid, block, (*arrays, n), shared)
-
-    for n in 1000, 10**5, 2**22:
-        yield launch("sum_atomic", n, ceil_div(n, 256), 256, floats(n), zeros(1))
-    for kernel, runs in {
-        "sum_divergent_tree": cases(2**22, SIZES, [1024], 1024),
-        "sum_strided_tree": [(50_000, 128), (10**6, 256), (2**23, 512)],
-        "sum_halving_tree": cases(10**6, SIZES, [2048, 2**24], 256),
-    }.items():
-        for n, block in runs:
-            grid = ceil_div(n, block)
-            yield launch(kernel, n, grid, block, floats(n), zeros(grid), shared=4 * block)
-    for (n, grid), block in cases((2**24, 256), SIZES, [(10**5, 1), (10**6, 3907)], 256):
-        yield launch("sum_shuffles", n, grid, block, integers(n, 100), zeros(1, "int32"))
-    for n, grid in (30_000, 32), (2**20, 128), (10**7, 1024):
-        arrays = *[floats(n, "float64")] * 2, zeros(1, "float64")
-        yield launch("dot_doubles", n, grid, 256, *arrays, shared=8 * 256)
+def histograms(file: str = "held_out/histograms") -> Iterator[Launch]:
+    for n, bins in (5000, 16), (1_000_000, 7), (2**22, 256), (10_000_000, 4096):
+        arguments = integers(n, bins), zeros(bins, "int32"), n
+        yield Launch(file, "global_counts", f"{n:,} in {bins} bins", *cover(256, n), arguments)
+    for n, block in cases(LINES, 1920 * 1080, 65_536, 2**24):
+        arguments = integers(n, 256, "uint8"), zeros(256, "int32"), n
+        yield Launch(file, "shared_counts", f"{n:,}", 240, block, arguments)
+    for n, block in cases(LINES, 4_000_000, 100_000):
+        yield Launch(
+            file, "private_counts", f"{n:,}", 64, block, (floats(n), zeros(10, "int32"), n)
+        )
+    for n, bins in (3000, 64), (200_000, 1024):
+        arguments = integers(n, bins), zeros(bins, "int32"), n
+        yield Launch(file, "thread_per_bin", f"{n:,} in {bins} bins", *cover(64, bins), arguments)
 
 
-def histograms() -> Iterator[Launch]:
-    launch = partial(Launch, "held_out/histograms")
+def products(file: str = "held_out/products") -> Iterator[Launch]:
+    def product(kernel: str, sizes: Shape, block: Shape, per: int = 1, shared: int = 0) -> Launch:
+        m, k, n = sizes
+        grid, _ = cover(block, n // per, m // per)
+        arguments = floats(m * k), floats(k * n), zeros(m * n), m, k, n
+        return Launch(file, kernel, f"{m} x {k} x {n}", grid, block, arguments, shared)
 
-    def count(kernel: str, n: int, values: int, grid: int, block: int) -> Launch:
-        arguments = integers(n, values, "uint8"), zeros(256, "int32"), n
-        return launch(kernel, f"{n:,} bytes below {values}", grid, block, arguments)
-
-    singles = [(5000, 256), (10**6, 4), (2**24, 256)]
-    for (n, values), block in cases((2**20, 256), SIZES[1:], singles, 256):
-        yield count("histogram_global", n, values, ceil_div(n, block), block)
-    for n, values, grid in (10**5, 26, 4), (2**22, 256, 128):
-        yield count("histogram_chunks", n, values, grid, 256)
-    singles = [(5000, 256, 20), (10**6, 4, 128), (1920 * 1080, 256, 8100)]
-    for (n, values, grid), block in cases((2**24, 256, 264), SIZES, singles, 256):
-        yield count("histogram_shared", n, values, grid, block)
-    for n, bins in (10**5, 10), (10**6, 1000), (2**22, 65_536):
-        problem, grid = f"{n:,} elements in {bins:,} bins", ceil_div(n, 256)
-        arguments = floats(n), floats(n), zeros(bins), bins, n
-        yield launch("histogram_weighted", problem, grid, 256, arguments)
-
-
-def products() -> Iterator[Launch]:
-    def launch(kernel: str, n: int, size: int, grid: Any, block: Any) -> Launch:
-        arguments = floats(n * n), floats(size), zeros(size), n
-        return Launch("held_out/products", kernel, f"{n} x {n}", grid, block, arguments)
-
-    for kernel, runs in {
-        "matmul_naive": cases(512, ((4, 4), *SHAPES), [32, 128, 300, 1000], SQUARE),
-        "matmul_uncoalesced": cases(256, SHAPES, [500], (32, 32)),
-        "matmul_tiled": [(n, SQUARE) for n in (128, 200, 512, 1024)],
-    }.items():
-        for n, block in runs:
-            yield launch(kernel, n, n * n, cover(n, n, block), block)
-    for n, block in cases(2048, (*SMALL_SIZES, 1024), [100, 1000], 256):
-        yield launch("matvec_row_per_thread", n, n, ceil_div(n, block), block)
-    for n in 256, 1000, 4096:
-        yield launch("matvec_row_per_warp", n, n, ceil_div(32 * n, 128), 128)
+    for n, block in cases(PLANES, 500, 32, 1024):
+        yield product("naive", (n, n, n), block)
+    yield product("naive", (64, 784, 128), (16, 16))
+    for n, block in cases(PLANES, 256):
+        yield product("sum_in_memory", (n, n, n), block)
+    for n, side in cases((4, 8, 16, 32), 384, 128, 1000):
+        yield product("tiled", (n, n + 20, n // 2), (side, side), shared=8 * side**2)
+    for n, per in (256, 2), (512, 4), (1024, 4):
+        yield product(f"register_blocked<{per}>", (n, n, n), (16, 16), per)
+    for kernel, lanes, swept, single in (
+        ("thread_per_row", 1, 2000, 200),
+        ("warp_per_row", 32, 4096, 600),
+    ):
+        for n, block in cases(LINES, swept, single):
+            arguments = floats(n * n), floats(n), zeros(n), n, n
+            yield Launch(file, kernel, f"{n} x {n}", *cover(block, n * lanes), arguments)
 
 
-def others() -> Iterator[Launch]:
-    launch = partial(Launch, "held_out/others")
-    for n, block in cases(2**21, SIZES[1:], [1000], 1024):
-        grid, arguments = ceil_div(n, block), (floats(n), zeros(n), n)
-        yield launch("scan_blocks", f"{n:,} elements", grid, block, arguments, 4 * block)
-    for (w, h), block in cases((1920, 1080), SHAPES, [(640, 480)], SQUARE):
-        arguments = integers(3 * w * h, 256, "uint8"), zeros(w * h, "uint8"), w, h
-        yield launch("rgb_to_grey", f"{w} x {h}", cover(w, h, block), block, arguments)
-    for n in 10_000, 5 * 10**6:
-        yield launch("sigmoid", f"{n:,} elements", ceil_div(n, 256), 256, (floats(n), zeros(n), n))
-    for (w, h, limit), block in cases((1024, 768, 256), SHAPES, [(300, 200, 1000)], SQUARE):
-        problem, arguments = f"{w} x {h}, {limit} steps", (zeros(w * h, "int32"), w, h, limit)
-        yield launch("mandelbrot", problem, cover(w, h, block), block, arguments)
-    for n, block in cases(8192, (*SMALL_SIZES, 1024), [1000], 256):
-        arguments = floats(4 * n), zeros(4 * n), n
-        yield launch("n_body", f"{n:,} bodies", ceil_div(n, block), block, arguments)
-    for w, h in (10, 60_000), (1000, 128), (512, 4096):
-        arguments = floats(w * h), zeros(w * h), w, h
-        yield launch("softmax_row_per_thread", f"{w} x {h}", ceil_div(h, 128), 128, arguments)
-    for n, table in (10**6, 1000), (2**22, 2**24):
-        arguments = floats(table), integers(n, table), zeros(n), n
-        yield launch("gather", f"{n:,} of {table:,} elements", ceil_div(n, 256), 256, arguments)
+def others(file: str = "held_out/others") -> Iterator[Launch]:
+    for n, block in (1000, 1024), (2_000_000, 512):
+        arguments = integers(n, 10), zeros(n, "int32"), n
+        yield Launch(file, "block_scan", f"{n:,}", *cover(block, n), arguments, 4 * block)
+    for n, gap in (2**16, 2), (2**23, 4096):
+        arguments = floats(n), gap, 4 * gap
+        yield Launch(file, "bitonic_step", f"{n:,}, {gap} apart", *cover(512, n), arguments)
+    for n in 3072, 12_582_912:
+        yield Launch(file, "gelu", f"{n:,}", *cover(256, n), (floats(n), zeros(n), n))
+    for n, throws in (1024, 10_000), (262_144, 500):
+        arguments = zeros(1, "int32"), throws
+        yield Launch(file, "darts", f"{n:,} x {throws:,} throws", *cover(256, n), arguments)
+    for n, block in cases(LINES, 400_000):
+        arguments = floats(2 * n), floats(2 * 20), zeros(n, "int32"), n, 20
+        yield Launch(file, "nearest_centre", f"{n:,}, 20 centres", *cover(block, n), arguments)
+    for n in 5000, 300_000:
+        size = 12 * n
+        starts = Array("int32", n + 1, lambda rng, m: np.sort(rng.integers(12 * (m - 1), size=m)))
+        arguments = starts, integers(size, n), floats(size), floats(n), zeros(n), n
+        yield Launch(file, "sparse_product", f"{n:,} rows of about 12", *cover(128, n), arguments)
 
 
 FAMILIES = adds, transposes, stencils, reductions, histograms, products, others

@@ -1,14 +1,15 @@
-// Other exercises of a first course: a scan, images, neural-network layers, gravity and a gather.
+// Other exercises of a first course: a scan, a sorting step, an activation, a Monte Carlo
+// estimate, a step of k-means and a sparse product.
 
-// Each block's inclusive prefix sums, by Hillis and Steele. Shared memory holds a float a thread.
-__global__ void scan_blocks(const float *in, float *out, int n)
+// Each block makes the inclusive prefix sums of its own elements.
+__global__ void block_scan(const int *in, int *out, int n)
 {
-    extern __shared__ float sums[];
+    extern __shared__ int sums[];
     int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
     sums[t] = i < n ? in[i] : 0;
     for (int step = 1; step < blockDim.x; step *= 2) {
         __syncthreads();
-        float earlier = t >= step ? sums[t - step] : 0;
+        int earlier = t >= step ? sums[t - step] : 0;
         __syncthreads();
         sums[t] += earlier;
     }
@@ -16,79 +17,75 @@ __global__ void scan_blocks(const float *in, float *out, int n)
         out[i] = sums[t];
 }
 
-__global__ void rgb_to_grey(const unsigned char *rgb, unsigned char *grey, int width, int height)
+__global__ void bitonic_step(float *keys, int distance, int run)
 {
-    int x = blockIdx.x * blockDim.x + threadIdx.x;
-    int y = blockIdx.y * blockDim.y + threadIdx.y;
-    if (x < width && y < height) {
-        int i = y * width + x;
-        grey[i] = 0.299f * rgb[3 * i] + 0.587f * rgb[3 * i + 1] + 0.114f * rgb[3 * i + 2];
+    int i = blockIdx.x * blockDim.x + threadIdx.x, partner = i ^ distance;
+    if (partner < i)
+        return;
+    float first = keys[i], second = keys[partner];
+    bool ascending = (i & run) == 0;
+    if ((first > second) == ascending) {
+        keys[i] = second;
+        keys[partner] = first;
     }
 }
 
-__global__ void sigmoid(const float *in, float *out, int n)
+__global__ void gelu(const float *in, float *out, int n)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n)
-        out[i] = 1 / (1 + expf(-in[i]));
-}
-
-__global__ void mandelbrot(int *steps, int width, int height, int limit)
-{
-    int col = blockIdx.x * blockDim.x + threadIdx.x;
-    int row = blockIdx.y * blockDim.y + threadIdx.y;
-    if (col >= width || row >= height)
-        return;
-    float cx = 3.0f * col / width - 2, cy = 2.0f * row / height - 1;
-    float x = 0, y = 0;
-    int step = 0;
-    while (step < limit && x * x + y * y <= 4) {
-        float next_x = x * x - y * y + cx;
-        y = 2 * x * y + cy;
-        x = next_x;
-        step++;
+    if (i < n) {
+        float x = in[i];
+        out[i] = 0.5f * x * (1 + tanhf(0.7978846f * (x + 0.044715f * x * x * x)));
     }
-    steps[row * width + col] = step;
 }
 
-// Each body's acceleration under the gravity of all the bodies. A body's w is its mass.
-__global__ void n_body(const float4 *bodies, float4 *accelerations, int n)
+__device__ float uniform(unsigned &state)
 {
-    constexpr float SOFTENING = 1e-4f;
+    state = 1664525 * state + 1013904223;
+    return (state >> 8) / 16777216.0f;
+}
+
+// Counts the random points of the unit square that fall inside the unit circle.
+__global__ void darts(int *hits, int throws)
+{
+    unsigned state = (blockIdx.x * blockDim.x + threadIdx.x) * 2654435761u;
+    int inside = 0;
+    for (int i = 0; i < throws; i++) {
+        float x = uniform(state), y = uniform(state);
+        if (x * x + y * y <= 1)
+            inside++;
+    }
+    atomicAdd(hits, inside);
+}
+
+__global__ void nearest_centre(const float2 *points, const float2 *centres, int *labels, int n,
+                               int k)
+{
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= n)
         return;
-    float4 self = bodies[i], sum = {};
-    for (int j = 0; j < n; j++) {
-        float4 other = bodies[j];
-        float dx = other.x - self.x, dy = other.y - self.y, dz = other.z - self.z;
-        float inverse = rsqrtf(dx * dx + dy * dy + dz * dz + SOFTENING);
-        float pull = other.w * inverse * inverse * inverse;
-        sum.x += pull * dx;
-        sum.y += pull * dy;
-        sum.z += pull * dz;
+    float least = INFINITY;
+    int nearest = 0;
+    for (int j = 0; j < k; j++) {
+        float dx = points[i].x - centres[j].x, dy = points[i].y - centres[j].y;
+        float distance = sqrtf(dx * dx + dy * dy);
+        if (distance < least) {
+            least = distance;
+            nearest = j;
+        }
     }
-    accelerations[i] = sum;
+    labels[i] = nearest;
 }
 
-__global__ void softmax_row_per_thread(const float *in, float *out, int width, int height)
+// Multiplies a vector by a matrix in compressed sparse row form.
+__global__ void sparse_product(const int *starts, const int *columns, const float *values,
+                               const float *x, float *y, int n)
 {
     int row = blockIdx.x * blockDim.x + threadIdx.x;
-    if (row >= height)
+    if (row >= n)
         return;
-    const float *x = in + row * width;
-    float largest = x[0], sum = 0;
-    for (int col = 1; col < width; col++)
-        largest = fmaxf(largest, x[col]);
-    for (int col = 0; col < width; col++)
-        sum += expf(x[col] - largest);
-    for (int col = 0; col < width; col++)
-        out[row * width + col] = expf(x[col] - largest) / sum;
-}
-
-__global__ void gather(const float *table, const int *indices, float *out, int n)
-{
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n)
-        out[i] = table[indices[i]];
+    float sum = 0;
+    for (int i = starts[row]; i < starts[row + 1]; i++)
+        sum += values[i] * x[columns[i]];
+    y[row] = sum;
 }

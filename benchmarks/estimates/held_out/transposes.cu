@@ -1,51 +1,43 @@
-// Transposing a matrix that has `height` rows of `width` elements.
+// Transposes of matrices that are stored row by row.
 
-constexpr int TILE = 32;
-
-__global__ void transpose_naive(const float *in, float *out, int width, int height)
+__global__ void direct(const float *in, float *out, int rows, int columns)
 {
-    int col = blockIdx.x * blockDim.x + threadIdx.x;
-    int row = blockIdx.y * blockDim.y + threadIdx.y;
-    if (row < height && col < width)
-        out[col * height + row] = in[row * width + col];
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    int y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < columns && y < rows)
+        out[x * rows + y] = in[y * columns + x];
 }
 
-__global__ void transpose_row_per_thread(const float *in, float *out, int width, int height)
+__global__ void thread_per_row(const float *in, float *out, int rows, int columns)
 {
-    int row = blockIdx.x * blockDim.x + threadIdx.x;
-    if (row < height)
-        for (int col = 0; col < width; col++)
-            out[col * height + row] = in[row * width + col];
+    int y = blockIdx.x * blockDim.x + threadIdx.x;
+    if (y < rows)
+        for (int x = 0; x < columns; x++)
+            out[x * rows + y] = in[y * columns + x];
 }
 
-// A block is TILE by TILE. A column of the tile lies in one bank, so reading it conflicts.
-__global__ void transpose_tiled(const float *in, float *out, int width, int height)
+// A block is 32 threads wide and of any height. With no padding, a tile's column is in one bank.
+template <int padding>
+__global__ void tiled(const float *in, float *out, int rows, int columns)
 {
-    __shared__ float tile[TILE][TILE];
-    int x = blockIdx.x * TILE + threadIdx.x;
-    int y = blockIdx.y * TILE + threadIdx.y;
-    if (x < width && y < height)
-        tile[threadIdx.y][threadIdx.x] = in[y * width + x];
+    __shared__ float tile[32][32 + padding];
+    int left = blockIdx.x * 32, top = blockIdx.y * 32, x = threadIdx.x;
+    for (int y = threadIdx.y; y < 32; y += blockDim.y)
+        if (top + y < rows && left + x < columns)
+            tile[y][x] = in[(top + y) * columns + left + x];
     __syncthreads();
-
-    x = blockIdx.y * TILE + threadIdx.x;
-    y = blockIdx.x * TILE + threadIdx.y;
-    if (x < height && y < width)
-        out[y * height + x] = tile[threadIdx.x][threadIdx.y];
+    for (int y = threadIdx.y; y < 32; y += blockDim.y)
+        if (left + y < columns && top + x < rows)
+            out[(left + y) * rows + top + x] = tile[x][y];
 }
 
-// A block is TILE wide and of any height. The tile's extra column avoids bank conflicts.
-__global__ void transpose_padded(const float *in, float *out, int width, int height)
+__global__ void in_place(double *matrix, int n)
 {
-    __shared__ float tile[TILE][TILE + 1];
-    int left = blockIdx.x * TILE, top = blockIdx.y * TILE;
-    int x = threadIdx.x;
-    for (int y = threadIdx.y; y < TILE; y += blockDim.y)
-        if (left + x < width && top + y < height)
-            tile[y][x] = in[(top + y) * width + left + x];
-    __syncthreads();
-
-    for (int y = threadIdx.y; y < TILE; y += blockDim.y)
-        if (top + x < height && left + y < width)
-            out[(left + y) * height + top + x] = tile[x][y];
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    int y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (y < n && x < y) {
+        double below = matrix[y * n + x];
+        matrix[y * n + x] = matrix[x * n + y];
+        matrix[x * n + y] = below;
+    }
 }
