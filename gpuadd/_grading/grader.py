@@ -19,7 +19,7 @@ from gpuadd._grading.trial import Trial, try_add
 from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo, find_gpu
 from gpuadd._interop.dtypes import bfloat16, parse
-from gpuadd._kernels import Add, WrongSumError, estimate_add, time_adds
+from gpuadd._kernels import Add, WrongSumError, defer_add, estimate_add, time_adds
 from gpuadd._tracebacks import hides_own_frames
 
 _SLOW_SECONDS = 0.003
@@ -61,12 +61,14 @@ def _with_speed(report: Report, launch: Add, graded: Workload, gpu: GPUInfo) -> 
 def _estimate(launch: Add, graded: Workload, checked: set[str], gpu: GPUInfo) -> Estimate:
     """Estimates the add at the shape that a GPU would time. `checked` has the PTX that passed."""
     for shape in TIMED_SHAPES[min(len(graded.shape), 3)]:
-        launches, estimate = estimate_add(launch, graded._replace(shape=shape), gpu)
-        if unchecked := [x.function.name for x in launches if x.function.module.ptx not in checked]:
-            raise ValueError(
-                f"for shape {shape} the function now launches a {unchecked[0]} that this check did "
-                "not run. If you have changed the kernel since, call check again"
-            )
+        workload = graded._replace(shape=shape)
+        for deferred in defer_add(launch, workload, gpu)[0]:
+            if deferred.function.module.ptx not in checked:
+                raise ValueError(
+                    f"for shape {shape} the function launches a kernel, {deferred.function.name}, "
+                    "that this check did not run. If you have changed it since, call check again"
+                )
+        estimate = estimate_add(launch, workload, gpu).estimate
         if estimate.seconds > _SLOW_SECONDS:
             break
     return estimate

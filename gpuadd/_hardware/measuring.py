@@ -38,6 +38,8 @@ class Workload(NamedTuple):
 
 def real_gpu(device: str | int | None, result: str) -> GPUInfo:
     instead = f"{result}.load opens a saved one without, and gpuadd.plan needs none"
+    if result == "Sweep":
+        instead += ". For estimates, name a GPU of the catalogue, as in device='H100'"
     try:
         gpu = device_query(device)
         if gpu.kind == "cpu" and device is None:

@@ -3,7 +3,7 @@
 The other names here are what `check`, `sweep`, %%cuda and the course need of it.
 """
 
-from gpuadd._kernels.estimating import estimate_add
+from gpuadd._kernels.estimating import defer_add, estimate_add
 from gpuadd._kernels.function import kernel_names
 from gpuadd._kernels.kernel import Kernel
 from gpuadd._kernels.recording import Deferred, Recording, Simulated
@@ -26,6 +26,7 @@ __all__ = [
     "Simulated",
     "Timed",
     "WrongSumError",
+    "defer_add",
     "estimate_add",
     "kernel_names",
     "offset_within",

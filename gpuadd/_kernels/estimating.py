@@ -27,7 +27,8 @@ class Estimated(NamedTuple):
     estimate: Estimate
 
 
-def _defer(add: Add, workload: Workload, gpu: GPUInfo) -> tuple[list[Deferred], list[Array]]:
+def defer_add(add: Add, workload: Workload, gpu: GPUInfo) -> tuple[list[Deferred], list[Array]]:
+    """Returns the add's launches, which have not run, and its a, b and c."""
     recording, operands = Recording(gpu, defers=True), untouched_operands(workload)
     recording.call(add, *operands)
     return recording.deferred, operands
@@ -56,7 +57,7 @@ def _shrink(add: Add, workload: Workload, launches: list[Deferred], gpu: GPUInfo
         smaller = workload._replace(
             shape=(*shape[:axis], shape[axis] // excess, *shape[axis + 1 :])
         )
-        if [x[:2] for x in _defer(add, smaller, gpu)[0]] == [x[:2] for x in launches]:
+        if [x[:2] for x in defer_add(add, smaller, gpu)[0]] == [x[:2] for x in launches]:
             return smaller
     return workload
 
@@ -64,11 +65,11 @@ def _shrink(add: Add, workload: Workload, launches: list[Deferred], gpu: GPUInfo
 def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
     """Raises WrongSumError if the sample shows that the add cannot be right at that size."""
     require_room(workload.shape, workload.dtype, gpu)
-    launches, _ = _defer(add, workload, gpu)
+    launches, _ = defer_add(add, workload, gpu)
     if not launches:
         raise WrongSumError(0, workload.shape, "no kernel is launched")
     sampled = _shrink(add, workload, launches, gpu)
-    deferred, operands = _defer(add, sampled, gpu)
+    deferred, operands = defer_add(add, sampled, gpu)
     # A loop on the host may make thousands of launches, so one stands for all that are like it.
     counts, examples = Counter(x[:2] for x in deferred), {x[:2]: x for x in reversed(deferred)}
     estimates, written_bytes = [], 0.0

@@ -60,7 +60,11 @@ def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Laun
 
 
 def _untouched(shape: tuple[int, ...], dtype: np.dtype[Any], advice: int) -> Array:
-    memory = mmap.mmap(-1, math.prod(shape) * dtype.itemsize, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+    size = math.prod(shape) * dtype.itemsize
+    try:
+        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+    except OSError:
+        raise MemoryError(f"there are no addresses for an array of {size:,} bytes") from None
     with suppress(OSError):  # a Linux with no huge pages refuses the advice
         memory.madvise(advice)
     return np.ndarray(shape, dtype, memory)

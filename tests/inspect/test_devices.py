@@ -236,7 +236,9 @@ def test_measuring_without_a_gpu_says_what_needs_none():
     code = """
         import pytest
         for measure in (
-            lambda: gpuadd.trace(9, block=3), lambda: gpuadd.sweep(9), lambda: gpuadd.profile(1, 2)
+            lambda: gpuadd.trace(9, block=3),
+            lambda: gpuadd.sweep(9, device="cuda"),
+            lambda: gpuadd.profile(1, 2),
         ):
             with pytest.raises(gpuadd.NoGPUError, match="load opens a saved one"):
                 measure()

@@ -1,8 +1,10 @@
 """Pickles. Those in data/ were made by earlier releases, and must open in every later one."""
 
 import copy
+import dataclasses
 import io
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ import gpuadd.records
 
 # Each of these files maps a name to a value and its repr in the release that made it.
 WITH_REPRS = "findings_1", "records_3"
+ADDED_SINCE = ", estimated=False|, limiter=None"
 
 
 def load(name):
@@ -35,7 +38,8 @@ def test_each_value_opens_whole_and_pickles_under_public_names(file):
     assert len(stored) > 15
     for name, (value, text) in stored.items():
         again = round_trip(value)
-        assert (repr(value), repr(again), type(again)) == (text, text, type(value)), name
+        shown = (re.sub(ADDED_SINCE, "", repr(x)) for x in (value, again))
+        assert (*shown, type(again)) == (text, text, type(value)), name
         if hasattr(value, "to_dict"):
             assert value.to_dict() == again.to_dict() == copy.deepcopy(value).to_dict(), name
         if hasattr(value, "_repr_html_"):
@@ -76,7 +80,7 @@ def test_plans_and_records_that_were_pickled_in_format_1():
     assert stored["unguarded"] == todays[0].unguarded
     assert stored["diagram"].svg.startswith("<svg")
     assert stored["row"] == gpuadd.Sweep.load(SAVED[gpuadd.Sweep]).best
-    assert stored["devices"][0] == gpuadd.device_query("T4")
+    assert stored["devices"][0] == dataclasses.replace(gpuadd.device_query("T4"), clock_khz=None)
     assert (stored["devices"][1].threads, stored["memory"].gpu_in_use) == (2, 0)
     assert (stored["errors"][0].step, type(stored["errors"][1])) == (
         "cudaMalloc",

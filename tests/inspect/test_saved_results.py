@@ -26,6 +26,7 @@ def test_format_1_opens():
     assert (trace.threads["index"] == np.arange(1024)).all()
     assert trace.blocks["sm"].tolist() == [128, 130, 124, 126]
     assert (sweep.shape, sweep.best.block, len(sweep.ties)) == ((10_000,), (64, 1, 1), 10)
+    assert (sweep.estimated, sweep.best.estimated, sweep.best.limiter) == (False, False, None)
     assert (profile.total, profile.host.threads) == (pytest.approx(173.7e-6, rel=1e-3), 16)
     pickled = pickle.loads((DATA / "results_1.pickle").read_bytes())
     for got, expected in zip(pickled, (trace, sweep, profile), strict=True):
@@ -65,7 +66,9 @@ def test_a_flipped_bit_never_changes_a_trace(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda saved: saved.update(version=2), "in format 2, and this gpuadd reads up to 1"),
+        (lambda saved: saved.update(version=3), "in format 3, and this gpuadd reads up to 2"),
+        (lambda saved: saved.update(estimated=True), "all measured, or all estimated"),
+        (lambda saved: saved["rows"][3].update(interval=None), "a measured row has an interval"),
         (lambda saved: saved.pop("format"), "not made by save"),
         (lambda saved: saved.pop("rounds"), "damaged.*rounds"),
         (lambda saved: saved.update(rows=[]), "damaged.*at least one row"),

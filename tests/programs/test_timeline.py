@@ -35,6 +35,10 @@ int main() {
 }"""
 
 
+def about_timing(run):
+    return [x for x in run.findings if x.kind != "few-threads"]
+
+
 @pytest.fixture(scope="module")
 def run():
     path = Path(__file__).with_name("timeline.cu")
@@ -101,7 +105,7 @@ def test_a_timed_wait_lasts_its_time_while_another_thread_launches(took, name):
 
 
 def test_the_run_says_once_that_its_times_are_estimates(run):
-    notice, advice = run.findings
+    notice, advice = about_timing(run)
     assert (notice.kind, advice.kind) == ("simulator", "timing")
     assert "estimates for the NVIDIA H100" in notice.message
     assert "no device is named" in notice.message
@@ -117,7 +121,7 @@ def test_launches_that_are_alike_share_an_estimate(estimated):
         "401",
         pytest.approx(1e3 * (200 * first + 40 * sum(rest)), rel=0.15),
     )
-    (notice,) = run.findings
+    (notice,) = about_timing(run)
     assert "Tesla T4, and not measurements. The model was not validated" in notice.message
 
 
@@ -130,5 +134,5 @@ def test_slow_estimates_are_given_up_and_do_not_make_the_program_late(monkeypatc
     monkeypatch.setattr(estimator, "_SHARE", 0.1 / 60)
     run = gpuadd.run(LOOPS)
     assert (run.ok, run.output.split()[0]) == (True, "401")
-    assert "could not be estimated" in run.findings[0].message
-    assert "longer timeout" in run.findings[0].message
+    assert "could not be estimated" in about_timing(run)[0].message
+    assert "longer timeout" in about_timing(run)[0].message

@@ -24,6 +24,9 @@ UNSETTLED = {
     "right_cooperation/votes": "the assembler merges loads that the PTX repeats",
 }
 
+# The assembler merges these kernels' neighbouring accesses to shared memory into vectors.
+REWRITTEN = set()
+
 # The mistakes that compute-sanitizer can also catch.
 MEMCHECK = [
     "bounds/atomic",
@@ -67,7 +70,7 @@ def simulate(name):
     return CASES[name].compile()[configuration](*arguments)
 
 
-def test_requests_and_sectors_are_the_counters():
+def test_requests_sectors_and_wavefronts_are_the_counters():
     metrics = {
         f"l1tex__t_{count}_pipe_lsu_mem_global_op_{op}.sum": (
             count,
@@ -75,6 +78,9 @@ def test_requests_and_sectors_are_the_counters():
         )
         for count in ("requests", "sectors")
         for op in ("ld", "st", "atom", "red")
+    } | {
+        f"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{op}.sum": ("wavefronts", "shared")
+        for op in ("ld", "st")
     }
     names = [name for name in EXACT_KERNELS if name not in UNSETTLED]
     options = (
@@ -91,13 +97,18 @@ def test_requests_and_sectors_are_the_counters():
         value = int(row["Metric Value"].replace(",", ""))
         counted[names[int(row["ID"])]][metrics[row["Metric Name"]]] += value
 
-    def totals(memory):
+    def totals(name):
+        run = simulate(name)
+        if name in REWRITTEN or "atomic" in CASES[name].source:
+            del counted[name]["wavefronts", "shared"]
         return {
-            (count, access): sum(getattr(x, count) for x in memory if x.access == access)
-            for count, access in metrics.values()
+            (count, access): run.counters.shared_wavefronts
+            if access == "shared"
+            else sum(getattr(x, count) for x in run.memory if x.access == access)
+            for count, access in counted[name]
         }
 
-    simulated = {name: totals(simulate(name).memory) for name in names}
+    simulated = {name: totals(name) for name in names}
     differing = [x for x in names if simulated[x] != counted[x]]
     assert not differing, "\n".join(f"{x}: {simulated[x]}, counted {counted[x]}" for x in differing)
 
