@@ -157,7 +157,7 @@ def estimate_with_work(launch: Sampled, gpu: GPUInfo) -> tuple[Estimate, LaunchW
         raise LaunchError(f"the {gpu.name} refuses {name}: {error.cause}.") from None
     placement = model.place(launch, gpu)
     work = model.sample(launch, gpu, placement)
-    limits = model.find_limits(work, configuration.blocks, placement, gpu)
+    limits = model.find_limits(work, placement, gpu)
     limiter = max(limits, key=limits.__getitem__)
     return Estimate(
         seconds=model.combine(limits),

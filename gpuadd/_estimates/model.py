@@ -1,6 +1,6 @@
 """The model of a GPU's time: eight limits, each of which is some work times one constant.
 
-docs/estimates.md explains it. benchmarks/estimates/constants.py measures the constants.
+docs/estimates.md explains it, and benchmarks/estimates/constants.py measures the constants.
 """
 
 from typing import Literal, NamedTuple
@@ -17,11 +17,11 @@ Limiter = Literal["launch", "blocks", "latency", "dram", "l2", "l1", "instructio
 class Constants(NamedTuple):
     """The seconds that one unit of each kind of work takes."""
 
-    launch: float  # for the GPU to take up a launch, and to report its end
+    launch: float  # for the GPU to take up a launch, fetch its code, and report its end
     blocks: float  # to start a block. One unit starts them all, one after another.
-    latency: float  # for a load to come back from DRAM
+    latency: float  # for a load to come back from DRAM, on average
     dram: float  # to move a byte to or from DRAM
-    l2: float  # to move up to two sectors between the L2 cache and an SM
+    l2: float  # to read up to two sectors of a line from the L2 cache
     l1: float  # for one SM to serve a wavefront, from shared memory or its L1 cache
     instructions: float  # for one SM to issue a warp's instruction
     atomics: float  # for one slice of the L2 cache to serve one turn of atomics
@@ -31,37 +31,39 @@ _H100 = Constants(
     launch=3.3e-6,
     blocks=0.60e-9,
     latency=345e-9,
-    dram=1 / (0.88 * 3.352e12),
+    dram=0.339e-12,
     l2=6.6e-12,
     l1=0.507e-9,
     instructions=0.127e-9,
     atomics=0.73e-9,
 )
-_H100_CLOCK, _H100_SMS, _H100_CORES, _H100_BANDWIDTH = 1.98e9, 132, 128, 3.352e12
+# The H100's attributes, by which those are scaled. They also stand in for any that is not known.
+_CLOCK, _SMS, _SM_CORES, _BANDWIDTH = 1.98e9, 132, 128, 3.352e12
 
-_TURNOVER = 0.7
-_OVERLAP = 2.5
+# These two were fitted, since no one kernel shows them.
+_BETWEEN_WAVES = 240e-9  # the seconds from a block's end until another runs in its place
+_OVERLAP = 2.5  # the power in `combine`
+
 _LINE_BYTES = 128
 _L1_BEYOND_SHARED = 28 * 2**10  # an SM's L1 cache is this, plus the shared memory that is unused
-_FULL_RATE_DOUBLES = (6, 0), (7, 0), (8, 0), (9, 0), (10, 0)  # the data centre's GPUs
+_HALF_RATE_DOUBLES = (6, 0), (7, 0), (8, 0), (9, 0), (10, 0)  # the rest take 32 or 64 times as long
 
 
 def _clock(gpu: GPUInfo) -> float:
-    return 1e3 * gpu.clock_khz if gpu.clock_khz else _H100_CLOCK
+    return 1e3 * gpu.clock_khz if gpu.clock_khz else _CLOCK
 
 
 def constants_of(gpu: GPUInfo) -> Constants:
-    """Returns the H100's constants, scaled by this GPU's clock, cores and bandwidth."""
-    slower = _H100_CLOCK / _clock(gpu)
+    """Returns the H100's constants, scaled by this GPU's clock, SMs, cores and bandwidth."""
+    slower = _CLOCK / _clock(gpu)
+    fewer_sms = _SMS / (gpu.multiprocessors or _SMS)
+    fewer_cores = _SM_CORES / (gpu.cores_per_multiprocessor or _SM_CORES)
     return _H100._replace(
         blocks=_H100.blocks * slower,
-        dram=_H100.dram * _H100_BANDWIDTH / (gpu.peak_bandwidth or _H100_BANDWIDTH),
-        l2=_H100.l2 * slower * _H100_SMS / (gpu.multiprocessors or _H100_SMS),
+        dram=_H100.dram * _BANDWIDTH / (gpu.peak_bandwidth or _BANDWIDTH),
+        l2=_H100.l2 * slower * fewer_sms,
         l1=_H100.l1 * slower,
-        instructions=_H100.instructions
-        * slower
-        * _H100_CORES
-        / (gpu.cores_per_multiprocessor or _H100_CORES),
+        instructions=_H100.instructions * slower * fewer_cores,
         atomics=_H100.atomics * slower,
     )
 
@@ -69,10 +71,10 @@ def constants_of(gpu: GPUInfo) -> Constants:
 class Placement(NamedTuple):
     """How a launch's blocks are spread over the GPU."""
 
-    sms: int  # that get a block
-    sm_blocks: int  # that the busiest SM runs in all
+    blocks: int
+    sms: int  # the SMs that get a block
+    sm_blocks: int  # the blocks that the busiest SM runs in all
     resident: int  # the blocks that it holds at once
-    block_warps: int
 
     @property
     def waves(self) -> int:
@@ -80,44 +82,51 @@ class Placement(NamedTuple):
 
 
 def place(launch: Sampled, gpu: GPUInfo) -> Placement:
-    configuration = launch.configuration
-    sms = min(configuration.blocks, gpu.multiprocessors or _H100_SMS)
-    sm_blocks = ceil_div(configuration.blocks, sms)
-    resident = min(sm_blocks, count_blocks_per_sm(gpu, launch.function, configuration))
-    return Placement(sms, sm_blocks, resident, ceil_div(configuration.block_threads, WARP_THREADS))
+    blocks = launch.configuration.blocks
+    sms = min(blocks, gpu.multiprocessors or _SMS)
+    sm_blocks = ceil_div(blocks, sms)
+    room = count_blocks_per_sm(gpu, launch.function, launch.configuration)
+    return Placement(blocks, sms, sm_blocks, min(sm_blocks, room))
 
 
 def sample(launch: Sampled, gpu: GPUInfo, placement: Placement) -> LaunchWork:
     """Simulates enough of a launch to know its work on that GPU."""
-    sms, _, resident, block_warps = placement
-    shared_bytes = launch.function.attributes.shared_bytes + launch.configuration.shared_bytes
-    l1_bytes = (gpu.shared_memory_per_multiprocessor or 0) - resident * shared_bytes
+    configuration, resident = launch.configuration, placement.resident
+    sm_warps = resident * ceil_div(configuration.block_threads, WARP_THREADS)
+    shared_bytes = resident * (launch.function.attributes.shared_bytes + configuration.shared_bytes)
+    l1_bytes = _L1_BEYOND_SHARED + (gpu.shared_memory_per_multiprocessor or 0) - shared_bytes
     timed = TimedGPU(
-        l1_lines=(l1_bytes + _L1_BEYOND_SHARED) / _LINE_BYTES / (resident * block_warps),
-        l2_lines=(gpu.l2_cache or 0) / _LINE_BYTES / (sms * resident * block_warps),
-        resident_blocks=sms * resident,
+        l1_lines=l1_bytes / _LINE_BYTES / sm_warps,
+        l2_lines=(gpu.l2_cache or 0) / _LINE_BYTES / (placement.sms * sm_warps),
+        resident_blocks=placement.sms * resident,
         dram_clocks=_H100.latency * _clock(gpu),
-        double_slots=2 if gpu.compute_capability in _FULL_RATE_DOUBLES else 64,
+        double_slots=2 if gpu.compute_capability in _HALF_RATE_DOUBLES else 64,
     )
     return find_work(launch, timed)
 
 
-def find_limits(
-    work: LaunchWork, blocks: int, placement: Placement, gpu: GPUInfo
-) -> dict[Limiter, float]:
-    """Returns the seconds that each kind of work would take, if there were no other."""
+def _count_dram_bytes(work: LaunchWork, blocks: int, gpu: GPUInfo) -> float:
+    """A sample is too short to show all reuse. But arrays that fit in the L2 move at most once."""
+    sampled = blocks * work.mean.dram_bytes
+    if work.array_bytes > (gpu.l2_cache or 0):
+        return sampled
+    return min(sampled, work.array_bytes + min(blocks * work.mean.written_bytes, work.array_bytes))
+
+
+def find_limits(work: LaunchWork, placement: Placement, gpu: GPUInfo) -> dict[Limiter, float]:
+    """Returns the seconds that each kind of work would take, if there were no other.
+
+    An SM's work is at least that of the launch's busiest block, since a block runs on one SM.
+    """
     each, mean, most = constants_of(gpu), work.mean, work.most
-    waves, sm_blocks = placement.waves, placement.sm_blocks
-    waiting = max(waves * mean.clocks, most.clocks) / _clock(gpu)
-    dram_bytes = blocks * mean.dram_bytes
-    if work.array_bytes <= (gpu.l2_cache or 0):  # then nothing is read twice, or written twice
-        written = min(blocks * mean.written_bytes, work.array_bytes)
-        dram_bytes = min(dram_bytes, work.array_bytes + written)
+    blocks, sm_blocks, waves = placement.blocks, placement.sm_blocks, placement.waves
+    clocks = max(waves * mean.clocks, most.clocks)
     return {
         "launch": each.launch,
         "blocks": each.blocks * blocks,
-        "latency": waiting + (waves - 1) * _TURNOVER * each.latency,
-        "dram": each.dram * dram_bytes,
+        "latency": clocks / _clock(gpu) + (waves - 1) * _BETWEEN_WAVES,
+        "dram": each.dram * _count_dram_bytes(work, blocks, gpu),
+        # One SM makes at most one transfer in a clock, which is also a wavefront's time.
         "l2": max(each.l2 * blocks, each.l1 * sm_blocks) * mean.transfers,
         "l1": each.l1 * max(sm_blocks * mean.wavefronts, most.wavefronts),
         "instructions": each.instructions * max(sm_blocks * mean.slots, most.slots),
@@ -129,8 +138,9 @@ def combine(limits: dict[Limiter, float]) -> float:
     """Returns the time of a launch that has these limits.
 
     The kinds of work overlap, so the time is near that of the largest. They do not overlap
-    perfectly, so those that come close add a little: that is the cube root of the sum of cubes.
-    Starting blocks overlaps with everything, and the launch itself with nothing.
+    perfectly, so one that comes close adds a little, as in a p-norm. DRAM and the L2 cache move the
+    same bytes, so only the slower counts. Starting blocks overlaps with all of that, and the launch
+    itself with nothing.
     """
     memory = max(limits["dram"], limits["l2"])
     others = limits["latency"], limits["l1"], limits["instructions"], limits["atomics"]
