@@ -133,6 +133,7 @@ class Work(NamedTuple):
     transfers: float
     dram_bytes: float
     clocks: float
+    barriers: float
     written_bytes: float
 
 

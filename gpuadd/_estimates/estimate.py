@@ -160,7 +160,7 @@ def estimate_with_work(launch: Sampled, gpu: GPUInfo) -> tuple[Estimate, LaunchW
     limits = model.find_limits(work, placement, gpu)
     limiter = max(limits, key=limits.__getitem__)
     return Estimate(
-        seconds=model.combine(limits),
+        seconds=model.combine(limits, work, placement),
         device=gpu.name,
         limiter=limiter,
         limits=limits,
@@ -186,7 +186,8 @@ def scale(estimate: Estimate, factor: float) -> Estimate:
         name: seconds if name in ("launch", "blocks") else factor * seconds
         for name, seconds in estimate.limits.items()
     }
-    return _with_limits(estimate, model.combine(limits), limits)
+    running = estimate.seconds - limits["launch"]
+    return _with_limits(estimate, limits["launch"] + factor * running, limits)
 
 
 def one_after_another(several: list[Estimate], name: str) -> Estimate:

@@ -28,21 +28,19 @@ class Constants(NamedTuple):
 
 
 _H100 = Constants(
-    launch=3.3e-6,
+    launch=3.0e-6,
     blocks=0.60e-9,
     latency=345e-9,
     dram=0.339e-12,
-    l2=6.6e-12,
+    l2=6.4e-12,
     l1=0.507e-9,
-    instructions=0.127e-9,
+    instructions=0.133e-9,
     atomics=0.73e-9,
 )
 # The H100's attributes, by which those are scaled. They also stand in for any that is not known.
 _CLOCK, _SMS, _SM_CORES, _BANDWIDTH = 1.98e9, 132, 128, 3.352e12
 
-# These two were fitted, since no one kernel shows them.
-_BETWEEN_WAVES = 240e-9  # the seconds from a block's end until another runs in its place
-_OVERLAP = 2.5  # the power in `combine`
+_BLOCK_START = 200e-9  # the seconds from an SM's having room until a new block runs there
 
 _LINE_BYTES = 128
 _L1_BEYOND_SHARED = 28 * 2**10  # an SM's L1 cache is this, plus the shared memory that is unused
@@ -124,7 +122,7 @@ def find_limits(work: LaunchWork, placement: Placement, gpu: GPUInfo) -> dict[Li
     return {
         "launch": each.launch,
         "blocks": each.blocks * blocks,
-        "latency": clocks / _clock(gpu) + (waves - 1) * _BETWEEN_WAVES,
+        "latency": clocks / _clock(gpu) + waves * _BLOCK_START,
         "dram": each.dram * _count_dram_bytes(work, blocks, gpu),
         # One SM makes at most one transfer in a clock, which is also a wavefront's time.
         "l2": max(each.l2 * blocks, each.l1 * sm_blocks) * mean.transfers,
@@ -134,15 +132,19 @@ def find_limits(work: LaunchWork, placement: Placement, gpu: GPUInfo) -> dict[Li
     }
 
 
-def combine(limits: dict[Limiter, float]) -> float:
+def combine(limits: dict[Limiter, float], work: LaunchWork, placement: Placement) -> float:
     """Returns the time of a launch that has these limits.
 
     The kinds of work overlap, so the time is near that of the largest. They do not overlap
-    perfectly, so one that comes close adds a little, as in a p-norm. DRAM and the L2 cache move the
-    same bytes, so only the slower counts. Starting blocks overlaps with all of that, and the launch
-    itself with nothing.
+    perfectly, so one that comes close adds a little: the time is the cube root of the sum of cubes.
+    A barrier makes a block's warps all do the same kind of work at once, so then they overlap less,
+    unless the SM has many other blocks.
+
+    DRAM and the L2 cache move the same bytes, so only the slower counts. Starting blocks overlaps
+    with everything else, and the launch itself with nothing.
     """
+    power = 3 - 1.5 / placement.resident if work.mean.barriers else 3
     memory = max(limits["dram"], limits["l2"])
     others = limits["latency"], limits["l1"], limits["instructions"], limits["atomics"]
-    running: float = sum(x**_OVERLAP for x in (memory, *others)) ** (1 / _OVERLAP)
+    running: float = sum(x**power for x in (memory, *others)) ** (1 / power)
     return limits["launch"] + max(limits["blocks"], running)

@@ -20,25 +20,26 @@ __device__ float4 operator+(float4 x, float4 y)
     return {x.x + y.x, x.y + y.y, x.z + y.z, x.w + y.w};
 }
 
-template <typename T>
+template <typename T, bool LOOPS>
 __global__ void add(const void *a, const void *b, void *out, long depth, long height, long width,
                     long per_thread)
 {
-    long x = (long{blockIdx.x} * blockDim.x + threadIdx.x) * per_thread, end = x + per_thread;
+    long x = (long{blockIdx.x} * blockDim.x + threadIdx.x) * (LOOPS ? per_thread : 1);
     long y = long{blockIdx.y} * blockDim.y + threadIdx.y;
     long z = long{blockIdx.z} * blockDim.z + threadIdx.z;
-    if (y >= height || z >= depth)
-        return;
+    long i = (z * height + y) * width + x, end = i + min(per_thread, width - x);
+    if (x < width && y < height && z < depth)
 #pragma unroll 1
-    for (long i = (z * height + y) * width + x; x < end && x < width; x++, i++)
-        ((T *)out)[i] = ((const T *)a)[i] + ((const T *)b)[i];
+        do
+            ((T *)out)[i] = ((const T *)a)[i] + ((const T *)b)[i];
+        while (LOOPS && ++i < end);
 }"""
 _TYPES = {1: "char", 2: "short", 4: "float", 8: "long", 16: "float4"}  # by their bytes
 
 
 @cache
-def _kernel(item_bytes: int) -> Kernel:
-    return Kernel(_SOURCE, f"add<{_TYPES[item_bytes]}>")
+def _kernel(item_bytes: int, loops: bool) -> Kernel:
+    return Kernel(_SOURCE, f"add<{_TYPES[item_bytes]}, {int(loops)}>")
 
 
 def estimate_textbook(
@@ -49,6 +50,6 @@ def estimate_textbook(
     def add(a: Array, b: Array, c: Array) -> None:
         spans = per_thread * block[0], block[1], block[2]
         grid = tuple(map(ceil_div, a.shape[::-1], spans))
-        _kernel(item_bytes)[grid, block](a, b, c, *a.shape, per_thread)
+        _kernel(item_bytes, per_thread > 1)[grid, block](a, b, c, *a.shape, per_thread)
 
     return estimate_add(add, Workload(extents[::-1], np.dtype(f"V{item_bytes}")), gpu).estimate

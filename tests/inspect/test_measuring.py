@@ -11,7 +11,7 @@ from support import DTYPES, needs_standin, not_on_standin, random_values
 import gpuadd
 from gpuadd import _core
 from gpuadd._hardware import measuring
-from gpuadd._inspect import medians, sweeps
+from gpuadd._inspect import medians, sweep_times, sweeps
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_shapes_are_tied_only_where_the_noise_cannot_part_them(gpu, environment)
     noise = np.linspace(-1, 1, 25)
     microseconds = [110 + noise, 103 + 9 * noise, 100 + noise, 100.1 + 0 * noise, 90 + noise]
     environment.setattr(
-        sweeps, "time_in_turns", lambda *_, **__: [list(x / 1e6) for x in microseconds]
+        sweep_times, "time_in_turns", lambda *_, **__: [list(x / 1e6) for x in microseconds]
     )
     sweep = gpuadd.sweep(99, blocks=[32, 64, 128, 256])
     assert [row.block[0] for row in sweep.ties] == [128, 256, 64]
@@ -145,7 +145,6 @@ def test_a_launch_that_misses_an_element_is_never_timed(gpu, environment):
         (9, {"per_thread": 0}, gpuadd.LaunchError, "per_thread"),
         (9, {"dtype": "bfloat16"}, TypeError, "no bfloat16"),
         ((3, 0), {}, ValueError, "empty"),
-        (9, {"device": "T4"}, ValueError, "on a real GPU, not on 'T4'"),
         (9, {"device": "cpu"}, ValueError, "on a real GPU, not on 'cpu'"),
     ],
 )

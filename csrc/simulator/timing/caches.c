@@ -145,8 +145,11 @@ static double visit_l2(sim_visit visit, line *line, part part, sim_work *work)
             line->written[half] = ga_min(line->written[half] + part.bytes[half], HALF_BYTES);
     }
     work->dram_bytes += count_dram_bytes(line);
-    /* A write takes the L2 cache twice as long as a read. */
-    work->transfers += (opcode == PTX_LD ? 1 : 2) * ((__builtin_popcount(part.sectors) + 1) >> 1);
+    /* A write takes the L2 cache twice as long as a read. Each transfer is also half a wavefront.
+     */
+    const int transfers = (opcode == PTX_LD ? 1 : 2) * ((__builtin_popcount(part.sectors) + 1) / 2);
+    work->transfers += transfers;
+    work->wavefronts += transfers / 2.0;
     visit.lines_used[SIM_L2]++;
     const double in_l2 = line->wave == wave ? visit.block_start + line->delay : 0;
     return sim_later(visit.time + SIM_L2_CLOCKS, sim_earlier(in_l2, from_dram));
@@ -160,7 +163,7 @@ sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
     part parts[PTX_WARP_SIZE];
     const int count = split_into_lines(request, parts);
     sim_use_fuel(request->warp->block, (uint64_t)LINE_FUEL * count);
-    double arrival = visit.time + SIM_L1_CLOCKS;
+    double arrival = visit.time + SIM_L1_CLOCKS, late_lines = 0;
     for (part *each = parts; each < parts + count; each++) {
         line *line = find_line(visit, each->number);
         if (!line)
@@ -178,11 +181,14 @@ sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
             line->arrival = sim_earlier(line->arrival, time_from_dram(visit, each->number));
         }
         arrival = sim_later(arrival, line->arrival);
+        late_lines += line->arrival > visit.time;
         line->block = request->warp->block->number;
         memcpy(line->lines_used, visit.lines_used, sizeof line->lines_used);
     }
+    /* Lines that are still on their way come at different times, so fewer share a wavefront. */
+    const double lookups = (double)ga_ceil_div(count, LINES_IN_A_WAVEFRONT);
     return (sim_cost){.clocks = arrival - visit.time,
-                      .wavefronts = (double)ga_ceil_div(count, LINES_IN_A_WAVEFRONT)};
+                      .wavefronts = sim_later(lookups, late_lines / 2)};
 }
 
 sim_cost sim_visit_local(const sim_request *request, int addresses, sim_work *work)

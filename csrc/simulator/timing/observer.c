@@ -115,6 +115,7 @@ static void start_block(sim_block *block)
 static void pass_barrier(sim_block *block)
 {
     const double time = latest_in(block) + BRANCH_CLOCKS;
+    timed(block)->work.barriers++;
     for (uint32_t i = 0; i < block->machine->warp_count; i++)
         timed(block)->warps[i].earliest = time + i * ISSUE_CLOCKS;
 }

@@ -21,6 +21,7 @@ typedef struct {
     X(transfers)     /* moves of up to two sectors between an SM and the L2 cache */               \
     X(dram_bytes)    /* bytes that move between the L2 cache and DRAM */                           \
     X(clocks)        /* how long a block would take with an SM to itself */                        \
+    X(barriers)      /* the times that a block's warps all meet */                                 \
     X(written_bytes) /* bytes that threads store to global memory */
 
 #define SIM_WORK_MEMBER(name) double name;
