@@ -1,91 +1,68 @@
-// Other exercises of a first course: a scan, a sorting step, an activation, a Monte Carlo
-// estimate, a step of k-means and a sparse product.
+// Other exercises of a first course: images, a scan, gravity and a table look-up.
 
-// Each block makes the inclusive prefix sums of its own elements.
-__global__ void block_scan(const int *in, int *out, int n)
+// The weights are doubles, as they are when the f is forgotten.
+__global__ void grayscale(const unsigned char *rgb, unsigned char *gray, int n)
 {
-    extern __shared__ int sums[];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        gray[i] = 0.299 * rgb[3 * i] + 0.587 * rgb[3 * i + 1] + 0.114 * rgb[3 * i + 2];
+}
+
+__global__ void mandelbrot(int *steps, int n, int limit)
+{
+    int col = blockIdx.x * blockDim.x + threadIdx.x;
+    int row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (row >= n || col >= n)
+        return;
+    float re = 3.0f * col / n - 2.0f, im = 3.0f * row / n - 1.5f, x = 0, y = 0;
+    int step = 0;
+    for (; step < limit && x * x + y * y <= 4; step++) {
+        float next = x * x - y * y + re;
+        y = 2 * x * y + im;
+        x = next;
+    }
+    steps[row * n + col] = step;
+}
+
+// The running sums of each block's elements, by Hillis and Steele's method.
+__global__ void scan_blocks(const float *in, float *out, int n)
+{
+    extern __shared__ float sums[];
     int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
     sums[t] = i < n ? in[i] : 0;
     for (int step = 1; step < blockDim.x; step *= 2) {
         __syncthreads();
-        int earlier = t >= step ? sums[t - step] : 0;
+        float before = t >= step ? sums[t - step] : 0;
         __syncthreads();
-        sums[t] += earlier;
+        sums[t] += before;
     }
     if (i < n)
         out[i] = sums[t];
 }
 
-__global__ void bitonic_step(float *keys, int distance, int run)
-{
-    int i = blockIdx.x * blockDim.x + threadIdx.x, partner = i ^ distance;
-    if (partner < i)
-        return;
-    float first = keys[i], second = keys[partner];
-    bool ascending = (i & run) == 0;
-    if ((first > second) == ascending) {
-        keys[i] = second;
-        keys[partner] = first;
-    }
-}
-
-__global__ void gelu(const float *in, float *out, int n)
-{
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) {
-        float x = in[i];
-        out[i] = 0.5f * x * (1 + tanhf(0.7978846f * (x + 0.044715f * x * x * x)));
-    }
-}
-
-__device__ float uniform(unsigned &state)
-{
-    state = 1664525 * state + 1013904223;
-    return (state >> 8) / 16777216.0f;
-}
-
-// Counts the random points of the unit square that fall inside the unit circle.
-__global__ void darts(int *hits, int throws)
-{
-    unsigned state = (blockIdx.x * blockDim.x + threadIdx.x) * 2654435761u;
-    int inside = 0;
-    for (int i = 0; i < throws; i++) {
-        float x = uniform(state), y = uniform(state);
-        if (x * x + y * y <= 1)
-            inside++;
-    }
-    atomicAdd(hits, inside);
-}
-
-__global__ void nearest_centre(const float2 *points, const float2 *centres, int *labels, int n,
-                               int k)
+// A body's w is its mass. The 0.01 keeps the pull finite where two bodies meet.
+__global__ void gravity(const float4 *bodies, float3 *accelerations, int n)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= n)
         return;
-    float least = INFINITY;
-    int nearest = 0;
-    for (int j = 0; j < k; j++) {
-        float dx = points[i].x - centres[j].x, dy = points[i].y - centres[j].y;
-        float distance = sqrtf(dx * dx + dy * dy);
-        if (distance < least) {
-            least = distance;
-            nearest = j;
-        }
+    float4 self = bodies[i];
+    float3 sum = {0, 0, 0};
+    for (int j = 0; j < n; j++) {
+        float4 other = bodies[j];
+        float dx = other.x - self.x, dy = other.y - self.y, dz = other.z - self.z;
+        float distance = sqrtf(dx * dx + dy * dy + dz * dz + 0.01f);
+        float pull = other.w / (distance * distance * distance);
+        sum.x += pull * dx;
+        sum.y += pull * dy;
+        sum.z += pull * dz;
     }
-    labels[i] = nearest;
+    accelerations[i] = sum;
 }
 
-// Multiplies a vector by a matrix in compressed sparse row form.
-__global__ void sparse_product(const int *starts, const int *columns, const float *values,
-                               const float *x, float *y, int n)
+__global__ void gather(const float *table, const int *indices, float *out, int n)
 {
-    int row = blockIdx.x * blockDim.x + threadIdx.x;
-    if (row >= n)
-        return;
-    float sum = 0;
-    for (int i = starts[row]; i < starts[row + 1]; i++)
-        sum += values[i] * x[columns[i]];
-    y[row] = sum;
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        out[i] = table[indices[i]];
 }

@@ -1,61 +1,66 @@
-// Sums and maxima of arrays, and the means of a matrix's columns.
+// Reductions of an array. Results start at zero, and a block's size is a power of two.
 
-__global__ void atomic_squares(const float *in, float *total, int n)
+__global__ void sum_atomic(const float *in, float *total, int n)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n)
-        atomicAdd(total, in[i] * in[i]);
+        atomicAdd(total, in[i]);
 }
 
-// The remainder leaves a few active lanes in every warp.
-__global__ void neighbour_pairs(const int *in, int *sums, int n)
+// One sum for each block. The working threads are spread out, so the warps diverge.
+__global__ void sum_interleaved(const float *in, float *sums, int n)
 {
-    extern __shared__ int partial[];
+    extern __shared__ float partial[];
     int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
     partial[t] = i < n ? in[i] : 0;
+    __syncthreads();
     for (int step = 1; step < blockDim.x; step *= 2) {
-        __syncthreads();
         if (t % (2 * step) == 0)
             partial[t] += partial[t + step];
+        __syncthreads();
     }
     if (t == 0)
         sums[blockIdx.x] = partial[0];
 }
 
-// A block covers twice as many elements as it has threads.
-__global__ void block_maxima(const float *in, float *maxima, int n)
+// One sum for each block. The working threads are neighbours, so whole warps rest.
+__global__ void sum_sequential(const float *in, float *sums, int n)
 {
-    extern __shared__ float largest[];
-    int t = threadIdx.x, i = 2 * blockIdx.x * blockDim.x + t;
-    largest[t] = fmaxf(in[min(i, n - 1)], in[min(i + blockDim.x, n - 1)]);
+    extern __shared__ float partial[];
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+    partial[t] = i < n ? in[i] : 0;
     __syncthreads();
     for (int half = blockDim.x / 2; half > 0; half /= 2) {
         if (t < half)
-            largest[t] = fmaxf(largest[t], largest[t + half]);
+            partial[t] += partial[t + half];
         __syncthreads();
     }
     if (t == 0)
-        maxima[blockIdx.x] = largest[0];
+        sums[blockIdx.x] = partial[0];
 }
 
-__global__ void shuffled_dot(const float *a, const float *b, float *total, int n)
+__global__ void max_shuffle(const int *in, int *largest, int n)
 {
-    float sum = 0;
+    int best = 0;
     for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
-        sum += a[i] * b[i];
+        best = max(best, in[i]);
     for (int offset = 16; offset > 0; offset /= 2)
-        sum += __shfl_down_sync(0xffffffff, sum, offset);
+        best = max(best, __shfl_down_sync(0xffffffff, best, offset));
     if (threadIdx.x % 32 == 0)
-        atomicAdd(total, sum);
+        atomicMax(largest, best);
 }
 
-__global__ void column_means(const float *in, float *means, int rows, int columns)
+// A dot product in which the first thread of each block adds up all of the block's products.
+__global__ void dot_first_thread(const float *a, const float *b, float *total, int n)
 {
-    int column = blockIdx.x * blockDim.x + threadIdx.x;
-    if (column >= columns)
-        return;
-    float sum = 0;
-    for (int row = 0; row < rows; row++)
-        sum += in[row * columns + column];
-    means[column] = sum / rows;
+    extern __shared__ float products[];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    products[threadIdx.x] = i < n ? a[i] * b[i] : 0;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        float sum = 0;
+        for (int k = 0; k < blockDim.x; k++)
+            sum += products[k];
+        atomicAdd(total, sum);
+    }
 }

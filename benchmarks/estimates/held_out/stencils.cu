@@ -1,44 +1,39 @@
-// Stencils in one, two and three dimensions, with and without shared tiles and constant masks.
+// Stencils on a line and on an n x n image, in which each output depends on its neighbours.
 
-__constant__ float taps[9] = {0.02f, 0.06f, 0.12f, 0.18f, 0.24f, 0.18f, 0.12f, 0.06f, 0.02f};
-__constant__ float gaussian[5][5] = {
-    {1, 4, 7, 4, 1}, {4, 16, 26, 16, 4}, {7, 26, 41, 26, 7}, {4, 16, 26, 16, 4}, {1, 4, 7, 4, 1}};
+constexpr int RADIUS = 4;
 
-__device__ int clamped(int i, int n)
-{
-    return min(max(i, 0), n - 1);
-}
+__constant__ float binomial[5] = {0.0625f, 0.25f, 0.375f, 0.25f, 0.0625f};
 
-__global__ void moving_average(const float *in, float *out, int n, int radius)
+__global__ void window_sum(const float *in, float *out, int n)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= n)
         return;
     float sum = 0;
-    for (int j = -radius; j <= radius; j++)
-        sum += in[clamped(i + j, n)];
-    out[i] = sum / (2 * radius + 1);
+    for (int j = i - RADIUS; j <= i + RADIUS; j++)
+        if (j >= 0 && j < n)
+            sum += in[j];
+    out[i] = sum;
 }
 
-// The window holds the block's elements and four more on each side.
-__global__ void shared_filter(const float *in, float *out, int n)
+// Shared memory holds the block's elements, and RADIUS more on each side.
+__global__ void window_sum_shared(const float *in, float *out, int n)
 {
     extern __shared__ float window[];
-    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
-    window[t + 4] = i < n ? in[i] : 0;
-    if (t < 4) {
-        window[t] = i >= 4 ? in[i - 4] : 0;
-        window[t + 4 + blockDim.x] = i + blockDim.x < n ? in[i + blockDim.x] : 0;
+    int start = blockIdx.x * blockDim.x, t = threadIdx.x;
+    for (int k = t; k < blockDim.x + 2 * RADIUS; k += blockDim.x) {
+        int j = start + k - RADIUS;
+        window[k] = j >= 0 && j < n ? in[j] : 0;
     }
     __syncthreads();
     float sum = 0;
-    for (int j = 0; j < 9; j++)
-        sum += taps[j] * window[t + j];
-    if (i < n)
-        out[i] = sum;
+    for (int k = 0; k <= 2 * RADIUS; k++)
+        sum += window[t + k];
+    if (start + t < n)
+        out[start + t] = sum;
 }
 
-__global__ void jacobi(const double *in, double *out, int n)
+__global__ void jacobi_step(const double *in, double *out, int n)
 {
     int x = blockIdx.x * blockDim.x + threadIdx.x;
     int y = blockIdx.y * blockDim.y + threadIdx.y;
@@ -47,51 +42,33 @@ __global__ void jacobi(const double *in, double *out, int n)
         out[i] = 0.25 * (in[i - 1] + in[i + 1] + in[i - n] + in[i + n]);
 }
 
-// The tile holds the block's pixels and two more on each side.
-__global__ void tiled_gaussian(const float *in, float *out, int height, int width)
-{
-    extern __shared__ float tile[];
-    int left = blockIdx.x * blockDim.x, top = blockIdx.y * blockDim.y, pitch = blockDim.x + 4;
-    for (int y = threadIdx.y; y < blockDim.y + 4; y += blockDim.y)
-        for (int x = threadIdx.x; x < pitch; x += blockDim.x)
-            tile[y * pitch + x] =
-                in[clamped(top + y - 2, height) * width + clamped(left + x - 2, width)];
-    __syncthreads();
-    int x = left + threadIdx.x, y = top + threadIdx.y;
-    if (x >= width || y >= height)
-        return;
-    float sum = 0;
-    for (int i = 0; i < 5; i++)
-        for (int j = 0; j < 5; j++)
-            sum += gaussian[i][j] * tile[(threadIdx.y + i) * pitch + threadIdx.x + j];
-    out[y * width + x] = sum / 273;
-}
-
-__global__ void box_blur(const unsigned char *in, unsigned char *out, int height, int width,
-                         int radius)
+__global__ void gaussian_blur(const float *in, float *out, int n)
 {
     int x = blockIdx.x * blockDim.x + threadIdx.x;
     int y = blockIdx.y * blockDim.y + threadIdx.y;
-    if (x >= width || y >= height)
+    if (x >= n || y >= n)
+        return;
+    float sum = 0;
+    for (int dy = -2; dy <= 2; dy++)
+        for (int dx = -2; dx <= 2; dx++) {
+            int row = min(max(y + dy, 0), n - 1), col = min(max(x + dx, 0), n - 1);
+            sum += binomial[dy + 2] * binomial[dx + 2] * in[row * n + col];
+        }
+    out[y * n + x] = sum;
+}
+
+__global__ void box_blur(const unsigned char *in, unsigned char *out, int n, int radius)
+{
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    int y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x >= n || y >= n)
         return;
     int sum = 0, count = 0;
     for (int row = y - radius; row <= y + radius; row++)
-        for (int column = x - radius; column <= x + radius; column++)
-            if (row >= 0 && row < height && column >= 0 && column < width) {
-                sum += in[row * width + column];
+        for (int col = x - radius; col <= x + radius; col++)
+            if (row >= 0 && row < n && col >= 0 && col < n) {
+                sum += in[row * n + col];
                 count++;
             }
-    out[y * width + x] = sum / count;
-}
-
-__global__ void heat_3d(const float *in, float *out, int n)
-{
-    int x = blockIdx.x * blockDim.x + threadIdx.x;
-    int y = blockIdx.y * blockDim.y + threadIdx.y;
-    int z = blockIdx.z * blockDim.z + threadIdx.z;
-    if (x < 1 || y < 1 || z < 1 || x > n - 2 || y > n - 2 || z > n - 2)
-        return;
-    int i = (z * n + y) * n + x;
-    float around = in[i - 1] + in[i + 1] + in[i - n] + in[i + n] + in[i - n * n] + in[i + n * n];
-    out[i] = 0.4f * in[i] + 0.1f * around;
+    out[y * n + x] = sum / count;
 }

@@ -1,43 +1,45 @@
-// Transposes of matrices that are stored row by row.
+// Transposes of an n x n matrix, directly and through a tile in shared memory.
 
-__global__ void direct(const float *in, float *out, int rows, int columns)
+constexpr int TILE = 32;
+
+__global__ void transpose_row_per_thread(const float *in, float *out, int n)
 {
-    int x = blockIdx.x * blockDim.x + threadIdx.x;
-    int y = blockIdx.y * blockDim.y + threadIdx.y;
-    if (x < columns && y < rows)
-        out[x * rows + y] = in[y * columns + x];
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row < n)
+        for (int col = 0; col < n; col++)
+            out[col * n + row] = in[row * n + col];
 }
 
-__global__ void thread_per_row(const float *in, float *out, int rows, int columns)
+__global__ void transpose_naive(const float *in, float *out, int n)
 {
-    int y = blockIdx.x * blockDim.x + threadIdx.x;
-    if (y < rows)
-        for (int x = 0; x < columns; x++)
-            out[x * rows + y] = in[y * columns + x];
+    int col = blockIdx.x * blockDim.x + threadIdx.x;
+    int row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (row < n && col < n)
+        out[col * n + row] = in[row * n + col];
 }
 
-// A block is 32 threads wide and of any height. With no padding, a tile's column is in one bank.
-template <int padding>
-__global__ void tiled(const float *in, float *out, int rows, int columns)
+__global__ void transpose_in_place(float *matrix, int n)
 {
-    __shared__ float tile[32][32 + padding];
-    int left = blockIdx.x * 32, top = blockIdx.y * 32, x = threadIdx.x;
-    for (int y = threadIdx.y; y < 32; y += blockDim.y)
-        if (top + y < rows && left + x < columns)
-            tile[y][x] = in[(top + y) * columns + left + x];
-    __syncthreads();
-    for (int y = threadIdx.y; y < 32; y += blockDim.y)
-        if (left + y < columns && top + x < rows)
-            out[(left + y) * rows + top + x] = tile[x][y];
-}
-
-__global__ void in_place(double *matrix, int n)
-{
-    int x = blockIdx.x * blockDim.x + threadIdx.x;
-    int y = blockIdx.y * blockDim.y + threadIdx.y;
-    if (y < n && x < y) {
-        double below = matrix[y * n + x];
-        matrix[y * n + x] = matrix[x * n + y];
-        matrix[x * n + y] = below;
+    int col = blockIdx.x * blockDim.x + threadIdx.x;
+    int row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (row < n && col < row) {
+        float below = matrix[row * n + col];
+        matrix[row * n + col] = matrix[col * n + row];
+        matrix[col * n + row] = below;
     }
+}
+
+// A block is TILE threads wide. With no padding, a column of the tile lies in one bank.
+template <int PADDING>
+__global__ void transpose_tiled(const float *in, float *out, int n)
+{
+    __shared__ float tile[TILE][TILE + PADDING];
+    int left = blockIdx.x * TILE, top = blockIdx.y * TILE, x = threadIdx.x;
+    for (int y = threadIdx.y; y < TILE; y += blockDim.y)
+        if (top + y < n && left + x < n)
+            tile[y][x] = in[(top + y) * n + left + x];
+    __syncthreads();
+    for (int y = threadIdx.y; y < TILE; y += blockDim.y)
+        if (left + y < n && top + x < n)
+            out[(left + y) * n + top + x] = tile[x][y];
 }
