@@ -24,8 +24,15 @@ UNSETTLED = {
     "right_cooperation/votes": "the assembler merges loads that the PTX repeats",
 }
 
-# The assembler merges these kernels' neighbouring accesses to shared memory into vectors.
-REWRITTEN = set()
+# These have other wavefronts in the machine code, as do all kernels with atomics on shared memory.
+OTHER_WAVEFRONTS = {
+    "right_cooperation/tiled_matrix_product": "the assembler merges neighbouring loads",
+    "right_language/undefined_values_that_are_dropped": "the assembler merges two stores",
+    "right_cooperation/cooperative_groups": "a GPU's lanes stay apart after a sync of some",
+    "right_cooperation/syncwarp_of_halves": "a GPU's lanes stay apart after a sync of some",
+    "right_cooperation/tiles_of_two_warps": "its count of tries depends on timing",
+    "right_cooperation/waiting_for_a_later_warp": "its count of tries depends on timing",
+}
 
 # The mistakes that compute-sanitizer can also catch.
 MEMCHECK = [
@@ -99,7 +106,7 @@ def test_requests_sectors_and_wavefronts_are_the_counters():
 
     def totals(name):
         run = simulate(name)
-        if name in REWRITTEN or "atomic" in CASES[name].source:
+        if name in OTHER_WAVEFRONTS or "atomic" in CASES[name].source:
             del counted[name]["wavefronts", "shared"]
         return {
             (count, access): run.counters.shared_wavefronts

@@ -86,9 +86,8 @@ static bool swaps_one_word(const sim_request *request)
     return expected[lane] != wanted[lane];
 }
 
-sim_cost sim_global_atomic(sim_visit visit, sim_work *work)
+void sim_queue_atomic(const sim_request *request)
 {
-    const sim_request *request = visit.request;
     sim_block *block = request->warp->block;
     uint32_t sector_of[PTX_WARP_SIZE];
     SIM_WHOLE_ROW (lane)
@@ -104,5 +103,4 @@ sim_cost sim_global_atomic(sim_visit visit, sim_work *work)
     }
     if (swaps_one_word(request))
         join_queue(block, ~sim_address_of(request, sim_first_lane(request->valid)), SWAP_TURNS);
-    return sim_visit_caches(visit, work);
 }

@@ -16,7 +16,9 @@ enum {
     HALF_BYTES = GA_LINE_BYTES / 2, /* the least that DRAM reads or writes */
     LINES_IN_A_WAVEFRONT = 4,       /* the lines that the L1 cache can look up at once */
     SMALL_ARRAY_BYTES = 1 << 17,    /* half of an L1 cache */
-    LINE_FUEL = 100,                /* the simulator's own work for each line of a request */
+    MOST_JOINED_LINES = 16,
+    JOINING_CLOCKS = 32,
+    LINE_FUEL = 100, /* the simulator's own work for each line of a request */
 };
 
 typedef struct sim_line {
@@ -24,12 +26,13 @@ typedef struct sim_line {
     uint32_t block;
     int32_t lines_used[SIM_CACHES];
 
-    /* In the L1 cache: a bit for each sector that is there, and when the latest arrives. */
+    /* In the L1 cache: a bit for each sector that is there, and when each half arrives. */
     uint8_t sectors;
-    double arrival;
+    double arrivals[2];
+    const sim_warp *storer; /* the warp whose store another could still join, and its time */
+    double stored_at;
 
-    /* In the L2 cache: for each half, whether it was read from DRAM, and the bytes written to it.
-     */
+    /* In the L2 cache, for each half: whether it was read from DRAM, and the bytes written. */
     bool is_read[2];
     uint8_t written[2];
     /* The wave of blocks that last read it from DRAM, and how long after that wave's start it came.
@@ -44,6 +47,11 @@ typedef struct {
     unsigned sectors;
     int bytes[2]; /* in each half */
 } part;
+
+static bool is_in_half(unsigned sectors, int half)
+{
+    return sectors >> 2 * half & 3;
+}
 
 /* Returns a number between 0 and 1 that looks random, but is always the same for one line. It
  * comes from the line's place in its array, so that it does not depend on the array's address. */
@@ -90,7 +98,7 @@ static line *find_line(sim_visit visit, uint64_t number)
         return found;
     if (found->block != block->number) {
         found->sectors = 0;
-    } else if (found->arrival <= visit.time) {
+    } else if (sim_later(found->arrivals[0], found->arrivals[1]) <= visit.time) {
         /* Lines compete only within a set of the cache, so some last longer than others. */
         const double life = 0.75 + luck_of(visit.request, number) / 2;
         const double *shares = timer->gpu.cache_lines;
@@ -125,16 +133,16 @@ static double time_from_dram(sim_visit visit, uint64_t number)
 }
 
 /* Reads a part from the L2 cache, or writes it there. Returns when the answer reaches the SM. */
-static double visit_l2(sim_visit visit, line *line, part part, sim_work *work)
+static double visit_l2(sim_visit visit, line *line, part part)
 {
     const sim_block *block = visit.request->warp->block;
     const sim_gpu *gpu = &sim_timer_of(block)->gpu;
     const uint32_t wave = block->number / gpu->resident_blocks;
     const ptx_opcode opcode = visit.request->instruction->opcode;
     const double from_dram = time_from_dram(visit, part.number);
-    work->dram_bytes -= count_dram_bytes(line);
+    visit.work->dram_bytes -= count_dram_bytes(line);
     for (int half = 0; half < 2; half++) {
-        if (!(part.sectors >> 2 * half & 3))
+        if (!is_in_half(part.sectors, half))
             continue;
         if (opcode != PTX_ST && !line->is_read[half] && line->written[half] < HALF_BYTES) {
             line->is_read[half] = true;
@@ -144,66 +152,94 @@ static double visit_l2(sim_visit visit, line *line, part part, sim_work *work)
         if (opcode != PTX_LD)
             line->written[half] = ga_min(line->written[half] + part.bytes[half], HALF_BYTES);
     }
-    work->dram_bytes += count_dram_bytes(line);
-    /* A write takes the L2 cache twice as long as a read. Each transfer is also half a wavefront.
-     */
-    const int transfers = (opcode == PTX_LD ? 1 : 2) * ((__builtin_popcount(part.sectors) + 1) / 2);
-    work->transfers += transfers;
-    work->wavefronts += transfers / 2.0;
+    visit.work->dram_bytes += count_dram_bytes(line);
     visit.lines_used[SIM_L2]++;
     const double in_l2 = line->wave == wave ? visit.block_start + line->delay : 0;
     return sim_later(visit.time + SIM_L2_CLOCKS, sim_earlier(in_l2, from_dram));
 }
 
-sim_cost sim_visit_caches(sim_visit visit, sim_work *work)
+/* Returns true if a store can go to the L2 cache together with the last one to its line. The L1
+ * cache joins two warps' stores if they come at the same moment, and have few enough lines. */
+static bool joins_last_store(sim_visit visit, line *line, int lines)
+{
+    const sim_warp *warp = visit.request->warp;
+    const bool joins = line->storer && line->storer != warp && lines <= MOST_JOINED_LINES &&
+                       fabs(visit.time - line->stored_at) < JOINING_CLOCKS;
+    line->storer = joins ? NULL : warp;
+    line->stored_at = visit.time;
+    return joins;
+}
+
+/* Counts the transfers of some sectors of one line. A write takes the L2 cache twice as long as a
+ * read. A transfer also passes through the L1 cache, where it takes half a wavefront. */
+static void count_transfers(sim_visit visit, int sectors)
+{
+    const int transfers = (visit.request->site.is_write ? 2 : 1) * ((sectors + 1) / 2);
+    visit.work->transfers += transfers;
+    visit.work->wavefronts += transfers / 2.0;
+}
+
+/* Takes one part of a request, which has that many lines in all, through the caches. Returns when
+ * the last of its sectors is in the L1 cache. */
+static double visit_line(sim_visit visit, line *line, part part, int lines)
 {
     const sim_request *request = visit.request;
+    const bool is_store = request->instruction->opcode == PTX_ST;
+    const unsigned wanted = part.sectors, missing = wanted & ~(unsigned)line->sectors;
     /* The L1 cache passes on every write, and every volatile or atomic read. */
-    const bool can_hit_l1 = !request->site.is_write && ptx_is_plain(request->instruction);
+    if (!request->site.is_write && ptx_is_plain(request->instruction))
+        part.sectors = missing;
+    if (part.sectors) {
+        const double answer = visit_l2(visit, line, part);
+        for (int half = 0; half < 2; half++)
+            if (!is_store && is_in_half(part.sectors, half))
+                line->arrivals[half] = answer;
+        if (!is_store || !joins_last_store(visit, line, lines) || missing)
+            count_transfers(visit, __builtin_popcount(part.sectors));
+        visit.lines_used[SIM_L1] += !line->sectors;
+        line->sectors |= part.sectors;
+        request->warp->gives_way |= !request->site.is_write;
+    }
+    line->block = request->warp->block->number;
+    memcpy(line->lines_used, visit.lines_used, sizeof line->lines_used);
+
+    const double arrival = sim_later(is_in_half(wanted, 0) ? line->arrivals[0] : 0,
+                                     is_in_half(wanted, 1) ? line->arrivals[1] : 0);
+    /* Another warp may be fetching it, but on a GPU this one may have asked first. */
+    return arrival > visit.time ? sim_earlier(arrival, time_from_dram(visit, part.number))
+                                : arrival;
+}
+
+sim_cost sim_visit_caches(sim_visit visit)
+{
     part parts[PTX_WARP_SIZE];
-    const int count = split_into_lines(request, parts);
-    sim_use_fuel(request->warp->block, (uint64_t)LINE_FUEL * count);
-    double arrival = visit.time + SIM_L1_CLOCKS, late_lines = 0;
-    for (part *each = parts; each < parts + count; each++) {
-        line *line = find_line(visit, each->number);
-        if (!line)
-            break;
-        each->sectors &= can_hit_l1 ? ~(unsigned)line->sectors : ~0U;
-        if (each->sectors) {
-            const double answer = visit_l2(visit, line, *each, work);
-            if (request->instruction->opcode != PTX_ST)
-                line->arrival = answer;
-            visit.lines_used[SIM_L1] += !line->sectors;
-            line->sectors |= each->sectors;
-            request->warp->gives_way |= !request->site.is_write;
-        } else if (line->arrival > visit.time) {
-            /* Another warp is fetching it, but on a GPU this one may have asked first. */
-            line->arrival = sim_earlier(line->arrival, time_from_dram(visit, each->number));
-        }
-        arrival = sim_later(arrival, line->arrival);
-        late_lines += line->arrival > visit.time;
-        line->block = request->warp->block->number;
-        memcpy(line->lines_used, visit.lines_used, sizeof line->lines_used);
+    const int count = split_into_lines(visit.request, parts);
+    sim_use_fuel(visit.request->warp->block, (uint64_t)LINE_FUEL * count);
+    double end = visit.time + SIM_L1_CLOCKS, late_lines = 0;
+    for (int i = 0; i < count; i++) {
+        line *line = find_line(visit, parts[i].number);
+        const double arrival = line ? visit_line(visit, line, parts[i], count) : 0;
+        end = sim_later(end, arrival);
+        late_lines += arrival > visit.time;
     }
     /* Lines that are still on their way come at different times, so fewer share a wavefront. */
     const double lookups = (double)ga_ceil_div(count, LINES_IN_A_WAVEFRONT);
-    return (sim_cost){.clocks = arrival - visit.time,
-                      .wavefronts = sim_later(lookups, late_lines / 2)};
+    return (sim_cost){.clocks = end - visit.time, .wavefronts = sim_later(lookups, late_lines / 2)};
 }
 
-sim_cost sim_visit_local(const sim_request *request, int addresses, sim_work *work)
+sim_cost sim_visit_local(sim_visit visit, int addresses)
 {
-    const sim_block *block = request->warp->block;
+    const sim_block *block = visit.request->warp->block;
     const sim_gpu *gpu = &sim_timer_of(block)->gpu;
     /* The lanes' copies of one word lie side by side, and fill one line. */
     const double lines = (double)block->machine->launch->kernel->local_bytes / sizeof(uint32_t);
     const int halves = (int)ga_max(addresses, 2);
     sim_cost cost = {.clocks = SIM_L1_CLOCKS, .wavefronts = addresses};
     if (lines >= gpu->cache_lines[SIM_L1]) {
-        work->transfers += request->site.is_write ? 2 * halves : halves;
+        count_transfers(visit, 2 * halves);
         cost.clocks = SIM_L2_CLOCKS;
     }
     if (lines >= gpu->cache_lines[SIM_L2])
-        work->dram_bytes += halves * HALF_BYTES;
+        visit.work->dram_bytes += halves * HALF_BYTES;
     return cost;
 }

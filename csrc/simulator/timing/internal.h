@@ -7,7 +7,55 @@
 /* The clocks from a load's issue to its result. An SM's shared memory and L1 cache are one unit. */
 enum { SIM_L1_CLOCKS = 30, SIM_L2_CLOCKS = 290 };
 
+enum {
+    SIM_ISSUE_CLOCKS = 2,     /* the least time between two instructions of one warp */
+    SIM_WORDS_IN_FLIGHT = 20, /* about the registers that a thread can spare for loads */
+};
+
 enum { SIM_L1, SIM_L2, SIM_CACHES };
+
+typedef struct {
+    double ready; /* when its value can be used */
+    /* 1 + the number of the aligned vector of shared memory that it last addressed, or 0. */
+    uint64_t vector;
+} sim_timed_register;
+
+/* A warp's times, in clocks. They keep rising from one block to the next, so none is reset. */
+typedef struct {
+    double earliest;              /* no later instruction can start before this */
+    double latest;                /* the latest start of any instruction so far */
+    double current;               /* the start of the instruction that is running */
+    double next_load;             /* no later load from global memory can start before this */
+    double last_store[PTX_PARAM]; /* when the latest store to each space was sent */
+    double
+        words[SIM_WORDS_IN_FLIGHT]; /* when the latest words of global memory arrive, as a ring */
+    uint32_t word_count, iterations;
+    int32_t
+        lines_used[SIM_CACHES]; /* the lines that it has brought into the L1, and used in the L2 */
+    uint64_t vector_of_a_variable; /* as a register's `vector`, for addresses that need none */
+    sim_timed_register *registers;
+} sim_timed_warp;
+
+typedef struct {
+    sim_work work;
+    double start;
+    sim_timed_warp warps[];
+} sim_timed_block;
+
+/* This is the only observer of its run, so its notes are the first. */
+static inline sim_timed_block *sim_timed(const sim_block *block)
+{
+    return block->notes[0];
+}
+
+static inline void sim_set_results(sim_timed_warp *warp, const ptx_instruction *instruction,
+                                   double ready)
+{
+    for (int i = 0; i < instruction->destination_count; i++)
+        if (instruction->destinations[i].kind == PTX_REGISTER)
+            warp->registers[instruction->destinations[i].index] =
+                (sim_timed_register){.ready = ready};
+}
 
 /* What the whole run keeps. It is the machine's `context`. */
 typedef struct {
@@ -47,26 +95,33 @@ typedef struct {
 
 /* Returns an instruction's cost, apart from any access to memory. */
 sim_cost sim_cost_of(const ptx_module *ptx, const ptx_instruction *instruction, const sim_gpu *gpu);
+/* Returns true if it becomes a routine that branches to a slow path, as an exact division does. */
+bool sim_hides_a_branch(const ptx_instruction *instruction);
 /* What the assembler would do with a branch. Loads can be moved past one that it removes. */
 typedef enum { SIM_KEPT, SIM_PREDICATED, SIM_UNROLLED } sim_branch_fate;
 sim_branch_fate sim_fate_of(const ptx_module *ptx, const ptx_instruction *branch);
 
+/* requests.c: the observer's hook for a request. */
+void sim_time_request(sim_request *request);
+
 /* caches.c */
 
-/* A request to global memory, and the warp that makes it. */
+/* A request on its way through the caches. */
 typedef struct {
     const sim_request *request;
     double time, block_start; /* when the request is issued, and when its block started */
-    /* The warp's counts of the lines that it has brought into the L1 cache, and used in the L2. */
-    int32_t *lines_used;
+    int32_t *lines_used;      /* its warp's */
+    sim_work *work;           /* its block's, to which the traffic is added */
 } sim_visit;
 
-/* Takes a request through the caches, and adds its traffic to `work`. The `wavefronts` of the
- * result are those that its lines take, without any bank conflicts. */
-sim_cost sim_visit_caches(sim_visit visit, sim_work *work);
+/* Takes a request to global memory through the caches. The `wavefronts` of the result are those
+ * that its lines take, without any bank conflicts. */
+sim_cost sim_visit_caches(sim_visit visit);
 /* The same for a request to local memory, whose lanes use that many different addresses. */
-sim_cost sim_visit_local(const sim_request *request, int addresses, sim_work *work);
+sim_cost sim_visit_local(sim_visit visit, int addresses);
 
-/* atomics.c: these return the cost of an atomic in shared or in global memory. */
+/* atomics.c */
+
 sim_cost sim_shared_atomic(const sim_request *request);
-sim_cost sim_global_atomic(sim_visit visit, sim_work *work);
+/* Adds the turns of an atomic on global memory to the queues of the L2 cache. */
+void sim_queue_atomic(const sim_request *request);

@@ -30,6 +30,15 @@ static bool is_double(ptx_type type)
     return type.kind == 'f' && type.bits == 64;
 }
 
+bool sim_hides_a_branch(const ptx_instruction *instruction)
+{
+    const ptx_opcode opcode = instruction->opcode;
+    if (opcode == PTX_DIV || opcode == PTX_REM)
+        return instruction->type.bits == 64;
+    return (opcode == PTX_FDIV || opcode == PTX_RCP || opcode == PTX_SQRT) &&
+           !(instruction->modifiers & (PTX_APPROX | PTX_FULL));
+}
+
 sim_cost sim_cost_of(const ptx_module *ptx, const ptx_instruction *instruction, const sim_gpu *gpu)
 {
     const sim_cost special_function = {5, 30, 0};
@@ -46,7 +55,7 @@ sim_cost sim_cost_of(const ptx_module *ptx, const ptx_instruction *instruction, 
     case PTX_FDIV:
     case PTX_RCP:
     case PTX_SQRT:
-        if (instruction->modifiers & (PTX_APPROX | PTX_FULL))
+        if (!sim_hides_a_branch(instruction))
             return special_function;
         return has_doubles ? (sim_cost){12 + 8 * gpu->double_slots, 110, 0} : (sim_cost){13, 55, 0};
     case PTX_RSQRT:
