@@ -32,8 +32,8 @@ class _Counts:
     atomics: int
     barriers: int
 
-    def _cells(self) -> list[str]:
-        values = (getattr(self, name) for name in _LABELS)
+    def _cells(self, names: list[str]) -> list[str]:
+        values = (getattr(self, name) for name in names)
         return [f"{x:.1f}" if isinstance(x, float) else f"{x:,}" for x in values]
 
 
@@ -73,8 +73,10 @@ class Counters(_Counts, Table):
         return []
 
     def _figures(self) -> list[tuple[str, ...]]:
-        lines = [(x._label, *x._cells()) for x in self.lines]
-        return [("Line", *_LABELS.values()), *lines, ("All", *self._cells())]
+        """A counter that is 0 gets no column, so that the table fits in a terminal."""
+        names = [name for name in _LABELS if getattr(self, name)]
+        lines = [(x._label, *x._cells(names)) for x in self.lines]
+        return [("Line", *(_LABELS[x] for x in names)), *lines, ("All", *self._cells(names))]
 
 
 def _as_fields(counts: Counter[str]) -> dict[str, Any]:

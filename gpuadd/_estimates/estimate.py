@@ -111,7 +111,7 @@ class Estimate(Table):
         return canvas.finish(title)
 
     def _draw_bar(self, canvas: Canvas, name: str, seconds: float, kind: str, meaning: str) -> None:
-        height, longest = 16, 0.45 * ROOM
+        height, longest = 16, 0.41 * ROOM
         canvas.label_row(height, name)
         canvas.box(LEFT, canvas.y, longest * seconds / self.seconds, height, kind)
         middle, column = canvas.y + height / 2, LEFT + longest + 4 * MARGIN
