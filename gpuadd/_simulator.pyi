@@ -70,7 +70,7 @@ def simulate(
     stack_bytes: int = ...,
     printf_bytes: int = ...,
     frame_bytes: Callable[[], dict[str, int]] = ...,
-    timing: tuple[int, int, tuple[float, float, int, float, float]] = ...,
+    timing: tuple[int, int, int, tuple[float, float, int, float, float]] = ...,
 ) -> dict[str, Any]:
     """Runs a launch, which changes the allocations and the module's `data` in place.
 
@@ -89,10 +89,10 @@ def simulate(
     printf. `frame_bytes` gives the stack that each function takes there, by its symbol, and is
     called only if the kernel recurses.
 
-    With `timing`, which is (stride, fuel, GPU), it runs only a sample: block 0 and each `stride`th
-    after it, until they have used that much fuel; or for a stride of 0, every block. Nothing is
-    checked or undone. The GPU and the result have the fields of TimedGPU and of Sample, in
-    _device_model/launch.py, unless the result is "unsupported".
+    With `timing`, which is (first, stride, fuel, GPU), it runs only a sample: the first block and
+    each `stride`th after it, until they have used that much fuel. Nothing is checked or undone. The
+    GPU and the result have the fields of TimedGPU and of Sample, in _device_model/launch.py, unless
+    the result is "unsupported".
 
     A site is (location, index, is_write). The index is into the module's variables followed by the
     allocations, or is -1 for no array. The result has only "unsupported", a name and a location; or
@@ -101,6 +101,7 @@ def simulate(
     finished   whether every thread ran to its end
     was_full   whether a block could not start, because the GPU was full of blocks that waited
     first_block  the number of the block that ran first
+    busiest_block  the number of the block that used the most fuel
     fuel       an estimate of the launch's work: the first block's, times the number of blocks
     has_fence  whether a thread ran a fence of the whole device, or stored to what may be a flag
     output     what printf printed

@@ -137,6 +137,14 @@ class Work(NamedTuple):
     written_bytes: float
 
 
+class Blocks(NamedTuple):
+    """A sample's blocks: the `first`, and each `stride`th after it until the `fuel` is used."""
+
+    first: int
+    stride: int
+    fuel: int
+
+
 class Sample(NamedTuple):
     """The work of those blocks of a launch that were run. It is sim_timing, in the same file."""
 
@@ -148,7 +156,7 @@ class Sample(NamedTuple):
     array_bytes: int
     has_stray_access: bool
     has_finished: bool
-    needs_grid: bool  # whether a block waits for another, so that no sample can run by itself
+    waits: bool  # whether a block waits for another, so that it cannot run by itself
 
 
 class Writers(NamedTuple):
@@ -220,6 +228,7 @@ class Launch:
         self.limits = limits
         # For each allocation that the launch has reached, by number, whether it was written.
         self.used: dict[int, bool] = {}
+        self.busiest_block = configuration.blocks - 1  # a guess, until the launch has run
         self.source_map = function.module.source_map
         self.title = f"{function.name}{configuration}"
 
@@ -250,15 +259,14 @@ class Launch:
         return results
 
     def sample(
-        self, stride: int, fuel: int, gpu: TimedGPU, data: Array | None = None, **options: Any
+        self, blocks: Blocks, gpu: TimedGPU, data: Array | None = None, **options: Any
     ) -> Sample:
         """Runs some of the blocks, with no checks, to learn their work. It spoils the memory.
 
-        The module's variables are left alone. `stride` and `fuel` choose the blocks, as `timing`
-        does for _simulator.simulate.
+        The module's variables are left alone.
         """
         data = self.function.module.data.copy() if data is None else data
-        results = self._simulate(data, timing=(stride, fuel, gpu), **options)
+        results = self._simulate(data, timing=(*blocks, gpu), **options)
         return Sample(
             total=Work(**results.pop("total")), most=Work(**results.pop("most")), **results
         )
@@ -290,6 +298,7 @@ class Launch:
         self.has_finished: bool = results["finished"]
         self.was_full: bool = results["was_full"]
         self.first_block: int = results["first_block"]
+        self.busiest_block = results["busiest_block"]
         self.fuel: int = results["fuel"]
         self.has_fence: bool = results["has_fence"]
         self.output: str = results["output"]

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from gpuadd._device_model.launch import Launch, Sample, TimedGPU
+from gpuadd._device_model.launch import Blocks, Launch, Sample, TimedGPU
 from gpuadd._device_model.memory import Allocation, Memory
 from gpuadd._hardware.measuring import Array
 
@@ -37,6 +37,7 @@ class Replay:
         self.function, self.configuration = launch.function, launch.configuration
         self._arguments, self.limits = launch.arguments, launch.limits
         self._memory_bytes, self._data, self._deadline = launch.memory.live_bytes, data, deadline
+        self.busiest_block = launch.busiest_block
         named = _name_apart(launch, sorted(contents, key=lambda x: x.address))
         self._allocations = [_frozen(x, name, contents[x]) for x, name in named]
 
@@ -59,11 +60,11 @@ class Replay:
         launch.memory.drop_contents()
         return launch
 
-    def sample(self, stride: int, fuel: int, gpu: TimedGPU) -> Sample:
+    def sample(self, blocks: Blocks, gpu: TimedGPU) -> Sample:
         """Runs some of the blocks on a copy of the snapshot, as Launch.sample does."""
         launch, data = self._prepare()
         return launch.sample(
-            stride, fuel, gpu, data, memory_bytes=self._memory_bytes, deadline=self._deadline
+            blocks, gpu, data, memory_bytes=self._memory_bytes, deadline=self._deadline
         )
 
     @cached_property

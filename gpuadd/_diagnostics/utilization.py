@@ -3,6 +3,7 @@
 Each piece is given only if there is enough work for it to matter.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,7 +16,8 @@ from gpuadd._toolchain.source_map import Location
 _MANY = 1000  # instructions or atomics, below which a launch's own cost is greater
 _FEW_THREADS = 2**14  # the smallest GPU of the catalogue holds 40,960 at once
 _MANY_BLOCKS = 256
-_MANY_READS = 16  # of each element of an array
+_MANY_READS = 10  # of each element
+_MANY_TURNS = 256  # atomics on each word of an array
 
 
 def _advice(launch: Launch, kind: str, location: Location, **fields: Any) -> Finding:
@@ -75,44 +77,53 @@ def _few_threads(launch: Launch, block_warps: int, instructions: int) -> Iterato
         )
 
 
+def _has_tile(launch: Launch) -> bool:
+    return any(x.wavefronts for x in launch.traffic)
+
+
 def _contention(launch: Launch) -> Iterator[Finding]:
     for x in launch.traffic:
-        if x.atomics >= _MANY and 2 * x.waiting_atomics > x.atomics:
-            array = _about_array(launch, x.site)
-            yield _advice(
-                launch,
-                "contention",
-                x.site.location,
-                fact=f"{x.atomics:,} atomics on {array['array']} take turns, since most of a "
-                "warp's lanes use the same address.",
-                help="Combine the values in each warp or block first, with shuffles or in shared "
-                "memory, and then make one atomic for all of them.",
-                **array,
-            )
+        array = launch.array_at(x.site)
+        if not array or x.atomics < max(_MANY, x.requests * WARP_THREADS / 2) or not x.requests:
+            continue
+        each = x.atomics // max(array.size // 4, 1)
+        if 2 * x.waiting_atomics > x.atomics:
+            cause = "most of a warp's lanes share an address with another"
+        elif each >= _MANY_TURNS and not _has_tile(launch):
+            cause = f"each word gets {each:,} on average"
+        else:
+            continue
+        yield _advice(
+            launch,
+            "contention",
+            x.site.location,
+            fact=f"{x.atomics:,} atomics on {array.name} take turns, since {cause}.",
+            help="Combine the values in each warp or block first, with shuffles or in shared "
+            "memory, and then make one atomic for all of them.",
+            **_about_array(launch, x.site),
+        )
 
 
 def _reuse(launch: Launch) -> Iterator[Finding]:
-    """Advises a tile for the array that is read most often, unless the kernel has one."""
-    reads: dict[int, float] = {}
+    """Advises a tile if most of what a kernel reads, it has read before."""
+    read, sizes, sites = Counter[int](), {}, {}
     for x in launch.traffic:
-        if x.wavefronts:
-            return
-        array = launch.array_at(x.site)
-        if array and array.size >= 4 * _MANY and not x.site.is_write:
-            reads[x.site.array] = reads.get(x.site.array, 0) + x.bytes / array.size
-    most = max(reads, key=reads.__getitem__, default=None)
-    if most is not None and reads[most] >= _MANY_READS:
-        site = next(x.site for x in launch.traffic if x.site.array == most and not x.site.is_write)
-        about = _about_array(launch, site)
-        yield _advice(
-            launch,
-            "reuse",
-            site.location,
-            fact=f"Warps read each element of {about['array']} from global memory "
-            f"{reads[most]:,.0f} times.",
-            help="Let a block load a tile of it into shared memory once, and use it from there.",
-            **about,
-        )
+        if not x.site.is_write and (array := launch.array_at(x.site)) and array.size >= 4 * _MANY:
+            read[x.site.array] += x.bytes
+            sizes[x.site.array], sites[x.site.array] = array.size, x.site
+    if _has_tile(launch) or read.total() <= _MANY_READS * sum(sizes.values()):
+        return
+    most = max(read, key=lambda x: read[x] / sizes[x])
+    about = _about_array(launch, sites[most])
+    yield _advice(
+        launch,
+        "reuse",
+        sites[most].location,
+        fact=f"Warps read each element of {about['array']} from global memory "
+        f"{read[most] / sizes[most]:,.0f} times.",
+        help="Let a block load a tile of it into shared memory once, and use it from there.",
+        **about,
+    )
 
 
 def advise(launch: Launch, found: list[Finding]) -> list[Finding]:

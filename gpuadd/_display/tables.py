@@ -1,6 +1,7 @@
 """Records that show themselves as a table, in a terminal and in a notebook."""
 
 from dataclasses import dataclass, fields
+from decimal import Decimal
 from typing import Any
 
 from gpuadd._pickling import Record
@@ -25,8 +26,7 @@ def format_seconds(seconds: float) -> str:
 
 def two_digits(number: float) -> str:
     """Rounds to two significant digits, which is as exact as an estimate can claim to be."""
-    rounded = float(f"{number:.2g}")
-    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:#.2g}"
+    return f"{Decimal(f'{number:.1e}'):,f}"
 
 
 def format_estimate(seconds: float) -> str:

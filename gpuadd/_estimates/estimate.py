@@ -21,7 +21,7 @@ from gpuadd._hardware.query import GPUInfo, find_gpu
 _WORDS: dict[Limiter, tuple[str, str]] = {
     "launch": (
         "the cost of any launch",
-        "The kernel has too little work to matter, so only fewer, larger launches would help.",
+        "The kernel has little work, so make fewer and larger launches.",
     ),
     "blocks": (
         "starting the blocks, one after another",
@@ -29,7 +29,7 @@ _WORDS: dict[Limiter, tuple[str, str]] = {
     ),
     "latency": (
         "warps waiting for loads and for earlier results",
-        "Let each thread load more before it waits: several elements, or a float4.",
+        "Give each thread more independent work, such as several elements or a float4.",
     ),
     "dram": (
         "moving bytes to and from the GPU's memory",
@@ -45,7 +45,7 @@ _WORDS: dict[Limiter, tuple[str, str]] = {
     ),
     "instructions": (
         "issuing the warps' instructions",
-        "Keep a warp's lanes together, and avoid slow operations such as division and doubles.",
+        "Do less for each element. Idle lanes, divisions and doubles cost the most, if it has any.",
     ),
     "atomics": (
         "atomics taking turns at the same addresses",
@@ -53,6 +53,7 @@ _WORDS: dict[Limiter, tuple[str, str]] = {
     ),
 }
 _OF_AN_SM = "latency", "l1", "instructions"  # the limits that more SMs would share
+_LARGE_LOCAL_BYTES = 128  # a full SM's threads then have more than its L1 cache holds
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -68,7 +69,7 @@ class Estimate(Table):
     seconds: float
     device: str
     limiter: Limiter
-    limits: dict[Limiter, float]
+    limits: dict[Limiter, float] = field(hash=False)
     validated: bool
     help: str
     _name: str = field(compare=False)
@@ -131,19 +132,27 @@ def gpu_to_estimate(device: str | int | None, default: GPUInfo | None = None) ->
 
 
 def _how_to_ease(
-    limiter: Limiter, launch: Sampled, placement: model.Placement, gpu: GPUInfo
+    limiter: Limiter, launch: Sampled, work: LaunchWork, placement: model.Placement, gpu: GPUInfo
 ) -> str:
-    """Returns the limiter's usual help, unless the cause is that much of the GPU is idle."""
+    """Returns the limiter's usual help, unless the launch shows a more particular cause."""
     threads, room = launch.configuration.threads, gpu.max_resident_threads or 0
     if limiter in _OF_AN_SM and 2 * placement.sms <= (gpu.multiprocessors or 0):
         return (
             f"Only {placement.sms} of the {gpu.multiprocessors} SMs can work, since each block "
             "runs on one. Spread the work over more blocks."
         )
+    if limiter in _OF_AN_SM and work.most.slots > 2 * placement.sm_blocks * work.mean.slots:
+        return "One block has far more work than the rest, which wait for it. Share that work out."
     if limiter == "latency" and 2 * threads <= room:
         return (
             f"The launch has {format_count(threads, 'thread')}, and the GPU holds {room:,} at "
             "once. With more, some would work while others wait."
+        )
+    local_bytes = launch.function.attributes.local_bytes
+    if limiter in ("dram", "l2") and local_bytes >= _LARGE_LOCAL_BYTES:
+        return (
+            f"A thread's local arrays take {local_bytes:,} bytes, which are in memory and not in "
+            "registers. Make them smaller, or index them only by constants."
         )
     return _WORDS[limiter][1]
 
@@ -165,7 +174,7 @@ def estimate_with_work(launch: Sampled, gpu: GPUInfo) -> tuple[Estimate, LaunchW
         limiter=limiter,
         limits=limits,
         validated=catalogue.is_validated(gpu.name),
-        help=_how_to_ease(limiter, launch, placement, gpu),
+        help=_how_to_ease(limiter, launch, work, placement, gpu),
         _name=name,
     ), work
 

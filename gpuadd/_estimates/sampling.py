@@ -4,7 +4,7 @@ import itertools
 import math
 from typing import NamedTuple, Protocol
 
-from gpuadd._device_model.launch import Sample, TimedGPU, Work
+from gpuadd._device_model.launch import Blocks, Sample, TimedGPU, Work
 from gpuadd._device_model.module import Function
 from gpuadd._hardware.configuration import Configuration
 
@@ -17,8 +17,9 @@ class Sampled(Protocol):
 
     function: Function
     configuration: Configuration
+    busiest_block: int
 
-    def sample(self, stride: int, fuel: int, gpu: TimedGPU) -> Sample: ...
+    def sample(self, blocks: Blocks, gpu: TimedGPU) -> Sample: ...
 
 
 class LaunchWork(NamedTuple):
@@ -27,37 +28,53 @@ class LaunchWork(NamedTuple):
     atomic_turns: float  # in the busiest slice of the L2 cache
     array_bytes: int  # the size of the arrays that it uses
     has_stray_access: bool
+    error: float  # how far off `mean` may be, as a share of it, for lack of the other blocks
+
+
+def _run(launch: Sampled, blocks: Blocks, gpu: TimedGPU) -> Sample:
+    sample, name = launch.sample(blocks, gpu), launch.function.name
+    if sample.waits:
+        raise NotImplementedError(
+            f"threads of {name} wait for a signal from others, and the time of that is not modelled"
+        )
+    if not sample.has_finished:
+        raise ValueError(f"{name} does not end, so it has no time to estimate")
+    return sample
+
+
+def _scatter(count: int, fuel: int) -> Blocks:
+    """Steps of the golden ratio spread evenly over a grid, wherever they stop."""
+    stride = next(x for x in itertools.count(round(0.618 * count)) if math.gcd(x, count) == 1)
+    return Blocks(stride % count, stride, fuel)
 
 
 def find_work(launch: Sampled, gpu: TimedGPU) -> LaunchWork:
-    """Runs every block of a small launch, and two samples of a large one.
+    """Runs every block of a small launch, and three samples of a large one.
 
-    Blocks that are scattered over the grid show the usual block's work, even where some have more
-    than others. Blocks in a row show how much of that work the L2 cache keeps from DRAM, since it
-    is neighbouring blocks that use the same memory.
+    Blocks in a row show how much of the traffic the L2 cache keeps from DRAM, since it is
+    neighbouring blocks that use the same memory. Scattered blocks show the usual block's work, even
+    where some have more than others. And the busiest block may outlast all the rest.
     """
-    blocks = launch.configuration.blocks
-    in_a_row = scattered = launch.sample(1, _FUEL, gpu)
-    if not in_a_row.needs_grid and in_a_row.blocks < blocks:
-        # Steps of the golden ratio spread evenly, wherever they stop.
-        strides = itertools.count(round(0.618 * blocks))
-        stride = next(x for x in strides if math.gcd(x, blocks) == 1)
+    count = launch.configuration.blocks
+    in_a_row = scattered = busiest = _run(launch, Blocks(0, 1, _FUEL), gpu)
+    if in_a_row.blocks < count:
         fuel = _FUEL * _SCATTERED_BLOCKS // max(in_a_row.blocks, _SCATTERED_BLOCKS)
-        scattered = launch.sample(stride, fuel, gpu)
-    if scattered.needs_grid:
-        in_a_row = scattered = launch.sample(0, 0, gpu)
-    if not scattered.has_finished:
-        raise ValueError(f"{launch.function.name} does not end, so it has no time to estimate")
+        scattered = _run(launch, _scatter(count, fuel), gpu)
+    if in_a_row.blocks <= launch.busiest_block:
+        busiest = _run(launch, Blocks(launch.busiest_block, 1, 1), gpu)
 
-    mean = Work(*(x / scattered.blocks for x in scattered.total))
+    totals = zip(scattered.total, in_a_row.total, strict=True)
+    mean = Work(*(max(x / scattered.blocks, known / count) for x, known in totals))
     if in_a_row.total.transfers:
         bytes_per_transfer = in_a_row.total.dram_bytes / in_a_row.total.transfers
         mean = mean._replace(dram_bytes=mean.transfers * bytes_per_transfer)
-    later_turns = scattered.later_turns * (blocks - 1) / max(scattered.blocks - 1, 1)
+    samples = in_a_row, scattered, busiest
+    shared_turns = scattered.later_turns / max(scattered.blocks - 1, 1) * count
     return LaunchWork(
-        mean,
-        Work(*map(max, in_a_row.most, scattered.most)),
-        max(scattered.first_turns, later_turns * blocks / max(blocks - 1, 1)),
-        max(in_a_row.array_bytes, scattered.array_bytes),
-        in_a_row.has_stray_access or scattered.has_stray_access,
+        mean=mean,
+        most=Work(*map(max, *(x.most for x in samples))),
+        atomic_turns=max(shared_turns, *(x.first_turns for x in samples)),
+        array_bytes=max(x.array_bytes for x in samples),
+        has_stray_access=any(x.has_stray_access for x in samples),
+        error=0 if scattered.blocks == count else min(2 / math.sqrt(scattered.blocks), 0.9),
     )

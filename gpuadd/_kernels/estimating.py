@@ -5,7 +5,6 @@ launch's blocks then runs on arrays of zeros.
 """
 
 import math
-from collections import Counter
 from typing import NamedTuple
 
 from gpuadd._device_model.device import Device
@@ -19,7 +18,7 @@ from gpuadd._kernels.simulation import prepare
 from gpuadd._kernels.timing import Add, WrongSumError, offset_within, untouched_operands
 
 _MOST_FOR_A_BLOCK = 2**19  # the elements that a block may take before it is too long to simulate
-_LEAST_WRITTEN = 0.75  # the share of the result that a sample of a right add seems to write
+_MOST_LAUNCHES = 16  # that are each estimated
 
 
 class Estimated(NamedTuple):
@@ -62,6 +61,18 @@ def _shrink(add: Add, workload: Workload, launches: list[Deferred], gpu: GPUInfo
     return workload
 
 
+def _group(launches: list[Deferred]) -> list[list[Deferred]]:
+    """A loop on the host may make thousands of launches, so there the first stands for its like."""
+    groups: dict[object, list[Deferred]] = {}
+    for i, launch in enumerate(launches):
+        sizes = tuple(x.size for x in launch.arguments.arrays)
+        key = (
+            i if len(launches) <= _MOST_LAUNCHES else (launch.function, launch.configuration, sizes)
+        )
+        groups.setdefault(key, []).append(launch)
+    return list(groups.values())
+
+
 def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
     """Raises WrongSumError if the sample shows that the add cannot be right at that size."""
     require_room(workload.shape, workload.dtype, gpu)
@@ -70,16 +81,15 @@ def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
         raise WrongSumError(0, workload.shape, "no kernel is launched")
     sampled = _shrink(add, workload, launches, gpu)
     deferred, operands = defer_add(add, sampled, gpu)
-    # A loop on the host may make thousands of launches, so one stands for all that are like it.
-    counts, examples = Counter(x[:2] for x in deferred), {x[:2]: x for x in reversed(deferred)}
-    estimates, written_bytes = [], 0.0
-    for kind, count in counts.items():
-        estimate, work = estimate_with_work(_prepare(examples[kind], operands, gpu), gpu)
+    estimates, written_bytes = [], 0.0  # those bytes are the most that the samples allow for
+    for example, *others in _group(deferred):
+        estimate, work = estimate_with_work(_prepare(example, operands, gpu), gpu)
         if work.has_stray_access:
             raise WrongSumError(0, workload.shape, "a thread's access is out of bounds")
+        count, blocks = 1 + len(others), example.configuration.blocks
         estimates += count * [scale(estimate, math.prod(workload.shape) / operands[2].size)]
-        written_bytes += count * examples[kind].configuration.blocks * work.mean.written_bytes
-    if written_bytes < _LEAST_WRITTEN * operands[2].nbytes:
+        written_bytes += count * blocks * work.mean.written_bytes / (1 - work.error)
+    if round(written_bytes) < operands[2].nbytes:
         raise WrongSumError(0, workload.shape, "the threads write only a part of c")
     what = estimates[0]._name if len(launches) == 1 else f"A row of {len(launches):,} launches"
     return Estimated(launches, one_after_another(estimates, f"{what} for shape {workload.shape}"))

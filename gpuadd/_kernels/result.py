@@ -12,9 +12,11 @@ from gpuadd._diagnostics.replayable import Replayable
 from gpuadd._display.html import container, picture, preformatted
 from gpuadd._display.tables import Table, format_seconds
 from gpuadd._estimates.counters import Counters
+from gpuadd._estimates.estimate import Estimate
 from gpuadd._hardware.indexing import Dims
 from gpuadd._kernels.arguments import Arguments, is_same_memory
 from gpuadd._pickling import Record
+from gpuadd._tracebacks import hides_own_frames
 
 _MOST_LINES = 40  # lines of output that a run shows
 
@@ -85,6 +87,13 @@ class Run(Table, Replayable):
                 "being timed on the GPU alone"
             )
         return self._replay
+
+    @hides_own_frames
+    def estimate(self, device: str | int | None = None) -> Estimate:
+        """An estimate of the kernel's time on a GPU of the catalogue, unless it has errors."""
+        if not self.ok:
+            raise ValueError(f"{self._name} has errors, so its time would mean nothing")
+        return super().estimate(device)
 
     def _position_of(self, array: object) -> int | None:
         if not (isinstance(array, np.ndarray) and self._arguments):

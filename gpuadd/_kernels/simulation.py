@@ -46,6 +46,7 @@ class Simulation:
 
     def run(self, counts_writers: bool) -> None:
         self.launch.run(counts_writers=counts_writers)
+        self.replay.busiest_block = self.launch.busiest_block
         if counts_writers:
             self.replay.with_writers = self.launch
 

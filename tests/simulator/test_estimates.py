@@ -142,10 +142,29 @@ def test_a_sample_stands_for_blocks_whose_work_differs(environment):
     assert sampled["instructions"] == pytest.approx(whole["instructions"], rel=0.1)
 
 
-def test_blocks_that_wait_for_each_other_and_a_launch_that_is_stopped(environment):
+@pytest.mark.parametrize("block", ["0", "777", "gridDim.x - 1"])
+def test_one_long_block_counts_once_wherever_it_is(block):
+    def estimate(condition, grid):
+        loop = "for (int k = 0; k < 20000; k++) x = x * x - 1;"
+        body = f"{INDEX} float x = a[i]; if ({condition}) {loop} c[i] = x;"
+        return launch(kernel(body), grid, 256, 2**20).estimate()
+
+    among_many = estimate(f"blockIdx.x == {block}", 4096)
+    assert among_many.seconds == pytest.approx(estimate("n", 1).seconds, rel=0.15)
+    assert among_many.help.startswith("One block has far more work")
+
+
+def test_a_sleep_takes_its_time():
+    assert 5e-4 < launch(kernel("__nanosleep(500000);"), 1, 1, 1).estimate().seconds < 5.2e-4
+
+
+def test_what_has_no_estimate(environment):
     meet = "if (threadIdx.x == 0) { atomicAdd(c, 1); while (atomicAdd(c, 0) < n + 1); }"
-    run = launch(kernel(meet), 8, 32, 8)
-    assert run.estimate().limits["atomics"] > 0
+    with pytest.raises(NotImplementedError, match="wait for a signal"):
+        launch(kernel(meet), 8, 32, 8).estimate()
+    with pytest.raises(ValueError, match="has errors"):
+        launch(kernel("c[n] = 1;"), 1, 1, 8).estimate()
+    run = launch(guarded_add(), 1, 32, 8)
     environment.setitem(OVERRIDES, "deadline", 0.0)
     with pytest.raises(ValueError, match="does not end"):
         run.estimate()
@@ -213,7 +232,7 @@ def test_a_fixed_grid_is_scaled_from_a_smaller_array():
 @pytest.mark.parametrize(
     ("body", "most_blocks", "cause"),
     [
-        (f"{INDEX} if (i < n) c[i] = a[i] + b[i];", 1024, "write only a part of c"),
+        (f"{INDEX} if (i < n) c[i] = a[i] + b[i];", 50000, "write only a part of c"),
         (
             f"{INDEX} if (i < n) c[i * 512 / (n > 0 ? 512 : 1)] = a[i] + b[i];",
             2**20,
@@ -227,3 +246,17 @@ def test_a_sweep_refuses_an_add_that_is_wrong_only_when_large(body, most_blocks,
 
     with pytest.raises(ValueError, match=f"the block 256 fails.*{cause}"):
         gpuadd.sweep(2**24, blocks=[256], device="H100", launch=launch_with)
+
+
+def test_each_of_an_adds_launches_has_its_own_time():
+    def with_a_head(a, b, c, block):
+        for part in slice(1), slice(1, None):
+            kernel(GRID_STRIDE)[512, block](a[part], b[part], c[part], a[part].size)
+
+    def whole(a, b, c, block):
+        kernel(GRID_STRIDE)[512, block](a, b, c, a.size)
+
+    two, one = (
+        gpuadd.sweep(2**22, blocks=[256], device="H100", launch=x) for x in (with_a_head, whole)
+    )
+    assert 2e-6 < two.best.seconds - one.best.seconds < 6e-6

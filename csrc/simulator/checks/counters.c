@@ -10,7 +10,7 @@
 
 typedef struct {
     uint64_t version; /* the version of the pattern that this cost was computed for */
-    short sectors, bytes, unavoidable_bytes, spread, waiting_atomics;
+    short sectors, bytes, unavoidable_bytes, spread, repeated_addresses;
     sim_bank_cost banks;
     bool is_wasteful;
     int64_t stride; /* if it is wasteful, the least distance between neighbouring lanes */
@@ -53,7 +53,7 @@ SIM_SIMD static cost count_sectors(const sim_request *request)
         .unavoidable_bytes = (short)(repeats * GA_SECTOR_BYTES + (is_least ? fetched - used : 0)),
         .spread = (short)ga_min(request->pattern.highest - request->pattern.lowest,
                                 (int64_t)sectors * GA_LINE_BYTES),
-        .waiting_atomics = (short)repeats,
+        .repeated_addresses = (short)(__builtin_popcount(request->valid) - addresses),
         .is_wasteful = !is_least && used < fetched / 2,
     };
 }
@@ -77,7 +77,7 @@ static void count_traffic(sim_traffic *traffic, const sim_request *request, cons
     }
     if (request->instruction->opcode == PTX_ATOM) {
         traffic->atomics += __builtin_popcount(request->valid);
-        traffic->waiting_atomics += cost->waiting_atomics;
+        traffic->waiting_atomics += cost->repeated_addresses;
     }
 }
 

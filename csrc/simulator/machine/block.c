@@ -147,6 +147,7 @@ SIM_SIMD void sim_start_block(sim_block *block, uint32_t number, uint32_t positi
     block->number = number;
     block->position = position;
     block->first_thread = number * machine->block_threads;
+    block->fuel_at_start = block->fuel;
     block->fuel_limit = block->fuel + sim_fuel_for_a_block(launch);
     block->stack_bytes = block->kernel_stack_bytes;
     sim_forget_polls(block);
@@ -190,6 +191,8 @@ bool sim_run_block(sim_block *block)
         if (sim_seems_to_wait(block))
             return true;
     }
+    block->busiest =
+        sim_busier(block->busiest, (sim_effort){block->number, block->fuel - block->fuel_at_start});
     const uint64_t watched = block->machine->launch->watched;
     if (watched - block->first_thread < block->machine->block_threads)
         sim_stop(block, SIM_STOPPED);

@@ -124,9 +124,9 @@ static void run_sample(sim_block *block, sim_sample sample)
 {
     const uint32_t count = block->machine->block_count;
     for (uint64_t i = 0; i < count && block->fuel < sample.fuel && !block->is_stopped; i++) {
-        sim_start_block(block, i * sample.stride % count, i);
+        sim_start_block(block, (sample.first + i * sample.stride) % count, i);
         if (sim_run_block(block))
-            sim_stop(block, SIM_NEEDS_GRID);
+            sim_stop(block, SIM_WAITS);
     }
 }
 

@@ -41,11 +41,11 @@ typedef struct {
     bool is_freed;
 } sim_buffer;
 
-/* The blocks that run, where a part of the grid is to stand for the whole: block 0, and each
+/* The blocks that run, where a part of the grid is to stand for the whole: the `first`, and each
  * `stride`th after it, around the grid. They run on one core, until all have or until they have
- * used this much fuel. A stride of 0 runs the whole grid in the usual order. */
+ * used this much fuel. A sample is never undone, so what it overwrites is not saved. */
 typedef struct {
-    uint32_t stride;
+    uint32_t first, stride; /* the stride is 0 for a launch that is not a sample */
     uint64_t fuel;
 } sim_sample;
 
@@ -69,7 +69,6 @@ typedef struct {
     uint32_t *frame_sizes;
     int64_t watched; /* the thread whose loads and stores are traced, or SIM_NONE */
     bool is_general; /* turns off every fast path, so that tests can compare the two */
-    bool is_final;   /* the launch will not be undone, so what it overwrites is not saved */
     sim_sample sample;
 
     /* Callbacks, which run only on the caller's own thread. `count_resident_blocks` returns how
@@ -87,6 +86,6 @@ typedef enum {
     SIM_INTERRUPTED,
     SIM_NO_MEMORY,
     SIM_NEEDS_ORDER, /* blocks that ran side by side must be undone, and run on one core */
-    SIM_NEEDS_GRID,  /* a block of a sample waits for another, so the whole grid must run */
+    SIM_WAITS,       /* a block of a sample waits for another, so it cannot run by itself */
     SIM_RESTART,     /* an observer wants the launch undone and run again */
 } sim_status;

@@ -153,7 +153,8 @@ SIM_INLINE bool serve(sim_request *request, const sim_op *op)
     sim_block *block = request->warp->block;
     if (request->space == PTX_GLOBAL && ptx_is_atomic(op->instruction))
         sim_require_order(block);
-    if (request->space == PTX_GLOBAL && request->site.is_write && !block->machine->launch->is_final)
+    if (request->space == PTX_GLOBAL && request->site.is_write &&
+        !block->machine->launch->sample.stride)
         save_old_values(request);
     for (const sim_observer *const *each = block->machine->observers; *each; each++)
         if ((*each)->access && !block->is_stopped)

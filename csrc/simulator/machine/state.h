@@ -142,6 +142,18 @@ typedef struct {
     uint64_t barriers;
 } sim_tally;
 
+/* A block, and the fuel that it used. */
+typedef struct {
+    uint32_t block;
+    uint64_t fuel;
+} sim_effort;
+
+/* Returns the one that used more fuel, or else the lower block. */
+static inline sim_effort sim_busier(sim_effort a, sim_effort b)
+{
+    return a.fuel > b.fuel || (a.fuel == b.fuel && a.block < b.block) ? a : b;
+}
+
 /* The state of a running block. When the block ends, the next one on its core reuses it. */
 struct sim_block {
     _Alignas(64) uint32_t specials[PTX_SPECIAL_REGISTERS - PTX_NTID][PTX_WARP_SIZE];
@@ -153,6 +165,8 @@ struct sim_block {
 
     /* Fuel measures work. It stands in for time, which would differ from one run to the next. */
     uint64_t fuel, fuel_limit, next_check;
+    uint64_t fuel_at_start;
+    sim_effort busiest;                      /* of the blocks that have run in this state */
     int64_t stack_bytes, kernel_stack_bytes; /* the sizes of all frames, and of those at depth 0 */
     uint64_t changes; /* the number of requests that have changed global memory */
     sim_polls polls, earlier_polls;

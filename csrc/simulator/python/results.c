@@ -168,8 +168,8 @@ PyObject *sim_describe_timing(const sim_machine *machine, sim_timing timing)
                          timing.first_turns, "later_turns", timing.later_turns, "array_bytes",
                          (long long)timing.array_bytes, "has_stray_access",
                          PyBool_FromLong(timing.has_stray_access), "has_finished",
-                         PyBool_FromLong(machine->status == SIM_FINISHED), "needs_grid",
-                         PyBool_FromLong(machine->status == SIM_NEEDS_GRID));
+                         PyBool_FromLong(machine->status == SIM_FINISHED), "waits",
+                         PyBool_FromLong(machine->status == SIM_WAITS));
 }
 
 PyObject *sim_describe_results(const sim_results *results, sim_status status)
@@ -182,15 +182,18 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status)
     SIM_LIST(trace, results->trace_count, trace_entry_of(machine, &results->trace[i]))
     SIM_LIST(reaches, results->reach_count, reach_of(machine, &results->reaches[i]))
     const uint32_t buffers = machine->ptx->variable_count;
+    sim_effort busiest = {0};
+    for (const sim_block *block = machine->blocks; block; block = block->next)
+        busiest = sim_busier(busiest, block->busiest);
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
     return Py_BuildValue(
-        "{sIsKsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block, "fuel",
-        (unsigned long long)machine->first_fuel * machine->block_count, "has_fence",
-        PyBool_FromLong(results->has_fence), "finished", PyBool_FromLong(status == SIM_FINISHED),
-        "was_full", PyBool_FromLong(machine->was_full), "output", sim_string_of(output), "findings",
-        findings, "traffic", traffic, "tallies", tallies_of(machine), "trace", trace, "reaches",
-        reaches, "footprints", by_number(machine, 0, footprint_of), "writers",
-        by_number(machine, buffers, writers_of));
+        "{sIsIsKsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block, "busiest_block",
+        busiest.block, "fuel", (unsigned long long)machine->first_fuel * machine->block_count,
+        "has_fence", PyBool_FromLong(results->has_fence), "finished",
+        PyBool_FromLong(status == SIM_FINISHED), "was_full", PyBool_FromLong(machine->was_full),
+        "output", sim_string_of(output), "findings", findings, "traffic", traffic, "tallies",
+        tallies_of(machine), "trace", trace, "reaches", reaches, "footprints",
+        by_number(machine, 0, footprint_of), "writers", by_number(machine, buffers, writers_of));
 }
 
 bool sim_add_originals(const sim_results *results, PyObject *outcome)

@@ -69,12 +69,12 @@ static PyObject *time_sample(sim_launch launch, PyObject *request, waiting_calle
 {
     sim_gpu gpu;
     unsigned long long fuel;
-    if (!PyArg_ParseTuple(request, "IK(ddIdd)", &launch.sample.stride, &fuel, &gpu.cache_lines[0],
-                          &gpu.cache_lines[1], &gpu.resident_blocks, &gpu.dram_clocks,
-                          &gpu.double_slots))
+    if (!PyArg_ParseTuple(request, "IIK(ddIdd)", &launch.sample.first, &launch.sample.stride, &fuel,
+                          &gpu.cache_lines[0], &gpu.cache_lines[1], &gpu.resident_blocks,
+                          &gpu.dram_clocks, &gpu.double_slots))
         return NULL;
     launch.sample.fuel = fuel;
-    launch.is_final = true;
+    launch.sample.stride = ga_max(launch.sample.stride, 1);
     gpu.resident_blocks = ga_max(gpu.resident_blocks, 1);
     sim_machine machine;
     release_gil(&launch, &caller);

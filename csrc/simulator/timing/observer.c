@@ -87,6 +87,15 @@ static double ready_time(const sim_timed_warp *warp, const ptx_operand *operand)
     return operand->kind == PTX_REGISTER ? warp->registers[operand->index].ready : 0;
 }
 
+static double sleep_clocks(const sim_warp *warp, const sim_op *op)
+{
+    enum { CLOCKS_IN_A_NANOSECOND = 2, LONGEST_SLEEP = 1000000 };
+    uint64_t nanoseconds[PTX_WARP_SIZE];
+    sim_read_source(warp, op, 0, nanoseconds);
+    const uint32_t asked = nanoseconds[sim_first_lane(warp->active.lanes)];
+    return (double)(CLOCKS_IN_A_NANOSECOND * ga_min(asked, LONGEST_SLEEP));
+}
+
 static void time_instruction(sim_warp *warp, const sim_op *op)
 {
     const ptx_module *ptx = warp->block->machine->ptx;
@@ -109,6 +118,8 @@ static void time_instruction(sim_warp *warp, const sim_op *op)
         instruction->opcode == PTX_BRA ? sim_fate_of(ptx, instruction) : SIM_KEPT;
     if (fate == SIM_PREDICATED || (fate == SIM_UNROLLED && ++own->iterations % UNROLLED_ITERATIONS))
         own->earliest = sim_later(own->earliest, start);
+    else if (instruction->opcode == PTX_NANOSLEEP)
+        own->earliest = own->latest + sleep_clocks(warp, op);
     else if (sim_hides_a_branch(instruction))
         own->earliest = own->latest + cost.clocks;
     else if (instruction->opcode >= PTX_BRA)

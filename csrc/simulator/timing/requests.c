@@ -95,6 +95,14 @@ static sim_cost cost_of_request(sim_timed_warp *warp, sim_request *request)
     }
 }
 
+/* Returns true for a read that a loop repeats until another thread changes the value. A loop that
+ * swaps values is left out, since atomics.c has its cost. */
+static bool waits_for_a_signal(const ptx_instruction *access)
+{
+    return access->is_waited_on && access->operation != PTX_BY_CAS &&
+           access->operation != PTX_BY_EXCH;
+}
+
 void sim_time_request(sim_request *request)
 {
     const ptx_instruction *instruction = request->instruction;
@@ -103,6 +111,8 @@ void sim_time_request(sim_request *request)
     sim_timer_of(request->warp->block)->timing.has_stray_access |= request->valid != request->lanes;
     if (!request->valid || request->space == PTX_PARAM || instruction->space == PTX_PARAM)
         return;
+    if (request->space == PTX_GLOBAL && waits_for_a_signal(instruction))
+        sim_stop(request->warp->block, SIM_WAITS);
     double *last_store = &own->last_store[request->space];
     if (!(instruction->ordering & PTX_NC))
         own->current = sim_later(own->current, *last_store);
