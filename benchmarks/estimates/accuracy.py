@@ -77,7 +77,7 @@ def draw(pairs: dict[str, list[Pair]], path: str) -> None:
     from gpuadd._inspect.plots import _COLOURS
 
     figure = Figure(figsize=(9, 4.9), layout="constrained")
-    ends = np.array([2, 1e5])
+    ends = np.array([2, 1e4])
     panels = figure.subplots(1, len(pairs), sharey=True)
     for axes, (name, its) in zip(panels, pairs.items(), strict=True):
         axes.fill_between(ends, 0.7 * ends, 1.3 * ends, color="0.88", label="within 30%")

@@ -27,13 +27,14 @@ class Constants(NamedTuple):
     atomics: float  # for one slice of the L2 cache to serve one turn of atomics
 
 
+# Each is the mean of an H100's and an H200's, which differ mainly in their bandwidth.
 _H100 = Constants(
-    launch=3.0e-6,
+    launch=3.1e-6,
     blocks=0.60e-9,
-    latency=345e-9,
-    dram=0.339e-12,
-    l2=6.4e-12,
-    l1=0.507e-9,
+    latency=353e-9,
+    dram=0.332e-12,
+    l2=6.5e-12,
+    l1=0.505e-9,
     instructions=0.133e-9,
     atomics=0.73e-9,
 )
