@@ -113,8 +113,8 @@ def simulate(
                distance from the next highest, the lowest i that the guard would stop)
     footprints with `maps_accesses`, by a site's index: the offset of a byte, and from there on the
                bitmaps of the bytes that were read, written, and used atomically (None if none)
-    originals  by number, the earlier bytes of each one that it wrote. It is there only if
-               `keeps_originals` returns true, when that is called with the rest of the result.
+    originals  by number, the earlier bytes of each one that it wrote. `keeps_originals` is called
+               with the rest of the result, and this is added only if that returns True.
     writers    with `counts_writers`, by number, two arrays of uint32 for each one that it wrote:
                1 + the last thread to write each element, and how many other threads did (None if
                none). An allocation whose element size is not known counts in units of 4 bytes.

@@ -1,4 +1,4 @@
-"""Holds the estimates against the times in recorded/. It needs no GPU.
+"""Compares the estimates with the times in recorded/. It needs no GPU.
 
 Given a path, it also draws there the plot of estimated against measured times.
 """
@@ -29,7 +29,7 @@ class Accuracy(NamedTuple):
     median: float  # of the errors, as shares of the measured times
     ninetieth: float
     worst: float  # the largest ratio of the two times, either way
-    # The worst of the blocks that the estimates would choose: its measured time over the best one's
+    # The measured time of the block size with the best estimate, over the fastest one's, at worst.
     choice: float
 
 

@@ -15,12 +15,12 @@ BLOCK, STEPS = 256, 4096
 
 
 def measure(gpu: gpuadd.GPUInfo) -> Iterator[tuple[str, float]]:
-    """Yields each constant: the time that a kernel's work adds to a launch, over that work."""
+    """Yields each constant: the time that a kernel adds to a launch, per unit of its work."""
 
     def seconds(kernel: str, blocks: int, *arguments: Array | int, block: int = BLOCK) -> float:
         return Launch("constants", kernel, "", blocks, block, arguments).measure(gpu)
 
-    # A kernel that does anything must also fetch its code and its arguments.
+    # A launch is timed by a chase of no steps, since an empty kernel fetches no arguments.
     out = zeros(1, "int32")
     launch = seconds("chase", 1, zeros(1, "int32"), out, 0, block=1)
     yield "launch", launch

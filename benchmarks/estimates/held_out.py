@@ -1,4 +1,4 @@
-"""The launches that the estimates' accuracy is published from, and that the model never saw."""
+"""The launches that the published accuracy comes from. No constant was fitted on them."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,13 +10,16 @@ SHAPES = ((8, 8), (16, 16), (32, 8), (32, 32))
 
 
 def line(usual: tuple[int, ...], *compared: int) -> list[tuple[int, int, int]]:
-    """Returns (n, grid, block) with a thread for each element. A compared n gets all of SIZES."""
+    """Returns a list of (n, grid, block), with a thread for each element.
+
+    Each n in `usual` gets blocks of 256 threads, and each in `compared` gets all of SIZES.
+    """
     cases = [(n, 256) for n in usual] + [(n, block) for n in compared for block in SIZES]
     return [(n, ceil_div(n, block), block) for n, block in cases]
 
 
 def square(usual: tuple[int, ...], *compared: int) -> list[tuple[int, tuple, tuple]]:
-    """Returns the same as `line` for an n x n matrix. A compared n gets all of SHAPES."""
+    """Returns the same as `line` for an n x n matrix. Each of `compared` gets all of SHAPES."""
     cases = [(n, (16, 16)) for n in usual] + [(n, block) for n in compared for block in SHAPES]
     return [(n, (ceil_div(n, x), ceil_div(n, y)), (x, y)) for n, (x, y) in cases]
 

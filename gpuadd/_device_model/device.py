@@ -63,7 +63,10 @@ def _default_printf_bytes(gpu: GPUInfo) -> int:
 
 
 def count_blocks_per_sm(gpu: GPUInfo, function: Function, configuration: Configuration) -> int:
-    """Returns how many of a launch's blocks an SM holds at once. If all fit, it may say more."""
+    """Returns how many of a launch's blocks an SM holds at once.
+
+    The count may be too high if the whole grid fits on the GPU whatever its registers.
+    """
 
     def count(registers: int | None) -> int:
         held = function.occupancy(configuration, gpu, registers)

@@ -100,7 +100,7 @@ class Traffic(NamedTuple):
     sectors: int
     bytes: int
     unavoidable_bytes: int  # bytes fetched but unused, which no order of threads would save
-    spread: int  # the sum of the bytes that each request's lanes span, up to a line a sector
+    spread: int  # the sum of the requests' address ranges in bytes, each capped at 128 per sector
     wavefronts: int
     atomics: int  # one for each lane
     waiting_atomics: int  # those in global memory that wait for a lane with the same address
@@ -126,7 +126,7 @@ class TimedGPU(NamedTuple):
 
 
 class Work(NamedTuple):
-    """What a GPU would do for some blocks. It is sim_work, in the same file."""
+    """The work that a GPU would do for some blocks. It is sim_work, in timing.h."""
 
     slots: float
     wavefronts: float
@@ -146,7 +146,7 @@ class Blocks(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """The work of those blocks of a launch that were run. It is sim_timing, in the same file."""
+    """The work of those blocks of a launch that were run. It is sim_timing, in timing.h."""
 
     blocks: int
     total: Work
@@ -261,9 +261,9 @@ class Launch:
     def sample(
         self, blocks: Blocks, gpu: TimedGPU, data: Array | None = None, **options: Any
     ) -> Sample:
-        """Runs some of the blocks, with no checks, to learn their work. It spoils the memory.
+        """Runs some of the blocks, with no checks, to learn their work.
 
-        The module's variables are left alone.
+        It overwrites parts of the memory, but leaves the module's variables alone.
         """
         data = self.function.module.data.copy() if data is None else data
         results = self._simulate(data, timing=(*blocks, gpu), **options)
@@ -280,8 +280,9 @@ class Launch:
         """Runs the launch, which changes the memory and the module's variables in place.
 
         If `data` is given, it holds the variables, and the module's own are left alone.
-        `keeps_originals` is asked at the end, when `traffic` and `tallies` are set. `options` are
-        keywords of _simulator.simulate.
+        `keeps_originals` is called at the end, once `traffic` and `tallies` are set. If it returns
+        true, `originals` gets the earlier bytes of each allocation that the launch wrote. `options`
+        are keywords of _simulator.simulate.
         """
         if (threads := self.configuration.threads) > _simulator.MAX_THREADS:
             raise LaunchError(

@@ -41,7 +41,7 @@ class Work:
     clock: dict[Stream, int]  # never changed, so a stream's work can share one
     is_first: bool  # whether it has nothing to wait for
     timeline: Timeline
-    end: int  # its estimated time on that
+    end: int  # the estimated time at which it ends, in nanoseconds on that timeline
     label: str = ""  # its name, unless that is its call's
     has_fence: bool = False
     was_queried: bool = False

@@ -16,7 +16,7 @@ Engine = Literal["compute", "copy in", "copy out"]
 
 
 class Cost(NamedTuple):
-    """How long some work takes, and the share that it takes of an engine, if it needs one."""
+    """How long some work takes, which engine it needs if any, and what share of that it uses."""
 
     seconds: float = 0
     engine: Engine | None = None

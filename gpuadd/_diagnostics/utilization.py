@@ -1,4 +1,4 @@
-"""Advice on what a launch's counters show: work that is right, but leaves much of a GPU waiting.
+"""Advice on what a launch's counters show: work that is correct, but leaves much of a GPU idle.
 
 Each piece is given only if there is enough work for it to matter.
 """
@@ -13,10 +13,10 @@ from gpuadd._display.tables import format_count
 from gpuadd._hardware.indexing import WARP_THREADS, ceil_div
 from gpuadd._toolchain.source_map import Location
 
-_MANY = 1000  # instructions or atomics, below which a launch's own cost is greater
+_MANY = 1000  # with fewer instructions or atomics than this, the launch's overhead dominates
 _FEW_THREADS = 2**14  # the smallest GPU of the catalogue holds 40,960 at once
-_MANY_BLOCKS = 256
-_MANY_READS = 10  # of each element
+_MANY_BLOCKS = 256  # with fewer blocks than this, tiny ones get no advice
+_MANY_READS = 10  # the mean reads of each element, above which a tile is advised
 _MANY_TURNS = 256  # atomics on each word of an array
 
 
@@ -34,7 +34,8 @@ def _divergence(launch: Launch, block_warps: int, instructions: int) -> Iterator
     width = launch.configuration.block_threads / block_warps
     idle = {x: width * x.instructions - x.lanes for x in launch.tallies if x.location.line}
     share = sum(idle.values()) / (width * instructions)
-    # One warp of a block may have to run in part, as at the top of a tree, so more is allowed.
+    # A small block may have a larger share of idle lanes, since one of its warps may have to run
+    # partly idle, as in the last steps of a tree reduction.
     if share < 0.12 + 0.25 / block_warps:
         return
     worst = max(idle, key=idle.__getitem__)
@@ -127,9 +128,10 @@ def _reuse(launch: Launch) -> Iterator[Finding]:
 
 
 def advise(launch: Launch, found: list[Finding]) -> list[Finding]:
-    """Returns none for a launch with errors among `found`, as those come first.
+    """Returns the advice that a launch's counters call for.
 
-    Nor does it for one whose threads signal each other, since its counters include their waiting.
+    There is none if `found` has an error, which should be fixed first. There is also none if the
+    threads signal each other, since the counters then include their waiting.
     """
     if any(x.error for x in found) or launch.has_fence or not launch.has_finished:
         return []

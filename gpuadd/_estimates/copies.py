@@ -15,13 +15,16 @@ _ON_HOST = "pageable", "pinned"  # managed memory is taken to be on the GPU alre
 
 
 def _pcie_rate(gpu: GPUInfo) -> float:
-    """PCIe 4 came with Ampere, and PCIe 5 with Hopper. Each doubled the rate."""
+    """Returns bytes per second. PCIe 4 doubled it with Ampere, and PCIe 5 again with Hopper."""
     major = (gpu.compute_capability or (9, 0))[0]
     return _PCIE_5_RATE / (1 if major >= 9 else 2 if major == 8 else 4)
 
 
 def estimate_copy(gpu: GPUInfo, size: int, to: str, source: str | None = None) -> Cost:
-    """`to` and `source` are kinds of memory, such as "device". A memset has no source."""
+    """Returns the cost of copying `size` bytes, or of a memset if there is no `source`.
+
+    `to` and `source` are kinds of memory, such as "device".
+    """
     if to not in _ON_HOST and source not in _ON_HOST:  # a kernel does it
         each = constants_of(gpu)
         moving = each.dram * size * (2 if source else 1)

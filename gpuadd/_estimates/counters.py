@@ -58,9 +58,10 @@ class LineCounters(_Counts, Record, module="gpuadd.records"):
 class Counters(_Counts, Table):
     """What the warps did. The counts are the same on every machine.
 
-    `instructions` are of PTX, and count once for a warp, and `active_lanes` is the mean of the
-    threads that run each. `requests` and `sectors` are of global memory. `atomics` count once for
-    each thread, and `barriers` once for each warp. `lines` has the same for each source line.
+    `instructions` counts PTX instructions once for each warp, and `active_lanes` is the mean number
+    of threads that run one. `requests` and `sectors` are for global memory, and `shared_wavefronts`
+    for shared memory. `atomics` count once for each thread, and `barriers` once for each warp.
+    `lines` has the same counters for each source line.
     """
 
     lines: tuple[LineCounters, ...]
@@ -73,7 +74,7 @@ class Counters(_Counts, Table):
         return []
 
     def _figures(self) -> list[tuple[str, ...]]:
-        """A counter that is 0 gets no column, so that the table fits in a terminal."""
+        """Returns the table. A counter that is 0 gets no column, so that it fits in a terminal."""
         names = [name for name in _LABELS if getattr(self, name)]
         lines = [(x._label, *x._cells(names)) for x in self.lines]
         return [("Line", *(_LABELS[x] for x in names)), *lines, ("All", *self._cells(names))]

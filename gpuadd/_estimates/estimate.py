@@ -52,8 +52,9 @@ _WORDS: dict[Limiter, tuple[str, str]] = {
         "Combine values in each warp or block first, and then make one atomic for all of them.",
     ),
 }
-_OF_AN_SM = "latency", "l1", "instructions"  # the limits that more SMs would share
-_LARGE_LOCAL_BYTES = 128  # a full SM's threads then have more than its L1 cache holds
+_OF_AN_SM = "latency", "l1", "instructions"  # the limits that fall if more SMs share the work
+# A thread's local memory counts as large from this size on. A full SM's then fills its L1 cache.
+_LARGE_LOCAL_BYTES = 128
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -61,8 +62,8 @@ class Estimate(Table):
     """An estimate of a kernel's time on a GPU, with a cold L2 cache. It is not a measurement.
 
     `limits` has the seconds that each kind of work would take alone. `limiter` names the largest,
-    and `help` says what would ease it. `validated` says whether the model was held against times
-    that were measured on this GPU.
+    and `help` says what would ease it. `validated` says whether the model has been compared with
+    times measured on this GPU.
     """
 
     estimated: bool = field(default=True, init=False)  # so that its plain data says what it is
@@ -190,7 +191,7 @@ def _with_limits(estimate: Estimate, seconds: float, limits: dict[Limiter, float
 
 
 def scale(estimate: Estimate, factor: float) -> Estimate:
-    """Returns the estimate for the same launch, if each of its blocks had that much more work."""
+    """Returns the estimate for the same launch, if each block had `factor` times the work."""
     limits = {
         name: seconds if name in ("launch", "blocks") else factor * seconds
         for name, seconds in estimate.limits.items()

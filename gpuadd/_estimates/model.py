@@ -27,7 +27,8 @@ class Constants(NamedTuple):
     atomics: float  # for one slice of the L2 cache to serve one turn of atomics
 
 
-# Each is the mean of an H100's and an H200's, which differ mainly in their bandwidth.
+# Each is the mean of an H100's and an H200's. The two differ mainly in their bandwidth, so `dram`
+# is given at the H100's.
 _H100 = Constants(
     launch=3.1e-6,
     blocks=0.60e-9,
@@ -38,14 +39,17 @@ _H100 = Constants(
     instructions=0.133e-9,
     atomics=0.73e-9,
 )
-# The H100's attributes, by which those are scaled. They also stand in for any that is not known.
+# The H100's clock in Hz, SMs, cores per SM, and bandwidth in bytes per second. The constants are
+# scaled from these, which also stand in for any attribute that another GPU does not report.
 _CLOCK, _SMS, _SM_CORES, _BANDWIDTH = 1.98e9, 132, 128, 3.352e12
 
 _BLOCK_START = 200e-9  # the seconds from an SM's having room until a new block runs there
 
 _LINE_BYTES = 128
 _L1_BEYOND_SHARED = 28 * 2**10  # an SM's L1 cache is this, plus the shared memory that is unused
-_HALF_RATE_DOUBLES = (6, 0), (7, 0), (8, 0), (9, 0), (10, 0)  # the rest take 32 or 64 times as long
+# The compute capabilities that run doubles at half the rate of floats. The others run them at 1/32
+# or 1/64 of it, and the model takes 1/64.
+_HALF_RATE_DOUBLES = (6, 0), (7, 0), (8, 0), (9, 0), (10, 0)
 
 
 def _clock(gpu: GPUInfo) -> float:
@@ -105,7 +109,11 @@ def sample(launch: Sampled, gpu: GPUInfo, placement: Placement) -> LaunchWork:
 
 
 def _count_dram_bytes(work: LaunchWork, blocks: int, gpu: GPUInfo) -> float:
-    """A sample is too short to show all reuse. But arrays that fit in the L2 move at most once."""
+    """Returns the bytes that the launch moves to and from DRAM.
+
+    A sample is too short to show all reuse. So if the arrays fit in the L2 cache, the count is
+    capped: each byte is read at most once, and written at most once.
+    """
     sampled = blocks * work.mean.dram_bytes
     if work.array_bytes > (gpu.l2_cache or 0):
         return sampled

@@ -9,7 +9,7 @@ from gpuadd._device_model.module import Function
 from gpuadd._hardware.configuration import Configuration
 
 _FUEL = 40_000_000  # the simulator's work for one sample: an add of about a million elements
-_SCATTERED_BLOCKS = 512  # as many as it takes to know the usual block's work
+_SCATTERED_BLOCKS = 512  # enough blocks for a good mean of their work
 
 
 class Sampled(Protocol):
@@ -28,7 +28,7 @@ class LaunchWork(NamedTuple):
     atomic_turns: float  # in the busiest slice of the L2 cache
     array_bytes: int  # the size of the arrays that it uses
     has_stray_access: bool
-    error: float  # how far off `mean` may be, as a share of it, for lack of the other blocks
+    error: float  # the relative sampling error of `mean`, which is 0 if every block ran
 
 
 def _run(launch: Sampled, blocks: Blocks, gpu: TimedGPU) -> Sample:
@@ -43,7 +43,11 @@ def _run(launch: Sampled, blocks: Blocks, gpu: TimedGPU) -> Sample:
 
 
 def _scatter(count: int, fuel: int) -> Blocks:
-    """Steps of the golden ratio spread evenly over a grid, wherever they stop."""
+    """Returns a sample that is scattered over a grid of `count` blocks.
+
+    Its stride divides the grid in the golden ratio, so the blocks are spread evenly however few of
+    them run. The stride has no factor in common with `count`, so no block runs twice.
+    """
     stride = next(x for x in itertools.count(round(0.618 * count)) if math.gcd(x, count) == 1)
     return Blocks(stride % count, stride, fuel)
 
@@ -51,9 +55,9 @@ def _scatter(count: int, fuel: int) -> Blocks:
 def find_work(launch: Sampled, gpu: TimedGPU) -> LaunchWork:
     """Runs every block of a small launch, and three samples of a large one.
 
-    Blocks in a row show how much of the traffic the L2 cache keeps from DRAM, since it is
-    neighbouring blocks that use the same memory. Scattered blocks show the usual block's work, even
-    where some have more than others. And the busiest block may outlast all the rest.
+    Consecutive blocks show how much of the traffic hits in the L2 cache, since neighbouring blocks
+    tend to use the same memory. Scattered blocks give the mean work of a block, even where some
+    have more than others. The third sample is the busiest block, which may outlast all the rest.
     """
     count = launch.configuration.blocks
     in_a_row = scattered = busiest = _run(launch, Blocks(0, 1, _FUEL), gpu)

@@ -26,9 +26,9 @@ def describe_speed(gb_per_s: float, timed_shape: Iterable[int], share_of_gpuadd:
 class Report(Table):
     """The grade of an add. If it is not `ok`, `shape` is the smallest on which it fails.
 
-    `findings` are that shape's, or for an add that passes, the advice on the largest, which is
-    also what its `counters` count. On a GPU, a passing add is timed
-    at `timed_shape`, and `share_of_gpuadd` is its speed over gpuadd's own.
+    `findings` are that shape's. For an add that passes, `findings` and `counters` are those of the
+    largest shape. On a GPU, a passing add is timed at `timed_shape`, and `share_of_gpuadd` is its
+    speed over gpuadd's own.
     """
 
     ok: bool

@@ -1,7 +1,8 @@
 """Estimates gpuadd's own kernels, for a sweep with no GPU.
 
-Those kernels are machine code, which the simulator cannot run. The one here makes the same accesses
-as all of kernels/1_textbook.cu do, and with a float4 for T, as add_vectorized_1d does.
+Those kernels are machine code, which the simulator cannot run. The kernel here stands in for them.
+It makes the same accesses as those of kernels/1_textbook.cu or, with float4 for T, as
+add_vectorized_1d.
 """
 
 from functools import cache

@@ -86,7 +86,7 @@ def find(device: object) -> str | None:
 
 
 def is_validated(name: str) -> bool:
-    """Whether estimates have been held against times that were measured on this GPU."""
+    """Whether estimates have been compared with times that were measured on this GPU."""
     return find(name) in ("H100", "H200")
 
 

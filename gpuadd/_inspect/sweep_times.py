@@ -30,7 +30,7 @@ Fields = dict[str, Any]
 
 
 class Times(NamedTuple):
-    rows: list[Fields]  # of each SweepRow, apart from its rates. The last is for the tuned launch.
+    rows: list[Fields]  # each SweepRow's fields, but for its rates. The last is the tuned launch's.
     rounds: int = 0
 
 
@@ -39,7 +39,7 @@ def plan_on(gpu: GPUInfo, shape: Any, dtype: Any, **keywords: Any) -> Plan:
 
 
 def _grading() -> Any:
-    """The simulator loads only for those who use it."""
+    """Imports gpuadd._grading on first use, so that the simulator is loaded only if needed."""
     return import_module("gpuadd._grading")
 
 

@@ -65,7 +65,7 @@ class Sweep(Result):
 
     @property
     def ties(self) -> tuple[SweepRow, ...]:
-        """The best row, and then all those that the noise or the model cannot part from it."""
+        """The best row, and then all those within the noise, or the model's resolution, of it."""
         best = self.best
         reach = (
             best.interval[1] + _EVENT_RESOLUTION

@@ -17,8 +17,8 @@ from gpuadd._kernels.recording import Deferred, Recording
 from gpuadd._kernels.simulation import prepare
 from gpuadd._kernels.timing import Add, WrongSumError, offset_within, untouched_operands
 
-_MOST_FOR_A_BLOCK = 2**19  # the elements that a block may take before it is too long to simulate
-_MOST_LAUNCHES = 16  # that are each estimated
+_MOST_FOR_A_BLOCK = 2**19  # elements. With twice as many for each block, the array is scaled down.
+_MOST_LAUNCHES = 16  # if an add makes more launches than this, similar ones share an estimate
 
 
 class Estimated(NamedTuple):
@@ -34,7 +34,7 @@ def defer_add(add: Add, workload: Workload, gpu: GPUInfo) -> tuple[list[Deferred
 
 
 def _prepare(deferred: Deferred, operands: list[Array], gpu: GPUInfo) -> Launch:
-    """A sample spoils its arrays, so it gets a copy of any that is the user's own."""
+    """Returns the launch, with copies of the user's own arrays, since a sample overwrites them."""
     function, configuration, arguments = deferred
     arrays = tuple(
         x if any(offset_within(x, whole) is not None for whole in operands) else x.copy()
@@ -46,9 +46,10 @@ def _prepare(deferred: Deferred, operands: list[Array], gpu: GPUInfo) -> Launch:
 
 
 def _shrink(add: Add, workload: Workload, launches: list[Deferred], gpu: GPUInfo) -> Workload:
-    """Returns a smaller workload that takes the same launches, if the blocks are very long.
+    """Returns a smaller workload with the same launches, if a block is too slow to simulate.
 
-    Those of a small, fixed grid are. Their work grows in step with the array, so it can be scaled.
+    That happens with a small, fixed grid. A block's work is then proportional to the array's size,
+    so the estimate can be scaled up. Otherwise the workload is returned as it is.
     """
     shape, blocks = workload.shape, sum(x.configuration.blocks for x in launches)
     excess = math.prod(shape) // (_MOST_FOR_A_BLOCK * blocks)
@@ -62,7 +63,11 @@ def _shrink(add: Add, workload: Workload, launches: list[Deferred], gpu: GPUInfo
 
 
 def _group(launches: list[Deferred]) -> list[list[Deferred]]:
-    """A loop on the host may make thousands of launches, so there the first stands for its like."""
+    """Sorts launches into groups that share one estimate, since a host loop may make thousands.
+
+    A group has one kernel, configuration and set of array sizes. If there are few launches, each is
+    a group by itself.
+    """
     groups: dict[object, list[Deferred]] = {}
     for i, launch in enumerate(launches):
         sizes = tuple(x.size for x in launch.arguments.arrays)
@@ -74,14 +79,14 @@ def _group(launches: list[Deferred]) -> list[list[Deferred]]:
 
 
 def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
-    """Raises WrongSumError if the sample shows that the add cannot be right at that size."""
+    """Estimates the add. Raises WrongSumError if a sample shows that it is wrong at that size."""
     require_room(workload.shape, workload.dtype, gpu)
     launches, _ = defer_add(add, workload, gpu)
     if not launches:
         raise WrongSumError(0, workload.shape, "no kernel is launched")
     sampled = _shrink(add, workload, launches, gpu)
     deferred, operands = defer_add(add, sampled, gpu)
-    estimates, written_bytes = [], 0.0  # those bytes are the most that the samples allow for
+    estimates, written_bytes = [], 0.0  # the bytes are an upper bound, from the samples
     for example, *others in _group(deferred):
         estimate, work = estimate_with_work(_prepare(example, operands, gpu), gpu)
         if work.has_stray_access:

@@ -73,7 +73,8 @@ def _untouched(shape: tuple[int, ...], dtype: np.dtype[Any], advice: int) -> Arr
 def untouched_operands(workload: Workload) -> list[Array]:
     """Returns a, b and c as zeros, which take no memory until they are written.
 
-    Huge pages are quicker to read. But a sample of the blocks would write to all of c's.
+    a and b get huge pages, which are quicker to read. c does not, since a scattered sample of the
+    blocks would write to every huge page, and so make the whole array take memory.
     """
     return [
         _untouched(workload.shape, workload.dtype, mmap.MADV_HUGEPAGE),

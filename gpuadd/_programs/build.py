@@ -156,7 +156,7 @@ class Build:
     def assemble(self, ptx: str, gpu: GPUInfo) -> str:
         """Returns ptxas's report on each kernel, which has its count of registers.
 
-        It has a folder of its own, since an estimate may need it after the build's is gone.
+        It works in its own folder, since an estimate may call it after the build's is deleted.
         """
         with TemporaryDirectory(prefix="gpuadd-") as folder:
             path = Path(folder, f"{_STEM}.ptx")

@@ -20,7 +20,10 @@ _SHARE = 1 / 4
 
 
 class Estimator:
-    """It starts at the program's first use of a timer. Until then, each kernel counts as empty."""
+    """Finds the cost of each of a program's launches.
+
+    It starts at the program's first use of a timer. Until then, each kernel counts as empty.
+    """
 
     def __init__(self, named_gpu: GPUInfo | None, log: Log, deadline: float) -> None:
         self.gpu, self.has_started = gpu_to_estimate(None, named_gpu), False
@@ -36,7 +39,7 @@ class Estimator:
         return is_wanted and self._groups.find(launch) not in self._seconds
 
     def find_cost(self, call: Call, launch: Launch, snapshot: Snapshot | None) -> Cost:
-        """A kernel takes an SM for each block, so it fills the GPU if it has a block for each."""
+        """Returns the launch's time, and its share of the GPU, counting one SM for each block."""
         seconds = None
         if self.has_started and launch.has_finished and not launch.fault:
             if snapshot and self.needs(launch):

@@ -76,7 +76,10 @@ class ProgramKernel(Function):
         return ProgramKernel(module, self.symbol) if module and is_there else None
 
     def assemble(self, gpu: GPUInfo) -> str:
-        """The build has assembled the source's own kernels already, for the default GPU."""
+        """Returns ptxas's report for that GPU.
+
+        For the default GPU, the build's log already has it for the source's own kernels.
+        """
         log, capability = self.module.executable.log, gpu.compute_capability
         is_built = capability == default_gpu().compute_capability and f"'{self.symbol}'" in log
         return log if is_built else self.module.assemble(gpu)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.module import Function
 
-_MOST_EXACT = 16  # groups of one kernel
-_TOLERANCE = 0.1
+_MOST_EXACT = 16  # the groups that a kernel may have before launches join ones that are only near
+_TOLERANCE = 0.1  # the relative difference within which two totals are near
 
 
 class _Totals(NamedTuple):

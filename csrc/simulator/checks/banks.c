@@ -1,8 +1,8 @@
 /* Counts wavefronts, as Nsight Compute does.
  *
  * The 32 banks serve 128 bytes at once. So accesses of 8 bytes go half a warp at a time, and those
- * of 16 bytes a quarter. A load takes twice as many lanes at a time if they come in pairs that read
- * the same address. */
+ * of 16 bytes a quarter. Such a load serves twice as many lanes at a time if they come in pairs
+ * that read the same address. */
 #include "simulator/checks/banks.h"
 
 #include "core/integers.h"

@@ -83,7 +83,9 @@ typedef struct {
     sim_site site;
     int64_t requests, sectors, bytes; /* these are 0 for shared memory */
     int64_t unavoidable_bytes; /* bytes fetched but unused, which no order of threads would save */
-    int64_t spread; /* the sum of the bytes that each request's lanes span, up to a line a sector */
+    /* The sum over the requests of the bytes from the lowest address to the highest. A request adds
+     * at most the size of a cache line for each of its sectors. */
+    int64_t spread;
     int64_t wavefronts;      /* only for shared memory */
     int64_t atomics;         /* one for each lane */
     int64_t waiting_atomics; /* those in global memory that wait for a lane with the same address */

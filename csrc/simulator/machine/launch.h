@@ -41,9 +41,9 @@ typedef struct {
     bool is_freed;
 } sim_buffer;
 
-/* The blocks that run, where a part of the grid is to stand for the whole: the `first`, and each
- * `stride`th after it, around the grid. They run on one core, until all have or until they have
- * used this much fuel. A sample is never undone, so what it overwrites is not saved. */
+/* A sample is the part of a grid that is run for an estimate: the `first` block, and each
+ * `stride`th after it, wrapping around at the grid's end. The blocks run on one core, until all
+ * have run or `fuel` is used up. A sample is never undone, so what it overwrites is not saved. */
 typedef struct {
     uint32_t first, stride; /* the stride is 0 for a launch that is not a sample */
     uint64_t fuel;

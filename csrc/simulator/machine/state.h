@@ -148,7 +148,7 @@ typedef struct {
     uint64_t fuel;
 } sim_effort;
 
-/* Returns the one that used more fuel, or else the lower block. */
+/* Returns the one that used more fuel. In a tie, it returns the one with the lower number. */
 static inline sim_effort sim_busier(sim_effort a, sim_effort b)
 {
     return a.fuel > b.fuel || (a.fuel == b.fuel && a.block < b.block) ? a : b;
@@ -170,7 +170,7 @@ struct sim_block {
     int64_t stack_bytes, kernel_stack_bytes; /* the sizes of all frames, and of those at depth 0 */
     uint64_t changes; /* the number of requests that have changed global memory */
     sim_polls polls, earlier_polls;
-    sim_tally *tallies; /* one for each location, which later blocks in this state add to */
+    sim_tally *tallies; /* one for each location, summed over the blocks that reuse this state */
 
     sim_allocation **variables; /* each variable's record, or NULL until the block reaches it */
     sim_allocation *shared;

@@ -112,7 +112,7 @@ static PyObject *check(sim_launch launch, sim_options options, waiting_caller ca
     return outcome;
 }
 
-/* The checks number every thread, so they allow fewer than a sample does. */
+/* The limit on all threads is only for a checked launch, since the checks number every thread. */
 static bool has_valid_shape(const sim_launch *launch, bool is_checked)
 {
     double blocks = 1, threads = 1;

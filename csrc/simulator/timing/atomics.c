@@ -1,4 +1,4 @@
-/* The cost of atomics, which take turns when they meet.
+/* The cost of atomics. Those on one address are serialised, and each step is called a turn here.
  *
  * An SM carries out those on shared memory. The L2 cache carries out those on global memory, in
  * slices that work side by side. So what counts there is the queue at the busiest slice. */
@@ -7,12 +7,12 @@
 
 enum {
     SLICE_BYTES = 512, /* the neighbouring bytes that one slice serves */
-    /* The turns that pass before a compare-and-swap can succeed again, since every other thread
-     * must first read the new value. */
+    /* The turns between two successes of a compare-and-swap on one word. There are many, since the
+     * other threads must first read the new value. */
     SWAP_TURNS = 480,
-    RETRY_CLOCKS = 55, /* the time for each wavefront of a loop that retries on shared memory */
+    RETRY_CLOCKS = 55, /* the clocks for each wavefront of a retry loop on shared memory */
 };
-#define FLOAT_TURNS 2.4 /* a sum of floats takes this many turns before the next can use it */
+#define FLOAT_TURNS 2.4 /* the turns until a float atomic's result is ready for the next one */
 
 typedef struct sim_queue {
     uint32_t first_block;
@@ -27,7 +27,7 @@ static bool is_combined(const ptx_instruction *atomic)
            atomic->operation <= PTX_BY_MAX;
 }
 
-/* Returns the most of the request's lanes that share an address, among these. */
+/* Returns the largest number of `lanes` that have the same address. */
 static int count_rivals(const sim_request *request, sim_lanes lanes)
 {
     uint32_t offsets[PTX_WARP_SIZE];
@@ -44,19 +44,20 @@ static int count_rivals(const sim_request *request, sim_lanes lanes)
 sim_cost sim_shared_atomic(const sim_request *request)
 {
     const ptx_instruction *atomic = request->instruction;
-    /* One instruction adds 1 for all the lanes that share an address. */
+    /* An integer add of 1 is not serialised: one instruction counts the lanes at each address. */
     const bool counts = atomic->operation == PTX_BY_ADD && atomic->type.kind != 'f' &&
                         atomic->sources[1].kind == PTX_IMMEDIATE && atomic->sources[1].offset == 1;
     const double turns = sim_count_wavefronts(request, !counts && !is_combined(atomic)).wavefronts;
     if (atomic->type.kind != 'f')
         return (sim_cost){.clocks = SIM_L1_CLOCKS, .wavefronts = turns};
-    /* There is no instruction for floats, so a loop retries until it succeeds. It retries more
-     * often if the block's other warps are likely to use the same address. */
+    /* Shared memory has no atomic for floats, so a compare-and-swap loop retries until it succeeds.
+     * It retries more often if the block's other warps are likely to use the same address. */
     const double share = (double)count_rivals(request, request->valid) / PTX_WARP_SIZE;
     const double wavefronts = turns * (3 + share * request->warp->block->machine->warp_count);
     return (sim_cost){2 * wavefronts, RETRY_CLOCKS * wavefronts, wavefronts};
 }
 
+/* Adds turns to the queue that has this key, and updates the sample's longest queues. */
 static void join_queue(sim_block *block, uint64_t key, double turns)
 {
     sim_timer *timer = sim_timer_of(block);
@@ -101,6 +102,7 @@ void sim_queue_atomic(const sim_request *request)
         join_queue(block, sim_address_of(request, lane) / SLICE_BYTES,
                    waits ? FLOAT_TURNS * turns : turns);
     }
+    /* Such a word has a queue of its own. Its address is inverted so as to be no slice's key. */
     if (swaps_one_word(request))
         join_queue(block, ~sim_address_of(request, sim_first_lane(request->valid)), SWAP_TURNS);
 }

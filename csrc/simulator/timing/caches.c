@@ -1,9 +1,9 @@
 /* A small model of the L1 and L2 caches.
  *
- * On a GPU, thousands of warps take turns at the caches. Here only one block's do, so a
+ * On a GPU, thousands of warps compete for the caches. Here only one block runs at a time, so a
  * cache of the real size would keep a warp's lines for far too long. Instead, each warp has an
- * equal share of each cache, and counts the lines that it uses. A line is gone once that count has
- * risen by more than the share since the line's last use.
+ * equal share of each cache, and counts the lines that it uses. A line is evicted once that count
+ * has risen by more than the share since the line's last use.
  *
  * Blocks on one SM are far apart in the grid, so they share no lines of the L1 cache. A small
  * array, such as a table, is the exception: it stays there for all warps. */
@@ -15,10 +15,10 @@ enum {
     LINE_SECTORS = GA_LINE_BYTES / GA_SECTOR_BYTES,
     HALF_BYTES = GA_LINE_BYTES / 2, /* the least that DRAM reads or writes */
     LINES_IN_A_WAVEFRONT = 4,       /* the lines that the L1 cache can look up at once */
-    SMALL_ARRAY_BYTES = 1 << 17,    /* half of an L1 cache */
-    MOST_JOINED_LINES = 16,
-    JOINING_CLOCKS = 32,
-    LINE_FUEL = 100, /* the simulator's own work for each line of a request */
+    SMALL_ARRAY_BYTES = 1 << 17,    /* half of an L1 cache. No array this small is evicted. */
+    MOST_JOINED_LINES = 16,         /* a store to more lines than this is not joined to another */
+    JOINING_CLOCKS = 32,            /* two stores are joined only if they are closer than this */
+    LINE_FUEL = 100,                /* the simulator's own work for each line of a request */
 };
 
 typedef struct sim_line {
@@ -35,8 +35,8 @@ typedef struct sim_line {
     /* In the L2 cache, for each half: whether it was read from DRAM, and the bytes written. */
     bool is_read[2];
     uint8_t written[2];
-    /* The wave of blocks that last read it from DRAM, and how long after that wave's start it came.
-     * A wave's blocks run together, so all of them wait for that one read. */
+    /* The wave of blocks that last read the line from DRAM, and the clocks from that wave's start
+     * until it arrived. A wave's blocks run together, so all of them wait for that one read. */
     uint32_t wave;
     double delay;
 } line;
@@ -82,7 +82,7 @@ static int split_into_lines(const sim_request *request, part *parts)
     return count;
 }
 
-/* Returns a line's record, without what the caches have lost since its last use. */
+/* Returns a line's record, after evicting it from each cache that would no longer hold it. */
 static line *find_line(sim_visit visit, uint64_t number)
 {
     sim_block *block = visit.request->warp->block;
@@ -111,8 +111,8 @@ static line *find_line(sim_visit visit, uint64_t number)
 }
 
 /* Returns the bytes that a line costs DRAM to read, and later to write back. A half that is only
- * partly written has to be read too. A half by itself costs more than its bytes, since DRAM is
- * quick only for neighbouring ones. */
+ * partly written has to be read too. One half alone costs more than its bytes, since DRAM reaches
+ * its full bandwidth only on contiguous data. */
 static int count_dram_bytes(const line *line)
 {
     static const int cost_of_halves[] = {0, HALF_BYTES * 3 / 2, GA_LINE_BYTES};
@@ -124,15 +124,15 @@ static int count_dram_bytes(const line *line)
     return cost_of_halves[read] + cost_of_halves[written];
 }
 
-/* Returns when a line would reach the SM, if this request fetched it from DRAM. The latency varies
- * from line to line, so a wait for many is longer than a wait for one. */
+/* Returns the time at which a line would reach the SM, if this request fetched it from DRAM. The
+ * latency varies from line to line around its mean, so a wait for many is longer than for one. */
 static double time_from_dram(sim_visit visit, uint64_t number)
 {
     const double mean = sim_timer_of(visit.request->warp->block)->gpu.dram_clocks;
     return visit.time + mean * (0.72 - 0.28 * logf(luck_of(visit.request, number)));
 }
 
-/* Reads a part from the L2 cache, or writes it there. Returns when the answer reaches the SM. */
+/* Reads a part from the L2 cache, or writes it there. Returns the time of the reply at the SM. */
 static double visit_l2(sim_visit visit, line *line, part part)
 {
     const sim_block *block = visit.request->warp->block;
@@ -179,8 +179,8 @@ static void count_transfers(sim_visit visit, int sectors)
     visit.work->wavefronts += transfers / 2.0;
 }
 
-/* Takes one part of a request, which has that many lines in all, through the caches. Returns when
- * the last of its sectors is in the L1 cache. */
+/* Takes one part of a request through the caches. `lines` is the number of lines in the whole
+ * request. Returns the time at which the part's last sector is in the L1 cache. */
 static double visit_line(sim_visit visit, line *line, part part, int lines)
 {
     const sim_request *request = visit.request;
@@ -205,7 +205,8 @@ static double visit_line(sim_visit visit, line *line, part part, int lines)
 
     const double arrival = sim_later(is_in_half(wanted, 0) ? line->arrivals[0] : 0,
                                      is_in_half(wanted, 1) ? line->arrivals[1] : 0);
-    /* Another warp may be fetching it, but on a GPU this one may have asked first. */
+    /* If another warp is still fetching the line, this one waits no longer than its own fetch would
+     * take, since on a GPU it might have asked first. */
     return arrival > visit.time ? sim_earlier(arrival, time_from_dram(visit, part.number))
                                 : arrival;
 }

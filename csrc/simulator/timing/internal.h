@@ -16,7 +16,8 @@ enum { SIM_L1, SIM_L2, SIM_CACHES };
 
 typedef struct {
     double ready; /* when its value can be used */
-    /* 1 + the number of the aligned vector of shared memory that it last addressed, or 0. */
+    /* Where the last load from shared memory through this register went: 1 + the address divided by
+     * GA_VECTOR_BYTES, or 0 for none. The assembler merges loads for which this is the same. */
     uint64_t vector;
 } sim_timed_register;
 
@@ -27,12 +28,12 @@ typedef struct {
     double current;               /* the start of the instruction that is running */
     double next_load;             /* no later load from global memory can start before this */
     double last_store[PTX_PARAM]; /* when the latest store to each space was sent */
-    double
-        words[SIM_WORDS_IN_FLIGHT]; /* when the latest words of global memory arrive, as a ring */
-    uint32_t word_count, iterations;
-    int32_t
-        lines_used[SIM_CACHES]; /* the lines that it has brought into the L1, and used in the L2 */
-    uint64_t vector_of_a_variable; /* as a register's `vector`, for addresses that need none */
+    /* A ring of the times at which the latest words loaded from global memory arrive. */
+    double words[SIM_WORDS_IN_FLIGHT];
+    uint32_t word_count, iterations; /* the words loaded, and the iterations of unrolled loops */
+    /* The number of lines that the warp has brought into the L1 cache, and has used in the L2. */
+    int32_t lines_used[SIM_CACHES];
+    uint64_t vector_of_a_variable; /* like a register's `vector`, for an address with no register */
     sim_timed_register *registers;
 } sim_timed_warp;
 
@@ -42,7 +43,7 @@ typedef struct {
     sim_timed_warp warps[];
 } sim_timed_block;
 
-/* This is the only observer of its run, so its notes are the first. */
+/* Returns a block's times and work. They are its first notes, since no other observer is on. */
 static inline sim_timed_block *sim_timed(const sim_block *block)
 {
     return block->notes[0];
@@ -57,14 +58,14 @@ static inline void sim_set_results(sim_timed_warp *warp, const ptx_instruction *
                 (sim_timed_register){.ready = ready};
 }
 
-/* What the whole run keeps. It is the machine's `context`. */
+/* The state of a whole sample. It is the machine's `context`. */
 typedef struct {
     sim_gpu gpu;
     sim_timing timing;
     struct sim_line *lines; /* every cache line that has been used; see caches.c */
     uint32_t line_count;
     sim_map line_at;          /* maps a line's number to 1 + its index */
-    struct sim_queue *queues; /* every part of the L2 that has served atomics; see atomics.c */
+    struct sim_queue *queues; /* each slice of the L2 that has served atomics; see atomics.c */
     uint32_t queue_count;
     sim_map queue_at;
 } sim_timer;
@@ -95,7 +96,7 @@ typedef struct {
 
 /* Returns an instruction's cost, apart from any access to memory. */
 sim_cost sim_cost_of(const ptx_module *ptx, const ptx_instruction *instruction, const sim_gpu *gpu);
-/* Returns true if it becomes a routine that branches to a slow path, as an exact division does. */
+/* Returns true if an instruction becomes a routine with a branch, as an exact division does. */
 bool sim_hides_a_branch(const ptx_instruction *instruction);
 /* What the assembler would do with a branch. Loads can be moved past one that it removes. */
 typedef enum { SIM_KEPT, SIM_PREDICATED, SIM_UNROLLED } sim_branch_fate;
@@ -110,14 +111,14 @@ void sim_time_request(sim_request *request);
 typedef struct {
     const sim_request *request;
     double time, block_start; /* when the request is issued, and when its block started */
-    int32_t *lines_used;      /* its warp's */
-    sim_work *work;           /* its block's, to which the traffic is added */
+    int32_t *lines_used;      /* the counts of its warp */
+    sim_work *work;           /* the work of its block, to which the traffic is added */
 } sim_visit;
 
 /* Takes a request to global memory through the caches. The `wavefronts` of the result are those
  * that its lines take, without any bank conflicts. */
 sim_cost sim_visit_caches(sim_visit visit);
-/* The same for a request to local memory, whose lanes use that many different addresses. */
+/* The same for a request to local memory, whose lanes use `addresses` distinct addresses. */
 sim_cost sim_visit_local(sim_visit visit, int addresses);
 
 /* atomics.c */

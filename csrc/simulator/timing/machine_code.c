@@ -6,8 +6,8 @@
 #include "simulator/timing/internal.h"
 
 enum {
-    MOST_PREDICATED = 8, /* the longest body of an `if` that needs no branch */
-    MOST_UNROLLED = 40,  /* the longest body of a loop that is unrolled */
+    MOST_PREDICATED = 8, /* the most instructions in the body of an `if` that is predicated */
+    MOST_UNROLLED = 40,  /* the most instructions in the body of a loop that is unrolled */
 };
 
 /* Returns true for an instruction that becomes part of another's operand. */
@@ -84,7 +84,8 @@ sim_cost sim_cost_of(const ptx_module *ptx, const ptx_instruction *instruction, 
     }
 }
 
-/* Returns true if the instructions from `first` up to `end` are few, and run straight through. */
+/* Returns true if the instructions from `first` up to `end` run straight through, and at most
+ * `most` of them are not free. */
 static bool is_short_and_straight(const ptx_instruction *first, const ptx_instruction *end,
                                   int most)
 {

@@ -9,10 +9,10 @@
 #include "simulator/timing/internal.h"
 
 enum {
-    UNROLLED_ITERATIONS = 4, /* the iterations of a loop that the assembler makes into one */
-    BRANCH_CLOCKS = 14,
+    UNROLLED_ITERATIONS = 4,  /* the iterations of a loop that the assembler makes into one */
+    BRANCH_CLOCKS = 14,       /* the delay that a branch or a barrier adds */
     START_CLOCKS = 8,         /* the time between the starts of two warps of a block */
-    BETWEEN_BLOCKS = 1 << 16, /* long enough for all that the last block started to have ended */
+    BETWEEN_BLOCKS = 1 << 16, /* enough clocks for all of the previous block's requests to end */
 };
 
 /* Blocks */
@@ -20,7 +20,7 @@ enum {
 static sim_timed_block *make_notes(sim_block *block)
 {
     const sim_machine *machine = block->machine;
-    /* All functions share one table of registers, which blurs only the times across a call. */
+    /* All functions share one table of registers, so times across a call are only approximate. */
     uint32_t registers = 0;
     for (uint32_t i = 0; i < machine->ptx->function_count; i++)
         registers = ga_max(registers, machine->ptx->functions[i].registers + 1);
@@ -39,7 +39,7 @@ static double latest_in(const sim_block *block)
     return latest;
 }
 
-/* Adds the work of the block that last ran in this state to the sample's. */
+/* Adds the work of the block that has just ended to the sample's totals. */
 static void end_block(const sim_block *block)
 {
     sim_timing *timing = &sim_timer_of(block)->timing;
@@ -89,6 +89,7 @@ static double ready_time(const sim_timed_warp *warp, const ptx_operand *operand)
 
 static double sleep_clocks(const sim_warp *warp, const sim_op *op)
 {
+    /* __nanosleep sleeps for at most 1 ms, which is given here in nanoseconds. */
     enum { CLOCKS_IN_A_NANOSECOND = 2, LONGEST_SLEEP = 1000000 };
     uint64_t nanoseconds[PTX_WARP_SIZE];
     sim_read_source(warp, op, 0, nanoseconds);

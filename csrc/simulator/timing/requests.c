@@ -2,7 +2,8 @@
 #include "simulator/checks/banks.h"
 #include "simulator/timing/internal.h"
 
-enum { CONSTANT_SLOTS = 8 }; /* for each further address in a warp's read of constant memory */
+/* The issue slots for each address after the first, in a warp's read of constant memory. */
+enum { CONSTANT_SLOTS = 8 };
 
 /* The wavefronts of a request's latest pattern. */
 typedef struct {
@@ -49,7 +50,8 @@ static sim_cost cost_in_shared(sim_timed_warp *warp, sim_request *request)
 {
     if (request->instruction->opcode == PTX_ATOM)
         return sim_shared_atomic(request);
-    /* Four merged loads of words take one slot and two wavefronts in all. */
+    /* Four merged loads of words take one slot and two wavefronts in all. So each after the first
+     * gives back the slot that its instruction was charged, and adds a third of a wavefront. */
     if (!request->site.is_write && is_merged(warp, request))
         return (sim_cost){.slots = -1, .clocks = SIM_L1_CLOCKS, .wavefronts = 1.0 / 3};
     return (sim_cost){.clocks = SIM_L1_CLOCKS, .wavefronts = count_wavefronts(request)};

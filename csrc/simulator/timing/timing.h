@@ -6,13 +6,13 @@
 
 #include "simulator/machine/observer.h"
 
-/* What the counts depend on, of the GPU and of how full the launch makes it. */
+/* The properties of the GPU, and of the launch's occupancy, that the counts depend on. */
 typedef struct {
     /* Each warp's share of the lines of the L1 and of the L2 cache, among the resident warps. */
     double cache_lines[2];
-    uint32_t resident_blocks;
-    double dram_clocks;  /* the latency of a load that misses both caches */
-    double double_slots; /* the issue slots that an instruction on doubles takes */
+    uint32_t resident_blocks; /* the blocks that the whole GPU runs at once */
+    double dram_clocks;       /* the latency of a load that misses both caches */
+    double double_slots;      /* the issue slots that an instruction on doubles takes */
 } sim_gpu;
 
 #define SIM_WORK(X)                                                                                \
@@ -32,8 +32,9 @@ typedef struct {
 typedef struct {
     uint32_t blocks;      /* the blocks that ran */
     sim_work total, most; /* the sum of those blocks' work, and the most of each kind in one */
-    /* The turns that atomics take in the busiest part of the L2 cache. Those of the first block to
-     * use a part are counted apart, since only a part that blocks share gets busier with more. */
+    /* The turns that atomics take in the busiest slice of the L2 cache; see atomics.c.
+     * `first_turns` are those of the first block to use a slice, and `later_turns` those of all
+     * other blocks. Only the latter grow with the number of blocks. */
     double first_turns, later_turns;
     int64_t array_bytes;   /* the size of the arrays that the blocks reached, and of local memory */
     bool has_stray_access; /* an access was out of bounds or misaligned */

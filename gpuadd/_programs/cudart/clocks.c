@@ -1,6 +1,6 @@
-/* Keeps the host's clocks as they would be beside a GPU.
+/* Keeps the host's clocks as they would read if the program ran on a real GPU.
  *
- * Each of the program's clocks is a real one, less a lag. The clocks stop while any thread is in
+ * Each of the program's clocks is a real one minus a lag. The clocks stop while any thread is in
  * the stand-in, so the lag grows by the simulator's time. Each reply then moves them on by the time
  * that the call would take. CUDA spins while it waits, so that counts as CPU time too.
  *
@@ -14,7 +14,7 @@
 
 /* After a request, a thread runs slowly for a while: its caches are cold, and it may be preempted.
  * That would put noise between two adjacent calls. So the time between them is left out if the
- * thread has computed for less than this, has not slept, and no clock was read. */
+ * thread has computed for less than this many nanoseconds, has not slept, and no clock was read. */
 enum { LEAST_COMPUTING = 200000 };
 
 typedef struct {
@@ -28,13 +28,14 @@ static pthread_mutex_t clocks_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int clock_stops;
 static _Thread_local int own_clock_stops;
 
-/* The thread that started the clocks last, unless one has been read since, and its state then. */
+/* The thread that last restarted the clocks, or NULL if a clock has been read since. The other two
+ * are that thread's CPU time and its count of sleeps at the restart. */
 static const lagging_clock *_Atomic last_starter;
 static int64_t starters_cpu_time;
 static long starters_sleeps;
 
 static int (*real_clock_gettime)(clockid_t id, struct timespec *time);
-static int64_t ahead_of_monotonic[CLOCK_TAI + 1]; /* for each of the wall clocks */
+static int64_t ahead_of_monotonic[CLOCK_TAI + 1]; /* each wall clock's offset, by its id */
 
 static int64_t read_real(clockid_t id)
 {
@@ -67,7 +68,7 @@ static int64_t move_on(lagging_clock *clock, int64_t time)
 
 static int64_t read_lagging(lagging_clock *clock, clockid_t id)
 {
-    /* The real clock is read first, so a stop that begins after the check cannot be in its time. */
+    /* The real clock is read first, so that it cannot include a stop that begins after the test. */
     const int64_t real = read_real(id);
     const bool is_stopped = clock == &thread_clock ? own_clock_stops : clock_stops;
     return is_stopped ? clock->latest : move_on(clock, real - clock->lag);

@@ -16,8 +16,9 @@ typedef struct {
     int64_t lag;
 } real_deadline;
 
-/* A thread may launch kernels until another's wait has ended, and the clocks then hardly move. So
- * a wait that has been made this much longer ends, and moves the clocks on to its deadline. */
+/* A wait that has been prolonged by this many nanoseconds ends at its next timeout, and moves the
+ * clocks on to its deadline. The limit is needed because the clocks barely move while another
+ * thread launches kernels in a loop. */
 static const int64_t most_prolonged = 2L * GPUADD_SECOND;
 static _Thread_local int64_t latest_deadline, prolonged;
 
@@ -53,7 +54,8 @@ static bool is_early(const real_deadline *real)
     return false;
 }
 
-/* dlsym may give the condition variables of before glibc 2.3.2, which have another layout. */
+/* Returns the C library's function of that name. It asks for a version first, since dlsym may give
+ * the functions for the condition variables of glibc before 2.3.2, which have another layout. */
 static void *find_next(const char *name)
 {
     void *function = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
@@ -96,7 +98,7 @@ TIMED_WAITS(pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock)
 TIMED_WAITS(pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock)
 TIMED_WAITS(sem_timedwait, sem_clockwait)
 
-/* A second wait could miss a signal, so these wake with no cause, as POSIX allows. */
+/* Waiting again could miss a signal, so these return a spurious wakeup, as POSIX allows. */
 TIMED_WAIT(pthread_cond_timedwait, (void *condition, void *mutex, const void *deadline),
            (condition, mutex, later), return 0)
 TIMED_WAIT(pthread_cond_clockwait,
@@ -104,8 +106,8 @@ TIMED_WAIT(pthread_cond_clockwait,
            (condition, mutex, id, later), return 0)
 // clang-format on
 
-/* libstdc++ waits on a futex for a future or a semaphore, and some builds of it read their clocks
- * by a system call. */
+/* Takes the place of syscall. libstdc++ uses that to wait on a futex for a future or a semaphore,
+ * and in some builds to read its clocks. */
 long make_system_call(long number, void *a, void *b, long c, const void *d, long e,
                       long f) __asm__("syscall");
 long make_system_call(long number, void *a, void *b, long c, const void *d, long e, long f)

@@ -9,8 +9,8 @@
 #include "channel.h"
 #include "clocks.h"
 
-/* gpuadd is told of the program's first reading that ends an interval with a CUDA call in it, and
- * of each that ends one of a thread's intervals with a launch in it. */
+/* These track what lies between two readings of a clock. gpuadd is told the first time that the
+ * program times any CUDA call in that way, and every time that a thread times a launch. */
 static _Atomic enum { NO_READING, ONE_READING, TIMING_A_CALL, HAS_TIMED_A_CALL } programs_timer;
 static _Thread_local enum { NOT_TIMING, TIMING, TIMING_A_LAUNCH } threads_timer;
 
@@ -66,7 +66,7 @@ int timespec_get(struct timespec *ts, int base)
     return base == TIME_UTC && !clock_gettime(CLOCK_REALTIME, ts) ? base : 0;
 }
 
-/* Its name in C is another, since glibc's versions declare it in differing ways. */
+/* This is gettimeofday. It has another name in C, since glibc's versions declare it differently. */
 int read_time_of_day(struct timeval *time, struct timezone *zone) __asm__("gettimeofday");
 int read_time_of_day(struct timeval *time, struct timezone *zone)
 {
@@ -78,7 +78,7 @@ int read_time_of_day(struct timeval *time, struct timezone *zone)
     return 0;
 }
 
-/* Whole seconds cannot time a kernel, and mostly seed rand, so this does not count as a timer. */
+/* This does not count as a timer: whole seconds cannot time a kernel, and mostly just seed rand. */
 time_t time(time_t *timer)
 {
     const time_t now = gpuadd_read_clock(CLOCK_REALTIME) / GPUADD_SECOND;
