@@ -20,7 +20,7 @@ from gpuadd._hardware.query import GPUInfo, find_gpu
 # What each limit stands for, and what would ease it.
 _WORDS: dict[Limiter, tuple[str, str]] = {
     "launch": (
-        "the cost of any launch",
+        "the fixed overhead of a launch",
         "The kernel has little work, so make fewer and larger launches.",
     ),
     "blocks": (
@@ -45,7 +45,7 @@ _WORDS: dict[Limiter, tuple[str, str]] = {
     ),
     "instructions": (
         "issuing the warps' instructions",
-        "Do less for each element. Idle lanes, divisions and doubles cost the most, if it has any.",
+        "Do less for each element. Idle lanes, divisions and doubles cost the most.",
     ),
     "atomics": (
         "atomics taking turns at the same addresses",

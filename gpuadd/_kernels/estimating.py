@@ -96,5 +96,5 @@ def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
         written_bytes += count * blocks * work.mean.written_bytes / (1 - work.error)
     if round(written_bytes) < operands[2].nbytes:
         raise WrongSumError(0, workload.shape, "the threads write only a part of c")
-    what = estimates[0]._name if len(launches) == 1 else f"A row of {len(launches):,} launches"
+    what = estimates[0]._name if len(launches) == 1 else f"A sequence of {len(launches):,} launches"
     return Estimated(launches, one_after_another(estimates, f"{what} for shape {workload.shape}"))

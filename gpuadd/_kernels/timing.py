@@ -64,7 +64,7 @@ def _untouched(shape: tuple[int, ...], dtype: np.dtype[Any], advice: int) -> Arr
     try:
         memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
     except OSError:
-        raise MemoryError(f"there are no addresses for an array of {size:,} bytes") from None
+        raise MemoryError(f"there is not enough address space for {size:,} bytes") from None
     with suppress(OSError):  # a Linux with no huge pages refuses the advice
         memory.madvise(advice)
     return np.ndarray(shape, dtype, memory)

@@ -74,7 +74,7 @@ class Estimator:
             "measurements."
         )
         notes = (
-            "" if self._is_named else "That is the GPU for estimates when no device is named.",
+            "" if self._is_named else "Estimates are for that GPU if no device is named.",
             "" if catalogue.is_validated(self.gpu.name) else catalogue.NOT_VALIDATED,
         )
         self._log.advise(call, "simulator", fact, *notes)

@@ -55,7 +55,8 @@ static bool is_valid(const sim_buffer *buffer, const struct sim_views *views)
     const uint64_t limit = (uint64_t)PTX_FIRST_VARIABLE << PTX_OFFSET_BITS;
     if (buffer->size >= PTX_MAX_BYTES ||
         (views->written.obj && views->written.len != views->data.len))
-        return sim_reject("the simulator cannot hold an array of that size: it must be under 16 GiB");
+        return sim_reject(
+            "the simulator cannot hold an array of that size: it must be under 16 GiB");
     if (buffer->address >= limit || buffer->margin > buffer->address ||
         buffer->address + buffer->size + buffer->margin > limit)
         return sim_reject("the simulator has no such address");

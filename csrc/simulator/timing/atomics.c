@@ -28,15 +28,15 @@ static bool is_combined(const ptx_instruction *atomic)
 }
 
 /* Returns the largest number of `lanes` that have the same address. */
-static int count_rivals(const sim_request *request, sim_lanes lanes)
+static int count_same_address(const sim_request *request, sim_lanes lanes)
 {
     uint32_t offsets[PTX_WARP_SIZE];
     SIM_WHOLE_ROW (lane)
         offsets[lane] = sim_offset_of(request, lane);
     int most = 0;
-    for (sim_lanes rivals; lanes; lanes &= ~rivals) {
-        rivals = lanes & sim_lanes_equal_to(offsets, offsets[sim_first_lane(lanes)]);
-        most = (int)ga_max(most, __builtin_popcount(rivals));
+    for (sim_lanes same; lanes; lanes &= ~same) {
+        same = lanes & sim_lanes_equal_to(offsets, offsets[sim_first_lane(lanes)]);
+        most = (int)ga_max(most, __builtin_popcount(same));
     }
     return most;
 }
@@ -52,7 +52,7 @@ sim_cost sim_shared_atomic(const sim_request *request)
         return (sim_cost){.clocks = SIM_L1_CLOCKS, .wavefronts = turns};
     /* Shared memory has no atomic for floats, so a compare-and-swap loop retries until it succeeds.
      * It retries more often if the block's other warps are likely to use the same address. */
-    const double share = (double)count_rivals(request, request->valid) / PTX_WARP_SIZE;
+    const double share = (double)count_same_address(request, request->valid) / PTX_WARP_SIZE;
     const double wavefronts = turns * (3 + share * request->warp->block->machine->warp_count);
     return (sim_cost){2 * wavefronts, RETRY_CLOCKS * wavefronts, wavefronts};
 }
@@ -97,7 +97,8 @@ void sim_queue_atomic(const sim_request *request)
     for (sim_lanes rest = request->valid, together; rest; rest &= ~together) {
         const unsigned lane = sim_first_lane(rest);
         together = rest & sim_lanes_equal_to(sector_of, sector_of[lane]);
-        const int turns = is_combined(request->instruction) ? 1 : count_rivals(request, together);
+        const int turns =
+            is_combined(request->instruction) ? 1 : count_same_address(request, together);
         const bool waits = request->instruction->type.kind == 'f' && together == request->valid;
         join_queue(block, sim_address_of(request, lane) / SLICE_BYTES,
                    waits ? FLOAT_TURNS * turns : turns);

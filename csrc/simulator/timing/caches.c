@@ -55,7 +55,7 @@ static bool is_in_half(unsigned sectors, int half)
 
 /* Returns a number between 0 and 1 that looks random, but is always the same for one line. It
  * comes from the line's place in its array, so that it does not depend on the array's address. */
-static float luck_of(const sim_request *request, uint64_t number)
+static float random_fraction(const sim_request *request, uint64_t number)
 {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     const uint32_t array =
@@ -100,7 +100,7 @@ static line *find_line(sim_visit visit, uint64_t number)
         found->sectors = 0;
     } else if (sim_later(found->arrivals[0], found->arrivals[1]) <= visit.time) {
         /* Lines compete only within a set of the cache, so some last longer than others. */
-        const double life = 0.75 + luck_of(visit.request, number) / 2;
+        const double life = 0.75 + random_fraction(visit.request, number) / 2;
         const double *shares = timer->gpu.cache_lines;
         if (visit.lines_used[SIM_L1] - found->lines_used[SIM_L1] > life * shares[SIM_L1])
             found->sectors = 0;
@@ -129,7 +129,7 @@ static int count_dram_bytes(const line *line)
 static double time_from_dram(sim_visit visit, uint64_t number)
 {
     const double mean = sim_timer_of(visit.request->warp->block)->gpu.dram_clocks;
-    return visit.time + mean * (0.72 - 0.28 * logf(luck_of(visit.request, number)));
+    return visit.time + mean * (0.72 - 0.28 * logf(random_fraction(visit.request, number)));
 }
 
 /* Reads a part from the L2 cache, or writes it there. Returns the time of the reply at the SM. */

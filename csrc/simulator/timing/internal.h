@@ -99,8 +99,8 @@ sim_cost sim_cost_of(const ptx_module *ptx, const ptx_instruction *instruction, 
 /* Returns true if an instruction becomes a routine with a branch, as an exact division does. */
 bool sim_hides_a_branch(const ptx_instruction *instruction);
 /* What the assembler would do with a branch. Loads can be moved past one that it removes. */
-typedef enum { SIM_KEPT, SIM_PREDICATED, SIM_UNROLLED } sim_branch_fate;
-sim_branch_fate sim_fate_of(const ptx_module *ptx, const ptx_instruction *branch);
+typedef enum { SIM_KEPT, SIM_PREDICATED, SIM_UNROLLED } sim_branch_form;
+sim_branch_form sim_form_of_branch(const ptx_module *ptx, const ptx_instruction *branch);
 
 /* requests.c: the observer's hook for a request. */
 void sim_time_request(sim_request *request);

@@ -111,7 +111,7 @@ static bool is_counted(const ptx_instruction *first, const ptx_instruction *bran
     return false;
 }
 
-sim_branch_fate sim_fate_of(const ptx_module *ptx, const ptx_instruction *branch)
+sim_branch_form sim_form_of_branch(const ptx_module *ptx, const ptx_instruction *branch)
 {
     const ptx_instruction *target = &ptx->instructions[ptx->lists[branch->list]];
     if (target > branch)

@@ -115,9 +115,9 @@ static void time_instruction(sim_warp *warp, const sim_op *op)
     own->earliest += cost.slots ? SIM_ISSUE_CLOCKS : 0;
     sim_set_results(own, instruction, start + cost.clocks);
 
-    const sim_branch_fate fate =
-        instruction->opcode == PTX_BRA ? sim_fate_of(ptx, instruction) : SIM_KEPT;
-    if (fate == SIM_PREDICATED || (fate == SIM_UNROLLED && ++own->iterations % UNROLLED_ITERATIONS))
+    const sim_branch_form form =
+        instruction->opcode == PTX_BRA ? sim_form_of_branch(ptx, instruction) : SIM_KEPT;
+    if (form == SIM_PREDICATED || (form == SIM_UNROLLED && ++own->iterations % UNROLLED_ITERATIONS))
         own->earliest = sim_later(own->earliest, start);
     else if (instruction->opcode == PTX_NANOSLEEP)
         own->earliest = own->latest + sleep_clocks(warp, op);
