@@ -21,6 +21,8 @@ _LABELS = {
 }
 _LONGEST_CODE = 40  # characters of a line that a table shows
 
+_Line = tuple[str | None, int | None, str]  # a line's header, number and code
+
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class _Counts:
@@ -85,6 +87,15 @@ def _as_fields(counts: Counter[str]) -> dict[str, Any]:
     return {name: counts[name] for name in _LABELS} | {"active_lanes": mean}
 
 
+def _from_lines(counted: list[tuple[_Line, Counter[str]]], name: str) -> Counters:
+    lines = tuple(
+        LineCounters(file=file, line=line, code=code, **_as_fields(counts))
+        for (file, line, code), counts in counted
+    )
+    total = sum((counts for _, counts in counted), Counter[str]())
+    return Counters(lines=lines, _name=name, **_as_fields(total))
+
+
 def count(launch: Launch) -> Counters:
     """Returns the counters of a launch that has run."""
     by_location = defaultdict[Location, Counter[str]](Counter)
@@ -98,25 +109,18 @@ def count(launch: Launch) -> Counters:
             atomics=x.atomics,
         )
     source = launch.source_map
-    lines = tuple(
-        LineCounters(
-            line=x.line or None, file=source.header(x), code=source.text(x), **_as_fields(n)
-        )
-        for x, n in sorted(by_location.items())
-    )
-    total = sum(by_location.values(), Counter[str]())
-    return Counters(lines=lines, _name=launch.title, **_as_fields(total))
+    counted = [
+        ((source.header(x), x.line or None, source.text(x)), counts)
+        for x, counts in sorted(by_location.items())
+    ]
+    return _from_lines(counted, launch.title)
 
 
 def add_up(several: list[Counters], name: str) -> Counters:
     """Returns the counters of several launches together."""
-    by_line = defaultdict[tuple[str | None, int | None, str], Counter[str]](Counter)
+    by_line = defaultdict[_Line, Counter[str]](Counter)
     for x in (line for counters in several for line in counters.lines):
         counts = {name: getattr(x, name) for name in _LABELS}
         lanes = round(counts.pop("active_lanes") * x.instructions)
         by_line[x.file, x.line, x.code].update(counts, lanes=lanes)
-    lines = tuple(
-        LineCounters(line=line, file=file, code=code, **_as_fields(counts))
-        for (file, line, code), counts in by_line.items()
-    )
-    return Counters(lines=lines, _name=name, **_as_fields(sum(by_line.values(), Counter[str]())))
+    return _from_lines(list(by_line.items()), name)

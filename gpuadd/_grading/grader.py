@@ -62,7 +62,7 @@ def _estimate(launch: Add, graded: Workload, checked: set[str], gpu: GPUInfo) ->
     """Estimates the add at the shape that a GPU would time. `checked` has the PTX that passed."""
     for shape in TIMED_SHAPES[min(len(graded.shape), 3)]:
         workload = graded._replace(shape=shape)
-        for deferred in defer_add(launch, workload, gpu)[0]:
+        for deferred in defer_add(launch, workload, gpu).launches:
             if deferred.function.module.ptx not in checked:
                 raise ValueError(
                     f"for shape {shape} the function launches a kernel, {deferred.function.name}, "

@@ -26,11 +26,15 @@ class Estimated(NamedTuple):
     estimate: Estimate
 
 
-def defer_add(add: Add, workload: Workload, gpu: GPUInfo) -> tuple[list[Deferred], list[Array]]:
-    """Returns the add's launches, which have not run, and its a, b and c."""
+class DeferredAdd(NamedTuple):
+    launches: list[Deferred]  # which have not run
+    operands: list[Array]  # a, b and c
+
+
+def defer_add(add: Add, workload: Workload, gpu: GPUInfo) -> DeferredAdd:
     recording, operands = Recording(gpu, defers=True), untouched_operands(workload)
     recording.call(add, *operands)
-    return recording.deferred, operands
+    return DeferredAdd(recording.deferred, operands)
 
 
 def _prepare(deferred: Deferred, operands: list[Array], gpu: GPUInfo) -> Launch:
@@ -45,21 +49,20 @@ def _prepare(deferred: Deferred, operands: list[Array], gpu: GPUInfo) -> Launch:
     )
 
 
-def _shrink(add: Add, workload: Workload, launches: list[Deferred], gpu: GPUInfo) -> Workload:
-    """Returns a smaller workload with the same launches, if a block is too slow to simulate.
+def _shrink(add: Add, workload: Workload, whole: DeferredAdd, gpu: GPUInfo) -> DeferredAdd:
+    """Returns the same launches on smaller arrays, if a block is too slow to simulate.
 
     That happens with a small, fixed grid. A block's work is then proportional to the array's size,
-    so the estimate can be scaled up. Otherwise the workload is returned as it is.
+    so the estimate can be scaled up. Otherwise `whole` is returned as it is.
     """
-    shape, blocks = workload.shape, sum(x.configuration.blocks for x in launches)
+    shape, blocks = workload.shape, sum(x.configuration.blocks for x in whole.launches)
     excess = math.prod(shape) // (_MOST_FOR_A_BLOCK * blocks)
     for axis in (axis for axis, extent in enumerate(shape) if 1 < excess <= extent):
-        smaller = workload._replace(
-            shape=(*shape[:axis], shape[axis] // excess, *shape[axis + 1 :])
-        )
-        if [x[:2] for x in defer_add(add, smaller, gpu)[0]] == [x[:2] for x in launches]:
+        shrunk = (*shape[:axis], shape[axis] // excess, *shape[axis + 1 :])
+        smaller = defer_add(add, workload._replace(shape=shrunk), gpu)
+        if [x[:2] for x in smaller.launches] == [x[:2] for x in whole.launches]:
             return smaller
-    return workload
+    return whole
 
 
 def _group(launches: list[Deferred]) -> list[list[Deferred]]:
@@ -81,11 +84,11 @@ def _group(launches: list[Deferred]) -> list[list[Deferred]]:
 def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
     """Estimates the add. Raises WrongSumError if a sample shows that it is wrong at that size."""
     require_room(workload.shape, workload.dtype, gpu)
-    launches, _ = defer_add(add, workload, gpu)
+    whole = defer_add(add, workload, gpu)
+    launches = whole.launches
     if not launches:
         raise WrongSumError(0, workload.shape, "no kernel is launched")
-    sampled = _shrink(add, workload, launches, gpu)
-    deferred, operands = defer_add(add, sampled, gpu)
+    deferred, operands = _shrink(add, workload, whole, gpu)
     estimates, written_bytes = [], 0.0  # the bytes are an upper bound, from the samples
     for example, *others in _group(deferred):
         estimate, work = estimate_with_work(_prepare(example, operands, gpu), gpu)
