@@ -47,6 +47,11 @@ def _finding_in_parts(state: State) -> State:
     return state | {"fact": state["message"], "notes": (), "help": None}
 
 
+def _finding_with_path(state: State) -> State:
+    """Version 3 has the path of the line's file. An earlier finding kept at most a name."""
+    return state | {"path": None}
+
+
 def _with_file(state: State) -> State:
     """Version 2 names the header that a line is in. Before, every line was of the source itself."""
     return state | {"file": None}
@@ -81,7 +86,7 @@ def _row_that_may_be_estimated(state: State) -> State:
 # fields, add one here: that also raises the version that new pickles have.
 _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
     "Plan": [_plan_with_steps, _plan_with_tiles, _plan_with_plain_geometry, _plan_with_loops],
-    "Finding": [_finding_in_parts],
+    "Finding": [_finding_in_parts, _finding_with_path],
     "Access": [_with_file, _access_with_bits, _access_with_element],
     "Requests": [_with_file],
     "Run": [_run_with_counters],

@@ -27,8 +27,9 @@ class Finding(Record):
     is their joined text.
 
     `threads` and `elements` are counts. `block`, `thread` and `index` are those of the first of the
-    threads, by flat block and then flat thread. `file` is the header that `line` is in. In a whole
-    program, `launch` is the launch. A field that does not apply is None.
+    threads, by flat block and then flat thread. `path` leads from the working folder to the file that
+    `line` is in. `file` is that file's name, unless it is the only source. In a whole program,
+    `launch` is the launch. A field that does not apply is None.
     """
 
     kind: str
@@ -41,6 +42,7 @@ class Finding(Record):
     access: Literal["read", "write"] | None = None
     argument: int | None = None
     array: str | None = None
+    path: str | None = None
     file: str | None = None
     line: int | None = None
     code: str | None = None
@@ -57,7 +59,16 @@ class Finding(Record):
         vars(self).update(message=message, notes=notes, help=help)
 
     def __str__(self) -> str:
+        if self.path:
+            return _as_compilers_line(self, self.message)
         return f"{_where(self)}: {self.message}" if self.line else self.message
+
+
+def _as_compilers_line(finding: Finding, text: str) -> str:
+    """Writes a line as gcc does, so that an editor can jump to its place."""
+    severity = "error" if finding.error else "warning"
+    launch = f" [{finding.launch}]" if finding.launch else ""
+    return printable(f"{finding.path}:{finding.line}: {severity}: {text}{launch}")
 
 
 def _where(finding: Finding) -> str:
@@ -69,6 +80,7 @@ def on_line(source_map: SourceMap, location: Location) -> dict[str, Any]:
     """Returns the fields of a finding that say where it is."""
     code = source_map.text(location)
     return {
+        "path": source_map.path(location),
         "file": source_map.header(location),
         "line": location.line or None,
         "code": code or None,
@@ -117,15 +129,19 @@ def _gather(findings: tuple[Finding, ...]) -> list[_Paragraph]:
     groups: dict[object, list[Finding]] = {}
     for i, finding in enumerate(findings):
         where = _where(finding)
-        key = (where, _gist(finding, arrays[where])) if finding.array else i
+        key = (finding.path, where, _gist(finding, arrays[where])) if finding.array else i
         groups.setdefault(key, []).append(finding)
     return [_Paragraph(first, others) for first, *others in groups.values()]
+
+
+def _shorten(code: str | None) -> str:
+    return (code or "")[:160]
 
 
 def _headed(paragraphs: list[_Paragraph]) -> list[tuple[str, _Paragraph]]:
     """Pairs each paragraph with its heading, which is empty if the one before has the same."""
     shown = paragraphs[:_MOST_SHOWN]
-    lines = [f"{_where(x)}:  {(x.code or '')[:160]}" if x.line else "" for x, _ in shown]
+    lines = [f"{_where(x)}:  {_shorten(x.code)}" if x.line else "" for x, _ in shown]
     lines = [line or ("elsewhere:" if any(lines[:i]) else "") for i, line in enumerate(lines)]
     return [("" if i and lines[i - 1] == lines[i] else lines[i], x) for i, x in enumerate(shown)]
 
@@ -143,15 +159,24 @@ def shorten_output(output: str, most_lines: int) -> list[str]:
     return list(map(printable, shown))
 
 
+def _wrap(text: str) -> list[str]:
+    return textwrap.wrap(
+        text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+    )
+
+
 def as_text(findings: tuple[Finding, ...], rest: str = ".findings") -> list[str]:
     lines, paragraphs = [], _gather(findings)
     for heading, paragraph in _headed(paragraphs):
-        text = paragraph.text if paragraph.first.error else f"Advice: {paragraph.text}"
-        if heading:
-            lines.append(heading)
-        lines += textwrap.wrap(
-            text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
-        )
+        finding, text = paragraph.first, paragraph.text
+        if finding.path:
+            fact = printable(finding.fact)
+            lines.append(_as_compilers_line(finding, fact))
+            lines.append(f"{finding.line:5} | {_shorten(finding.code)}")
+            lines += _wrap(text.removeprefix(fact).lstrip())
+        else:
+            lines += [heading] if heading else []
+            lines += _wrap(text if finding.error else f"Advice: {text}")
     return lines + _left_out(paragraphs, rest)
 
 

@@ -7,7 +7,7 @@ from gpuadd._programs.host import Call
 
 
 def _key(x: Finding) -> tuple[object, ...]:
-    return x.kind, x.error, x.access, x.array, x.file, x.line
+    return x.kind, x.error, x.access, x.array, x.path, x.line
 
 
 class Log:

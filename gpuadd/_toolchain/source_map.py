@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -28,15 +29,18 @@ def read_file_directives(ptx: str) -> dict[int, str]:
 
 
 class SourceMap:
-    """The user's files in one compilation: the source as file 0, and then the user's headers.
+    """The user's files in one compilation: the source as file 0, and then all the others.
 
     `main` is the name by which the compiler knows the source: its path, or a name with no folder.
+    With `has_several_sources`, no file goes without saying, so each line is given with its file.
     """
 
-    def __init__(self, source: Source, main: Path, headers: Iterable[Path]) -> None:
-        self.files, self._main = [source], main
+    def __init__(
+        self, source: Source, main: Path, others: Iterable[Path], has_several_sources: bool = False
+    ) -> None:
+        self.files, self._main, self._has_several_sources = [source], main, has_several_sources
         self._positions = {main.resolve(): 0} if main.is_absolute() else {}
-        for path in headers:
+        for path in others:
             if self._position(str(path)) is None:
                 self._positions[path.resolve()] = len(self.files)
                 self.files.append(Source(path.read_text("utf-8-sig", "replace"), path, ()))
@@ -62,9 +66,15 @@ class SourceMap:
         return "\n".join(file.code for file in self.files)
 
     def header(self, location: Location) -> str | None:
-        """The name of the header that a location is in, or None for the source itself."""
+        """The name of the file that a location is in, or None if that is the only source."""
         path = self.files[location.file].path
-        return path.name if path and location.file else None
+        is_named = location.file or (location.line and self._has_several_sources)
+        return path.name if path and is_named else None
+
+    def path(self, location: Location) -> str | None:
+        """The path of a location's file, from the working folder if it is in there."""
+        path = self.files[location.file].path
+        return shorten_path(path) if path and location.line else None
 
     def name(self, location: Location) -> str:
         return name_line(location.line, self.header(location))
@@ -74,6 +84,12 @@ class SourceMap:
         lines = self.files[location.file].lines
         is_known = 0 < location.line <= len(lines)
         return printable(lines[location.line - 1].strip()) if is_known else ""
+
+
+def shorten_path(path: Path) -> str:
+    with suppress(ValueError, FileNotFoundError):  # the working folder may have been deleted
+        path = path.resolve().relative_to(Path.cwd())
+    return str(path)
 
 
 def name_line(line: int | None, header: str | None) -> str:

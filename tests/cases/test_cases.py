@@ -16,7 +16,7 @@ from learner.cases import CASES, FOLDER, RECORDED_PROGRAMS, recorded_output
 
 import gpuadd
 
-# A finding's other two fields, `message` and `code`, are in the text of its run.
+# A finding's other fields, `message`, `path` and `code`, are in the text of its run.
 FIELDS = "kind error access argument array file line launch threads elements block thread index"
 
 # What may differ between machines, or between versions of CUDA, and the text that stands for it.
@@ -32,12 +32,16 @@ def fill(text):
     )
 
 
-def mask(paragraph):
-    """A masked message is wrapped again, since its line breaks depend on the text that is gone."""
-    masked = message = re.sub(r"\n +", " ", paragraph[0].lstrip())
+def mask(text):
     for pattern, replacement in MASKS.items():
-        masked = re.sub(pattern, replacement, masked)
-    return paragraph[0] if masked == message else fill(masked)
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def mask_paragraph(paragraph):
+    """A masked message is wrapped again, since its line breaks depend on the text that is gone."""
+    message = re.sub(r"\n +", " ", paragraph[0].lstrip())
+    return paragraph[0] if mask(message) == message else fill(mask(message))
 
 
 def describe_fields(value, names):
@@ -49,12 +53,12 @@ def describe_fields(value, names):
 def describe(run):
     """The run as it prints, and then its fields and those of each finding."""
     assert bool(run) == run.ok
-    text = re.sub(r"^  \S.*(\n    \S.*)*", mask, repr(run), flags=re.MULTILINE)
+    text = mask(re.sub(r"^  \S.*(\n    \S.*)*", mask_paragraph, repr(run), flags=re.MULTILINE))
     findings = [describe_fields(finding, FIELDS) for finding in run.findings]
     # A long run prints only its first findings.
     unwrapped = " ".join(repr(run).split())
     is_long = "more, in .findings" in unwrapped
-    rest = [fill(x.message) for x in run.findings if is_long and x.message not in unwrapped]
+    rest = [fill(x.message) for x in run.findings if is_long and x.fact not in unwrapped]
     return [text, *rest, "Fields:", describe_fields(run, "ok exit_status"), *findings]
 
 
@@ -81,7 +85,7 @@ def transcribe(case):
         lines += describe(names["run"])
     for statement in case.statements:
         lines += [f">>> {statement}", *enter(statement, names)]
-    text = "\n".join(lines).replace(f"{case.path.parent}/", "")
+    text = re.sub(rf"\S*tests/cases/{case.path.parent.name}/", "", "\n".join(lines))
     return text + "\n", names.get("run")
 
 
