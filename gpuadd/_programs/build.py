@@ -19,6 +19,7 @@ from gpuadd._programs.build_errors import explain_failure, refuse_library_calls
 from gpuadd._programs.hooks import choose_hook_flags, list_imports
 from gpuadd._programs.host import HostCode
 from gpuadd._programs.process import Output, supervise
+from gpuadd._toolchain.cuda_12 import choose_cuda_12_flags
 from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
 from gpuadd._toolchain.source import Source
@@ -215,6 +216,7 @@ class Build:
     def _compile_source(self, output: Path, *flags: str | Path) -> str:
         # A source that is text has no folder, so it finds its headers in the working folder.
         includes = [] if self.source.path else ["-Xcompiler=-iquote."]
+        includes += choose_cuda_12_flags(self.toolkit)
         return self._nvcc(self._file(".cu"), *includes, *flags, "-o", output)
 
     def _nvcc(self, *arguments: str | Path, folder: str = "") -> str:
@@ -246,7 +248,7 @@ def _read_headers(rule: Path) -> list[Path]:
     """
     _, *lines = os.fsdecode(rule.read_bytes()).removesuffix("\n").split(" \\\n")
     paths = [Path(line.strip().replace("\\ ", " ")).resolve() for line in lines]
-    toolkit = [path.parent for path in paths if path.name == "cuda_runtime.h"][:1]
+    toolkit = [path.parent for path in paths if path.name == "cuda_runtime.h"][:2]  # and ours
     # A #line directive adds its name too, which need not be a file's.
     return [x for x in paths if x.is_file() and not any(map(x.is_relative_to, toolkit))]
 

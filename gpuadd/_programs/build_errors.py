@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 from gpuadd._errors import CompileError
+from gpuadd._toolchain.cuda_12 import advise_on_old_code
 from gpuadd._toolchain.log import explain_log
 from gpuadd._toolchain.parameters import demangle
 
@@ -22,7 +23,7 @@ def explain_failure(log: str) -> CompileError:
         return _not_simulated(absent)
     log = re.sub(r"^(ptxas info|    \d+ bytes stack frame).*\n", "", log, flags=re.MULTILINE)
     log = re.sub(r"(?<=')_Z\w+", lambda symbol: demangle(symbol[0]), log)
-    return CompileError(explain_log(log.strip()))
+    return CompileError(advise_on_old_code(log) + explain_log(log.strip()))
 
 
 def refuse_library_calls(executable: Path) -> None:

@@ -163,6 +163,9 @@ class Runtime(StreamRuntime):
     def read_property(self, call: Call, name: str, axis: int) -> int:
         """Returns a field of GPUInfo, which a row of cudart/device.c names."""
         others = {"yes": 1, "no": 0, "most_shared_memory_per_block": most_shared_memory(self._gpu)}
+        if name == "fp64_ratio":  # how many times faster floats are than doubles
+            major, minor = self._gpu.compute_capability or (0, 0)
+            return 2 if minor == 0 and major <= 10 else 32 if major < 8 else 64
         value = others[name] if name in others else getattr(self._gpu, name)
         return int(value[axis] if isinstance(value, tuple) else value or 0)
 

@@ -67,7 +67,9 @@
 #define EACH_OLD_PROPERTY(X)                                                                       \
     X(clockRate, ClockRate, "clock_khz", 0)                                                        \
     X(memoryClockRate, MemoryClockRate, "memory_clock_khz", 0)                                     \
-    X(kernelExecTimeoutEnabled, KernelExecTimeout, "kernel_time_limit", 0)                         \
+    X(singleToDoublePrecisionPerfRatio, SingleToDoublePrecisionPerfRatio, "fp64_ratio", 0)         \
+    X(maxTexture1DLinear, MaxTexture1DLinearWidth, "no", 0)                                        \
+    X(kernelExecTimeoutEnabled, KernelExecTimeout, "no", 0)                                        \
     X(deviceOverlap, GpuOverlap, "yes", 0)                                                         \
     X(computeMode, ComputeMode, "no", 0)
 

@@ -1,0 +1,9 @@
+/* CUDA 13's cuda_runtime_api.h, with what older code needs from that of CUDA 12. */
+#ifndef __CUDACC__
+#pragma GCC system_header /* or -pedantic warns of #include_next */
+#endif
+#include "removed_members.h"
+
+#include_next <cuda_runtime_api.h>
+
+#include "removed_calls.h"
