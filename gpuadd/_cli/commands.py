@@ -119,6 +119,11 @@ def _run(options: argparse.Namespace) -> int:
     return status
 
 
+def _exec(options: argparse.Namespace) -> int:
+    status: int = import_module("gpuadd._programs.exec_command").exec_command(options)
+    return status
+
+
 def _make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="gpuadd", description=gpuadd.__doc__)
     parser.add_argument("--version", action="version", version=f"gpuadd {gpuadd.__version__}")
@@ -137,6 +142,7 @@ def _make_parser() -> argparse.ArgumentParser:
     sweep = command("sweep", _sweep, "time a sum with many blocks, or with no GPU estimate it")
     add = command("add", _add, "add two .npy files of any size")
     run = command("run", _run, "compile a CUDA program, run it and find its mistakes; needs no GPU")
+    execute = command("exec", _exec, "run make, cmake or a script, and check its CUDA programs")
 
     add("a", metavar="A.npy")
     add("b", metavar="B.npy")
@@ -159,13 +165,18 @@ def _make_parser() -> argparse.ArgumentParser:
     sweep("--device", help=f"{devices}, or for estimates a GPU of the catalogue, such as T4")
     sweep("--save", type=_output, metavar="FILE", help="keep the result there, for Sweep.load")
     run("source", metavar="FILE.cu", help="its host code runs natively: this is no sandbox")
-    run("arguments", nargs="*", metavar="ARGUMENT", help="for the program; put -- before a dash")
+    more = "more .cu, .cpp, .cc or .c files, then the program's arguments; put -- before a dash"
+    run("words", nargs="*", metavar="ARGUMENT", help=more)
     run("-I", dest="folders", action="append", default=[], metavar="DIR", help="has headers")
     run("-D", dest="macros", action="append", default=[], metavar="NAME=VALUE", help="a macro")
     run("--option", action="append", default=[], help="for nvcc, as in --option=-std=c++20")
     run("--device", help="cuda to run it on the GPU too, or a GPU of the catalogue, such as T4")
-    run("--timeout", type=float, default=60, metavar="SECONDS", help="default: 60")
-    run("--profile", action="store_true", help="print each kernel's counters and estimated time")
+    execute("program", metavar="COMMAND", help="it runs natively: this is no sandbox")
+    execute("words", nargs=argparse.REMAINDER, metavar="ARGUMENT", help="for the command")
+    execute("--device", help="a GPU of the catalogue, such as T4")
+    for argument in (run, execute):
+        argument("--timeout", type=float, default=60, metavar="SECONDS", help="default: 60")
+        argument("--profile", action="store_true", help="print kernels' counters and estimates")
     for argument in (query, plan, sweep, run):
         argument("--json", action="store_true", help="print JSON")
     return parser
@@ -175,8 +186,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     """What follows -- is for the program. argparse would refuse it after an option."""
     split = words.index("--") if words[:1] == ["run"] and "--" in words[2:] else len(words)
     options = _make_parser().parse_args(words[:split])
-    if words[split + 1 :]:
-        options.arguments = [*options.arguments, *words[split + 1 :]]
+    options.after_dashes = words[split + 1 :]
     return options
 
 

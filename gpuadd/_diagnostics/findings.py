@@ -27,8 +27,8 @@ class Finding(Record):
     is their joined text.
 
     `threads` and `elements` are counts. `block`, `thread` and `index` are those of the first of the
-    threads, by flat block and then flat thread. `path` leads from the working folder to the file that
-    `line` is in. `file` is that file's name, unless it is the only source. In a whole program,
+    threads, by flat block and then flat thread. `path` leads from the working folder to the file
+    that `line` is in. `file` is that file's name, unless it is the only source. In a whole program,
     `launch` is the launch. A field that does not apply is None.
     """
 

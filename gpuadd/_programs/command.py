@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 from gpuadd._diagnostics.findings import Finding, as_text
@@ -11,23 +12,33 @@ from gpuadd._errors import CompileError, LaunchError
 from gpuadd._programs.profile import profile_kernels
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runner import Runner
+from gpuadd._toolchain.command_line import SOURCE_SUFFIXES
+
+# The errors that are the program's fault, and not the machine's.
+PROGRAMS_FAULTS = CompileError, LaunchError, MemoryError, NotImplementedError
+
+
+def describe(result: ProgramRun) -> str:
+    """Returns the verdict, the findings and any profiles, as a terminal shows them."""
+    lines = [result._title(), *as_text(result.findings, "the output of --json")]
+    return "\n".join([*lines, *(f"\n{x}" for x in profile_kernels(result.launches))])
 
 
 def run_command(given: argparse.Namespace) -> int:
     options = [*(f"-I{x}" for x in given.folders), *(f"-D{x}" for x in given.macros), *given.option]
+    sources = [given.source, *takewhile(lambda x: x.endswith(SOURCE_SUFFIXES), given.words)]
     runner = Runner(
-        given.arguments,
+        [*given.words[len(sources) - 1 :], *given.after_dashes],
         given.device,
         given.timeout,
-        reads_input=True,
+        is_command=True,
         echoes=not given.json,
         profiles=given.profile,
     )
     try:
-        result = runner.run(Path(given.source), options)
-    except (CompileError, LaunchError, MemoryError, NotImplementedError) as error:
-        # These errors are the program's fault, so --json still prints an object for them. A script
-        # that grades many programs then gets one for each.
+        result = runner.run(list(map(Path, sources)), options)
+    except PROGRAMS_FAULTS as error:
+        # --json still prints an object, so a script that grades many programs gets one for each.
         print(printable(f"gpuadd: {error}"), file=sys.stderr)
         if given.json:
             _print_json(_not_run(error), given.profile)
@@ -37,10 +48,7 @@ def run_command(given: argparse.Namespace) -> int:
     else:
         if sys.stdout.isatty() and result.output[-1:] not in ("", "\n"):
             print(file=sys.stderr)  # ends the program's last line
-        findings = as_text(result.findings, "the output of --json")
-        print(result._title(), *findings, sep="\n", file=sys.stderr)
-        for profile in profile_kernels(result.launches):
-            print(f"\n{profile}", file=sys.stderr)
+        print(describe(result), file=sys.stderr)
     return 0 if result.ok else 1
 
 

@@ -19,13 +19,13 @@ _SIZE_POSITIONS = {"Memcpy2D": 4, "Memset2D": 3, "Memcpy": 2, "Memset": 2, "Pitc
 
 class HostCode:
     def __init__(self, executable: Path, source_map: SourceMap) -> None:
-        self._executable, self.source_map = executable, source_map
+        self.executable, self.source_map = executable, source_map
         self._locations: dict[int, Location] = {}  # by return address
         self._calls: dict[tuple[str, Location], list[CallText]] = {}  # by name and location
 
     @cached_property
     def debug_info(self) -> DebugInfo:
-        return DebugInfo(self._executable)
+        return DebugInfo(self.executable)
 
     def frame(self, stack: Stack) -> tuple[int, Location]:
         """Returns the innermost return address that is in the user's code, and its location."""
@@ -38,7 +38,7 @@ class HostCode:
     def _look_up(self, addresses: list[int]) -> list[Location]:
         # A call returns to the instruction after it, which may be on the next line.
         calls = [hex(address - 1) for address in addresses]
-        command = ["addr2line", "--addresses", "--inlines", "-e", str(self._executable), *calls]
+        command = ["addr2line", "--addresses", "--inlines", "-e", str(self.executable), *calls]
         said = subprocess.check_output(command, encoding="utf-8", errors="surrogateescape")
         locations = []
         for places in re.split(r"^0x\w+\n", said, flags=re.MULTILINE)[1:]:

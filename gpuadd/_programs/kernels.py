@@ -6,10 +6,9 @@ import numpy as np
 
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.module import Function, Module
-from gpuadd._errors import CompileError
 from gpuadd._hardware.configuration import Configuration, block_registers
 from gpuadd._hardware.query import GPUInfo, default_gpu
-from gpuadd._programs.build import Build, Executable
+from gpuadd._programs.executable import Executable
 from gpuadd._programs.memory import ProgramMemory
 from gpuadd._toolchain.parameters import demangle, split_signature
 
@@ -27,10 +26,10 @@ def most_shared_memory(gpu: GPUInfo) -> int:
 class ProgramModule(Module):
     """One source file's PTX."""
 
-    def __init__(self, build: Build, executable: Executable, gpu: GPUInfo, ptx: str) -> None:
+    def __init__(self, executable: Executable, gpu: GPUInfo, ptx: str) -> None:
         super().__init__(ptx, executable.host.source_map)
-        self.build, self.executable, self.gpu = build, executable, gpu
-        self._reports: dict[object, str] = {}  # by compute capability
+        self.executable, self.gpu = executable, gpu
+        self.compilation = executable.find_compilation(ptx)
 
     def load(self, memory: ProgramMemory) -> None:
         """Moves the variables into the memory file, where copies can reach them."""
@@ -45,18 +44,15 @@ class ProgramModule(Module):
 
     def assemble(self, gpu: GPUInfo) -> str:
         """Returns what ptxas says of each kernel, for that GPU."""
-        if gpu.compute_capability not in self._reports:
-            self._reports[gpu.compute_capability] = self.build.assemble(self.ptx, gpu)
-        return self._reports[gpu.compute_capability]
+        if self.compilation and gpu.compute_capability == default_gpu().compute_capability:
+            return self.compilation.log
+        return self.executable.assemble(self.ptx, gpu)
 
     @cached_property
     def unoptimised(self) -> "ProgramModule | None":
-        """The source, built with -G. Some inline PTX compiles only with the optimiser."""
-        try:
-            ptx = self.build.compile_unoptimised()
-        except CompileError:
-            return None
-        return ProgramModule(self.build, self.executable, self.gpu, ptx)
+        """The same source, built with -G."""
+        ptx = self.executable.compile_unoptimised(self.ptx)
+        return ProgramModule(self.executable, self.gpu, ptx) if ptx else None
 
 
 class ProgramKernel(Function):
@@ -76,13 +72,7 @@ class ProgramKernel(Function):
         return ProgramKernel(module, self.symbol) if module and is_there else None
 
     def assemble(self, gpu: GPUInfo) -> str:
-        """Returns ptxas's report for that GPU.
-
-        For the default GPU, the build's log already has it for the source's own kernels.
-        """
-        log, capability = self.module.executable.log, gpu.compute_capability
-        is_built = capability == default_gpu().compute_capability and f"'{self.symbol}'" in log
-        return log if is_built else self.module.assemble(gpu)
+        return self.module.assemble(gpu)
 
     @property
     def max_threads(self) -> int:

@@ -56,6 +56,13 @@ class Ending(NamedTuple):
     is_late: bool
 
 
+def exit_on_signals() -> None:
+    """Makes this process tidy up when it is asked to end."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores one
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+
 def _defer_signals() -> ExitStack:
     """Delays the handlers of Ctrl-C and the like, until the returned stack is closed.
 
@@ -81,12 +88,14 @@ def supervise(
     output: Output,
     deadline: float,
     servers: Mapping[int, Callable[[], bool]] | None = None,
+    stop: threading.Event | None = None,
     **options: Any,
 ) -> Ending:
     """Runs the command to its end or the deadline, and then kills its process group.
 
     `servers` maps descriptors to functions. Each is called whenever its descriptor can be read,
-    until it returns False. `options` go to Popen.
+    until it returns False. Another thread can set `stop`, which acts as the deadline does.
+    `options` go to Popen.
     """
     # One pipe for both stdout and stderr keeps their lines in order.
     errors = subprocess.PIPE if output.echoes else subprocess.STDOUT
@@ -107,6 +116,8 @@ def supervise(
             for descriptor, server in (servers or {}).items():
                 selector.register(descriptor, selectors.EVENT_READ, server)
             while child.poll() is None and time.monotonic() < deadline:
+                if stop and stop.is_set():
+                    break
                 for key, _ in selector.select(_POLL_SECONDS):
                     if not key.data():
                         selector.unregister(key.fd)

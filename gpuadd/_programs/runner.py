@@ -17,10 +17,12 @@ from gpuadd._diagnostics.findings import Finding
 from gpuadd._hardware.configuration import read_timeout
 from gpuadd._hardware.query import GPUInfo, default_gpu, find_gpu
 from gpuadd._programs import crashes
-from gpuadd._programs.build import Build, Executable
+from gpuadd._programs.build import Build
 from gpuadd._programs.channel import Channel
 from gpuadd._programs.copies import Copier
 from gpuadd._programs.dataflow import Dataflow
+from gpuadd._programs.executable import Executable
+from gpuadd._programs.host import HostCode
 from gpuadd._programs.kernels import ProgramModule
 from gpuadd._programs.launcher import Launcher
 from gpuadd._programs.log import Log
@@ -29,11 +31,11 @@ from gpuadd._programs.process import Output, supervise
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runtime import Runtime
 from gpuadd._simulator import MAX_OUTPUT_BYTES
-from gpuadd._toolchain.source import read_source
+from gpuadd._toolchain.source import Source, read_source
 
 
 def run(
-    source: str | os.PathLike[str],
+    source: str | os.PathLike[str] | Sequence[os.PathLike[str]],
     arguments: Sequence[str | os.PathLike[str]] = (),
     *,
     options: Sequence[str] = (),
@@ -43,22 +45,39 @@ def run(
 ) -> ProgramRun:
     """Compile a whole CUDA program with nvcc, run it, and find its mistakes. It needs no GPU.
 
-    `source` is text or a Path. `arguments` go to the program, and `options` to nvcc. Its launches
-    are simulated. With device="cuda", a program with no error is then run again, on the GPU. Each
-    run is stopped after `timeout` seconds. With `profile`, each of the result's `launches` has
-    counters and an estimate, and can be drawn and followed by thread. In the simulator, the
-    program's own timers give estimates: for `device`, or else for the H100.
+    `source` is text, a Path or a list of Paths. `arguments` go to the program, and `options` to
+    nvcc. Its launches are simulated. With device="cuda", a program with no error is then run
+    again, on the GPU. Each run is stopped after `timeout` seconds. With `profile`, each of the
+    result's `launches` has counters and an estimate, and can be drawn and followed by thread. In
+    the simulator, the program's own timers give estimates: for `device`, or else for the H100.
 
     The host code runs natively, with your rights: this is no sandbox.
     """
     return Runner(arguments, device, timeout, profiles=profile).run(source, options)
 
 
+def _read_sources(source: object, options: Sequence[str]) -> list[Source]:
+    if not isinstance(source, list | tuple):
+        return [read_source(source, options)]
+    if not source or not all(isinstance(x, os.PathLike) for x in source):
+        raise TypeError(f"several sources are a list of Paths, not {source!r:.80}")
+    return [read_source(x, options) for x in source]
+
+
+def _list_inherited_files() -> list[int]:
+    """The descriptors that a shell has given this process, as for <(command) or 3>log."""
+    inherited = []
+    for number in map(int, os.listdir("/proc/self/fd")):
+        with suppress(OSError):  # the listing's own is closed by now
+            inherited += [number] if os.get_inheritable(number) else []
+    return inherited
+
+
 class Runner:
     """Runs a program in the simulator, and then on a real GPU if one is asked for.
 
-    The command sets `reads_input` and `echoes`, so that the program reads this process's standard
-    input, and its output appears as it is printed.
+    With `is_command`, the program gets this process's standard input and other open files. With
+    `echoes`, its output appears as it is printed. It runs in the folder `cwd`, if that is given.
     """
 
     def __init__(
@@ -66,77 +85,89 @@ class Runner:
         arguments: Sequence[str | os.PathLike[str]],
         device: str | int | None,
         timeout: float,
-        reads_input: bool = False,
+        *,
+        is_command: bool = False,
         echoes: bool = False,
         profiles: bool = False,
+        cwd: str | None = None,
     ) -> None:
         if not isinstance(arguments, list | tuple) or not all(
             isinstance(x, str | os.PathLike) for x in arguments
         ):
             raise TypeError(f'arguments is a list of str, such as ["1000"], not {arguments!r:.80}')
         self._arguments, self._timeout = arguments, read_timeout(timeout)
-        self._gpu, self._reads_input, self._echoes = find_gpu(device), reads_input, echoes
-        self._profiles = profiles
+        self._gpu, self._is_command, self._echoes = find_gpu(device), is_command, echoes
+        self._profiles, self._cwd = profiles, cwd
 
-    def run(self, source: str | os.PathLike[str], options: Sequence[str]) -> ProgramRun:
-        read, gpu = read_source(source, options), self._gpu
+    def run(self, source: object, options: Sequence[str]) -> ProgramRun:
+        sources = _read_sources(source, options)
         with TemporaryDirectory(prefix="gpuadd-") as folder:
-            build = Build(read, Path(folder), gpu)
-            if not (gpu and gpu.present):
-                return self._simulate(build, Output(self._echoes))
+            return self.run_build(Build(sources, Path(folder), self._gpu))
 
-            rewind_input, output = self._mark_input(), Output()
-            simulated = self._simulate(build, output)
-            if any(finding.error for finding in simulated.findings):
-                if self._echoes:
-                    output.echo_kept()
-                return simulated
-            rewind_input()
-            return self._run_on_gpu(build, gpu, simulated)
+    def run_build(self, build: Build) -> ProgramRun:
+        executable, gpu = build.for_simulator, self._gpu
+        warnings = explain_warnings(executable.host.source_map, executable.warnings)
+        simulate = partial(self.simulate, executable, build.name, Path(build.name).stem, warnings)
+        if not (gpu and gpu.present):
+            return simulate(Output(self._echoes))
+
+        rewind_input, output = self._mark_input(), Output()
+        simulated = simulate(output)
+        if any(finding.error for finding in simulated.findings):
+            if self._echoes:
+                output.echo_kept()
+            return simulated
+        rewind_input()
+        return self._run_on_gpu(build, gpu, simulated)
 
     def _mark_input(self) -> Callable[[], object]:
         """Returns a function that rewinds standard input, unless that is a pipe or a terminal."""
         with suppress(OSError):
-            if self._reads_input:
+            if self._is_command:
                 position = os.lseek(0, 0, os.SEEK_CUR)
                 return lambda: os.lseek(0, position, os.SEEK_SET)
         return lambda: None
 
-    def _simulate(self, build: Build, output: Output) -> ProgramRun:
-        executable, gpu, log = build.for_simulator(), self._gpu or default_gpu(), Log()
-        host = executable.host
+    def simulate(
+        self, executable: Executable, title: str, name: str, advice: list[Finding], output: Output
+    ) -> ProgramRun:
+        """`title` is what the result calls the program, and `name` is its argv[0]."""
+        gpu, log = self._gpu or default_gpu(), Log()
         ours, theirs = socket.socketpair()
         with ours, theirs, closing(ProgramMemory(gpu.total_memory or 0)) as memory:
-            make_module = partial(ProgramModule, build, executable, gpu)
+            make_module = partial(ProgramModule, executable, gpu)
             device, deadline = Device(self._gpu, memory), time.monotonic() + self._timeout
-            dataflow, cuda = Dataflow(log, deadline), build.toolkit.version
+            dataflow, cuda = Dataflow(log, deadline), executable.toolkit.version
             launcher = Launcher(device, memory, dataflow, log, deadline, cuda, self._profiles)
             copier = Copier(memory, dataflow, log)
             runtime = Runtime(device, memory, make_module, launcher, copier, log)
             files = {"GPUADD_CHANNEL": theirs.fileno(), "GPUADD_MEMORY_FILE": memory.file}
-            servers = {ours.fileno(): Channel(ours, runtime, host).serve}
-            status = self._execute(executable, output, log, runtime, files, servers)
+            servers = {ours.fileno(): Channel(ours, runtime, executable.host).serve}
+            status = self._execute(executable.host, name, output, log, runtime, files, servers, {})
             dataflow.finish(status)
             runtime.finish(status == 0)
-        log.add(*explain_warnings(host.source_map, executable.warnings))
+        log.add(*advice)
         return ProgramRun(
             findings=log.findings,
             output=str(output),
             exit_status=status,
             launches=tuple(launcher.launches),
-            _name=build.name,
+            _name=title,
             _device=self._gpu.name if self._gpu else None,
         )
 
     def _run_on_gpu(self, build: Build, gpu: GPUInfo, simulated: ProgramRun) -> ProgramRun:
-        executable, output, log = build.for_gpu(gpu), Output(self._echoes), Log()
+        host = HostCode(build.for_gpu(gpu), build.for_simulator.host.source_map)
+        output, log = Output(self._echoes), Log()
         log.add(*(x for x in simulated.findings if x.kind != "simulator" and x != _OUTPUT_CUT))
         # The program sees that GPU alone, as it did in the simulator.
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        chosen = visible.split(",")[gpu.index or 0] if visible else str(gpu.index)
-        environment = executable.environment | {"CUDA_VISIBLE_DEVICES": chosen}
-        executable = dataclasses.replace(executable, environment=environment)
-        status = self._execute(executable, output, log, None, {}, {})
+        chosen = {
+            "CUDA_VISIBLE_DEVICES": visible.split(",")[gpu.index or 0]
+            if visible
+            else str(gpu.index)
+        }
+        status = self._execute(host, Path(build.name).stem, output, log, None, {}, {}, chosen)
         return dataclasses.replace(
             simulated,
             findings=log.findings,
@@ -147,12 +178,14 @@ class Runner:
 
     def _execute(
         self,
-        executable: Executable,
+        host: HostCode,
+        name: str,
         output: Output,
         log: Log,
         runtime: Runtime | None,
         files: dict[str, int],
         servers: dict[int, Callable[[], bool]],
+        variables: dict[str, str],
     ) -> int:
         """Runs the executable, logs any crash, and returns its exit status.
 
@@ -160,17 +193,21 @@ class Runner:
         """
         with TemporaryFile() as crash_file:
             files = files | {"GPUADD_CRASH_FILE": crash_file.fileno()}
+            numbers = {k: str(v) for k, v in (files | {"GPUADD_PARENT": os.getpid()}).items()}
+            # A library that is preloaded for Python, such as an allocator, must not reach it.
+            environment = {k: v for k, v in os.environ.items() if k != "LD_PRELOAD"}
             status, is_late = supervise(
-                [executable.name, *self._arguments],
+                [name, *self._arguments],
                 output,
                 runtime.deadline if runtime else time.monotonic() + self._timeout,
                 servers,
-                executable=executable.path,
-                env=executable.environment | {name: str(number) for name, number in files.items()},
-                pass_fds=list(files.values()),
-                stdin=None if self._reads_input else subprocess.DEVNULL,
+                executable=host.executable,
+                cwd=self._cwd,
+                env=environment | numbers | variables,
+                pass_fds=[*files.values(), *(_list_inherited_files() if self._is_command else [])],
+                stdin=None if self._is_command else subprocess.DEVNULL,
             )
-            crash = crashes.read_crash(crash_file.read(), status, executable.host)
+            crash = crashes.read_crash(crash_file.read(), status, host)
         if is_late or (runtime and runtime.late_launch):
             crashes.explain_lateness(log, crash, runtime, self._timeout)
         elif status < 0:

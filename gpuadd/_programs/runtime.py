@@ -30,7 +30,7 @@ from gpuadd._programs.races import access_of
 from gpuadd._programs.streams import StreamRuntime
 from gpuadd._programs.unchecked import UncheckedErrors
 from gpuadd._simulator import MAX_OUTPUT_BYTES
-from gpuadd._toolchain.fatbin import read_ptx
+from gpuadd._toolchain.fatbin import find_ptx
 from gpuadd._toolchain.parameters import demangle
 from gpuadd._toolchain.source_map import Location
 
@@ -326,7 +326,13 @@ class Runtime(StreamRuntime):
     # Modules
 
     def load_module(self, call: Call, handle: int, fatbin: bytes) -> None:
-        self._modules[handle] = self._make_module(read_ptx(fatbin))
+        if (ptx := find_ptx(fatbin)) is None:
+            raise NotImplementedError(
+                "the program links device code that is compressed or has no PTX, which gpuadd "
+                "cannot simulate. Give gpuadd run that code's source, or compile it again under "
+                "gpuadd exec"
+            )
+        self._modules[handle] = self._make_module(ptx)
         self._modules[handle].load(self.memory)
 
     def register_kernel(self, call: Call, handle: int, stub: int, symbol: str) -> Reply:

@@ -1,5 +1,9 @@
 """Chooses the nvcc that builds whole programs for a GPU, which may be too old for CUDA 13."""
 
+import re
+import subprocess
+from pathlib import Path
+
 from gpuadd._errors import NoGPUError
 from gpuadd._hardware.query import GPUInfo, why_cuda_12
 from gpuadd._toolchain.toolkit import Toolkit, find_toolkit
@@ -17,3 +21,11 @@ def find_toolkit_for(gpu: GPUInfo | None) -> Toolkit:
             "so run micromamba create --prefix ~/cuda-12 --channel conda-forge cuda-nvcc=12 "
             "cuda-version=12, and set CUDA_HOME=~/cuda-12"
         ) from None
+
+
+def find_headers(toolkit: Toolkit) -> list[Path]:
+    """Returns the folders of the toolkit's headers, for a compiler other than its own nvcc."""
+    command = [str(toolkit.nvcc), "--dryrun", "-E", "-x", "cu", "-"]
+    said = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    lines = "".join(re.findall(r"^#\$ \w*INCLUDES=(.*)", said, re.MULTILINE))
+    return [Path(x).resolve() for x in re.findall(r'"(?:-I)?(/[^"]*)"', lines)]

@@ -15,7 +15,7 @@ from gpuadd._errors import CompileError, NoGPUError
 from gpuadd._hardware.query import GPUInfo, why_cuda_12
 from gpuadd._toolchain.headers import PRE_INCLUDED, read_headers
 from gpuadd._toolchain.log import explain_log
-from gpuadd._toolchain.source import Source
+from gpuadd._toolchain.source import Source, read_file
 from gpuadd._toolchain.source_map import Location, SourceMap, read_file_directives
 
 # The architecture whose PTX is simulated. It is the oldest that CUDA 13 supports, and later ones
@@ -50,7 +50,8 @@ class Compiled(NamedTuple):
     def map_source(self, source: Source) -> SourceMap:
         """Makes the source map. NVRTC lists no headers, so they are taken from its PTX and log."""
         named = [*read_file_directives(self.ptx).values(), *(x[0] for x in self._warnings)]
-        return SourceMap(source, Path(_FILE), filter(_is_users_header, map(Path, named)))
+        headers = filter(_is_users_header, map(Path, named))
+        return SourceMap(source, Path(_FILE), map(read_file, headers))
 
     def locate_warnings(self, source_map: SourceMap) -> list[tuple[Location, str]]:
         return [(source_map.locate(file, int(line)), text) for file, line, text in self._warnings]

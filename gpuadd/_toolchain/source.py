@@ -35,9 +35,13 @@ class Source:
         return self.text.split("\n")
 
 
+def read_file(path: Path) -> Source:
+    return Source(path.read_text("utf-8-sig", "replace"), path, ())
+
+
 def read_source(source: object, options: object) -> Source:
     if isinstance(source, os.PathLike):
-        path, text = Path(source).absolute(), Path(source).read_text("utf-8-sig", "replace")
+        path, text = Path(source).absolute(), read_file(Path(source)).text
     elif isinstance(source, str):
         path, text = None, source.removeprefix("\N{BYTE ORDER MARK}")
     else:

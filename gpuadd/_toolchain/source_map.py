@@ -36,14 +36,18 @@ class SourceMap:
     """
 
     def __init__(
-        self, source: Source, main: Path, others: Iterable[Path], has_several_sources: bool = False
+        self,
+        source: Source,
+        main: Path,
+        others: Iterable[Source],
+        has_several_sources: bool = False,
     ) -> None:
         self.files, self._main, self._has_several_sources = [source], main, has_several_sources
         self._positions = {main.resolve(): 0} if main.is_absolute() else {}
-        for path in others:
-            if self._position(str(path)) is None:
-                self._positions[path.resolve()] = len(self.files)
-                self.files.append(Source(path.read_text("utf-8-sig", "replace"), path, ()))
+        for file in others:
+            if file.path and self._position(str(file.path)) is None:
+                self._positions[file.path.resolve()] = len(self.files)
+                self.files.append(file)
 
     def _position(self, path: str) -> int | None:
         if Path(Path(path).name) == self._main:

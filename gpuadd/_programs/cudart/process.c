@@ -58,7 +58,7 @@ static int note_executable_base(struct dl_phdr_info *object, size_t size, void *
 }
 
 /* Sets up the process. Its priority makes it run before the program's own constructors. */
-__attribute__((constructor(101))) static void prepare_process(void)
+__attribute__((constructor(102))) static void prepare_process(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* the program ends if gpuadd is killed */
     setvbuf(stdout, NULL, _IOLBF, 0); /* stdout is a pipe, but is flushed as a terminal is */

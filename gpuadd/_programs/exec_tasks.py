@@ -1,0 +1,145 @@
+"""What a process under `gpuadd exec` turns into: a compiler for the simulator, or a checker.
+
+Its arguments are the folder that exec_command.py has made, the task's name, and the task's own.
+"""
+
+import fcntl
+import json
+import os
+import re
+import resource
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
+from typing import NoReturn
+
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._display.text import printable
+from gpuadd._errors import CompileError
+from gpuadd._programs.build_errors import drop_statistics
+from gpuadd._programs.command import PROGRAMS_FAULTS, describe
+from gpuadd._programs.compiler import OUTPUT, Compiler
+from gpuadd._programs.exec_command import NOT_PASSED, REPORTS, SETTINGS, Settings
+from gpuadd._programs.executable import Executable
+from gpuadd._programs.process import Output, exit_on_signals
+from gpuadd._programs.runner import Runner
+from gpuadd._programs.stand_in import StandIn
+from gpuadd._programs.tools import Tools
+from gpuadd._toolchain.command_line import CommandLine
+from gpuadd._toolchain.source_map import shorten_path
+from gpuadd._toolchain.toolkit import Toolkit
+
+
+def _become(command: list[str]) -> NoReturn:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it
+    os.execvp(command[0], command)
+
+
+def _list_own_libraries(executable: Path) -> list[Path]:
+    """Returns the shared libraries that it loads, other than the system's."""
+    said = subprocess.run(["ldd", executable], capture_output=True, check=False).stdout
+    found = re.findall(r"^\t(?:.* => )?(\S.*) \(0x", os.fsdecode(said), re.MULTILINE)
+    return [Path(x) for x in found if os.path.isfile(x) and not re.match("(/usr)?/lib", x)]
+
+
+def _advise_on_changes(executable: Executable) -> list[Finding]:
+    changed = [y for x in executable.compilations if x.ptx_checksum for y in x.changed_files]
+    if not changed:
+        return []
+    fact = f"{shorten_path(changed[0])} has been changed or removed since the program was built."
+    note = "So gpuadd cannot compile it again with -G, to find mistakes that the optimiser hides."
+    return [Finding(kind="simulator", error=False, fact=fact, notes=(note,))]
+
+
+class Tasks:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._settings = Settings(*json.loads((folder / SETTINGS).read_text()))
+        self._toolkit = Toolkit(Path(self._settings.nvcc), self._settings.cuda)
+
+    def compile(self, program: str, *words: str) -> int:
+        """Carries out a command of nvcc, g++ or gcc."""
+        program = self._settings.nvcc if Path(program).name == "nvcc" else program
+        command = CommandLine.read(words)
+        with TemporaryDirectory(prefix="gpuadd-") as folder:
+            tools = Tools(Path(folder))
+            stand_in = StandIn(self._toolkit, tools, Path(self._settings.home, "lib64"))
+            compiler = Compiler(program, command, self._toolkit, tools, stand_in)
+            log = compiler.build({}) if compiler.builds_host_code else None
+        if log is None:
+            _become(compiler.plain_command)
+        wants_statistics = command.has("Xptxas|ptxas-options|res-usage|resource-usage")
+        print(log if wants_statistics else drop_statistics(log), end="", file=sys.stderr)
+        if command.has("run"):
+            sys.stderr.flush()
+            arguments = filter(None, command.value("run-args").split(","))
+            _become([os.path.join(".", command.value(OUTPUT) or "a.out"), *arguments])
+        return 0
+
+    def check(self, path: str, name: str, *arguments: str) -> int:
+        """Runs a program, reports on it, and returns its exit status."""
+        executable = Executable(Path(path), self._toolkit, _list_own_libraries(Path(path)))
+        if not executable.compilations:
+            return self.refuse(path)
+        mark, settings = self._mark_as_not_passed(), self._settings
+        runner = Runner(
+            arguments,
+            settings.device,
+            settings.timeout,
+            is_command=True,
+            echoes=True,
+            profiles=settings.profile,
+            cwd=os.getcwd(),
+        )
+        with suppress(OSError):  # findings give their paths from where the user is
+            os.chdir(settings.working_folder)
+        title, advice = shorten_path(Path(path)), _advise_on_changes(executable)
+        try:
+            run = runner.simulate(executable, title, name, advice, Output(echoes=True))
+        except PROGRAMS_FAULTS as error:
+            self._report(f"gpuadd: {title} cannot be checked: {error}")
+            return 1
+        if run.findings or run.launches:
+            self._report(describe(run))
+        if not any(x.error for x in run.findings):
+            mark.unlink()
+        return run.exit_status or 0
+
+    def refuse(self, path: str) -> int:
+        self._mark_as_not_passed()
+        self._report(
+            f"gpuadd: {path} cannot be checked, since it uses CUDA code that this gpuadd did not "
+            "build, or that it loads with dlopen. Build it again under gpuadd exec, after make "
+            "clean."
+        )
+        return 1
+
+    def _mark_as_not_passed(self) -> Path:
+        with NamedTemporaryFile(dir=self._folder / NOT_PASSED, delete=False) as mark:
+            return Path(mark.name)
+
+    def _report(self, text: str) -> None:
+        """Has `gpuadd exec` print it, since a script may hide or compare this process's output."""
+        with open(self._folder / REPORTS, "w", encoding="utf-8") as reports:
+            fcntl.flock(reports, fcntl.LOCK_EX)  # another program may end at the same time
+            print(printable(text), file=reports)
+
+
+def main() -> NoReturn:
+    _, folder, task, *words = sys.argv
+    exit_on_signals()
+    try:
+        status = getattr(Tasks(Path(folder)), task)(*words)
+    except (KeyboardInterrupt, BrokenPipeError) as error:
+        status = -(signal.SIGINT if isinstance(error, KeyboardInterrupt) else signal.SIGPIPE)
+    except (CompileError, OSError) as error:
+        sys.exit(printable(str(error)))
+    if status < 0:  # ends as the program did, but leaves no core file
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(OSError):  # SIGKILL has no handler
+            signal.signal(-status, signal.SIG_DFL)
+        signal.raise_signal(-status)
+    sys.exit(status)

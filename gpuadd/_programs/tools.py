@@ -1,0 +1,62 @@
+"""Runs the compilers for one build: in a temporary folder, with a time limit, several at once."""
+
+import os
+import shutil
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from gpuadd._errors import CompileError
+from gpuadd._programs.build_errors import explain_failure
+from gpuadd._programs.process import Output, supervise
+from gpuadd._settings import count_threads
+
+T = TypeVar("T")
+
+_MOST_SECONDS = 300
+
+
+class Tools:
+    def __init__(self, folder: Path) -> None:
+        if not shutil.which("addr2line"):
+            raise OSError("a whole program needs g++ and binutils, and addr2line was not found")
+        self.folder, self._stop = folder, threading.Event()
+        # Without these two, a compiler runs as itself even under `gpuadd exec`.
+        kept = {k: v for k, v in os.environ.items() if k not in ("LD_PRELOAD", "GPUADD_EXEC")}
+        self._environment = kept | {"TMPDIR": str(folder), "LC_ALL": "C"}
+
+    def run(self, *command: str | Path, cwd: str | None = None) -> str:
+        """Returns what the command prints, or raises CompileError with that."""
+        output, deadline = Output(), time.monotonic() + _MOST_SECONDS
+        ending = supervise(
+            command, output, deadline, stop=self._stop, env=self._environment, cwd=cwd
+        )
+        if ending.is_late:
+            raise CompileError(f"{Path(command[0]).name} had not ended after {_MOST_SECONDS} s")
+        if ending.status and not shutil.which("g++"):
+            raise OSError(f"nvcc needs g++, which was not found: {str(output).strip()}")
+        if ending.status:
+            raise explain_failure(str(output))
+        return str(output)
+
+    def run_together(
+        self, jobs: Sequence[Callable[[], T]], *others: Callable[[], object]
+    ) -> list[T]:
+        """Calls functions that use `run`, on all cores, and returns the results of `jobs`.
+
+        An error or Ctrl-C ends them all.
+        """
+        self._stop.clear()
+        with ThreadPoolExecutor(count_threads()) as threads:
+            try:
+                results, rest = [threads.submit(x) for x in jobs], list(map(threads.submit, others))
+                found = [x.result() for x in results]
+                for other in rest:
+                    other.result()
+                return found
+            except BaseException:
+                self._stop.set()
+                raise
