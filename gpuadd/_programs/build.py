@@ -30,8 +30,8 @@ _STEM = "gpuadd_main"  # the name of the executable, and the start of those of n
 class Build:
     """The first of `sources` gives the options, and the program's `name`.
 
-    nvcc compiles a file of gpuadd's for each, which includes it. `frame` is the text of the first
-    such file, with {} for that #include. `objects` names files of cudart/ to link as well.
+    nvcc compiles a file of gpuadd's for each, which includes it. The first such file also has
+    `more_code`. `objects` names files of cudart/ to link as well.
     """
 
     def __init__(
@@ -39,7 +39,7 @@ class Build:
         sources: Sequence[Source],
         folder: Path,
         gpu: GPUInfo | None,
-        frame: str = "{}",
+        more_code: str = "",
         objects: Sequence[str] = (),
     ) -> None:
         self._main, self._options = sources[0], sources[0].options
@@ -61,7 +61,7 @@ class Build:
             text = (
                 include(source.path) if source.path else f'#line 1 "{TEXT_NAME}"\n{source.text}\n'
             )
-            path.write_text(text if i else frame.format(text), "utf-8", "surrogateescape")
+            path.write_text(text if i else text + more_code, "utf-8", "surrogateescape")
             self._originals[str(path)] = source
 
     @cached_property

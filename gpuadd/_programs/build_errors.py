@@ -46,7 +46,10 @@ def _not_simulated(names: list[str]) -> CompileError:
 
 def _why_not_linked(names: list[str]) -> CompileError:
     if "main" in names:
-        return CompileError("the source has no main(). A kernel by itself is for gpuadd.Kernel")
+        return CompileError(
+            "the program has no main(). A kernel by itself is for gpuadd.Kernel, and a function "
+            "that launches kernels for gpuadd.HostFunction"
+        )
     if calls := [x for x in names if re.match(rf"(__)?(cu|cuda|{GPU_LIBRARIES})[A-Z]", x)]:
         return _not_simulated(calls)
     return CompileError(f"the program uses {', '.join(names)}, which it never defines")

@@ -97,7 +97,8 @@ class Launcher:
     def _note_dtypes(self, kernel: ProgramKernel, values: tuple[bytes, ...]) -> None:
         """Gives each allocation its parameter's dtype, since cudaMalloc is not told a type."""
         for position, address in read_pointers(kernel, values).items():
-            if allocation := self._memory.find(address):
+            allocation = self._memory.find(address)
+            if allocation and allocation.shape is None:  # a NumPy array has its own dtype
                 # A void * says nothing, so the type from an earlier launch stands.
                 if kernel.parameters[position].base != "void":
                     allocation.dtype = kernel.parameters[position].element_dtype

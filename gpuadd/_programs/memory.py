@@ -1,6 +1,7 @@
 """A program's part of the simulated GPU's memory. It lies in a file that the program maps."""
 
 import mmap
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.memory import Allocation, Memory
 from gpuadd._hardware.indexing import round_up
+from gpuadd._hardware.measuring import Array
 from gpuadd._programs.host import Call
 from gpuadd._programs.memory_file import MemoryFile
 from gpuadd._programs.watchpoints import Watchpoints
@@ -54,10 +56,13 @@ class ProgramAllocation(Allocation):
 
 
 class ProgramMemory(Memory[ProgramAllocation]):
+    """`arrays` has what a HostFunction is called with, by name."""
+
     has_host = True
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, arrays: Mapping[str, Array]) -> None:
         super().__init__()
+        self.arrays = arrays
         # Both are in bytes. A module's variables do not count as in use.
         self.capacity, self.in_use = capacity, 0
         self._mappings = 0  # the live allocations that have a mapping of their own in the program

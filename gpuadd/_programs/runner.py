@@ -5,7 +5,7 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from gpuadd._device_model.device import Device
 from gpuadd._diagnostics.explain import explain_warnings
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._hardware.configuration import read_timeout
+from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import GPUInfo, default_gpu, find_gpu
 from gpuadd._programs import crashes
 from gpuadd._programs.build import Build
@@ -78,6 +79,7 @@ class Runner:
 
     With `is_command`, the program gets this process's standard input and other open files. With
     `echoes`, its output appears as it is printed. It runs in the folder `cwd`, if that is given.
+    `arrays` has what a HostFunction is called with, by name.
     """
 
     def __init__(
@@ -90,6 +92,7 @@ class Runner:
         echoes: bool = False,
         profiles: bool = False,
         cwd: str | None = None,
+        arrays: Mapping[str, Array] | None = None,
     ) -> None:
         if not isinstance(arguments, list | tuple) or not all(
             isinstance(x, str | os.PathLike) for x in arguments
@@ -97,7 +100,7 @@ class Runner:
             raise TypeError(f'arguments is a list of str, such as ["1000"], not {arguments!r:.80}')
         self._arguments, self._timeout = arguments, read_timeout(timeout)
         self._gpu, self._is_command, self._echoes = find_gpu(device), is_command, echoes
-        self._profiles, self._cwd = profiles, cwd
+        self._profiles, self._cwd, self._arrays = profiles, cwd, arrays or {}
 
     def run(self, source: object, options: Sequence[str]) -> ProgramRun:
         sources = _read_sources(source, options)
@@ -134,7 +137,7 @@ class Runner:
         """`title` is what the result calls the program, and `name` is its argv[0]."""
         gpu, log = self._gpu or default_gpu(), Log()
         ours, theirs = socket.socketpair()
-        with ours, theirs, closing(ProgramMemory(gpu.total_memory or 0)) as memory:
+        with ours, theirs, closing(ProgramMemory(gpu.total_memory or 0, self._arrays)) as memory:
             make_module = partial(ProgramModule, executable, gpu)
             device, deadline = Device(self._gpu, memory), time.monotonic() + self._timeout
             dataflow, cuda = Dataflow(log, deadline), executable.toolkit.version

@@ -249,6 +249,13 @@ class Runtime(StreamRuntime):
             self._races.forget(allocation)
         return Reply((len(allocations),), freed)
 
+    def name_array(self, call: Call, address: int, number: int) -> None:
+        """Notes that an allocation holds one of a HostFunction's arrays."""
+        if allocation := self.memory.find(address):
+            allocation.label, array = list(self.memory.arrays.items())[number]
+            allocation.shape, allocation.dtype = array.shape, array.dtype
+            self.memory.update(allocation)
+
     def count_memory(self, call: Call) -> Reply:
         return Reply((self.memory.capacity - self.memory.in_use, self.memory.capacity))
 
@@ -443,6 +450,7 @@ _OTHERS: set[_Handler] = {
     # Memory
     Runtime.allocate,
     Runtime.free,
+    Runtime.name_array,
     Runtime.count_memory,
     Runtime.find_pinned,
     Runtime.find_memory_type,

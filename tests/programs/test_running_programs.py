@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -84,7 +85,9 @@ def test_files_from_windows_in_an_odd_folder(tmp_path):
         ("device-pointer", "kernels é.cuh", 5),
     ]
     assert run.findings[1].code == "fill<<<0, 8>>>(d);"
-    assert "line 4 of kernels é.cuh, in fill<<<1, 8>>>:  __global__ void fill" in repr(run)
+    first = f"{folder}/kernels é.cuh:4: error: 1 thread writes past the end of c"
+    assert str(run.findings[0]).startswith(first)
+    assert repr(run).splitlines()[1].startswith(first)
     assert sorted(path.name for path in folder.iterdir()) == sorted(files)
 
 
@@ -127,18 +130,13 @@ def test_a_program_that_cannot_be_built(source, message, tmp_path):
     assert "gpuadd_main" not in str(raised.value)
 
 
-def test_a_library_that_needs_a_gpu_is_refused_by_name(tmp_path):
-    (tmp_path / "blas.c").write_text("int cublasSdot_v2(void) { return 0; }")
-    subprocess.run(["gcc", "-shared", "blas.c", "-o", "libcublas.so"], cwd=tmp_path, check=True)
-    options = [f"-L{tmp_path}", "-lcublas"]
+def test_a_library_that_needs_a_gpu_is_refused_by_name():
     calls = 'extern "C" int cublasSdot_v2(); int main() { return cublasSdot_v2(); }'
     with pytest.raises(gpuadd.CompileError, match="uses cublasSdot_v2, which gpuadd does not"):
-        gpuadd.run(calls, options=options)
-    with pytest.raises(gpuadd.CompileError, match="uses -lcublas_absent, which gpuadd does not"):
-        gpuadd.run(calls, options=["-lcublas_absent"])
+        gpuadd.run(calls, options=["-lcublas"])
     # A function of the program's own may have such a name, and a library may go unused.
     own = 'extern "C" int cuAdd() { return 0; } int main() { return cuAdd(); }'
-    assert gpuadd.run(own, options=options).ok
+    assert gpuadd.run(own, options=["-lcublas", "-lcuda", "-lcudart"]).ok
 
 
 @pytest.mark.parametrize(
@@ -150,8 +148,9 @@ def test_a_library_that_needs_a_gpu_is_refused_by_name(tmp_path):
         ([Path("absent.cu")], {}, FileNotFoundError, "absent.cu"),
         ([OVERRUN], {"timeout": 0}, ValueError, "timeout"),
         ([OVERRUN], {"device": "RTX 1"}, ValueError, "catalogue"),
-        ([OVERRUN], {"options": ["-lcudart"]}, ValueError, "cannot be an option"),
-        ([OVERRUN], {"options": ["other.cu"]}, ValueError, "#include"),
+        ([OVERRUN], {"options": ["-cudart", "static"]}, ValueError, "cannot be an option"),
+        ([["add.cu", "main.cpp"]], {}, TypeError, "list of Paths"),
+        ([[]], {}, TypeError, "list of Paths"),
     ],
 )
 def test_bad_arguments(arguments, keywords, error, message):
@@ -279,6 +278,24 @@ def test_the_command_gives_the_program_its_streams(tmp_path):
     done = command(*words, input="14", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (0, "echo|a|-b|42\n")
     assert done.stderr == "the end\necho.cu, simulated: no errors\n"
+
+
+def test_the_command_takes_several_sources(tmp_path):
+    """Only one file names managed memory, and the others' use of it is checked all the same."""
+    files = {
+        "my main.cpp": '#include <stdio.h>\nint *fill();\nextern "C" int first(int *);\n'
+        'int main(int, char **argv) { printf("%d %s\\n", first(fill()), argv[1]); }',
+        "é/fill.cu": "__global__ void put(int *c) { c[threadIdx.x] = 1; }\nint *fill() {\n"
+        "int *c; cudaMallocManaged(&c, 28); put<<<1, 8>>>(c); return c; }",
+        "first.c": "int first(int *new)\n{ return *new; }",
+    }
+    (tmp_path / "é").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, "utf-8-sig", newline="\r\n")
+    done = command(*files, "--", "input.c", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (1, "1 input.c\n")
+    assert re.findall(r"^(.*): error: ", done.stderr, re.MULTILINE) == ["é/fill.cu:1", "first.c:2"]
+    assert "line 3 of fill.cu" in " ".join(done.stderr.split())
 
 
 def test_the_command_passes_on_all_of_a_long_output(tmp_path):

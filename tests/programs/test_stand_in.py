@@ -10,7 +10,6 @@ import gpuadd
 from gpuadd._programs import runtime
 from gpuadd._toolchain.toolkit import find_toolkit
 
-PTX_ONLY = "-gencode=arch=compute_75,code=compute_75"
 LIBRARY = """static __device__ int step = 40;
 static __global__ void bump(int *c) { *c += step++; }
 void bump_elsewhere(int *c) { bump<<<1, 1>>>(c); }
@@ -31,12 +30,6 @@ int main() {
 }"""
 
 
-def compile_library(folder, *flags):
-    (folder / "library.cu").write_text(LIBRARY)
-    subprocess.run([find_toolkit().nvcc, "-c", "library.cu", *flags], cwd=folder, check=True)
-    return str(folder / "library.o")
-
-
 def test_each_request_has_a_handler_and_each_handler_a_request():
     text = "".join(path.read_text() for path in ROOT.glob("gpuadd/_programs/cudart/*.c"))
     request = r'(?:(?:ASK|FORWARD)\(|(?:ASK_AS|REQUEST|FORWARD_INTO)\([^,]+,)\s*"(\w+)"'
@@ -45,17 +38,19 @@ def test_each_request_has_a_handler_and_each_handler_a_request():
 
 @pytest.mark.programs
 def test_each_source_file_has_its_own_kernels_and_variables(tmp_path):
-    # Its fat binary has machine code too.
-    library = compile_library(tmp_path, "--no-compress", "-arch=sm_75")
-    run = gpuadd.run(MAIN, options=[library])
+    (tmp_path / "main.cu").write_text(MAIN)
+    (tmp_path / "library.cu").write_text(LIBRARY)
+    run = gpuadd.run([tmp_path / "main.cu", tmp_path / "library.cu"])
     assert (run.output, run.findings, len(run.launches)) == ("42\n", (), 2)
 
 
 @pytest.mark.programs
 def test_compressed_device_code_is_refused(tmp_path):
-    library = compile_library(tmp_path, PTX_ONLY, "-Xfatbin=-compress-all")
-    with pytest.raises(NotImplementedError, match=r"is compressed.*--no-compress"):
-        gpuadd.run(MAIN, options=[library])
+    (tmp_path / "library.cu").write_text(LIBRARY)
+    flags = "-gencode=arch=compute_75,code=compute_75", "-Xfatbin=-compress-all"
+    subprocess.run([find_toolkit().nvcc, "-c", "library.cu", *flags], cwd=tmp_path, check=True)
+    with pytest.raises(NotImplementedError, match=r"is compressed.*gpuadd exec"):
+        gpuadd.run(MAIN, options=[str(tmp_path / "library.o")])
 
 
 @pytest.mark.programs

@@ -168,6 +168,12 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
     return reply.error;
 }
 
+/* This is no call of CUDA's. host_function.c makes it for each array that it has allocated. */
+void gpuadd_name_array(const void *array, int64_t number)
+{
+    ASK_AS("", "name_array", {POINTER(array), INT(number)});
+}
+
 /* These are hints about where managed memory should lie, so they change no result. */
 
 #if CUDART_VERSION >= 13000

@@ -1,0 +1,115 @@
+"""A program that calls one function of the user's, with arrays and numbers from Python.
+
+Each call is a new process, whose main is in cudart/host_function.c.
+"""
+
+import dataclasses
+import re
+import shutil
+import struct
+import weakref
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+import numpy as np
+
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._hardware.measuring import Array, bytes_of
+from gpuadd._hardware.query import GPUInfo, find_gpu, why_cuda_12
+from gpuadd._programs.build import Build
+from gpuadd._programs.result import ProgramRun
+from gpuadd._programs.runner import Runner
+from gpuadd._toolchain.parameters import demangle, split_list
+from gpuadd._toolchain.source import Source
+
+CALLER_FILE = "gpuadd_caller"  # what the compiler's errors call the code below
+
+# This follows the user's source. The symbol of gpuadd_call's instance spells out the types.
+_CALLER = """
+#line 1 "FILE"
+#include <utility>
+template <typename Result, typename... Types, size_t... i>
+void gpuadd_unpack(Result (*function)(Types...), void *const *values, std::index_sequence<i...>)
+{
+    (void)function(*(std::decay_t<Types> *)values[i]...);
+}
+template <typename Result, typename... Types>
+__attribute__((noipa)) void gpuadd_call(Result (*function)(Types...), void *const *values)
+{
+    gpuadd_unpack(function, values, std::index_sequence_for<Types...>());
+}
+extern "C" void gpuadd_call_function(void *const *values) { gpuadd_call(NAME, values); }
+"""
+
+
+def _pack(
+    arrays: Collection[Array], values: Sequence[bytes | int], is_on_device: bool
+) -> list[bytes]:
+    """Returns the parts of the file that cudart/host_function.c reads."""
+    number = struct.Struct("q").pack
+    parts = [number(is_on_device), number(len(arrays))]
+    for array in arrays:
+        parts += [number(array.nbytes), array.tobytes()]
+    parts.append(number(len(values)))
+    for x in values:
+        parts += [number(x)] if isinstance(x, int) else [number(-1), number(len(x)), x]
+    return parts
+
+
+class FunctionProgram:
+    """`types` has the function's parameters' types, and `code` that of its source and headers."""
+
+    def __init__(self, source: Source, name: str, is_on_device: bool) -> None:
+        options = (*source.options, "-Xlinker=--wrap=main")
+        self._source, self._name = dataclasses.replace(source, options=options), name
+        self._is_on_device = is_on_device
+        self._folder = Path(mkdtemp(prefix="gpuadd-"))
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        self._builds: dict[bool, Build] = {}  # by whether the GPU needs CUDA 12
+
+        executable = self._find_build(None).for_simulator
+        (symbol,) = set(re.findall(rb"\0(_Z11gpuadd_callI\w+)\0", executable.path.read_bytes()))
+        self.types = split_list(demangle(symbol.decode()).partition("<")[2])[1:]
+        self.code = executable.host.source_map.code
+
+    def _find_build(self, gpu: GPUInfo | None) -> Build:
+        is_old = bool(gpu and why_cuda_12(gpu))
+        if is_old not in self._builds:
+            caller = _CALLER.replace("FILE", CALLER_FILE).replace("NAME", self._name)
+            folder = Path(mkdtemp(dir=self._folder))
+            self._builds[is_old] = Build([self._source], folder, gpu, caller, ["host_function"])
+        return self._builds[is_old]
+
+    def call(
+        self,
+        arrays: dict[str, Array],
+        values: Sequence[bytes | int],
+        device: str | int | None,
+        timeout: float,
+        profile: bool,
+    ) -> ProgramRun:
+        """Calls the function, and if it returns, gives the arrays their new contents.
+
+        `arrays` are by name. Each of `values` is a parameter's bytes, or the number of its array.
+        """
+        with TemporaryDirectory(dir=self._folder) as folder:
+            given, results = Path(folder, "arguments"), Path(folder, "results")
+            with given.open("wb") as file:
+                file.writelines(_pack(arrays.values(), values, self._is_on_device))
+            runner = Runner([given, results], device, timeout, profiles=profile, arrays=arrays)
+            run = runner.run_build(self._find_build(find_gpu(device)))
+            data = np.fromfile(results, np.uint8) if results.exists() else np.zeros(0)
+        run = dataclasses.replace(run, _name=self._name)
+        if data.size != sum(x.nbytes for x in arrays.values()) + 1:
+            return run if any(x.error for x in run.findings) else self._as_cut_short(run)
+        for array in arrays.values():
+            contents, data = data[: array.nbytes], data[array.nbytes :]
+            if array.flags.writeable:
+                np.copyto(bytes_of(array), contents, where=bytes_of(array) != contents)
+        return run
+
+    def _as_cut_short(self, run: ProgramRun) -> ProgramRun:
+        fact = f"The process ends before {self._name} gives its results, so no array is changed."
+        finding = Finding(kind="crash", error=True, fact=fact, notes=("The output may say why.",))
+        return dataclasses.replace(run, findings=(finding, *run.findings))
