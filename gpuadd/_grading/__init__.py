@@ -1,4 +1,4 @@
-"""Grades a user's own add, for `check` and for `sweep`."""
+"""Grades a user's own kernel, for `check` and for `sweep`."""
 
 from gpuadd._grading.grader import check
 from gpuadd._grading.report import Report

@@ -1,10 +1,11 @@
-"""check: grades a user's add, on the shapes that expose the usual mistakes."""
+"""check: grades a user's kernel, on the shapes that expose the usual mistakes."""
 
 import dataclasses
 import math
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,13 +14,24 @@ from gpuadd._diagnostics.findings import Finding
 from gpuadd._errors import LaunchError
 from gpuadd._estimates.counters import add_up
 from gpuadd._estimates.estimate import Estimate
+from gpuadd._grading.growth import Growth
+from gpuadd._grading.reference import MakeInputs, Reference, holds_numbers
 from gpuadd._grading.report import Report
+from gpuadd._grading.results import try_kernel
 from gpuadd._grading.shapes import TIMED_SHAPES, Shape, past_the_grid, read_shapes
-from gpuadd._grading.trial import Trial, try_add
+from gpuadd._grading.sums import make_operands, try_add
+from gpuadd._grading.trial import Trial
 from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo, find_gpu
 from gpuadd._interop.dtypes import bfloat16, parse
-from gpuadd._kernels import Add, WrongSumError, defer_add, estimate_add, time_adds
+from gpuadd._kernels import (
+    Add,
+    WrongSumError,
+    defer_add,
+    estimate_add,
+    estimate_sequence,
+    time_adds,
+)
 from gpuadd._tracebacks import hides_own_frames
 
 _SLOW_SECONDS = 0.003
@@ -58,7 +70,7 @@ def _with_speed(report: Report, launch: Add, graded: Workload, gpu: GPUInfo) -> 
     )
 
 
-def _estimate(launch: Add, graded: Workload, checked: set[str], gpu: GPUInfo) -> Estimate:
+def _estimate_add(launch: Add, graded: Workload, checked: set[str], gpu: GPUInfo) -> Estimate:
     """Estimates the add at the shape that a GPU would time. `checked` has the PTX that passed."""
     for shape in TIMED_SHAPES[min(len(graded.shape), 3)]:
         workload = graded._replace(shape=shape)
@@ -74,11 +86,17 @@ def _estimate(launch: Add, graded: Workload, checked: set[str], gpu: GPUInfo) ->
     return estimate
 
 
+def _estimate_trial(trial: Trial, gpu: GPUInfo) -> Estimate:
+    if not trial.launches:
+        raise ValueError(f"the function launches no kernel for shape {trial.shape}")
+    return estimate_sequence([x.estimate(gpu) for x in trial.launches], trial.shape)
+
+
 def read_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     if isinstance(dtype, str) and dtype == "bfloat16" and isinstance(dtype := bfloat16(), str):
         raise ImportError("NumPy needs a package for bfloat16: pip install ml_dtypes")
     read = parse(dtype)
-    if (read.char not in "?bBhHiIlLqQefdFD" and read.name != "bfloat16") or not read.isnative:
+    if not holds_numbers(read):
         raise TypeError(f"a kernel cannot add the dtype {read}")
     return read
 
@@ -90,55 +108,94 @@ def _make_strict(trial: Trial) -> Trial:
     return trial._replace(findings=findings)
 
 
-def _report(trial: Trial, workload: Workload, passed: int, gpu: GPUInfo | None) -> Report:
+class Graded(NamedTuple):
+    report: Report
+    trial: Trial  # the one that the report is about
+    largest: Trial  # which may be a trial past the grid
+
+
+def _report(trial: Trial, passed: int, gpu: GPUInfo | None) -> Report:
+    counted = [x.counters for x in trial.launches]
     return Report(
         ok=trial.ok,
-        shape=None if trial.ok else workload.shape,
+        shape=None if trial.ok else trial.shape,
         findings=tuple(sorted(trial.findings, key=lambda finding: not finding.error)),
-        dtype=workload.dtype.name,
+        dtype=trial.dtype,
         shapes_passed=passed,
         device=gpu.name if gpu and gpu.present else None,
-        _drawn=trial.drawn,
+        counters=add_up(counted, f"the launches for shape {trial.shape}") if trial.ok else None,
+        _drawn=trial.draw,
+        _gpu=gpu,
+    )
+
+
+def _left_out(first: Shape) -> Finding:
+    return Finding(
+        kind="unchecked",
+        error=False,
+        fact=f"The default shapes from {first} on would take too long, so they are left out.",
+        help="To choose the shapes yourself, pass shapes.",
     )
 
 
 def grade(
-    launch: Add,
-    workloads: list[Workload],
+    try_shape: Callable[[Shape], Trial],
+    shapes: list[Shape],
     gpu: GPUInfo | None,
     *,
     strict: bool = False,
     outgrows_grid: bool = False,
-) -> tuple[Report, Trial]:
-    """Grades the add on each workload, from the smallest, until one fails. Returns that trial too.
+    growth: Growth | None = None,
+) -> Graded:
+    """Tries each shape, from the smallest, until one fails.
 
-    With `outgrows_grid`, an add that passes must also pass on shapes that exceed its grid.
+    With `outgrows_grid`, a kernel that passes must also pass on shapes that exceed its grid. With
+    `growth`, shapes that would take too long are left out.
     """
-    if not callable(launch) or hasattr(launch, "ptx"):
-        raise TypeError(
-            "launch is a function that launches the kernel, such as "
-            "lambda a, b, c: kernel[(a.size + 255) // 256, 256](a, b, c, a.size)"
-        )
-    trial = Trial([], [])
-    for passed, workload in enumerate(sorted(workloads, key=lambda x: math.prod(x.shape))):
-        smaller, trial = trial, try_add(launch, workload, gpu)
+    shapes, latest = sorted(shapes, key=math.prod), deque[Trial](maxlen=2)
+    for count, shape in enumerate(shapes, 1):
+        latest.append(trial := try_shape(shape))
+        if growth:
+            growth.note(trial)
+        is_cut_short = count < len(shapes) and growth and not growth.allows(shapes[count])
         # Any kernel wastes bytes on a small or narrow array, so `strict` is only for the largest.
-        if strict and passed == len(workloads) - 1:
+        if strict and (is_cut_short or count == len(shapes)):
             trial = _make_strict(trial)
         if not trial.ok:
-            return _report(trial, workload, passed, gpu), trial
+            return Graded(_report(trial, count - 1, gpu), trial, trial)
+        if is_cut_short:
+            trial.findings.append(_left_out(shapes[count]))
+            return Graded(_report(trial, count, gpu), trial, trial)
+    largest = trial
     if outgrows_grid:
-        for shape in past_the_grid(len(workload.shape), smaller.launches, trial.launches):
-            larger = workload._replace(shape=shape)
-            if not (failed := try_add(launch, larger, gpu)).ok:
-                return _report(failed, larger, len(workloads), gpu), failed
-    return _report(trial, workload, len(workloads), gpu), trial
+        for shape in past_the_grid(len(trial.shape), *(x.launches for x in latest)):
+            if growth and not growth.allows_past_the_grid(shape):
+                continue
+            if not (larger := try_shape(shape)).ok:
+                return Graded(_report(larger, len(shapes), gpu), larger, larger)
+            largest = max(largest, larger, key=lambda x: math.prod(x.shape))
+    return Graded(_report(trial, len(shapes), gpu), trial, largest)
+
+
+def _with_add_times(report: Report, trial: Trial, launch: Add, graded: Workload) -> Report:
+    """Gives a passing add its estimate, and on a GPU its speed."""
+    gpu, checked = report._gpu, {x.ptx for x in trial.launches}
+    report = dataclasses.replace(report, _estimate=partial(_estimate_add, launch, graded, checked))
+    if not (gpu and gpu.present):
+        return report
+    if trial.copies:
+        return dataclasses.replace(report, findings=(*report.findings, CANNOT_TIME))
+    return _with_speed(report, launch, graded, gpu)
 
 
 @hides_own_frames
 def check(
-    launch: Add,
+    launch: Callable[..., object],
     *,
+    inputs: MakeInputs | None = None,
+    reference: Callable[..., object] | None = None,
+    rtol: float = 0,
+    atol: float = 0,
     ndim: int = 1,
     dtype: DTypeLike = "float32",
     shapes: Iterable[int | Shape] | None = None,
@@ -146,34 +203,44 @@ def check(
     transpose_b: bool = False,
     strict: bool = False,
 ) -> Report:
-    """Grade an add. `launch(a, b, c)` must launch a Kernel that stores a + b in c.
+    """Grade a kernel. `launch(*inputs, out)` must launch Kernels that store the result in `out`.
 
-    It is called with random inputs and a poisoned result, for each of `shapes`. The default shapes
-    have `ndim` axes, and expose the usual mistakes. `device` is used for each launch that names
-    none. With device="cuda", an add that passes is also timed on a large array, beside gpuadd's
-    own.
+    `inputs(rng, shape)` gives a list of arrays, and `reference(*inputs)` their right result. `out`
+    is like that result, but poisoned. `launch` may fill it first, but may not change it after its
+    last kernel. It must then match, within `rtol` and `atol` as in np.testing.assert_allclose.
 
-    With `transpose_b`, the sum is a + b.T. With `strict`, an add fails if it is uncoalesced or has
-    a bank conflict on the largest shape.
+    Left out, those four are an add's: `launch(a, b, c)` must store exactly a + b in c, for random
+    arrays of `dtype`. With `transpose_b`, the sum is a + b.T. With device="cuda", an add that
+    passes is also timed on a large array, beside gpuadd's own.
+
+    `launch` is called for each of `shapes`. The default shapes have `ndim` axes, and expose the
+    usual mistakes. `device` is used for each launch that names none. With `strict`, a kernel fails
+    if it is uncoalesced or has a bank conflict on the largest shape.
     """
+    if not callable(launch) or hasattr(launch, "ptx"):
+        raise TypeError(
+            "launch is a function that launches the kernel, such as "
+            "lambda a, b, c: kernel[(a.size + 255) // 256, 256](a, b, c, a.size)"
+        )
     gpu, kind, listed = find_gpu(device), read_dtype(dtype), read_shapes(shapes, ndim)
-    if transpose_b and any(len(shape) != 2 for shape in listed):
-        raise ValueError("transpose_b is for matrices, so pass ndim=2")
-    workloads = [Workload(shape, kind, transpose_b) for shape in listed]
-    report, trial = grade(launch, workloads, gpu, strict=strict, outgrows_grid=shapes is None)
-    if not report.ok:
-        return report
-    largest = max(reversed(workloads), key=lambda x: math.prod(x.shape))
-    counted = [x.run.counters for x in trial.launches if x.run.counters]
-    checked = {x.launch.function.module.ptx for x in trial.launches}
-    report = dataclasses.replace(
-        report,
-        counters=add_up(counted, f"the add of shape {largest.shape}"),
-        _gpu=gpu,
-        _estimate=partial(_estimate, launch, largest, checked),
+    right = Reference(
+        partial(make_operands, kind) if inputs is None else inputs,
+        np.add if reference is None else reference,
+        rtol,
+        atol,
     )
-    if not (gpu and gpu.present):
-        return report
-    if trial.copies:
-        return dataclasses.replace(report, findings=(*report.findings, CANNOT_TIME))
-    return _with_speed(report, launch, workloads[-1], gpu)
+    run = partial(grade, shapes=listed, gpu=gpu, strict=strict, outgrows_grid=shapes is None)
+    if inputs is None and reference is None and not (rtol or atol):
+        if transpose_b and any(len(shape) != 2 for shape in listed):
+            raise ValueError("transpose_b is for matrices, so pass ndim=2")
+        report, trial, _ = run(lambda x: try_add(launch, Workload(x, kind, transpose_b), gpu))
+        graded = Workload(trial.shape, kind, transpose_b)
+        return _with_add_times(report, trial, launch, graded) if report else report
+
+    if transpose_b:
+        raise ValueError("transpose_b is only for an exact add. Let reference transpose b")
+    if inputs is not None and kind != np.float32:
+        raise ValueError("dtype is for the default inputs. Let inputs make arrays of that dtype")
+    growth = Growth() if shapes is None else None
+    report, _, largest = run(partial(try_kernel, launch, right, gpu), growth=growth)
+    return dataclasses.replace(report, _estimate=partial(_estimate_trial, largest))

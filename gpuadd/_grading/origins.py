@@ -4,29 +4,32 @@ The function may copy arrays as it likes, as the textbook's host code does, and 
 be seen. But the inputs are random, so a value can be recognised wherever it turns up.
 """
 
-from functools import reduce
+import math
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
+from gpuadd._display.canvas import Diagram
 from gpuadd._hardware.measuring import Array, bytes_of
-from gpuadd._kernels import Run, Simulated, offset_within
+from gpuadd._kernels import Simulated, offset_within
 
 
 def _words(array: Array, dtype: np.dtype[Any]) -> Array:
     """The array's bytes as unsigned integers, one for each real number of that dtype."""
-    size, data = dtype.itemsize // (2 if dtype.kind == "c" else 1), bytes_of(array)
+    size, data = math.gcd(dtype.itemsize // (2 if dtype.kind == "c" else 1), 8), bytes_of(array)
     return data[: data.size - data.size % size].view(f"u{size}")
 
 
-def _any_in_each(flags: Array, elements: int) -> Array:
+def any_in_each(flags: Array, elements: int) -> Array:
     """Reduces the flags of each element's bytes or words to one."""
-    return reduce(np.logical_or, flags.reshape(elements, -1).T)
+    return reduce(np.logical_or, flags.reshape(elements, -1).T) if elements else flags
 
 
 def differs(got: Array, expected: Array) -> Array:
     """For each element, in flat order, whether any of its bits differs."""
-    return _any_in_each(_words(got, got.dtype) != _words(expected, got.dtype), got.size)
+    return any_in_each(_words(got, got.dtype) != _words(expected, got.dtype), got.size)
 
 
 def _pool(arrays: list[Array], dtype: np.dtype[Any]) -> Array:
@@ -37,6 +40,12 @@ def _pool(arrays: list[Array], dtype: np.dtype[Any]) -> Array:
     return np.sort(np.concatenate(parts))
 
 
+def is_among(values: Array, arrays: list[Array]) -> Array:
+    """For each value, in flat order, whether one of the arrays has it."""
+    is_there = np.isin(_words(values, values.dtype), _pool(arrays, values.dtype))
+    return ~any_in_each(~is_there, values.size)
+
+
 def _is_drawn_from(pool: Array, values: Array) -> Array:
     """For each value, whether the pool has it. A value that comes twice must be there twice."""
     words = _words(values, values.dtype)
@@ -45,7 +54,7 @@ def _is_drawn_from(pool: Array, values: Array) -> Array:
     repeats = np.arange(words.size) - np.searchsorted(ordered, ordered)
     is_there = np.empty(words.size, bool)
     is_there[order] = repeats < pool.searchsorted(ordered, "right") - pool.searchsorted(ordered)
-    return ~_any_in_each(~is_there, values.size)
+    return ~any_in_each(~is_there, values.size)
 
 
 class Origins:
@@ -53,8 +62,8 @@ class Origins:
 
     `written` marks what a kernel wrote in c itself, and `by_host` what the function put there. Of
     the latter, `copied` marks the values that a kernel wrote elsewhere. `computed` is c with the
-    kernels' values in place of any others that replaced them. `drawn` is the last launch that had
-    the result, with its array.
+    kernels' values in place of any others that replaced them. `draw` draws the result in the last
+    launch that had it.
     """
 
     def __init__(self, launches: list[Simulated], c: Array, poison: Array) -> None:
@@ -62,25 +71,24 @@ class Origins:
         stored, is_stored = bytes_of(c).copy(), np.zeros(c.nbytes, bool)
         elsewhere, drawn_elsewhere = [], None
         for launch in launches:
-            for array, after in zip(launch.arguments.arrays, launch.outputs, strict=True):
+            for array, _, after, _, is_written in launch.arrays:
                 start = offset_within(array, c)
                 if start is not None:
-                    drawn = launch.run, array
-                if after is None:
+                    drawn = partial(launch.draw, array)
+                if not is_written.any():
                     continue
-                is_written = launch.run.writes(array).reshape(-1) > 0
                 if start is None:
                     elsewhere.append(after.view(array.dtype)[is_written])
-                    drawn_elsewhere = launch.run, array
+                    drawn_elsewhere = partial(launch.draw, array)
                 else:
                     span, mask = slice(start, start + after.size), is_written.repeat(array.itemsize)
                     np.copyto(stored[span], after, where=mask)
                     is_stored[span] |= mask
-        self.drawn: tuple[Run, Array] | None = drawn or drawn_elsewhere
+        self.draw: Callable[..., Diagram] | None = drawn or drawn_elsewhere
         self.is_elsewhere = not drawn and bool(elsewhere)  # whether kernels wrote, but never had c
 
         flat, self.computed = c.reshape(-1), stored.view(c.dtype)
-        self.written = _any_in_each(is_stored, c.size)
+        self.written = any_in_each(is_stored, c.size)
         self.by_host = np.where(self.written, differs(flat, self.computed), differs(c, poison))
         self.copied = np.zeros(c.size, bool)
         if self.by_host.any():
@@ -90,18 +98,13 @@ class Origins:
 
     def is_passed(self, operand: Array) -> bool:
         """Whether a launch was given the operand itself, or a view of it."""
-        arrays = (x for launch in self._launches for x in launch.arguments.arrays)
+        arrays = (x.array for launch in self._launches for x in launch.arrays)
         return any(offset_within(x, operand) is not None for x in arrays)
 
     def find_unread(self, values: Array) -> Array:
         """For each of an input's values, whether it is in no array that a kernel used."""
-        used = [
-            before.view(array.dtype)
-            for launch in self._launches
-            for array, before in zip(launch.arguments.arrays, launch.inputs, strict=True)
-            if before is not None
-        ]
+        arrays = (x for launch in self._launches for x in launch.arrays)
+        used = [x.before.view(x.array.dtype) for x in arrays if x.is_used]
         if any(np.array_equal(bytes_of(x), bytes_of(values)) for x in used):
             return np.zeros(values.size, bool)
-        is_there = np.isin(_words(values, values.dtype), _pool(used, values.dtype))
-        return _any_in_each(~is_there, values.size)
+        return ~is_among(values, used)

@@ -11,9 +11,7 @@ from gpuadd._display.tables import Table, format_count, format_rate, format_shar
 from gpuadd._estimates.counters import Counters
 from gpuadd._estimates.estimate import Estimate, gpu_to_estimate
 from gpuadd._grading.shapes import Shape
-from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import GPUInfo
-from gpuadd._kernels import Run
 from gpuadd._tracebacks import hides_own_frames
 
 
@@ -24,9 +22,9 @@ def describe_speed(gb_per_s: float, timed_shape: Iterable[int], share_of_gpuadd:
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Report(Table):
-    """The grade of an add. If it is not `ok`, `shape` is the smallest on which it fails.
+    """The grade of a kernel. If it is not `ok`, `shape` is the smallest on which it fails.
 
-    `findings` are that shape's. For an add that passes, `findings` and `counters` are those of the
+    `findings` are that shape's. For one that passes, `findings` and `counters` are those of the
     largest shape. On a GPU, a passing add is timed at `timed_shape`, and `share_of_gpuadd` is its
     speed over gpuadd's own.
     """
@@ -41,7 +39,7 @@ class Report(Table):
     gb_per_s: float | None = None
     share_of_gpuadd: float | None = None
     counters: Counters | None = None
-    _drawn: tuple[Run, Array] | None = None
+    _drawn: Callable[..., Diagram] | None = None
     _gpu: GPUInfo | None = None  # the one that `check` was given
     _estimate: Callable[[GPUInfo], Estimate] | None = None
     _estimates: dict[str, Estimate] = field(default_factory=dict)  # those made so far, by GPU
@@ -50,13 +48,14 @@ class Report(Table):
 
     @hides_own_frames
     def estimate(self, device: str | int | None = None) -> Estimate:
-        """An estimate of a passing add's time, at the shape that a GPU would time. It needs no GPU.
+        """An estimate of a passing kernel's time. It needs no GPU.
 
+        It is for the largest shape that was checked. An add's is for the one that a GPU would time.
         `device` is a GPU of the catalogue, such as "T4". It defaults to the check's own, and else
         to the H100.
         """
         if not self.ok:
-            raise ValueError("the add fails its check, so its time would mean nothing")
+            raise ValueError("the kernel fails its check, so its time would mean nothing")
         gpu = gpu_to_estimate(device, self._gpu)
         if gpu.name not in self._estimates:
             if not self._estimate:
@@ -73,8 +72,7 @@ class Report(Table):
                 "there is none to draw: no simulated launch was given the result, or this Report "
                 "was unpickled"
             )
-        run, array = self._drawn
-        return run.draw(array, by=by)
+        return self._drawn(by=by)
 
     def __bool__(self) -> bool:
         return self.ok

@@ -1,18 +1,16 @@
-"""The shapes on which an add is graded and timed."""
+"""The shapes on which a kernel is graded, and an add is timed."""
 
 import math
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from gpuadd._kernels import Simulated
 from gpuadd._shapes import read_ints
 
 Shape = tuple[int, ...]
 
-# The shapes that an add is graded on. Their sizes lie on both sides of a warp and of the usual
+# The shapes that a kernel is graded on. Their sizes lie on both sides of a warp and of the usual
 # blocks, or are primes, and the matrices are wide and tall.
 _AROUND = [(size + step,) for size in (32, 64, 128, 256, 512, 1024) for step in (-1, 0, 1)]
 SHAPES: dict[int, list[Shape]] = {
@@ -57,29 +55,22 @@ def read_shapes(shapes: Any, ndim: int) -> list[Shape]:
     return read
 
 
-def _most_for_a_thread(launch: Simulated) -> int:
-    """The most elements that one thread wrote, rounded up to a power of two."""
-    counts = [1]
-    for allocation in filter(launch.launch.has_written, launch.launch.memory.allocations):
-        last = launch.launch.writers(allocation).last
-        counts.append(np.unique(last[last >= 0], return_counts=True)[1].max())
-    return 1 << (int(max(counts)) - 1).bit_length()
-
-
 def past_the_grid(rank: int, smaller: list[Simulated], larger: list[Simulated]) -> list[Shape]:
-    """Returns shapes that an add fails if its grid stops growing and it has no grid-stride loop.
+    """Returns shapes that a kernel fails if its grid stops growing, with no grid-stride loop.
 
     `smaller` and `larger` are its launches for the two largest of SHAPES.
     """
-    if len(smaller) != len(larger):  # it loops on the host
+    earlier = [x for launch in smaller for x in launch.configurations]
+    configurations = [x for launch in larger for x in launch.configurations]
+    if len(earlier) != len(configurations) or not configurations:  # it loops on the host
         return []
-    configurations = [x.launch.configuration for x in larger]
-    if configurations != [x.launch.configuration for x in smaller]:
+    if earlier != configurations:
         # A grid with many threads for each element would pass the simulator's limit on threads.
         is_lavish = any(x.threads > 8 * math.prod(SHAPES[rank][-1]) for x in configurations)
         return [] if is_lavish else [_PAST_A_CAPPED_GRID[rank]]
 
-    each = max(map(_most_for_a_thread, larger))
+    most = max(1, *(x.most_for_a_thread() for x in larger))
+    each = 1 << (most - 1).bit_length()  # rounded up to a power of two
     if all(x.rank == 1 for x in configurations):
         reach = sum(x.threads for x in configurations)
     else:

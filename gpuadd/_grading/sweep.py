@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from gpuadd._display.progress import with_progress
 from gpuadd._errors import LaunchError
 from gpuadd._estimates.estimate import Estimate
 from gpuadd._grading.grader import CANNOT_TIME, grade
-from gpuadd._grading.shapes import SHAPES
+from gpuadd._grading.shapes import SHAPES, Shape
+from gpuadd._grading.sums import try_add
+from gpuadd._grading.trial import Trial
 from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels import Add, Deferred, WrongSumError, estimate_add, time_adds
@@ -42,12 +45,15 @@ def checked_adds(
     def with_block(block: Any) -> Add:
         return lambda a, b, c: launch(a, b, c, block)
 
+    def try_block(block: Any, shape: Shape) -> Trial:
+        return try_add(with_block(block), Workload(shape, dtype), None)
+
     # For a sum of more than three axes, each shape gets leading axes of 1.
     ndim = max(ndim, 1)
     shapes = [x for x in SHAPES[min(ndim, 3)] if math.prod(x) <= _MOST_SIMULATED]
-    small = [Workload((1,) * (ndim - 3) + shape, dtype) for shape in shapes]
+    small = [(1,) * (ndim - 3) + shape for shape in shapes]
     for block in with_progress(blocks, "Checking each block in the simulator", logged=True):
-        report, trial = grade(with_block(block), small, None)
+        report, trial, _ = grade(partial(try_block, block), small, None)
         if not report:
             kind = LaunchError if report.findings[0].kind == "launch" else ValueError
             raise kind(f"with the block {block}, {report}\nMend it, or pass other blocks=.")

@@ -3,7 +3,7 @@
 The other names here are what `check`, `sweep`, %%cuda and the course need of it.
 """
 
-from gpuadd._kernels.estimating import defer_add, estimate_add
+from gpuadd._kernels.estimating import defer_add, estimate_add, estimate_sequence
 from gpuadd._kernels.function import kernel_names
 from gpuadd._kernels.kernel import Kernel
 from gpuadd._kernels.recording import Deferred, Recording, Simulated
@@ -28,6 +28,7 @@ __all__ = [
     "WrongSumError",
     "defer_add",
     "estimate_add",
+    "estimate_sequence",
     "kernel_names",
     "offset_within",
     "time_adds",

@@ -81,6 +81,13 @@ def _group(launches: list[Deferred]) -> list[list[Deferred]]:
     return list(groups.values())
 
 
+def estimate_sequence(estimates: list[Estimate], shape: tuple[int, ...]) -> Estimate:
+    """Joins the estimates of the launches that a user's function makes for one shape."""
+    count = len(estimates)
+    what = estimates[0]._name if count == 1 else f"A sequence of {count:,} launches"
+    return one_after_another(estimates, f"{what} for shape {shape}")
+
+
 def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
     """Estimates the add. Raises WrongSumError if a sample shows that it is wrong at that size."""
     require_room(workload.shape, workload.dtype, gpu)
@@ -99,5 +106,4 @@ def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
         written_bytes += count * blocks * work.mean.written_bytes / (1 - work.error)
     if round(written_bytes) < operands[2].nbytes:
         raise WrongSumError(0, workload.shape, "the threads write only a part of c")
-    what = estimates[0]._name if len(launches) == 1 else f"A sequence of {len(launches):,} launches"
-    return Estimated(launches, one_after_another(estimates, f"{what} for shape {workload.shape}"))
+    return Estimated(launches, estimate_sequence(estimates, workload.shape))

@@ -180,7 +180,7 @@ class Kernel:
                 output, seconds = self._run_on_gpu(real_gpu, simulation, arguments, timeout)
                 run = dataclasses.replace(run, simulated=False, output=output, seconds=seconds)
         if recorder:
-            recorder.simulated.append(recording.Simulated.of(run, arguments, simulation))
+            recorder.add(recording.Simulated.of(run, arguments, simulation))
         return run
 
     def _run_on_gpu(

@@ -3,9 +3,16 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from gpuadd._device_model.launch import Launch
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._display.canvas import Diagram
+from gpuadd._estimates.counters import Counters
+from gpuadd._estimates.estimate import Estimate, estimate
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import GPUInfo
@@ -23,26 +30,61 @@ class Deferred(NamedTuple):
     arguments: Arguments
 
 
-class Simulated(NamedTuple):
-    """A launch that has run in the simulator.
+class RecordedArray(NamedTuple):
+    """An array that a launch was given, and what the launch did to it."""
 
-    For each array, `inputs` has its bytes from before the launch, or None if no thread used it.
-    `outputs` has those from after the launch, or None if no thread wrote it.
-    """
+    array: Array
+    before: Array  # its bytes
+    after: Array
+    is_used: bool  # whether any thread read or wrote it
+    is_written: Array  # for each element, in flat order, whether a thread wrote it
 
-    run: Run
-    arguments: Arguments
-    launch: Launch
-    inputs: list[Array | None]
-    outputs: list[Array | None]
+
+@dataclass(frozen=True, kw_only=True)
+class Simulated:
+    """All that `check` knows of a call that has run in the simulator."""
+
+    arrays: list[RecordedArray]
+    numbers: list[object]  # the other arguments
+    variables: Array  # the bytes of the __constant__ and __device__ variables, before the call
+    ptx: str
+    configurations: list[Configuration]  # one for each launch that the call made
+    has_finished: bool  # false if a kernel was stopped, which leaves its result incomplete
+    findings: tuple[Finding, ...]
+    counters: Counters
+    draw: Callable[..., Diagram]  # as Run.draw, for one of `arrays`
+    estimate: Callable[[GPUInfo], Estimate]
+    most_for_a_thread: Callable[[], int]  # the most elements of an array that one thread wrote
 
     @classmethod
     def of(cls, run: Run, arguments: Arguments, simulation: Simulation) -> Self:
-        launch = simulation.launch
-        inputs = [x if i in launch.used else None for i, x in enumerate(simulation.inputs)]
-        allocations = launch.memory.allocations
-        outputs = [x.data.copy() if launch.has_written(x) else None for x in allocations]
-        return cls(run, arguments, launch, inputs, outputs)
+        launch, arrays = simulation.launch, []
+        for i, (array, before) in enumerate(zip(arguments.arrays, simulation.inputs, strict=True)):
+            allocation = launch.memory.allocations[i]
+            after, is_written = before, np.zeros(array.size, bool)
+            if launch.has_written(allocation):
+                after, is_written = allocation.data.copy(), launch.writers(allocation).counts > 0
+            arrays.append(RecordedArray(array, before, after, i in launch.used, is_written.ravel()))
+        assert run.counters  # only a deferred launch has none
+        return cls(
+            arrays=arrays,
+            numbers=[x for x in arguments.given if not isinstance(x, np.ndarray)],
+            variables=simulation.variables,
+            ptx=launch.function.module.ptx,
+            configurations=[launch.configuration],
+            has_finished=launch.has_finished,
+            findings=run.findings,
+            counters=run.counters,
+            draw=run.draw,
+            estimate=partial(estimate, simulation.replay),
+            most_for_a_thread=partial(_most_for_a_thread, launch),
+        )
+
+
+def _most_for_a_thread(launch: Launch) -> int:
+    written = filter(launch.has_written, launch.memory.allocations)
+    lasts = (launch.writers(allocation).last for allocation in written)
+    return max((int(np.unique(x[x >= 0], return_counts=True)[1].max()) for x in lasts), default=0)
 
 
 @dataclass
@@ -50,12 +92,20 @@ class Recording:
     """Collects the launches that are made during `call`.
 
     With `defers`, they do not run. They are only noted, to be timed on a GPU afterwards.
+    `last_seen` is a copy of the `watched` array as it was after the last launch, if there was one.
     """
 
     gpu: GPUInfo | None  # the GPU for launches that name no device
     defers: bool = False
+    watched: Array | None = None
+    last_seen: Array | None = None
     simulated: list[Simulated] = field(default_factory=list)
     deferred: list[Deferred] = field(default_factory=list)
+
+    def add(self, simulated: Simulated) -> None:
+        self.simulated.append(simulated)
+        if self.watched is not None:
+            self.last_seen = self.watched.copy()
 
     def call(self, function: Callable[..., object], *arguments: object) -> None:
         token = current.set(self)
