@@ -1,0 +1,11 @@
+// Lab: compute c = a b. a is m by k, b is k by n, and all are row-major. Any size may be odd.
+//
+// The blocks are TILE by TILE, with one thread for each element of c, and x along its rows.
+// First make it right. Then load a and b through tiles in shared memory, to meet the budget.
+
+#define TILE 16
+
+__global__ void matmul(const float *a, const float *b, float *c, int m, int k, int n)
+{
+    // Your code goes here.
+}
