@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gpuadd._display.canvas import Diagram
-from gpuadd._grading.origins import any_in_each, differs
+from gpuadd._grading.origins import differs
 from gpuadd._grading.reference import Case, copy_inputs
 from gpuadd._hardware.measuring import Array, bytes_of
 from gpuadd._hardware.query import GPUInfo
@@ -14,11 +14,14 @@ from gpuadd._kernels import Recording, offset_within
 
 
 class Attempt:
-    """One call of the function. The masks are flat.
+    """One call of the function. `inputs` and `out` are the arrays as it left them.
 
-    `inputs` and `out` are the arrays as it left them, and `is_late` marks what it changed in `out`
-    after its last kernel. `filled` has the last value that the function itself gave each element,
-    or else the poison. `is_written` marks the elements whose last value is a kernel's.
+    The other arrays are flat, and have an item for each element of `out`:
+
+    - `filled` is the last value that the function itself gave it, or else the poison.
+    - `is_written` says that its last value is a kernel's.
+    - `is_replaced` says that a kernel wrote it, but its last value is the function's.
+    - `is_late` says that the function changed it after its last kernel.
     """
 
     def __init__(self, launch: Callable[..., object], case: Case, gpu: GPUInfo | None) -> None:
@@ -28,24 +31,29 @@ class Attempt:
         self.launches = recording.simulated
         last = self.out if recording.last_seen is None else recording.last_seen
         self.is_late = differs(self.out, last)
+
+        self.filled, self._known = case.poison.flatten(), case.poison.flatten()
+        self.is_written, was_written = np.zeros((2, self.out.size), bool)
         self.draw: Callable[..., Diagram] | None = None
-
-        # `known` has the bytes of `out` as they were last seen. Any change is the function's.
-        known, self.filled = bytes_of(case.poison).copy(), case.poison.copy()
-        filled, is_written = bytes_of(self.filled), np.zeros(known.size, bool)
-
-        def see(span: slice, now: Array) -> None:
-            is_new = now != known[span]
-            np.copyto(filled[span], now, where=is_new)
-            is_written[span] &= ~is_new
-
         for simulated in self.launches:
             for x in simulated.arrays:
                 if (start := offset_within(x.array, self.out)) is not None:
-                    span = slice(start, start + x.array.nbytes)
-                    see(span, x.before)
-                    known[span] = x.after
-                    is_written[span] |= x.is_written.repeat(x.array.itemsize)
+                    self._note_fill(start, x.before)
+                    self._put(start, x.after)
+                    written = self._elements(start, x.is_written.repeat(x.array.itemsize))
+                    self.is_written[written] = was_written[written] = True
                     self.draw = partial(simulated.draw, x.array)
-        see(slice(None), bytes_of(self.out))
-        self.is_written = any_in_each(is_written, self.out.size)
+        self._note_fill(0, bytes_of(self.out))
+        self.is_replaced = was_written & ~self.is_written
+
+    def _elements(self, start: int, marked_bytes: Array) -> Array:
+        return (start + np.flatnonzero(marked_bytes)) // self.out.itemsize
+
+    def _put(self, start: int, data: Array) -> None:
+        bytes_of(self._known)[start : start + data.size] = data
+
+    def _note_fill(self, start: int, data: Array) -> None:
+        """Compares bytes of `out` with those last known. Any change is the function's own."""
+        changed = self._elements(start, data != bytes_of(self._known)[start : start + data.size])
+        self._put(start, data)
+        self.filled[changed], self.is_written[changed] = self._known[changed], False

@@ -149,8 +149,8 @@ def grade(
 ) -> Graded:
     """Tries each shape, from the smallest, until one fails.
 
-    With `outgrows_grid`, a kernel that passes must also pass on shapes that exceed its grid. With
-    `growth`, shapes that would take too long are left out.
+    With `outgrows_grid`, a kernel that passes must also pass on shapes that exceed its grid. A
+    kernel other than the add comes with a `growth`, to leave out shapes that would take too long.
     """
     shapes, latest = sorted(shapes, key=math.prod), deque[Trial](maxlen=2)
     for count, shape in enumerate(shapes, 1):
@@ -168,7 +168,8 @@ def grade(
             return Graded(_report(trial, count, gpu), trial, trial)
     largest = trial
     if outgrows_grid:
-        for shape in past_the_grid(len(trial.shape), *(x.launches for x in latest)):
+        smaller = latest[0].launches
+        for shape in past_the_grid(len(trial.shape), smaller, trial.launches, is_add=not growth):
             if growth and not growth.allows_past_the_grid(shape):
                 continue
             if not (larger := try_shape(shape)).ok:

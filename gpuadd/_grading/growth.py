@@ -13,6 +13,7 @@ from gpuadd._grading.trial import Trial
 
 # Work is in warps' instructions, and a launch and an element count as the time that they take.
 _MOST_WORK, _FOR_A_LAUNCH, _FOR_AN_ELEMENT = 8e6, 2e4, 0.5
+_ALWAYS_TRIED = 65  # smaller shapes than this show little of how the work grows
 
 
 class _Cost(NamedTuple):
@@ -46,7 +47,7 @@ class Growth:
 
     def allows(self, shape: Shape) -> bool:
         """Whether to try a default shape. Those with several axes are all small enough."""
-        return len(shape) > 1 or self._is_quick(shape)
+        return len(shape) > 1 or shape[0] <= _ALWAYS_TRIED or self._is_quick(shape)
 
     def allows_past_the_grid(self, shape: Shape) -> bool:
         # Such a shape may be long and thin, and then an array such as a @ a.T would be huge.

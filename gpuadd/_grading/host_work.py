@@ -92,7 +92,7 @@ class HostWork:
                 return True
             written = (x for x in launch.arrays if x.is_written.any())
             sources += _numeric([x.after.view(x.array.dtype) for x in written])
-        return is_result(attempt.filled.reshape(-1))
+        return is_result(attempt.filled)
 
     def has_precomputed(self, attempt: Attempt) -> bool:
         """Whether the function has the whole result before its kernels do, whatever the inputs."""
@@ -105,7 +105,7 @@ class HostWork:
         return is_confirmed
 
     def find_computed(self, attempt: Attempt) -> Array:
-        """Marks what the function left in `out` that is neither an input's value nor a constant."""
+        """Marks the function's values in `out`, except for a first fill by constants or inputs."""
         out = attempt.out.reshape(-1)
         marked: Array = ~attempt.is_written & (out != 0)
         if marked.any():
@@ -113,6 +113,7 @@ class HostWork:
         if marked.any():
             other = next(self._other_attempts(attempt), attempt)
             marked[marked] = ~is_among(out[marked], [other.filled])
+        marked |= attempt.is_replaced
         return marked
 
     def is_unread(self, attempt: Attempt, position: int) -> bool:

@@ -22,14 +22,14 @@ def _words(array: Array, dtype: np.dtype[Any]) -> Array:
     return data[: data.size - data.size % size].view(f"u{size}")
 
 
-def any_in_each(flags: Array, elements: int) -> Array:
+def _any_in_each(flags: Array, elements: int) -> Array:
     """Reduces the flags of each element's bytes or words to one."""
     return reduce(np.logical_or, flags.reshape(elements, -1).T) if elements else flags
 
 
 def differs(got: Array, expected: Array) -> Array:
     """For each element, in flat order, whether any of its bits differs."""
-    return any_in_each(_words(got, got.dtype) != _words(expected, got.dtype), got.size)
+    return _any_in_each(_words(got, got.dtype) != _words(expected, got.dtype), got.size)
 
 
 def _pool(arrays: list[Array], dtype: np.dtype[Any]) -> Array:
@@ -43,7 +43,7 @@ def _pool(arrays: list[Array], dtype: np.dtype[Any]) -> Array:
 def is_among(values: Array, arrays: list[Array]) -> Array:
     """For each value, in flat order, whether one of the arrays has it."""
     is_there = np.isin(_words(values, values.dtype), _pool(arrays, values.dtype))
-    return ~any_in_each(~is_there, values.size)
+    return ~_any_in_each(~is_there, values.size)
 
 
 def _is_drawn_from(pool: Array, values: Array) -> Array:
@@ -54,7 +54,7 @@ def _is_drawn_from(pool: Array, values: Array) -> Array:
     repeats = np.arange(words.size) - np.searchsorted(ordered, ordered)
     is_there = np.empty(words.size, bool)
     is_there[order] = repeats < pool.searchsorted(ordered, "right") - pool.searchsorted(ordered)
-    return ~any_in_each(~is_there, values.size)
+    return ~_any_in_each(~is_there, values.size)
 
 
 class Origins:
@@ -88,7 +88,7 @@ class Origins:
         self.is_elsewhere = not drawn and bool(elsewhere)  # whether kernels wrote, but never had c
 
         flat, self.computed = c.reshape(-1), stored.view(c.dtype)
-        self.written = any_in_each(is_stored, c.size)
+        self.written = _any_in_each(is_stored, c.size)
         self.by_host = np.where(self.written, differs(flat, self.computed), differs(c, poison))
         self.copied = np.zeros(c.size, bool)
         if self.by_host.any():

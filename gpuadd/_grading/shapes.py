@@ -55,7 +55,9 @@ def read_shapes(shapes: Any, ndim: int) -> list[Shape]:
     return read
 
 
-def past_the_grid(rank: int, smaller: list[Simulated], larger: list[Simulated]) -> list[Shape]:
+def past_the_grid(
+    rank: int, smaller: list[Simulated], larger: list[Simulated], is_add: bool
+) -> list[Shape]:
     """Returns shapes that a kernel fails if its grid stops growing, with no grid-stride loop.
 
     `smaller` and `larger` are its launches for the two largest of SHAPES.
@@ -79,4 +81,6 @@ def past_the_grid(rank: int, smaller: list[Simulated], larger: list[Simulated]) 
     # A grid that covers the largest timed shape counts as large enough.
     if length > math.prod(TIMED_SHAPES[rank][-1]):
         return []
-    return [(1,) * axis + (length,) + (1,) * (rank - 1 - axis) for axis in range(rank)]
+    thin = [(1,) * axis + (length,) + (1,) * (rank - 1 - axis) for axis in range(rank)]
+    # Another kernel's thread may read more elements than it writes, as in a reduction.
+    return thin if is_add else sorted([*thin, _PAST_A_CAPPED_GRID[rank]], key=math.prod)

@@ -88,11 +88,18 @@ def test_a_reduction_with_the_default_shapes():
 
 
 def test_a_fixed_grid_is_outgrown():
-    def launch(x, out):
-        kernel(DOUBLE)[min(-(-x.size // 1024), 512), 1024](x, out, x.size)
+    """It covers every default shape, since each thread reads 64 elements, though it writes one."""
+    chunks = kernel("for (int j = i; j < min(n, 64 * 8192); j += 8192) atomicOr(out, x[j]);", "int")
 
-    report = check(launch, twice, shapes=None)
-    assert (report.shape, errors(report)) == ((2_100_011,), ["unwritten"])
+    def launch(x, out):
+        out[:] = 0
+        chunks[32, 256](x, out, x.size)
+
+    def inputs(rng, shape):
+        return [np.int32(np.arange(*shape) == shape[0] - 1)]
+
+    report = check(launch, np.max, inputs, None)
+    assert (report.shape, errors(report)) == ((2_100_011,), ["wrong"])
     assert "<img" in report._repr_html_()
 
 
@@ -243,6 +250,12 @@ class TestTheFunctionsOwnWork:
             out[:] = 2 * x
             each("out[i] += x[i];")(y, out)
 
+        def between_kernels(x, out):
+            each(COPY)(x, out)
+            out.sort()
+            each("")(x, x)
+
+        assert errors(check(between_kernels, np.sort)) == ["precomputed"]
         (found,) = check(the_tail, twice).findings
         assert found.message.startswith("The function, and no kernel, computes out[32].")
         (found,) = check(one_term, lambda x, y: 2 * x + y, pair).findings

@@ -23,7 +23,7 @@ __global__ void matmul(const float *a, const float *b, float *c, int m, int k, i
     for (int i = 0; i < k; i++) sum += a[row * k + i] * b[i * n + column];
     c[row * n + column] = sum;
 }}"""
-ENDLESS = f"{REDUCE} {{ while (*(volatile float *)x > 0); }}"
+ENDLESS = f"{REDUCE} {{ while (x[0] > 0) __syncthreads(); }}"
 
 
 def grade(folder, *arguments):
