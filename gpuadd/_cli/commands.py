@@ -15,6 +15,7 @@ import gpuadd
 from gpuadd._cli import demo, file_sum
 from gpuadd._display.text import printable
 from gpuadd._files import descriptor_of
+from gpuadd._own_process import prepare_process
 
 _USERS_ERRORS = (
     gpuadd.GPUError,
@@ -216,11 +217,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    """As a process of its own, which tidies up when it is asked to end."""
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # the shell has closed it
-            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores one
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    """As a process of its own."""
+    prepare_process()
     sys.exit(main())

@@ -8,6 +8,7 @@ stand-in lacks fails to link, and is refused by name.
 
 import os
 import re
+import subprocess
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -62,7 +63,15 @@ _DEVICE_FLAGS = [
     "--no-compress",
 ]
 _NVIDIAS_LIBRARY = re.compile(rf"cuda|cudadevrt|cudart\w*|nvidia-ml|({GPU_LIBRARIES}).*")
+# A library that has the hooks and CUDA's calls within it imports the stand-in's own functions.
+_CALLS_CUDA = re.compile(r" U ((__)?cuda[A-Z]|gpuadd_)")
 _PER_THREAD = re.compile(r"stream.per-thread|PER_THREAD_DEFAULT_STREAM|cuda\w+_pt(ds|sz)\b")
+
+
+def _list_imports(*files: str | Path) -> str:
+    """Returns the symbols that the files need. nm skips a file that is missing, or is no object."""
+    command = ["nm", "--undefined-only", *files]
+    return subprocess.run(command, capture_output=True, check=False).stdout.decode(errors="replace")
 
 
 class _Object(NamedTuple):
@@ -90,7 +99,6 @@ class Compiler:
         self._program, self._is_nvcc = program, program == str(toolkit.nvcc)
         self._toolkit, self._tools, self._stand_in = toolkit, tools, stand_in
         self._has_hooks = not is_whole
-        self._uses_cuda = self._is_nvcc or any(x.library.startswith("cudart") for x in command)
         self._is_relocatable = command.has("dc|device-c|rdc|relocatable-device-code")
         self._command = CommandLine(
             x for x in command.without(OURS_TO_CHOOSE) if not _NVIDIAS_LIBRARY.fullmatch(x.library)
@@ -128,12 +136,11 @@ class Compiler:
         links = not command.has(COMPILE_ONLY)
         jobs = [partial(self._compile, name, [source]) for name, source in sources.items()]
         # The stand-in is built meanwhile. Which of its two forms is needed is only a guess so far.
-        extra = [partial(self._find_runtime, "")] if links else []
+        extra = [partial(self._find_runtime, "")] if links and self._is_nvcc else []
         objects = self._tools.run_together(jobs, *extra)
 
         # Only a compilation shows what the headers hold, and that may call for other hooks.
-        inputs = [*(str(x.path) for x in objects), *(x.value for x in command if x.is_linked_file)]
-        imports = self._tools.run("nm", "--undefined-only", *inputs) if links else ""
+        imports = _list_imports(*(x.path for x in objects), *command.linked_files) if links else ""
         self._has_hooks |= needs_hooks(imports)
         jobs = [partial(self._mend_hooks, *x) for x in zip(sources, objects, strict=True)]
         objects = self._tools.run_together(jobs)
@@ -210,7 +217,7 @@ class Compiler:
     def _find_runtime(self, imports: str) -> list[Path]:
         """Returns gpuadd's files that the program is linked with."""
         hooks = [self._stand_in.object("hooks")] if self._has_hooks else []
-        if not self._uses_cuda:
+        if not (self._is_nvcc or _CALLS_CUDA.search(imports)):
             return [*hooks, self._stand_in.object("no_cuda")]
         is_per_thread = _PER_THREAD.search(" ".join([imports, *self._command.words]))
         return [*hooks, self._stand_in.library(bool(is_per_thread))]

@@ -124,6 +124,7 @@ def exec_command(given: argparse.Namespace) -> int:
             environment = {
                 **os.environ,
                 "GPUADD_EXEC": str(script),
+                "CUDACXX": str(home / "bin/nvcc"),
                 **_prepend("PATH", home / "bin"),
                 **_prepend("CMAKE_LIBRARY_PATH", home / "lib64"),
                 # LD_PRELOAD cannot have a space in a path, so it gets the open file's other name.

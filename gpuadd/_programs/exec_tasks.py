@@ -19,12 +19,13 @@ from typing import NoReturn
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._display.text import printable
 from gpuadd._errors import CompileError
+from gpuadd._own_process import prepare_process
 from gpuadd._programs.build_errors import drop_statistics
 from gpuadd._programs.command import PROGRAMS_FAULTS, describe
 from gpuadd._programs.compiler import OUTPUT, Compiler
 from gpuadd._programs.exec_command import NOT_PASSED, REPORTS, SETTINGS, Settings
 from gpuadd._programs.executable import Executable
-from gpuadd._programs.process import Output, exit_on_signals
+from gpuadd._programs.process import Output
 from gpuadd._programs.runner import Runner
 from gpuadd._programs.stand_in import StandIn
 from gpuadd._programs.tools import Tools
@@ -130,7 +131,7 @@ class Tasks:
 
 def main() -> NoReturn:
     _, folder, task, *words = sys.argv
-    exit_on_signals()
+    prepare_process()
     try:
         status = getattr(Tasks(Path(folder)), task)(*words)
     except (KeyboardInterrupt, BrokenPipeError) as error:

@@ -56,13 +56,6 @@ class Ending(NamedTuple):
     is_late: bool
 
 
-def exit_on_signals() -> None:
-    """Makes this process tidy up when it is asked to end."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores one
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
-
-
 def _defer_signals() -> ExitStack:
     """Delays the handlers of Ctrl-C and the like, until the returned stack is closed.
 

@@ -1,5 +1,6 @@
 """Takes apart the arguments of nvcc or g++, so that a course's own command can be changed."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
@@ -11,7 +12,7 @@ SOURCE_SUFFIXES = ".cu", ".cpp", ".cc", ".c"
 # The options whose value may be the next word. Only those matter that gpuadd reads or drops, or
 # whose value may look like a file to compile or link.
 _TAKES_A_VALUE = re.compile(
-    r"o|output-file|odir|output-directory|x|l|library|M[FTQ]|include|pre-include|X[a-z]+"
+    r"o|output-file|odir|output-directory|x|l|library|L|library-path|M[FTQ]|include|pre-include|X[a-z]+"
     r"|[a-z]+-options|arch|gpu-architecture|code|gpu-code|gencode|generate-code|ccbin"
     r"|compiler-bindir|rdc|relocatable-device-code|cudart|cudadevrt|compress-mode|run-args"
     r"|optf|options-file"
@@ -75,6 +76,15 @@ class CommandLine(tuple[Argument, ...]):
     @property
     def sources(self) -> list[str]:
         return [x.value for x in self if x.is_source]
+
+    @property
+    def linked_files(self) -> list[str]:
+        """The objects and libraries that it links, other than those in the system's folders."""
+        folders = [x.value for x in self if x.name in ("L", "library-path")]
+        folders += [x.words[0][2:] for x in self if re.match("-L[^=]", x.words[0])]
+        names = [f"lib{x.library}{y}" for x in self if x.name and x.library for y in (".so", ".a")]
+        found = [os.path.join(folder, name) for name in names for folder in folders]
+        return [*(x.value for x in self if x.is_linked_file), *filter(os.path.exists, found)]
 
     @property
     def options(self) -> Self:

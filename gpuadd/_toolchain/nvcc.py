@@ -26,6 +26,6 @@ def find_toolkit_for(gpu: GPUInfo | None) -> Toolkit:
 def find_headers(toolkit: Toolkit) -> list[Path]:
     """Returns the folders of the toolkit's headers, for a compiler other than its own nvcc."""
     command = [str(toolkit.nvcc), "--dryrun", "-E", "-x", "cu", "-"]
-    said = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    said = subprocess.run(command, input="", capture_output=True, text=True, check=False).stderr
     lines = "".join(re.findall(r"^#\$ \w*INCLUDES=(.*)", said, re.MULTILINE))
     return [Path(x).resolve() for x in re.findall(r'"(?:-I)?(/[^"]*)"', lines)]
