@@ -11,7 +11,7 @@ from gpuadd._errors import CompileError
 from gpuadd._kernels import Kernel, kernel_names
 from gpuadd._programs import ProgramRun, run
 from gpuadd._programs.profile import profile_kernels
-from gpuadd._toolchain.nvrtc import SIMULATED_ARCH, compile_source
+from gpuadd._toolchain.compilers import compile_for_simulator
 from gpuadd._toolchain.source import Source, read_source
 
 
@@ -50,7 +50,7 @@ def _forget(names: Iterable[str], namespace: dict[str, Any]) -> None:
 
 
 def _define_kernels(source: Source, namespace: dict[str, Any]) -> None:
-    names = kernel_names(compile_source(source, SIMULATED_ARCH, None))
+    names = kernel_names(compile_for_simulator(source, None))
     variables = [name.split("<")[0].split("::")[-1] for name in names]
     templates = source.templates
     unclear = {x for x in [*variables, *templates] if variables.count(x) != 1}

@@ -93,6 +93,6 @@ def _name_apart(launch: Launch, allocations: list[Allocation]) -> Iterator[tuple
 
 def _frozen(allocation: Allocation, name: str, contents: Array) -> Allocation:
     """Returns a copy of an allocation with those contents, and no reference to the program."""
-    kept = "dtype", "shape", "is_variable", "variable", "address", "margin"
+    kept = "dtype", "shape", "record_bytes", "is_variable", "variable", "address", "margin"
     fields = {field: getattr(allocation, field) for field in kept}
     return Allocation(data=contents, label=name, **fields)

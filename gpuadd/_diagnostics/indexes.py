@@ -78,7 +78,7 @@ def _count_partly_written(launch: Launch) -> list[int]:
     for traffic in launch.traffic:
         if traffic.site.is_write and (array := launch.array_at(traffic.site)) and array.allocation:
             written[array.allocation] += traffic.bytes
-    return [x.size // x.itemsize for x, size in written.items() if size < x.size]
+    return [x.size // (x.record_bytes or x.itemsize) for x, n in written.items() if n < x.size]
 
 
 def _how_to_cover(axes: str, highest: int) -> str:

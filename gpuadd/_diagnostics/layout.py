@@ -84,6 +84,8 @@ def _of_parameter(launch: Launch, array: LaunchArray) -> Layout | None:
 def find_layout(launch: Launch, site: Site) -> Layout | None:
     """Returns None unless the source shows just one layout that the site's array can have."""
     array, source_map = launch.array_at(site), launch.source_map
+    if array and array.allocation and (record_bytes := array.allocation.record_bytes):
+        return Layout(array.name, (array.size // record_bytes,), record_bytes)
     if not array or array.allocation:
         return array and _of_parameter(launch, array)
     variable = launch.function.module.variables[site.array]

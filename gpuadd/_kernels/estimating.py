@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from gpuadd._device_model.device import Device
-from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.launch import Blocks, Sample, TimedGPU
 from gpuadd._device_model.memory import Memory
 from gpuadd._estimates.estimate import Estimate, estimate_with_work, one_after_another, scale
 from gpuadd._hardware.measuring import Array, Workload, require_room
@@ -37,16 +37,24 @@ def defer_add(add: Add, workload: Workload, gpu: GPUInfo) -> DeferredAdd:
     return DeferredAdd(recording.deferred, operands)
 
 
-def _prepare(deferred: Deferred, operands: list[Array], gpu: GPUInfo) -> Launch:
-    """Returns the launch, with copies of the user's own arrays, since a sample overwrites them."""
-    function, configuration, arguments = deferred
-    arrays = tuple(
-        x if any(offset_within(x, whole) is not None for whole in operands) else x.copy()
-        for x in arguments.arrays
-    )
-    return prepare(
-        Device(gpu, Memory()), function, configuration, arguments._replace(arrays=arrays)
-    )
+class _Prepared:
+    """A deferred launch that can be sampled, with the variables that it was made with.
+
+    It has copies of the user's own arrays, since a sample overwrites them.
+    """
+
+    def __init__(self, deferred: Deferred, operands: list[Array], gpu: GPUInfo) -> None:
+        arrays = tuple(
+            x if any(offset_within(x, whole) is not None for whole in operands) else x.copy()
+            for x in deferred.arguments.arrays
+        )
+        self._arguments = deferred.arguments._replace(arrays=arrays)
+        self._launch = launch = prepare(Device(gpu, Memory()), *deferred[:2], self._arguments)
+        self.function, self.configuration = launch.function, launch.configuration
+        self.busiest_block = launch.busiest_block
+
+    def sample(self, blocks: Blocks, gpu: TimedGPU) -> Sample:
+        return self._launch.sample(blocks, gpu, self._arguments.variables.copy())
 
 
 def _shrink(add: Add, workload: Workload, whole: DeferredAdd, gpu: GPUInfo) -> DeferredAdd:
@@ -98,7 +106,7 @@ def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
     deferred, operands = _shrink(add, workload, whole, gpu)
     estimates, written_bytes = [], 0.0  # the bytes are an upper bound, from the samples
     for example, *others in _group(deferred):
-        estimate, work = estimate_with_work(_prepare(example, operands, gpu), gpu)
+        estimate, work = estimate_with_work(_Prepared(example, operands, gpu), gpu)
         if work.has_stray_access:
             raise WrongSumError(0, workload.shape, "a thread's access is out of bounds")
         count, blocks = 1 + len(others), example.configuration.blocks

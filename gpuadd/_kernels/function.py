@@ -1,7 +1,8 @@
-"""Compiles one kernel of a source with NVRTC: to PTX at once, and for a GPU when that is needed."""
+"""Compiles one kernel of a source: to PTX at once, and with -G or for a GPU when that is needed."""
 
 import re
 import uuid
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,18 +12,22 @@ import numpy as np
 from gpuadd._device_model.module import Function, Module
 from gpuadd._errors import CompileError
 from gpuadd._hardware.measuring import Array
-from gpuadd._hardware.query import GPUInfo, is_too_old_for_cuda_13
-from gpuadd._toolchain.nvrtc import (
-    SIMULATED_ARCH,
-    Compiled,
-    compile_source,
-    require_nvrtc_for,
+from gpuadd._hardware.query import GPUInfo
+from gpuadd._toolchain.bodies import drop_others_warnings
+from gpuadd._toolchain.compilers import (
+    compile_again,
+    compile_for_gpu,
+    compile_for_simulator,
+    is_unknown_name,
 )
+from gpuadd._toolchain.data_types import DataType, DataTypes, NoDtypeError
+from gpuadd._toolchain.nvrtc import Compiled
 from gpuadd._toolchain.parameters import demangle, split_signature
 from gpuadd._toolchain.source import Source
 
-# What ptxas refuses for one GPU, and may allow for another. A launch is checked against its own.
-_DEPENDS_ON_GPU = re.compile(r"too much shared data|requires \.target")
+# The namespaces that a symbol has, and that the source does not name.
+_UNNAMED = re.compile(r"(\(anonymous namespace\)|_INTERNAL_\w+)::")
+_NVIDIAS_KERNEL = re.compile(r"_ZN(3cub|6thrust)")
 
 
 class Cubin(NamedTuple):
@@ -30,15 +35,31 @@ class Cubin(NamedTuple):
     image: bytes
     symbol: str
     report: str  # from ptxas
+    variables: tuple[tuple[str, str], ...]  # the name and the symbol of each
+
+
+class DeclaredVariable(NamedTuple):
+    place: slice  # in the module's data
+    type: DataType
+
+
+def _name_of(symbol: str) -> str:
+    """Returns the source's name for a symbol, which is the same in every build."""
+    return _UNNAMED.sub("", demangle(symbol))
+
+
+def _own_kernels(compiled: Compiled) -> list[str]:
+    return [x for x in compiled.kernels if not _NVIDIAS_KERNEL.match(x)]
 
 
 def kernel_names(compiled: Compiled) -> list[str]:
-    return sorted(split_signature(demangle(x))[0] if x[:2] == "_Z" else x for x in compiled.kernels)
+    symbols = _own_kernels(compiled)
+    return sorted(split_signature(_name_of(x))[0] if x[:2] == "_Z" else x for x in symbols)
 
 
 def _how_to_name(source: Source, compiled: Compiled) -> str:
     names = kernel_names(compiled)
-    templates = source.templates
+    templates = Source(compiled.map_source(source).code, None, ()).templates
     advice = []
     if len(set(names)) < len(names):
         advice.append("Overloaded kernels cannot be told apart, so give each a name of its own")
@@ -50,68 +71,61 @@ def _how_to_name(source: Source, compiled: Compiled) -> str:
 
 
 def _only_kernel(source: Source, compiled: Compiled) -> str:
-    if len(compiled.kernels) != 1:
-        count = "several kernels" if compiled.kernels else "no kernel to launch"
+    if len(names := kernel_names(compiled)) != 1:
+        count = "several kernels" if names else "no kernel to launch"
         raise CompileError(f"the source has {count}. {_how_to_name(source, compiled)}")
-    return kernel_names(compiled)[0]
-
-
-def _compile_and_assemble(source: Source, name: str | None) -> Compiled:
-    """Compiles to PTX, and runs ptxas on that too, since only ptxas refuses some sources."""
-    try:
-        return compile_source(source, SIMULATED_ARCH.replace("compute", "sm"), name)
-    except CompileError as error:
-        refusals = re.findall(r"^ptxas.*\berror +: (.*)", str(error), re.MULTILINE)
-        if not (refusals and all(map(_DEPENDS_ON_GPU.search, refusals))):
-            raise
-    return compile_source(source, SIMULATED_ARCH, name)
+    return names[0]
 
 
 def _compile_named(source: Source, name: str | None) -> Compiled:
     try:
-        return _compile_and_assemble(source, name)
+        return compile_for_simulator(source, name)
     except CompileError as error:
-        if not str(error).startswith("__nv_name_map"):  # NVRTC failed to look the name up
+        if not is_unknown_name(error):
             raise
-    advice = _how_to_name(source, compile_source(source, SIMULATED_ARCH, None))
+    advice = _how_to_name(source, compile_for_simulator(source, None))
     raise CompileError(f"the source has no one kernel named {name!r}. {advice}")
 
 
 def _symbol_in(compiled: Compiled) -> str:
-    return (compiled.mangled or compiled.kernels)[0]
+    return (compiled.mangled or _own_kernels(compiled))[0]
 
 
 class KernelFunction(Function):
     def __init__(self, source: Source, name: str | None, compiled: Compiled | None = None) -> None:
         compiled = compiled or _compile_named(source, name)
         shown = name or _only_kernel(source, compiled)
-        if not name and compiled.kernels == [shown]:  # extern "C" has no types in its symbol
+        if not name and _symbol_in(compiled) == shown:  # extern "C" has no types in its symbol
             name = shown
-            compiled = compile_source(source, SIMULATED_ARCH, name)
+            compiled = compile_again(compiled, source, name)
         if (symbol := _symbol_in(compiled)) not in compiled.kernels:
             raise CompileError(f"{name} is not a kernel, which is a function marked __global__")
 
         # With a name, the types are in the second symbol: gpuadd_types<void (float*, int)>()
-        signature = demangle(compiled.mangled[1])[:-3].strip() if name else demangle(symbol)
+        signature = _name_of(compiled.mangled[1])[:-3].strip() if name else _name_of(symbol)
         source_map = compiled.map_source(source)
         module = Module(compiled.ptx, source_map)
         super().__init__(module, symbol, shown, split_signature(signature)[1])
-        self.source, self.warnings = source, compiled.locate_warnings(source_map)
-        self._expression = name
-        self._cubins: dict[str, Cubin] = {}
+        warnings = compiled.locate_warnings(source_map)
+        self.warnings = drop_others_warnings(warnings, source_map, compiled.ptx, symbol)
+        self.source, self._compiled, self._expression = source, compiled, name
+        self._cubins: dict[object, Cubin] = {}  # by compute capability
         self._first_values = module.data.copy()
 
-    def has_first_values(self, variables: Array) -> bool:
-        return np.array_equal(variables, self._first_values)
+    # Other builds
+
+    @property
+    def _is_unoptimised(self) -> bool:
+        return not {"-G", "--device-debug"}.isdisjoint(self.source.options)
 
     @cached_property
     def unoptimised(self) -> "KernelFunction | None":
         """The same kernel, built with -G. Some inline PTX compiles only with the optimiser."""
-        if {"-G", "--device-debug"}.intersection(self.source.options):
+        if self._is_unoptimised:
             return None
         source = replace(self.source, options=(*self.source.options, "-G"))
         try:
-            compiled = compile_source(source, SIMULATED_ARCH, self._expression)
+            compiled = compile_again(self._compiled, source, self._expression)
         except CompileError:
             return None
         return KernelFunction(source, self._expression, compiled)
@@ -120,13 +134,69 @@ class KernelFunction(Function):
         return self.cubin(gpu).report
 
     def cubin(self, gpu: GPUInfo) -> Cubin:
-        """Compiles to machine code, since a driver cannot load PTX from a newer compiler."""
-        arch = "sm_{}{}".format(*gpu.compute_capability or ())
-        if arch not in self._cubins:
-            if is_too_old_for_cuda_13(gpu):  # an old driver does not stop the compilation
-                require_nvrtc_for(gpu)
-            compiled = compile_source(self.source, arch, self._expression)
-            self._cubins[arch] = Cubin(
-                uuid.uuid4().hex, compiled.cubin, _symbol_in(compiled), compiled.log
+        if gpu.compute_capability not in self._cubins:
+            compiled = compile_for_gpu(self._compiled, self.source, self._expression, gpu)
+            variables = tuple((_name_of(x), x) for x in compiled.variables)
+            self._cubins[gpu.compute_capability] = Cubin(
+                uuid.uuid4().hex, compiled.cubin, _symbol_in(compiled), compiled.log, variables
             )
-        return self._cubins[arch]
+        return self._cubins[gpu.compute_capability]
+
+    # Types, which only a build with -G has
+
+    @property
+    def _debug_build(self) -> "KernelFunction":
+        if build := self if self._is_unoptimised else self.unoptimised:
+            return build
+        raise NotImplementedError(
+            f"the types of structs and variables come from a build with -G, and {self.name} does "
+            'not compile so. Pass options=["-G"] to see why'
+        )
+
+    @cached_property
+    def _types(self) -> DataTypes:
+        return DataTypes(self._debug_build.module.ptx)
+
+    @cached_property
+    def parameter_types(self) -> list[DataType]:
+        return self._types.of_parameters(self._debug_build.symbol)
+
+    # Variables
+
+    @cached_property
+    def _places(self) -> dict[str, slice]:
+        """Where each variable lies in the module's data, by name."""
+        listed = [x for x in self.module.variables if x.space == "constant" or x.outlasts_a_launch]
+        return {_name_of(x.symbol): slice(x.offset, x.offset + x.size) for x in listed}
+
+    @cached_property
+    def variables(self) -> dict[str, DeclaredVariable]:
+        """The variables that the user's files declare outside functions, by name."""
+        if not self._places:
+            return {}
+        module = self._debug_build.module
+        types = self._types.of_variables(module.source_map.numbers_in(module.ptx))
+        named = {_name_of(symbol): x for symbol, x in types.items()}
+        return {x: DeclaredVariable(y, named[x]) for x, y in self._places.items() if x in named}
+
+    @cached_property
+    def portable_variables(self) -> dict[str, slice]:
+        """The places of the variables that can change, and whose bytes suit any build.
+
+        A pointer's do not, since each build has its own addresses.
+        """
+        places = {}
+        with suppress(NotImplementedError):
+            for name, (place, declared) in self.variables.items():
+                with suppress(NoDtypeError):
+                    if not (declared.dtype.hasobject or declared.element.is_const):
+                        places[name] = place
+        return places
+
+    def carry_variables(self, data: Array, other: "KernelFunction") -> Array | None:
+        """Returns another build's data with these values, or None if they cannot be carried over."""
+        carried, rest = other._first_values.copy(), data.copy()
+        if not np.array_equal(data, self._first_values):
+            for name, place in self.portable_variables.items():
+                carried[other._places[name]], rest[place] = data[place], self._first_values[place]
+        return carried if np.array_equal(rest, self._first_values) else None

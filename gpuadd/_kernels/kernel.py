@@ -14,7 +14,7 @@ from gpuadd._device_model.memory import Memory
 from gpuadd._diagnostics.explain import arrange, explain, explain_warnings
 from gpuadd._diagnostics.indexes import explain_shortfalls
 from gpuadd._diagnostics.utilization import advise
-from gpuadd._errors import CompileError, LaunchError
+from gpuadd._errors import LaunchError
 from gpuadd._estimates.counters import count
 from gpuadd._hardware.configuration import Configuration, read_configuration, read_timeout
 from gpuadd._hardware.occupancy import Occupancy
@@ -25,6 +25,7 @@ from gpuadd._kernels.function import KernelFunction
 from gpuadd._kernels.result import Run, count_requests
 from gpuadd._kernels.simulation import Simulation, prepare
 from gpuadd._kernels.unoptimised import find_hidden_errors, is_small
+from gpuadd._kernels.variables import Variables
 from gpuadd._toolchain.nvrtc import require_nvrtc_for
 from gpuadd._toolchain.source import read_source
 from gpuadd._tracebacks import hides_own_frames
@@ -38,10 +39,10 @@ def _gpu_to_count_for(device: str | int | None, what: str) -> GPUInfo:
 
 
 class Kernel:
-    """A kernel in CUDA C++, compiled by NVRTC. It needs the `kernels` extra, but no GPU.
+    """A kernel in CUDA C++, which needs the `kernels` extra, but no GPU.
 
-    `source` is text or a Path. `name` picks one of several kernels, or instantiates a template, as
-    in "add<float>". `options` go to the compiler.
+    `source` is text or a Path. Any host code in it needs nvcc, and is never run. `name` picks one
+    of several kernels, or instantiates a template, as in "add<float>". `options` go to the compiler.
 
     `kernel[grid, block](*arguments, device=None)` launches it, and gives a Run. NumPy arrays are
     changed in place. The launch is simulated, and checked for mistakes. With device="cuda", a
@@ -57,13 +58,7 @@ class Kernel:
     ) -> None:
         if not isinstance(name, str | None):
             raise TypeError(f"name is a str, not {type(name).__name__}")
-        read = read_source(source, options)
-        if read.has_main:
-            raise CompileError(
-                "the source has a main(), so it is a whole program, which is for gpuadd.run. Give "
-                "Kernel only the __global__ function, and launch it with kernel[grid, block](...)"
-            )
-        self._function = KernelFunction(read, name)
+        self._function = KernelFunction(read_source(source, options), name)
         # The locks are kept by process id, since a fork may copy a lock while it is held.
         self._locks: dict[int, threading.Lock] = {}
 
@@ -76,6 +71,11 @@ class Kernel:
     def ptx(self) -> str:
         """The PTX that the simulator runs."""
         return self._function.module.ptx
+
+    @property
+    def variables(self) -> Variables:
+        """The source's __constant__ and __device__ variables, as arrays that launches use."""
+        return Variables(self._function)
 
     def registers(self, device: str | int | None = None) -> int:
         """The registers that a thread takes on a present GPU, or on one of the catalogue.
@@ -141,7 +141,7 @@ class Kernel:
         gpu = recorder.gpu if recorder and (device is None or recorder.defers) else find_gpu(device)
         if real_gpu := gpu if gpu and gpu.present else None:
             require_nvrtc_for(real_gpu)
-        arguments, model = bind(self.name, function.parameters, given), Device(gpu, Memory())
+        arguments, model = bind(function, given), Device(gpu, Memory())
         self._require_launchable(configuration, model)
         make_run = partial(
             Run,
@@ -152,6 +152,7 @@ class Kernel:
             _name=f"{self.name}{configuration}",
         )
         if recorder and recorder.defers:
+            arguments = arguments._replace(variables=function.module.data.copy())
             recorder.deferred.append(recording.Deferred(function, configuration, arguments))
             return make_run(simulated=False)
 
@@ -186,12 +187,18 @@ class Kernel:
     def _run_on_gpu(
         self, gpu: GPUInfo, simulation: Simulation, arguments: Arguments, timeout: float
     ) -> tuple[str, float]:
-        """Runs the launch on the GPU, and fills the arrays. Returns its output and its seconds."""
-        values = [x if isinstance(x, bytes) else on_gpu.Pointer(x, 0) for x in arguments.values]
-        title, configuration = simulation.launch.title, simulation.launch.configuration
-        launch = on_gpu.Launch(self._function.cubin(gpu), configuration, tuple(values))
-        arrays, output, seconds = child.call(
-            title, on_gpu.run, gpu, launch, simulation.inputs, timeout
+        """Runs the launch on the GPU, and fills the arrays and the variables with its results.
+
+        Returns its output and its seconds.
+        """
+        function, simulated = self._function, simulation.launch
+        pointers = [on_gpu.Pointer(i, 0) for i in range(len(arguments.arrays))]
+        arguments = arguments._replace(variables=simulation.variables)
+        launch = on_gpu.Launch.of(function, simulated.configuration, arguments, pointers, gpu)
+        arrays, variables, output, seconds = child.call(
+            simulated.title, on_gpu.run, gpu, launch, simulation.inputs, timeout
         )
         simulation.fill_arrays(arrays)
+        for name, contents in variables.items():
+            function.module.data[function.portable_variables[name]] = contents
         return output, seconds

@@ -4,7 +4,9 @@ import ctypes
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from gpuadd import _core
 from gpuadd._device_array import DeviceArray, to_device
@@ -20,7 +22,8 @@ from gpuadd._hardware.measuring import (
 )
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels import child
-from gpuadd._kernels.function import Cubin
+from gpuadd._kernels.arguments import Arguments, Value
+from gpuadd._kernels.function import Cubin, KernelFunction
 
 TIME_LIMIT = 10.0  # seconds for one launch
 
@@ -33,7 +36,24 @@ class Pointer(NamedTuple):
 class Launch(NamedTuple):
     cubin: Cubin
     configuration: Configuration
-    values: tuple[bytes | Pointer, ...]
+    values: tuple[Value, ...]
+    pointers: list[Pointer]  # to each array that the values point to
+    variables: dict[str, bytes]  # by name
+
+    @classmethod
+    def of(
+        cls,
+        function: KernelFunction,
+        configuration: Configuration,
+        arguments: Arguments,
+        pointers: list[Pointer],
+        gpu: GPUInfo,
+    ) -> Self:
+        """Runs in the parent, which has the compiler."""
+        cubin, data = function.cubin(gpu), arguments.variables
+        places = function.portable_variables
+        variables = {x: data[places[x]].tobytes() for x, _ in cubin.variables if x in places}
+        return cls(cubin, configuration, arguments.values, pointers, variables)
 
 
 def _driver(function: str, *arguments: object) -> Any:
@@ -53,9 +73,26 @@ def _context(index: int) -> Any:
 
 
 @cache
-def _function(index: int, cubin: Cubin) -> Any:
-    module = _driver("cuModuleLoadData", cubin.image)
-    return _driver("cuModuleGetFunction", module, cubin.symbol.encode())
+def _module(index: int, cubin: Cubin) -> Any:
+    return _driver("cuModuleLoadData", cubin.image)
+
+
+def _address_of(gpu: GPUInfo, cubin: Cubin, variable: str) -> Any:
+    symbol = dict(cubin.variables)[variable].encode()
+    return _driver("cuModuleGetGlobal", _module(gpu.index, cubin), symbol)
+
+
+def _set_variables(gpu: GPUInfo, cubin: Cubin, variables: dict[str, bytes]) -> None:
+    for name, data in variables.items():
+        source = np.frombuffer(data, np.uint8)
+        _driver("cuMemcpyHtoD", _address_of(gpu, cubin, name), source.ctypes.data, source.size)
+
+
+def _get_variables(gpu: GPUInfo, launch: Launch) -> dict[str, Array]:
+    variables = {name: np.empty(len(data), np.uint8) for name, data in launch.variables.items()}
+    for name, data in variables.items():
+        _driver("cuMemcpyDtoH", data.ctypes.data, _address_of(gpu, launch.cubin, name), data.size)
+    return variables
 
 
 _timer = cache(cold_timer)
@@ -64,26 +101,28 @@ _timer = cache(cold_timer)
 def _prepare(gpu: GPUInfo, launches: list[Launch], arrays: list[DeviceArray]) -> Callable[[], None]:
     """Returns a function that queues the launches.
 
-    Kernels are loaded and arguments are packed beforehand, so that this work is not timed.
+    Kernels are loaded, and arguments and variables are put in place beforehand, so that this work
+    is not timed. Only a variable that was set anew between two launches is copied between them.
     """
     _driver("cuCtxSetCurrent", _context(gpu.index))
-
-    def pack(value: bytes | Pointer) -> Any:
-        if isinstance(value, bytes):
-            return ctypes.create_string_buffer(value)
-        return ctypes.c_uint64(arrays[value.array]._describe()["address"] + value.offset)
-
-    prepared = []
-    for cubin, (grid, block, shared_bytes), values in launches:
-        packed = list(map(pack, values))
-        pointers = (ctypes.c_void_p * len(packed))(*map(ctypes.addressof, packed))
-        head = _function(gpu.index, cubin), *grid, *block, shared_bytes, 0
-        # `packed` and `arrays` are kept only so that the memory behind `pointers` stays alive.
-        prepared.append((head, pointers, packed, arrays))
+    prepared, latest = [], dict[str, dict[str, bytes]]()
+    for cubin, (grid, block, shared_bytes), values, pointers, variables in launches:
+        if cubin.key not in latest:
+            _set_variables(gpu, cubin, variables)
+        before, latest[cubin.key] = latest.get(cubin.key, variables), variables
+        changed = dict(variables.items() - before.items())
+        addresses = [arrays[x.array]._describe()["address"] + x.offset for x in pointers]
+        packed = [ctypes.create_string_buffer(x.with_addresses(addresses)) for x in values]
+        parameters = (ctypes.c_void_p * len(packed))(*map(ctypes.addressof, packed))
+        function = _driver("cuModuleGetFunction", _module(gpu.index, cubin), cubin.symbol.encode())
+        head = function, *grid, *block, shared_bytes, 0
+        # `packed` and `arrays` are kept only so that the memory behind `parameters` stays alive.
+        prepared.append((cubin, changed, head, parameters, packed, arrays))
 
     def queue() -> None:
-        for head, pointers, *_ in prepared:
-            _driver("cuLaunchKernel", *head, ctypes.addressof(pointers), 0)
+        for cubin, changed, head, parameters, *_ in prepared:
+            _set_variables(gpu, cubin, changed)
+            _driver("cuLaunchKernel", *head, ctypes.addressof(parameters), 0)
 
     return queue
 
@@ -98,12 +137,17 @@ def _time(gpu: GPUInfo, limit: float, queue: Callable[[], object]) -> float:
 
 def run(
     gpu: GPUInfo, launch: Launch, inputs: list[Array], limit: float
-) -> tuple[list[Array], str, float]:
-    """Returns the arrays after the launch, what it printed, and its seconds."""
+) -> tuple[list[Array], dict[str, Array], str, float]:
+    """Returns the arrays and the variables after the launch, what it printed, and its seconds."""
     arrays = [to_device(array, gpu.index) for array in inputs]
     seconds = _time(gpu, limit, _prepare(gpu, [launch], arrays))
     ctypes.CDLL(None).fflush(None)
-    return [array.to_host() for array in arrays], child.take_output(), seconds
+    return (
+        [array.to_host() for array in arrays],
+        _get_variables(gpu, launch),
+        child.take_output(),
+        seconds,
+    )
 
 
 def time_adds(

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.memory import Allocation
 from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_output, tally
 from gpuadd._diagnostics.replayable import Replayable
@@ -95,12 +96,14 @@ class Run(Table, Replayable):
             raise ValueError(f"{self._name} has errors, so its time would mean nothing")
         return super().estimate(device)
 
-    def _position_of(self, array: object) -> int | None:
-        if not (isinstance(array, np.ndarray) and self._arguments):
-            return super()._position_of(array)
-        given = enumerate(self._arguments.given)
-        same = (i for i, x in given if isinstance(x, np.ndarray) and is_same_memory(array, x))
-        return next(same, None)
+    def _find(self, launch: Launch, array: object) -> Allocation:
+        if isinstance(array, np.ndarray) and self._arguments:
+            for given, allocation in zip(
+                self._arguments.arrays, launch.memory.allocations, strict=True
+            ):
+                if is_same_memory(array, given):
+                    return allocation
+        return super()._find(launch, array)
 
     def _title(self) -> str:
         if self.simulated:

@@ -15,19 +15,21 @@ from gpuadd._hardware.measuring import Array, bytes_of
 from gpuadd._kernels.arguments import Arguments
 
 
-def _allocation_for(array: Array) -> Allocation:
+def _allocation_for(array: Array, name: str) -> Allocation:
     """Wraps an array as an allocation. A read-only one is copied: a kernel can cast const away."""
     data = bytes_of(array) if array.flags.writeable else bytes_of(array).copy()
-    return Allocation(data=data, dtype=array.dtype, shape=array.shape)
+    if array.dtype.names is not None:
+        return Allocation(data=data, record_bytes=array.itemsize, label=name)
+    return Allocation(data=data, dtype=array.dtype, shape=array.shape, label=name)
 
 
 def prepare(
     device: Device, function: Function, configuration: Configuration, given: Arguments
 ) -> Launch:
     """Makes each array an allocation of the device, and returns the launch on them."""
-    allocations = [device.memory.add(_allocation_for(x)) for x in given.arrays]
-    addresses = [x.address.to_bytes(8, "little") for x in allocations]
-    arguments = tuple(x if isinstance(x, bytes) else addresses[x] for x in given.values)
+    allocations = map(_allocation_for, given.arrays, given.names)
+    addresses = [device.memory.add(x).address for x in allocations]
+    arguments = tuple(x.with_addresses(addresses) for x in given.values)
     return device.prepare(function, configuration, arguments)
 
 
@@ -63,7 +65,8 @@ class Simulation:
         if self.launch.used.get(index) and ((data != contents) & ~is_ours).any():
             launch = self.replay.with_writers
             allocation = launch.memory.allocations[index]
-            is_ours |= (launch.writers(allocation).counts > 0).repeat(allocation.itemsize)
+            is_written = launch.writers(allocation).counts > 0
+            is_ours |= is_written.repeat(allocation.itemsize or 4)[: allocation.size]
         np.copyto(data, contents, where=is_ours)
 
     def fill_arrays(self, contents: list[Array]) -> None:

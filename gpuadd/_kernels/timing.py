@@ -54,9 +54,8 @@ def _pointer_to(array: Array, known: list[Array]) -> on_gpu.Pointer:
 
 
 def _on_gpu(deferred: Deferred, known: list[Array], gpu: GPUInfo) -> on_gpu.Launch:
-    function, configuration, (_, values, arrays) = deferred
-    pointed = [x if isinstance(x, bytes) else _pointer_to(arrays[x], known) for x in values]
-    return on_gpu.Launch(function.cubin(gpu), configuration, tuple(pointed))
+    pointers = [_pointer_to(array, known) for array in deferred.arguments.arrays]
+    return on_gpu.Launch.of(*deferred, pointers, gpu)
 
 
 def _untouched(shape: tuple[int, ...], dtype: np.dtype[Any], advice: int) -> Array:

@@ -22,19 +22,20 @@ def find_hidden_errors(
     function: KernelFunction, gpu: GPUInfo, arguments: Arguments, simulation: Simulation
 ) -> list[Finding]:
     """Runs on copies of the arrays as they were before the simulation."""
-    # The two builds lay their variables out differently, so only the first values carry over.
-    if not function.has_first_values(simulation.variables) or not function.unoptimised:
+    unoptimised = function.unoptimised
+    variables = function.carry_variables(simulation.variables, unoptimised) if unoptimised else None
+    if not unoptimised or variables is None:
         return []
     inputs = zip(simulation.inputs, arguments.arrays, strict=True)
     copies = tuple(data.copy().view(x.dtype).reshape(x.shape) for data, x in inputs)
     launch = prepare(
         Device(gpu, Memory()),
-        function.unoptimised,
+        unoptimised,
         simulation.launch.configuration,
         arguments._replace(arrays=copies),
     )
     try:
-        launch.run(function.unoptimised.module.data.copy())
+        launch.run(variables)
     except NotImplementedError:  # in code that the optimiser drops
         return []
     return explain_unoptimised(launch, function)

@@ -15,15 +15,16 @@ from gpuadd._errors import CompileError, NoGPUError
 from gpuadd._hardware.query import GPUInfo, why_cuda_12
 from gpuadd._toolchain.headers import PRE_INCLUDED, read_headers
 from gpuadd._toolchain.log import explain_log
-from gpuadd._toolchain.source import Source, read_file
+from gpuadd._toolchain.source import Source
 from gpuadd._toolchain.source_map import Location, SourceMap, read_file_directives
+from gpuadd._toolchain.toolkit import Toolkit
 
 # The architecture whose PTX is simulated. It is the oldest that CUDA 13 supports, and later ones
 # change the PTX's dialect.
 SIMULATED_ARCH = "compute_75"
 
-_FILE = "gpuadd_source.cu"  # NVRTC's name for the source, which is easy to find in its log
-_UNMARKED = "\nMark a kernel __global__, and a function that it calls __device__."
+SOURCE_FILE = "gpuadd_source.cu"  # the compiler's name for the source, easy to find in its log
+NAME_FILE = "__nv_name_map"  # and its name for the code that looks a kernel's name up
 _NO_EXTRA = "Kernel needs NVIDIA's compiler, from the extra: pip install 'gpuadd[kernels]'"
 
 # The error of a source in which int64_t must be a long long, and the option that makes it one.
@@ -37,10 +38,18 @@ class Compiled(NamedTuple):
     cubin: bytes
     log: str
     mangled: list[str]  # the symbol of each name expression
+    headers: list[Path] | None = None  # those that are not the system's, if the compiler lists them
+    toolkit: Toolkit | None = None  # if nvcc compiled it
 
     @property
     def kernels(self) -> list[str]:
-        return re.findall(r"^(?:\.\w+ )?\.entry ([\w$]+)", self.ptx, re.MULTILINE)
+        return re.findall(r"^(?:\.\w+ )?\.entry ([\w$]+)\(", self.ptx, re.MULTILINE)
+
+    @property
+    def variables(self) -> list[str]:
+        """The symbols in global and constant memory."""
+        declaration = r"^(?:\.\w+ )?\.(?:global|const)(?: [.\d]\S*)+ ([\w$]+)"
+        return re.findall(declaration, self.ptx, re.MULTILINE)
 
     @property
     def _warnings(self) -> list[tuple[str, str, str]]:
@@ -49,18 +58,19 @@ class Compiled(NamedTuple):
 
     def map_source(self, source: Source) -> SourceMap:
         """Makes the source map. NVRTC lists no headers, so they are taken from its PTX and log."""
-        named = [*read_file_directives(self.ptx).values(), *(x[0] for x in self._warnings)]
-        headers = filter(_is_users_header, map(Path, named))
-        return SourceMap(source, Path(_FILE), map(read_file, headers))
+        if (headers := self.headers) is None:
+            named = [*read_file_directives(self.ptx).values(), *(x[0] for x in self._warnings)]
+            headers = [x for x in map(Path, named) if x.name not in (SOURCE_FILE, *read_headers())]
+        return SourceMap(source, Path(SOURCE_FILE), filter(_is_users_header, headers))
 
     def locate_warnings(self, source_map: SourceMap) -> list[tuple[Location, str]]:
         return [(source_map.locate(file, int(line)), text) for file, line, text in self._warnings]
 
 
 def _is_users_header(path: Path) -> bool:
-    if path.name in (_FILE, *read_headers()) or not path.is_file():
+    if not path.is_file():
         return False
-    # A folder with a cuda_runtime.h is a toolkit's too, which the user has named with -I.
+    # A folder with a cuda_runtime.h is a toolkit's too: nvcc's, or one that -I names.
     folders = path.resolve().parents
     return not any(x in _cuda_folders() or (x / "cuda_runtime.h").exists() for x in folders)
 
@@ -124,6 +134,15 @@ def _get_text(program: object, what: str) -> str:
     return _get(program, what).replace(b"\0", b"").decode(errors="replace")
 
 
+def explain_errors(log: str, source: Source) -> str:
+    """Returns a log of errors, with the user's names for the files."""
+    if source.path:
+        log = log.replace(f"{source.path.parent}/", "")
+    return explain_log(
+        log.replace(SOURCE_FILE, source.path.name if source.path else "kernel.cu").strip()
+    )
+
+
 def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
     options = [
         f"-arch={arch}",
@@ -140,8 +159,8 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
     names, texts = ([text.encode() for text in part] for part in (headers, headers.values()))
     # NVRTC looks for a header beside the file that includes it, so the program is named as a file
     # in the source's folder. The #line gives it the same name as any other source in the output.
-    name = os.fsencode(source.path.with_name(_FILE) if source.path else _FILE)
-    code = f'#line 1 "{_FILE}"\n{source.text}'.encode(errors="replace")
+    name = os.fsencode(source.path.with_name(SOURCE_FILE) if source.path else SOURCE_FILE)
+    code = f'#line 1 "{SOURCE_FILE}"\n{source.text}'.encode(errors="replace")
     program = _call("nvrtcCreateProgram", code, name, len(names), texts, names)
     try:
         for expression in expressions:
@@ -153,9 +172,7 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
             source = replace(source, options=(*source.options, _INT64_AS_LONG_LONG))
             return _compile(source, arch, expressions)
         if status:
-            shown = source.path.name if source.path else "kernel.cu"
-            hint = _UNMARKED if "without execution space annotations" in log else ""
-            raise CompileError(explain_log(log.replace(_FILE, shown).strip()) + hint or status.name)
+            raise CompileError(explain_errors(log, source) or status.name)
         mangled = [_call("nvrtcGetLoweredName", program, x.encode()).decode() for x in expressions]
         return Compiled(_get_text(program, "PTX"), _get(program, "CUBIN"), log, mangled)
     finally:

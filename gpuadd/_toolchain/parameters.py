@@ -41,7 +41,7 @@ _ALIASES = {
 }
 
 
-def _split_vector(name: str) -> tuple[str, int]:
+def split_vector(name: str) -> tuple[str, int]:
     """Splits "uchar4" into "unsigned char" and 4. Any other type is its own one component."""
     vector = re.fullmatch(r"(u?)(\w+?)([1-4])(_\d+a)?", name)
     if not vector:
@@ -57,7 +57,7 @@ def read_element_type(name: str) -> tuple[np.dtype[Any] | None, int]:
     """
     if name.endswith("*"):
         return np.dtype("uint64"), 1
-    scalar, components = _split_vector(name)
+    scalar, components = split_vector(name)
     dtype = DTYPES.get(_ALIASES.get(scalar, scalar))
     return np.dtype(dtype.replace("bfloat16", "uint16")) if dtype else None, components
 
@@ -84,7 +84,7 @@ class Parameter:
 
         A pointer to a vector type has the dtype of one component, such as float32 for a float4 *.
         """
-        return DTYPES.get(_split_vector(self.base)[0] if self.is_pointer else self.base)
+        return DTYPES.get(split_vector(self.base)[0] if self.is_pointer else self.base)
 
     @cached_property
     def element_dtype(self) -> np.dtype[Any] | None:

@@ -24,8 +24,12 @@ NOWHERE = Location(0, 0)
 def read_file_directives(ptx: str) -> dict[int, str]:
     """Returns the files that the PTX's line information names, by their numbers there."""
     found = re.findall(r'^\s*\.file\s+(\d+) "(.*)"', ptx, re.MULTILINE)
-    # A compiler writes each path as a C string, with octal escapes.
-    return {int(n): os.fsdecode(codecs.escape_decode(os.fsencode(path))[0]) for n, path in found}
+    return {int(n): unescape_path(path) for n, path in found}
+
+
+def unescape_path(text: str) -> str:
+    """A compiler writes a path as a C string, with octal escapes."""
+    return os.fsdecode(codecs.escape_decode(os.fsencode(text))[0])
 
 
 class SourceMap:
