@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from gpuadd._grading import Report, check
     from gpuadd._hardware.memory_info import MemoryInfo, memory_info, pinned_empty, release_memory
     from gpuadd._hardware.query import CPUInfo, GPUInfo, device_query, devices
+    from gpuadd._host_functions import HostFunction
     from gpuadd._inspect.plans import Plan, explain, plan
     from gpuadd._inspect.profiles import Profile, profile
     from gpuadd._inspect.sweeps import Sweep, sweep
@@ -45,6 +46,7 @@ __all__ = [
     "Finding",
     "GPUError",
     "GPUInfo",
+    "HostFunction",
     "Kernel",
     "LaunchError",
     "MemoryInfo",
@@ -84,6 +86,7 @@ _LOADED_LATER = {
     "_grading": ("Report", "check"),
     "_hardware.memory_info": ("MemoryInfo", "memory_info", "pinned_empty", "release_memory"),
     "_hardware.query": ("CPUInfo", "GPUInfo", "device_query", "devices"),
+    "_host_functions": ("HostFunction",),
     "_inspect.plans": ("Plan", "explain", "plan"),
     "_inspect.profiles": ("Profile", "profile"),
     "_inspect.sweeps": ("Sweep", "sweep"),

@@ -36,14 +36,15 @@ class Replay:
     ) -> None:
         self.function, self.configuration = launch.function, launch.configuration
         self._arguments, self.limits = launch.arguments, launch.limits
-        self._memory_bytes, self._data, self._deadline = launch.memory.live_bytes, data, deadline
+        self._memory_bytes, self._deadline = launch.memory.live_bytes, deadline
+        self.variables = data
         self.busiest_block = launch.busiest_block
         named = _name_apart(launch, sorted(contents, key=lambda x: x.address))
         self._allocations = [_frozen(x, name, contents[x]) for x, name in named]
 
     def _prepare(self) -> tuple[Launch, Array]:
         """Returns the launch on a copy of the snapshot, and a copy of the module's variables."""
-        memory, data = Memory[Allocation](), self._data.copy()
+        memory, data = Memory[Allocation](), self.variables.copy()
         for x in self._allocations:
             if x.variable < 0:
                 contents = x.data.copy()
@@ -53,10 +54,20 @@ class Replay:
         launch = Launch(self.function, self.configuration, self._arguments, memory, self.limits)
         return launch, data
 
-    def run(self, **options: Any) -> Launch:
+    @property
+    def contents(self) -> list[Array]:
+        """The earlier bytes of each allocation, by its number in a launch that this has run."""
+        return [x.data for x in self._allocations]
+
+    def run_and_keep(self, **options: Any) -> Launch:
         """Runs the launch on a copy of the snapshot. `options` are those of Launch.run."""
         launch, data = self._prepare()
         launch.run(data, memory_bytes=self._memory_bytes, **options)
+        return launch
+
+    def run(self, **options: Any) -> Launch:
+        """As `run_and_keep`, but the launch lets go of its copy of the memory."""
+        launch = self.run_and_keep(**options)
         launch.memory.drop_contents()
         return launch
 

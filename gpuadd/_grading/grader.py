@@ -40,8 +40,8 @@ _WASTEFUL = "uncoalesced", "bank-conflict"  # kinds of advice that `strict` turn
 CANNOT_TIME = Finding(
     kind="untimed",
     error=False,
-    fact="The add is not timed, since the function copies arrays, which a GPU cannot replay.",
-    help="To time it, give the kernel a, b and c themselves.",
+    fact="The add is not timed, since a GPU cannot replay copies of arrays, or a HostFunction.",
+    help="To time it, give a Kernel a, b and c themselves.",
 )
 
 
@@ -87,9 +87,9 @@ def _estimate_add(launch: Add, graded: Workload, checked: set[str], gpu: GPUInfo
 
 
 def _estimate_trial(trial: Trial, gpu: GPUInfo) -> Estimate:
-    if not trial.launches:
+    if not (estimates := [x.estimate(gpu) for x in trial.launches if x.estimate]):
         raise ValueError(f"the function launches no kernel for shape {trial.shape}")
-    return estimate_sequence([x.estimate(gpu) for x in trial.launches], trial.shape)
+    return estimate_sequence(estimates, trial.shape)
 
 
 def read_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -178,10 +178,14 @@ def grade(
     return Graded(_report(trial, len(shapes), gpu), trial, largest)
 
 
-def _with_add_times(report: Report, trial: Trial, launch: Add, graded: Workload) -> Report:
+def _with_add_times(passed: Graded, launch: Add, graded: Workload) -> Report:
     """Gives a passing add its estimate, and on a GPU its speed."""
+    report, trial, largest = passed
     gpu, checked = report._gpu, {x.ptx for x in trial.launches}
-    report = dataclasses.replace(report, _estimate=partial(_estimate_add, launch, graded, checked))
+    estimate = partial(_estimate_add, launch, graded, checked)
+    if any(x.is_in_program for x in trial.launches):  # whose launches are known only as they run
+        estimate = partial(_estimate_trial, largest)
+    report = dataclasses.replace(report, _estimate=estimate)
     if not (gpu and gpu.present):
         return report
     if trial.copies:
@@ -234,9 +238,9 @@ def check(
     if inputs is None and reference is None and not (rtol or atol):
         if transpose_b and any(len(shape) != 2 for shape in listed):
             raise ValueError("transpose_b is for matrices, so pass ndim=2")
-        report, trial, _ = run(lambda x: try_add(launch, Workload(x, kind, transpose_b), gpu))
-        graded = Workload(trial.shape, kind, transpose_b)
-        return _with_add_times(report, trial, launch, graded) if report else report
+        tried = run(lambda x: try_add(launch, Workload(x, kind, transpose_b), gpu))
+        graded = Workload(tried.trial.shape, kind, transpose_b)
+        return _with_add_times(tried, launch, graded) if tried.report else tried.report
 
     if transpose_b:
         raise ValueError("transpose_b is only for an exact add. Let reference transpose b")

@@ -110,4 +110,5 @@ def try_add(launch: Add, workload: Workload, gpu: GPUInfo | None) -> Trial:
     if not any(finding.error for finding in findings):
         findings += _check_reads(origins, expected, inputs)
     copies = origins.copied.any() or not (origins.is_passed(a) and origins.is_passed(b))
+    copies |= any(x.is_in_program for x in launches)
     return Trial(shape, dtype.name, findings, launches, origins.draw, bool(copies))

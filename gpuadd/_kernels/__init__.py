@@ -1,12 +1,19 @@
 """Kernel: a user's own kernel, launched from Python in the simulator or on a GPU.
 
-The other names here are what `check`, `sweep`, %%cuda and the course need of it.
+The other names here are what `check`, `sweep`, HostFunction, %%cuda and the course need of it.
 """
 
+from gpuadd._kernels.arguments import bind_plain
 from gpuadd._kernels.estimating import defer_add, estimate_add, estimate_sequence
 from gpuadd._kernels.function import kernel_names
 from gpuadd._kernels.kernel import Kernel
-from gpuadd._kernels.recording import Deferred, Recording, Simulated
+from gpuadd._kernels.recording import (
+    Deferred,
+    RecordedArray,
+    Recording,
+    Simulated,
+    current_recording,
+)
 from gpuadd._kernels.result import Run
 from gpuadd._kernels.timing import (
     Add,
@@ -21,11 +28,14 @@ __all__ = [
     "Add",
     "Deferred",
     "Kernel",
+    "RecordedArray",
     "Recording",
     "Run",
     "Simulated",
     "Timed",
     "WrongSumError",
+    "bind_plain",
+    "current_recording",
     "defer_add",
     "estimate_add",
     "estimate_sequence",

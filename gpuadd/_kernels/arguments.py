@@ -249,20 +249,47 @@ class _Binder:
                 )
 
 
-def bind(function: KernelFunction, given: tuple[Any, ...]) -> Arguments:
-    parameters = function.parameters
+def _check_count(name: str, parameters: tuple[Parameter, ...], given: tuple[Any, ...]) -> None:
     if len(given) != len(parameters):
         declared = ", ".join(parameter.declaration for parameter in parameters)
         missing = "read a missing one from whatever memory came next"
         done = missing if len(given) < len(parameters) else "ignore the rest"
         raise TypeError(
-            f"{function.name}({declared}) takes {format_count(len(parameters), 'argument')}, not "
+            f"{name}({declared}) takes {format_count(len(parameters), 'argument')}, not "
             f"{len(given)}. CUDA would silently {done}"
         )
-    binder = _Binder()
+
+
+def bind(function: KernelFunction, given: tuple[Any, ...]) -> Arguments:
+    parameters, binder = function.parameters, _Binder()
+    _check_count(function.name, parameters, given)
     values = tuple(
         binder.bind(x, given[i], None if _is_plain(x) else function.parameter_types[i])
         for i, x in enumerate(parameters)
     )
     binder.refuse_two_maps()
     return Arguments(given, values, tuple(binder.arrays), tuple(binder.names), function.module.data)
+
+
+def bind_plain(
+    name: str, parameters: tuple[Parameter, ...], given: tuple[Any, ...]
+) -> tuple[dict[str, Array], list[bytes | int]]:
+    """Binds a HostFunction's arguments, which are numbers and arrays of numbers.
+
+    Returns the arrays by name, and for each parameter its bytes or the number of its array.
+    """
+    _check_count(name, parameters, given)
+    binder, values = _Binder(), list[bytes | int]()
+    for parameter, value in zip(parameters, given, strict=True):
+        if parameter.is_pointer and value is None:  # a null pointer, or the default stream
+            values.append(bytes(8))
+        elif _is_plain(parameter):
+            bound = binder.bind(parameter, value, None)
+            values.append(bound.pointers.get(0, bound.data))
+        else:
+            raise TypeError(
+                f"Python cannot pass `{parameter.declaration}`. A HostFunction takes numbers, "
+                "arrays of numbers, and None for a null pointer or the default stream"
+            )
+    binder.refuse_two_maps()
+    return dict(zip(binder.names, binder.arrays, strict=True)), values

@@ -137,7 +137,7 @@ class Kernel:
         if keywords:
             raise TypeError(f"a kernel takes its arguments by position, so not {min(keywords)}=")
         timeout = read_timeout(timeout)
-        function, recorder = self._function, recording.current.get()
+        function, recorder = self._function, recording.current_recording.get()
         gpu = recorder.gpu if recorder and (device is None or recorder.defers) else find_gpu(device)
         if real_gpu := gpu if gpu and gpu.present else None:
             require_nvrtc_for(real_gpu)

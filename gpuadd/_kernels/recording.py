@@ -4,14 +4,15 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._display.canvas import Diagram
-from gpuadd._estimates.counters import Counters
+from gpuadd._estimates.counters import Counters, count
 from gpuadd._estimates.estimate import Estimate, estimate
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.measuring import Array
@@ -42,19 +43,39 @@ class RecordedArray(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Simulated:
-    """All that `check` knows of a call that has run in the simulator."""
+    """All that `check` knows of a launch that has run in the simulator.
+
+    A HostFunction's call ends with one more of these, which has no launch. It has the call's
+    findings, and the results that the function has copied into its arrays.
+    """
 
     arrays: list[RecordedArray]
-    numbers: list[object]  # the other arguments
-    variables: Array  # the bytes of the __constant__ and __device__ variables, before the call
-    ptx: str
-    configurations: list[Configuration]  # one for each launch that the call made
     has_finished: bool  # false if a kernel was stopped, which leaves its result incomplete
-    findings: tuple[Finding, ...]
     counters: Counters
     draw: Callable[..., Diagram]  # as Run.draw, for one of `arrays`
-    estimate: Callable[[GPUInfo], Estimate]
-    most_for_a_thread: Callable[[], int]  # the most elements of an array that one thread wrote
+    findings: tuple[Finding, ...] = ()
+    is_in_program: bool = False  # whether it comes from a HostFunction, and not from a Kernel
+    numbers: list[object] = field(default_factory=list)  # the other arguments
+    # The bytes of the __constant__ and __device__ variables, before the launch.
+    variables: Array = field(default_factory=lambda: np.zeros(0, np.uint8))
+    ptx: str = ""
+    configurations: list[Configuration] = field(default_factory=list)
+    estimate: Callable[[GPUInfo], Estimate] | None = None
+    most_for_a_thread: Callable[[], int] = lambda: 0  # the most elements of an array that one wrote
+
+    @classmethod
+    def of_launch(cls, launch: Launch, replay: Replay, **fields: Any) -> Self:
+        """The launch must have run with counts_writers."""
+        return cls(
+            has_finished=launch.has_finished,
+            counters=count(launch),
+            variables=replay.variables,
+            ptx=launch.function.module.ptx,
+            configurations=[launch.configuration],
+            estimate=partial(estimate, replay),
+            most_for_a_thread=partial(_most_for_a_thread, launch),
+            **fields,
+        )
 
     @classmethod
     def of(cls, run: Run, arguments: Arguments, simulation: Simulation) -> Self:
@@ -65,20 +86,9 @@ class Simulated:
             if launch.has_written(allocation):
                 after, is_written = allocation.data.copy(), launch.writers(allocation).counts > 0
             arrays.append(RecordedArray(array, before, after, i in launch.used, is_written.ravel()))
-        assert run.counters  # only a deferred launch has none
-        return cls(
-            arrays=arrays,
-            numbers=[x for x in arguments.given if not isinstance(x, np.ndarray)],
-            variables=simulation.variables,
-            ptx=launch.function.module.ptx,
-            configurations=[launch.configuration],
-            has_finished=launch.has_finished,
-            findings=run.findings,
-            counters=run.counters,
-            draw=run.draw,
-            estimate=partial(estimate, simulation.replay),
-            most_for_a_thread=partial(_most_for_a_thread, launch),
-        )
+        numbers = [x for x in arguments.given if not isinstance(x, np.ndarray)]
+        fields = {"arrays": arrays, "numbers": numbers, "findings": run.findings, "draw": run.draw}
+        return cls.of_launch(launch, simulation.replay, **fields)
 
 
 def _most_for_a_thread(launch: Launch) -> int:
@@ -108,11 +118,11 @@ class Recording:
             self.last_seen = self.watched.copy()
 
     def call(self, function: Callable[..., object], *arguments: object) -> None:
-        token = current.set(self)
+        token = current_recording.set(self)
         try:
             function(*arguments)
         finally:
-            current.reset(token)
+            current_recording.reset(token)
 
 
-current: ContextVar[Recording | None] = ContextVar("recording", default=None)
+current_recording: ContextVar[Recording | None] = ContextVar("recording", default=None)

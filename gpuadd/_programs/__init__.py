@@ -1,6 +1,7 @@
 """Whole CUDA programs: built by nvcc, and run with the simulator for their GPU."""
 
+from gpuadd._programs.function_program import FunctionProgram, UnknownFunctionError
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runner import run
 
-__all__ = ["ProgramRun", "run"]
+__all__ = ["FunctionProgram", "ProgramRun", "UnknownFunctionError", "run"]

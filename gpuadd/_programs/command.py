@@ -9,6 +9,7 @@ from pathlib import Path
 from gpuadd._diagnostics.findings import Finding, as_text
 from gpuadd._display.text import printable
 from gpuadd._errors import CompileError, LaunchError
+from gpuadd._hardware.query import find_gpu
 from gpuadd._programs.profile import profile_kernels
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runner import Runner
@@ -29,7 +30,7 @@ def run_command(given: argparse.Namespace) -> int:
     sources = [given.source, *takewhile(lambda x: x.endswith(SOURCE_SUFFIXES), given.words)]
     runner = Runner(
         [*given.words[len(sources) - 1 :], *given.after_dashes],
-        given.device,
+        find_gpu(given.device),
         given.timeout,
         is_command=True,
         echoes=not given.json,

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from gpuadd import __version__
 from gpuadd._programs.stand_in import SOURCES
 from gpuadd._toolchain.source import Source, read_file
 
@@ -20,7 +19,7 @@ from gpuadd._toolchain.source import Source, read_file
 def stamp() -> str:
     """Differs between two gpuadds if a program that one has built may not work with the other."""
     files = sorted([*SOURCES.glob("*.[ch]"), Path(__file__)])
-    return f"gpuadd-{__version__}-{zlib.crc32(b''.join(x.read_bytes() for x in files)):08x}"
+    return f"gpuadd-{zlib.crc32(b''.join(x.read_bytes() for x in files)):08x}"
 
 
 def checksum(ptx: str) -> int:

@@ -19,6 +19,7 @@ from typing import NoReturn
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._display.text import printable
 from gpuadd._errors import CompileError
+from gpuadd._hardware.query import find_gpu
 from gpuadd._own_process import prepare_process
 from gpuadd._programs.build_errors import drop_statistics
 from gpuadd._programs.command import PROGRAMS_FAULTS, describe
@@ -88,7 +89,7 @@ class Tasks:
         mark, settings = self._mark_as_not_passed(), self._settings
         runner = Runner(
             arguments,
-            settings.device,
+            find_gpu(settings.device),
             settings.timeout,
             is_command=True,
             echoes=True,

@@ -15,15 +15,16 @@ from tempfile import TemporaryDirectory, mkdtemp
 import numpy as np
 
 from gpuadd._diagnostics.findings import Finding
+from gpuadd._errors import CompileError
 from gpuadd._hardware.measuring import Array, bytes_of
-from gpuadd._hardware.query import GPUInfo, find_gpu, why_cuda_12
+from gpuadd._hardware.query import GPUInfo, why_cuda_12
 from gpuadd._programs.build import Build
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runner import Runner
-from gpuadd._toolchain.parameters import demangle, split_list
+from gpuadd._toolchain.parameters import demangle, split_at_commas
 from gpuadd._toolchain.source import Source
 
-CALLER_FILE = "gpuadd_caller"  # what the compiler's errors call the code below
+_CALLER_FILE = "gpuadd_caller"  # what the compiler's errors call the code below
 
 # This follows the user's source. The symbol of gpuadd_call's instance spells out the types.
 _CALLER = """
@@ -41,6 +42,10 @@ __attribute__((noipa)) void gpuadd_call(Result (*function)(Types...), void *cons
 }
 extern "C" void gpuadd_call_function(void *const *values) { gpuadd_call(NAME, values); }
 """
+
+
+class UnknownFunctionError(Exception):
+    """The source compiles, but the name is not that of one host function."""
 
 
 def _pack(
@@ -68,15 +73,22 @@ class FunctionProgram:
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self._builds: dict[bool, Build] = {}  # by whether the GPU needs CUDA 12
 
-        executable = self._find_build(None).for_simulator
+        try:
+            executable = self._find_build(None).for_simulator
+        except CompileError as error:
+            first = re.search(r"^.*\berror\b", str(error), re.MULTILINE)
+            if first and first[0].startswith(_CALLER_FILE):
+                raise UnknownFunctionError from None
+            raise
         (symbol,) = set(re.findall(rb"\0(_Z11gpuadd_callI\w+)\0", executable.path.read_bytes()))
-        self.types = split_list(demangle(symbol.decode()).partition("<")[2])[1:]
+        _, *types = split_at_commas(demangle(symbol.decode()).partition("<")[2], "([<", ")]>")
+        self.types = list(filter(None, types))
         self.code = executable.host.source_map.code
 
     def _find_build(self, gpu: GPUInfo | None) -> Build:
-        is_old = bool(gpu and why_cuda_12(gpu))
+        is_old = bool(gpu and gpu.present and why_cuda_12(gpu))
         if is_old not in self._builds:
-            caller = _CALLER.replace("FILE", CALLER_FILE).replace("NAME", self._name)
+            caller = _CALLER.replace("FILE", _CALLER_FILE).replace("NAME", self._name)
             folder = Path(mkdtemp(dir=self._folder))
             self._builds[is_old] = Build([self._source], folder, gpu, caller, ["host_function"])
         return self._builds[is_old]
@@ -85,7 +97,7 @@ class FunctionProgram:
         self,
         arrays: dict[str, Array],
         values: Sequence[bytes | int],
-        device: str | int | None,
+        gpu: GPUInfo | None,
         timeout: float,
         profile: bool,
     ) -> ProgramRun:
@@ -97,8 +109,8 @@ class FunctionProgram:
             given, results = Path(folder, "arguments"), Path(folder, "results")
             with given.open("wb") as file:
                 file.writelines(_pack(arrays.values(), values, self._is_on_device))
-            runner = Runner([given, results], device, timeout, profiles=profile, arrays=arrays)
-            run = runner.run_build(self._find_build(find_gpu(device)))
+            runner = Runner([given, results], gpu, timeout, profiles=profile, arrays=arrays)
+            run = runner.run_build(self._find_build(gpu))
             data = np.fromfile(results, np.uint8) if results.exists() else np.zeros(0)
         run = dataclasses.replace(run, _name=self._name)
         if data.size != sum(x.nbytes for x in arrays.values()) + 1:

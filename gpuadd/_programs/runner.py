@@ -54,7 +54,7 @@ def run(
 
     The host code runs natively, with your rights: this is no sandbox.
     """
-    return Runner(arguments, device, timeout, profiles=profile).run(source, options)
+    return Runner(arguments, find_gpu(device), timeout, profiles=profile).run(source, options)
 
 
 def _read_sources(source: object, options: Sequence[str]) -> list[Source]:
@@ -85,7 +85,7 @@ class Runner:
     def __init__(
         self,
         arguments: Sequence[str | os.PathLike[str]],
-        device: str | int | None,
+        gpu: GPUInfo | None,
         timeout: float,
         *,
         is_command: bool = False,
@@ -99,7 +99,7 @@ class Runner:
         ):
             raise TypeError(f'arguments is a list of str, such as ["1000"], not {arguments!r:.80}')
         self._arguments, self._timeout = arguments, read_timeout(timeout)
-        self._gpu, self._is_command, self._echoes = find_gpu(device), is_command, echoes
+        self._gpu, self._is_command, self._echoes = gpu, is_command, echoes
         self._profiles, self._cwd, self._arrays = profiles, cwd, arrays or {}
 
     def run(self, source: object, options: Sequence[str]) -> ProgramRun:

@@ -1,13 +1,20 @@
-"""Tells a kernel's own warnings from those about the host code and the other kernels beside it."""
+"""Finds the functions in a source, and tells a kernel's own warnings from those about the rest."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gpuadd._toolchain.source_map import Location, SourceMap
 
 
-def _find_functions(code: str) -> Iterator[range]:
-    """Yields the lines of each function that is not marked __device__.
+class Definition(NamedTuple):
+    head: str  # what stands before the body
+    body: str
+    lines: range
+
+
+def find_functions(code: str) -> Iterator[Definition]:
+    """Yields each function that the code defines.
 
     This is no parser of C++. A function is a block that follows a ")" and lies in no other one.
     """
@@ -16,9 +23,10 @@ def _find_functions(code: str) -> Iterator[range]:
     for mark in re.finditer(r"[{};]|^\s*#.*", code, re.MULTILINE):
         if depth:
             depth += (mark[0] == "{") - (mark[0] == "}")
-            if not depth and "__device__" not in head:
+            if not depth:
                 first = code.count("\n", 0, start + len(head) - len(head.lstrip())) + 1
-                yield range(first, code.count("\n", 0, mark.end()) + 2)
+                lines = range(first, code.count("\n", 0, mark.end()) + 2)
+                yield Definition(head, code[start + len(head) : mark.end()], lines)
         elif mark[0] == "{":
             head = code[start : mark.start()]
             depth = int(head.rstrip().endswith(")"))
@@ -38,7 +46,8 @@ def drop_others_warnings(
     dropped = {
         Location(file, line)
         for file in {location.file for location, _ in warnings}
-        for lines in _find_functions(source_map.files[file].code)
+        for head, _, lines in find_functions(source_map.files[file].code)
+        if "__device__" not in head
         if reached.isdisjoint((str(numbers[file]), str(line)) for line in lines)
         for line in lines
     }

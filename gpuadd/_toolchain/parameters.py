@@ -142,7 +142,7 @@ def split_signature(signature: str) -> tuple[str, list[str]]:
     return signature, []
 
 
-def _name_in(declaration: str) -> str | None:
+def name_in(declaration: str) -> str | None:
     words = re.findall(r"\w+", re.sub(r"=.*|\[.*?\]", "", declaration, flags=re.DOTALL))
     words = [word for word in words if word not in ("const", "volatile", "__restrict__")]
     return words[-1] if len(words) > 1 and words[-1] not in DTYPES else None
@@ -159,16 +159,18 @@ def _names(code: str, kernel: str, count: int) -> list[str]:
     for found in re.finditer(rf"__global__[^;{{]*?\b{plain}\s*\(", code):
         declarations = split_list(code[found.end() :])
         if len(declarations) == count:
-            names = [_name_in(new) or old for new, old in zip(declarations, names, strict=True)]
+            names = [name_in(new) or old for new, old in zip(declarations, names, strict=True)]
     return [name or f"argument{i}" for i, name in enumerate(names)]
 
 
-def read_parameters(code: str, kernel: str, types: list[str]) -> tuple[Parameter, ...]:
-    def read(name: str, spelled: str) -> Parameter:
-        # A matrix such as float m[N][32] is spelled "float (*) [32]".
-        pointer = re.fullmatch(r"(.*?)(\*| \(\*\) (\[\d+\])+)", spelled)
-        base = pointer[1] if pointer else spelled
-        plain = re.sub(r" (const|volatile|restrict)\b", "", base)
-        return Parameter(name, plain, bool(pointer), " const" in base)
+def read_parameter(name: str, spelled: str) -> Parameter:
+    """`spelled` is its type, as the demangler gives it."""
+    # A matrix such as float m[N][32] is spelled "float (*) [32]".
+    pointer = re.fullmatch(r"(.*?)(\*| \(\*\) (\[\d+\])+)", spelled)
+    base = pointer[1] if pointer else spelled
+    plain = re.sub(r" (const|volatile|restrict)\b", "", base)
+    return Parameter(name, plain, bool(pointer), " const" in base)
 
-    return tuple(map(read, _names(code, kernel, len(types)), types))
+
+def read_parameters(code: str, kernel: str, types: list[str]) -> tuple[Parameter, ...]:
+    return tuple(map(read_parameter, _names(code, kernel, len(types)), types))

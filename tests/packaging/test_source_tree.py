@@ -24,7 +24,7 @@ PYTHON_LAYERS = [
     {"_device_model"},
     {"_estimates"},
     {"_diagnostics"},
-    {"_kernels", "_programs", "_grading", "_inspect"},
+    {"_kernels", "_programs", "_host_functions", "_grading", "_inspect"},
     {"_cli", "course"},
 ]
 FRONT_ENDS = PYTHON_LAYERS[-2]
@@ -76,7 +76,12 @@ def test_a_python_package_imports_only_from_the_layers_below_it():
 
 def test_a_front_end_imports_only_what_another_exports():
     found = {(x[0], x[2]) for x in imports_between_packages() if {x[0], x[1]} <= FRONT_ENDS}
-    assert found == {("_grading", "gpuadd._kernels"), ("_inspect", "gpuadd._grading")}
+    assert found == {
+        ("_grading", "gpuadd._kernels"),
+        ("_host_functions", "gpuadd._kernels"),
+        ("_host_functions", "gpuadd._programs"),
+        ("_inspect", "gpuadd._grading"),
+    }
 
 
 def test_only_the_device_model_calls_the_simulator():

@@ -1,4 +1,4 @@
-"""gpuadd exec: a course's own Makefile, CMake project or script, and the programs that it starts."""
+"""gpuadd exec: a course's own Makefile, CMake project or script, and the programs it starts."""
 
 import os
 import re

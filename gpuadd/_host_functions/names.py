@@ -1,0 +1,48 @@
+"""Finds in a source's text which function a HostFunction is to call, and its parameters' names."""
+
+import re
+
+from gpuadd._errors import CompileError
+from gpuadd._toolchain.bodies import find_functions
+from gpuadd._toolchain.parameters import name_in, split_list
+
+_HEAD = re.compile(r"[\s*&](\w+)\s*\((.*)", re.DOTALL)  # the name, and the text after its "("
+_NOT_TO_CALL = re.compile(r"\b(__global__|__device__|template|operator|main)\b")
+
+
+def list_host_functions(code: str) -> list[str]:
+    heads = (x.head for x in find_functions(code))
+    found = (_HEAD.search(x) for x in heads if not _NOT_TO_CALL.search(x.partition("(")[0]))
+    return list(dict.fromkeys(x[1] for x in found if x))
+
+
+def _is_extern_c(name: str, code: str) -> bool:
+    """The code has no strings, so extern "C" is only extern."""
+    return bool(re.search(rf"\bextern\s+(?:[^;{{}}]*|\{{(?s:.*))\b{name}\s*\(", code))
+
+
+def choose_function(code: str) -> str:
+    """Returns the one function that is extern "C", or else the one that no other calls."""
+    names = list_host_functions(code)
+    names = [x for x in names if _is_extern_c(x, code)] or names
+    others = "".join(x.body for x in find_functions(code) if not re.search(r"\bmain\s*\(", x.head))
+    names = [x for x in names if not re.search(rf"\b{x}\s*\(", others)] or names
+    if len(names) != 1:
+        raise CompileError(describe_choice(names, "several host functions"))
+    return names[0]
+
+
+def describe_choice(names: list[str], lack: str) -> str:
+    if not names:
+        return "the source has no host function to call. A kernel by itself is for gpuadd.Kernel"
+    return f"the source has {lack}. Pick one with name=, from {', '.join(map(repr, names))}"
+
+
+def name_parameters(code: str, function: str, count: int) -> list[str]:
+    """A name that is not there, as when a macro makes the function, is one such as argument2."""
+    plain = function.partition("<")[0].rpartition("::")[2]
+    names: list[str | None] = [None] * count
+    for found in filter(None, (_HEAD.search(x.head) for x in find_functions(code))):
+        if found[1] == plain and len(declarations := split_list(found[2])) == count:
+            names = list(map(name_in, declarations))
+    return [name or f"argument{i}" for i, name in enumerate(names)]

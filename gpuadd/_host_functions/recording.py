@@ -1,0 +1,134 @@
+"""Tells `check` what a HostFunction's launches did, as a Kernel's launch tells it.
+
+The function ran in another process, on copies of the caller's arrays. So each launch is replayed
+here, and its allocations are matched with those arrays.
+
+The function may also copy a kernel's results into one of them, as it must with host pointers. The
+inputs are random, so such a copy is known by its values, and counts as the kernel's own write.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.memory import Allocation
+from gpuadd._device_model.replay import Replay
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.pictures import draw_writes
+from gpuadd._display.canvas import Diagram
+from gpuadd._estimates.counters import add_up
+from gpuadd._hardware.measuring import Array, bytes_of
+from gpuadd._kernels import RecordedArray, Simulated
+from gpuadd._programs import ProgramRun
+
+
+def _as_elements(data: Array, itemsize: int) -> Array:
+    """Views bytes as elements of that size, which are equal only if all of their bits are."""
+    kind = "u" if itemsize in (1, 2, 4, 8) else "V"
+    return data[: data.size - data.size % itemsize].view(f"{kind}{itemsize}")
+
+
+def _read_numbers(launch: Launch) -> list[object]:
+    pairs = zip(launch.function.parameters, launch.arguments, strict=True)
+    return [np.frombuffer(y, x.element_dtype or "u1") for x, y in pairs if not x.is_pointer]
+
+
+def _draw_nothing(array: Array, by: str = "writes") -> Diagram:
+    raise ValueError("there is none to draw: no kernel has written an array")
+
+
+class CallRecord:
+    """The record of one call. Make it before the call, while `arrays` have their first contents."""
+
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        self._arrays = arrays
+        # For each array: its bytes as they were last seen, and which elements came from kernels.
+        self._seen = {name: bytes_of(x).copy() for name, x in arrays.items()}
+        self._is_computed = {name: np.zeros(x.size, bool) for name, x in arrays.items()}
+        self._computed = [np.zeros(0, np.uint8)]  # the bytes of all the values that kernels wrote
+        self._draw: Callable[..., Diagram] = _draw_nothing
+
+    def replay(
+        self, run: ProgramRun, simulated: dict[str, Array], findings: tuple[Finding, ...]
+    ) -> Iterator[Simulated]:
+        """Yields each launch of a simulated run, and then the copies that followed the last.
+
+        `simulated` has that run's results. The arrays themselves may have a GPU's by now.
+        """
+        for launch in run.launches:
+            if isinstance(launch._replay, Replay):
+                yield self._replay_launch(launch._replay)
+            elif run.ok:
+                raise launch._explain_absence()
+        results = []
+        for name, array in self._arrays.items() if run.exit_status == 0 else ():
+            copied = self._find_copied(name, bytes_of(simulated[name]))
+            is_computed = self._is_computed[name]
+            after = np.where(is_computed.repeat(array.itemsize), bytes_of(array), copied.before)
+            if not np.array_equal(after, copied.before):
+                results.append(copied._replace(after=after, is_written=is_computed))
+        if results or findings or run.launches:
+            yield Simulated(
+                arrays=results,
+                has_finished=run.exit_status == 0,
+                findings=findings,
+                counters=add_up([], ""),
+                draw=self._draw,
+                is_in_program=True,
+            )
+
+    def _find_copied(self, name: str, now: Array) -> RecordedArray:
+        """Notes an array's new bytes, and returns the changes that copy kernels' values."""
+        array, before = self._arrays[name], self._seen[name]
+        old, new = (_as_elements(x, array.itemsize) for x in (before, now))
+        is_changed = old != new
+        is_copied = is_changed.copy()
+        if is_changed.any():
+            pool = np.concatenate([_as_elements(x, array.itemsize) for x in self._computed])
+            is_copied[is_changed] = np.isin(new[is_changed], pool)
+        self._seen[name] = now
+        self._is_computed[name] = self._is_computed[name] & ~is_changed | is_copied
+        after = np.where(is_copied.repeat(array.itemsize), now, before)
+        return RecordedArray(array, before, after, False, is_copied)
+
+    def _replay_launch(self, replay: Replay) -> Simulated:
+        launch = replay.run_and_keep(counts_writers=True)
+        copies, recorded = [], dict[Allocation, RecordedArray]()
+        for allocation, before in zip(launch.memory.allocations, replay.contents, strict=True):
+            if allocation.variable >= 0:
+                continue
+            is_written = launch.writers(allocation).counts.ravel() > 0
+            if allocation.shape is None:  # the function's own, so it gets a new array
+                dtype = allocation.dtype or np.dtype("u4")
+                array = np.empty(allocation.size // dtype.itemsize, dtype)
+            else:
+                array = self._arrays[name := allocation.name.partition("#")[0]]
+                copies.append(self._find_copied(name, before))
+                self._seen[name] = allocation.data
+                self._is_computed[name] |= is_written
+            contents = before[: array.nbytes], allocation.data[: array.nbytes]
+            is_used = allocation.number in launch.used
+            recorded[allocation] = RecordedArray(
+                array, *contents, is_used, is_written[: array.size]
+            )
+        for allocation, x in recorded.items():
+            if x.is_written.any():
+                self._computed.append(x.after[x.is_written.repeat(x.array.itemsize)])
+                self._draw = partial(_draw, launch, {allocation: x})
+        return Simulated.of_launch(
+            launch,
+            replay,
+            arrays=[*(x for x in copies if x.is_written.any()), *recorded.values()],
+            numbers=_read_numbers(launch),
+            draw=partial(_draw, launch, recorded),
+            is_in_program=True,
+        )
+
+
+def _draw(
+    launch: Launch, recorded: dict[Allocation, RecordedArray], array: Array, by: str = "writes"
+) -> Diagram:
+    """Draws the allocation that stands for that array, or else the first."""
+    return draw_writes(launch, max(recorded, key=lambda x: recorded[x].array is array), by)
