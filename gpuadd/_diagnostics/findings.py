@@ -42,7 +42,7 @@ class Finding(Record):
     access: Literal["read", "write"] | None = None
     argument: int | None = None
     array: str | None = None
-    path: str | None = None
+    path: str | None = field(default=None, repr=False)
     file: str | None = None
     line: int | None = None
     code: str | None = None

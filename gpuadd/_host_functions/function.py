@@ -63,6 +63,7 @@ class HostFunction:
 
     @property
     def name(self) -> str:
+        """The function's name, with its template arguments."""
         return self._name
 
     def __repr__(self) -> str:
@@ -86,16 +87,16 @@ class HostFunction:
             raise TypeError("a HostFunction cannot be timed at a large size. Launch a Kernel")
         arrays, values = bind_plain(self.name, self._parameters, given)
         if not recorder:
-            return self._program.call(arrays, values, gpu, timeout, profile)
+            return self._program.call(arrays, values, gpu, timeout, profile).run
 
         # `check` must learn what the kernels write, which only the simulator can tell it.
         record, simulated = CallRecord(arrays), arrays
         if gpu and gpu.present:
             simulated = {name: x.copy() for name, x in arrays.items()}
         model = gpu and dataclasses.replace(gpu, present=False)
-        run = first = self._program.call(simulated, values, model, timeout, profile=True)
-        if run.ok and simulated is not arrays:
-            run = self._program.call(arrays, values, gpu, timeout, profile)
-        for each in record.replay(first, simulated, run.findings):
+        last = first = self._program.call(simulated, values, model, timeout, profile=True)
+        if first.run.ok and simulated is not arrays:
+            last = self._program.call(arrays, values, gpu, timeout, profile)
+        for each in record.replay(first.run, simulated, last):
             recorder.add(each)
-        return run
+        return last.run

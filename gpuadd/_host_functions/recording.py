@@ -15,13 +15,12 @@ import numpy as np
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.memory import Allocation
 from gpuadd._device_model.replay import Replay
-from gpuadd._diagnostics.findings import Finding
 from gpuadd._diagnostics.pictures import draw_writes
 from gpuadd._display.canvas import Diagram
 from gpuadd._estimates.counters import add_up
 from gpuadd._hardware.measuring import Array, bytes_of
 from gpuadd._kernels import RecordedArray, Simulated
-from gpuadd._programs import ProgramRun
+from gpuadd._programs import Called, ProgramRun
 
 
 def _as_elements(data: Array, itemsize: int) -> Array:
@@ -51,11 +50,12 @@ class CallRecord:
         self._draw: Callable[..., Diagram] = _draw_nothing
 
     def replay(
-        self, run: ProgramRun, simulated: dict[str, Array], findings: tuple[Finding, ...]
+        self, run: ProgramRun, simulated: dict[str, Array], last: Called
     ) -> Iterator[Simulated]:
         """Yields each launch of a simulated run, and then the copies that followed the last.
 
-        `simulated` has that run's results. The arrays themselves may have a GPU's by now.
+        `simulated` has that run's results. The arrays themselves have those of the `last` call,
+        which is either the same one, or its repetition on a GPU.
         """
         for launch in run.launches:
             if isinstance(launch._replay, Replay):
@@ -63,17 +63,17 @@ class CallRecord:
             elif run.ok:
                 raise launch._explain_absence()
         results = []
-        for name, array in self._arrays.items() if run.exit_status == 0 else ():
+        for name, array in self._arrays.items() if last.has_results else ():
             copied = self._find_copied(name, bytes_of(simulated[name]))
             is_computed = self._is_computed[name]
             after = np.where(is_computed.repeat(array.itemsize), bytes_of(array), copied.before)
             if not np.array_equal(after, copied.before):
                 results.append(copied._replace(after=after, is_written=is_computed))
-        if results or findings or run.launches:
+        if results or last.run.findings or run.launches:
             yield Simulated(
                 arrays=results,
-                has_finished=run.exit_status == 0,
-                findings=findings,
+                has_finished=last.has_results,
+                findings=last.run.findings,
                 counters=add_up([], ""),
                 draw=self._draw,
                 is_in_program=True,

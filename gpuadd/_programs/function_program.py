@@ -11,6 +11,7 @@ import weakref
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,11 @@ extern "C" void gpuadd_call_function(void *const *values) { gpuadd_call(NAME, va
 
 class UnknownFunctionError(Exception):
     """The source compiles, but the name is not that of one host function."""
+
+
+class Called(NamedTuple):
+    run: ProgramRun
+    has_results: bool  # whether the function returned, so that the arrays have its results
 
 
 def _pack(
@@ -100,7 +106,7 @@ class FunctionProgram:
         gpu: GPUInfo | None,
         timeout: float,
         profile: bool,
-    ) -> ProgramRun:
+    ) -> Called:
         """Calls the function, and if it returns, gives the arrays their new contents.
 
         `arrays` are by name. Each of `values` is a parameter's bytes, or the number of its array.
@@ -114,14 +120,18 @@ class FunctionProgram:
             data = np.fromfile(results, np.uint8) if results.exists() else np.zeros(0)
         run = dataclasses.replace(run, _name=self._name)
         if data.size != sum(x.nbytes for x in arrays.values()) + 1:
-            return run if any(x.error for x in run.findings) else self._as_cut_short(run)
+            return Called(self._as_cut_short(run), has_results=False)
         for array in arrays.values():
             contents, data = data[: array.nbytes], data[array.nbytes :]
             if array.flags.writeable:
                 np.copyto(bytes_of(array), contents, where=bytes_of(array) != contents)
-        return run
+        return Called(run, has_results=True)
 
     def _as_cut_short(self, run: ProgramRun) -> ProgramRun:
-        fact = f"The process ends before {self._name} gives its results, so no array is changed."
-        finding = Finding(kind="crash", error=True, fact=fact, notes=("The output may say why.",))
-        return dataclasses.replace(run, findings=(finding, *run.findings))
+        """Makes sure that the run has an error. Memory that it never got to free is no leak."""
+        findings = [x for x in run.findings if x.kind not in ("leak", "unused")]
+        if not any(x.error for x in findings):
+            fact = f"The process ends before {self._name} gives its results, so no array changes."
+            note = "The output may say why."
+            findings.insert(0, Finding(kind="crash", error=True, fact=fact, notes=(note,)))
+        return dataclasses.replace(run, findings=tuple(findings))

@@ -84,7 +84,9 @@ class Shortfalls:
         gap = self._find(region.allocation, "written")
         if not (gap and region.rows(gap.missed).any()):
             return False
-        gap.finding = gap.report(self._log, f"{call} then copies")
+        is_returned = gap.allocation.shape is not None and not call.location.line
+        reader = "The function's caller then gets" if is_returned else f"{call} then copies"
+        gap.finding = gap.report(self._log, reader)
         return True
 
     def on_write(self, region: Region) -> None:
