@@ -110,7 +110,7 @@ int stat(const char *path, struct stat *status)
 /* The driver. This library has its soname, so NVIDIA's own cudart comes here with its first call.
  * That means a program which was built elsewhere, and which must not pass unchecked. */
 
-int cuGetProcAddress_v2(void)
+int cuInit(void)
 {
     char executable[PATH_MAX], *script = getenv("GPUADD_EXEC");
     if (script && realpath("/proc/self/exe", executable))
@@ -118,7 +118,12 @@ int cuGetProcAddress_v2(void)
     abort();
 }
 
-int cuGetProcAddress(void)
+int cuGetProcAddress(void) __attribute__((alias("cuInit")));
+int cuGetProcAddress_v2(void) __attribute__((alias("cuInit")));
+
+/* cudart may ask this first, and goes on only if the driver is new enough. */
+int cuDriverGetVersion(int *version)
 {
-    return cuGetProcAddress_v2();
+    *version = 99000;
+    return 0;
 }
