@@ -20,6 +20,8 @@ void gpuadd_call_function(void *const *arguments);
 /* Only the stand-in has this. It lets findings call an array by its parameter's name. */
 __attribute__((weak)) void gpuadd_name_array(const void *array, int64_t number);
 
+enum { MOST_PARAMETERS = 256 };
+
 typedef struct {
     size_t size;
     void *host, *passed;
@@ -29,7 +31,7 @@ static void require(bool is_done, const char *what)
 {
     if (!is_done) {
         fprintf(stderr, "gpuadd could not %s\n", what);
-        exit(EXIT_FAILURE);
+        exit(EXIT_FAILURE); // NOLINT(concurrency-mt-unsafe): nothing else is running
     }
 }
 
@@ -38,6 +40,13 @@ static int64_t read_number(FILE *file)
     int64_t number;
     require(fread(&number, sizeof number, 1, file) == 1, "read the arguments");
     return number;
+}
+
+static int64_t read_count(FILE *file)
+{
+    const int64_t count = read_number(file);
+    require(count <= MOST_PARAMETERS, "pass so many arguments");
+    return count;
 }
 
 static void *read_block(FILE *file, size_t size)
@@ -77,12 +86,12 @@ int __wrap_main(int count, char **paths) // NOLINT(bugprone-reserved-identifier)
     FILE *input = fopen(paths[1], "rb"), *output = fopen(paths[2], "wb");
     require(input && output, "open the files of the arguments");
     const bool is_on_device = read_number(input);
-    const int64_t array_count = read_number(input);
-    array arrays[array_count + 1];
+    const int64_t array_count = read_count(input);
+    array arrays[MOST_PARAMETERS];
     for (int64_t i = 0; i < array_count; i++)
         arrays[i] = read_array(input, i, is_on_device);
-    const int64_t argument_count = read_number(input);
-    void *arguments[argument_count + 1];
+    const int64_t argument_count = read_count(input);
+    void *arguments[MOST_PARAMETERS];
     for (int64_t i = 0; i < argument_count; i++) {
         const int64_t number = read_number(input);
         arguments[i] = number < 0 ? read_block(input, read_number(input)) : &arrays[number].passed;

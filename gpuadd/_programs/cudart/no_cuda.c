@@ -2,7 +2,8 @@
  *
  * Under `gpuadd exec`, all host code calls hooks.c, since the compiler cannot tell whether a file
  * will be part of a CUDA program. In any other program, there is nothing for the hooks to check. */
-#pragma GCC visibility push(hidden) /* a library may yet load the stand-in, and must keep its own */
+#pragma GCC visibility push(hidden) /* a library may yet load the stand-in, and must keep its own  \
+                                     */
 #include "callbacks.h"
 #include "watchpoints.h"
 #pragma GCC visibility pop

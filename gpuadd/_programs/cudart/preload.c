@@ -14,6 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are not uniform
+
 /* The C library's own function of that name. */
 #define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
@@ -107,6 +109,8 @@ int stat(const char *path, struct stat *status)
     return fstatat(AT_FDCWD, find_nvcc(path), status, 0);
 }
 
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
 /* The driver. This library has its soname, so NVIDIA's own cudart comes here with its first call.
  * That means a program which was built elsewhere, and which must not pass unchecked. */
 
@@ -114,7 +118,7 @@ int cuInit(void)
 {
     char executable[PATH_MAX], *script = getenv("GPUADD_EXEC");
     if (script && realpath("/proc/self/exe", executable))
-        execl(script, script, "refuse", executable, NULL);
+        execl(script, script, "refuse", executable, NULL); // NOLINT(*.GenericTaint)
     abort();
 }
 

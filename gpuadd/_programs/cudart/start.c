@@ -29,6 +29,6 @@ __attribute__((constructor(101))) static void start_checker(int count, char **ar
     command[2] = executable;
     memcpy(command + 3, arguments, (count + 1) * sizeof *arguments);
     if (realpath("/proc/self/exe", executable))
-        execv(script, command);
+        execv(script, command); // NOLINT(*.GenericTaint): the script is gpuadd's own
     gpuadd_fail("start its checker");
 }
