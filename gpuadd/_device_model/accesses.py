@@ -17,6 +17,7 @@ from gpuadd._device_model.streams import Stream, Work
 
 PAGE_BYTES = 2**15
 _WHOLE_PAGE = (1 << PAGE_BYTES) - 1
+_WHOLE_BITMAP = _WHOLE_PAGE.to_bytes(PAGE_BYTES // 8, "little")
 
 Pages = dict[int, int]  # a set of an array's bytes: for each page's number, its bits
 
@@ -60,7 +61,9 @@ def pages_of_bitmap(offset: int, bitmap: bytes) -> Pages:
     """Returns the bytes of a bitmap, whose lowest bit is for `offset`. That is a multiple of 8."""
     first, skipped = divmod(offset, PAGE_BYTES)
     padded, step = bytes(skipped // 8) + bitmap, PAGE_BYTES // 8
-    pages = (int.from_bytes(padded[i : i + step], "little") for i in range(0, len(padded), step))
+    pieces = (padded[i : i + step] for i in range(0, len(padded), step))
+    # Making an int is slow, and nearly every page of a large array is used whole.
+    pages = (_WHOLE_PAGE if x == _WHOLE_BITMAP else int.from_bytes(x, "little") for x in pieces)
     return {page: bits for page, bits in enumerate(pages, first) if bits}
 
 
@@ -72,6 +75,9 @@ class _Uses:
         self.bits = 0  # those of all the entries
 
     def add(self, work: Work, bits: int) -> None:
+        if bits is _WHOLE_PAGE:
+            self.last_users, self.bits = {_WHOLE_PAGE: work}, bits
+            return
         if not self.last_users.pop(bits, None) and self.bits & bits:
             rest = ((x & ~bits, user) for x, user in self.last_users.items())
             self.last_users = {x: user for x, user in rest if x}
@@ -102,7 +108,9 @@ class History:
     def find_conflicts(self, access: Access, work: Work | None = None) -> Iterator[Conflict]:
         """Finds what races with an access by that work, or else by the host. Newest is first."""
         for page, bits in access.pages.items():
-            for (_, mode), uses in self._find_pending(access.array, page).items():
+            for (stream, mode), uses in self._find_pending(access.array, page).items():
+                if work and work.stream is stream:
+                    continue
                 if not (mode.conflicts_with(access.mode) and uses.bits & bits):
                     continue
                 for used, user in reversed(uses.last_users.items()):

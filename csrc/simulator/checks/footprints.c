@@ -30,6 +30,30 @@ static void map_bytes(const sim_request *request, _Atomic uint64_t *bitmap, sim_
     }
 }
 
+/* The runs of touching or overlapping bytes that a pattern's lanes use, as distances from the first
+ * lane's address. They are cached, since they serve every request that is wholly in bounds. */
+typedef struct {
+    uint64_t version; /* the version of the pattern that they were found for */
+    int count;
+    sim_range runs[PTX_WARP_SIZE];
+} known_runs;
+
+static void find_runs(const sim_request *request, sim_range part, known_runs *found)
+{
+    found->count = 0;
+    sim_range *run = NULL;
+    SIM_EACH_LANE (lane, request->lanes) {
+        const sim_range bytes = sim_bytes_of(request, lane, part);
+        if (bytes.start >= bytes.end)
+            continue;
+        const sim_range own = {bytes.start - request->first, bytes.end - request->first};
+        if (run && own.start >= run->start && own.start <= run->end)
+            run->end = ga_max(run->end, own.end);
+        else
+            *(run = &found->runs[found->count++]) = own;
+    }
+}
+
 static void map_part(sim_request *request, sim_range part)
 {
     sim_block *block = request->warp->block;
@@ -41,20 +65,18 @@ static void map_part(sim_request *request, sim_range part)
                                                           : SIM_READ_BYTES;
     const size_t bytes = sim_footprint_words(allocation) * sizeof(uint64_t);
     void *bitmap = footprint ? sim_allocate_once(block, &footprint->bitmaps[which], bytes) : NULL;
-    if (!bitmap)
+    known_runs *known =
+        sim_allocate_once(block, &request->notes[SIM_FOOTPRINT_NOTES], sizeof *known);
+    if (!bitmap || !known)
         return;
-    /* Lanes whose bytes touch or overlap are mapped together. */
-    sim_range run = {0};
-    SIM_EACH_LANE (lane, request->lanes) {
-        const sim_range own = sim_bytes_of(request, lane, part);
-        if (own.start >= run.start && own.start <= run.end) {
-            run.end = ga_max(run.end, own.end);
-        } else {
-            map_bytes(request, bitmap, run);
-            run = own;
-        }
+    /* A request with a lane out of bounds has a version of its own. */
+    if (known->version != request->pattern.version || request->instruction->unused_values) {
+        find_runs(request, part, known);
+        known->version = request->pattern.version;
     }
-    map_bytes(request, bitmap, run);
+    for (const sim_range *run = known->runs; run < known->runs + known->count; run++)
+        map_bytes(request, bitmap,
+                  (sim_range){request->first + run->start, request->first + run->end});
 }
 
 static void map_request(sim_request *request)

@@ -2,6 +2,9 @@
  * lanes with no branch, so that the compiler makes it a few SIMD instructions. */
 #include <math.h>
 #include <stdio.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #include "simulator/machine/internal.h"
 
@@ -55,6 +58,32 @@ SIM_INLINE bool same_bits(float a, float b)
 #define INTEGER(name, spellings, ...) HANDLER(name, __VA_ARGS__, false)
 #define FLOATING(name, spellings, ...) HANDLER(name, __VA_ARGS__, isnan(results[lane]))
 #include "simulator/machine/simd.def"
+
+/* GCC makes no SIMD code of fmaf under -frounding-math, so these two ask for it by name. They take
+ * the place of simd.def's on a processor that has the instructions. */
+#ifdef __x86_64__
+#define FUSED(name, Type, suffix)                                                                  \
+    __attribute__((target("avx2,fma"))) static void name(sim_warp *warp, const sim_op *op,         \
+                                                         sim_lanes lanes)                          \
+    {                                                                                              \
+        const Type *a = source(warp, op, 0), *b = source(warp, op, 1), *c = source(warp, op, 2);   \
+        Type results[PTX_WARP_SIZE];                                                               \
+        sim_lanes nan_lanes = 0;                                                                   \
+        for (size_t i = 0; i < PTX_WARP_SIZE; i += sizeof(__m256) / sizeof(Type))                  \
+            _mm256_storeu_##suffix(results + i,                                                    \
+                                   _mm256_fmadd_##suffix(_mm256_loadu_##suffix(a + i),             \
+                                                         _mm256_loadu_##suffix(b + i),             \
+                                                         _mm256_loadu_##suffix(c + i)));           \
+        SIM_WHOLE_ROW (lane)                                                                       \
+            nan_lanes |= -isnan(results[lane]) & sim_bit_of(lane);                                 \
+        if (nan_lanes & lanes)                                                                     \
+            op->general_handler(warp, op, lanes);                                                  \
+        else                                                                                       \
+            sim_copy_lanes(result(warp, op), results, sizeof(Type), lanes);                        \
+    }
+FUSED(fused_f32, f32, ps)
+FUSED(fused_f64, f64, pd)
+#endif
 
 /* The handlers that read or write a predicate */
 
@@ -162,6 +191,12 @@ const sim_simd_form *sim_find_simd_form(const ptx_instruction *instruction)
     const bool packs = instruction->opcode == PTX_MOV && instruction->source_count > 1;
     if (!ptx_only_computes(instruction) || packs)
         return NULL;
+#ifdef __x86_64__
+    static const sim_simd_form fused[] = {{fused_f32, 4, {4, 4, 4}}, {fused_f64, 8, {8, 8, 8}}};
+    if (has_word("fma.rn.f32 fma.rn.f64", instruction->name) && __builtin_cpu_supports("avx2") &&
+        __builtin_cpu_supports("fma"))
+        return &fused[instruction->type.bits == 64];
+#endif
     /* One handler serves all of setp's conditions, so its spelling here has only the type. */
     char plain[16];
     ptx_text name = instruction->name;
