@@ -4,6 +4,7 @@ from typing import Any
 from _typeshed import WriteableBuffer
 
 MAX_THREADS: int
+FORECAST_CORES: int
 MAX_BYTES: int
 MAX_OUTPUT_BYTES: int
 MAX_PRINTFS: int
@@ -71,6 +72,7 @@ def simulate(
     printf_bytes: int = ...,
     frame_bytes: Callable[[], dict[str, int]] = ...,
     timing: tuple[int, int, int, tuple[float, float, int, float, float]] = ...,
+    most_seconds: float = 0,
 ) -> dict[str, Any]:
     """Runs a launch, which changes the allocations and the module's `data` in place.
 
@@ -83,7 +85,8 @@ def simulate(
     block waits for another. `memory_bytes` is the size of the live allocations, which sets how long
     a block may run. The launch stops when time.monotonic() passes `deadline`, or when the block of
     the `watched` thread ends. `general` turns every fast path off. Neither that nor `cores` changes
-    a result.
+    a result. With `most_seconds`, it also stops after its first blocks if their fuel shows that an
+    ordinary machine would take longer than that.
 
     `stack_bytes` and `printf_bytes` are the GPU's limits on a thread's stack and on the buffer of
     printf. `frame_bytes` gives the stack that each function takes there, by its symbol, and is
@@ -103,6 +106,7 @@ def simulate(
     first_block  the number of the block that ran first
     busiest_block  the number of the block that used the most fuel
     fuel       an estimate of the launch's work: the first block's, times the number of blocks
+    foreseen_seconds  how long it would have taken if `most_seconds` stopped it, and otherwise 0
     has_fence  whether a thread ran a fence of the whole device, or stored to what may be a flag
     output     what printf printed
     findings   tuples, whose fields are those of Violation in _device_model/launch.py

@@ -33,6 +33,8 @@ _FAULTS = {
     "PRINTF_FLOOD": Code.LaunchTimeout,
 }
 
+_LONGEST_NAME = 100
+
 _count_cores = cache(_settings.count_threads)
 
 
@@ -230,7 +232,10 @@ class Launch:
         self.used: dict[int, bool] = {}
         self.busiest_block = configuration.blocks - 1  # a guess, until the launch has run
         self.source_map = function.module.source_map
-        self.title = f"{function.name}{configuration}"
+        # The template arguments of one of Thrust's kernels would fill a screen.
+        name = function.name
+        is_long = len(name) > _LONGEST_NAME and "<" in name
+        self.title = f"{name.partition('<')[0] + '<...>' if is_long else name}{configuration}"
 
     def _simulate(self, data: Array | None, **options: Any) -> dict[str, Any]:
         module = self.function.module
@@ -301,6 +306,7 @@ class Launch:
         self.first_block: int = results["first_block"]
         self.busiest_block = results["busiest_block"]
         self.fuel: int = results["fuel"]
+        self.foreseen_seconds: float = results["foreseen_seconds"]
         self.has_fence: bool = results["has_fence"]
         self.output: str = results["output"]
         self.violations = list(map(Violation.read, results["findings"]))

@@ -139,3 +139,11 @@ def output_cut(case: Case) -> Finding:
         f"The output was cut off at {MAX_OUTPUT_BYTES >> 20} MiB.",
         help="Print from fewer threads, as with if (i < 10).",
     )
+
+
+def clock(case: Case) -> Finding:
+    return case.advice(
+        "simulator",
+        "In the simulator, clock() and clock64() count its own work, and not a GPU's cycles.",
+        "Their values rise, but measure nothing, and an estimate leaves out any wait for them.",
+    )

@@ -44,6 +44,7 @@ _EXPLAINERS: dict[str, Callable[[Case], Finding | None]] = {
     "PRINTF_BUFFER": control.printf_buffer,
     "PRINTF_FLOOD": control.printf_flood,
     "OUTPUT_CUT": control.output_cut,
+    "CLOCK": control.clock,
     "UNCOALESCED": efficiency.uncoalesced,
     "BANK_CONFLICT": efficiency.bank_conflict,
 }

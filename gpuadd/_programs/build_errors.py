@@ -52,4 +52,7 @@ def _why_not_linked(names: list[str]) -> CompileError:
         )
     if calls := [x for x in names if re.match(rf"(__)?(cu|cuda|{GPU_LIBRARIES})[A-Z]", x)]:
         return _not_simulated(calls)
-    return CompileError(f"the program uses {', '.join(names)}, which it never defines")
+    message = f"the program uses {', '.join(names)}, which it never defines"
+    if any(x.startswith("omp_") for x in names):
+        return CompileError(f"{message}. OpenMP needs nvcc's option -Xcompiler=-fopenmp")
+    return CompileError(f"{message}. If another source file does, name that too")

@@ -10,6 +10,7 @@ from typing import Any
 
 from gpuadd._programs.host import Call, HostCode
 from gpuadd._programs.runtime import Runtime
+from gpuadd._programs.time_limit import StopProgram
 
 # These are the structs of channel.c, which says what their members are.
 _REQUEST_HEADER = struct.Struct("7Q32Q")
@@ -57,8 +58,9 @@ class Channel:
         received = self._socket.recv(2**16)
         self._received += received
         while request := self._take_request():
-            error, reply, output = self._runtime.answer(*request)
-            if self._runtime.late_launch:  # the program must not go on with half a result
+            try:
+                error, reply, output = self._runtime.answer(*request)
+            except StopProgram:
                 return False
             values = [x % 2**64 for x in reply.values] + [0] * (_REPLY_VALUES - len(reply.values))
             now = self._runtime.timeline.host
@@ -85,5 +87,6 @@ class Channel:
     def _send(self, reply: bytes) -> None:
         # Another thread may have ended the program, and then nothing reads the reply.
         with suppress(TimeoutError):
-            self._socket.settimeout(max(self._runtime.deadline - time.monotonic(), 0.001))
+            left = self._runtime.time_limit.deadline - time.monotonic()
+            self._socket.settimeout(max(left, 0.001))
             self._socket.sendall(reply)

@@ -1,4 +1,4 @@
-"""Explains why a program's host code died, or where it was at its time limit."""
+"""Explains why a program's host code died."""
 
 import re
 import signal
@@ -39,23 +39,6 @@ def read_crash(record: bytes, status: int, host: HostCode) -> Crash:
             has_overflowed = 0 < stack_top - address < 2**27
             return Crash(number, touched, Call("", tuple(stack[:depth]), host), has_overflowed)
     return Crash(-status, None, Call("", (), host))
-
-
-def explain_lateness(log: Log, crash: Crash, runtime: Runtime | None, timeout: float) -> None:
-    stopped = f"The program was stopped at its time limit of {timeout:g} s"
-    if runtime and runtime.late_launch:
-        call, title = runtime.late_launch
-        help = (
-            "The simulator is thousands of times slower than a GPU, so try a smaller size, fewer "
-            "launches or a longer timeout."
-        )
-        log.error(call, "crash", f"{stopped}, in {title}.", help=help)
-    else:
-        help = (
-            "Check that each loop ends, and that it is not waiting for input. If it is only long, "
-            "give it more time."
-        )
-        log.error(crash.call, "crash", f"{stopped}.", help=help)
 
 
 def explain_crash(log: Log, crash: Crash, runtime: Runtime | None, output: str) -> None:

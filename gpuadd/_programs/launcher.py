@@ -21,7 +21,9 @@ from gpuadd._programs.launch_groups import LaunchGroups
 from gpuadd._programs.log import Log
 from gpuadd._programs.lost_pointers import blame_lost_pointer
 from gpuadd._programs.memory import ProgramMemory
+from gpuadd._programs.repeats import Repeats
 from gpuadd._programs.snapshots import Snapshot, Snapshots, run_with_snapshot
+from gpuadd._programs.time_limit import TimeLimit
 from gpuadd._programs.unoptimised import find_hidden_errors, may_hide_mistakes
 
 
@@ -37,20 +39,17 @@ class Launcher:
         memory: ProgramMemory,
         dataflow: Dataflow,
         log: Log,
-        deadline: float,
+        limit: TimeLimit,
         cuda: int,
         profiles: bool,
     ) -> None:
-        self._device, self._log, self.deadline, self._cuda = device, log, deadline, cuda
+        self._device, self._log, self.limit, self._cuda = device, log, limit, cuda
         self._memory, self._dataflow = memory, dataflow
         self._snapshots = Snapshots() if profiles else None
-        self._groups, self.estimator = LaunchGroups(), Estimator(device.named_gpu, log, deadline)
+        self._groups, self._repeats = LaunchGroups(), Repeats()
+        self.estimator = Estimator(device.named_gpu, log, limit.deadline)
         self._seen: set[tuple[ProgramKernel, Stack]] = set()
         self.launches: list[result.Launch] = []
-
-    @property
-    def is_late(self) -> bool:
-        return time.monotonic() > self.deadline
 
     def launch(
         self,
@@ -59,7 +58,11 @@ class Launcher:
         configuration: Configuration,
         values: tuple[bytes, ...],
     ) -> tuple[Launch, Cost]:
-        """Runs a launch and logs its findings, or raises CallError if CUDA refuses it."""
+        """Runs a launch and logs its findings.
+
+        It raises CallError if CUDA refuses the launch, and StopProgram if that is too long.
+        """
+        start = time.monotonic()
         self._note_dtypes(kernel, values)
         record = result.Launch(kernel.name, *configuration, call.location.line or None)
         try:
@@ -69,30 +72,49 @@ class Launcher:
             raise self._refuse(call, f"{kernel.name}{configuration}", error) from None
 
         launch = self._device.prepare(kernel, configuration, values)
+        self.limit.require_room(call, launch)
         is_suspect = (kernel, call.stack) not in self._seen and may_hide_mistakes(kernel)
         self._seen.add((kernel, call.stack))
         needs_snapshot = is_suspect or bool(self._snapshots and not self._snapshots.is_full)
-        snapshot = None
-        if needs_snapshot or self.estimator.has_started:
-            snapshot = run_with_snapshot(
-                launch, self.deadline, lambda: needs_snapshot or self.estimator.needs(launch)
-            )
-        else:
-            launch.run(deadline=self.deadline, maps_accesses=True)
+        launch, snapshot = self._run(launch, needs_snapshot)
         vars(record).update(_replay=self._keep_replay(launch, snapshot))
-        if self._snapshots and (launch.has_finished or not self.is_late):
+        if self._snapshots and not self._is_cut_short(launch):
             vars(record).update(_counters=count(launch), _group=self._groups.find(launch))
         self.launches.append(record)
 
         findings = explain(launch)
         if is_suspect and snapshot and launch.has_finished and not any(x.error for x in findings):
-            findings += find_hidden_errors(kernel, launch, snapshot, self.deadline)
+            findings += find_hidden_errors(kernel, launch, snapshot, self.limit.deadline)
         findings += advise(launch, findings)
         findings = self._dataflow.on_launch(call, launch, list(arrange(findings)))
         if _is_given_no_array(launch) and blame_lost_pointer(launch.title, self._memory, self._log):
             findings = []
         self._log.add(*(dataclasses.replace(x, launch=launch.title) for x in findings))
-        return launch, self.estimator.find_cost(call, launch, snapshot)
+        cost = self.estimator.find_cost(call, launch, snapshot)
+        self.limit.require_time(call, launch, time.monotonic() - start)
+        return launch, cost
+
+    def _run(self, launch: Launch, needs_snapshot: bool) -> tuple[Launch, Snapshot | None]:
+        def is_wanted() -> bool:
+            return needs_snapshot or self.estimator.needs(launch)
+
+        earlier = self._repeats.find(launch)
+        if earlier and not (needs_snapshot or self.estimator.needs(earlier)):
+            return self._repeats.repeat(earlier), None
+        snapshot, limits = (
+            None,
+            {"deadline": self.limit.deadline, "most_seconds": self.limit.seconds},
+        )
+        self._repeats.prepare(launch)
+        if needs_snapshot or self.estimator.has_started:
+            snapshot = run_with_snapshot(launch, is_wanted, **limits)
+        else:
+            launch.run(None, None, maps_accesses=True, **limits)
+        self._repeats.remember(launch)
+        return launch, snapshot
+
+    def _is_cut_short(self, launch: Launch) -> bool:
+        return not launch.has_finished and bool(launch.foreseen_seconds or self.limit.has_passed)
 
     def _note_dtypes(self, kernel: ProgramKernel, values: tuple[bytes, ...]) -> None:
         """Gives each allocation its parameter's dtype, since cudaMalloc is not told a type."""
@@ -115,7 +137,7 @@ class Launcher:
         """Returns the launch's replay, or the reason that it has none."""
         if not self._snapshots:
             return "that needs gpuadd.run(..., profile=True)"
-        if self.is_late and not launch.has_finished:
+        if self._is_cut_short(launch):
             return "it was stopped at the time limit"
         if snapshot and not self._snapshots.is_full:
             replay = self._snapshots.keep(launch, snapshot)

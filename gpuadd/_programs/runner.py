@@ -4,7 +4,6 @@ import dataclasses
 import os
 import socket
 import subprocess
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
@@ -31,6 +30,7 @@ from gpuadd._programs.memory import ProgramMemory
 from gpuadd._programs.process import Output, supervise
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runtime import Runtime
+from gpuadd._programs.time_limit import TimeLimit
 from gpuadd._simulator import MAX_OUTPUT_BYTES
 from gpuadd._toolchain.source import Source, read_source
 
@@ -139,9 +139,9 @@ class Runner:
         ours, theirs = socket.socketpair()
         with ours, theirs, closing(ProgramMemory(gpu.total_memory or 0, self._arrays)) as memory:
             make_module = partial(ProgramModule, executable, gpu)
-            device, deadline = Device(self._gpu, memory), time.monotonic() + self._timeout
-            dataflow, cuda = Dataflow(log, deadline), executable.toolkit.version
-            launcher = Launcher(device, memory, dataflow, log, deadline, cuda, self._profiles)
+            device, limit = Device(self._gpu, memory), TimeLimit(self._timeout, log)
+            dataflow, cuda = Dataflow(log, limit.deadline), executable.toolkit.version
+            launcher = Launcher(device, memory, dataflow, log, limit, cuda, self._profiles)
             copier = Copier(memory, dataflow, log)
             runtime = Runtime(device, memory, make_module, launcher, copier, log)
             files = {"GPUADD_CHANNEL": theirs.fileno(), "GPUADD_MEMORY_FILE": memory.file}
@@ -194,6 +194,7 @@ class Runner:
 
         It inherits each descriptor in `files`, and finds it in the environment under that name.
         """
+        limit = runtime.time_limit if runtime else TimeLimit(self._timeout, log)
         with TemporaryFile() as crash_file:
             files = files | {"GPUADD_CRASH_FILE": crash_file.fileno()}
             numbers = {k: str(v) for k, v in (files | {"GPUADD_PARENT": os.getpid()}).items()}
@@ -202,8 +203,9 @@ class Runner:
             status, is_late = supervise(
                 [name, *self._arguments],
                 output,
-                runtime.deadline if runtime else time.monotonic() + self._timeout,
+                limit.deadline,
                 servers,
+                stop=limit.stop,
                 executable=host.executable,
                 cwd=self._cwd,
                 env=environment | numbers | variables,
@@ -211,8 +213,10 @@ class Runner:
                 stdin=None if self._is_command else subprocess.DEVNULL,
             )
             crash = crashes.read_crash(crash_file.read(), status, host)
-        if is_late or (runtime and runtime.late_launch):
-            crashes.explain_lateness(log, crash, runtime, self._timeout)
+        if limit.stop.is_set():
+            pass  # the launch that ended it has its finding
+        elif is_late:
+            limit.report_lateness(crash.call)
         elif status < 0:
             crashes.explain_crash(log, crash, runtime, str(output))
         if output.is_cut:

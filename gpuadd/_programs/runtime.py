@@ -66,7 +66,7 @@ class Runtime(StreamRuntime):
     ) -> None:
         super().__init__(memory, launcher.estimator, log)
         self._gpu, self._make_module, self._launcher = device.gpu, make_module, launcher
-        self.deadline, self._copier = launcher.deadline, copier
+        self.time_limit, self._copier = launcher.limit, copier
         self._modules: dict[int, ProgramModule] = {}  # by handle
         self._kernels: dict[int, ProgramKernel] = {}  # by the address of the host's stub
         self._variables = copier.symbols
@@ -77,7 +77,6 @@ class Runtime(StreamRuntime):
 
         self.last_call: Call | None = None
         self.last_unmeasured_copy: Call | None = None  # a copy into a host array of unknown size
-        self.late_launch: tuple[Call, str] | None = None  # a launch that ran past the deadline
 
     def answer(self, call: Call, name: str, arguments: list[Any]) -> tuple[int, Reply, bytes]:
         """Runs the named handler. Returns the error code, the reply, and any kernels' output."""
@@ -402,8 +401,6 @@ class Runtime(StreamRuntime):
             self._last_to_print = call
         if launch.fault:
             self._fault = CallError(launch.fault, f"{launch.title} has faulted before it")
-        if self._launcher.is_late:
-            self.late_launch = call, launch.title
 
 
 def _describe_new(allocation: ProgramAllocation) -> Reply:

@@ -21,7 +21,7 @@ class Snapshot(NamedTuple):
 
 
 def run_with_snapshot(
-    launch: Launch, deadline: float, is_wanted: Callable[[], bool]
+    launch: Launch, is_wanted: Callable[[], bool], **limits: float
 ) -> Snapshot | None:
     """Runs the launch, and returns its snapshot if that is wanted.
 
@@ -30,7 +30,7 @@ def run_with_snapshot(
     """
     module, allocations = launch.function.module, launch.memory.allocations
     data = module.data.copy()
-    launch.run(deadline=deadline, maps_accesses=True, keeps_originals=is_wanted)
+    launch.run(None, is_wanted, maps_accesses=True, **limits)
     if not is_wanted():
         return None
     contents = {

@@ -12,6 +12,7 @@ needs_nvrtc = pytest.mark.skipif(
 )
 
 HALF, BFLOAT = "#include <cuda_fp16.h>", "#include <cuda_bf16.h>"
+UNSUPPORTED = 'asm volatile("pmevent 1;");'  # a statement that the simulator refuses
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 XY = "int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"
 

@@ -205,20 +205,33 @@ def test_the_time_limit_stops_the_program_and_its_children():
         }""",
         timeout=1,
     )
-    assert [(x.kind, x.line) for x in run.findings] == [("crash", 5)]
+    assert [(x.kind, x.line) for x in run.findings] == [("timeout", 5)]
     assert "time limit of 1 s" in run.findings[0].message
     assert has_ended(int(run.output))
 
 
-def test_the_time_limit_stops_a_launch():
-    slow = "for (int i = 0; i < 9999; i++) atomicAdd(c, 1);"
-    source = OVERRUN.replace("c[threadIdx.x] = 1;", slow).replace("<<<1, 8>>>", "<<<9999, 32>>>")
+@pytest.mark.parametrize(
+    ("idle", "words"),
+    [
+        # Most blocks do nothing, so the forecast lets it run until the limit.
+        ("blockIdx.x % 4", r"stopped at its time limit of 1 s, in fill<<<99999, 32>>>"),
+        ("false", r"at least \d+ s.* 1/[\d,]+ of the work, or try a timeout of \d+ s"),
+    ],
+)
+def test_the_time_limit_stops_a_launch(idle, words):
+    slow = f"c[7] = 1; if (!({idle})) for (int i = 0; i < 500; i++) atomicAdd(c, 1);"
+    source = OVERRUN.replace("c[threadIdx.x] = 1;", slow).replace("1, 8>>>", "99999, 32>>>")
     run = gpuadd.run(source, timeout=1)
-    assert [(x.kind, x.line) for x in run.findings if x.error] == [
-        ("uninitialized", 2),
-        ("crash", 3),
-    ]
-    assert "in fill<<<9999, 32>>>" in run.findings[1].message
+    errors = [x for x in run.findings if x.error]
+    assert {("out-of-bounds", 2), ("timeout", 3)} <= {(x.kind, x.line) for x in errors}
+    assert re.search(words, errors[-1].message)
+    assert run.output == ""
+
+
+def test_too_many_threads_end_the_program_and_keep_its_findings():
+    run = gpuadd.run(OVERRUN.replace("cudaFree(d);", "fill<<<1 << 20, 128>>>(d);"))
+    assert [x.kind for x in run.findings if x.error] == ["out-of-bounds", "simulator"]
+    assert "134,217,728 threads" in run.findings[1].message
     assert run.output == ""
 
 
@@ -403,5 +416,5 @@ def test_the_time_limit_on_the_gpu(gpu):
         timeout=3,
     )
     if gpuadd.devices()[0].compute_capability > (7, 5):
-        assert ([x.kind for x in run.findings], run.simulated) == (["crash"], False)
+        assert ([x.kind for x in run.findings], run.simulated) == (["timeout"], False)
         assert "time limit of 3 s" in run.findings[0].message

@@ -133,7 +133,7 @@ class TestMemory:
 
     def test_a_launch_that_fails_leaves_the_variables_as_they_were(self):
         source = """__device__ volatile int n;
-            __global__ void f(long *c, int fails) { c[0] = ++n; if (fails) c[1] = clock64(); }"""
+            __global__ void f(long *c, int fails) { c[0] = ++n; if (fails) asm("pmevent 1;"); }"""
         count, c = Kernel(source), np.zeros(2, "i8")
         with pytest.raises(NotImplementedError):
             count[1, 1](c, 1)

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
-from learner import INDEX, kernel, needs_nvrtc, random_kernels
+from learner import INDEX, UNSUPPORTED, kernel, needs_nvrtc, random_kernels
 from support import not_on_standin
 
 import gpuadd
@@ -120,9 +120,9 @@ def test_a_late_block_that_differs(name, run_every_way):
 
 def test_a_late_unsupported_instruction_is_refused_and_undone(environment):
     environment.setitem(OVERRIDES, "cores", 2)
-    late = kernel(f"{INDEX} c[i] += a[i];\nif (blockIdx.x == 150) c[i] = clock64();")
+    late = kernel(f"{INDEX} c[i] += a[i];\nif (blockIdx.x == 150) {UNSUPPORTED}")
     a, b, c, n = operands()
-    with pytest.raises(NotImplementedError, match="clock64"):
+    with pytest.raises(NotImplementedError, match="pmevent"):
         late[BLOCKS, BLOCK](a, b, c, n)
     np.testing.assert_array_equal(c, operands()[2])
 
@@ -138,8 +138,8 @@ def test_undoing_a_launch_keeps_what_the_host_wrote_meanwhile(environment):
 
     environment.setattr(device, "_count_resident_blocks", write_and_count)
     wait = "while (atomicAdd((int *)b, 0) == 0) {}"
-    body = f"c[blockIdx.x] = 1; if (blockIdx.x) {wait} else c[0] = clock();"
-    with pytest.raises(NotImplementedError, match="clock"):
+    body = f"c[blockIdx.x] = 1; if (blockIdx.x) {wait} else {UNSUPPORTED}"
+    with pytest.raises(NotImplementedError, match="pmevent"):
         kernel(body, kind="int")[2, 1](a, b, c, 0)
     assert c.tolist() == [0, 0, 7, 7, 7, 7, 7, 7]
 

@@ -207,7 +207,7 @@ class TestCompiling:
     @pytest.mark.parametrize(
         ("statement", "name"),
         [
-            ("c[0] = clock64();", "%clock64"),
+            ('asm("mov.u32 %0, %%smid;" : "=r"(n)); c[0] = n;', "%smid"),
             ("*(void **)c = malloc(n);", "malloc"),
             ("c[0] = tex1Dfetch<float>(n, 0);", "tex.1d"),
             ('asm volatile("bar.sync 1, 32;");', "bar.sync"),

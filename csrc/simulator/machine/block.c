@@ -148,6 +148,7 @@ SIM_SIMD void sim_start_block(sim_block *block, uint32_t number, uint32_t positi
     block->position = position;
     block->first_thread = number * machine->block_threads;
     block->fuel_at_start = block->fuel;
+    block->clock_readings = 0;
     block->fuel_limit = block->fuel + sim_fuel_for_a_block(launch);
     block->stack_bytes = block->kernel_stack_bytes;
     sim_forget_polls(block);

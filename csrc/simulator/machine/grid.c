@@ -6,7 +6,8 @@
  * Most kernels' blocks have nothing to do with each other, so any order gives that same result, and
  * they can share several cores. The first block runs alone, to show whether the blocks seem
  * independent and have enough work to share. If a later block turns out to depend on the order, the
- * launch stops with SIM_NEEDS_ORDER. */
+ * launch stops with SIM_NEEDS_ORDER. Under a time limit, a few more may run alone; see forecast.c.
+ */
 #include <fenv.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -52,8 +53,9 @@ static sim_order shuffle(uint32_t count)
 /* On several cores */
 
 typedef struct {
-    sim_block *first; /* the block that ran alone; the calling thread reuses its state */
+    sim_block *first; /* the state of the blocks that ran alone; the calling thread reuses it */
     sim_order order;
+    uint32_t done; /* the blocks before this position in the order have run */
     uint32_t chunk_blocks;
     atomic_uint next_block, busy_helpers;
 } shared_work;
@@ -69,7 +71,7 @@ static void run_chunks(shared_work *work, sim_block *block)
             return;
         for (uint32_t number = start; number < end && !block->is_stopped; number++) {
             const uint32_t position = sim_position_of(work->order, number);
-            if (position == 0)
+            if (position < work->done)
                 continue;
             sim_start_block(block, number, position);
             if (sim_run_block(block))
@@ -98,19 +100,19 @@ static void work_on_core(void *context, int thread)
     work->busy_helpers--;
 }
 
-/* Runs the blocks after the first on several cores. Returns false, and runs none, if there is too
- * little work or a result depends on the order of blocks. */
-static bool run_in_parallel(sim_block *first, sim_order order, int cores)
+/* Runs the blocks after the first `done` on several cores. Returns false, and runs none, if there
+ * is too little work or a result depends on the order of blocks. */
+static bool run_in_parallel(sim_block *first, sim_order order, uint32_t done, int cores)
 {
     sim_machine *machine = first->machine;
-    const int64_t fuel = (int64_t)first->fuel, rest = order.count - 1;
+    const int64_t fuel = (int64_t)first->fuel / done, rest = order.count - done;
     cores =
         (int)ga_min(ga_min(cores, GA_MAX_THREADS), rest / ga_ceil_div(LEAST_FUEL_PER_CORE, fuel));
     cores = (int)ga_min(cores, SIM_MAX_STACK_BYTES / first->stack_bytes);
     if (cores < 2 || machine->needs_order)
         return false;
     const int64_t fair_share = ga_ceil_div(order.count, (int64_t)cores * LEAST_CHUNKS_PER_CORE);
-    shared_work work = {.first = first, .order = order};
+    shared_work work = {.first = first, .order = order, .done = done};
     work.chunk_blocks = ga_min(ga_ceil_div(CHUNK_FUEL, fuel), fair_share);
     machine->is_parallel = machine->has_overlapped = true;
     ga_thread_pool_run(cores, work_on_core, &work);
@@ -145,11 +147,17 @@ static void run_blocks(sim_machine *machine, int cores)
     if (machine->launch->watched != SIM_NONE)
         sim_require_order(first);
     machine->first_block = sim_block_at(order, 0);
-    sim_start_block(first, machine->first_block, 0);
-    const bool waits = sim_run_block(first);
-    machine->first_fuel = first->fuel;
-    if (!first->is_stopped && (waits || !run_in_parallel(first, order, cores)))
-        sim_run_in_order(first, waits, order);
+    sim_forecast forecast = {0};
+    uint32_t started = 0;
+    bool waits;
+    do {
+        sim_start_block(first, sim_block_at(order, started), started);
+        waits = sim_run_block(first);
+        if (!started++)
+            machine->first_fuel = first->fuel;
+    } while (!waits && !first->is_stopped && sim_needs_another_block(&forecast, first));
+    if (!first->is_stopped && (waits || !run_in_parallel(first, order, started, cores)))
+        sim_run_in_order(first, waits, order, started);
 }
 
 void sim_run(sim_machine *machine, int cores)

@@ -132,8 +132,23 @@ static inline uint32_t sim_position_of(sim_order order, uint32_t number)
     return (number * order.inverse + order.count - 1) % order.count;
 }
 
-/* waiting.c: runs the remaining blocks on one core. `waits` is true if the first has not ended. */
-void sim_run_in_order(sim_block *first, bool waits, sim_order order);
+/* waiting.c: runs the remaining blocks on one core. The first `started` blocks of the order have
+ * run in the state `first`, and `waits` is true if the last of them has not ended. */
+void sim_run_in_order(sim_block *first, bool waits, sim_order order, uint32_t started);
+
+/* forecast.c */
+
+enum { SIM_FORECAST_BLOCKS = 63 };
+
+/* The fuel that each of a launch's first blocks has used, in rising order. */
+typedef struct {
+    uint64_t fuels[SIM_FORECAST_BLOCKS];
+    uint32_t blocks;
+} sim_forecast;
+
+/* Adds the block that has just ended. Returns true if the next must run alone too. Otherwise the
+ * forecast is complete, and if the launch is too long, this has stopped it. */
+bool sim_needs_another_block(sim_forecast *forecast, sim_block *block);
 
 /* block.c */
 

@@ -9,6 +9,7 @@ enum {
     SIM_MAX_PARAMETER_BYTES = 1 << 15,
     SIM_MAX_OUTPUT_BYTES = 1 << 23,
     SIM_MAX_PRINTFS = 1 << 22,
+    SIM_FORECAST_CORES = 8, /* the cores of the machine that forecast.c assumes */
     SIM_NONE = -1,
 };
 
@@ -70,6 +71,7 @@ typedef struct {
     int64_t watched; /* the thread whose loads and stores are traced, or SIM_NONE */
     bool is_general; /* turns off every fast path, so that tests can compare the two */
     sim_sample sample;
+    double most_seconds; /* the time limit for forecast.c, or 0 for none */
 
     /* Callbacks, which run only on the caller's own thread. `count_resident_blocks` returns how
      * many blocks the GPU holds at once. That can be slow to learn, so it is called only when a
@@ -84,6 +86,7 @@ typedef enum {
     SIM_STOPPED, /* the launch ended early: at a fault, or once the watched thread was traced */
     SIM_UNSUPPORTED,
     SIM_INTERRUPTED,
+    SIM_TOO_LONG, /* the first blocks show that the launch would pass its time limit */
     SIM_NO_MEMORY,
     SIM_NEEDS_ORDER, /* blocks that ran side by side must be undone, and run on one core */
     SIM_WAITS,       /* a block of a sample waits for another, so it cannot run by itself */

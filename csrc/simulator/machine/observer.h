@@ -96,7 +96,8 @@ typedef struct {
     X(PRINTF_COUNT)    /* more arguments than a GPU takes */                                       \
     X(PRINTF_BUFFER)   /* more output than a GPU keeps */                                          \
     X(PRINTF_FLOOD)                                                                                \
-    X(OUTPUT_CUT)
+    X(OUTPUT_CUT)                                                                                  \
+    X(CLOCK) /* a thread reads a clock, whose values are not a GPU's */
 
 #define SIM_FAULT_ENUMERATOR(name) SIM_FAULT_##name,
 

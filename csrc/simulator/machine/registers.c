@@ -55,6 +55,18 @@ void sim_active_mask(sim_warp *warp, const sim_op *op, sim_lanes lanes)
     SIM_COMPUTE(warp, op, lanes, lanes);
 }
 
+/* Runs clock() and clock64(). A block's clock counts its fuel, so it is the same on every run. It
+ * also gains with the square of its readings, so that a loop that waits for it soon ends. */
+void sim_read_clock(sim_warp *warp, const sim_op *op, sim_lanes lanes)
+{
+    sim_block *block = warp->block;
+    if (!block->clock_readings++)
+        sim_raise(warp, op, (sim_fault){.kind = SIM_FAULT_CLOCK, .lanes = lanes});
+    const uint64_t now =
+        block->fuel - block->fuel_at_start + block->clock_readings * block->clock_readings;
+    SIM_COMPUTE(warp, op, lanes, now);
+}
+
 /* Runs cvta. Only a shared address differs from its generic form, so any other is just copied. */
 void sim_convert_address(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {

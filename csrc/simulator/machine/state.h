@@ -165,7 +165,7 @@ struct sim_block {
 
     /* Fuel measures work. It stands in for time, which would differ from one run to the next. */
     uint64_t fuel, fuel_limit, next_check;
-    uint64_t fuel_at_start;
+    uint64_t fuel_at_start, clock_readings;
     sim_effort busiest;                      /* of the blocks that have run in this state */
     int64_t stack_bytes, kernel_stack_bytes; /* the sizes of all frames, and of those at depth 0 */
     uint64_t changes; /* the number of requests that have changed global memory */
@@ -189,8 +189,9 @@ struct sim_machine {
     void *context; /* data that all of the observers share */
     uint32_t block_count, block_threads, warp_count;
 
-    uint32_t first_block; /* the number of the block that runs first */
-    uint64_t first_fuel;  /* the fuel that the first block used, to estimate the launch's */
+    uint32_t first_block;    /* the number of the block that runs first */
+    uint64_t first_fuel;     /* the fuel that the first block used, to estimate the launch's */
+    double foreseen_seconds; /* how long the launch would take, if it is SIM_TOO_LONG */
 
     _Atomic sim_status status;
     bool is_parallel;    /* blocks are running on several cores */

@@ -122,9 +122,10 @@ static void take_turns(scheduler *s)
     s->waiting = kept;
 }
 
-void sim_run_in_order(sim_block *first, bool waits, sim_order order)
+void sim_run_in_order(sim_block *first, bool waits, sim_order order, uint32_t started)
 {
-    scheduler s = {.machine = first->machine, .order = order, .next_position = 1, .started = 1};
+    scheduler s = {
+        .machine = first->machine, .order = order, .next_position = started, .started = started};
     add_state(&s, first);
     s.waiting = waits && s.state_count;
     while (s.machine->status == SIM_FINISHED && (s.started < order.count || s.waiting))

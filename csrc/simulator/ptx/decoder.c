@@ -181,8 +181,11 @@ static bool read_source(ptx_parser *parser, ptx_instruction *instruction, ptx_op
         if (index == PTX_TID || (index >= PTX_NTID && index <= PTX_NCTAID))
             read_word(lexer, axes, &axis);
         *operand = (ptx_operand){.kind = PTX_SPECIAL, .index = index + axis};
+    } else if (instruction->opcode == PTX_MOV &&
+               (ptx_accept(lexer, "%clock") || ptx_accept(lexer, "%clock64"))) {
+        instruction->opcode = PTX_CLOCK;
     } else {
-        /* The error names the register, since "%clock64" says more than "mov.u64". */
+        /* The error names the register, since "%smid" says more than "mov.u32". */
         instruction->name = lexer->text;
         return false;
     }

@@ -16,6 +16,7 @@ static PyMethodDef methods[] = {
 static int add_limits(PyObject *module)
 {
     if (PyModule_AddIntConstant(module, "MAX_THREADS", SIM_MAX_THREADS) < 0 ||
+        PyModule_AddIntConstant(module, "FORECAST_CORES", SIM_FORECAST_CORES) < 0 ||
         PyModule_AddIntConstant(module, "MAX_OUTPUT_BYTES", SIM_MAX_OUTPUT_BYTES) < 0 ||
         PyModule_AddIntConstant(module, "MAX_BYTES", PTX_MAX_BYTES) < 0 ||
         PyModule_AddIntConstant(module, "MAX_PRINTFS", SIM_MAX_PRINTFS) < 0)

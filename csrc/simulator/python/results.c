@@ -187,13 +187,14 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status)
         busiest = sim_busier(busiest, block->busiest);
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
     return Py_BuildValue(
-        "{sIsIsKsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block, "busiest_block",
+        "{sIsIsKsdsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block, "busiest_block",
         busiest.block, "fuel", (unsigned long long)machine->first_fuel * machine->block_count,
-        "has_fence", PyBool_FromLong(results->has_fence), "finished",
-        PyBool_FromLong(status == SIM_FINISHED), "was_full", PyBool_FromLong(machine->was_full),
-        "output", sim_string_of(output), "findings", findings, "traffic", traffic, "tallies",
-        tallies_of(machine), "trace", trace, "reaches", reaches, "footprints",
-        by_number(machine, 0, footprint_of), "writers", by_number(machine, buffers, writers_of));
+        "foreseen_seconds", status == SIM_TOO_LONG ? machine->foreseen_seconds : 0, "has_fence",
+        PyBool_FromLong(results->has_fence), "finished", PyBool_FromLong(status == SIM_FINISHED),
+        "was_full", PyBool_FromLong(machine->was_full), "output", sim_string_of(output), "findings",
+        findings, "traffic", traffic, "tallies", tallies_of(machine), "trace", trace, "reaches",
+        reaches, "footprints", by_number(machine, 0, footprint_of), "writers",
+        by_number(machine, buffers, writers_of));
 }
 
 bool sim_add_originals(const sim_results *results, PyObject *outcome)

@@ -177,7 +177,7 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
         "module", "data", "memory", "kernel", "grid", "block", "shared_bytes", "arguments",
         "count_resident_blocks", "memory_bytes", "cores", "deadline", "watched", "counts_writers",
         "maps_accesses", "keeps_originals", "general", "used", "stack_bytes", "printf_bytes",
-        "frame_bytes", "timing", NULL,
+        "frame_bytes", "timing", "most_seconds", NULL,
     };
     // clang-format on
     PyObject *module, *memory, *values, *frame_bytes = NULL, *timing = NULL, *outcome = NULL;
@@ -190,12 +190,12 @@ PyObject *sim_py_simulate(PyObject *Py_UNUSED(self), PyObject *arguments, PyObje
     waiting_caller caller = {.deadline = INFINITY};
     int cores = 1, counts_writers = false, maps_accesses = false, is_general = false;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppOpO!KKOO!", names, &module, &data,
+            arguments, keywords, "Ow*Os(III)(III)IO!O|$KidLppOpO!KKOO!d", names, &module, &data,
             &memory, &name, &grid[0], &grid[1], &grid[2], &block[0], &block[1], &block[2],
             &shared_bytes, &PyTuple_Type, &values, &caller.count_resident_blocks, &memory_bytes,
             &cores, &caller.deadline, &watched, &counts_writers, &maps_accesses,
             &caller.keeps_originals, &is_general, &PyDict_Type, &caller.used, &stack_bytes,
-            &printf_bytes, &frame_bytes, &PyTuple_Type, &timing))
+            &printf_bytes, &frame_bytes, &PyTuple_Type, &timing, &launch.most_seconds))
         return NULL;
     launch.dynamic_shared_bytes = shared_bytes;
     launch.variables = data.buf;

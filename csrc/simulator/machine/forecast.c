@@ -1,0 +1,61 @@
+/* Foresees, from a launch's first blocks, that it is too long for its time limit.
+ *
+ * The shuffled order spreads those blocks over the whole grid. They run on one core, and their work
+ * is counted in fuel, so the forecast is the same on every machine. It errs on the low side: no
+ * block counts for more than the median, so a few busy blocks cannot condemn a grid of idle ones.
+ */
+#include "core/integers.h"
+#include "simulator/machine/internal.h"
+
+enum {
+    /* What each core of an ordinary machine gets through. Most kernels run at about half of it. */
+    FUEL_PER_SECOND = 1000000000,
+
+    /* A forecast rests on SIM_FORECAST_BLOCKS blocks. If those would take over a second, it rests
+     * on fewer, but on no fewer than this. */
+    FEWEST_BLOCKS = 7,
+    /* Blocks with less fuel than this between them may all be idle, and show nothing. */
+    IDLE_FUEL = 1 << 14,
+};
+
+static double seconds_for(const sim_machine *machine, double block_fuel)
+{
+    const int64_t cores =
+        machine->needs_order ? 1 : ga_min(SIM_FORECAST_CORES, machine->block_count);
+    return block_fuel * machine->block_count / (double)cores / FUEL_PER_SECOND;
+}
+
+static void insert_in_order(sim_forecast *forecast, uint64_t fuel)
+{
+    uint32_t i = forecast->blocks++;
+    for (; i && forecast->fuels[i - 1] > fuel; i--)
+        forecast->fuels[i] = forecast->fuels[i - 1];
+    forecast->fuels[i] = fuel;
+}
+
+static double cautious_mean(const sim_forecast *forecast)
+{
+    const uint32_t median = (forecast->blocks - 1) / 2;
+    double sum = 0;
+    for (uint32_t i = 0; i < forecast->blocks; i++)
+        sum += (double)forecast->fuels[ga_min(i, median)];
+    return sum / forecast->blocks;
+}
+
+bool sim_needs_another_block(sim_forecast *forecast, sim_block *block)
+{
+    sim_machine *machine = block->machine;
+    const double limit = machine->launch->most_seconds;
+    insert_in_order(forecast, block->fuel - block->fuel_at_start);
+    if (!limit || forecast->blocks == machine->block_count)
+        return false;
+    if (seconds_for(machine, (double)block->fuel / forecast->blocks) <= limit)
+        return forecast->blocks < FEWEST_BLOCKS && block->fuel < IDLE_FUEL;
+    const uint32_t wanted = block->fuel < FUEL_PER_SECOND ? SIM_FORECAST_BLOCKS : FEWEST_BLOCKS;
+    if (forecast->blocks < wanted)
+        return true;
+    machine->foreseen_seconds = seconds_for(machine, cautious_mean(forecast));
+    if (machine->foreseen_seconds > limit)
+        sim_stop(block, SIM_TOO_LONG);
+    return false;
+}
