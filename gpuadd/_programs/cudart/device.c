@@ -87,8 +87,8 @@ typedef struct {
 static property property_of(enum cudaDeviceAttr attribute)
 {
     switch (attribute) {
-        EACH_PROPERTY(RETURN_PROPERTY) // NOLINT(bugprone-branch-clone)
-        EACH_OLD_PROPERTY(RETURN_PROPERTY)
+        EACH_PROPERTY(RETURN_PROPERTY)     // NOLINT(bugprone-branch-clone)
+        EACH_OLD_PROPERTY(RETURN_PROPERTY) // NOLINT(bugprone-branch-clone)
     default: return (property){attribute > 0 && attribute < cudaDevAttrMax ? "unknown" : "invalid"};
     }
 }
