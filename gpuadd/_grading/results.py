@@ -91,7 +91,7 @@ def _check_inputs(attempt: Attempt, inputs: list[Operand]) -> list[Finding]:
 def _check_host(attempt: Attempt, operands: list[Operand], host: HostWork) -> list[Finding]:
     *inputs, out = operands
     if host.has_precomputed(attempt):
-        fact = "The result is right, but the function has it before any kernel computes it."
+        fact = "The result is right, but it comes from the host's own code, and not from a kernel."
         note = "" if attempt.launches else NO_LAUNCH
         return [out.error("precomputed", np.ones(out.shape, bool), fact, note, help=_ONLY_KERNELS)]
     if (computed := host.find_computed(attempt)).any():

@@ -97,6 +97,6 @@ class HostFunction:
         last = first = self._program.call(simulated, values, model, timeout, profile=True)
         if first.run.ok and simulated is not arrays:
             last = self._program.call(arrays, values, gpu, timeout, profile)
-        for each in record.replay(first.run, simulated, last):
+        for each in record.replay(first, simulated, last):
             recorder.add(each)
         return last.run

@@ -3,7 +3,7 @@
 import re
 
 from gpuadd._errors import CompileError
-from gpuadd._toolchain.bodies import find_functions
+from gpuadd._toolchain.bodies import find_closing_brace, find_functions
 from gpuadd._toolchain.parameters import name_in, split_list
 
 _HEAD = re.compile(r"[\s*&](\w+)\s*\((.*)", re.DOTALL)  # the name, and the text after its "("
@@ -16,15 +16,20 @@ def list_host_functions(code: str) -> list[str]:
     return list(dict.fromkeys(x[1] for x in found if x))
 
 
-def _is_extern_c(name: str, code: str) -> bool:
-    """The code has no strings, so extern "C" is only extern."""
-    return bool(re.search(rf"\bextern\s+(?:[^;{{}}]*|\{{(?s:.*))\b{name}\s*\(", code))
+def _list_extern_c(code: str) -> list[str]:
+    """Returns the names that are declared so. The code has no strings, so that is only extern."""
+    blocks = (
+        code[x.end() : find_closing_brace(code, x.end())]
+        for x in re.finditer(r"\bextern\s+\{", code)
+    )
+    declared = [*re.findall(r"\bextern\s[^;{}(]*\(", code), *blocks]
+    return re.findall(r"(\w+)\s*\(", "".join(declared))
 
 
 def choose_function(code: str) -> str:
     """Returns the one function that is extern "C", or else the one that no other calls."""
     names = list_host_functions(code)
-    names = [x for x in names if _is_extern_c(x, code)] or names
+    names = [x for x in names if x in _list_extern_c(code)] or names
     others = "".join(x.body for x in find_functions(code) if not re.search(r"\bmain\s*\(", x.head))
     names = [x for x in names if not re.search(rf"\b{x}\s*\(", others)] or names
     if len(names) != 1:
@@ -35,7 +40,10 @@ def choose_function(code: str) -> str:
 def describe_choice(names: list[str], lack: str) -> str:
     if not names:
         return "the source has no host function to call. A kernel by itself is for gpuadd.Kernel"
-    return f"the source has {lack}. Pick one with name=, from {', '.join(map(repr, names))}"
+    return (
+        f"the source has {lack}. Pick one with name=, from {', '.join(map(repr, names))}, and put "
+        'any namespace before it, as in "lab::solve"'
+    )
 
 
 def name_parameters(code: str, function: str, count: int) -> list[str]:

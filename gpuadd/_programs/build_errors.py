@@ -25,6 +25,8 @@ def drop_statistics(log: str) -> str:
 def explain_failure(log: str) -> CompileError:
     if undefined := re.findall(r"undefined reference to [`'](.*)'", log):
         return _why_not_linked(list(dict.fromkeys(undefined)))
+    if twice := re.findall(r"multiple definition of [`'](.*?)'", log):
+        return CompileError(f"more than one source defines {', '.join(dict.fromkeys(twice))}")
     if "kernel launch from __device__ or __global__" in log:
         return _not_simulated(["a launch from a kernel (dynamic parallelism)"])
     if absent := re.findall(rf"fatal error: ((?:{GPU_LIBRARIES})\w*\.h): No such file", log):

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from gpuadd._toolchain.bodies import find_closing_brace
 from gpuadd._toolchain.parameters import split_at_commas
 
 
@@ -42,15 +43,6 @@ class CallText(NamedTuple):
                 end = find_closing_brace(self.after, 0, len(opened) - level)
                 return head, self.before[start:], self.after[:end]
         return None
-
-
-def find_closing_brace(code: str, start: int, depth: int = 1) -> int:
-    """Returns where the blocks end, of which `depth` are open at `start`."""
-    for brace in re.compile(r"[{}]").finditer(code, start):
-        depth += 1 if brace[0] == "{" else -1
-        if not depth:
-            return brace.start()
-    return len(code)
 
 
 def find_calls(code: str, name: str, number: int) -> list[CallText]:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 from itertools import takewhile
 from pathlib import Path
@@ -28,8 +29,9 @@ def describe(result: ProgramRun) -> str:
 def run_command(given: argparse.Namespace) -> int:
     options = [*(f"-I{x}" for x in given.folders), *(f"-D{x}" for x in given.macros), *given.option]
     sources = [given.source, *takewhile(lambda x: x.endswith(SOURCE_SUFFIXES), given.words)]
+    rest = given.words[len(sources) - 1 :]
     runner = Runner(
-        [*given.words[len(sources) - 1 :], *given.after_dashes],
+        [*rest, *given.after_dashes],
         find_gpu(given.device),
         given.timeout,
         is_command=True,
@@ -41,6 +43,9 @@ def run_command(given: argparse.Namespace) -> int:
     except PROGRAMS_FAULTS as error:
         # --json still prints an object, so a script that grades many programs gets one for each.
         print(printable(f"gpuadd: {error}"), file=sys.stderr)
+        if isinstance(error, CompileError) and rest and re.search(r"\.(cuh|h|hpp|o|a)$", rest[0]):
+            note = f"{rest[0]} is no source, so it and all that follows are the program's arguments"
+            print(printable(f"gpuadd: {note}"), file=sys.stderr)
         if given.json:
             _print_json(_not_run(error), given.profile)
         return 1

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo, default_gpu
 from gpuadd._programs.build_errors import GPU_LIBRARIES
 from gpuadd._programs.compilation import Compilation, checksum
@@ -98,7 +99,8 @@ class Compiler:
     ) -> None:
         self._program, self._is_nvcc = program, program == str(toolkit.nvcc)
         self._toolkit, self._tools, self._stand_in = toolkit, tools, stand_in
-        self._has_hooks = not is_whole
+        self._has_hooks, self._links = not is_whole, not command.has(COMPILE_ONLY)
+        self._names_cudart = self._is_nvcc or any(x.library.startswith("cudart") for x in command)
         self._is_relocatable = command.has("dc|device-c|rdc|relocatable-device-code")
         self._command = CommandLine(
             x for x in command.without(OURS_TO_CHOOSE) if not _NVIDIAS_LIBRARY.fullmatch(x.library)
@@ -131,23 +133,28 @@ class Compiler:
         `originals` has the user's source for each of the command's files that only includes one.
         """
         command = self._command
+        if os.path.realpath(output := command.value(OUTPUT)) in map(
+            os.path.realpath, command.sources
+        ):
+            raise CompileError(f"{output} is a source, so it cannot be the output too")
         sources = {x: originals.get(x) or read_file(Path(x).absolute()) for x in command.sources}
         self._has_hooks |= any(needs_hooks(x.code) for x in sources.values())
-        links = not command.has(COMPILE_ONLY)
         jobs = [partial(self._compile, name, [source]) for name, source in sources.items()]
         # The stand-in is built meanwhile. Which of its two forms is needed is only a guess so far.
-        extra = [partial(self._find_runtime, "")] if links and self._is_nvcc else []
+        extra = [partial(self._find_runtime, "")] if self._links and self._is_nvcc else []
         objects = self._tools.run_together(jobs, *extra)
 
         # Only a compilation shows what the headers hold, and that may call for other hooks.
-        imports = _list_imports(*(x.path for x in objects), *command.linked_files) if links else ""
+        imports = (
+            _list_imports(*(x.path for x in objects), *command.linked_files) if self._links else ""
+        )
         self._has_hooks |= needs_hooks(imports)
         jobs = [partial(self._mend_hooks, *x) for x in zip(sources, objects, strict=True)]
         objects = self._tools.run_together(jobs)
 
         log = "".join(x.record.log for x in objects)
         paths = {name: str(x.path) for name, x in zip(sources, objects, strict=True)}
-        return log + self._link(paths, imports) if links else log
+        return log + self._link(paths, imports) if self._links else log
 
     # Compiling
 
@@ -157,7 +164,7 @@ class Compiler:
 
     def _name_object(self, source: str) -> Path:
         command = self._command
-        if not command.has(COMPILE_ONLY):
+        if self._links:
             return self._tools.folder / f"{command.sources.index(source)}.o"
         folder = Path(command.value("odir|output-directory"))
         return folder / (command.value(OUTPUT) or Path(source).with_suffix(".o").name)
@@ -166,8 +173,10 @@ class Compiler:
         """Compiles one source. `files` has it, and those of its headers that are known so far."""
         command, path = self._command, self._name_object(name)
         rule = self._tools.folder / f"{command.sources.index(name)}.d"
-        if command.has("MD|MMD"):  # the build wants the list of headers too
-            rule = Path(command.value("MF") or path.with_suffix(".d"))
+        target = Path(command.value(OUTPUT) or Path(name).name) if self._links else path
+        # If the build wants the list of headers too, both can read the same file.
+        if command.has("MD|MMD") and not (self._links and command.sources[1:]):
+            rule = Path(command.value("MF") or target.with_suffix(".d"))
         dropped = f"{COMPILE_ONLY}|{OUTPUT}|odir|output-directory|MD|MMD|MF|lib|run|run-args"
         options = [*self._header_flags, *command.options.without(dropped).words]
         hook_flags = self._choose_hook_flags(files)
@@ -177,6 +186,7 @@ class Compiler:
             flags += [] if command.has("G|device-debug") else ["-lineinfo"]
             # With no linking of device code, nvcc would make a second variable of an extern one.
             flags += ["--diag-error=20044"] if self._is_relocatable else []
+        flags += [] if command.has("M[TQ]") or not self._links else ["-MT", str(target)]
         log = self._tools.run(
             self._program, *flags, *options, name, "-c", "-o", path, "-MMD", "-MF", rule
         )
@@ -201,6 +211,8 @@ class Compiler:
 
     def _list_headers(self, rule: Path) -> list[Path]:
         """Returns the user's own headers, from the Makefile rule that -MMD has written."""
+        if not rule.exists():  # -Wp,-MD has sent it elsewhere
+            return []
         line = os.fsdecode(rule.read_bytes()).replace("\\\n", " ").partition("\n")[0]
         _, *names = re.findall(r"(?:\\ |\S)+", line.partition(": ")[2])
         paths = [Path(re.sub(r"\\(?=[ #])|\$(?=\$)", "", x)).resolve() for x in names]
@@ -217,7 +229,7 @@ class Compiler:
     def _find_runtime(self, imports: str) -> list[Path]:
         """Returns gpuadd's files that the program is linked with."""
         hooks = [self._stand_in.object("hooks")] if self._has_hooks else []
-        if not (self._is_nvcc or _CALLS_CUDA.search(imports)):
+        if not (self._names_cudart or _CALLS_CUDA.search(imports)):
             return [*hooks, self._stand_in.object("no_cuda")]
         is_per_thread = _PER_THREAD.search(" ".join([imports, *self._command.words]))
         return [*hooks, self._stand_in.library(bool(is_per_thread))]

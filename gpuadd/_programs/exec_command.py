@@ -5,33 +5,41 @@ temporary folder with this process, which prints their findings.
 """
 
 import argparse
+import fcntl
 import json
 import os
+import re
 import select
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from gpuadd._display.text import printable
 from gpuadd._hardware.configuration import read_timeout
 from gpuadd._hardware.query import find_gpu
 from gpuadd._programs.compilation import stamp
 from gpuadd._programs.stand_in import StandIn
 from gpuadd._programs.tools import Tools
 from gpuadd._toolchain.nvcc import find_headers
+from gpuadd._toolchain.source_map import shorten_path
 from gpuadd._toolchain.toolkit import Toolkit, find_toolkit
 
 _POLL_SECONDS = 0.02
+_SECONDS_TO_START = 1  # for a program that the command leaves to start in the background
 
 # The names in the shared folder.
 SETTINGS = "settings.json"
 REPORTS = "reports"  # a named pipe, for text that this process prints
-NOT_PASSED = "not-passed"  # a folder, with a file for each program until it has ended with no error
+TASK = "task"  # the script. Beside it, task.PID marks each program that awaits its verdict.
+FAILED = "failed"  # exists once a program has had an error
 
 
 class Settings(NamedTuple):
@@ -59,8 +67,11 @@ def _make_home(toolkit: Toolkit) -> Path:
     """
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
     home = cache / "gpuadd" / f"{stamp()}-{zlib.crc32(repr(toolkit).encode()):08x}"
-    for folder in ("bin", "lib64"):
-        (home / folder).mkdir(parents=True, exist_ok=True)
+    try:
+        for folder in ("bin", "lib64"):
+            (home / folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OSError(f"{cache}: {error.strerror}. Set XDG_CACHE_HOME to another folder") from None
     nvcc = shlex.quote(str(toolkit.nvcc))
     _write_script(home / "bin/nvcc", f'exec ${{GPUADD_EXEC:+"$GPUADD_EXEC" compile}} {nvcc} "$@"')
     # CMake looks for these. The libraries can be empty, as the stand-in takes their place.
@@ -74,37 +85,75 @@ def _make_home(toolkit: Toolkit) -> Path:
 def _prepare(folder: Path, settings: Settings) -> Path:
     """Fills the shared folder, and returns the script that runs a task."""
     (folder / SETTINGS).write_text(json.dumps(settings))
-    (folder / NOT_PASSED).mkdir()
     os.mkfifo(folder / REPORTS)
     # The command may change PYTHONPATH and the working folder, so the script fixes sys.path.
     paths = [os.path.abspath(x) for x in sys.path]
     code = f"import sys; sys.path = {paths!a}; from gpuadd._programs.exec_tasks import main; main()"
     python = shlex.join([sys.executable, "-I", "-c", code, str(folder)])
-    _write_script(folder / "task", f'unset LD_PRELOAD\nexec {python} "$@"')
-    return folder / "task"
+    _write_script(folder / TASK, f'unset LD_PRELOAD\nexec {python} "$@"')
+    return folder / TASK
 
 
 def _prepend(variable: str, path: object) -> dict[str, str]:
     return {variable: ":".join(filter(None, [str(path), os.environ.get(variable)]))}
 
 
+def _is_running(mark: Path) -> bool:
+    """Whether the program's checker still holds the lock that cudart/start.c took."""
+    try:
+        with mark.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _print_reports(reports: int, goes_on: Callable[[], bool]) -> None:
+    """Prints the reports as they come, for as long as more may come."""
+    while True:
+        may_come = goes_on()
+        if select.select([reports], [], [], _POLL_SECONDS if may_come else 0)[0]:
+            sys.stderr.buffer.write(os.read(reports, 2**16))
+            sys.stderr.flush()
+        elif not may_come:
+            return
+
+
 def _run(command: list[str], environment: dict[str, str], reports: int) -> int:
-    """Runs the command, and prints the reports as they come. Returns a shell's status for it."""
-    with subprocess.Popen(command, env=environment, close_fds=False) as child:
+    """Runs the command, and returns a shell's status for it."""
+    # All of the command's processes inherit one end of a pipe, so it closes when they have ended.
+    ours, theirs = os.pipe()
+    os.set_inheritable(theirs, True)
+    # The shell has the preloaded library, so the command itself may be a compiler.
+    words = ["/bin/sh", "-c", 'exec "$@"', "gpuadd", *command]
+    with open(ours, "rb"), subprocess.Popen(words, env=environment, close_fds=False) as child:
+        os.close(theirs)
         # The terminal sends Ctrl-C to the command too, and a shell goes on after it.
         before = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
-            while True:
-                has_ended = child.poll() is not None
-                if select.select([reports], [], [], 0 if has_ended else _POLL_SECONDS)[0]:
-                    sys.stderr.buffer.write(os.read(reports, 2**16))
-                    sys.stderr.flush()
-                elif has_ended:
-                    break
+            _print_reports(reports, lambda: child.poll() is None)
         finally:
             child.terminate()
             signal.signal(signal.SIGINT, before)
+        select.select([ours], [], [], _SECONDS_TO_START)
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
+
+
+def _await_verdicts(folder: Path, reports: int) -> bool:
+    """Waits for any programs in the background, and returns whether all programs have passed."""
+    _print_reports(reports, lambda: any(map(_is_running, folder.glob(f"{TASK}.*"))))
+    killed = [os.fsdecode(x.read_bytes()) for x in folder.glob(f"{TASK}.*")]
+    for path in killed:
+        name = printable(shorten_path(Path(path)))
+        print(f"gpuadd: {name} was stopped before its verdict", file=sys.stderr)
+    return not (killed or (folder / FAILED).exists())
+
+
+def _refuse_windows_script(program: str) -> None:
+    """Linux would look for an interpreter whose name ends in a carriage return."""
+    with suppress(OSError), open(shutil.which(program) or "", "rb") as file:
+        if re.fullmatch(rb"(\xef\xbb\xbf)?#!.*\r\n", file.readline(200)):
+            raise ValueError(f"{program} has Windows line endings (CRLF). Save it with LF")
 
 
 def exec_command(given: argparse.Namespace) -> int:
@@ -113,6 +162,7 @@ def exec_command(given: argparse.Namespace) -> int:
             "exec only simulates, so --device is a GPU of the catalogue, such as T4. For a real "
             "GPU, build again without gpuadd"
         )
+    _refuse_windows_script(given.program)
     timeout, toolkit = read_timeout(given.timeout), find_toolkit()
     home = _make_home(toolkit)
     with TemporaryDirectory(prefix="gpuadd-") as name:
@@ -125,10 +175,12 @@ def exec_command(given: argparse.Namespace) -> int:
                 **os.environ,
                 "GPUADD_EXEC": str(script),
                 "CUDACXX": str(home / "bin/nvcc"),
+                # With this room the stand-in can load by dlopen, and so be refused by name.
+                **_prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=16384"),
                 **_prepend("PATH", home / "bin"),
                 **_prepend("CMAKE_LIBRARY_PATH", home / "lib64"),
                 # LD_PRELOAD cannot have a space in a path, so it gets the open file's other name.
                 **_prepend("LD_PRELOAD", f"/proc/{os.getpid()}/fd/{library.fileno()}"),
             }
             status = _run([given.program, *given.words], environment, reports.fileno())
-        return 1 if any((folder / NOT_PASSED).iterdir()) else status
+            return status if _await_verdicts(folder, reports.fileno()) else 1

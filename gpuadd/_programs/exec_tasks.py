@@ -13,10 +13,10 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryDirectory
+from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.findings import Finding, as_text, tally
 from gpuadd._display.text import printable
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import find_gpu
@@ -24,7 +24,7 @@ from gpuadd._own_process import prepare_process
 from gpuadd._programs.build_errors import drop_statistics
 from gpuadd._programs.command import PROGRAMS_FAULTS, describe
 from gpuadd._programs.compiler import OUTPUT, Compiler
-from gpuadd._programs.exec_command import NOT_PASSED, REPORTS, SETTINGS, Settings
+from gpuadd._programs.exec_command import FAILED, REPORTS, SETTINGS, TASK, Settings
 from gpuadd._programs.executable import Executable
 from gpuadd._programs.process import Output
 from gpuadd._programs.runner import Runner
@@ -86,7 +86,7 @@ class Tasks:
         executable = Executable(Path(path), self._toolkit, _list_own_libraries(Path(path)))
         if not executable.compilations:
             return self.refuse(path)
-        mark, settings = self._mark_as_not_passed(), self._settings
+        settings = self._settings
         runner = Runner(
             arguments,
             find_gpu(settings.device),
@@ -102,32 +102,41 @@ class Tasks:
         try:
             run = runner.simulate(executable, title, name, advice, Output(echoes=True))
         except PROGRAMS_FAULTS as error:
-            self._report(f"gpuadd: {title} cannot be checked: {error}")
+            self._conclude(f"gpuadd: {title} cannot be checked: {error}", has_failed=True)
             return 1
-        if run.findings or run.launches:
-            self._report(describe(run))
-        if not any(x.error for x in run.findings):
-            mark.unlink()
+        except BrokenPipeError:  # as under `head`, which would end it on a GPU too
+            found = runner.log.findings
+            verdict = f"{title}, simulated until its output was closed: {tally(found)}"
+            self._conclude("\n".join([verdict, *as_text(found)]), runner.log.has_errors)
+            raise
+        except (KeyboardInterrupt, SystemExit):
+            self._report("\n".join(as_text(runner.log.findings)))
+            raise
+        has_failed = any(x.error for x in run.findings)
+        self._conclude(describe(run) if run.findings or run.launches else "", has_failed)
         return run.exit_status or 0
 
     def refuse(self, path: str) -> int:
-        self._mark_as_not_passed()
-        self._report(
+        self._conclude(
             f"gpuadd: {path} cannot be checked, since it uses CUDA code that this gpuadd did not "
-            "build, or that it loads with dlopen. Build it again under gpuadd exec, after make "
-            "clean."
+            "build. Build it again under gpuadd exec, after make clean. A library that is loaded "
+            "with dlopen is never checked: for that, use gpuadd.HostFunction.",
+            has_failed=True,
         )
         return 1
 
-    def _mark_as_not_passed(self) -> Path:
-        with NamedTemporaryFile(dir=self._folder / NOT_PASSED, delete=False) as mark:
-            return Path(mark.name)
+    def _conclude(self, report: str, has_failed: bool) -> None:
+        """Gives the verdict, and takes away the mark of a program that awaits one."""
+        if has_failed:
+            (self._folder / FAILED).touch()
+        self._report(report)
+        (self._folder / f"{TASK}.{os.getpid()}").unlink(missing_ok=True)
 
     def _report(self, text: str) -> None:
         """Has `gpuadd exec` print it, since a script may hide or compare this process's output."""
         with open(self._folder / REPORTS, "w", encoding="utf-8") as reports:
             fcntl.flock(reports, fcntl.LOCK_EX)  # another program may end at the same time
-            print(printable(text), file=reports)
+            reports.write(f"{printable(text)}\n" if text else "")
 
 
 def main() -> NoReturn:
@@ -137,7 +146,10 @@ def main() -> NoReturn:
         status = getattr(Tasks(Path(folder)), task)(*words)
     except (KeyboardInterrupt, BrokenPipeError) as error:
         status = -(signal.SIGINT if isinstance(error, KeyboardInterrupt) else signal.SIGPIPE)
-    except (CompileError, OSError) as error:
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        sys.exit(printable(f"gpuadd: {cause}"))
+    except CompileError as error:
         sys.exit(printable(str(error)))
     if status < 0:  # ends as the program did, but leaves no core file
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -4,6 +4,7 @@ Each call is a new process, whose main is in cudart/host_function.c.
 """
 
 import dataclasses
+import os
 import re
 import shutil
 import struct
@@ -52,6 +53,12 @@ class UnknownFunctionError(Exception):
 class Called(NamedTuple):
     run: ProgramRun
     has_results: bool  # whether the function returned, so that the arrays have its results
+    copies: set[bytes]  # the bytes of each copy that it made from the device
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # a forked child must leave it to its parent
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _pack(
@@ -76,7 +83,7 @@ class FunctionProgram:
         self._source, self._name = dataclasses.replace(source, options=options), name
         self._is_on_device = is_on_device
         self._folder = Path(mkdtemp(prefix="gpuadd-"))
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        weakref.finalize(self, _remove, self._folder, os.getpid())
         self._builds: dict[bool, Build] = {}  # by whether the GPU needs CUDA 12
 
         try:
@@ -118,14 +125,26 @@ class FunctionProgram:
             runner = Runner([given, results], gpu, timeout, profiles=profile, arrays=arrays)
             run = runner.run_build(self._find_build(gpu))
             data = np.fromfile(results, np.uint8) if results.exists() else np.zeros(0)
-        run = dataclasses.replace(run, _name=self._name)
+        run = dataclasses.replace(run, findings=self._reword(run.findings), _name=self._name)
         if data.size != sum(x.nbytes for x in arrays.values()) + 1:
-            return Called(self._as_cut_short(run), has_results=False)
+            return Called(self._as_cut_short(run), False, runner.copies)
         for array in arrays.values():
             contents, data = data[: array.nbytes], data[array.nbytes :]
             if array.flags.writeable:
                 np.copyto(bytes_of(array), contents, where=bytes_of(array) != contents)
-        return Called(run, has_results=True)
+        return Called(run, True, runner.copies)
+
+    def _reword(self, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        """Drops the errors of gpuadd's own copies, and adds advice on what the pointers lead to."""
+        kept = tuple(x for x in findings if x.line or x.kind != "copy")
+        if self._is_on_device and any(
+            x.kind == "device-pointer" or (x.kind == "copy" and "device memory" in x.message)
+            for x in kept
+        ):
+            fact = f"{self._name} was given pointers to device memory."
+            help = 'If it expects the host\'s, pass pointers="host" to HostFunction.'
+            return *kept, Finding(kind="device-pointer", error=False, fact=fact, help=help)
+        return kept
 
     def _as_cut_short(self, run: ProgramRun) -> ProgramRun:
         """Makes sure that the run has an error. Memory that it never got to free is no leak."""

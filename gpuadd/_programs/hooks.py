@@ -5,7 +5,8 @@ import subprocess
 from functools import cache
 
 _ALLOCATORS = re.compile(r"cuda(MallocManaged|MallocHost|HostAlloc|RegisterManagedVar)|__managed__")
-_DESTRUCTOR = re.compile(r"~\s*\w+\s*\(\s*(void\s*)?\)")
+# A destructor, or a constructor that copies or moves.
+_SEES_COPIES = re.compile(r"~\s*\w+\s*\(\s*(void\s*)?\)|\b(\w+)\s*\(\s*(const\s+)?\2\b[^,()]*&")
 
 
 def needs_hooks(code: str) -> bool:
@@ -28,8 +29,8 @@ def choose_hook_flags(code: str, is_c: bool) -> list[str]:
         "-fno-builtin-memset",
     ]
     # A struct that is passed or returned by value gets hooks only if a constructor copies it. But
-    # the flag adds copies, and a class that frees memory in its destructor may not survive those.
-    if not (is_c or _DESTRUCTOR.search(code)):
+    # the flag adds copies, which a class with its own destructor or copy constructor would notice.
+    if not (is_c or _SEES_COPIES.search(code)):
         flags.append("-fno-elide-constructors")
     if _read_gcc_version() >= 11:
         flags += [

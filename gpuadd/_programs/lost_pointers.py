@@ -8,10 +8,10 @@ This one cause is reported in place of all those.
 
 import re
 
-from gpuadd._programs.call_text import find_closing_brace
 from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramMemory
+from gpuadd._toolchain.bodies import find_closing_brace
 
 
 def blame_lost_pointer(user: str, memory: ProgramMemory, log: Log) -> bool:

@@ -56,13 +56,16 @@ class ProgramAllocation(Allocation):
 
 
 class ProgramMemory(Memory[ProgramAllocation]):
-    """`arrays` has what a HostFunction is called with, by name."""
+    """`arrays` has what a HostFunction is called with, by name.
+
+    If it has any, `copies` collects the bytes of each copy that the function makes from the device.
+    """
 
     has_host = True
 
     def __init__(self, capacity: int, arrays: Mapping[str, Array]) -> None:
         super().__init__()
-        self.arrays = arrays
+        self.arrays, self.copies = arrays, set[bytes]()
         # Both are in bytes. A module's variables do not count as in use.
         self.capacity, self.in_use = capacity, 0
         self._mappings = 0  # the live allocations that have a mapping of their own in the program

@@ -75,7 +75,7 @@ def _list_inherited_files() -> list[int]:
 
 
 class Runner:
-    """Runs a program in the simulator, and then on a real GPU if one is asked for.
+    """Runs a program once in the simulator, and then on a real GPU if one is asked for.
 
     With `is_command`, the program gets this process's standard input and other open files. With
     `echoes`, its output appears as it is printed. It runs in the folder `cwd`, if that is given.
@@ -101,6 +101,8 @@ class Runner:
         self._arguments, self._timeout = arguments, read_timeout(timeout)
         self._gpu, self._is_command, self._echoes = gpu, is_command, echoes
         self._profiles, self._cwd, self._arrays = profiles, cwd, arrays or {}
+        self.log = Log()  # the simulator's findings so far
+        self.copies: set[bytes] = set()  # as in ProgramMemory, once the program has been simulated
 
     def run(self, source: object, options: Sequence[str]) -> ProgramRun:
         sources = _read_sources(source, options)
@@ -135,7 +137,7 @@ class Runner:
         self, executable: Executable, title: str, name: str, advice: list[Finding], output: Output
     ) -> ProgramRun:
         """`title` is what the result calls the program, and `name` is its argv[0]."""
-        gpu, log = self._gpu or default_gpu(), Log()
+        gpu, log = self._gpu or default_gpu(), self.log
         ours, theirs = socket.socketpair()
         with ours, theirs, closing(ProgramMemory(gpu.total_memory or 0, self._arrays)) as memory:
             make_module = partial(ProgramModule, executable, gpu)
@@ -149,6 +151,7 @@ class Runner:
             status = self._execute(executable.host, name, output, log, runtime, files, servers, {})
             dataflow.finish(status)
             runtime.finish(status == 0)
+            self.copies = memory.copies
         log.add(*advice)
         return ProgramRun(
             findings=log.findings,
@@ -165,12 +168,9 @@ class Runner:
         log.add(*(x for x in simulated.findings if x.kind != "simulator" and x != _OUTPUT_CUT))
         # The program sees that GPU alone, as it did in the simulator.
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        chosen = {
-            "CUDA_VISIBLE_DEVICES": visible.split(",")[gpu.index or 0]
-            if visible
-            else str(gpu.index)
-        }
-        status = self._execute(host, Path(build.name).stem, output, log, None, {}, {}, chosen)
+        chosen = visible.split(",")[gpu.index or 0] if visible else str(gpu.index)
+        variables = {"CUDA_VISIBLE_DEVICES": chosen}
+        status = self._execute(host, Path(build.name).stem, output, log, None, {}, {}, variables)
         return dataclasses.replace(
             simulated,
             findings=log.findings,

@@ -317,6 +317,9 @@ class Runtime(StreamRuntime):
             find(call, "source", source, source_pitch, width, height, source_place),
         )
         moved = self._copier.copy(call, *ends, kind)
+        if self.memory.arrays and ends[1].allocation and call.location.line:
+            copied = ends[1]._replace(width=moved[0], height=moved[1])
+            self.memory.copies.add(copied.rows(ends[1].allocation.data).tobytes())
         if not (ends[0].allocation or ends[0].host_array):
             self.last_unmeasured_copy = call
         self._enqueue_copy(call, *ends)

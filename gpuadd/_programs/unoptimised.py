@@ -12,9 +12,9 @@ from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._diagnostics.unoptimised import explain_unoptimised
-from gpuadd._programs.call_text import find_closing_brace
 from gpuadd._programs.kernels import ProgramKernel, read_entry
 from gpuadd._programs.snapshots import Snapshot
+from gpuadd._toolchain.bodies import find_closing_brace
 
 _MOST_FUEL = 2**24  # about a tenth of a second
 _MOST_SECONDS = 3  # for a long loop that the optimiser drops, as in a kernel that only delays

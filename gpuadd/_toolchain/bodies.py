@@ -7,6 +7,15 @@ from typing import NamedTuple
 from gpuadd._toolchain.source_map import Location, SourceMap
 
 
+def find_closing_brace(code: str, start: int, depth: int = 1) -> int:
+    """Returns where the blocks end, of which `depth` are open at `start`."""
+    for brace in re.compile(r"[{}]").finditer(code, start):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return brace.start()
+    return len(code)
+
+
 class Definition(NamedTuple):
     head: str  # what stands before the body
     body: str

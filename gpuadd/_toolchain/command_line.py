@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 SOURCE_SUFFIXES = ".cu", ".cpp", ".cc", ".c"
+_ALL_SOURCE_SUFFIXES = *SOURCE_SUFFIXES, ".cxx", ".c++", ".C"
 
+# An option of gcc's that has its value in the same word, as in -oprogram.
+_JOINED = re.compile(r"-(o(?!dir|pt[f-]|ptix|bjtemp)|MF|L)([^=].*)")
 # The options whose value may be the next word. Only those matter that gpuadd reads or drops, or
 # whose value may look like a file to compile or link.
 _TAKES_A_VALUE = re.compile(
@@ -25,10 +28,7 @@ class Argument(NamedTuple):
     words: tuple[str, ...]
     name: str  # the option without its dashes, or "" for a file
     value: str
-
-    @property
-    def is_source(self) -> bool:
-        return not self.name and self.value.endswith((*SOURCE_SUFFIXES, ".cxx", ".c++", ".C"))
+    is_source: bool = False
 
     @property
     def is_linked_file(self) -> bool:
@@ -49,7 +49,9 @@ def _read_arguments(words: Iterator[str]) -> Iterator[Argument]:
     for word in words:
         name, has_value, value = word.lstrip("-").partition("=")
         if not word.startswith("-"):
-            argument = Argument((word,), "", word)
+            argument = Argument((word,), "", word, word.endswith(_ALL_SOURCE_SUFFIXES))
+        elif joined := _JOINED.fullmatch(word):
+            argument = Argument((word,), joined[1], joined[2])
         elif not has_value and _TAKES_A_VALUE.fullmatch(name) and (value := next(words, "")):
             argument = Argument((word, value), name, value)
         else:
@@ -67,7 +69,14 @@ class CommandLine(tuple[Argument, ...]):
 
     @classmethod
     def read(cls, words: Iterable[str]) -> Self:
-        return cls(_read_arguments(iter(words)))
+        command = cls(_read_arguments(iter(words)))
+        if not command.has("x"):
+            return command
+        # -x gives the language, so a file with any suffix is a source.
+        others = [
+            x for x in command if not (x.name or x.is_linked_file) and os.path.isfile(x.value)
+        ]
+        return cls(x._replace(is_source=True) if x in others else x for x in command)
 
     @property
     def words(self) -> list[str]:
@@ -81,7 +90,6 @@ class CommandLine(tuple[Argument, ...]):
     def linked_files(self) -> list[str]:
         """The objects and libraries that it links, other than those in the system's folders."""
         folders = [x.value for x in self if x.name in ("L", "library-path")]
-        folders += [x.words[0][2:] for x in self if re.match("-L[^=]", x.words[0])]
         names = [f"lib{x.library}{y}" for x in self if x.name and x.library for y in (".so", ".a")]
         found = [os.path.join(folder, name) for name in names for folder in folders]
         return [*(x.value for x in self if x.is_linked_file), *filter(os.path.exists, found)]

@@ -107,6 +107,12 @@ def test_a_makefile_and_what_it_has_built(tmp_path):
     done = lab.exec("sh", "-c", "mkdir elsewhere; cd elsewhere; ../lab 31 early 2>&- || true")
     assert (done.returncode, errors(done)) == (1, ["saxpy.cu:4", "main.cpp:13"])
 
+    # A program in the background is waited for, and one that is killed has not passed.
+    killed = './lab 32 <>in & until test -s "$GPUADD_EXEC.$!"; do :; done; kill -9 $!'
+    done = lab.exec("sh", "-c", f"mkfifo in; echo 1 | ./lab 31 & {killed}")
+    assert (done.returncode, errors(done)) == (1, ["saxpy.cu:4"])
+    assert "lab was stopped before its verdict" in done.stderr
+
     done = lab.exec("--device", "T4", "--profile", "./lab", "64")
     assert (done.returncode, errors(done)) == (7, [])
     assert re.search(r"simulated as the Tesla T4(?s:.*)Counters of saxpy", done.stderr)
@@ -151,10 +157,14 @@ def test_what_cannot_be_checked_is_refused(tmp_path):
 def test_a_program_with_no_cuda_is_left_alone(tmp_path):
     lab = Lab(tmp_path)
     (lab.folder / "tool.c").write_text("volatile int x = 3; int main() { return x; }")
-    done = lab.exec("sh", "-c", "cc tool.c -o tool && nvcc --version && ./tool")
+    done = lab.exec("sh", "-c", "cc -MMD tool.c -otool && nvcc --version && ./tool")
     assert (done.returncode, done.stderr, "release" in done.stdout) == (3, "", True)
     assert subprocess.run([lab.folder / "tool"], check=False).returncode == 3
-    assert lab.exec("absent").stderr == "gpuadd: absent: No such file or directory\n"
+    assert (lab.folder / "tool.d").read_text().startswith("tool: tool.c")
+    assert "cannot be the output" in lab.exec("cc", "tool.c", "-o", "tool.c").stderr
+    (lab.folder / "test.sh").write_text("#!/bin/sh\n./tool\n", newline="\r\n")
+    (lab.folder / "test.sh").chmod(0o755)
+    assert "Windows line endings" in lab.exec("./test.sh").stderr
 
 
 def test_a_command_line_is_taken_apart(tmp_path):

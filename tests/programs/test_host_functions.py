@@ -56,6 +56,24 @@ void from_host(const float *x, double *total, size_t n, size_t extra) {
     cudaFree(d_x);
     cudaFree(d_total);
 }
+__device__ int count;
+__global__ void keep(const int *x, int *kept, int *sums, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) atomicAdd(&sums[blockIdx.x], kept[i] = x[i]), atomicAdd(&count, x[i]);
+}
+void reduce(const int *x, int *out, int n, int how) {
+    const int blocks = (n + 63) / 64;
+    int *d, result = 0;
+    cudaMalloc(&d, (n + blocks) * sizeof(int));
+    cudaMemset(d, 0, (n + blocks) * sizeof(int));
+    keep<<<blocks, 64>>>(x, d, d + n, n);
+    std::vector<int> part(how == 1 ? blocks : n);
+    if (how) cudaMemcpy(part.data(), how == 1 ? d + n : d, part.size() * 4, cudaMemcpyDefault);
+    else cudaMemcpyFromSymbol(&result, count, sizeof(int));
+    for (int value : part) result = how == 2 ? max(result, value) : result + value;
+    cudaMemcpy(out, &result, sizeof(int), cudaMemcpyHostToDevice);
+    cudaFree(d);
+}
 int main() { return 1; }
 """
 RIGHT, OVERRUN, SHORT_GRID, TOUCH, EXIT, THROUGH_A_COPY, ON_THE_HOST = range(7)
@@ -166,11 +184,27 @@ def test_check_follows_copies_to_and_from_the_host(from_host):
     assert (report.ok, report.counters.atomics) == (True, 300), report
 
 
+def test_the_host_may_finish_a_reduction_but_not_do_it():
+    reduce = gpuadd.HostFunction(SOURCE, "reduce")
+
+    def check(how, reference):
+        return gpuadd.check(
+            lambda x, out: reduce(x, out, x.size, how),
+            inputs=lambda rng, shape: [rng.integers(1, 10**6, shape, np.int32)],
+            reference=lambda x: np.int32(reference(x)),
+            shapes=[300],
+        )
+
+    assert check(0, np.sum).ok  # from a __device__ variable
+    assert check(1, np.sum).ok  # from each block's sum
+    assert [x.kind for x in check(2, np.max).findings if x.error] == ["precomputed"]
+
+
 @pytest.mark.parametrize(
     ("text", "name"),
     [
         (SOURCE, "solve"),
-        ('void a() {}\nextern "C" {\nvoid b() {}\n}', "b"),
+        ('void a() {}\nextern "C" {\nvoid b() {}\n}\nvoid c() {}', "b"),
         ("int helper() { return 1; }\nfloat *go(int) { helper(); }\nint main() { go(1); }", "go"),
     ],
 )

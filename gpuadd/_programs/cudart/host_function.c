@@ -51,7 +51,7 @@ static int64_t read_count(FILE *file)
 
 static void *read_block(FILE *file, size_t size)
 {
-    void *block = malloc(size);
+    void *block = malloc(size); // NOLINT(*.TaintedAlloc): gpuadd has written the size
     require(block && fread(block, 1, size, file) == size, "read the arguments");
     return block;
 }
@@ -74,7 +74,7 @@ static void write_array(FILE *file, array x, bool is_on_device)
 {
     if (is_on_device && x.size) {
         require(!cudaMemcpy(x.host, x.passed, x.size, cudaMemcpyDeviceToHost),
-                "copy an array back from the GPU");
+                "copy an array back: the function must not free it, or reset the device");
         require(!cudaFree(x.passed), "free an array on the GPU");
     }
     require(fwrite(x.host, 1, x.size, file) == x.size, "write the results");
@@ -87,23 +87,20 @@ int __wrap_main(int count, char **paths) // NOLINT(bugprone-reserved-identifier)
     require(input && output, "open the files of the arguments");
     const bool is_on_device = read_number(input);
     const int64_t array_count = read_count(input);
-    array arrays[MOST_PARAMETERS];
+    static array arrays[MOST_PARAMETERS];
     for (int64_t i = 0; i < array_count; i++)
         arrays[i] = read_array(input, i, is_on_device);
     const int64_t argument_count = read_count(input);
-    void *arguments[MOST_PARAMETERS];
+    static void *arguments[MOST_PARAMETERS];
     for (int64_t i = 0; i < argument_count; i++) {
         const int64_t number = read_number(input);
         arguments[i] = number < 0 ? read_block(input, read_number(input)) : &arrays[number].passed;
     }
+    require(fclose(input) == 0, "read the arguments");
 
     gpuadd_call_function(arguments);
 
-    const cudaError_t error = cudaDeviceSynchronize();
-    if (error) {
-        fprintf(stderr, "The function's work fails with %s.\n", cudaGetErrorName(error));
-        return EXIT_FAILURE;
-    }
+    require(!cudaDeviceSynchronize(), "get the results, since a kernel has faulted");
     for (int64_t i = 0; i < array_count; i++)
         write_array(output, arrays[i], is_on_device);
     /* The last byte tells gpuadd that the function has returned, even if it has no array. */

@@ -3,14 +3,27 @@
  * Under `gpuadd exec`, it may be Make or a shell that has started it. The process then turns into
  * gpuadd's checker before any of the program's code has run, and the checker starts it again. */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "channel.h"
 #include "process.h"
+
+/* Leaves a file that says which program this process is. If it is killed before its verdict, the
+ * file remains, and its lock shows that the process is gone. ../exec_command.py looks for those. */
+static bool leave_mark(const char *script, const char *executable)
+{
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s.%d", script, getpid());
+    const int mark = open(path, O_WRONLY | O_CREAT, 0600);
+    return mark >= 0 && flock(mark, LOCK_EX) == 0 && dprintf(mark, "%s", executable) > 0;
+}
 
 /* glibc passes main's arguments to a constructor too. This one is the first to run. */
 __attribute__((constructor(101))) static void start_checker(int count, char **arguments)
@@ -28,7 +41,7 @@ __attribute__((constructor(101))) static void start_checker(int count, char **ar
     command[1] = "check";
     command[2] = executable;
     memcpy(command + 3, arguments, (count + 1) * sizeof *arguments);
-    if (realpath("/proc/self/exe", executable))
+    if (realpath("/proc/self/exe", executable) && leave_mark(script, executable))
         execv(script, command); // NOLINT(*.GenericTaint): the script is gpuadd's own
-    gpuadd_fail("start its checker");
+    gpuadd_fail("reach gpuadd exec, which may have ended");
 }
