@@ -397,6 +397,11 @@ class Launch:
         shape = (elements,) if allocation.shape is None else allocation.shape
         return Writers((others + (last > 0)).reshape(shape), (last - 1).reshape(shape))
 
+    def written_bytes(self, allocation: Allocation) -> Array:
+        """Returns for each byte whether a thread wrote its element, as `writers` counts those."""
+        is_written: Array = self.writers(allocation).counts > 0
+        return is_written.repeat(allocation.itemsize or 4)[: allocation.size]
+
 
 def _find_shortfalls(reaches: list[tuple[Any, ...]]) -> list[Shortfall]:
     """Returns a shortfall for each limit, in the user's guards, that the grid did not reach.

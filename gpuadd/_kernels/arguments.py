@@ -5,8 +5,6 @@ import math
 import numbers
 import os
 from collections.abc import Sequence
-from functools import reduce
-from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,15 +73,17 @@ def _dtype_of(parameter: Parameter, declared: DataType) -> np.dtype[Any]:
 def _check_elements(parameter: Parameter, array: Array, target: DataType | None) -> None:
     """`target` is the type that the parameter points to, unless that is a number or void."""
     where, base = f"`{parameter.declaration}`", parameter.base
-    if target:
-        if array.dtype != (dtype := _dtype_of(parameter, target)):
+    # A struct has no size here if the device code never uses its size or its members.
+    if target and (dtype := _dtype_of(parameter, target)).itemsize:
+        if array.dtype != dtype:
             raise TypeError(
                 f"{where} takes an array of np.{dtype!r}, not of {array.dtype}. CUDA would "
                 f"silently read its bytes as {base}"
             )
         return
-    if base == "void":
-        fits = not array.dtype.hasobject and array.itemsize.bit_count() == 1
+    if target or base == "void":
+        has_elements = bool(array.dtype.names) or array.itemsize.bit_count() == 1
+        fits = has_elements and not array.dtype.hasobject
     else:
         fits = array.dtype.name in {parameter.dtype, *_ALSO.get(base, ())} and array.dtype.isnative
     if not fits:
@@ -206,7 +206,10 @@ class _Binder:
         data, pointers = bytearray(record.tobytes()), {}
         for keys, offset, target in declared.find_pointers():
             data[offset : offset + 8] = bytes(8)
-            if (array := reduce(getitem, keys, record[()])) is not None:
+            array: Any = record[()]
+            for key in keys:
+                array = array[key]
+            if array is not None:
                 path = "".join(f"[{x}]" if isinstance(x, int) else f".{x}" for x in keys)
                 member = Parameter(parameter.name + path, target.name, True, target.is_const)
                 pointers[offset] = self._add(member, array, None if _is_plain(member) else target)

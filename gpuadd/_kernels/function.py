@@ -13,21 +13,19 @@ from gpuadd._device_model.module import Function, Module
 from gpuadd._errors import CompileError
 from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import GPUInfo
-from gpuadd._toolchain.bodies import drop_others_warnings
 from gpuadd._toolchain.compilers import (
     compile_again,
     compile_for_gpu,
     compile_for_simulator,
-    is_unknown_name,
 )
 from gpuadd._toolchain.data_types import DataType, DataTypes, NoDtypeError
-from gpuadd._toolchain.nvrtc import Compiled
+from gpuadd._toolchain.nvrtc import Compiled, is_unknown_name
 from gpuadd._toolchain.parameters import demangle, split_signature
 from gpuadd._toolchain.source import Source
+from gpuadd._toolchain.warnings import locate_warnings
 
 # The namespaces that a symbol has, and that the source does not name.
 _UNNAMED = re.compile(r"(\(anonymous namespace\)|_INTERNAL_\w+)::")
-_NVIDIAS_KERNEL = re.compile(r"_ZN(3cub|6thrust)")
 
 
 class Cubin(NamedTuple):
@@ -48,13 +46,12 @@ def _name_of(symbol: str) -> str:
     return _UNNAMED.sub("", demangle(symbol))
 
 
-def _own_kernels(compiled: Compiled) -> list[str]:
-    return [x for x in compiled.kernels if not _NVIDIAS_KERNEL.match(x)]
+def _kernel_name(symbol: str) -> str:
+    return split_signature(_name_of(symbol))[0] if symbol.startswith("_Z") else symbol
 
 
 def kernel_names(compiled: Compiled) -> list[str]:
-    symbols = _own_kernels(compiled)
-    return sorted(split_signature(_name_of(x))[0] if x[:2] == "_Z" else x for x in symbols)
+    return sorted(map(_kernel_name, compiled.kernels))
 
 
 def _how_to_name(source: Source, compiled: Compiled) -> str:
@@ -81,34 +78,36 @@ def _compile_named(source: Source, name: str | None) -> Compiled:
     try:
         return compile_for_simulator(source, name)
     except CompileError as error:
-        if not is_unknown_name(error):
+        if not is_unknown_name(str(error)):
             raise
-    advice = _how_to_name(source, compile_for_simulator(source, None))
+    # C++ cannot look up a kernel that shares its name with another function.
+    compiled = compile_for_simulator(source, None)
+    if kernel_names(compiled).count(name or "") == 1:
+        return compiled
+    advice = _how_to_name(source, compiled)
     raise CompileError(f"the source has no one kernel named {name!r}. {advice}")
 
 
-def _symbol_in(compiled: Compiled) -> str:
-    return (compiled.mangled or _own_kernels(compiled))[0]
+def _symbol_in(compiled: Compiled, name: str) -> str:
+    return (compiled.mangled or [x for x in compiled.kernels if _kernel_name(x) == name])[0]
 
 
 class KernelFunction(Function):
     def __init__(self, source: Source, name: str | None, compiled: Compiled | None = None) -> None:
         compiled = compiled or _compile_named(source, name)
-        shown = name or _only_kernel(source, compiled)
-        if not name and _symbol_in(compiled) == shown:  # extern "C" has no types in its symbol
-            name = shown
+        name = name or _only_kernel(source, compiled)
+        if not compiled.mangled and name in compiled.kernels:  # extern "C" has no types in a symbol
             compiled = compile_again(compiled, source, name)
-        if (symbol := _symbol_in(compiled)) not in compiled.kernels:
+        if (symbol := _symbol_in(compiled, name)) not in compiled.kernels:
             raise CompileError(f"{name} is not a kernel, which is a function marked __global__")
 
-        # With a name, the types are in the second symbol: gpuadd_types<void (float*, int)>()
-        signature = _name_of(compiled.mangled[1])[:-3].strip() if name else _name_of(symbol)
-        source_map = compiled.map_source(source)
-        module = Module(compiled.ptx, source_map)
-        super().__init__(module, symbol, shown, split_signature(signature)[1])
-        warnings = compiled.locate_warnings(source_map)
-        self.warnings = drop_others_warnings(warnings, source_map, compiled.ptx, symbol)
-        self.source, self._compiled, self._expression = source, compiled, name
+        # After a look-up, the types are in the second symbol: gpuadd_types<void (float*, int)>()
+        self._expression = name if compiled.mangled else None
+        signature = _name_of(compiled.mangled[1])[:-3] if compiled.mangled else _name_of(symbol)
+        module = Module(compiled.ptx, compiled.map_source(source))
+        super().__init__(module, symbol, name, split_signature(signature.strip())[1])
+        self.source, self._compiled = source, compiled
+        self.warnings = locate_warnings(compiled, symbol, module.source_map)
         self._cubins: dict[object, Cubin] = {}  # by compute capability
         self._first_values = module.data.copy()
 
@@ -128,7 +127,7 @@ class KernelFunction(Function):
             compiled = compile_again(self._compiled, source, self._expression)
         except CompileError:
             return None
-        return KernelFunction(source, self._expression, compiled)
+        return KernelFunction(source, self.name, compiled)
 
     def assemble(self, gpu: GPUInfo) -> str:
         return self.cubin(gpu).report
@@ -136,9 +135,10 @@ class KernelFunction(Function):
     def cubin(self, gpu: GPUInfo) -> Cubin:
         if gpu.compute_capability not in self._cubins:
             compiled = compile_for_gpu(self._compiled, self.source, self._expression, gpu)
+            symbol = _symbol_in(compiled, self.name)
             variables = tuple((_name_of(x), x) for x in compiled.variables)
             self._cubins[gpu.compute_capability] = Cubin(
-                uuid.uuid4().hex, compiled.cubin, _symbol_in(compiled), compiled.log, variables
+                uuid.uuid4().hex, compiled.cubin, symbol, compiled.log, variables
             )
         return self._cubins[gpu.compute_capability]
 
@@ -194,7 +194,7 @@ class KernelFunction(Function):
         return places
 
     def carry_variables(self, data: Array, other: "KernelFunction") -> Array | None:
-        """Returns another build's data with these values, or None if they cannot be carried over."""
+        """Returns another build's data with these values, or None if they do not suit it."""
         carried, rest = other._first_values.copy(), data.copy()
         if not np.array_equal(data, self._first_values):
             for name, place in self.portable_variables.items():

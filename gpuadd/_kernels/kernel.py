@@ -42,7 +42,8 @@ class Kernel:
     """A kernel in CUDA C++, which needs the `kernels` extra, but no GPU.
 
     `source` is text or a Path. Any host code in it needs nvcc, and is never run. `name` picks one
-    of several kernels, or instantiates a template, as in "add<float>". `options` go to the compiler.
+    of several kernels, or instantiates a template, as in "add<float>". `options` are for the
+    compiler.
 
     `kernel[grid, block](*arguments, device=None)` launches it, and gives a Run. NumPy arrays are
     changed in place. The launch is simulated, and checked for mistakes. With device="cuda", a

@@ -85,8 +85,11 @@ class Simulated:
             after, is_written = before, np.zeros(array.size, bool)
             if launch.has_written(allocation):
                 after, is_written = allocation.data.copy(), launch.writers(allocation).counts > 0
+                if allocation.record_bytes:
+                    is_written = launch.written_bytes(allocation).reshape(array.size, -1).any(1)
             arrays.append(RecordedArray(array, before, after, i in launch.used, is_written.ravel()))
-        numbers = [x for x in arguments.given if not isinstance(x, np.ndarray)]
+        given = zip(launch.function.parameters, arguments.given, strict=True)
+        numbers = [x for parameter, x in given if not parameter.is_pointer]
         fields = {"arrays": arrays, "numbers": numbers, "findings": run.findings, "draw": run.draw}
         return cls.of_launch(launch, simulation.replay, **fields)
 

@@ -64,9 +64,7 @@ class Simulation:
         is_ours = contents != before
         if self.launch.used.get(index) and ((data != contents) & ~is_ours).any():
             launch = self.replay.with_writers
-            allocation = launch.memory.allocations[index]
-            is_written = launch.writers(allocation).counts > 0
-            is_ours |= is_written.repeat(allocation.itemsize or 4)[: allocation.size]
+            is_ours |= launch.written_bytes(launch.memory.allocations[index])
         np.copyto(data, contents, where=is_ours)
 
     def fill_arrays(self, contents: list[Array]) -> None:

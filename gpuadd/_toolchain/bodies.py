@@ -1,10 +1,8 @@
-"""Finds the functions in a source, and tells a kernel's own warnings from those about the rest."""
+"""Finds the functions that a source defines."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
-
-from gpuadd._toolchain.source_map import Location, SourceMap
 
 
 def find_closing_brace(code: str, start: int, depth: int = 1) -> int:
@@ -41,23 +39,3 @@ def find_functions(code: str) -> Iterator[Definition]:
             depth = int(head.rstrip().endswith(")"))
         if not depth:
             start = mark.end()
-
-
-def drop_others_warnings(
-    warnings: list[tuple[Location, str]], source_map: SourceMap, ptx: str, symbol: str
-) -> list[tuple[Location, str]]:
-    """Drops the warnings about functions from which this kernel has no instruction."""
-    if not warnings:
-        return []
-    others = rf"(?ms)^(\.\w+ )?\.entry (?!{re.escape(symbol)}\()[\w$]+\(.*?^}}"
-    reached = set(re.findall(r"\.loc\s+(\d+) (\d+)", re.sub(others, "", ptx)))
-    numbers = source_map.numbers_in(ptx)
-    dropped = {
-        Location(file, line)
-        for file in {location.file for location, _ in warnings}
-        for head, _, lines in find_functions(source_map.files[file].code)
-        if "__device__" not in head
-        if reached.isdisjoint((str(numbers[file]), str(line)) for line in lines)
-        for line in lines
-    }
-    return [x for x in warnings if x[0] not in dropped]

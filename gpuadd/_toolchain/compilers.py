@@ -7,13 +7,13 @@ from functools import partial
 
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo, is_too_old_for_cuda_13
-from gpuadd._toolchain.device_code import compile_device_code
+from gpuadd._toolchain.device_code import compile_device_code, may_have_host_code
 from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.nvrtc import (
-    NAME_FILE,
     SIMULATED_ARCH,
     Compiled,
     compile_source,
+    is_unknown_name,
     require_nvrtc_for,
 )
 from gpuadd._toolchain.source import Source
@@ -25,12 +25,6 @@ _DEPENDS_ON_GPU = re.compile(r"too much shared data|requires \.target")
 _NEEDS_NVCC = re.compile(r"JIT mode|open source file|launch from __device__|namespace \"std\"")
 _PYTORCH = re.compile(r'^\s*#\s*include\s*[<"]((?:torch|ATen|c10)/[\w/.]+)', re.MULTILINE)
 _UNMARKED = "Mark a kernel __global__, and a function that it calls __device__."
-
-
-def is_unknown_name(error: CompileError) -> bool:
-    """Whether the source is right, and only the kernel's name could not be looked up."""
-    first = re.search(r"^(.+?)(\(\d+\)|:\d+:\d+): [a-z ]*error", str(error), re.MULTILINE)
-    return first is not None and first[1] == NAME_FILE
 
 
 def _and_assemble(compile: Callable[[str, str | None], Compiled], name: str | None) -> Compiled:
@@ -46,10 +40,9 @@ def _and_assemble(compile: Callable[[str, str | None], Compiled], name: str | No
 
 def _may_suit_nvcc(source: Source, error: CompileError) -> bool:
     """Whether NVRTC may have refused host code or a header, and not a mistake."""
-    if is_unknown_name(error) or re.search("^ptxas", str(error), re.MULTILINE):
+    if is_unknown_name(str(error)) or re.search("^ptxas", str(error), re.MULTILINE):
         return False
-    has_host_code = "<<<" in source.code or _NEEDS_NVCC.search(str(error))
-    return bool(re.search(r"#\s*include", source.code) or has_host_code)
+    return may_have_host_code(source) or bool(_NEEDS_NVCC.search(str(error)))
 
 
 def _lacking_nvcc(error: CompileError) -> CompileError:

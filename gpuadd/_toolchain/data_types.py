@@ -83,7 +83,7 @@ class DataType:
             and self._size <= 8
         ):
             return np.dtype(f"{_KINDS[entry.attributes['encoding']]}{self._size}")
-        if entry.tag not in _RECORDS or "is_declaration" in entry.attributes:
+        if entry.tag not in _RECORDS:
             raise NoDtypeError(self.name or "a reference or a function")
         if scalar in DTYPES:
             number = _read_dtype(DTYPES[scalar])

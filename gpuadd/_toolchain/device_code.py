@@ -1,6 +1,7 @@
 """Compiles a source's device code with nvcc, which unlike NVRTC can read the host code beside it.
 
-The host code must be valid C++, but none of it is built or run.
+No host code is built or run. So a header that is not found counts as empty, and host code that has
+an error is left out. If the device code needs either, it fails to compile in turn.
 """
 
 import os
@@ -12,12 +13,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gpuadd._errors import CompileError
-from gpuadd._toolchain.nvrtc import NAME_FILE, SOURCE_FILE, Compiled, explain_errors
+from gpuadd._toolchain.cuda_12 import choose_cuda_12_flags
+from gpuadd._toolchain.nvrtc import (
+    NAME_FILE,
+    SOURCE_FILE,
+    Compiled,
+    Remark,
+    explain_errors,
+    is_unknown_name,
+)
+from gpuadd._toolchain.preprocessed import Place, Preprocessed
 from gpuadd._toolchain.source import Source
-from gpuadd._toolchain.source_map import unescape_path
 from gpuadd._toolchain.toolkit import Toolkit
 
 _COMPILE_SECONDS = 300
+_MOST_ROUNDS = 8  # of leaving host code out, which gives errors in the host code that used it
 
 # Code that looks a kernel up by name, as NVRTC's name expressions do. In the PTX, the variable has
 # the kernel's symbol for its value, and the template's instance has its types in its own symbol.
@@ -29,83 +39,133 @@ __device__ decltype({name}) *gpuadd_kernel = {name};
 """
 _KERNEL_VARIABLE = re.compile(r"^.*\.u64 gpuadd_kernel = ([\w$]+);$", re.MULTILINE)
 
-# NVIDIA's libraries, whose headers the `programs` extra lacks. Their names start with these.
-_LIBRARIES = "cublas|cudnn|cufft|curand|cusolver|cusparse|nccl|npp"
-_MISSING_LIBRARY = re.compile(rf"fatal error: ((?:{_LIBRARIES})\w*\.h): No such file")
-_LIBRARY_NAME = re.compile(rf'identifier "((?:{_LIBRARIES})\w+)" is undefined', re.IGNORECASE)
+_ERROR = re.compile(r"^(.+)\((\d+)\): error[^:]*: (.*)((?:\n .*)*)", re.MULTILINE)
+_MISSING = re.compile(r"^(.+):(\d+):\d+: fatal error: (.+): No such file.*", re.MULTILINE)
+_CPP_20 = re.compile(r'"(concept|requires|consteval)" is undefined|"std" has no member "span"')
 
 
-class _Nvcc:
-    """nvcc, with a temporary folder for one compilation's files."""
+class _FailureError(Exception):
+    """nvcc has failed. The message is its log."""
+
+
+def may_have_host_code(source: Source) -> bool:
+    """Whether it launches a kernel, or includes a header."""
+    return bool(re.search(r"<<<|#\s*include", source.code))
+
+
+def _find_errors(log: str) -> set[Place]:
+    """Returns the place of each error, and of each use of a template that led to one."""
+    places = set()
+    for file, line, _, details in _ERROR.findall(log):
+        uses = re.findall(r"at line (\d+) of (.+)", details)
+        places |= {(Path(x.strip()).name, int(n)) for n, x in [(line, file), *uses]}
+    return places
+
+
+class _Compilation:
+    """One compilation, which has a temporary folder for its files."""
 
     def __init__(self, toolkit: Toolkit, source: Source, folder: Path) -> None:
-        self.toolkit, self.source, self.folder = toolkit, source, folder
+        self._toolkit, self._source, self._folder = toolkit, source, folder
+        self._options = list(source.options)
+        self._missing: list[re.Match[str]] = []  # the error for each header that was not found
+        self._host_error: re.Match[str] | None = None  # the first one
+        # The folder of empty headers. It lies deep, so that a name may start with "../".
+        self._empty = folder / "empty/1/2/3/4"
+        self._empty.mkdir(parents=True)
 
-    def compile(self, arch: str, name: str | None) -> tuple[str, str]:
-        """Returns the PTX and the log."""
-        text = f'#line 1 "{SOURCE_FILE}"\n{self.source.text}\n'
+    def compile(self, arch: str, name: str | None) -> Compiled:
+        text = f'#line 1 "{SOURCE_FILE}"\n{self._source.text}\n'
         text += _LOOK_UP.format(file=NAME_FILE, name=name) if name else ""
-        path = self.folder / SOURCE_FILE
-        path.write_text(text, "utf-8", "replace")
-        # nvcc passes its options through a shell, so g++ reads the source's folder from a file.
-        beside = re.sub(
-            r"\W", r"\\\g<0>", str(self.source.path.parent if self.source.path else ".")
-        )
-        search = self.folder / "search"
-        search.write_bytes(os.fsencode(f"-iquote {beside} -idirafter {beside}"))
-        log = self._run_without_libraries(
-            path,
-            f"-arch={arch}",
-            "-ptx",
-            "-lineinfo",
-            f'-Xcompiler="@{search}"',
-            f"--keep-dir={self.folder}",
-            "--keep",
-            *self.source.options,
-            f"-I{self.folder}",
-            f"--output-file={path.with_suffix('.ptx')}",
-        )
-        return path.with_suffix(".ptx").read_text("utf-8", "replace"), log
+        self._file(".cu").write_text(text, "utf-8", "replace")
+        headers, log = self._compile_to_ptx(f"-arch={arch.replace('sm', 'compute')}")
+        ptx = self._file(".ptx").read_text("utf-8", "replace")
+        mangled = _KERNEL_VARIABLE.findall(ptx) + re.findall(r"\.entry (_Z12gpuadd_types\w+)", ptx)
+        ptx = _KERNEL_VARIABLE.sub("", ptx)
+        compiled = Compiled(ptx, b"", log, mangled, headers, self._omissions(), self._toolkit)
+        kernels = [x for x in compiled.kernels if not name or x in mangled[:1]]
+        if arch.startswith("compute") or not kernels:
+            return compiled
+        self._file(".ptx").write_text(ptx, "utf-8")
+        # Only the kernels that may be launched are assembled, since Thrust's take many seconds.
+        entries = (f"-Xptxas=--entry={x}" for x in kernels)
+        log += self._run(".ptx", ".cubin", f"-arch={arch}", "-cubin", "-Xptxas=-v", *entries)
+        return compiled._replace(cubin=self._file(".cubin").read_bytes(), log=log)
 
-    def assemble(self, arch: str, ptx: str) -> tuple[bytes, str]:
-        """Returns the cubin, and the report of ptxas."""
-        path, cubin = self.folder / "kernel.ptx", self.folder / "kernel.cubin"
-        path.write_text(ptx, "utf-8")
-        log = self._run(
-            path, f"-arch={arch}", "-cubin", "-Xptxas=-v", *self.source.options, "-o", cubin
-        )
-        return cubin.read_bytes(), log
+    def explain(self, log: str) -> CompileError:
+        if not is_unknown_name(log):
+            log = "\n".join([*(x[0] for x in self._missing), log])
+        log = log.replace(str(self._file(".cup")), SOURCE_FILE).replace(f"{self._folder}/", "")
+        return CompileError(explain_errors(log, self._source))
 
-    def list_headers(self) -> list[Path]:
-        """Returns the included files, other than the system's, from the preprocessor's output."""
-        text = next(self.folder.glob("*.ii")).read_bytes()
-        entered = map(os.fsdecode, re.findall(rb'^# 1 "(.*)" 1$', text, re.MULTILINE))
-        paths = (Path(unescape_path(x)) for x in dict.fromkeys(entered))
-        return [x for x in paths if not x.is_relative_to(self.folder)]
+    def _omissions(self) -> tuple[Remark, ...]:
+        remarks = [
+            Remark(x[1], int(x[2]), f"{x[3]} was not found, so the kernel is compiled without it")
+            for x in self._missing
+        ]
+        if error := self._host_error:
+            text = f"host code is left out, since it has errors. The first is: {error[3]}"
+            remarks.append(Remark(error[1], int(error[2]), text))
+        return tuple(remarks)
 
-    def _run_without_libraries(self, *arguments: str | Path) -> str:
-        """A library's header that is missing counts as empty, since the source may not use it."""
-        try:
-            return self._run(*arguments)
-        except CompileError as error:
-            if used := _LIBRARY_NAME.search(str(error)):
-                raise CompileError(
-                    f"the source uses {used[1]}, from a library that gpuadd does not simulate. "
-                    f"Take that code out, or give Kernel a file that has only the kernel\n\n{error}"
-                ) from None
-            missing = _MISSING_LIBRARY.search(str(error))
-            if not missing or (self.folder / missing[1]).exists():
-                raise
-        (self.folder / missing[1]).touch()
-        return self._run_without_libraries(*arguments)
+    def _file(self, suffix: str) -> Path:
+        return (self._folder / SOURCE_FILE).with_suffix(suffix)
 
-    def _run(self, *arguments: str | Path) -> str:
+    def _preprocess(self, target: str) -> Preprocessed:
+        # nvcc passes its options through a shell, so g++ reads these folders' names from a file.
+        beside = self._source.path.parent if self._source.path else Path()
+        folders = (re.sub(r"\W", r"\\\g<0>", str(x)) for x in (beside, self._empty))
+        self._file(".txt").write_bytes(os.fsencode("-iquote {} -idirafter {}".format(*folders)))
+        flags = *choose_cuda_12_flags(self._toolkit), f'-Xcompiler="@{self._file(".txt")}"'
+        while True:
+            try:
+                self._run(".cu", ".cup", target, "-E", *flags)
+                return Preprocessed(self._file(".cup").read_text("utf-8", "surrogateescape"))
+            except _FailureError as failure:
+                if not ((missing := _MISSING.search(str(failure))) and self._supply(missing[3])):
+                    raise
+                self._missing.append(missing)
+
+    def _supply(self, header: str) -> bool:
+        """Makes an empty header of that name, and returns whether that was possible."""
+        path = (self._empty / header).resolve()
+        if path.exists() or not path.is_relative_to(self._folder):
+            return False
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        return True
+
+    def _compile_to_ptx(self, target: str) -> tuple[list[Path], str]:
+        """Returns the user's headers, and the log."""
+        code: Preprocessed | None = self._preprocess(target)
+        logs: list[str] = []
+        while code and len(logs) < _MOST_ROUNDS:
+            self._file(".cup").write_text(code.text, "utf-8", "surrogateescape")
+            try:
+                log = self._run(".cup", ".ptx", target, "-ptx", "-lineinfo")
+            except _FailureError as failure:
+                logs.append(str(failure))
+            else:
+                self._host_error = _ERROR.search("".join(logs))
+                return [x for x in code.headers if not x.is_relative_to(self._folder)], log
+            if _CPP_20.search(logs[-1]) and not any("-std" in x for x in self._options):
+                self._options.append("-std=c++20")
+                return self._compile_to_ptx(target)
+            if not may_have_host_code(self._source):  # the error is then a slip beside the kernel
+                break
+            code = code.without_host_code_at(_find_errors(logs[-1]))
+        # The later errors may come only from what was left out.
+        raise _FailureError(logs[-1] if is_unknown_name(logs[-1]) else logs[0])
+
+    def _run(self, source: str, output: str, *flags: str) -> str:
+        """Runs nvcc from the file with one suffix to that with another, and returns its log."""
+        files = self._file(source), "-o", self._file(output)
         with subprocess.Popen(
-            [self.toolkit.nvcc, "-Wno-deprecated-gpu-targets", *arguments],
+            [self._toolkit.nvcc, "-Wno-deprecated-gpu-targets", *flags, *self._options, *files],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=os.environ | {"TMPDIR": str(self.folder), "LC_ALL": "C"},
+            env=os.environ | {"TMPDIR": str(self._folder), "LC_ALL": "C"},
             start_new_session=True,  # so that the compilers that nvcc starts can be stopped with it
         ) as nvcc:
             try:
@@ -116,16 +176,15 @@ class _Nvcc:
                 with suppress(ProcessLookupError):
                     os.killpg(nvcc.pid, signal.SIGKILL)
         if nvcc.returncode:
-            raise CompileError(explain_errors(log.replace(f"{self.folder}/", ""), self.source))
+            raise _FailureError(log)
         return log
 
 
 def compile_device_code(toolkit: Toolkit, source: Source, arch: str, name: str | None) -> Compiled:
     """Compiles a source for that architecture. The result is as from NVRTC's `compile_source`."""
     with TemporaryDirectory(prefix="gpuadd-") as folder:
-        nvcc = _Nvcc(toolkit, source, Path(folder))
-        ptx, log = nvcc.compile(arch.replace("sm", "compute"), name)
-        mangled = _KERNEL_VARIABLE.findall(ptx) + re.findall(r"\.entry (_Z12gpuadd_types\w+)", ptx)
-        ptx = _KERNEL_VARIABLE.sub("", ptx)
-        cubin, report = nvcc.assemble(arch, ptx) if arch.startswith("sm") else (b"", "")
-        return Compiled(ptx, cubin, log + report, mangled, nvcc.list_headers(), toolkit)
+        compilation = _Compilation(toolkit, source, Path(folder).resolve())
+        try:
+            return compilation.compile(arch, name)
+        except _FailureError as failure:
+            raise compilation.explain(str(failure)) from None

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 
 from gpuadd._errors import CompileError, NoGPUError
 from gpuadd._hardware.query import GPUInfo, why_cuda_12
+from gpuadd._toolchain.cuda_12 import advise_on_old_code
 from gpuadd._toolchain.headers import PRE_INCLUDED, read_headers
 from gpuadd._toolchain.log import explain_log
-from gpuadd._toolchain.source import Source
-from gpuadd._toolchain.source_map import Location, SourceMap, read_file_directives
+from gpuadd._toolchain.source import Source, read_file
+from gpuadd._toolchain.source_map import SourceMap, read_file_directives
 from gpuadd._toolchain.toolkit import Toolkit
 
 # The architecture whose PTX is simulated. It is the oldest that CUDA 13 supports, and later ones
@@ -33,17 +34,29 @@ _INT64_REDECLARED = re.compile(r'invalid redeclaration of type name "u?int(64|pt
 _INT64_AS_LONG_LONG = "-DGPUADD_LONG=long long"
 
 
+class Remark(NamedTuple):
+    """A warning, at the place that the compiler names."""
+
+    file: str
+    line: int
+    text: str
+
+
 class Compiled(NamedTuple):
     ptx: str
     cubin: bytes
     log: str
     mangled: list[str]  # the symbol of each name expression
-    headers: list[Path] | None = None  # those that are not the system's, if the compiler lists them
-    toolkit: Toolkit | None = None  # if nvcc compiled it
+    # The rest is for what nvcc has compiled.
+    headers: list[Path] | None = None  # the user's own
+    omissions: tuple[Remark, ...] = ()  # the headers and the host code that were left out
+    toolkit: Toolkit | None = None
 
     @property
     def kernels(self) -> list[str]:
-        return re.findall(r"^(?:\.\w+ )?\.entry ([\w$]+)\(", self.ptx, re.MULTILINE)
+        """The kernels' symbols, without those of CUB and Thrust."""
+        symbols = re.findall(r"^(?:\.\w+ )?\.entry ([\w$]+)\(", self.ptx, re.MULTILINE)
+        return [x for x in symbols if not x.startswith(("_ZN3cub", "_ZN6thrust"))]
 
     @property
     def variables(self) -> list[str]:
@@ -52,22 +65,20 @@ class Compiled(NamedTuple):
         return re.findall(declaration, self.ptx, re.MULTILINE)
 
     @property
-    def _warnings(self) -> list[tuple[str, str, str]]:
-        """The file, line and text of each warning in the log."""
-        return re.findall(r"^(.+?)\((\d+)\): warning[^:]*: (.*)", self.log, re.MULTILINE)
+    def warnings(self) -> list[Remark]:
+        found = re.findall(r"^(.+?)\((\d+)\): warning[^:]*: (.*)", self.log, re.MULTILINE)
+        return [Remark(file, int(line), text) for file, line, text in found]
 
     def map_source(self, source: Source) -> SourceMap:
         """Makes the source map. NVRTC lists no headers, so they are taken from its PTX and log."""
         if (headers := self.headers) is None:
-            named = [*read_file_directives(self.ptx).values(), *(x[0] for x in self._warnings)]
-            headers = [x for x in map(Path, named) if x.name not in (SOURCE_FILE, *read_headers())]
-        return SourceMap(source, Path(SOURCE_FILE), filter(_is_users_header, headers))
-
-    def locate_warnings(self, source_map: SourceMap) -> list[tuple[Location, str]]:
-        return [(source_map.locate(file, int(line)), text) for file, line, text in self._warnings]
+            named = [*read_file_directives(self.ptx).values(), *(x.file for x in self.warnings)]
+            paths = (x for x in map(Path, named) if x.name not in (SOURCE_FILE, *read_headers()))
+            headers = list(filter(is_users_header, paths))
+        return SourceMap(source, Path(SOURCE_FILE), map(read_file, headers))
 
 
-def _is_users_header(path: Path) -> bool:
+def is_users_header(path: Path) -> bool:
     if not path.is_file():
         return False
     # A folder with a cuda_runtime.h is a toolkit's too: nvcc's, or one that -I names.
@@ -138,9 +149,14 @@ def explain_errors(log: str, source: Source) -> str:
     """Returns a log of errors, with the user's names for the files."""
     if source.path:
         log = log.replace(f"{source.path.parent}/", "")
-    return explain_log(
-        log.replace(SOURCE_FILE, source.path.name if source.path else "kernel.cu").strip()
-    )
+    log = log.replace(SOURCE_FILE, source.path.name if source.path else "kernel.cu").strip()
+    return advise_on_old_code(log) + explain_log(log)
+
+
+def is_unknown_name(log: str) -> bool:
+    """Whether the source is right, and only the kernel's name could not be looked up."""
+    first = re.search(r"^(.+?)(\(\d+\)|:\d+:\d+): [a-z ]*error", log, re.MULTILINE)
+    return first is not None and first[1] == NAME_FILE
 
 
 def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:

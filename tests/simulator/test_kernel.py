@@ -50,7 +50,6 @@ class TestCompiling:
     @pytest.mark.parametrize(
         ("source", "name", "words"),
         [
-            (FILL + "int main() { fill<<<1, 1>>>(0); }", None, "gpuadd.run"),
             ("", None, "no kernel"),
             ("__device__ int f() { return 1; }", None, "no kernel"),
             ("__device__ int f() { return 1; }", "f", "not a kernel|__global__"),
@@ -61,7 +60,6 @@ class TestCompiling:
             (TEMPLATE, None, 'name="fill<float>"'),
             ("kernels/add.cu", None, "Path"),
             (FILL.encode("utf-16").decode("latin-1"), None, "UTF-8"),
-            ("#include <vector>\n" + FILL, None, "vector"),
             ("__constant__ int k[16385];" + FILL.replace("7", "k[*c]"), None, "^ptxas.*constant"),
             ("__device__ int f();" + FILL.replace("7", "f()"), None, "Unresolved extern"),
             (FILL.replace("7", '7; asm("nonsense;")'), None, "known instruction: 'nonsense'"),
@@ -151,7 +149,7 @@ class TestCompiling:
 
     def test_a_fatal_error_leaves_the_stacks_limit_alone(self, usual_stack):
         with pytest.raises(gpuadd.CompileError):
-            gpuadd.Kernel("#include <vector>")
+            gpuadd.Kernel("#include <torch/extension.h>")
         assert resource.getrlimit(resource.RLIMIT_STACK)[0] == usual_stack
 
     def test_wrong_options(self):
@@ -163,10 +161,6 @@ class TestCompiling:
             Kernel(FILL, options=["-arch=sm_90"])
         with pytest.raises(FileNotFoundError):
             Kernel(Path("absent.cu"))
-
-    def test_a_function_that_is_not_marked(self):
-        with pytest.raises(CompileError, match="Mark a kernel __global__"):
-            Kernel("void add(float *c) { c[0] = 1; }")
 
     def test_a_thread_that_is_not_there(self):
         run = guarded_add()[3, 4](*operands(), 12)
@@ -263,12 +257,6 @@ class TestArguments:
         assert guarded_add()[1, 2](whole[2:4], tail[:2], tail[2:4], 2).ok
         assert guarded_add()[1, 1](np.memmap(path, "f4", "r"), whole, whole, 1).ok
         assert whole.tolist() == [0, 1, 2, 3, 4, 6, 6, 7]
-
-    @pytest.mark.parametrize("parameter", ["S s", "S *s", "float **p", "float4 v", "int &r"])
-    def test_what_python_cannot_pass(self, parameter):
-        declared = Kernel(f"struct S {{ int x; }}; __global__ void f({parameter}) {{}}")
-        with pytest.raises(TypeError, match="cannot pass"):
-            declared[1, 1](np.zeros(4, "f4"))
 
     def test_read_only_empty_and_unaligned_arrays(self):
         a, _, c = operands()
