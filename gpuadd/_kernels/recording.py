@@ -86,7 +86,8 @@ class Simulated:
             if launch.has_written(allocation):
                 after, is_written = allocation.data.copy(), launch.writers(allocation).counts > 0
                 if allocation.record_bytes:
-                    is_written = launch.written_bytes(allocation).reshape(array.size, -1).any(1)
+                    by_record = launch.written_bytes(allocation).reshape(array.size, -1)
+                    is_written = np.asarray(by_record.any(axis=1))
             arrays.append(RecordedArray(array, before, after, i in launch.used, is_written.ravel()))
         given = zip(launch.function.parameters, arguments.given, strict=True)
         numbers = [x for parameter, x in given if not parameter.is_pointer]

@@ -116,7 +116,7 @@ class DataType:
                 raise NoDtypeError(f"the bit-field {name}")
             # The location is an expression: one byte that means "add", and then the offset.
             offset = start + read_leb128(BytesIO(attributes.get("member_location", b"")[1:]))
-            if name:
+            if name and not name.startswith("__b_"):  # which is how CUDA 12 names a base class
                 yield Member(name, offset, DataType.of(child))
             else:
                 yield from DataType.of(child)._members(offset)

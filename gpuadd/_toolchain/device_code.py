@@ -70,8 +70,10 @@ class _Compilation:
         self._options = list(source.options)
         self._missing: list[re.Match[str]] = []  # the error for each header that was not found
         self._host_error: re.Match[str] | None = None  # the first one
-        # The folder of empty headers. It lies deep, so that a name may start with "../".
-        self._empty = folder / "empty/1/2/3/4"
+        # The folders of the source and of the empty headers. They lie deep, so that a header's
+        # name that starts with "../" does not lead out of the temporary folder.
+        self._files, self._empty = folder / "files/1/2/3/4", folder / "empty/1/2/3/4"
+        self._files.mkdir(parents=True)
         self._empty.mkdir(parents=True)
 
     def compile(self, arch: str, name: str | None) -> Compiled:
@@ -95,7 +97,7 @@ class _Compilation:
     def explain(self, log: str) -> CompileError:
         if not is_unknown_name(log):
             log = "\n".join([*(x[0] for x in self._missing), log])
-        log = log.replace(str(self._file(".cup")), SOURCE_FILE).replace(f"{self._folder}/", "")
+        log = log.replace(str(self._file(".cup")), SOURCE_FILE).replace(f"{self._files}/", "")
         return CompileError(explain_errors(log, self._source))
 
     def _omissions(self) -> tuple[Remark, ...]:
@@ -109,7 +111,7 @@ class _Compilation:
         return tuple(remarks)
 
     def _file(self, suffix: str) -> Path:
-        return (self._folder / SOURCE_FILE).with_suffix(suffix)
+        return (self._files / SOURCE_FILE).with_suffix(suffix)
 
     def _preprocess(self, target: str) -> Preprocessed:
         # nvcc passes its options through a shell, so g++ reads these folders' names from a file.
@@ -120,7 +122,7 @@ class _Compilation:
         while True:
             try:
                 self._run(".cu", ".cup", target, "-E", *flags)
-                return Preprocessed(self._file(".cup").read_text("utf-8", "surrogateescape"))
+                return Preprocessed(self._file(".cup").read_text("utf-8", "replace"))
             except _FailureError as failure:
                 if not ((missing := _MISSING.search(str(failure))) and self._supply(missing[3])):
                     raise
@@ -129,7 +131,7 @@ class _Compilation:
     def _supply(self, header: str) -> bool:
         """Makes an empty header of that name, and returns whether that was possible."""
         path = (self._empty / header).resolve()
-        if path.exists() or not path.is_relative_to(self._folder):
+        if path.exists() or not path.is_relative_to(self._folder / "empty"):
             return False
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
@@ -140,7 +142,7 @@ class _Compilation:
         code: Preprocessed | None = self._preprocess(target)
         logs: list[str] = []
         while code and len(logs) < _MOST_ROUNDS:
-            self._file(".cup").write_text(code.text, "utf-8", "surrogateescape")
+            self._file(".cup").write_text(code.text, "utf-8")
             try:
                 log = self._run(".cup", ".ptx", target, "-ptx", "-lineinfo")
             except _FailureError as failure:

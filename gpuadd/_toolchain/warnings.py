@@ -11,7 +11,7 @@ _UNUSED = re.compile(r"function .* was declared but never referenced")
 
 
 def _find_others_lines(ptx: str, symbol: str, source_map: SourceMap) -> set[Location]:
-    """Returns the lines of the functions that are not __device__, and that the kernel never runs."""
+    """Returns the lines of the host's functions and of the other kernels."""
     others = rf"(?ms)^(\.\w+ )?\.entry (?!{re.escape(symbol)}\()[\w$]+\(.*?^}}"
     found = re.findall(r"\.loc\s+(\d+) (\d+)", re.sub(others, "", ptx))
     reached = {(int(number), int(line)) for number, line in found}
