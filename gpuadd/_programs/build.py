@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo
+from gpuadd._programs.build_errors import explain_failure
 from gpuadd._programs.compiler import (
     COMPILE_ONLY,
     HOST_FLAGS,
@@ -18,11 +19,11 @@ from gpuadd._programs.compiler import (
 )
 from gpuadd._programs.executable import TEXT_NAME, Executable
 from gpuadd._programs.stand_in import StandIn, include
-from gpuadd._programs.tools import Tools
 from gpuadd._toolchain.command_line import SOURCE_SUFFIXES, CommandLine
 from gpuadd._toolchain.cuda_12 import choose_cuda_12_flags
 from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.source import Source
+from gpuadd._toolchain.tools import Tools
 
 _STEM = "gpuadd_main"  # the name of the executable, and the start of those of nvcc's sources
 
@@ -50,7 +51,7 @@ class Build:
                     "target and runtime. To run a command of your own, use gpuadd exec"
                 )
         self.name = self._main.path.name if self._main.path else TEXT_NAME
-        self._toolkit, self._tools = find_toolkit_for(gpu), Tools(folder)
+        self._toolkit, self._tools = find_toolkit_for(gpu), Tools(folder, explain_failure)
         self._stand_in, self._objects = StandIn(self._toolkit, self._tools, folder), objects
 
         self._originals = {}  # by the name of the file that nvcc is given

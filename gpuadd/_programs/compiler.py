@@ -8,6 +8,7 @@ stand-in lacks fails to link, and is refused by name.
 
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Mapping
 from functools import partial
@@ -20,7 +21,6 @@ from gpuadd._programs.build_errors import GPU_LIBRARIES
 from gpuadd._programs.compilation import Compilation, checksum
 from gpuadd._programs.hooks import choose_hook_flags, needs_hooks
 from gpuadd._programs.stand_in import StandIn
-from gpuadd._programs.tools import Tools
 from gpuadd._toolchain.command_line import CommandLine
 from gpuadd._toolchain.cuda_12 import choose_cuda_12_flags
 from gpuadd._toolchain.fatbin import find_ptx
@@ -28,6 +28,7 @@ from gpuadd._toolchain.nvcc import find_headers
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
 from gpuadd._toolchain.source import Source, read_file
 from gpuadd._toolchain.toolkit import Toolkit
+from gpuadd._toolchain.tools import Tools
 
 
 def name_architecture(gpu: GPUInfo) -> str:
@@ -97,6 +98,8 @@ class Compiler:
         stand_in: StandIn,
         is_whole: bool = False,
     ) -> None:
+        if not shutil.which("addr2line"):
+            raise OSError("a whole program needs g++ and binutils, and addr2line was not found")
         self._program, self._is_nvcc = program, program == str(toolkit.nvcc)
         self._toolkit, self._tools, self._stand_in = toolkit, tools, stand_in
         self._has_hooks, self._links = not is_whole, not command.has(COMPILE_ONLY)

@@ -25,12 +25,13 @@ from typing import NamedTuple
 from gpuadd._display.text import printable
 from gpuadd._hardware.configuration import read_timeout
 from gpuadd._hardware.query import find_gpu
+from gpuadd._programs.build_errors import explain_failure
 from gpuadd._programs.compilation import stamp
 from gpuadd._programs.stand_in import StandIn
-from gpuadd._programs.tools import Tools
 from gpuadd._toolchain.nvcc import find_headers
 from gpuadd._toolchain.source_map import shorten_path
 from gpuadd._toolchain.toolkit import Toolkit, find_toolkit
+from gpuadd._toolchain.tools import Tools
 
 _POLL_SECONDS = 0.02
 _SECONDS_TO_START = 1  # for a program that the command leaves to start in the background
@@ -169,7 +170,7 @@ def exec_command(given: argparse.Namespace) -> int:
         folder = Path(name)
         where = str(toolkit.nvcc), toolkit.version, str(home), os.getcwd()
         script = _prepare(folder, Settings(*where, given.device, timeout, given.profile))
-        preload = StandIn(toolkit, Tools(folder), home / "lib64").preload()
+        preload = StandIn(toolkit, Tools(folder, explain_failure), home / "lib64").preload()
         with preload.open("rb") as library, open(folder / REPORTS, "r+b", buffering=0) as reports:
             environment = {
                 **os.environ,

@@ -21,18 +21,18 @@ from gpuadd._display.text import printable
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import find_gpu
 from gpuadd._own_process import prepare_process
-from gpuadd._programs.build_errors import drop_statistics
+from gpuadd._programs.build_errors import drop_statistics, explain_failure
 from gpuadd._programs.command import PROGRAMS_FAULTS, describe
 from gpuadd._programs.compiler import OUTPUT, Compiler
 from gpuadd._programs.exec_command import FAILED, REPORTS, SETTINGS, TASK, Settings
 from gpuadd._programs.executable import Executable
-from gpuadd._programs.process import Output
 from gpuadd._programs.runner import Runner
 from gpuadd._programs.stand_in import StandIn
-from gpuadd._programs.tools import Tools
 from gpuadd._toolchain.command_line import CommandLine
+from gpuadd._toolchain.process import Output
 from gpuadd._toolchain.source_map import shorten_path
 from gpuadd._toolchain.toolkit import Toolkit
+from gpuadd._toolchain.tools import Tools
 
 
 def _become(command: list[str]) -> NoReturn:
@@ -67,7 +67,7 @@ class Tasks:
         program = self._settings.nvcc if Path(program).name == "nvcc" else program
         command = CommandLine.read(words)
         with TemporaryDirectory(prefix="gpuadd-") as folder:
-            tools = Tools(Path(folder))
+            tools = Tools(Path(folder), explain_failure)
             stand_in = StandIn(self._toolkit, tools, Path(self._settings.home, "lib64"))
             compiler = Compiler(program, command, self._toolkit, tools, stand_in)
             log = compiler.build({}) if compiler.builds_host_code else None

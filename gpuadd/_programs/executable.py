@@ -9,14 +9,15 @@ from tempfile import TemporaryDirectory
 
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo
+from gpuadd._programs.build_errors import explain_failure
 from gpuadd._programs.compilation import Compilation, checksum, read_compilations
 from gpuadd._programs.compiler import name_architecture
 from gpuadd._programs.host import HostCode
-from gpuadd._programs.tools import Tools
 from gpuadd._toolchain.command_line import CommandLine
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
 from gpuadd._toolchain.source_map import Location, SourceMap
 from gpuadd._toolchain.toolkit import Toolkit
+from gpuadd._toolchain.tools import Tools
 
 TEXT_NAME = "program.cu"  # what the compiler calls a source that is no file
 
@@ -25,7 +26,7 @@ TEXT_NAME = "program.cu"  # what the compiler calls a source that is no file
 def _new_tools() -> Iterator[Tools]:
     """Gives a folder of its own, since an estimate may compile after the build's is deleted."""
     with TemporaryDirectory(prefix="gpuadd-") as folder:
-        yield Tools(Path(folder))
+        yield Tools(Path(folder), explain_failure)
 
 
 class Executable:

@@ -27,11 +27,11 @@ from gpuadd._programs.kernels import ProgramModule
 from gpuadd._programs.launcher import Launcher
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramMemory
-from gpuadd._programs.process import Output, supervise
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runtime import Runtime
 from gpuadd._programs.time_limit import TimeLimit
 from gpuadd._simulator import MAX_OUTPUT_BYTES
+from gpuadd._toolchain.process import Output, supervise
 from gpuadd._toolchain.source import Source, read_source
 
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from gpuadd._programs.tools import Tools
 from gpuadd._toolchain.toolkit import Toolkit
+from gpuadd._toolchain.tools import Tools
 
 SOURCES = Path(__file__).with_name("cudart")
 

@@ -1,14 +1,12 @@
 """Compiles a source's device code with nvcc, which unlike NVRTC can read the host code beside it.
 
 No host code is built or run. So a header that is not found counts as empty, and host code that has
-an error is left out. If the device code needs either, it fails to compile in turn.
+an error is left out. If the device code needs either, it fails to compile in turn. Only an #if
+could change in silence, so a source that has one must have all of its headers.
 """
 
 import os
 import re
-import signal
-import subprocess
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,10 +21,10 @@ from gpuadd._toolchain.nvrtc import (
     is_unknown_name,
 )
 from gpuadd._toolchain.preprocessed import Place, Preprocessed
-from gpuadd._toolchain.source import Source
+from gpuadd._toolchain.source import Source, read_file
 from gpuadd._toolchain.toolkit import Toolkit
+from gpuadd._toolchain.tools import Tools
 
-_COMPILE_SECONDS = 300
 _MOST_ROUNDS = 8  # of leaving host code out, which gives errors in the host code that used it
 
 # Code that looks a kernel up by name, as NVRTC's name expressions do. In the PTX, the variable has
@@ -41,6 +39,7 @@ _KERNEL_VARIABLE = re.compile(r"^.*\.u64 gpuadd_kernel = ([\w$]+);$", re.MULTILI
 
 _ERROR = re.compile(r"^(.+)\((\d+)\): error[^:]*: (.*)((?:\n .*)*)", re.MULTILINE)
 _MISSING = re.compile(r"^(.+):(\d+):\d+: fatal error: (.+): No such file.*", re.MULTILINE)
+_INCLUDE_GUARD = re.compile(r"#\s*ifndef\s+(\w+)\s*#\s*define\s+\1[ \t]*$", re.MULTILINE)
 _CPP_20 = re.compile(r'"(concept|requires|consteval)" is undefined|"std" has no member "span"')
 
 
@@ -67,7 +66,7 @@ class _Compilation:
 
     def __init__(self, toolkit: Toolkit, source: Source, folder: Path) -> None:
         self._toolkit, self._source, self._folder = toolkit, source, folder
-        self._options = list(source.options)
+        self._options, self._tools = list(source.options), Tools(folder, _FailureError)
         self._missing: list[re.Match[str]] = []  # the error for each header that was not found
         self._host_error: re.Match[str] | None = None  # the first one
         # The folders of the source and of the empty headers. They lie deep, so that a header's
@@ -81,6 +80,8 @@ class _Compilation:
         text += _LOOK_UP.format(file=NAME_FILE, name=name) if name else ""
         self._file(".cu").write_text(text, "utf-8", "replace")
         headers, log = self._compile_to_ptx(f"-arch={arch.replace('sm', 'compute')}")
+        if self._missing:
+            self._refuse_conditions(headers)
         ptx = self._file(".ptx").read_text("utf-8", "replace")
         mangled = _KERNEL_VARIABLE.findall(ptx) + re.findall(r"\.entry (_Z12gpuadd_types\w+)", ptx)
         ptx = _KERNEL_VARIABLE.sub("", ptx)
@@ -99,6 +100,19 @@ class _Compilation:
             log = "\n".join([*(x[0] for x in self._missing), log])
         log = log.replace(str(self._file(".cup")), SOURCE_FILE).replace(f"{self._files}/", "")
         return CompileError(explain_errors(log, self._source))
+
+    def _refuse_conditions(self, headers: list[Path]) -> None:
+        """Refuses a source that tests a macro which a missing header may have been meant to set."""
+        files = self._source, *map(read_file, headers)
+        code = _INCLUDE_GUARD.sub("", "\n".join(x.code for x in files))
+        conditions = " ".join(re.findall(r"^\s*#\s*(?:el)?if(?:n?def)?\b(.*)", code, re.MULTILINE))
+        # A name that starts with an underscore is the compiler's own.
+        for macro in re.findall(r"\b(?!defined\b)[A-Za-z]\w*", conditions):
+            if not any(re.match(rf"-[DU]{macro}\b", x) for x in self._options):
+                raise _FailureError(
+                    f"That header may set {macro}, which the source tests. Name its folder with "
+                    f"-I, or pass -D{macro}=VALUE or -U{macro}."
+                )
 
     def _omissions(self) -> tuple[Remark, ...]:
         remarks = [
@@ -162,24 +176,8 @@ class _Compilation:
     def _run(self, source: str, output: str, *flags: str) -> str:
         """Runs nvcc from the file with one suffix to that with another, and returns its log."""
         files = self._file(source), "-o", self._file(output)
-        with subprocess.Popen(
-            [self._toolkit.nvcc, "-Wno-deprecated-gpu-targets", *flags, *self._options, *files],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=os.environ | {"TMPDIR": str(self._folder), "LC_ALL": "C"},
-            start_new_session=True,  # so that the compilers that nvcc starts can be stopped with it
-        ) as nvcc:
-            try:
-                log = nvcc.communicate(timeout=_COMPILE_SECONDS)[0].decode(errors="replace")
-            except subprocess.TimeoutExpired:
-                raise CompileError(f"nvcc had not finished after {_COMPILE_SECONDS} s") from None
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(nvcc.pid, signal.SIGKILL)
-        if nvcc.returncode:
-            raise _FailureError(log)
-        return log
+        flags = "-Wno-deprecated-gpu-targets", *flags, *self._options
+        return self._tools.run(self._toolkit.nvcc, *flags, *files)
 
 
 def compile_device_code(toolkit: Toolkit, source: Source, arch: str, name: str | None) -> Compiled:

@@ -17,8 +17,7 @@ from learner import needs_nvrtc
 from support import not_on_standin
 
 import gpuadd
-from gpuadd._programs import process
-from gpuadd._toolchain import toolkit
+from gpuadd._toolchain import process, toolkit
 
 pytestmark = pytest.mark.programs
 

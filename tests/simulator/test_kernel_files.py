@@ -70,6 +70,10 @@ class TestWithNvcc:
         [
             ('#include "sizes.h"\n' + FILL.replace("7", "TILE"), r"(?s)sizes.h: No such.*\"TILE\""),
             (
+                '#include "sizes.h"\n#ifndef TILE\n#define TILE 8\n#endif\n' + FILL,
+                r"(?s)sizes.h: No such.*may set TILE",
+            ),
+            (
                 "struct S { flaot x; };\n" + FILL.replace("7", "S().x") + LAUNCHER,
                 '"flaot" is undef',
             ),

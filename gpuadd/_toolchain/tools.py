@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from gpuadd._errors import CompileError
-from gpuadd._programs.build_errors import explain_failure
-from gpuadd._programs.process import Output, supervise
 from gpuadd._settings import count_threads
+from gpuadd._toolchain.process import Output, supervise
 
 T = TypeVar("T")
 
@@ -20,16 +19,16 @@ _MOST_SECONDS = 300
 
 
 class Tools:
-    def __init__(self, folder: Path) -> None:
-        if not shutil.which("addr2line"):
-            raise OSError("a whole program needs g++ and binutils, and addr2line was not found")
-        self.folder, self._stop = folder, threading.Event()
+    """`explain` makes the error to raise, from the log of a command that has failed."""
+
+    def __init__(self, folder: Path, explain: Callable[[str], Exception]) -> None:
+        self.folder, self._explain, self._stop = folder, explain, threading.Event()
         # Without these two, a compiler runs as itself even under `gpuadd exec`.
         kept = {k: v for k, v in os.environ.items() if k not in ("LD_PRELOAD", "GPUADD_EXEC")}
         self._environment = kept | {"TMPDIR": str(folder), "LC_ALL": "C"}
 
     def run(self, *command: str | Path, cwd: str | None = None) -> str:
-        """Returns what the command prints, or raises CompileError with that."""
+        """Returns what the command prints."""
         output, deadline = Output(), time.monotonic() + _MOST_SECONDS
         ending = supervise(
             command, output, deadline, stop=self._stop, env=self._environment, cwd=cwd
@@ -39,7 +38,7 @@ class Tools:
         if ending.status and not shutil.which("g++"):
             raise OSError(f"nvcc needs g++, which was not found: {str(output).strip()}")
         if ending.status:
-            raise explain_failure(str(output))
+            raise self._explain(str(output))
         return str(output)
 
     def run_together(
