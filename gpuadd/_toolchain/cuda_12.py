@@ -1,6 +1,7 @@
 """Lets code that was written for CUDA 12 or earlier compile, or says what to change in it.
 
 The headers in cuda_12_include/ wrap CUDA 13's own. They put back what has an exact equivalent.
+Those in its fallback/ serve only if neither the program nor the toolkit has one of that name.
 """
 
 import re
@@ -44,10 +45,13 @@ _ADVICE = {
     r'"thrust" has no member "((?:un|bin)ary_function)': (
         r"CUDA 13 removed thrust::\1. A functor needs no base class, so delete that."
     ),
+    r"thrust::random::experimental::": (
+        "Thrust no longer has the namespace experimental. Leave experimental:: out."
+    ),
     r"(Thrust|CUB|libcu\+\+) requires at least C\+\+ ?17": (
         "Thrust, CUB and libcu++ need C++17 in CUDA 13. Leave -std out, or make it -std=c++17."
     ),
-    r"\b(helper_(?:cuda|functions|math|timer|string|image)\.h): No such file": (
+    r'\b(helper_(?:math|image)\.h(?=: No)|(?:sdk[A-Z]|getCmdLine|gpuGetMax)\w+(?=" is undef))': (
         r"\1 is a part of NVIDIA's samples, and not of CUDA. Get github.com/NVIDIA/cuda-samples, "
         "and name its folder Common with -I."
     ),
@@ -67,9 +71,8 @@ def choose_cuda_12_flags(toolkit: Toolkit) -> list[str]:
 
     A file that includes none of those headers only gains two macros.
     """
-    if toolkit.version != 13:
-        return []
-    return [f"-I{_HEADERS}", "-include", "removed_members.h"]
+    wrappers = [f"-I{_HEADERS}", "-include", "removed_members.h"] if toolkit.version == 13 else []
+    return [*wrappers, "-isystem", str(_HEADERS / "fallback")]
 
 
 def advise_on_old_code(log: str) -> str:

@@ -47,6 +47,20 @@ int main(void) {
     return p.clockRate + (int)cudaThreadSynchronize();
 }
 """
+SAMPLE = r"""#include <helper_cuda.h>
+#include <helper_timer.h>
+int main(int argc, const char **argv) {
+    StopWatchInterface *timer;
+    int *d;
+    sdkCreateTimer(&timer);
+    sdkStartTimer(&timer);
+    findCudaDevice(argc, argv);
+    checkCudaErrors(cudaMalloc(&d, getCmdLineArgumentInt(argc, argv, "size")));
+    sdkStopTimer(&timer);
+    printf("%d %d\n", sdkGetTimerValue(&timer) > 0, checkCmdLineFlag(argc, argv, "s"));
+    checkCudaErrors(cudaMemset(d, 0, 41));
+}
+"""
 GONE = """
 texture<float, 1> image;
 __global__ void cast(int *c) { *c = float_as_int(1.0f); }
@@ -61,6 +75,15 @@ def test_what_cuda_13_removed_works():
     run, gpu = gpuadd.run(REMOVED, device="T4"), gpuadd.device_query("T4")
     assert run.output == f"{gpu.clock_khz} {gpu.memory_clock_khz} 0 1 0 32|0 7 5 999"
     assert not [x for x in run.findings if x.kind != "compiler"]  # CUDA 12 warns of the old calls
+
+
+def test_the_samples_headers_stand_in_unless_the_program_has_its_own(tmp_path):
+    run = gpuadd.run(SAMPLE, ["--size=40"])
+    assert run.output.startswith("1 0\nCUDA error at program.cu:12 code=1(cudaErrorInvalidValue)")
+    assert [(x.kind, x.line, x.file) for x in run.findings if x.error] == [("copy", 12, None)]
+    (tmp_path / "helper_timer.h").write_text("#error the course's own")
+    with pytest.raises(gpuadd.CompileError, match="the course's own"):
+        gpuadd.run(SAMPLE, options=[f"-I{tmp_path}"])
 
 
 @pytest.mark.parametrize("language", ["c", "c++"])
@@ -84,7 +107,7 @@ def test_what_has_no_equivalent_is_named():
 @pytest.mark.parametrize(
     ("log", "words"),
     [
-        ("a.cu:1:10: fatal error: helper_cuda.h: No such file or directory", "cuda-samples"),
+        ("a.cu:1:10: fatal error: helper_math.h: No such file or directory", "cuda-samples"),
         ('a.cu(1): error: identifier "__shfl_down" is undefined', "__shfl_down_sync(mask"),
         ("a.c:4:5: error: too few arguments to function 'cudaMemPrefetchAsync'", "C must write"),
         ('a.cu(4): error: identifier "cudaThreadSetLimit" is undefined', "cudaDeviceSetLimit"),

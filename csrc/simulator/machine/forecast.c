@@ -11,8 +11,9 @@ enum {
     /* What each core of an ordinary machine gets through. Most kernels run at about half of it. */
     FUEL_PER_SECOND = 1000000000,
 
-    /* A forecast rests on SIM_FORECAST_BLOCKS blocks. If those would take over a second, it rests
-     * on fewer, but on no fewer than this. */
+    /* A forecast rests on SIM_FORECAST_BLOCKS blocks. If those would use more than this fuel, it
+     * rests on fewer, but on no fewer than FEWEST_BLOCKS. */
+    ENOUGH_FUEL = FUEL_PER_SECOND / 4,
     FEWEST_BLOCKS = 7,
     /* Blocks with less fuel than this between them may all be idle, and show nothing. */
     IDLE_FUEL = 1 << 14,
@@ -51,7 +52,7 @@ bool sim_needs_another_block(sim_forecast *forecast, sim_block *block)
         return false;
     if (seconds_for(machine, (double)block->fuel / forecast->blocks) <= limit)
         return forecast->blocks < FEWEST_BLOCKS && block->fuel < IDLE_FUEL;
-    const uint32_t wanted = block->fuel < FUEL_PER_SECOND ? SIM_FORECAST_BLOCKS : FEWEST_BLOCKS;
+    const uint32_t wanted = block->fuel < ENOUGH_FUEL ? SIM_FORECAST_BLOCKS : FEWEST_BLOCKS;
     if (forecast->blocks < wanted)
         return true;
     machine->foreseen_seconds = seconds_for(machine, cautious_mean(forecast));

@@ -1,6 +1,6 @@
 /* The calls that start and stop a profiler, since the nvcc from PyPI comes without their header. */
 #pragma once
-#include "cuda_runtime_api.h"
+#include <cuda_runtime_api.h>
 
 #ifdef __cplusplus
 extern "C" {
