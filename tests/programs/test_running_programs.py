@@ -191,6 +191,26 @@ def test_the_extras_compiler(no_toolkit):
     assert gpuadd.run(OVERRUN).findings[0].index == 7
 
 
+def test_forked_processes_get_their_own_replies():
+    run = gpuadd.run(
+        """#include <sys/wait.h>
+        #include <unistd.h>
+        int main() {
+            int child = fork(), wrong = 0, status = 0, *d, back;
+            for (int i = child; i < child + 200; i++) {
+                cudaMalloc(&d, 4);
+                cudaMemcpy(d, &i, 4, cudaMemcpyHostToDevice);
+                cudaMemcpy(&back, d, 4, cudaMemcpyDeviceToHost);
+                wrong |= cudaFree(d) || back != i;
+            }
+            if (child) wait(&status);
+            return wrong || status;
+        }""",
+        timeout=20,
+    )
+    assert (run.ok, run.findings) == (True, ())
+
+
 # Limits
 
 

@@ -106,6 +106,13 @@ static void *receive_bytes(size_t size)
     return data;
 }
 
+/* Processes that the program forks share the channel, so each locks it until it has its reply. */
+static void lock_among_processes(int command)
+{
+    while (lockf(gpuadd_descriptor("GPUADD_MEMORY_FILE"), command, 0) && errno == EINTR)
+        continue;
+}
+
 gpuadd_reply gpuadd_ask(const gpuadd_request *request)
 {
     const int programs_errno = errno;
@@ -113,6 +120,7 @@ gpuadd_reply gpuadd_ask(const gpuadd_request *request)
     pthread_mutex_lock(&channel_lock);
     if (!requests)
         open_channel();
+    lock_among_processes(F_LOCK);
     send_request(request);
     reply_header header;
     if (fread(&header, sizeof header, 1, replies) != 1)
@@ -120,6 +128,7 @@ gpuadd_reply gpuadd_ask(const gpuadd_request *request)
     gpuadd_reply reply = {(cudaError_t)header.error, .data = receive_bytes(header.data_size)};
     memcpy(reply.values, header.values, sizeof reply.values);
     char *output = receive_bytes(header.output_size);
+    lock_among_processes(F_ULOCK);
     gpuadd_advance_clocks((int64_t)header.time);
     pthread_mutex_unlock(&channel_lock);
 
