@@ -6,7 +6,7 @@ import sys
 
 
 def prepare_process() -> None:
-    """Copes with closed streams, and makes the process tidy up when it is asked to end."""
+    """Replaces a closed stdout or stderr, and makes SIGTERM and SIGHUP run the usual cleanup."""
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # the shell has closed it
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115

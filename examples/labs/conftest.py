@@ -39,7 +39,10 @@ def compiler() -> None:
 
 @cache
 def check_in_a_child(check: Check, path: Path, seconds: float) -> gpuadd.Report | str:
-    """Returns the report, or why there is none. Some sources make the compiler hang or crash."""
+    """Returns the report, or a message that says why there is none.
+
+    The check runs in a child process, since some sources make the compiler hang or crash.
+    """
     try:
         if path.stat().st_size > MOST_BYTES:
             return f"the file has more than {MOST_BYTES:,} bytes"

@@ -217,6 +217,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    """As a process of its own."""
+    """Runs the command as a process of its own, and exits with its status."""
     prepare_process()
     sys.exit(main())

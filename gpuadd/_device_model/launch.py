@@ -232,7 +232,7 @@ class Launch:
         self.used: dict[int, bool] = {}
         self.busiest_block = configuration.blocks - 1  # a guess, until the launch has run
         self.source_map = function.module.source_map
-        # The template arguments of one of Thrust's kernels would fill a screen.
+        # Long template arguments are left out, since those of a Thrust kernel would fill a screen.
         name = function.name
         is_long = len(name) > _LONGEST_NAME and "<" in name
         self.title = f"{name.partition('<')[0] + '<...>' if is_long else name}{configuration}"
@@ -398,7 +398,7 @@ class Launch:
         return Writers((others + (last > 0)).reshape(shape), (last - 1).reshape(shape))
 
     def written_bytes(self, allocation: Allocation) -> Array:
-        """Returns for each byte whether a thread wrote its element, as `writers` counts those."""
+        """Returns a mask of the bytes that threads wrote, in whole elements as in `writers`."""
         is_written: Array = self.writers(allocation).counts > 0
         return is_written.repeat(allocation.itemsize or 4)[: allocation.size]
 

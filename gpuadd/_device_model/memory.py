@@ -42,7 +42,7 @@ class Allocation:
     written: Array | None = None  # a bool for each byte, or None if all of them are written
     dtype: np.dtype[Any] | None = None  # the elements' type, if it is known
     shape: tuple[int, ...] | None = None  # only a Kernel's array has one
-    record_bytes: int = 0  # the size of a struct, for a Kernel's array of them, which has no dtype
+    record_bytes: int = 0  # a struct's size, if it is a Kernel's array of structs (with no dtype)
     label: str | None = None  # its name, unless that comes from the call that made it
     is_variable: bool = False
     variable: int = -1  # its position among a module's variables, if the PTX has it

@@ -56,7 +56,7 @@ class Replay:
 
     @property
     def contents(self) -> list[Array]:
-        """The earlier bytes of each allocation, by its number in a launch that this has run."""
+        """Each allocation's bytes before the launch, in the order of a replayed launch's memory."""
         return [x.data for x in self._allocations]
 
     def run_and_keep(self, **options: Any) -> Launch:
@@ -66,7 +66,7 @@ class Replay:
         return launch
 
     def run(self, **options: Any) -> Launch:
-        """As `run_and_keep`, but the launch lets go of its copy of the memory."""
+        """As `run_and_keep`, but frees the copy of the memory afterwards."""
         launch = self.run_and_keep(**options)
         launch.memory.drop_contents()
         return launch

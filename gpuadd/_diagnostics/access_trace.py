@@ -24,7 +24,7 @@ class Access(Record, module="gpuadd.records"):
     """
 
     line: int
-    file: str | None = field(repr=False)  # the header that the line is in
+    file: str | None = field(repr=False)  # as in Finding
     access: Literal["read", "write"]
     array: str | None
     argument: int | None

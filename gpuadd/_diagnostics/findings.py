@@ -27,9 +27,10 @@ class Finding(Record):
     is their joined text.
 
     `threads` and `elements` are counts. `block`, `thread` and `index` are those of the first of the
-    threads, by flat block and then flat thread. `path` leads from the working folder to the file
-    that `line` is in. `file` is that file's name, unless it is the only source. In a whole program,
-    `launch` is the launch. A field that does not apply is None.
+    threads, by flat block and then flat thread. `path` is that of the file that `line` is in,
+    relative to the working folder if the file is under it. `file` is that file's name, if it is a
+    header or one of several sources. In a whole program, `launch` is the launch. A field that does
+    not apply is None.
     """
 
     kind: str
@@ -65,7 +66,7 @@ class Finding(Record):
 
 
 def _as_compilers_line(finding: Finding, text: str) -> str:
-    """Writes a line as gcc does, so that an editor can jump to its place."""
+    """Returns "path:line: error: text", as gcc prints it, so that an editor can jump there."""
     severity = "error" if finding.error else "warning"
     launch = f" [{finding.launch}]" if finding.launch else ""
     return printable(f"{finding.path}:{finding.line}: {severity}: {text}{launch}")

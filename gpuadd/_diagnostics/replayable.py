@@ -23,7 +23,7 @@ class Replayable(Record):
         """For each element of an argument, how many threads wrote it.
 
         Give its parameter's name or its position. For a Kernel, the array itself works too. An
-        array of structs, or a program's of no known type, is counted in words of 4 bytes.
+        array of structs, or a program's array of no known type, is counted in words of 4 bytes.
         """
         launch = self._require_replay().with_writers
         return launch.writers(self._find(launch, array)).counts

@@ -21,7 +21,7 @@ _LABELS = {
 }
 _LONGEST_CODE = 40  # characters of a line that a table shows
 
-_Line = tuple[str | None, int | None, str]  # a line's header, number and code
+_Line = tuple[str | None, int | None, str]  # a line's file, number and code
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -44,7 +44,7 @@ class LineCounters(_Counts, Record, module="gpuadd.records"):
     """The counters of one source line. `line` is None for code that belongs to no line."""
 
     line: int | None
-    file: str | None = field(repr=False)  # the header that the line is in
+    file: str | None = field(repr=False)  # as in Finding
     code: str
 
     @property

@@ -1,4 +1,4 @@
-"""Calls a user's function on one case, and tells its kernels' writes to `out` from its own."""
+"""Calls a user's function once, and learns which elements of `out` its kernels wrote."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,10 +18,10 @@ class Attempt:
 
     The other arrays are flat, and have an item for each element of `out`:
 
-    - `filled` is the last value that the function itself gave it, or else the poison.
-    - `is_written` says that its last value is a kernel's.
-    - `is_replaced` says that a kernel wrote it, but its last value is the function's.
-    - `is_late` says that the function changed it after its last kernel.
+    - `filled` is the last value that the function itself stored there, or else the poison.
+    - `is_written` is true if the element's last value came from a kernel.
+    - `is_replaced` is true if a kernel wrote the element, and the function then overwrote it.
+    - `is_late` is true if the function changed the element after its last kernel.
     """
 
     def __init__(self, launch: Callable[..., object], case: Case, gpu: GPUInfo | None) -> None:
@@ -53,7 +53,7 @@ class Attempt:
         bytes_of(self._known)[start : start + data.size] = data
 
     def _note_fill(self, start: int, data: Array) -> None:
-        """Compares bytes of `out` with those last known. Any change is the function's own."""
+        """Records the function's own writes: the bytes of `out` that changed outside a kernel."""
         changed = self._elements(start, data != bytes_of(self._known)[start : start + data.size])
         self._put(start, data)
         self.filled[changed], self.is_written[changed] = self._known[changed], False

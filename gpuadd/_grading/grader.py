@@ -111,7 +111,7 @@ def _make_strict(trial: Trial) -> Trial:
 class Graded(NamedTuple):
     report: Report
     trial: Trial  # the one that the report is about
-    largest: Trial  # which may be a trial past the grid
+    largest: Trial  # the one with the most elements, which may come from `past_the_grid`
 
 
 def _report(trial: Trial, passed: int, gpu: GPUInfo | None) -> Report:
@@ -183,7 +183,7 @@ def _with_add_times(passed: Graded, launch: Add, graded: Workload) -> Report:
     report, trial, largest = passed
     gpu, checked = report._gpu, {x.ptx for x in trial.launches}
     estimate = partial(_estimate_add, launch, graded, checked)
-    if any(x.is_in_program for x in trial.launches):  # whose launches are known only as they run
+    if any(x.is_in_program for x in trial.launches):  # a HostFunction cannot defer its launches
         estimate = partial(_estimate_trial, largest)
     report = dataclasses.replace(report, _estimate=estimate)
     if not (gpu and gpu.present):
@@ -211,12 +211,13 @@ def check(
     """Grade a kernel. `launch(*inputs, out)` must launch Kernels that store the result in `out`.
 
     `inputs(rng, shape)` gives a list of arrays, and `reference(*inputs)` their right result. `out`
-    is like that result, but poisoned. `launch` may fill it first, but may not change it after its
-    last kernel. It must then match, within `rtol` and `atol` as in np.testing.assert_allclose.
+    has that result's shape and dtype, and starts with wrong values. `launch` may fill it first, but
+    may not change it after its last kernel. `out` must then match the result, within `rtol` and
+    `atol` as in np.testing.assert_allclose. `launch` may call a HostFunction in place of Kernels.
 
-    Left out, those four are an add's: `launch(a, b, c)` must store exactly a + b in c, for random
-    arrays of `dtype`. With `transpose_b`, the sum is a + b.T. With device="cuda", an add that
-    passes is also timed on a large array, beside gpuadd's own.
+    Without those four keywords, it grades an add: `launch(a, b, c)` must store exactly a + b in c,
+    for random arrays of `dtype`. With `transpose_b`, the sum is a + b.T. With device="cuda", an add
+    that passes is also timed on a large array, beside gpuadd's own.
 
     `launch` is called for each of `shapes`. The default shapes have `ndim` axes, and expose the
     usual mistakes. `device` is used for each launch that names none. With `strict`, a kernel fails

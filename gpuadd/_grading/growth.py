@@ -1,4 +1,4 @@
-"""Foresees a trial's work from that of smaller ones, so that the default shapes suit any kernel.
+"""Predicts a trial's work from that of smaller ones, so that the default shapes suit any kernel.
 
 An add's work is proportional to its shape. But `inputs` may make n-by-n matrices of the shape (n,),
 whose product could never be simulated at the largest default shape. Work is counted and not timed,
@@ -11,9 +11,10 @@ from typing import NamedTuple
 from gpuadd._grading.shapes import Shape
 from gpuadd._grading.trial import Trial
 
-# Work is in warps' instructions, and a launch and an element count as the time that they take.
+# Work is measured in warp instructions. Each launch, and each element of the largest array, adds as
+# many instructions as could be simulated in the time that it costs.
 _MOST_WORK, _FOR_A_LAUNCH, _FOR_AN_ELEMENT = 8e6, 2e4, 0.5
-_ALWAYS_TRIED = 65  # smaller shapes than this show little of how the work grows
+_ALWAYS_TRIED = 65  # sizes up to this are never left out, as they show little of how work grows
 
 
 class _Cost(NamedTuple):
@@ -34,7 +35,7 @@ class Growth:
         self._costs.append(_Cost(math.prod(trial.shape), work, trial.elements))
 
     def _growing_part(self, cost: _Cost) -> float:
-        """The work beyond the smallest shape's, which even a fixed grid of idle threads takes."""
+        """Returns the work less the smallest shape's, which is a fixed cost, as of idle threads."""
         return max(cost.work - self._costs[0].work, _FOR_A_LAUNCH / 10)
 
     def _is_quick(self, shape: Shape) -> bool:

@@ -1,4 +1,4 @@
-"""Finds out whether a right result is NumPy's work, in the user's function, and not a kernel's.
+"""Finds out whether the user's function computed a right result with NumPy, and not with a kernel.
 
 The function may fill `out` with constants or with an input, and what it fills in may be right
 already, as the zeros of a histogram's empty bins are. One call cannot tell such a value from one
@@ -49,7 +49,7 @@ def _has_reached_a_kernel(attempt: Attempt, values: Array) -> bool:
 
 @dataclass(frozen=True)
 class HostWork:
-    """The questions that are asked of an attempt on one shape, once its result is right."""
+    """The checks for work done on the host, in an attempt whose result is right."""
 
     launch: Callable[..., object]
     reference: Reference
@@ -81,7 +81,8 @@ class HostWork:
             return is_right and not _is_copied(values, sources)
 
         for launch in attempt.launches:
-            # Other arrays that are written are left out: np.empty may hold a result from before.
+            # Only `out` and the arrays that the launch does not write count. A scratch array from
+            # np.empty may still hold the result of an earlier call.
             given = [
                 x.before.view(x.array.dtype)
                 for x in launch.arrays
@@ -105,7 +106,10 @@ class HostWork:
         return is_confirmed
 
     def find_computed(self, attempt: Attempt) -> Array:
-        """Marks the function's values in `out`, except for a first fill by constants or inputs."""
+        """Returns a mask of the elements of `out` that the function itself computed.
+
+        A constant or an input's value does not count, unless it replaced what a kernel wrote.
+        """
         out = attempt.out.reshape(-1)
         marked: Array = ~attempt.is_written & (out != 0)
         if marked.any():

@@ -62,8 +62,8 @@ class Origins:
 
     `written` marks what a kernel wrote in c itself, and `by_host` what the function put there. Of
     the latter, `copied` marks the values that a kernel wrote elsewhere. `computed` is c with the
-    kernels' values in place of any others that replaced them. `draw` draws the result in the last
-    launch that had it.
+    kernels' values in place of any others that replaced them. `draw` draws the result's array, as
+    the last launch that was given it wrote it.
     """
 
     def __init__(self, launches: list[Simulated], c: Array, poison: Array) -> None:

@@ -31,7 +31,7 @@ def _widen(array: Array) -> Array:
 
 
 def distance(got: Array, expected: Array) -> Array:
-    """The absolute differences, as float64. Those of integers neither wrap nor round to 0."""
+    """Returns |got - expected| as float64. For integers it neither wraps nor rounds to 0."""
     if got.dtype == expected.dtype and got.dtype.kind in "iu":
         difference = np.maximum(got, expected) - np.minimum(got, expected)
         return _widen(difference.view(f"u{got.itemsize}"))
@@ -98,7 +98,7 @@ class Reference:
                 raise ValueError(f"{name} must be finite and at least 0, not {value}")
 
     def case(self, shape: Shape, seed: int = 0) -> Case:
-        """Returns a case, which is the same in every check."""
+        """Returns the case for a shape. Its inputs are seeded, so every check gets the same."""
         generator = np.random.default_rng((seed, *shape))
         with _naming_the_call(f"inputs(rng, {shape})"):
             inputs = self.inputs(generator, shape)

@@ -24,7 +24,7 @@ def describe_speed(gb_per_s: float, timed_shape: Iterable[int], share_of_gpuadd:
 class Report(Table):
     """The grade of a kernel. If it is not `ok`, `shape` is the smallest on which it fails.
 
-    `findings` are that shape's. For one that passes, `findings` and `counters` are those of the
+    `findings` are that shape's. If the kernel passes, `findings` and `counters` are those of the
     largest shape. On a GPU, a passing add is timed at `timed_shape`, and `share_of_gpuadd` is its
     speed over gpuadd's own.
     """
@@ -50,9 +50,9 @@ class Report(Table):
     def estimate(self, device: str | int | None = None) -> Estimate:
         """An estimate of a passing kernel's time. It needs no GPU.
 
-        It is for the largest shape that was checked. An add's is for the one that a GPU would time.
-        `device` is a GPU of the catalogue, such as "T4". It defaults to the check's own, and else
-        to the H100.
+        It is for the largest shape that was checked, or for an add, the shape that a GPU would
+        time. `device` is a GPU of the catalogue, such as "T4". It defaults to the check's own, and
+        else to the H100.
         """
         if not self.ok:
             raise ValueError("the kernel fails its check, so its time would mean nothing")

@@ -18,7 +18,7 @@ from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import GPUInfo
 
 _ONLY_KERNELS = "The function may copy arrays, but kernels must compute the result."
-_MOST_ROUNDING = 1e-3  # the share of the largest value that a difference from rounding may be
+_MOST_ROUNDING = 1e-3  # a difference up to this share of the largest value may be only rounding
 
 
 def _name_operands(launch: Callable[..., object], case: Case) -> list[Operand]:

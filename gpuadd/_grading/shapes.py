@@ -82,5 +82,6 @@ def past_the_grid(
     if length > math.prod(TIMED_SHAPES[rank][-1]):
         return []
     thin = [(1,) * axis + (length,) + (1,) * (rank - 1 - axis) for axis in range(rank)]
-    # Another kernel's thread may read more elements than it writes, as in a reduction.
+    # A reduction's thread reads more elements than it writes, so its grid may cover those shapes.
+    # A kernel other than the add therefore gets a large one too.
     return thin if is_add else sorted([*thin, _PAST_A_CAPPED_GRID[rank]], key=math.prod)

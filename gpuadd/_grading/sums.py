@@ -72,7 +72,7 @@ def _check_sum(origins: Origins, c: Array, expected: Array, inputs: list[Array])
 
 
 def _check_reads(origins: Origins, expected: Array, inputs: list[Array]) -> list[Finding]:
-    """A right sum was not the kernels' own, if they never had an input that it depends on."""
+    """Reports an input that the sum depends on and no kernel had, since NumPy then made the sum."""
     for name, values, other in zip("ab", inputs, inputs[::-1], strict=True):
         if (unread := origins.find_unread(values) & differs(expected, other)).any():
             fact = f"The sum is right, but no kernel reads the values of {name}."

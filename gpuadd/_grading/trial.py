@@ -26,7 +26,7 @@ class Trial(NamedTuple):
 
 
 class Operand(NamedTuple):
-    """An array that the user's function is given, as findings speak of it."""
+    """One of the arrays that the user's function is given, with the name that findings use."""
 
     name: str
     position: int
@@ -64,7 +64,10 @@ NO_LAUNCH = "The function launched no Kernel, at least in the thread that called
 
 
 def own_findings(launches: list[Simulated]) -> list[Finding]:
-    """The launches' findings, less advice that a grid falls short: a trial knows the result."""
+    """Returns the launches' findings, without the advice that a grid may be too small.
+
+    A trial knows the right result, so it reports any missed elements itself.
+    """
     return list(dict.fromkeys(x for y in launches for x in y.findings if x.kind != "unwritten"))
 
 

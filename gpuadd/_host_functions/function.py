@@ -1,4 +1,4 @@
-"""HostFunction, which checks a call's arguments, and has the function's own program run."""
+"""HostFunction, which checks a call's arguments, and runs a program that calls the function."""
 
 import dataclasses
 import os
@@ -26,8 +26,8 @@ class HostFunction:
     """A host function that launches kernels, as in solve(const float *a, float *c, int n).
 
     `source` is text or a Path. It is compiled by nvcc, which gets the `options`. `name` picks one
-    of several functions. Its pointers lead to device memory, or with pointers="host" to host
-    memory, and it then makes its own copies.
+    of several functions. The function gets each array as a pointer to device memory. With
+    pointers="host" it gets pointers to host memory, and must copy to and from the device itself.
 
     Call it with NumPy arrays and numbers. That gives a ProgramRun, and changes the arrays in
     place. The keywords `device`, `timeout` and `profile` are those of gpuadd.run.

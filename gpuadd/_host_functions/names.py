@@ -17,7 +17,10 @@ def list_host_functions(code: str) -> list[str]:
 
 
 def _list_extern_c(code: str) -> list[str]:
-    """Returns the names that are declared so. The code has no strings, so that is only extern."""
+    """Returns the names that are declared extern "C".
+
+    The code's string literals have been blanked out, so only the word extern is left to match.
+    """
     blocks = (
         code[x.end() : find_closing_brace(code, x.end())]
         for x in re.finditer(r"\bextern\s+\{", code)
@@ -47,7 +50,10 @@ def describe_choice(names: list[str], lack: str) -> str:
 
 
 def name_parameters(code: str, function: str, count: int) -> list[str]:
-    """A name that is not there, as when a macro makes the function, is one such as argument2."""
+    """Returns the names of the function's parameters.
+
+    One that the text does not show, as when a macro defines the function, is named like argument2.
+    """
     plain = function.partition("<")[0].rpartition("::")[2]
     names: list[str | None] = [None] * count
     for found in filter(None, (_HEAD.search(x.head) for x in find_functions(code))):

@@ -1,4 +1,4 @@
-"""Tells `check` what a HostFunction's launches did, as a Kernel's launch tells it.
+"""Describes a HostFunction's launches to `check`, in the same form as a Kernel's launches.
 
 The function ran in another process, on copies of the caller's arrays. So each launch is replayed
 here, and its allocations are matched with those arrays.
@@ -24,7 +24,7 @@ from gpuadd._hardware.measuring import Array, bytes_of
 from gpuadd._kernels import RecordedArray, Simulated
 from gpuadd._programs import Called
 
-_MOST_BYTES_OF_A_BLOCK = 32  # that the host may copy back, and still be finishing a reduction
+_MOST_BYTES_OF_A_BLOCK = 32  # a host that finishes a reduction may copy back this much per block
 
 
 def _as_elements(data: Array, itemsize: int) -> Array:
@@ -34,7 +34,10 @@ def _as_elements(data: Array, itemsize: int) -> Array:
 
 
 def _find_pieces(data: Array, pieces: Iterable[bytes]) -> Array:
-    """Marks the bytes that are a copy of a whole piece, or that match one from its start."""
+    """Returns a mask of the bytes of `data` that may have been copied from one of the pieces.
+
+    A byte counts if it lies in a copy of a whole piece, or equals a piece's at the same offset.
+    """
     text, is_found = data.tobytes(), np.zeros(data.size, bool)
     for piece in filter(None, pieces):
         size = min(len(piece), data.size)
@@ -71,8 +74,8 @@ class CallRecord:
     ) -> Iterator[Simulated]:
         """Yields each launch of a simulated call, and then the copies that followed the last.
 
-        `simulated` has the results of that `first` call. The arrays themselves have those of the
-        `last`, which is either the same call, or its repetition on a GPU.
+        `first` is the simulated call, and `simulated` has its results. The caller's arrays have the
+        results of `last`, which is either the same call, or its repetition on a GPU.
         """
         run, self._pieces = first.run, set(first.copies)
         for launch in run.launches:
@@ -130,13 +133,13 @@ class CallRecord:
         launch = replay.run_and_keep(counts_writers=True)
         copies, recorded = [], dict[Allocation, RecordedArray]()
         for allocation, before in zip(launch.memory.allocations, replay.contents, strict=True):
-            if allocation.variable >= 0:  # its writers are not counted, so its changes must do
+            if allocation.variable >= 0:  # a variable has no count of writers, so compare its bytes
                 if not np.array_equal(before, allocation.data):
                     self._computed.append(allocation.data)
                     self._pieces.add(allocation.data.tobytes())
                 continue
             is_written = launch.writers(allocation).counts.ravel() > 0
-            if allocation.shape is None:  # the function's own, so it gets a new array
+            if allocation.shape is None:  # the function allocated it, so no array matches it
                 dtype = allocation.dtype or np.dtype("u4")
                 array = np.empty(allocation.size // dtype.itemsize, dtype)
             else:

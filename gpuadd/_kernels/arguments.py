@@ -27,7 +27,7 @@ _ALSO = {
 
 
 class Value(NamedTuple):
-    """One parameter's bytes, apart from the addresses in them."""
+    """One parameter's bytes. Its pointers are 0 until `with_addresses` fills them in."""
 
     data: bytes
     pointers: dict[int, int]  # for the offset of each pointer in `data`, the index of its array
@@ -71,7 +71,7 @@ def _dtype_of(parameter: Parameter, declared: DataType) -> np.dtype[Any]:
 
 
 def _check_elements(parameter: Parameter, array: Array, target: DataType | None) -> None:
-    """`target` is the type that the parameter points to, unless that is a number or void."""
+    """Checks an array's dtype. `target` is the type pointed to, or None for a number or void."""
     where, base = f"`{parameter.declaration}`", parameter.base
     # A struct has no size here if the device code never uses its size or its members.
     if target and (dtype := _dtype_of(parameter, target)).itemsize:
@@ -179,7 +179,7 @@ def _place_in_file(array: Array) -> tuple[str, int, int] | None:
 
 
 def _is_plain(parameter: Parameter) -> bool:
-    """Whether its spelling shows its dtype. Any other type takes a compilation to learn."""
+    """Whether the type's name gives its dtype, as for float. Other types need a build with -G."""
     return bool(parameter.dtype) or parameter.base == "void"
 
 
@@ -192,7 +192,7 @@ class _Binder:
         self._pointers: list[tuple[Parameter, int]] = []  # each with the index of its array
 
     def bind(self, parameter: Parameter, given: Any, declared: DataType | None) -> Value:
-        """`declared` is the parameter's type, unless that is plain."""
+        """Returns an argument's Value. `declared` is its C++ type, or None if `_is_plain`."""
         if parameter.is_pointer:
             return Value(bytes(8), {0: self._add(parameter, given, declared and declared.target)})
         if not declared:
@@ -235,7 +235,7 @@ class _Binder:
         return index
 
     def refuse_two_maps(self) -> None:
-        """Two maps of one file share their bytes, though their addresses do not show it."""
+        """Refuses two np.memmaps that overlap in a file, which their addresses do not show."""
         places = [
             (parameter, index, *place)
             for parameter, index in self._pointers

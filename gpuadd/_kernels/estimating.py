@@ -38,7 +38,7 @@ def defer_add(add: Add, workload: Workload, gpu: GPUInfo) -> DeferredAdd:
 
 
 class _Prepared:
-    """A deferred launch that can be sampled, with the variables that it was made with.
+    """A deferred launch that can be sampled, with the values that its variables had at the launch.
 
     It has copies of the user's own arrays, since a sample overwrites them.
     """

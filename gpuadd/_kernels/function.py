@@ -80,7 +80,7 @@ def _compile_named(source: Source, name: str | None) -> Compiled:
     except CompileError as error:
         if not is_unknown_name(str(error)):
             raise
-    # C++ cannot look up a kernel that shares its name with another function.
+    # The look-up also fails if a host function has the kernel's name, so search the PTX instead.
     compiled = compile_for_simulator(source, None)
     if kernel_names(compiled).count(name or "") == 1:
         return compiled
@@ -101,7 +101,8 @@ class KernelFunction(Function):
         if (symbol := _symbol_in(compiled, name)) not in compiled.kernels:
             raise CompileError(f"{name} is not a kernel, which is a function marked __global__")
 
-        # After a look-up, the types are in the second symbol: gpuadd_types<void (float*, int)>()
+        # If the compiler has looked the kernel up by name, its parameters' types are in the second
+        # symbol: gpuadd_types<void (float*, int)>()
         self._expression = name if compiled.mangled else None
         signature = _name_of(compiled.mangled[1])[:-3] if compiled.mangled else _name_of(symbol)
         module = Module(compiled.ptx, compiled.map_source(source))
@@ -181,9 +182,9 @@ class KernelFunction(Function):
 
     @cached_property
     def portable_variables(self) -> dict[str, slice]:
-        """The places of the variables that can change, and whose bytes suit any build.
+        """The place of each variable that is not const, and can be copied to another build.
 
-        A pointer's do not, since each build has its own addresses.
+        One that holds a pointer cannot be copied, since each build has its own addresses.
         """
         places = {}
         with suppress(NotImplementedError):
@@ -194,7 +195,10 @@ class KernelFunction(Function):
         return places
 
     def carry_variables(self, data: Array, other: "KernelFunction") -> Array | None:
-        """Returns another build's data with these values, or None if they do not suit it."""
+        """Returns the module data for the `other` build, with the variables' values from `data`.
+
+        Returns None if a variable has changed that cannot be copied to another build.
+        """
         carried, rest = other._first_values.copy(), data.copy()
         if not np.array_equal(data, self._first_values):
             for name, place in self.portable_variables.items():

@@ -41,9 +41,9 @@ def _gpu_to_count_for(device: str | int | None, what: str) -> GPUInfo:
 class Kernel:
     """A kernel in CUDA C++, which needs the `kernels` extra, but no GPU.
 
-    `source` is text or a Path. Any host code in it needs nvcc, and is never run. `name` picks one
-    of several kernels, or instantiates a template, as in "add<float>". `options` are for the
-    compiler.
+    `source` is text or a Path. If it has host code too, it needs nvcc, and that code is never run.
+    `name` picks one of several kernels, or instantiates a template, as in "add<float>". `options`
+    are for the compiler.
 
     `kernel[grid, block](*arguments, device=None)` launches it, and gives a Run. NumPy arrays are
     changed in place. The launch is simulated, and checked for mistakes. With device="cuda", a

@@ -49,7 +49,7 @@ class Launch(NamedTuple):
         pointers: list[Pointer],
         gpu: GPUInfo,
     ) -> Self:
-        """Runs in the parent, which has the compiler."""
+        """Makes the launch to send to the child process. It compiles, so call it in the parent."""
         cubin, data = function.cubin(gpu), arguments.variables
         places = function.portable_variables
         variables = {x: data[places[x]].tobytes() for x, _ in cubin.variables if x in places}

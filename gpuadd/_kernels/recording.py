@@ -35,8 +35,8 @@ class RecordedArray(NamedTuple):
     """An array that a launch was given, and what the launch did to it."""
 
     array: Array
-    before: Array  # its bytes
-    after: Array
+    before: Array  # its bytes before the launch
+    after: Array  # and after it
     is_used: bool  # whether any thread read or wrote it
     is_written: Array  # for each element, in flat order, whether a thread wrote it
 
@@ -61,11 +61,11 @@ class Simulated:
     ptx: str = ""
     configurations: list[Configuration] = field(default_factory=list)
     estimate: Callable[[GPUInfo], Estimate] | None = None
-    most_for_a_thread: Callable[[], int] = lambda: 0  # the most elements of an array that one wrote
+    most_for_a_thread: Callable[[], int] = lambda: 0  # the most elements that one thread wrote
 
     @classmethod
     def of_launch(cls, launch: Launch, replay: Replay, **fields: Any) -> Self:
-        """The launch must have run with counts_writers."""
+        """Makes the record of a launch, which must have run with counts_writers."""
         return cls(
             has_finished=launch.has_finished,
             counters=count(launch),

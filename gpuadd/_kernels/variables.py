@@ -32,7 +32,7 @@ class Variables(Mapping[str, Array]):
         if dtype.hasobject:
             raise TypeError(f"{name} holds a pointer, which only a kernel can set")
         view = np.ndarray(dtype.shape, dtype.base, self._function.module.data[place].data)
-        view.flags.writeable = not declared.element.is_const  # the compiler may fold a const one
+        view.flags.writeable = not declared.element.is_const  # a const may be compiled into code
         return view
 
     @hides_own_frames

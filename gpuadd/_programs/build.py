@@ -25,14 +25,14 @@ from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.source import Source
 from gpuadd._toolchain.tools import Tools
 
-_STEM = "gpuadd_main"  # the name of the executable, and the start of those of nvcc's sources
+_STEM = "gpuadd_main"  # the executable's name, and the prefix of the temporary sources' names
 
 
 class Build:
-    """The first of `sources` gives the options, and the program's `name`.
+    """One program's builds. The first of `sources` gives the options, and the program's `name`.
 
-    nvcc compiles a file of gpuadd's for each, which includes it. The first such file also has
-    `more_code`. `objects` names files of cudart/ to link as well.
+    nvcc is not given the sources themselves, but for each a temporary file that includes it.
+    `more_code` is appended to the first such file. `objects` names files of cudart/ to link too.
     """
 
     def __init__(

@@ -1,7 +1,7 @@
-"""The record of a source's compilation, which travels in its object file.
+"""The record of a source's compilation, which is stored in a section of its object file.
 
-The linker carries it into the executable. So gpuadd can check a program from that file alone,
-whatever has built it, and wherever it has been moved.
+The linker copies it into the executable. So gpuadd can check a program from that file alone,
+whichever build system has made it, and wherever it has been moved.
 """
 
 import json
@@ -17,7 +17,10 @@ from gpuadd._toolchain.source import Source, read_file
 
 @cache
 def stamp() -> str:
-    """Differs between two gpuadds if a program that one has built may not work with the other."""
+    """Returns a version tag, which is a checksum of the stand-in's sources and of this file.
+
+    A program that was built with another tag may not work with this gpuadd, so it is refused.
+    """
     files = sorted([*SOURCES.glob("*.[ch]"), Path(__file__)])
     return f"gpuadd-{zlib.crc32(b''.join(x.read_bytes() for x in files)):08x}"
 
@@ -36,7 +39,7 @@ class Compilation:
 
     @property
     def changed_files(self) -> list[Path]:
-        """The files that have been edited or removed since."""
+        """The files that have been edited or removed since the compilation."""
         return [
             x.path
             for x in self.files

@@ -35,8 +35,8 @@ def name_architecture(gpu: GPUInfo) -> str:
     return "sm_{}{}".format(*gpu.compute_capability or ())
 
 
-# The options that choose the target, the runtime or the host's compiler, or that would take from
-# the executable what gpuadd reads there.
+# The options that gpuadd does not take from the user. They choose the target, the runtime or the
+# host's compiler, or would remove from the executable something that gpuadd reads there.
 OURS_TO_CHOOSE = (
     r"arch|gpu-architecture|code|gpu-code|gencode|generate-code|cudart|cudadevrt|ccbin"
     r"|compiler-bindir|rdc|relocatable-device-code|Xfatbin|compress-mode|no-compress"
@@ -65,7 +65,8 @@ _DEVICE_FLAGS = [
     "--no-compress",
 ]
 _NVIDIAS_LIBRARY = re.compile(rf"cuda|cudadevrt|cudart\w*|nvidia-ml|({GPU_LIBRARIES}).*")
-# A library that has the hooks and CUDA's calls within it imports the stand-in's own functions.
+# Matches nm's line for an import from the stand-in. That is a CUDA call, or one of the gpuadd_
+# functions that the hooks call, as in a shared library that was built under `gpuadd exec`.
 _CALLS_CUDA = re.compile(r" U ((__)?cuda[A-Z]|gpuadd_)")
 _PER_THREAD = re.compile(r"stream.per-thread|PER_THREAD_DEFAULT_STREAM|cuda\w+_pt(ds|sz)\b")
 
@@ -83,10 +84,11 @@ class _Object(NamedTuple):
 
 
 class Compiler:
-    """One command. `program` is the compiler, and `command` has its arguments.
+    """One command of a compiler. `program` is the compiler, and `command` has its arguments.
 
     The hooks of cudart/hooks.c slow the host's code. So if the command builds a whole program
-    (`is_whole`), it gets them only if it has managed or pinned memory.
+    (`is_whole`), the program gets them only if it has managed or pinned memory. Otherwise they are
+    always compiled in, since another command's file may allocate such memory.
     """
 
     def __init__(
@@ -111,7 +113,7 @@ class Compiler:
 
     @property
     def builds_host_code(self) -> bool:
-        """Whether it makes objects or a program. It may only print a version, or make PTX."""
+        """Whether the command makes objects or a program, and not just PTX or a version's text."""
         other = r"E|M|MM|S|r|ptx|cubin|fatbin|cuda|dlink|device-link|dryrun|fsyntax-only"
         has_files = any(x.is_source or x.is_linked_file for x in self._command)
         return has_files and not self._command.has(other)
@@ -126,14 +128,14 @@ class Compiler:
 
     @property
     def _header_flags(self) -> list[str]:
-        """The flags that find CUDA's headers. A Makefile's may name a toolkit that is not here."""
+        """The flags that find CUDA's headers, since a Makefile may name a missing toolkit."""
         folders = [] if self._is_nvcc else find_headers(self._toolkit)
         return [*choose_cuda_12_flags(self._toolkit), *(f"-I{x}" for x in folders)]
 
     def build(self, originals: Mapping[str, Source]) -> str:
         """Does what the command asks, and returns what the compilers have printed.
 
-        `originals` has the user's source for each of the command's files that only includes one.
+        `originals` maps each temporary file that Build has made to the user's source in it.
         """
         command = self._command
         if os.path.realpath(output := command.value(OUTPUT)) in map(
@@ -143,7 +145,8 @@ class Compiler:
         sources = {x: originals.get(x) or read_file(Path(x).absolute()) for x in command.sources}
         self._has_hooks |= any(needs_hooks(x.code) for x in sources.values())
         jobs = [partial(self._compile, name, [source]) for name, source in sources.items()]
-        # The stand-in is built meanwhile. Which of its two forms is needed is only a guess so far.
+        # The stand-in is built at the same time. If the objects turn out to need the one with a
+        # per-thread default stream, that is built when they are linked.
         extra = [partial(self._find_runtime, "")] if self._links and self._is_nvcc else []
         objects = self._tools.run_together(jobs, *extra)
 
@@ -177,7 +180,7 @@ class Compiler:
         command, path = self._command, self._name_object(name)
         rule = self._tools.folder / f"{command.sources.index(name)}.d"
         target = Path(command.value(OUTPUT) or Path(name).name) if self._links else path
-        # If the build wants the list of headers too, both can read the same file.
+        # If the command asks for a dependency file too, gpuadd reads the headers from that one.
         if command.has("MD|MMD") and not (self._links and command.sources[1:]):
             rule = Path(command.value("MF") or target.with_suffix(".d"))
         dropped = f"{COMPILE_ONLY}|{OUTPUT}|odir|output-directory|MD|MMD|MF|lib|run|run-args"
@@ -187,7 +190,8 @@ class Compiler:
         if self._is_nvcc:
             flags += ["-Wno-deprecated-gpu-targets", *_DEVICE_FLAGS]
             flags += [] if command.has("G|device-debug") else ["-lineinfo"]
-            # With no linking of device code, nvcc would make a second variable of an extern one.
+            # Device code is not linked, so nvcc would treat an extern __device__ variable as a new
+            # definition. This turns its warning about that into an error.
             flags += ["--diag-error=20044"] if self._is_relocatable else []
         flags += [] if command.has("M[TQ]") or not self._links else ["-MT", str(target)]
         log = self._tools.run(

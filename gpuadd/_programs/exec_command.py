@@ -54,7 +54,7 @@ class Settings(NamedTuple):
 
 
 def _write_script(path: Path, line: str) -> None:
-    """Writes it under another name first, since a second `gpuadd exec` may be running it."""
+    """Writes a shell script atomically, since another `gpuadd exec` may be running the old one."""
     new = path.with_suffix(f".{os.getpid()}")
     new.write_text(f"#!/bin/sh\n{line}\n", "utf-8", "surrogateescape")
     new.chmod(0o755)
@@ -64,7 +64,7 @@ def _write_script(path: Path, line: str) -> None:
 def _make_home(toolkit: Toolkit) -> Path:
     """Returns a folder that is laid out as a toolkit, and whose nvcc builds for the simulator.
 
-    It is in the user's cache, because what a build leaves behind has its paths.
+    It is in the user's cache, because executables and CMake's files keep paths into it.
     """
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
     home = cache / "gpuadd" / f"{stamp()}-{zlib.crc32(repr(toolkit).encode()):08x}"
@@ -122,10 +122,11 @@ def _print_reports(reports: int, goes_on: Callable[[], bool]) -> None:
 
 def _run(command: list[str], environment: dict[str, str], reports: int) -> int:
     """Runs the command, and returns a shell's status for it."""
-    # All of the command's processes inherit one end of a pipe, so it closes when they have ended.
+    # All of the command's processes inherit this pipe's write end. Its read end thus sees end of
+    # file once they have all ended.
     ours, theirs = os.pipe()
     os.set_inheritable(theirs, True)
-    # The shell has the preloaded library, so the command itself may be a compiler.
+    # A shell starts the command, so that the preloaded library can redirect it if it is a compiler.
     words = ["/bin/sh", "-c", 'exec "$@"', "gpuadd", *command]
     with open(ours, "rb"), subprocess.Popen(words, env=environment, close_fds=False) as child:
         os.close(theirs)
@@ -151,7 +152,7 @@ def _await_verdicts(folder: Path, reports: int) -> bool:
 
 
 def _refuse_windows_script(program: str) -> None:
-    """Linux would look for an interpreter whose name ends in a carriage return."""
+    """Refuses a script with CRLF line endings, which Linux would read as part of its #! line."""
     with suppress(OSError), open(shutil.which(program) or "", "rb") as file:
         if re.fullmatch(rb"(\xef\xbb\xbf)?#!.*\r\n", file.readline(200)):
             raise ValueError(f"{program} has Windows line endings (CRLF). Save it with LF")
@@ -176,11 +177,12 @@ def exec_command(given: argparse.Namespace) -> int:
                 **os.environ,
                 "GPUADD_EXEC": str(script),
                 "CUDACXX": str(home / "bin/nvcc"),
-                # With this room the stand-in can load by dlopen, and so be refused by name.
+                # This leaves room for the stand-in's thread-local variables. A dlopen of a library
+                # that needs it then gets gpuadd's own refusal, and not an error from the loader.
                 **_prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=16384"),
                 **_prepend("PATH", home / "bin"),
                 **_prepend("CMAKE_LIBRARY_PATH", home / "lib64"),
-                # LD_PRELOAD cannot have a space in a path, so it gets the open file's other name.
+                # LD_PRELOAD cannot have a space in a path, so it gets the file's path in /proc.
                 **_prepend("LD_PRELOAD", f"/proc/{os.getpid()}/fd/{library.fileno()}"),
             }
             status = _run([given.program, *given.words], environment, reports.fileno())

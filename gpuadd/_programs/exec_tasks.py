@@ -1,6 +1,7 @@
-"""What a process under `gpuadd exec` turns into: a compiler for the simulator, or a checker.
+"""The tasks that a process under `gpuadd exec` can run: compile, check and refuse.
 
-Its arguments are the folder that exec_command.py has made, the task's name, and the task's own.
+cudart/preload.c and cudart/start.c start them, through a script. The arguments are the folder that
+exec_command.py has made, the task's name, and the task's own arguments.
 """
 
 import fcntl
@@ -41,7 +42,7 @@ def _become(command: list[str]) -> NoReturn:
 
 
 def _list_own_libraries(executable: Path) -> list[Path]:
-    """Returns the shared libraries that it loads, other than the system's."""
+    """Returns the shared libraries that the executable loads, other than the system's."""
     said = subprocess.run(["ldd", executable], capture_output=True, check=False).stdout
     found = re.findall(r"^\t(?:.* => )?(\S.*) \(0x", os.fsdecode(said), re.MULTILINE)
     return [Path(x) for x in found if os.path.isfile(x) and not re.match("(/usr)?/lib", x)]
@@ -96,7 +97,7 @@ class Tasks:
             profiles=settings.profile,
             cwd=os.getcwd(),
         )
-        with suppress(OSError):  # findings give their paths from where the user is
+        with suppress(OSError):  # findings' paths are relative to where `gpuadd exec` was started
             os.chdir(settings.working_folder)
         title, advice = shorten_path(Path(path)), _advise_on_changes(executable)
         try:
@@ -133,7 +134,7 @@ class Tasks:
         (self._folder / f"{TASK}.{os.getpid()}").unlink(missing_ok=True)
 
     def _report(self, text: str) -> None:
-        """Has `gpuadd exec` print it, since a script may hide or compare this process's output."""
+        """Sends text to `gpuadd exec` to print, since a script may redirect this task's output."""
         with open(self._folder / REPORTS, "w", encoding="utf-8") as reports:
             fcntl.flock(reports, fcntl.LOCK_EX)  # another program may end at the same time
             reports.write(f"{printable(text)}\n" if text else "")

@@ -1,4 +1,4 @@
-"""A program that was built for the simulator, with what its file says of how it was compiled."""
+"""A program that was built for the simulator, with the records of how it was compiled."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -24,13 +24,13 @@ TEXT_NAME = "program.cu"  # what the compiler calls a source that is no file
 
 @contextmanager
 def _new_tools() -> Iterator[Tools]:
-    """Gives a folder of its own, since an estimate may compile after the build's is deleted."""
+    """Gives Tools in a new folder, since an estimate may compile after the build's is deleted."""
     with TemporaryDirectory(prefix="gpuadd-") as folder:
         yield Tools(Path(folder), explain_failure)
 
 
 class Executable:
-    """`libraries` are the shared libraries of the user's own that it loads."""
+    """A program's file. `libraries` are the user's own shared libraries that it loads."""
 
     def __init__(self, path: Path, toolkit: Toolkit, libraries: Iterable[Path] = ()) -> None:
         self.path, self.toolkit = path, toolkit
@@ -71,12 +71,12 @@ class Executable:
         return [name[: int(size)].decode().removeprefix("__device_stub_") for size, name in found]
 
     def find_compilation(self, ptx: str) -> Compilation | None:
-        """Returns the one that made this PTX. An object that gpuadd did not compile has none."""
+        """Returns the compilation that made this PTX, or None if gpuadd did not compile it."""
         wanted = checksum(ptx)
         return next((x for x in self.compilations if x.ptx_checksum == wanted), None)
 
     def compile_unoptimised(self, ptx: str) -> str | None:
-        """Returns the PTX that -G gives for the same source, if that can still be had."""
+        """Returns the PTX that -G gives for the same source, or None if that changed or fails."""
         if ptx not in self._unoptimised:
             record = self.find_compilation(ptx)
             is_usable = record and not record.changed_files

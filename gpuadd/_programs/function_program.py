@@ -28,7 +28,8 @@ from gpuadd._toolchain.source import Source
 
 _CALLER_FILE = "gpuadd_caller"  # what the compiler's errors call the code below
 
-# This follows the user's source. The symbol of gpuadd_call's instance spells out the types.
+# The C++ that is appended to the user's source, to call its function. The mangled name of
+# gpuadd_call's instance then gives the types of the function's parameters.
 _CALLER = """
 #line 1 "FILE"
 #include <utility>
@@ -76,7 +77,10 @@ def _pack(
 
 
 class FunctionProgram:
-    """`types` has the function's parameters' types, and `code` that of its source and headers."""
+    """The compiled program for one function.
+
+    `types` has the types of the function's parameters, and `code` the text of its files.
+    """
 
     def __init__(self, source: Source, name: str, is_on_device: bool) -> None:
         options = (*source.options, "-Xlinker=--wrap=main")
@@ -135,7 +139,7 @@ class FunctionProgram:
         return Called(run, True, runner.copies)
 
     def _reword(self, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-        """Drops the errors of gpuadd's own copies, and adds advice on what the pointers lead to."""
+        """Drops findings about gpuadd's own copies, and suggests pointers="host" where it fits."""
         kept = tuple(x for x in findings if x.line or x.kind != "copy")
         if self._is_on_device and any(
             x.kind == "device-pointer" or (x.kind == "copy" and "device memory" in x.message)
@@ -147,7 +151,7 @@ class FunctionProgram:
         return kept
 
     def _as_cut_short(self, run: ProgramRun) -> ProgramRun:
-        """Makes sure that the run has an error. Memory that it never got to free is no leak."""
+        """Gives an error to a run whose function never returned, and drops its advice on leaks."""
         findings = [x for x in run.findings if x.kind not in ("leak", "unused")]
         if not any(x.error for x in findings):
             fact = f"The process ends before {self._name} gives its results, so no array changes."

@@ -5,7 +5,7 @@ import subprocess
 from functools import cache
 
 _ALLOCATORS = re.compile(r"cuda(MallocManaged|MallocHost|HostAlloc|RegisterManagedVar)|__managed__")
-# A destructor, or a constructor that copies or moves.
+# Matches a destructor, or a copy or move constructor.
 _SEES_COPIES = re.compile(r"~\s*\w+\s*\(\s*(void\s*)?\)|\b(\w+)\s*\(\s*(const\s+)?\2\b[^,()]*&")
 
 

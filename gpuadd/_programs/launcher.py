@@ -60,7 +60,7 @@ class Launcher:
     ) -> tuple[Launch, Cost]:
         """Runs a launch and logs its findings.
 
-        It raises CallError if CUDA refuses the launch, and StopProgram if that is too long.
+        It raises CallError if CUDA refuses the launch, and StopProgram if it is too long or large.
         """
         start = time.monotonic()
         self._note_dtypes(kernel, values)

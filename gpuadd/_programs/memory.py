@@ -56,9 +56,10 @@ class ProgramAllocation(Allocation):
 
 
 class ProgramMemory(Memory[ProgramAllocation]):
-    """`arrays` has what a HostFunction is called with, by name.
+    """The memory of a program's simulated GPU.
 
-    If it has any, `copies` collects the bytes of each copy that the function makes from the device.
+    For a HostFunction, `arrays` has the arrays that it is called with, by name. `copies` then
+    collects the bytes of each copy that the function makes from the device.
     """
 
     has_host = True

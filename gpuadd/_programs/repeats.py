@@ -24,8 +24,8 @@ _PIECE_BYTES = 2**19
 @dataclass
 class _Earlier:
     launch: Launch
-    before: list[Array] = field(default_factory=list)  # copies of `_view`, from its second time on
-    changed: dict[int, Array] = field(default_factory=dict)  # what it made of those, by position
+    before: list[Array] = field(default_factory=list)  # `_view` before it ran, once it has repeated
+    changed: dict[int, Array] = field(default_factory=dict)  # each view that it changed, by index
     misses: int = 0
 
     @property
@@ -34,10 +34,10 @@ class _Earlier:
 
 
 class Repeats:
-    """Its copies take at most an eighth of the machine's memory."""
+    """The latest launches, with copies of their memory that take at most an eighth of the RAM."""
 
     def __init__(self) -> None:
-        self._earlier: dict[Hashable, _Earlier] = {}  # the last to be simulated is last
+        self._earlier: dict[Hashable, _Earlier] = {}  # from the oldest to the newest
         self._room = _settings.usable_memory() // 8
 
     def find(self, launch: Launch) -> Launch | None:
@@ -99,7 +99,10 @@ def _writes_to_host(launch: Launch) -> bool:
 
 
 def _view(launch: Launch) -> list[Array]:
-    """The module's variables; and of each allocation reached, its bytes and which are written."""
+    """Returns views of all the memory that a launch depends on.
+
+    That is the module's variables, and each used allocation's bytes and mask of written bytes.
+    """
     views = [launch.function.module.data]
     for x in (launch.memory.allocations[number] for number in sorted(launch.used)):
         views += [x.data, x.data[:0] if x.written is None else x.written.view(np.uint8)]

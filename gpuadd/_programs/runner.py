@@ -69,7 +69,7 @@ def _list_inherited_files() -> list[int]:
     """The descriptors that a shell has given this process, as for <(command) or 3>log."""
     inherited = []
     for number in map(int, os.listdir("/proc/self/fd")):
-        with suppress(OSError):  # the listing's own is closed by now
+        with suppress(OSError):  # listdir's own descriptor is closed by now
             inherited += [number] if os.get_inheritable(number) else []
     return inherited
 
@@ -136,7 +136,7 @@ class Runner:
     def simulate(
         self, executable: Executable, title: str, name: str, advice: list[Finding], output: Output
     ) -> ProgramRun:
-        """`title` is what the result calls the program, and `name` is its argv[0]."""
+        """Runs the program in the simulator. `title` is its name in the result, `name` argv[0]."""
         gpu, log = self._gpu or default_gpu(), self.log
         ours, theirs = socket.socketpair()
         with ours, theirs, closing(ProgramMemory(gpu.total_memory or 0, self._arrays)) as memory:
@@ -198,7 +198,7 @@ class Runner:
         with TemporaryFile() as crash_file:
             files = files | {"GPUADD_CRASH_FILE": crash_file.fileno()}
             numbers = {k: str(v) for k, v in (files | {"GPUADD_PARENT": os.getpid()}).items()}
-            # A library that is preloaded for Python, such as an allocator, must not reach it.
+            # The program must not inherit a library that is preloaded for Python, as an allocator.
             environment = {k: v for k, v in os.environ.items() if k != "LD_PRELOAD"}
             status, is_late = supervise(
                 [name, *self._arguments],

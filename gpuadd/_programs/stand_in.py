@@ -25,7 +25,8 @@ _compiled: dict[tuple[Toolkit, str], bytes] = {}
 def include(path: Path) -> str:
     """Returns a line that includes the file.
 
-    nvcc passes the name of its own file through a shell, which would act on a $ in the path.
+    gpuadd gives nvcc such a line in place of the path, because nvcc passes its arguments through a
+    shell, which would expand a $ in them.
     """
     if re.search(r'["\r\n]', str(path)):
         raise ValueError(f"the compiler cannot take a path with a quote or a line break: {path}")
@@ -39,7 +40,7 @@ class StandIn:
         self._toolkit, self._tools, self._folder = toolkit, tools, folder
 
     def library(self, is_per_thread: bool) -> Path:
-        """The stand-in, for a default stream that each thread has or that they all share.
+        """Returns the stand-in, built for the per-thread default stream or for the legacy one.
 
         It has no soname, so a program records its full path, and never loads NVIDIA's instead.
         """

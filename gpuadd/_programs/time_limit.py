@@ -11,17 +11,17 @@ from gpuadd._programs.host import Call
 from gpuadd._programs.log import Log
 from gpuadd._simulator import FORECAST_CORES, MAX_THREADS
 
-# The forecast is a lower bound, for a fast machine. Advice leaves this much room for a slow one.
+# The forecast is a lower bound, for a fast machine. The help multiplies it by this, for a slow one.
 _MARGIN = 4
 _SAME_MISTAKES = "A smaller size shows the same mistakes."
 
 
 class StopProgram(Exception):  # noqa: N818
-    """The program gets no reply, since it must not go on with half a result."""
+    """Ends the program. Its CUDA call gets no reply, so it cannot go on with half a result."""
 
 
 class TimeLimit:
-    """Starts to count when it is made. `stop` is set once a launch has ended the program."""
+    """A time limit, which starts when it is made. `stop` is set once a launch ends the program."""
 
     def __init__(self, seconds: float, log: Log) -> None:
         self.seconds, self.deadline, self._log = seconds, time.monotonic() + seconds, log
@@ -44,7 +44,7 @@ class TimeLimit:
             self._end()
 
     def require_time(self, call: Call, launch: Launch, seconds: float) -> None:
-        """Stops the program if a launch, which has just taken `seconds`, is too long or late."""
+        """Counts a launch's `seconds`, and stops the program if it will pass its limit, or has."""
         self._launches += 1
         self._launch_seconds += seconds
         if launch.foreseen_seconds:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 def find_closing_brace(code: str, start: int, depth: int = 1) -> int:
-    """Returns where the blocks end, of which `depth` are open at `start`."""
+    """Returns the position of the "}" that closes all `depth` blocks that are open at `start`."""
     for brace in re.compile(r"[{}]").finditer(code, start):
         depth += 1 if brace[0] == "{" else -1
         if not depth:
@@ -23,7 +23,7 @@ class Definition(NamedTuple):
 def find_functions(code: str) -> Iterator[Definition]:
     """Yields each function that the code defines.
 
-    This is no parser of C++. A function is a block that follows a ")" and lies in no other one.
+    This is no parser of C++. A function is a block that follows a ")" and is in no other function.
     """
     start = depth = 0  # where the declaration starts, and how deep in a function's body this is
     head = ""

@@ -12,8 +12,8 @@ _ALL_SOURCE_SUFFIXES = *SOURCE_SUFFIXES, ".cxx", ".c++", ".C"
 
 # An option of gcc's that has its value in the same word, as in -oprogram.
 _JOINED = re.compile(r"-(o(?!dir|pt[f-]|ptix|bjtemp)|MF|L)([^=].*)")
-# The options whose value may be the next word. Only those matter that gpuadd reads or drops, or
-# whose value may look like a file to compile or link.
+# The options whose value may be the next word. The list has only those that gpuadd reads or drops,
+# and those whose value may look like a file to compile or link.
 _TAKES_A_VALUE = re.compile(
     r"o|output-file|odir|output-directory|x|l|library|L|library-path|M[FTQ]|include|pre-include|X[a-z]+"
     r"|[a-z]+-options|arch|gpu-architecture|code|gpu-code|gencode|generate-code|ccbin"

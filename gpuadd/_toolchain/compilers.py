@@ -19,7 +19,7 @@ from gpuadd._toolchain.nvrtc import (
 from gpuadd._toolchain.source import Source
 from gpuadd._toolchain.toolkit import find_toolkit
 
-# What ptxas refuses for one GPU, and may allow for another. A launch is checked against its own.
+# The errors that ptxas gives only for some GPUs. Each launch is checked against its own GPU later.
 _DEPENDS_ON_GPU = re.compile(r"too much shared data|requires \.target")
 # NVRTC's errors for host code, and for a header that it lacks.
 _NEEDS_NVCC = re.compile(r"JIT mode|open source file|launch from __device__|namespace \"std\"")
@@ -90,6 +90,6 @@ def compile_for_gpu(first: Compiled, source: Source, name: str | None, gpu: GPUI
     arch = "sm_{}{}".format(*gpu.compute_capability or ())
     if first.toolkit:
         return compile_device_code(find_toolkit_for(gpu), source, arch, name)
-    if is_too_old_for_cuda_13(gpu):  # an old driver does not stop the compilation
+    if is_too_old_for_cuda_13(gpu):  # an old driver is no obstacle to compiling
         require_nvrtc_for(gpu)
     return compile_source(source, arch, name)

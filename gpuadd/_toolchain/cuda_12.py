@@ -76,7 +76,7 @@ def choose_cuda_12_flags(toolkit: Toolkit) -> list[str]:
 
 
 def advise_on_old_code(log: str) -> str:
-    """Returns a paragraph that says what to change, to stand above a log of errors. Or ""."""
+    """Returns what to change in old code, to print above a log of errors. It may be empty."""
     lines = dict.fromkeys(
         found.expand(advice) + "\n"
         for pattern, advice in _ADVICE.items()

@@ -47,7 +47,7 @@ class DataType:
 
     @classmethod
     def of(cls, entry: Entry) -> "DataType":
-        """The type of a variable, a parameter or a member, or that an array or a pointer is of."""
+        """The type of a variable, a parameter or a member; or of an array's or pointer's target."""
         return cls(entry.attributes.get("type", _VOID))
 
     @property
@@ -57,7 +57,7 @@ class DataType:
 
     @property
     def element(self) -> "DataType":
-        """The type of an array's elements. Any other type is its own."""
+        """The type of an array's elements, or this type itself if it is not an array."""
         if self._entry.tag != Tag.ARRAY:
             return self
         element = self.target
@@ -66,7 +66,11 @@ class DataType:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        """A pointer is an object, for its array. A float4 is a subarray of four float32."""
+        """The dtype with this type's layout.
+
+        A pointer's is `object`, to hold the array that it points to. A float4's is a subarray of
+        four float32.
+        """
         entry, (scalar, components) = self._entry, split_vector(self.name)
         if entry.tag == Tag.POINTER:
             return np.dtype(object)
@@ -102,7 +106,7 @@ class DataType:
             raise NoDtypeError(
                 f"the members of {self.name} that share a name or a pointer"
             ) from None
-        # The two are equal for most structs, and this one prints as a user would write it.
+        # align=True gives most structs the same layout, and prints as a user would write it.
         usual = np.dtype(list(zip(names, formats, strict=True)), align=True)
         return usual if usual == exact else exact
 
@@ -139,7 +143,7 @@ class DataType:
 
 
 def _read_dtype(name: str) -> np.dtype[Any]:
-    """Without ml_dtypes, a bfloat16 is given as its bits."""
+    """Returns the dtype of that name. Without ml_dtypes, "bfloat16" gives uint16, for its bits."""
     dtype = bfloat16() if name == "bfloat16" else np.dtype(name)
     return dtype if isinstance(dtype, np.dtype) else np.dtype("uint16")
 

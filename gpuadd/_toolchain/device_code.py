@@ -1,8 +1,8 @@
 """Compiles a source's device code with nvcc, which unlike NVRTC can read the host code beside it.
 
 No host code is built or run. So a header that is not found counts as empty, and host code that has
-an error is left out. If the device code needs either, it fails to compile in turn. Only an #if
-could change in silence, so a source that has one must have all of its headers.
+an error is left out. If the device code needs either, it then fails to compile. But a missing
+header could change an #if with no error, so -D or -U must then settle each macro that one tests.
 """
 
 import os
@@ -25,10 +25,10 @@ from gpuadd._toolchain.source import Source, read_file
 from gpuadd._toolchain.toolkit import Toolkit
 from gpuadd._toolchain.tools import Tools
 
-_MOST_ROUNDS = 8  # of leaving host code out, which gives errors in the host code that used it
+_MOST_ROUNDS = 8  # of leaving out host code. Each may break more host code, which used it.
 
-# Code that looks a kernel up by name, as NVRTC's name expressions do. In the PTX, the variable has
-# the kernel's symbol for its value, and the template's instance has its types in its own symbol.
+# Code that looks a kernel up by name, as NVRTC's name expressions do. In the PTX, gpuadd_kernel's
+# value is the kernel's symbol, and the symbol of gpuadd_types has the kernel's parameter types.
 _LOOK_UP = """
 #line 1 "{file}"
 template <typename Function> __global__ void gpuadd_types() {{}}
@@ -48,7 +48,7 @@ class _FailureError(Exception):
 
 
 def may_have_host_code(source: Source) -> bool:
-    """Whether it launches a kernel, or includes a header."""
+    """Whether the source launches a kernel, or includes a header."""
     return bool(re.search(r"<<<|#\s*include", source.code))
 
 
@@ -167,7 +167,7 @@ class _Compilation:
             if _CPP_20.search(logs[-1]) and not any("-std" in x for x in self._options):
                 self._options.append("-std=c++20")
                 return self._compile_to_ptx(target)
-            if not may_have_host_code(self._source):  # the error is then a slip beside the kernel
+            if not may_have_host_code(self._source):  # so the error is the user's to mend
                 break
             code = code.without_host_code_at(_find_errors(logs[-1]))
         # The later errors may come only from what was left out.

@@ -1,4 +1,4 @@
-"""Chooses the nvcc that builds whole programs for a GPU, which may be too old for CUDA 13."""
+"""Chooses the nvcc for a GPU, which may be too old for CUDA 13, and finds a toolkit's headers."""
 
 import re
 import subprocess

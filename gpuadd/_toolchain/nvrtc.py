@@ -25,7 +25,7 @@ from gpuadd._toolchain.toolkit import Toolkit
 SIMULATED_ARCH = "compute_75"
 
 SOURCE_FILE = "gpuadd_source.cu"  # the compiler's name for the source, easy to find in its log
-NAME_FILE = "__nv_name_map"  # and its name for the code that looks a kernel's name up
+NAME_FILE = "__nv_name_map"  # the compiler's name for the code that looks a kernel up by name
 _NO_EXTRA = "Kernel needs NVIDIA's compiler, from the extra: pip install 'gpuadd[kernels]'"
 
 # The error of a source in which int64_t must be a long long, and the option that makes it one.
@@ -47,7 +47,7 @@ class Compiled(NamedTuple):
     cubin: bytes
     log: str
     mangled: list[str]  # the symbol of each name expression
-    # The rest is for what nvcc has compiled.
+    # Only a compilation by nvcc sets the remaining fields.
     headers: list[Path] | None = None  # the user's own
     omissions: tuple[Remark, ...] = ()  # the headers and the host code that were left out
     toolkit: Toolkit | None = None

@@ -164,7 +164,7 @@ def _names(code: str, kernel: str, count: int) -> list[str]:
 
 
 def read_parameter(name: str, spelled: str) -> Parameter:
-    """`spelled` is its type, as the demangler gives it."""
+    """Makes a Parameter from its name, and its type as the demangler spells it."""
     # A matrix such as float m[N][32] is spelled "float (*) [32]".
     pointer = re.fullmatch(r"(.*?)(\*| \(\*\) (\[\d+\])+)", spelled)
     base = pointer[1] if pointer else spelled

@@ -28,7 +28,7 @@ def read_file_directives(ptx: str) -> dict[int, str]:
 
 
 def unescape_path(text: str) -> str:
-    """A compiler writes a path as a C string, with octal escapes."""
+    """Decodes a path that a compiler has written as a C string, with octal escapes."""
     return os.fsdecode(codecs.escape_decode(os.fsencode(text))[0])
 
 
@@ -36,7 +36,7 @@ class SourceMap:
     """The user's files in one compilation: the source as file 0, and then all the others.
 
     `main` is the name by which the compiler knows the source: its path, or a name with no folder.
-    With `has_several_sources`, no file goes without saying, so each line is given with its file.
+    With `has_several_sources`, messages name the file of every line, even of the first source's.
     """
 
     def __init__(
@@ -80,7 +80,7 @@ class SourceMap:
         return path.name if path and is_named else None
 
     def path(self, location: Location) -> str | None:
-        """The path of a location's file, from the working folder if it is in there."""
+        """The path of a location's file, relative to the working folder if it is under that."""
         path = self.files[location.file].path
         return shorten_path(path) if path and location.line else None
 

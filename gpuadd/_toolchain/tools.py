@@ -19,16 +19,19 @@ _MOST_SECONDS = 300
 
 
 class Tools:
-    """`explain` makes the error to raise, from the log of a command that has failed."""
+    """Runs commands with `folder` for their temporary files.
+
+    `explain` makes the error to raise, from the log of a command that has failed.
+    """
 
     def __init__(self, folder: Path, explain: Callable[[str], Exception]) -> None:
         self.folder, self._explain, self._stop = folder, explain, threading.Event()
-        # Without these two, a compiler runs as itself even under `gpuadd exec`.
+        # These two variables are dropped, so that `gpuadd exec` does not redirect these commands.
         kept = {k: v for k, v in os.environ.items() if k not in ("LD_PRELOAD", "GPUADD_EXEC")}
         self._environment = kept | {"TMPDIR": str(folder), "LC_ALL": "C"}
 
     def run(self, *command: str | Path, cwd: str | None = None) -> str:
-        """Returns what the command prints."""
+        """Runs a command, and returns what it prints."""
         output, deadline = Output(), time.monotonic() + _MOST_SECONDS
         ending = supervise(
             command, output, deadline, stop=self._stop, env=self._environment, cwd=cwd

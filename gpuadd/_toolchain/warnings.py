@@ -6,7 +6,7 @@ from gpuadd._toolchain.bodies import find_functions
 from gpuadd._toolchain.nvrtc import Compiled
 from gpuadd._toolchain.source_map import Location, SourceMap
 
-# A static kernel that only Python launches is "never referenced".
+# This warning is dropped, since a static kernel that only Python launches would get it.
 _UNUSED = re.compile(r"function .* was declared but never referenced")
 
 

@@ -30,8 +30,8 @@ static void map_bytes(const sim_request *request, _Atomic uint64_t *bitmap, sim_
     }
 }
 
-/* The runs of touching or overlapping bytes that a pattern's lanes use, as distances from the first
- * lane's address. They are cached, since they serve every request that is wholly in bounds. */
+/* The contiguous ranges of bytes that a pattern's lanes use, as offsets from the first lane's
+ * address. They are cached, since they are the same for every request that is in bounds. */
 typedef struct {
     uint64_t version; /* the version of the pattern that they were found for */
     int count;
@@ -69,7 +69,7 @@ static void map_part(sim_request *request, sim_range part)
         sim_allocate_once(block, &request->notes[SIM_FOOTPRINT_NOTES], sizeof *known);
     if (!bitmap || !known)
         return;
-    /* A request with a lane out of bounds has a version of its own. */
+    /* A request with a lane out of bounds gets a new version, so it never uses the cached runs. */
     if (known->version != request->pattern.version || request->instruction->unused_values) {
         find_runs(request, part, known);
         known->version = request->pattern.version;

@@ -1,21 +1,20 @@
-/* Foresees, from a launch's first blocks, that it is too long for its time limit.
+/* Predicts from a launch's first blocks whether it is too long for its time limit.
  *
  * The shuffled order spreads those blocks over the whole grid. They run on one core, and their work
  * is counted in fuel, so the forecast is the same on every machine. It errs on the low side: no
- * block counts for more than the median, so a few busy blocks cannot condemn a grid of idle ones.
- */
+ * block counts for more than the median, so a few busy blocks cannot stop a grid of idle ones. */
 #include "core/integers.h"
 #include "simulator/machine/internal.h"
 
 enum {
-    /* What each core of an ordinary machine gets through. Most kernels run at about half of it. */
+    /* The simulator's speed on one core of an ordinary machine. Most kernels get half of it. */
     FUEL_PER_SECOND = 1000000000,
 
     /* A forecast rests on SIM_FORECAST_BLOCKS blocks. If those would use more than this fuel, it
      * rests on fewer, but on no fewer than FEWEST_BLOCKS. */
     ENOUGH_FUEL = FUEL_PER_SECOND / 4,
     FEWEST_BLOCKS = 7,
-    /* Blocks with less fuel than this between them may all be idle, and show nothing. */
+    /* Blocks that use less fuel than this in total may all be idle, so more must be sampled. */
     IDLE_FUEL = 1 << 14,
 };
 

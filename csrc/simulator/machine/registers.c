@@ -56,7 +56,7 @@ void sim_active_mask(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 }
 
 /* Runs clock() and clock64(). A block's clock counts its fuel, so it is the same on every run. It
- * also gains with the square of its readings, so that a loop that waits for it soon ends. */
+ * also adds the square of how often it has been read, so that a loop that waits on it soon ends. */
 void sim_read_clock(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
     sim_block *block = warp->block;

@@ -59,8 +59,8 @@ SIM_INLINE bool same_bits(float a, float b)
 #define FLOATING(name, spellings, ...) HANDLER(name, __VA_ARGS__, isnan(results[lane]))
 #include "simulator/machine/simd.def"
 
-/* GCC makes no SIMD code of fmaf under -frounding-math, so these two ask for it by name. They take
- * the place of simd.def's on a processor that has the instructions. */
+/* The handlers for fma, written with intrinsics, since GCC does not vectorise fmaf under
+ * -frounding-math. They take the place of simd.def's on a processor that has AVX2 and FMA. */
 #ifdef __x86_64__
 #define FUSED(name, Type, suffix)                                                                  \
     __attribute__((target("avx2,fma"))) static void name(sim_warp *warp, const sim_op *op,         \

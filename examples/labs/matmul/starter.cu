@@ -1,6 +1,7 @@
-// Lab: compute c = a b. a is m by k, b is k by n, and all are row-major. Any size may be odd.
+// Lab: compute c = a b. a is m by k, b is k by n, and all are row-major.
+// m, k and n need not be multiples of TILE.
 //
-// The blocks are TILE by TILE, with one thread for each element of c, and x along its rows.
+// Blocks are TILE by TILE, with a thread for each element of c; threadIdx.x picks the column.
 // First make it right. Then load a and b through tiles in shared memory, to meet the budget.
 
 #define TILE 16

@@ -1,7 +1,8 @@
 // Lab: add the n elements of x to *total, which starts at 0. n may be any size.
 //
-// The blocks have BLOCK threads, and there are enough for one thread to each element.
-// First make it right. Then sum within each block, with whole warps at work, to meet the budget.
+// The blocks have BLOCK threads, and the grid has at least one thread for each element.
+// First make it right. Then, to meet the budget, sum within each block before any atomic, and keep
+// the threads that still work in as few warps as you can.
 
 #define BLOCK 256
 

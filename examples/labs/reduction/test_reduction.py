@@ -17,7 +17,7 @@ Grade = Callable[[Path], gpuadd.Report]
 
 
 def inputs(rng: np.random.Generator, shape: tuple[int, ...]) -> list[np.ndarray]:
-    """Small whole numbers sum exactly in any order, so no tolerance can hide a lost element."""
+    """Returns small whole numbers. They sum exactly in any order, so no tolerance is needed."""
     return [rng.integers(1, 1000, shape).astype(np.float32)]
 
 

@@ -1,7 +1,8 @@
 /* The functions that the host's compiler calls before each of the program's loads and stores.
  *
- * A program that has managed or pinned memory is compiled as for ThreadSanitizer. These functions
- * take the place of that tool's library. The compiler leaves each atomic operation to them.
+ * A program that has managed or pinned memory is compiled as for ThreadSanitizer, and so is all
+ * host code under `gpuadd exec`. These functions take the place of that tool's library. The
+ * compiler leaves each atomic operation to them.
  *
  * This file is linked into the program itself, since a call into a library costs more than a check.
  */

@@ -15,7 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* This calls the function. It is C++, since only that compiler knows the parameters' types. */
+/* Calls the user's function. It is C++, whose templates can deduce the parameters' types. */
 void gpuadd_call_function(void *const *arguments);
 /* Only the stand-in has this. It lets findings call an array by its parameter's name. */
 __attribute__((weak)) void gpuadd_name_array(const void *array, int64_t number);

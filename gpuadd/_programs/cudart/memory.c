@@ -168,7 +168,7 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
     return reply.error;
 }
 
-/* This is no call of CUDA's. host_function.c makes it for each array that it has allocated. */
+/* Tells gpuadd which of a HostFunction's arrays an allocation holds. See host_function.c. */
 void gpuadd_name_array(const void *array, int64_t number)
 {
     ASK_AS("", "name_array", {POINTER(array), INT(number)});

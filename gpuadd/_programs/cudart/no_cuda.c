@@ -1,9 +1,10 @@
 /* Takes the stand-in's place in a program that is linked with no CUDA runtime.
  *
  * Under `gpuadd exec`, all host code calls hooks.c, since the compiler cannot tell whether a file
- * will be part of a CUDA program. In any other program, there is nothing for the hooks to check. */
-#pragma GCC visibility push(hidden) /* a library may yet load the stand-in, and must keep its own  \
-                                     */
+ * will be part of a CUDA program. In any other program, there is nothing for the hooks to check.
+ *
+ * These symbols are hidden, so that they do not replace the stand-in's if a library loads it. */
+#pragma GCC visibility push(hidden)
 #include "callbacks.h"
 #include "watchpoints.h"
 #pragma GCC visibility pop

@@ -86,7 +86,8 @@ int posix_spawnp(pid_t *pid, const char *path, const posix_spawn_file_actions_t 
     REDIRECT(NEXT(posix_spawnp)(pid, path, actions, attributes, argv, envp));
 }
 
-/* Looking for nvcc. Make and CMake do that before they start it, and find the script instead. */
+/* Looking for nvcc. Make and CMake check that it exists before they start it. These functions
+ * answer for the script instead, so that any path to nvcc seems to exist. */
 
 static const char *find_nvcc(const char *path)
 {
@@ -111,8 +112,8 @@ int stat(const char *path, struct stat *status)
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
-/* The driver. This library has its soname, so NVIDIA's own cudart comes here with its first call.
- * That means a program which was built elsewhere, and which must not pass unchecked. */
+/* The driver. This library has the driver's soname, so NVIDIA's own cudart calls these functions
+ * when it starts. A program with that cudart was not built by gpuadd, so it is refused. */
 
 int cuInit(void)
 {

@@ -1,7 +1,7 @@
 /* Makes sure that a program which was built for the simulator runs as a child of gpuadd.
  *
- * Under `gpuadd exec`, it may be Make or a shell that has started it. The process then turns into
- * gpuadd's checker before any of the program's code has run, and the checker starts it again. */
+ * Under `gpuadd exec`, Make or a shell may have started it. Before any of the program's code runs,
+ * the process then executes the `check` task of ../exec_tasks.py, which starts it as a child. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -15,8 +15,8 @@
 #include "channel.h"
 #include "process.h"
 
-/* Leaves a file that says which program this process is. If it is killed before its verdict, the
- * file remains, and its lock shows that the process is gone. ../exec_command.py looks for those. */
+/* Creates and locks a file that holds the program's path. The `check` task deletes it at its end.
+ * So if ../exec_command.py finds such a file unlocked, the process was killed before that. */
 static bool leave_mark(const char *script, const char *executable)
 {
     char path[PATH_MAX];
