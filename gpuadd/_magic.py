@@ -11,7 +11,7 @@ from gpuadd._errors import CompileError
 from gpuadd._kernels import Kernel, kernel_names
 from gpuadd._programs import ProgramRun, run
 from gpuadd._programs.profile import profile_kernels
-from gpuadd._toolchain.compilers import compile_for_simulator
+from gpuadd._toolchain.kernel_compiler import compile_for_simulator
 from gpuadd._toolchain.source import Source, read_source
 
 
@@ -67,7 +67,7 @@ def _define_kernels(source: Source, namespace: dict[str, Any]) -> None:
         print(f"{variable} = {kernel!r}")
     for name in sorted(unclear):
         print(
-            f"{name} names no one kernel, so it gets no variable. For a template, use "
+            f"{name} names no single kernel, so it gets no variable. For a template, use "
             f'gpuadd.Kernel(source, "{name}<float>"), or instantiate it once in the cell.'
         )
 

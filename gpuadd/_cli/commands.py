@@ -166,7 +166,7 @@ def _make_parser() -> argparse.ArgumentParser:
     sweep("--device", help=f"{devices}, or for estimates a GPU of the catalogue, such as T4")
     sweep("--save", type=_output, metavar="FILE", help="keep the result there, for Sweep.load")
     run("source", metavar="FILE.cu", help="its host code runs natively: this is no sandbox")
-    more = "more .cu, .cpp, .cc or .c files, then the program's arguments; put -- before a dash"
+    more = "more .cu, .cpp, .cc or .c files, then the program's arguments, which may follow --"
     run("words", nargs="*", metavar="ARGUMENT", help=more)
     run("-I", dest="folders", action="append", default=[], metavar="DIR", help="has headers")
     run("-D", dest="macros", action="append", default=[], metavar="NAME=VALUE", help="a macro")
@@ -176,7 +176,9 @@ def _make_parser() -> argparse.ArgumentParser:
     execute("words", nargs=argparse.REMAINDER, metavar="ARGUMENT", help="for the command")
     execute("--device", help="a GPU of the catalogue, such as T4")
     for argument in (run, execute):
-        argument("--timeout", type=float, default=60, metavar="SECONDS", help="default: 60")
+        argument(
+            "--timeout", type=float, default=60, metavar="SECONDS", help="for a run; default: 60"
+        )
         argument("--profile", action="store_true", help="print kernels' counters and estimates")
     for argument in (query, plan, sweep, run):
         argument("--json", action="store_true", help="print JSON")

@@ -69,14 +69,10 @@ class Replayable(Record):
         """Returns the replay, or raises ValueError to say why there is none."""
         raise NotImplementedError
 
-    def _position_of(self, array: object) -> int | None:
-        """The position of the argument that the caller means, unless that was given by name."""
-        return int(array) if isinstance(array, numbers.Integral) else None
-
     def _find(self, launch: Launch, array: object) -> Allocation:
         passed, named = _passed(launch), _by_name(launch)
-        if (position := self._position_of(array)) in passed:
-            return passed[position]
+        if isinstance(array, numbers.Integral) and int(array) in passed:
+            return passed[int(array)]
         if isinstance(array, str) and array in named:
             return named[array]
         raise ValueError(f"that is not one of the launch's arrays, which are: {', '.join(named)}")

@@ -95,7 +95,7 @@ def _check_host(attempt: Attempt, operands: list[Operand], host: HostWork) -> li
         note = "" if attempt.launches else NO_LAUNCH
         return [out.error("precomputed", np.ones(out.shape, bool), fact, note, help=_ONLY_KERNELS)]
     if (computed := host.find_computed(attempt)).any():
-        fact = "The function, and no kernel, computes {}."
+        fact = "The function itself computes {}, and no kernel does."
         return [out.error("precomputed", computed, fact, help=_ONLY_KERNELS)]
     for unread in (x for x in inputs if host.is_unread(attempt, x.position)):
         fact = f"The result is right, but no kernel reads the values of {unread.name}."

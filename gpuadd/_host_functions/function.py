@@ -55,7 +55,7 @@ class HostFunction:
         try:
             self._program = FunctionProgram(read, self._name, pointers == "device")
         except UnknownFunctionError:
-            lack = f"no one host function named {self._name!r}"
+            lack = f"no single host function named {self._name!r}"
             raise CompileError(describe_choice(list_host_functions(read.code), lack)) from None
         types = self._program.types
         names = name_parameters(self._program.code, self._name, len(types))

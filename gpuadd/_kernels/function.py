@@ -13,12 +13,12 @@ from gpuadd._device_model.module import Function, Module
 from gpuadd._errors import CompileError
 from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import GPUInfo
-from gpuadd._toolchain.compilers import (
+from gpuadd._toolchain.data_types import DataType, DataTypes, NoDtypeError
+from gpuadd._toolchain.kernel_compiler import (
     compile_again,
     compile_for_gpu,
     compile_for_simulator,
 )
-from gpuadd._toolchain.data_types import DataType, DataTypes, NoDtypeError
 from gpuadd._toolchain.nvrtc import Compiled, is_unknown_name
 from gpuadd._toolchain.parameters import demangle, split_signature
 from gpuadd._toolchain.source import Source
@@ -85,7 +85,7 @@ def _compile_named(source: Source, name: str | None) -> Compiled:
     if kernel_names(compiled).count(name or "") == 1:
         return compiled
     advice = _how_to_name(source, compiled)
-    raise CompileError(f"the source has no one kernel named {name!r}. {advice}")
+    raise CompileError(f"the source has no single kernel named {name!r}. {advice}")
 
 
 def _symbol_in(compiled: Compiled, name: str) -> str:

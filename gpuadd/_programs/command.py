@@ -44,7 +44,7 @@ def run_command(given: argparse.Namespace) -> int:
         # --json still prints an object, so a script that grades many programs gets one for each.
         print(printable(f"gpuadd: {error}"), file=sys.stderr)
         if isinstance(error, CompileError) and rest and re.search(r"\.(cuh|h|hpp|o|a)$", rest[0]):
-            note = f"{rest[0]} is no source, so it and all that follows are the program's arguments"
+            note = f"{rest[0]} is not a source, so it and what follows are the program's arguments"
             print(printable(f"gpuadd: {note}"), file=sys.stderr)
         if given.json:
             _print_json(_not_run(error), given.profile)

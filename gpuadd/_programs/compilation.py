@@ -16,7 +16,7 @@ from gpuadd._toolchain.source import Source, read_file
 
 
 @cache
-def stamp() -> str:
+def runtime_version() -> str:
     """Returns a version tag, which is a checksum of the stand-in's sources and of this file.
 
     A program that was built with another tag may not work with this gpuadd, so it is refused.
@@ -48,12 +48,14 @@ class Compilation:
 
     def to_bytes(self) -> bytes:
         files = [(x.text, x.path and str(x.path)) for x in self.files]
-        return f"{stamp()}{json.dumps(vars(self) | {'files': files})}\n".encode()
+        return f"{runtime_version()}{json.dumps(vars(self) | {'files': files})}\n".encode()
 
 
 def read_compilations(binary: bytes) -> list[Compilation]:
     """Returns the records in an executable or a library, in the order of its linking."""
-    records = map(json.loads, re.findall(re.escape(stamp().encode()) + rb"(\{.*\})\n", binary))
+    records = map(
+        json.loads, re.findall(re.escape(runtime_version().encode()) + rb"(\{.*\})\n", binary)
+    )
     return [
         Compilation(**x | {"files": [Source(text, y and Path(y), ()) for text, y in x["files"]]})
         for x in records

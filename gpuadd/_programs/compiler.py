@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpuadd._errors import CompileError
-from gpuadd._hardware.query import GPUInfo, default_gpu
+from gpuadd._hardware.query import default_gpu
 from gpuadd._programs.build_errors import GPU_LIBRARIES
 from gpuadd._programs.compilation import Compilation, checksum
 from gpuadd._programs.hooks import choose_hook_flags, needs_hooks
@@ -25,15 +25,10 @@ from gpuadd._toolchain.command_line import CommandLine
 from gpuadd._toolchain.cuda_12 import choose_cuda_12_flags
 from gpuadd._toolchain.fatbin import find_ptx
 from gpuadd._toolchain.nvcc import find_headers
-from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
+from gpuadd._toolchain.nvrtc import SIMULATED_ARCH, name_architecture
 from gpuadd._toolchain.source import Source, read_file
 from gpuadd._toolchain.toolkit import Toolkit
 from gpuadd._toolchain.tools import Tools
-
-
-def name_architecture(gpu: GPUInfo) -> str:
-    return "sm_{}{}".format(*gpu.compute_capability or ())
-
 
 # The options that gpuadd does not take from the user. They choose the target, the runtime or the
 # host's compiler, or would remove from the executable something that gpuadd reads there.

@@ -26,7 +26,7 @@ from gpuadd._display.text import printable
 from gpuadd._hardware.configuration import read_timeout
 from gpuadd._hardware.query import find_gpu
 from gpuadd._programs.build_errors import explain_failure
-from gpuadd._programs.compilation import stamp
+from gpuadd._programs.compilation import runtime_version
 from gpuadd._programs.stand_in import StandIn
 from gpuadd._toolchain.nvcc import find_headers
 from gpuadd._toolchain.source_map import shorten_path
@@ -67,7 +67,7 @@ def _make_home(toolkit: Toolkit) -> Path:
     It is in the user's cache, because executables and CMake's files keep paths into it.
     """
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-    home = cache / "gpuadd" / f"{stamp()}-{zlib.crc32(repr(toolkit).encode()):08x}"
+    home = cache / "gpuadd" / f"{runtime_version()}-{zlib.crc32(repr(toolkit).encode()):08x}"
     try:
         for folder in ("bin", "lib64"):
             (home / folder).mkdir(parents=True, exist_ok=True)
@@ -147,7 +147,7 @@ def _await_verdicts(folder: Path, reports: int) -> bool:
     killed = [os.fsdecode(x.read_bytes()) for x in folder.glob(f"{TASK}.*")]
     for path in killed:
         name = printable(shorten_path(Path(path)))
-        print(f"gpuadd: {name} was stopped before its verdict", file=sys.stderr)
+        print(f"gpuadd: {name} was killed before its check had ended", file=sys.stderr)
     return not (killed or (folder / FAILED).exists())
 
 

@@ -49,7 +49,8 @@ def _list_own_libraries(executable: Path) -> list[Path]:
 
 
 def _advise_on_changes(executable: Executable) -> list[Finding]:
-    changed = [y for x in executable.compilations if x.ptx_checksum for y in x.changed_files]
+    with_kernels = [x for x in executable.compilations if x.ptx_checksum is not None]
+    changed = [path for x in with_kernels for path in x.changed_files]
     if not changed:
         return []
     fact = f"{shorten_path(changed[0])} has been changed or removed since the program was built."

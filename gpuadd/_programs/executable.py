@@ -11,10 +11,9 @@ from gpuadd._errors import CompileError
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._programs.build_errors import explain_failure
 from gpuadd._programs.compilation import Compilation, checksum, read_compilations
-from gpuadd._programs.compiler import name_architecture
 from gpuadd._programs.host import HostCode
 from gpuadd._toolchain.command_line import CommandLine
-from gpuadd._toolchain.nvrtc import SIMULATED_ARCH
+from gpuadd._toolchain.nvrtc import SIMULATED_ARCH, name_architecture
 from gpuadd._toolchain.source_map import Location, SourceMap
 from gpuadd._toolchain.toolkit import Toolkit
 from gpuadd._toolchain.tools import Tools

@@ -36,6 +36,6 @@ def find_functions(code: str) -> Iterator[Definition]:
                 yield Definition(head, code[start + len(head) : mark.end()], lines)
         elif mark[0] == "{":
             head = code[start : mark.start()]
-            depth = int(head.rstrip().endswith(")"))
+            depth = int(bool(re.search(r"\)(\s*(const|noexcept|->[^()]*))*\s*\Z", head)))
         if not depth:
             start = mark.end()

@@ -106,6 +106,10 @@ def _nvrtc() -> Any:
     return nvrtc
 
 
+def name_architecture(gpu: GPUInfo) -> str:
+    return "sm_{}{}".format(*gpu.compute_capability or ())
+
+
 def require_nvrtc_for(gpu: GPUInfo) -> None:
     if (why := why_cuda_12(gpu)) and (cuda := _call("nvrtcVersion")) > 12:
         raise NoGPUError(

@@ -31,7 +31,6 @@ class Tag(IntEnum):
     INHERITANCE = 0x1C
     BASE_TYPE = 0x24
     CONST = 0x26
-    FUNCTION = 0x2E
     VARIABLE = 0x34
     VOLATILE = 0x35
     RESTRICT = 0x37

@@ -111,7 +111,7 @@ def test_a_makefile_and_what_it_has_built(tmp_path):
     killed = './lab 32 <>in & until test -s "$GPUADD_EXEC.$!"; do :; done; kill -9 $!'
     done = lab.exec("sh", "-c", f"mkfifo in; echo 1 | ./lab 31 & {killed}")
     assert (done.returncode, errors(done)) == (1, ["saxpy.cu:4"])
-    assert "lab was stopped before its verdict" in done.stderr
+    assert "lab was killed before its check had ended" in done.stderr
 
     done = lab.exec("--device", "T4", "--profile", "./lab", "64")
     assert (done.returncode, errors(done)) == (7, [])

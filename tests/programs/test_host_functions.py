@@ -217,7 +217,12 @@ def test_the_function_is_found(text, name):
     [
         ("__global__ void k() {}", {}, gpuadd.CompileError, "no host function.*gpuadd.Kernel"),
         ("void a() {} void b() {}", {}, gpuadd.CompileError, "name=, from 'a', 'b'"),
-        ("void a() {}", {"name": "b"}, gpuadd.CompileError, "no one host function named 'b'.*'a'"),
+        (
+            "void a() {}",
+            {"name": "b"},
+            gpuadd.CompileError,
+            "no single host function named 'b'.*'a'",
+        ),
         ("void a() {\n x; }", {}, gpuadd.CompileError, r"\Aprogram.cu\(2\): error"),
         ("void a() {}", {"pointers": "managed"}, ValueError, "pointers is"),
     ],

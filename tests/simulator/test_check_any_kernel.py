@@ -257,7 +257,7 @@ class TestTheFunctionsOwnWork:
 
         assert errors(check(between_kernels, np.sort)) == ["precomputed"]
         (found,) = check(the_tail, twice).findings
-        assert found.message.startswith("The function, and no kernel, computes out[32].")
+        assert found.message.startswith("The function itself computes out[32],")
         (found,) = check(one_term, lambda x, y: 2 * x + y, pair).findings
         assert (found.kind, found.array) == ("unread", "x")
 

@@ -45,7 +45,7 @@ def test_a_folder_of_good_and_bad_submissions(tmp_path):
         "utf-16.cu": (SOLUTIONS.encode("utf-16"), "UTF-16", "UTF-16"),
         "signature.cu": (SOLUTIONS.replace("int n)", "int n, int)").encode(), "takes 7", "takes 4"),
         "huge.cu": (b"//" * 2**20, "more than", "more than"),
-        "endless.cu": (ENDLESS.encode(), "no one kernel", "endless"),
+        "endless.cu": (ENDLESS.encode(), "no single kernel", "endless"),
     }
     on_windows = SOLUTIONS.replace("\n", "\r\n").encode("utf-8-sig")
     files = {name: x[0] for name, x in bad.items()} | {"Zoë Ñ/my lab.CU": on_windows}

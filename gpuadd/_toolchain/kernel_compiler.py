@@ -14,6 +14,7 @@ from gpuadd._toolchain.nvrtc import (
     Compiled,
     compile_source,
     is_unknown_name,
+    name_architecture,
     require_nvrtc_for,
 )
 from gpuadd._toolchain.source import Source
@@ -87,7 +88,7 @@ def compile_again(first: Compiled, source: Source, name: str | None) -> Compiled
 
 def compile_for_gpu(first: Compiled, source: Source, name: str | None, gpu: GPUInfo) -> Compiled:
     """Compiles to machine code, since a driver cannot load PTX from a newer compiler."""
-    arch = "sm_{}{}".format(*gpu.compute_capability or ())
+    arch = name_architecture(gpu)
     if first.toolkit:
         return compile_device_code(find_toolkit_for(gpu), source, arch, name)
     if is_too_old_for_cuda_13(gpu):  # an old driver is no obstacle to compiling
