@@ -83,7 +83,7 @@ class TimeLimit:
         )
         note = (
             f"Its first blocks show that simulating all {launch.configuration.blocks:,} would take "
-            f"at least {two_digits(launch.foreseen_seconds)} s, even on a machine with {FORECAST_CORES} cores."
+            f"at least {two_digits(launch.foreseen_seconds)} s, even on {FORECAST_CORES} cores."
         )
         needed = _MARGIN * launch.foreseen_seconds
         help = (
