@@ -66,7 +66,7 @@ _CALLS_CUDA = re.compile(r" U ((__)?cuda[A-Z]|gpuadd_)")
 _PER_THREAD = re.compile(r"stream.per-thread|PER_THREAD_DEFAULT_STREAM|cuda\w+_pt(ds|sz)\b")
 
 
-def _list_imports(*files: str | Path) -> str:
+def _list_imports(files: list[str]) -> str:
     """Returns the symbols that the files need. nm skips a file that is missing, or is no object."""
     command = ["nm", "--undefined-only", *files]
     return subprocess.run(command, capture_output=True, check=False).stdout.decode(errors="replace")
@@ -111,7 +111,8 @@ class Compiler:
         """Whether the command makes objects or a program, and not just PTX or a version's text."""
         other = r"E|M|MM|S|r|ptx|cubin|fatbin|cuda|dlink|device-link|dryrun|fsyntax-only"
         has_files = any(x.is_source or x.is_linked_file for x in self._command)
-        return has_files and not self._command.has(other)
+        is_discarded = self._command.value(OUTPUT) == os.devnull  # as when a flag is tried out
+        return has_files and not (is_discarded or self._command.has(other))
 
     @property
     def plain_command(self) -> list[str]:
@@ -133,9 +134,8 @@ class Compiler:
         `originals` maps each temporary file that Build has made to the user's source in it.
         """
         command = self._command
-        if os.path.realpath(output := command.value(OUTPUT)) in map(
-            os.path.realpath, command.sources
-        ):
+        output = command.value(OUTPUT)
+        if os.path.realpath(output) in map(os.path.realpath, command.sources):
             raise CompileError(f"{output} is a source, so it cannot be the output too")
         sources = {x: originals.get(x) or read_file(Path(x).absolute()) for x in command.sources}
         self._has_hooks |= any(needs_hooks(x.code) for x in sources.values())
@@ -146,11 +146,10 @@ class Compiler:
         objects = self._tools.run_together(jobs, *extra)
 
         # Only a compilation shows what the headers hold, and that may call for other hooks.
-        imports = (
-            _list_imports(*(x.path for x in objects), *command.linked_files) if self._links else ""
-        )
+        inputs = [*(str(x.path) for x in objects), *command.linked_files]
+        imports = _list_imports(inputs) if self._links else ""
         self._has_hooks |= needs_hooks(imports)
-        jobs = [partial(self._mend_hooks, *x) for x in zip(sources, objects, strict=True)]
+        jobs = [partial(self._finish_object, *x) for x in zip(sources, objects, strict=True)]
         objects = self._tools.run_together(jobs)
 
         log = "".join(x.record.log for x in objects)
@@ -202,7 +201,7 @@ class Compiler:
         )
         return _Object(path, record, hook_flags)
 
-    def _mend_hooks(self, name: str, built: _Object) -> _Object:
+    def _finish_object(self, name: str, built: _Object) -> _Object:
         """Compiles the source again if it needs other hooks, and adds its record to the object."""
         if built.hook_flags != self._choose_hook_flags(built.record.files):
             built = self._compile(name, built.record.files)
