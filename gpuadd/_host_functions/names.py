@@ -6,13 +6,15 @@ from gpuadd._errors import CompileError
 from gpuadd._toolchain.bodies import find_closing_brace, find_functions
 from gpuadd._toolchain.parameters import name_in, split_list
 
-_HEAD = re.compile(r"[\s*&](\w+)\s*\((.*)", re.DOTALL)  # the name, and the text after its "("
-_NOT_TO_CALL = re.compile(r"\b(__global__|__device__|template|operator|main)\b")
+# A function's name, and the text after its "(". A type stands before the name, unlike in a class's
+# member such as Timer::stop, or in a macro such as TEST(...).
+_HEAD = re.compile(r"[^(]*[\w*&>][\s*&]+(\w+)\s*\((.*)", re.DOTALL)
+_NOT_TO_CALL = re.compile(r"\b(__global__|__device__|template|operator|main|else)\b")
 
 
 def list_host_functions(code: str) -> list[str]:
     heads = (x.head for x in find_functions(code))
-    found = (_HEAD.search(x) for x in heads if not _NOT_TO_CALL.search(x.partition("(")[0]))
+    found = (_HEAD.match(x) for x in heads if not _NOT_TO_CALL.search(x.partition("(")[0]))
     return list(dict.fromkeys(x[1] for x in found if x))
 
 
@@ -56,7 +58,7 @@ def name_parameters(code: str, function: str, count: int) -> list[str]:
     """
     plain = function.partition("<")[0].rpartition("::")[2]
     names: list[str | None] = [None] * count
-    for found in filter(None, (_HEAD.search(x.head) for x in find_functions(code))):
+    for found in filter(None, (_HEAD.match(x.head) for x in find_functions(code))):
         if found[1] == plain and len(declarations := split_list(found[2])) == count:
             names = list(map(name_in, declarations))
     return [name or f"argument{i}" for i, name in enumerate(names)]

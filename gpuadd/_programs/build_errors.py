@@ -27,6 +27,8 @@ def explain_failure(log: str) -> CompileError:
         return _why_not_linked(list(dict.fromkeys(undefined)))
     if twice := re.findall(r"multiple definition of [`'](.*?)'", log):
         return CompileError(f"more than one source defines {', '.join(dict.fromkeys(twice))}")
+    if newer := re.search(r"error +: (.*) requires \.target (sm_\d+)", log):
+        return _not_simulated([f"device code for {newer[2]} or later ({newer[1]})"])
     if "kernel launch from __device__ or __global__" in log:
         return _not_simulated(["a launch from a kernel (dynamic parallelism)"])
     if absent := re.findall(rf"fatal error: ((?:{GPU_LIBRARIES})\w*\.h): No such file", log):

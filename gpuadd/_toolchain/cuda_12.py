@@ -42,9 +42,6 @@ _ADVICE = {
     r'"((?:u?int|float)_as_(?:u?int|float)|u?mul24|saturate)" is undefined': (
         r"CUDA no longer has \1. Its name now starts with two underscores."
     ),
-    r'"thrust" has no member "((?:un|bin)ary_function)': (
-        r"CUDA 13 removed thrust::\1. A functor needs no base class, so delete that."
-    ),
     r"thrust::random::experimental::": (
         "Thrust no longer has the namespace experimental. Leave experimental:: out."
     ),

@@ -33,7 +33,8 @@ def _describe(launch: Deferred) -> object:
     """Comments and spaces are left out, as they do not change what a kernel does."""
     function, configuration, arguments = launch
     code = "".join(function.source.code.split())
-    return code, function.source.options, function.name, str(configuration), arguments.values
+    values = tuple(x.pointers.get(0, x.data) for x in arguments.values)  # an array's is its number
+    return code, function.source.options, function.name, str(configuration), values
 
 
 class Call:

@@ -204,6 +204,7 @@ def test_the_host_may_finish_a_reduction_but_not_do_it():
     ("text", "name"),
     [
         (SOURCE, "solve"),
+        ("void Timer::stop() {}\nTEST(a, b) {}\nstatic std::vector<int> *go() noexcept {}", "go"),
         ('void a() {}\nextern "C" {\nvoid b() {}\n}\nvoid c() {}', "b"),
         ("int helper() { return 1; }\nfloat *go(int) { helper(); }\nint main() { go(1); }", "go"),
     ],

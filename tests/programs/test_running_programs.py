@@ -158,8 +158,8 @@ def test_bad_arguments(arguments, keywords, error, message):
 
 
 def test_an_instruction_that_is_not_simulated():
-    with pytest.raises(NotImplementedError, match=r"clock.*line 2"):
-        gpuadd.run(OVERRUN.replace("= 1;", "= clock();"))
+    with pytest.raises(NotImplementedError, match=r"malloc.*line 2"):
+        gpuadd.run(OVERRUN.replace("= 1;", "= (long)malloc(4);"))
 
 
 # Compilers

@@ -257,7 +257,7 @@ class TestTheFunctionsOwnWork:
         def launch(a, b, c, block):
             copying(launching(guarded_add(), block))(a, b, c)
 
-        with pytest.raises(ValueError, match="give the kernel a, b and c themselves"):
+        with pytest.raises(ValueError, match="give a Kernel a, b and c themselves"):
             checked_adds(launch, 1, np.dtype("f4"), [256])
 
 

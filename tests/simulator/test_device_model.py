@@ -59,7 +59,8 @@ class TestHeaders:
         run = fill[1, 4](np.zeros(3, "f4"), 7)
         overrun, warning = run.findings
         assert (overrun.file, overrun.line, overrun.array) == ("fill.cuh", 4, "values")
-        assert "line 4 of fill.cuh:  values[threadIdx.x] = count;" in repr(run)
+        assert "fill.cuh:4: error: 1 thread writes past the end of values" in repr(run)
+        assert "\n    4 | values[threadIdx.x] = count;\n" in repr(run)
         assert (warning.kind, warning.file, warning.line) == ("compiler", "fill.cuh", 3)
         assert (run.memory[0].file, run.memory[0].line) == ("fill.cuh", 4)
         assert str(run.thread(0, 1)[0]) == "line 4 of fill.cuh: write values[1] = 7.0"
@@ -163,7 +164,7 @@ class TestAfterTheSimulator:
 
     def test_the_gpu_gets_the_inputs_and_the_arrays_get_its_results(self, launch):
         a, b, c = operands(2)
-        run = launch(lambda x: ([*x[:2], (x[2].view("f4") + 7).view("u1")], "", 1e-6), a, b, c)
+        run = launch(lambda x: ([*x[:2], (x[2].view("f4") + 7).view("u1")], {}, "", 1e-6), a, b, c)
         assert (c.tolist(), run.simulated, run.thread(0, 0)[-1].value) == ([7, 7], False, 5)
 
     def test_a_fault_undoes_the_simulators_writes(self, launch):
