@@ -97,6 +97,13 @@ def _is_within_blocks(case: Case) -> bool:
     return case.configuration.blocks == 1 or bool(case.array and case.array.space == "shared")
 
 
+def _is_stored_by_own_block(case: Case) -> bool:
+    """Whether the read races with a volatile store of its own block, as in a warp's reduction."""
+    violation, threads = case.violation, case.configuration.block_threads
+    has_atomics = any(x.atomics for x in case.launch.traffic)
+    return not has_atomics and violation.thread // threads == violation.other_thread // threads
+
+
 def stale_read(case: Case) -> Finding:
     """Explains a read that races with atomics, or a volatile read with a volatile store.
 
@@ -113,7 +120,7 @@ def stale_read(case: Case) -> Finding:
         return case.advice("race", fact, first, harmless, help=help)
     if case.violation.lacks_a_fence:
         note, help = _MISSING_FENCE
-    elif _is_within_blocks(case):
+    elif _is_within_blocks(case) or _is_stored_by_own_block(case):
         note, help = "", "If it must be final, call __syncthreads() before the read."
     else:
         note, help = (
