@@ -82,9 +82,10 @@ def _check_result(attempt: Attempt, out: Operand, reference: Reference) -> list[
 def _check_inputs(attempt: Attempt, inputs: list[Operand]) -> list[Finding]:
     help = "Only the result should be written. If the kernel works in place, give it a copy."
     return [
-        operand.error("input-changed", changed, "The launch changes {}.", help=help)
+        finding
         for operand, now, before in zip(inputs, attempt.inputs, attempt.case.inputs, strict=True)
-        if isinstance(now, np.ndarray) and (changed := differs(now, before)).any()
+        if isinstance(now, np.ndarray)
+        for finding in operand.check_unchanged(now, before, help)
     ]
 
 

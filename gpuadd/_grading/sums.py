@@ -81,11 +81,6 @@ def _check_reads(origins: Origins, expected: Array, inputs: list[Array]) -> list
     return []
 
 
-def _changed(changed: Array, name: str, shape: Shape) -> Finding:
-    operand, fact = Operand(name, "ab".index(name), shape), "The launch changes {}."
-    return operand.error("input-changed", changed, fact, help="Only c should be written.")
-
-
 def try_add(launch: Add, workload: Workload, gpu: GPUInfo | None) -> Trial:
     shape, dtype = workload.shape, workload.dtype
     inputs = make_operands(dtype, np.random.default_rng(shape), shape)  # the same in every check
@@ -104,9 +99,9 @@ def try_add(launch: Add, workload: Workload, gpu: GPUInfo | None) -> Trial:
         if (missed := ~(origins.written | origins.copied)).any():
             findings.append(_unwritten(missed, origins, shape, launches))
         findings += _check_sum(origins, c, expected, inputs)
-    for name, now, before in zip("ab", (a, b), given, strict=True):
-        if (changed := differs(now, before)).any():
-            findings.append(_changed(changed, name, now.shape))
+    for position, (now, before) in enumerate(zip((a, b), given, strict=True)):
+        operand = Operand("ab"[position], position, now.shape)
+        findings += operand.check_unchanged(now, before, "Only c should be written.")
     if not any(finding.error for finding in findings):
         findings += _check_reads(origins, expected, inputs)
     copies = origins.copied.any() or not (origins.is_passed(a) and origins.is_passed(b))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._display.canvas import Diagram
 from gpuadd._display.tables import format_count
+from gpuadd._grading.origins import differs
 from gpuadd._grading.shapes import Shape
 from gpuadd._hardware.measuring import Array
 from gpuadd._kernels import Simulated
@@ -58,6 +59,12 @@ class Operand(NamedTuple):
             elements=count,
             index=index,
         )
+
+    def check_unchanged(self, now: Array, before: Array, help: str) -> list[Finding]:
+        """Returns an error if the call has changed this input."""
+        if not (changed := differs(now, before)).any():
+            return []
+        return [self.error("input-changed", changed, "The launch changes {}.", help=help)]
 
 
 NO_LAUNCH = "The function launched no Kernel, at least in the thread that called it."

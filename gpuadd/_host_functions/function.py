@@ -11,13 +11,13 @@ from gpuadd._hardware.query import find_gpu
 from gpuadd._host_functions.names import (
     choose_function,
     describe_choice,
+    find_parameter_lists,
     list_host_functions,
-    name_parameters,
 )
 from gpuadd._host_functions.recording import CallRecord
 from gpuadd._kernels import bind_plain, current_recording
 from gpuadd._programs import FunctionProgram, ProgramRun, UnknownFunctionError
-from gpuadd._toolchain.parameters import read_parameter
+from gpuadd._toolchain.parameters import name_parameters, read_parameter
 from gpuadd._toolchain.source import read_source
 from gpuadd._tracebacks import hides_own_frames
 
@@ -58,7 +58,7 @@ class HostFunction:
             lack = f"no single host function named {self._name!r}"
             raise CompileError(describe_choice(list_host_functions(read.code), lack)) from None
         types = self._program.types
-        names = name_parameters(self._program.code, self._name, len(types))
+        names = name_parameters(find_parameter_lists(self._program.code, self._name), len(types))
         self._parameters = tuple(map(read_parameter, names, types))
 
     @property

@@ -4,7 +4,7 @@ import re
 
 from gpuadd._errors import CompileError
 from gpuadd._toolchain.bodies import find_closing_brace, find_functions
-from gpuadd._toolchain.parameters import name_in, split_list
+from gpuadd._toolchain.parameters import unqualify
 
 # A function's name, and the text after its "(". A type stands before the name, unlike in a class's
 # member such as Timer::stop, or in a macro such as TEST(...).
@@ -33,8 +33,8 @@ def _list_extern_c(code: str) -> list[str]:
 
 def choose_function(code: str) -> str:
     """Returns the one function that is extern "C", or else the one that no other calls."""
-    names = list_host_functions(code)
-    names = [x for x in names if x in _list_extern_c(code)] or names
+    names, extern_c = list_host_functions(code), _list_extern_c(code)
+    names = [x for x in names if x in extern_c] or names
     others = "".join(x.body for x in find_functions(code) if not re.search(r"\bmain\s*\(", x.head))
     names = [x for x in names if not re.search(rf"\b{x}\s*\(", others)] or names
     if len(names) != 1:
@@ -51,14 +51,7 @@ def describe_choice(names: list[str], lack: str) -> str:
     )
 
 
-def name_parameters(code: str, function: str, count: int) -> list[str]:
-    """Returns the names of the function's parameters.
-
-    One that the text does not show, as when a macro defines the function, is named like argument2.
-    """
-    plain = function.partition("<")[0].rpartition("::")[2]
-    names: list[str | None] = [None] * count
-    for found in filter(None, (_HEAD.match(x.head) for x in find_functions(code))):
-        if found[1] == plain and len(declarations := split_list(found[2])) == count:
-            names = list(map(name_in, declarations))
-    return [name or f"argument{i}" for i, name in enumerate(names)]
+def find_parameter_lists(code: str, function: str) -> list[str]:
+    """Returns what follows the "(" in each definition of that function."""
+    heads = filter(None, (_HEAD.match(x.head) for x in find_functions(code)))
+    return [x[2] for x in heads if x[1] == unqualify(function)]

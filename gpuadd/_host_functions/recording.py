@@ -19,7 +19,7 @@ from gpuadd._device_model.memory import Allocation
 from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.pictures import draw_writes
 from gpuadd._display.canvas import Diagram
-from gpuadd._estimates.counters import add_up
+from gpuadd._estimates.counters import add_up, count
 from gpuadd._hardware.measuring import Array, bytes_of
 from gpuadd._kernels import RecordedArray, Simulated
 from gpuadd._programs import Called
@@ -162,6 +162,7 @@ class CallRecord:
             replay,
             arrays=[*(x for x in copies if x.is_written.any()), *recorded.values()],
             numbers=_read_numbers(launch),
+            counters=count(launch),
             draw=partial(_draw, launch, recorded),
             is_in_program=True,
         )

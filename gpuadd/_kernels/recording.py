@@ -12,7 +12,7 @@ from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._display.canvas import Diagram
-from gpuadd._estimates.counters import Counters, count
+from gpuadd._estimates.counters import Counters
 from gpuadd._estimates.estimate import Estimate, estimate
 from gpuadd._hardware.configuration import Configuration
 from gpuadd._hardware.measuring import Array
@@ -68,7 +68,6 @@ class Simulated:
         """Makes the record of a launch, which must have run with counts_writers."""
         return cls(
             has_finished=launch.has_finished,
-            counters=count(launch),
             variables=replay.variables,
             ptx=launch.function.module.ptx,
             configurations=[launch.configuration],
@@ -91,8 +90,15 @@ class Simulated:
             arrays.append(RecordedArray(array, before, after, i in launch.used, is_written.ravel()))
         given = zip(launch.function.parameters, arguments.given, strict=True)
         numbers = [x for parameter, x in given if not parameter.is_pointer]
-        fields = {"arrays": arrays, "numbers": numbers, "findings": run.findings, "draw": run.draw}
-        return cls.of_launch(launch, simulation.replay, **fields)
+        return cls.of_launch(
+            launch,
+            simulation.replay,
+            arrays=arrays,
+            numbers=numbers,
+            findings=run.findings,
+            counters=run.counters,
+            draw=run.draw,
+        )
 
 
 def _most_for_a_thread(launch: Launch) -> int:

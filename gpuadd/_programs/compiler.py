@@ -11,7 +11,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -122,7 +122,7 @@ class Compiler:
         target = SIMULATED_ARCH.replace("compute", "sm")
         return [self._program, f"-arch={target}", *self._header_flags, *self._command.words]
 
-    @property
+    @cached_property
     def _header_flags(self) -> list[str]:
         """The flags that find CUDA's headers, since a Makefile may name a missing toolkit."""
         folders = [] if self._is_nvcc else find_headers(self._toolkit)

@@ -114,8 +114,7 @@ class Tasks:
         except (KeyboardInterrupt, SystemExit):
             self._report("\n".join(as_text(runner.log.findings)))
             raise
-        has_failed = any(x.error for x in run.findings)
-        self._conclude(describe(run) if run.findings or run.launches else "", has_failed)
+        self._conclude(describe(run) if run.findings or run.launches else "", runner.log.has_errors)
         return run.exit_status or 0
 
     def refuse(self, path: str) -> int:

@@ -23,10 +23,9 @@ from gpuadd._hardware.query import GPUInfo, why_cuda_12
 from gpuadd._programs.build import Build
 from gpuadd._programs.result import ProgramRun
 from gpuadd._programs.runner import Runner
+from gpuadd._toolchain.nvrtc import NAME_FILE, is_unknown_name
 from gpuadd._toolchain.parameters import demangle, split_at_commas
 from gpuadd._toolchain.source import Source
-
-_CALLER_FILE = "gpuadd_caller"  # what the compiler's errors call the code below
 
 # The C++ that is appended to the user's source, to call its function. The mangled name of
 # gpuadd_call's instance then gives the types of the function's parameters.
@@ -93,8 +92,7 @@ class FunctionProgram:
         try:
             executable = self._find_build(None).for_simulator
         except CompileError as error:
-            first = re.search(r"^.*\berror\b", str(error), re.MULTILINE)
-            if first and first[0].startswith(_CALLER_FILE):
+            if is_unknown_name(str(error)):
                 raise UnknownFunctionError from None
             raise
         (symbol,) = set(re.findall(rb"\0(_Z11gpuadd_callI\w+)\0", executable.path.read_bytes()))
@@ -105,7 +103,7 @@ class FunctionProgram:
     def _find_build(self, gpu: GPUInfo | None) -> Build:
         is_old = bool(gpu and gpu.present and why_cuda_12(gpu))
         if is_old not in self._builds:
-            caller = _CALLER.replace("FILE", _CALLER_FILE).replace("NAME", self._name)
+            caller = _CALLER.replace("FILE", NAME_FILE).replace("NAME", self._name)
             folder = Path(mkdtemp(dir=self._folder))
             self._builds[is_old] = Build([self._source], folder, gpu, caller, ["host_function"])
         return self._builds[is_old]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from typing import Any
 
 from gpuadd._device_model.device import Device
 from gpuadd._device_model.errors import CallError, Code
@@ -101,15 +102,16 @@ class Launcher:
         earlier = self._repeats.find(launch)
         if earlier and not (needs_snapshot or self.estimator.needs(earlier)):
             return self._repeats.repeat(earlier), None
-        snapshot, limits = (
-            None,
-            {"deadline": self.limit.deadline, "most_seconds": self.limit.seconds},
-        )
+        snapshot = None
+        limits: dict[str, Any] = {
+            "deadline": self.limit.deadline,
+            "most_seconds": self.limit.seconds,
+        }
         self._repeats.prepare(launch)
         if needs_snapshot or self.estimator.has_started:
             snapshot = run_with_snapshot(launch, is_wanted, **limits)
         else:
-            launch.run(None, None, maps_accesses=True, **limits)
+            launch.run(maps_accesses=True, **limits)
         self._repeats.remember(launch)
         return launch, snapshot
 

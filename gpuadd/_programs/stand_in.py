@@ -60,14 +60,11 @@ class StandIn:
 
     def _compile(self, name: str, sources: list[Path], *flags: str) -> Path:
         """Compiles the sources as one file, so that CUDA's headers are read only once."""
-        path, built, key = (
-            self._folder / name,
-            self._tools.folder / f"new_{name}",
-            (self._toolkit, name),
-        )
+        path, key = self._folder / name, (self._toolkit, name)
         if path.exists():
             return path
         if key not in _compiled:
+            built = self._tools.folder / f"new_{name}"
             gathered = built.with_suffix(".c")
             gathered.write_text("".join(map(include, sources)), "utf-8", "surrogateescape")
             self._tools.run(self._toolkit.nvcc, *_C_FLAGS, gathered, *flags, "-o", built)

@@ -15,6 +15,7 @@ from gpuadd._diagnostics.unoptimised import explain_unoptimised
 from gpuadd._programs.kernels import ProgramKernel, read_entry
 from gpuadd._programs.snapshots import Snapshot
 from gpuadd._toolchain.bodies import find_closing_brace
+from gpuadd._toolchain.parameters import unqualify
 
 _MOST_FUEL = 2**24  # about a tenth of a second
 _MOST_SECONDS = 3  # for a long loop that the optimiser drops, as in a kernel that only delays
@@ -39,7 +40,7 @@ def may_hide_mistakes(kernel: ProgramKernel) -> bool:
     if ".callprototype" in read_entry(kernel):  # a pointer to a function suits only its own build
         return False
     code = kernel.module.source_map.code
-    name = re.escape(kernel.name.partition("<")[0].rpartition("::")[2])
+    name = re.escape(unqualify(kernel.name))
     bodies = [
         (x[1], code[x.end() - 1 : find_closing_brace(code, x.end())])
         for x in _DEVICE_FUNCTION.finditer(code)

@@ -25,7 +25,7 @@ from gpuadd._toolchain.toolkit import Toolkit
 SIMULATED_ARCH = "compute_75"
 
 SOURCE_FILE = "gpuadd_source.cu"  # the compiler's name for the source, easy to find in its log
-NAME_FILE = "__nv_name_map"  # the compiler's name for the code that looks a kernel up by name
+NAME_FILE = "__nv_name_map"  # the compiler's name for the code that looks a function up by name
 _NO_EXTRA = "Kernel needs NVIDIA's compiler, from the extra: pip install 'gpuadd[kernels]'"
 
 # The error of a source in which int64_t must be a long long, and the option that makes it one.
@@ -158,7 +158,7 @@ def explain_errors(log: str, source: Source) -> str:
 
 
 def is_unknown_name(log: str) -> bool:
-    """Whether the source is right, and only the kernel's name could not be looked up."""
+    """Whether the source is right, and only the function's name could not be looked up."""
     first = re.search(r"^(.+?)(\(\d+\)|:\d+:\d+): [a-z ]*error", log, re.MULTILINE)
     return first is not None and first[1] == NAME_FILE
 

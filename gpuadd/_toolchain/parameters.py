@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -142,25 +143,28 @@ def split_signature(signature: str) -> tuple[str, list[str]]:
     return signature, []
 
 
-def name_in(declaration: str) -> str | None:
+def _name_in(declaration: str) -> str | None:
     words = re.findall(r"\w+", re.sub(r"=.*|\[.*?\]", "", declaration, flags=re.DOTALL))
     words = [word for word in words if word not in ("const", "volatile", "__restrict__")]
     return words[-1] if len(words) > 1 and words[-1] not in DTYPES else None
 
 
-def _names(code: str, kernel: str, count: int) -> list[str]:
-    """Finds the parameters' names in the kernel's declarations.
+def name_parameters(lists: Iterable[str], count: int) -> list[str]:
+    """Finds the names of `count` parameters. Each of `lists` is what follows a declaration's "(".
 
-    A name that is not there, as when a macro makes the kernel, is replaced by one such as
+    A name that is not there, as when a macro makes the function, is replaced by one such as
     argument2.
     """
-    plain = re.escape(kernel.split("<", maxsplit=1)[0].rsplit("::", maxsplit=1)[-1].strip())
     names: list[str | None] = [None] * count
-    for found in re.finditer(rf"__global__[^;{{]*?\b{plain}\s*\(", code):
-        declarations = split_list(code[found.end() :])
+    for declarations in map(split_list, lists):
         if len(declarations) == count:
-            names = [name_in(new) or old for new, old in zip(declarations, names, strict=True)]
+            names = [_name_in(new) or old for new, old in zip(declarations, names, strict=True)]
     return [name or f"argument{i}" for i, name in enumerate(names)]
+
+
+def unqualify(function: str) -> str:
+    """Returns a function's name without its namespaces and its template arguments."""
+    return function.partition("<")[0].rpartition("::")[2].strip()
 
 
 def read_parameter(name: str, spelled: str) -> Parameter:
@@ -173,4 +177,6 @@ def read_parameter(name: str, spelled: str) -> Parameter:
 
 
 def read_parameters(code: str, kernel: str, types: list[str]) -> tuple[Parameter, ...]:
-    return tuple(map(read_parameter, _names(code, kernel, len(types)), types))
+    heads = re.finditer(rf"__global__[^;{{]*?\b{re.escape(unqualify(kernel))}\s*\(", code)
+    names = name_parameters((code[x.end() :] for x in heads), len(types))
+    return tuple(map(read_parameter, names, types))
