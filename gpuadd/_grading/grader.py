@@ -11,85 +11,22 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuadd._diagnostics.findings import Finding
-from gpuadd._errors import LaunchError
 from gpuadd._estimates.counters import add_up
-from gpuadd._estimates.estimate import Estimate
+from gpuadd._grading import speed
 from gpuadd._grading.growth import Growth
 from gpuadd._grading.reference import MakeInputs, Reference, holds_numbers
 from gpuadd._grading.report import Report
 from gpuadd._grading.results import try_kernel
-from gpuadd._grading.shapes import TIMED_SHAPES, Shape, past_the_grid, read_shapes
+from gpuadd._grading.shapes import Shape, past_the_grid, read_shapes
 from gpuadd._grading.sums import make_operands, try_add
 from gpuadd._grading.trial import Trial
 from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo, find_gpu
 from gpuadd._interop.dtypes import bfloat16, parse
-from gpuadd._kernels import (
-    Add,
-    WrongSumError,
-    defer_add,
-    estimate_add,
-    estimate_sequence,
-    time_adds,
-)
+from gpuadd._kernels import Add
 from gpuadd._tracebacks import hides_own_frames
 
-_SLOW_SECONDS = 0.003
 _WASTEFUL = "uncoalesced", "bank-conflict"  # kinds of advice that `strict` turns into errors
-
-CANNOT_TIME = Finding(
-    kind="untimed",
-    error=False,
-    fact="The add is not timed, since a GPU cannot replay copies of arrays, or a HostFunction.",
-    help="To time it, give a Kernel a, b and c themselves.",
-)
-
-
-def _failure_on_gpu(error: LaunchError | WrongSumError) -> Finding:
-    if isinstance(error, LaunchError):
-        return Finding(kind="launch", error=True, fact=str(error))
-    return Finding(kind="wrong", error=True, fact=error.fact, help=error.help)
-
-
-def _with_speed(report: Report, launch: Add, graded: Workload, gpu: GPUInfo) -> Report:
-    for shape in TIMED_SHAPES[min(len(graded.shape), 3)]:
-        try:
-            (timed,), own = time_adds([launch], graded._replace(shape=shape), gpu)
-        except (LaunchError, WrongSumError) as error:
-            findings = (_failure_on_gpu(error),)
-            return dataclasses.replace(
-                report, ok=False, shape=shape, findings=findings, counters=None, _drawn=None
-            )
-        if (seconds := float(np.median(timed.samples))) > _SLOW_SECONDS:
-            break
-    return dataclasses.replace(
-        report,
-        timed_shape=shape,
-        gb_per_s=3 * math.prod(shape) * graded.dtype.itemsize / seconds / 1e9,
-        share_of_gpuadd=float(np.median(own)) / seconds,
-    )
-
-
-def _estimate_add(launch: Add, graded: Workload, checked: set[str], gpu: GPUInfo) -> Estimate:
-    """Estimates the add at the shape that a GPU would time. `checked` has the PTX that passed."""
-    for shape in TIMED_SHAPES[min(len(graded.shape), 3)]:
-        workload = graded._replace(shape=shape)
-        for deferred in defer_add(launch, workload, gpu).launches:
-            if deferred.function.module.ptx not in checked:
-                raise ValueError(
-                    f"for shape {shape} the function launches a kernel, {deferred.function.name}, "
-                    "that this check did not run. If you have changed it since, call check again"
-                )
-        estimate = estimate_add(launch, workload, gpu).estimate
-        if estimate.seconds > _SLOW_SECONDS:
-            break
-    return estimate
-
-
-def _estimate_trial(trial: Trial, gpu: GPUInfo) -> Estimate:
-    if not (estimates := [x.estimate(gpu) for x in trial.launches if x.estimate]):
-        raise ValueError(f"the function launches no kernel for shape {trial.shape}")
-    return estimate_sequence(estimates, trial.shape)
 
 
 def read_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -178,19 +115,27 @@ def grade(
     return Graded(_report(trial, len(shapes), gpu), trial, largest)
 
 
-def _with_add_times(passed: Graded, launch: Add, graded: Workload) -> Report:
-    """Gives a passing add its estimate, and on a GPU its speed."""
+def _with_add_speeds(passed: Graded, launch: Add, graded: Workload, estimate: bool) -> Report:
+    """Lets a passing add be estimated, and on a GPU measures its speed."""
     report, trial, largest = passed
-    gpu, checked = report._gpu, {x.ptx for x in trial.launches}
-    estimate = partial(_estimate_add, launch, graded, checked)
-    if any(x.is_in_program for x in trial.launches):  # a HostFunction cannot defer its launches
-        estimate = partial(_estimate_trial, largest)
-    report = dataclasses.replace(report, _estimate=estimate)
-    if not (gpu and gpu.present):
+    is_host_function = any(x.is_in_program for x in trial.launches)
+    if is_host_function:  # it cannot defer its launches, so it cannot be given a large shape
+        estimator = partial(speed.estimate_trial, largest)
+    else:
+        checked = {x.ptx for x in trial.launches}
+        estimator = partial(speed.estimate_large_add, launch, graded, checked)
+    report = dataclasses.replace(report, _estimate=estimator)
+
+    if (gpu := report._gpu) and gpu.present:
+        if trial.copies:
+            report = dataclasses.replace(report, findings=(*report.findings, speed.CANNOT_TIME))
+        else:
+            report = speed.with_measured_speed(report, launch, graded, gpu)
+    if not (estimate and report):
         return report
-    if trial.copies:
-        return dataclasses.replace(report, findings=(*report.findings, CANNOT_TIME))
-    return _with_speed(report, launch, graded, gpu)
+    if is_host_function:
+        return speed.with_estimated_time(report)
+    return speed.with_estimated_speed(report, launch, graded)
 
 
 @hides_own_frames
@@ -207,6 +152,7 @@ def check(
     device: str | int | None = None,
     transpose_b: bool = False,
     strict: bool = False,
+    estimate: bool = False,
 ) -> Report:
     """Grade a kernel. `launch(*inputs, out)` must launch Kernels that store the result in `out`.
 
@@ -221,7 +167,8 @@ def check(
 
     `launch` is called for each of `shapes`. The default shapes have `ndim` axes, and expose the
     usual mistakes. `device` is used for each launch that names none. With `strict`, a kernel fails
-    if it is uncoalesced or has a bank conflict on the largest shape.
+    if it is uncoalesced or has a bank conflict on the largest shape. With `estimate`, the report of
+    a passing kernel shows its estimated speed, and what limits it.
     """
     if not callable(launch) or hasattr(launch, "ptx"):
         raise TypeError(
@@ -241,7 +188,7 @@ def check(
             raise ValueError("transpose_b is for matrices, so pass ndim=2")
         tried = run(lambda x: try_add(launch, Workload(x, kind, transpose_b), gpu))
         graded = Workload(tried.trial.shape, kind, transpose_b)
-        return _with_add_times(tried, launch, graded) if tried.report else tried.report
+        return _with_add_speeds(tried, launch, graded, estimate) if tried.report else tried.report
 
     if transpose_b:
         raise ValueError("transpose_b is only for an exact add. Let reference transpose b")
@@ -249,4 +196,5 @@ def check(
         raise ValueError("dtype is for the default inputs. Let inputs make arrays of that dtype")
     growth = Growth() if shapes is None else None
     report, _, largest = run(partial(try_kernel, launch, right, gpu), growth=growth)
-    return dataclasses.replace(report, _estimate=partial(_estimate_trial, largest))
+    report = dataclasses.replace(report, _estimate=partial(speed.estimate_trial, largest))
+    return speed.with_estimated_time(report) if estimate and report else report

@@ -1,7 +1,9 @@
 """Report, which is the result of `check`."""
 
-from collections.abc import Callable, Iterable
+import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from html import escape
 from typing import Literal
 
 from gpuadd._diagnostics.findings import Finding, as_html, as_text
@@ -13,11 +15,6 @@ from gpuadd._estimates.estimate import Estimate, gpu_to_estimate
 from gpuadd._grading.shapes import Shape
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._tracebacks import hides_own_frames
-
-
-def describe_speed(gb_per_s: float, timed_shape: Iterable[int], share_of_gpuadd: float) -> str:
-    rate, share = format_rate(gb_per_s), format_share(share_of_gpuadd)
-    return f"{rate} GB/s for shape {tuple(timed_shape)}, which is {share} of gpuadd's own speed"
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -43,8 +40,9 @@ class Report(Table):
     _gpu: GPUInfo | None = None  # the one that `check` was given
     _estimate: Callable[[GPUInfo], Estimate] | None = None
     _estimates: dict[str, Estimate] = field(default_factory=dict)  # those made so far, by GPU
+    _estimate_text: tuple[str, ...] = ()  # the paragraphs that check(estimate=True) shows
 
-    _NOT_PICKLED = "_drawn", "_estimate"
+    _NOT_PICKLED = "_drawn", "_estimate", "_estimate_text"
 
     @hides_own_frames
     def estimate(self, device: str | int | None = None) -> Estimate:
@@ -87,15 +85,22 @@ class Report(Table):
         return f"check passes: {format_count(self.shapes_passed, 'shape')} of {self.dtype}, {where}"
 
     def _speed(self) -> list[str]:
-        if self.gb_per_s is None or self.timed_shape is None or self.share_of_gpuadd is None:
-            return []
-        return [describe_speed(self.gb_per_s, self.timed_shape, self.share_of_gpuadd)]
+        if self.gb_per_s is None or self.share_of_gpuadd is None:
+            return [*self._estimate_text]
+        rate, share = format_rate(self.gb_per_s), format_share(self.share_of_gpuadd)
+        measured = (
+            f"{rate} GB/s for shape {self.timed_shape}, which is {share} of gpuadd's own speed"
+        )
+        return [f"Measured: {measured}.", *self._estimate_text]
 
     def __repr__(self) -> str:
-        return "\n".join([self._title(), *self._speed(), *as_text(self.findings)])
+        speed = (textwrap.fill(text, 100, subsequent_indent="  ") for text in self._speed())
+        return "\n".join([self._title(), *speed, *as_text(self.findings)])
 
     def _repr_html_(self) -> str:
-        body = "".join(f"<div>{line}</div>" for line in self._speed()) + as_html(self.findings)
+        body = "".join(f"<div>{escape(text)}</div>" for text in self._speed()) + as_html(
+            self.findings
+        )
         if self._drawn and not self.ok:
             body += picture(self.draw())
         return container(self._title(), body)

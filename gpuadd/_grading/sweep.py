@@ -10,8 +10,9 @@ import numpy as np
 from gpuadd._display.progress import with_progress
 from gpuadd._errors import LaunchError
 from gpuadd._estimates.estimate import Estimate
-from gpuadd._grading.grader import CANNOT_TIME, grade
+from gpuadd._grading.grader import grade
 from gpuadd._grading.shapes import SHAPES, Shape
+from gpuadd._grading.speed import CANNOT_TIME
 from gpuadd._grading.sums import try_add
 from gpuadd._grading.trial import Trial
 from gpuadd._hardware.measuring import Workload
@@ -35,7 +36,7 @@ def _describe(first_launch: Deferred, gpu: GPUInfo) -> dict[str, Any]:
     }
 
 
-def checked_adds(
+def _checked_adds(
     launch: Callable[..., object], ndim: int, dtype: np.dtype[Any], blocks: list[Any]
 ) -> list[Add]:
     """Returns an add for each block. It raises if the simulator finds an error in any of them."""
@@ -73,7 +74,7 @@ def time_blocks(
     Returns the fields of a SweepRow for each size, and the times for each. gpuadd's own times come
     last.
     """
-    adds = checked_adds(launch, len(workload.shape), workload.dtype, blocks)
+    adds = _checked_adds(launch, len(workload.shape), workload.dtype, blocks)
     try:
         timed, own = time_adds(adds, workload, gpu)
     except WrongSumError as error:
@@ -92,7 +93,7 @@ def estimate_blocks(
 ) -> list[tuple[dict[str, Any], Estimate]]:
     """Returns the fields of a SweepRow for each block size, and the add's estimate with it."""
     pairs = list(
-        zip(blocks, checked_adds(launch, len(workload.shape), workload.dtype, blocks), strict=True)
+        zip(blocks, _checked_adds(launch, len(workload.shape), workload.dtype, blocks), strict=True)
     )
     rows = []
     for block, add in with_progress(pairs, "Estimating each block's time", logged=True):

@@ -145,7 +145,7 @@ def _unit(rows: Rows) -> str:
     return "Estimated GB/s" if rows[0].estimated else "GB/s"
 
 
-def _curves(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int | None) -> None:
+def _curves(figure: Figure, rows: Rows, estimates: Rows, tuned: SweepRow, peak: int | None) -> None:
     """Against the threads in a block if that tells the blocks apart, and else in their order."""
     figure.set_size_inches(_INCHES, 4.4)
     axes = figure.subplots()
@@ -158,27 +158,22 @@ def _curves(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int |
 
     counts = list(dict.fromkeys(row.per_thread for row in rows))
     for i, count in enumerate(counts):
-        curve = sorted((row for row in rows if row.per_thread == count), key=place)
-        rates = np.array([row.gb_per_s for row in curve])
-        fastest, slowest = (
-            rates
-            * np.array(
-                [row.seconds / np.array(row.interval or 2 * [row.seconds]) for row in curve]
-            ).T
-        )
-        axes.errorbar(
-            list(map(place, curve)),
-            rates,
-            np.maximum([rates - slowest, fastest - rates], 0),
-            fmt=("o:" if tuned.estimated else "o-") if by_size else "o",
-            fillstyle="none" if tuned.estimated else "full",
-            color=_COLOURS[i % len(_COLOURS)],
-            markersize=5,
-            label="the sweep" if counts == [1] else f"{count} a thread",
-        )
-    points = list(map(place, ties)), [row.gb_per_s for row in ties]
+        for kind in filter(None, (rows, estimates)):
+            curve = sorted((row for row in kind if row.per_thread == count), key=place)
+            is_estimated = curve[0].estimated
+            source = "estimated" if is_estimated else "measured"
+            axes.plot(
+                list(map(place, curve)),
+                [row.gb_per_s for row in curve],
+                ("o:" if is_estimated else "o-") if by_size else "o",
+                fillstyle="none" if is_estimated else "full",
+                color=_COLOURS[i % len(_COLOURS)],
+                markersize=5,
+                label=source if counts == [1] else f"{count} a thread, {source}",
+            )
+    best = min(rows, key=lambda row: row.seconds)
     ink = mpl.rcParams["text.color"]
-    axes.scatter(*points, s=150, facecolors="none", edgecolors=ink, label="best, or tied with it")
+    axes.scatter(place(best), best.gb_per_s, 150, facecolors="none", edgecolors=ink, label="best")
     axes.axhline(tuned.gb_per_s, color=ink, linestyle="--", linewidth=1, label="gpuadd's tuned")
     # Far above the data, that line would flatten it.
     if max(row.share_of_peak or 0 for row in (*rows, tuned)) > 0.25:
@@ -196,44 +191,51 @@ def _curves(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int |
     axes.set_ylim(0, 1.06 * axes.dataLim.ymax)
     axes.yaxis.set_major_formatter("{x:,g}")
     axes.grid(axis="y", alpha=0.3)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(loc="outside lower center", ncols=5, frameon=False)
     _tidy(axes)
 
 
-def _heat_maps(figure: Figure, rows: Rows, ties: Rows) -> None:
+def _heat_maps(figure: Figure, rows: Rows, estimates: Rows) -> None:
     counts = list(dict.fromkeys(row.per_thread for row in rows))
     xs, ys = (sorted({row.block[dim] for row in rows}) for dim in (0, 1))
-    figure.set_size_inches(_INCHES, 0.4 + len(counts) * (1.2 + 0.34 * len(ys)))
+    figure.set_size_inches(
+        _INCHES, 0.4 + len(counts) * (1.2 + (0.48 if estimates else 0.34) * len(ys))
+    )
     panels = figure.subplots(len(counts), squeeze=False)[:, 0]
-    top = ties[0].gb_per_s
+    best = min(rows, key=lambda row: row.seconds)
+    beside = {(row.block, row.per_thread): f"\n({row._rate})" for row in estimates}
     for axes, count in zip(panels, counts, strict=True):
         rates = np.full((len(ys), len(xs)), np.nan)
         for row in (row for row in rows if row.per_thread == count):
             x, y = xs.index(row.block[0]), ys.index(row.block[1])
             rates[y, x] = row.gb_per_s
-            colour = "black" if row.gb_per_s > 0.55 * top else "white"
-            axes.text(x, y, row._rate, ha="center", va="center", color=colour, size="small")
-            if row in ties:
+            colour = "black" if row.gb_per_s > 0.55 * best.gb_per_s else "white"
+            rate = row._rate + beside.get((row.block, count), "")
+            axes.text(x, y, rate, ha="center", va="center", color=colour, size="small")
+            if row is best:
                 axes.add_patch(
                     Rectangle(
                         (x - 0.46, y - 0.44), 0.92, 0.88, fill=False, color="black", linewidth=1.5
                     )
                 )
-        image = axes.imshow(rates, vmin=0, vmax=top, origin="lower", aspect="auto")
+        image = axes.imshow(rates, vmin=0, vmax=best.gb_per_s, origin="lower", aspect="auto")
         axes.set_xticks(range(len(xs)), map(str, xs))
         axes.set_yticks(range(len(ys)), map(str, ys))
         axes.set(xlabel="blockDim.x, along a row", ylabel="blockDim.y")
         each = f"{count} a thread. " if counts != [1] else ""
-        axes.set_title(f"{each}The best and its ties are boxed", loc="left", size="medium")
+        brackets = ". Estimates are in brackets" if estimates else ""
+        axes.set_title(f"{each}The best is boxed{brackets}", loc="left", size="medium")
         _tidy(axes)
     figure.colorbar(image, ax=list(panels), label=_unit(rows), format="{x:,g}", aspect=30)
 
 
-def draw_sweep(figure: Figure, rows: Rows, ties: Rows, tuned: SweepRow, peak: int | None) -> None:
+def draw_sweep(
+    figure: Figure, rows: Rows, estimates: Rows, tuned: SweepRow, peak: int | None
+) -> None:
     if all(row.kernel == "2d" for row in rows):
-        _heat_maps(figure, rows, ties)
+        _heat_maps(figure, rows, estimates)
     else:
-        _curves(figure, rows, ties, tuned, peak)
+        _curves(figure, rows, estimates, tuned, peak)
 
 
 def draw_profile(figure: Figure, steps: dict[str, float], ways: dict[str, float]) -> None:

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuadd._display.tables import (
-    format_count,
     format_estimate,
     format_seconds,
     format_share,
@@ -49,6 +48,7 @@ class Sweep(Result):
     tuned: SweepRow
     rounds: int
     estimated: bool = False
+    _estimates: tuple[SweepRow, ...] = field(default=(), compare=False)  # shown beside the rows
 
     _VERSION = 2
 
@@ -96,37 +96,39 @@ class Sweep(Result):
         )
 
     def _rows(self) -> list[tuple[str, str]]:
-        best, others = self.best, len(self.ties) - 1
-        tie = f", tied with {format_count(others, 'other')}" if others > 0 else ""
+        best = self.best
         about = "an estimated " if self.estimated else ""
         return [
-            (f"Best block{self._axes}", f"{best._label}: {about}{best._rate} GB/s{tie}"),
+            (f"Best block{self._axes}", f"{best._label}: {about}{best._rate} GB/s"),
             ("gpuadd's tuned", f"{self.tuned._label}: {about}{self.tuned._rate} GB/s"),
             ("Method", self._method()),
         ]
 
     def _figures(self) -> list[tuple[str, ...]]:
-        best, ties = self.best, self.ties
-        lines = [
-            (row._label, *_cells(row), "best" if row is best else "tied" if row in ties else "")
-            for row in self.rows
-        ]
-        times = ("Estimate", "Limiter") if self.estimated else ("Median", "95% interval")
-        return [(f"Block{self._axes}", *times, "GB/s", "Of peak", "Occupancy", ""), *lines]
+        header = [f"Block{self._axes}", *([] if self.estimated else ["Measured"])]
+        estimates = self.rows if self.estimated else self._estimates
+        header += ["Estimate", "Limiter"] if estimates else []
+        best = self.best
+        lines = (
+            (*_cells(row, estimate), "best" if row is best else "")
+            for row, estimate in zip_longest(self.rows, estimates)
+        )
+        return [(*header, "GB/s", "Of peak", "Occupancy", ""), *lines]
 
     def _draw(self, plots: Any, figure: Any) -> None:
-        plots.draw_sweep(figure, self.rows, self.ties, self.tuned, self.device.peak_bandwidth)
+        plots.draw_sweep(figure, self.rows, self._estimates, self.tuned, self.device.peak_bandwidth)
 
 
-def _cells(row: SweepRow) -> tuple[str, ...]:
+def _cells(row: SweepRow, estimate: SweepRow | None) -> list[str]:
     peak, occupancy = (
         "" if x is None else format_share(x) for x in (row.share_of_peak, row.occupancy)
     )
-    if row.interval:
-        interval = " to ".join(map(format_seconds, row.interval))
-        return format_seconds(row.seconds), interval, row._rate, peak, occupancy
-    peak = peak and f"{two_digits(100 * (row.share_of_peak or 0))}%"
-    return format_estimate(row.seconds), str(row.limiter), row._rate, peak, occupancy
+    times = [] if row.estimated else [format_seconds(row.seconds)]
+    if estimate:
+        times += format_estimate(estimate.seconds), str(estimate.limiter)
+    if row.estimated and row.share_of_peak:
+        peak = f"{two_digits(100 * row.share_of_peak)}%"
+    return [row._label, *times, row._rate, peak, occupancy]
 
 
 def _several(given: Any, default: Iterable[Any], name: str) -> list[Any]:
@@ -146,7 +148,7 @@ def _require_few(launches: int, name: str) -> None:
         )
 
 
-def read_blocks(blocks: Any, ndim: int) -> list[Any]:
+def _read_blocks(blocks: Any, ndim: int) -> list[Any]:
     could_be_one = isinstance(blocks, tuple) and 1 < len(blocks) <= ndim
     if could_be_one and all(type(n) is int for n in blocks) and math.prod(blocks) <= 1024:
         raise ValueError(f"write blocks=[{blocks}] for one block, or {list(blocks)} for sizes")
@@ -189,7 +191,7 @@ def sweep(
     if not tuned.launches or tuned.shape is None:
         raise ValueError(f"an array of shape {tuned.shape} is empty, so there is nothing to time")
     workload = Workload(tuned.shape, np.dtype(tuned.dtype))
-    blocks = read_blocks(blocks, len(workload.shape))
+    blocks = _read_blocks(blocks, len(workload.shape))
     require_room(workload.shape, workload.dtype, gpu)
     if launch is None:
         counts = _several(per_thread, [1], "per_thread")

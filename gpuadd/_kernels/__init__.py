@@ -1,10 +1,10 @@
 """Kernel: a user's own kernel, launched from Python in the simulator or on a GPU.
 
-The other names here are what `check`, `sweep`, HostFunction, %%cuda and the course need of it.
+The other names here are what `check`, `sweep`, HostFunction and %%cuda need of it.
 """
 
 from gpuadd._kernels.arguments import bind_plain
-from gpuadd._kernels.estimating import defer_add, estimate_add, estimate_sequence
+from gpuadd._kernels.estimating import estimate_add, estimate_sequence
 from gpuadd._kernels.function import kernel_names
 from gpuadd._kernels.kernel import Kernel
 from gpuadd._kernels.recording import (
@@ -15,14 +15,7 @@ from gpuadd._kernels.recording import (
     current_recording,
 )
 from gpuadd._kernels.result import Run
-from gpuadd._kernels.timing import (
-    Add,
-    Timed,
-    WrongSumError,
-    offset_within,
-    time_adds,
-    untouched_operands,
-)
+from gpuadd._kernels.timing import Add, WrongSumError, defer_add, offset_within, time_adds
 
 __all__ = [
     "Add",
@@ -32,7 +25,6 @@ __all__ = [
     "Recording",
     "Run",
     "Simulated",
-    "Timed",
     "WrongSumError",
     "bind_plain",
     "current_recording",
@@ -42,5 +34,4 @@ __all__ = [
     "kernel_names",
     "offset_within",
     "time_adds",
-    "untouched_operands",
 ]

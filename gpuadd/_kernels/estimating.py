@@ -13,9 +13,9 @@ from gpuadd._device_model.memory import Memory
 from gpuadd._estimates.estimate import Estimate, estimate_with_work, one_after_another, scale
 from gpuadd._hardware.measuring import Array, Workload, require_room
 from gpuadd._hardware.query import GPUInfo
-from gpuadd._kernels.recording import Deferred, Recording
+from gpuadd._kernels.recording import Deferred
 from gpuadd._kernels.simulation import prepare
-from gpuadd._kernels.timing import Add, WrongSumError, offset_within, untouched_operands
+from gpuadd._kernels.timing import Add, DeferredAdd, WrongSumError, defer_add, offset_within
 
 _MOST_FOR_A_BLOCK = 2**19  # elements. With twice as many for each block, the array is scaled down.
 _MOST_LAUNCHES = 16  # if an add makes more launches than this, similar ones share an estimate
@@ -24,17 +24,6 @@ _MOST_LAUNCHES = 16  # if an add makes more launches than this, similar ones sha
 class Estimated(NamedTuple):
     launches: list[Deferred]
     estimate: Estimate
-
-
-class DeferredAdd(NamedTuple):
-    launches: list[Deferred]  # which have not run
-    operands: list[Array]  # a, b and c
-
-
-def defer_add(add: Add, workload: Workload, gpu: GPUInfo) -> DeferredAdd:
-    recording, operands = Recording(gpu, defers=True), untouched_operands(workload)
-    recording.call(add, *operands)
-    return DeferredAdd(recording.deferred, operands)
 
 
 class _Prepared:

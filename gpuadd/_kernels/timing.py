@@ -34,6 +34,11 @@ class WrongSumError(ValueError):
         super().__init__(f"{self.fact} {self.help}")
 
 
+class DeferredAdd(NamedTuple):
+    launches: list[Deferred]  # which have not run
+    operands: list[Array]  # a, b and c
+
+
 class Timed(NamedTuple):
     first_launch: Deferred
     samples: list[float]
@@ -69,7 +74,7 @@ def _untouched(shape: tuple[int, ...], dtype: np.dtype[Any], advice: int) -> Arr
     return np.ndarray(shape, dtype, memory)
 
 
-def untouched_operands(workload: Workload) -> list[Array]:
+def _untouched_operands(workload: Workload) -> list[Array]:
     """Returns a, b and c as zeros, which take no memory until they are written.
 
     a and b get huge pages, which are quicker to read. c does not, since a scattered sample of the
@@ -82,10 +87,16 @@ def untouched_operands(workload: Workload) -> list[Array]:
     ]
 
 
+def defer_add(add: Add, workload: Workload, gpu: GPUInfo) -> DeferredAdd:
+    recording, operands = Recording(gpu, defers=True), _untouched_operands(workload)
+    recording.call(add, *operands)
+    return DeferredAdd(recording.deferred, operands)
+
+
 def time_adds(adds: list[Add], workload: Workload, gpu: GPUInfo) -> tuple[list[Timed], list[float]]:
     """Checks and times each add. Returns their times, and those of gpuadd's own add."""
     require_room(workload.shape, workload.dtype, gpu)
-    known = untouched_operands(workload)
+    known = _untouched_operands(workload)
     recordings = [Recording(gpu, defers=True) for _ in adds]
     for add, recording in zip(adds, recordings, strict=True):
         recording.call(add, *known[:3])

@@ -1,26 +1,25 @@
 """What the course's notebooks import, so that they run alike with a GPU and with none.
 
-With none, kernels run in the simulator, and times come from recordings that were made on a GPU.
+With none, kernels run in the simulator, and their times are estimated.
 """
 
+import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from gpuadd._errors import LaunchError, NoGPUError
+from gpuadd._errors import NoGPUError
 from gpuadd._grading.grader import check
-from gpuadd._grading.report import Report, describe_speed
 from gpuadd._hardware import catalogue
 from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import device_query, why_cuda_12
+from gpuadd._inspect.sweeps import Sweep, sweep
 from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.nvrtc import require_nvrtc_for
 from gpuadd._tracebacks import hides_own_frames
 from gpuadd.course import _recordings
-from gpuadd.course._calls import RESULTS, Call
 
 __all__ = ["Array", "measure", "start"]
-
-_ON_A_GPU = "run this notebook on a GPU, such as Colab's"
 
 
 def _why_not_the_gpu() -> str | None:
@@ -43,65 +42,45 @@ def _why_not_the_gpu() -> str | None:
 def start() -> str:
     """Say where the notebook runs, and give the `device` to pass on.
 
-    That is "cuda", or with no GPU the catalogue's name for the one that made the recordings.
+    That is "cuda". With no GPU it is "H100", the GPU that times are then estimated for.
     """
     if not (why_not := _why_not_the_gpu()):
         print(f"Running on a real GPU: {device_query().name}.")
         return "cuda"
-    name = _recordings.gpu_name()
     print(why_not)
-    print(f"Your kernels run in a simulator, and times were recorded on {name}.")
-    return catalogue.find(name) or name
+    name = device_query(catalogue.ESTIMATED).name
+    print(f"Your kernels run in a simulator, and their times are estimated for the {name}.")
+    return catalogue.ESTIMATED
+
+
+def _beside_estimates(measured: Sweep, call: Callable[..., Sweep]) -> Sweep:
+    if not (name := catalogue.find(measured.device.name)):
+        return measured
+    return dataclasses.replace(measured, _estimates=call(device=name).rows)
 
 
 @hides_own_frames
 def measure(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-    """Call gpuadd's `check`, `sweep`, `trace` or `profile` on the GPU.
+    """Call gpuadd's `check`, `sweep`, `trace` or `profile`, on the GPU if there is one.
 
-    With no GPU, `check` grades in the simulator, and prints the recorded speed. The others give the
-    recording of that very call. If there is none, they print what to do, and give None.
+    `check` and `sweep` show your kernel's estimate, and on a GPU its measured speed beside that.
+    A trace or a profile cannot be estimated. With no GPU you get the course's recording of that
+    very call, and if there is none, None.
     """
-    if function is not check and function not in RESULTS:
+    if function not in (check, sweep, *_recordings.RESULTS):
         raise TypeError(f"measure takes gpuadd's check, sweep, trace or profile, not {function!r}")
-    call = Call(function, arguments, keywords)
-    if not _why_not_the_gpu():
-        result = call.run("cuda")
-        _recordings.save_if_asked(call, result)
-        return result
-    return _check_with_no_gpu(call) if function is check else _replay(call)
-
-
-def _check_with_no_gpu(call: Call) -> Report:
-    name = _recordings.gpu_name()
-    report: Report = call.run(name)
-    if not report.ok:
-        return report
-    recorded = _recordings.find(call)
-    try:
-        is_same = recorded and recorded["launches"] == call.launches()
-    except LaunchError as error:
-        print(f"A GPU would fail this on the large array that it times. {error}")
-        return report
-    if not is_same:
-        print(f"Not timed, as there is no GPU here. To time it, {_ON_A_GPU}.")
-    if recorded:
-        label = "not measured here" if is_same else "for the course's version and not for yours"
-        print(f"Recorded on {name}, {label}:\n{describe_speed(**recorded['speed'])}")
-    return report
-
-
-def _replay(call: Call) -> Any:
-    try:
-        launches = call.launches()
-    except (ValueError, TypeError, ArithmeticError, MemoryError) as error:
-        print(f"Not timed: {error}\nTo see the recording, undo your change.")
-        return None
-    recorded = _recordings.find(call)
-    if recorded and recorded["launches"] == launches:
-        print(f"Recorded on {_recordings.gpu_name()}, not measured here.")
-        return _recordings.load(call, recorded)
-    if launches:
-        print("Your kernel passes on small arrays in the simulator, with every block.")
-    print(f"Not timed, as there is no GPU here, and {'it' if recorded else call} was not recorded.")
-    print(f"Undo your change to see the recording, or {_ON_A_GPU}.")
-    return None
+    if "device" in keywords:
+        raise TypeError("measure chooses the device, so leave device= out")
+    call = partial(function, *arguments, **keywords)
+    device = catalogue.ESTIMATED if _why_not_the_gpu() else "cuda"
+    if function is check:
+        return call(device=device, estimate=True)
+    if function is sweep:
+        result = call(device=device)
+        return result if result.estimated else _beside_estimates(result, call)
+    name = _recordings.name_file(function, *arguments, **keywords)
+    if device != "cuda":
+        return _recordings.load(function, name)
+    result = call(device=device)
+    _recordings.save_if_asked(result, name)
+    return result

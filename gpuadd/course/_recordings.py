@@ -1,50 +1,53 @@
-"""The folder of recordings. Its index.json has the GPU's name, and an entry for each call."""
+"""The traces and profiles that a real GPU gave for the course's cells.
 
-import json
+No estimate can stand in for those two. A trace shows where and when the GPU ran each block, and a
+profile times the host's processor and its bus.
+"""
+
+import hashlib
+import inspect
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gpuadd._grading import Report
-from gpuadd._hardware.query import device_query
+import numpy as np
+
+from gpuadd._inspect.profiles import Profile, profile
 from gpuadd._inspect.results import Result
-from gpuadd._inspect.traces import Trace
-from gpuadd.course._calls import RESULTS, Call
+from gpuadd._inspect.traces import Trace, trace
 
 FOLDER = Path(__file__).with_name("recorded")
-_INDEX = "index.json"
+RESULTS: dict[Callable[..., Any], type[Result]] = {trace: Trace, profile: Profile}
 
 
-def _read_index(folder: Path) -> Any:
-    return json.loads((folder / _INDEX).read_bytes())
+def _describe(value: object, others: list[object]) -> object:
+    """Returns what matters of an argument. An array's values do not change any time."""
+    if not isinstance(value, np.ndarray):
+        return value
+    overlaps = [isinstance(x, np.ndarray) and np.may_share_memory(x, value) for x in others]
+    return value.dtype.str, value.shape, value.strides, overlaps
 
 
-def gpu_name() -> str:
-    return str(_read_index(FOLDER)["gpu"])
+def name_file(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> str:
+    """Returns a name that is the call's own, so that no other call is shown its recording."""
+    given = inspect.signature(function).bind(*arguments, **keywords).arguments
+    call = repr({name: _describe(value, [*given.values()]) for name, value in given.items()})
+    digest = hashlib.sha256(call.encode()).hexdigest()[:8]
+    return f"{function.__name__}-{digest}.{'npz' if function is trace else 'json'}"
 
 
-def find(call: Call) -> dict[str, Any] | None:
-    entry: dict[str, Any] | None = _read_index(FOLDER)["calls"].get(str(call))
-    return entry
+def load(function: Callable[..., Any], name: str) -> Result | None:
+    if not (FOLDER / name).exists():
+        print(f"A {function.__name__} needs a real GPU, and this one was not recorded.")
+        print("Undo your change to see the recording, or run this notebook on a GPU.")
+        return None
+    result = RESULTS[function].load(FOLDER / name)
+    print(f"Recorded on the {result.device.name}, not measured here.")
+    return result
 
 
-def load(call: Call, entry: dict[str, Any]) -> Result:
-    return RESULTS[call.function].load(FOLDER / entry["file"])
-
-
-def save_if_asked(call: Call, result: Report | Result) -> None:
-    """notebooks/refresh.py names a folder in GPUADD_COURSE_RECORDS."""
-    if "GPUADD_COURSE_RECORDS" not in os.environ or not result:
-        return
-    folder = Path(os.environ["GPUADD_COURSE_RECORDS"])
-    calls = _read_index(folder)["calls"] if (folder / _INDEX).exists() else {}
-    if isinstance(result, Report):
-        names = "gb_per_s", "timed_shape", "share_of_gpuadd"
-        entry: dict[str, Any] = {"speed": {name: getattr(result, name) for name in names}}
-    else:
-        kind, suffix = call.function.__name__, "npz" if isinstance(result, Trace) else "json"
-        entry = {"file": f"{kind}-{len(list(folder.glob(f'{kind}-*'))) + 1}.{suffix}"}
-        result.save(folder / entry["file"])
-    calls[str(call)] = {"launches": call.launches(), **entry}
-    index = {"gpu": device_query().name, "calls": calls}
-    (folder / _INDEX).write_text(json.dumps(index, indent=1) + "\n")
+def save_if_asked(result: Result, name: str) -> None:
+    """Saves the result if GPUADD_COURSE_RECORDS names a folder, as notebooks/refresh.py does."""
+    if folder := os.environ.get("GPUADD_COURSE_RECORDS"):
+        result.save(Path(folder, name))

@@ -112,7 +112,7 @@ def test_shapes_are_tied_only_where_the_noise_cannot_part_them(gpu, environment)
     sweep = gpuadd.sweep(99, blocks=[32, 64, 128, 256])
     assert [row.block[0] for row in sweep.ties] == [128, 256, 64]
     assert sweep.best is sweep.ties[0]
-    assert "tied with 2 others" in str(sweep)
+    assert [line.split()[0] for line in str(sweep).splitlines() if line.endswith("best")] == ["128"]
 
 
 @pytest.mark.parametrize(("count", "ranks"), [(7, (1, 7)), (10, (2, 9)), (25, (8, 18))])

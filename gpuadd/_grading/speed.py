@@ -1,0 +1,125 @@
+"""Adds a speed to a passing Report: one that is measured on a GPU, or an estimate."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from gpuadd._diagnostics.findings import Finding
+from gpuadd._display.tables import two_digits
+from gpuadd._errors import LaunchError
+from gpuadd._estimates.estimate import Estimate, gpu_to_estimate
+from gpuadd._grading.report import Report
+from gpuadd._grading.shapes import TIMED_SHAPES
+from gpuadd._grading.trial import Trial
+from gpuadd._hardware.measuring import Workload
+from gpuadd._hardware.query import GPUInfo
+from gpuadd._kernels import (
+    Add,
+    WrongSumError,
+    defer_add,
+    estimate_add,
+    estimate_sequence,
+    time_adds,
+)
+
+_SLOW_SECONDS = 0.003  # an add that takes longer is not tried at the next size
+
+CANNOT_TIME = Finding(
+    kind="untimed",
+    error=False,
+    fact="The add is not timed, since a GPU cannot replay copies of arrays, or a HostFunction.",
+    help="To time it, give a Kernel a, b and c themselves.",
+)
+
+
+def _enlarge(graded: Workload) -> list[Workload]:
+    return [graded._replace(shape=shape) for shape in TIMED_SHAPES[min(len(graded.shape), 3)]]
+
+
+def _gb_per_s(workload: Workload, seconds: float) -> float:
+    return 3 * math.prod(workload.shape) * workload.dtype.itemsize / seconds / 1e9
+
+
+def _fail(report: Report, workload: Workload, error: LaunchError | WrongSumError) -> Report:
+    """Returns the report of an add that passed on the small shapes, and failed on a large one."""
+    if isinstance(error, LaunchError):
+        finding = Finding(kind="launch", error=True, fact=str(error))
+    else:
+        finding = Finding(kind="wrong", error=True, fact=error.fact, help=error.help)
+    return dataclasses.replace(
+        report, ok=False, shape=workload.shape, findings=(finding,), counters=None, _drawn=None
+    )
+
+
+def with_measured_speed(report: Report, launch: Add, graded: Workload, gpu: GPUInfo) -> Report:
+    for workload in _enlarge(graded):
+        try:
+            (timed,), own = time_adds([launch], workload, gpu)
+        except (LaunchError, WrongSumError) as error:
+            return _fail(report, workload, error)
+        if (seconds := float(np.median(timed.samples))) > _SLOW_SECONDS:
+            break
+    return dataclasses.replace(
+        report,
+        timed_shape=workload.shape,
+        gb_per_s=_gb_per_s(workload, seconds),
+        share_of_gpuadd=float(np.median(own)) / seconds,
+    )
+
+
+def estimate_large_add(launch: Add, graded: Workload, checked: set[str], gpu: GPUInfo) -> Estimate:
+    """Estimates the add at the shape that a GPU would time. `checked` has the PTX that passed."""
+    for workload in _enlarge(graded):
+        for deferred in defer_add(launch, workload, gpu).launches:
+            if deferred.function.module.ptx not in checked:
+                raise ValueError(
+                    f"for shape {workload.shape} the function launches a kernel, "
+                    f"{deferred.function.name}, that this check did not run. If you have changed "
+                    "it since, call check again"
+                )
+        estimate = estimate_add(launch, workload, gpu).estimate
+        if estimate.seconds > _SLOW_SECONDS:
+            break
+    return estimate
+
+
+def estimate_trial(trial: Trial, gpu: GPUInfo) -> Estimate:
+    if not (estimates := [x.estimate(gpu) for x in trial.launches if x.estimate]):
+        raise ValueError(f"the function launches no kernel for shape {trial.shape}")
+    return estimate_sequence(estimates, trial.shape)
+
+
+def _not_estimated(report: Report, cause: Exception) -> Report:
+    return dataclasses.replace(report, _estimate_text=(f"Not estimated: {cause}.",))
+
+
+def with_estimated_time(report: Report) -> Report:
+    try:
+        estimate = report.estimate()
+    except (NotImplementedError, ValueError) as error:
+        return _not_estimated(report, error)
+    return dataclasses.replace(
+        report, _estimate_text=(f"{estimate._title()}.", estimate._reasons())
+    )
+
+
+def with_estimated_speed(report: Report, launch: Add, graded: Workload) -> Report:
+    """Shows an add's estimate as a bandwidth, as its measurement is shown."""
+    gpu = gpu_to_estimate(None, report._gpu)
+    for workload in _enlarge(graded):
+        try:
+            estimate = estimate_add(launch, workload, gpu).estimate
+        except (LaunchError, WrongSumError) as error:
+            return _fail(report, workload, error)
+        except NotImplementedError as error:
+            return _not_estimated(report, error)
+        if estimate.seconds > _SLOW_SECONDS:
+            break
+    rate = _gb_per_s(workload, estimate.seconds)
+    speed = f"Estimated: {two_digits(rate)} GB/s for shape {workload.shape} on the {gpu.name}"
+    if gpu.peak_bandwidth:
+        speed += f", which is {two_digits(1e11 * rate / gpu.peak_bandwidth)}% of its peak bandwidth"
+    return dataclasses.replace(
+        report, _estimates={gpu.name: estimate}, _estimate_text=(f"{speed}.", estimate._reasons())
+    )
