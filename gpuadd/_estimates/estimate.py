@@ -33,7 +33,7 @@ _WORDS: dict[Limiter, tuple[str, str]] = {
     ),
     "dram": (
         "moving bytes to and from the GPU's memory",
-        "Only moving fewer bytes would help: use all of each sector, and read nothing twice.",
+        "To go faster, move fewer bytes: use all of each sector, and read nothing twice.",
     ),
     "l2": (
         "moving sectors between the L2 cache and the SMs",
@@ -52,6 +52,7 @@ _WORDS: dict[Limiter, tuple[str, str]] = {
         "Combine values in each warp or block first, and then make one atomic for all of them.",
     ),
 }
+_CLOSE = 0.7  # a limit that is this share of the limiter adds about a tenth to the time
 _OF_AN_SM = "latency", "l1", "instructions"  # the limits that fall if more SMs share the work
 # A thread's local memory counts as large from this size on. A full SM's then fills its L1 cache.
 _LARGE_LOCAL_BYTES = 128
@@ -84,9 +85,11 @@ class Estimate(Table):
         return f"{self._name} would take an estimated {time} on the {self.device}"
 
     def _reasons(self) -> str:
-        return (
-            f"The limiter is {self.limiter}: {_WORDS[self.limiter][0]}. {self.help}{self._caveat}"
-        )
+        reasons = f"The limiter is {self.limiter}: {_WORDS[self.limiter][0]}. {self.help}"
+        second = max((x for x in self.limits if x != self.limiter), key=self.limits.__getitem__)
+        if second != "launch" and self.limits[second] >= _CLOSE * self.limits[self.limiter]:
+            reasons += f" Close behind is {second}: {_WORDS[second][0]}. {_WORDS[second][1]}"
+        return reasons + self._caveat
 
     def __repr__(self) -> str:
         return textwrap.fill(f"{self._title()}. {self._reasons()}", 100, subsequent_indent="  ")

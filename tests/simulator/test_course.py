@@ -1,4 +1,4 @@
-"""gpuadd.course with no GPU: a recording is shown only for the very call that made it."""
+"""gpuadd.course: the learner's own kernel is estimated, and a recording is only for its own call."""
 
 import numpy as np
 import pytest
@@ -7,102 +7,108 @@ from support import not_on_standin
 
 import gpuadd
 from gpuadd import course
+from gpuadd._hardware import catalogue
 
 pytestmark = [needs_nvrtc, not_on_standin]
 
-ADD = f"{INDEX} if (i < n) c[i] = a[i] + b[i];"
 NEXT_STEP = "run this notebook on a GPU"
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def no_gpu(environment):
     environment.setenv("GPUADD_DEVICE", "cpu")
 
 
-def checking(add, block=256):
-    def launch_plain(a, b, c):
-        add[-(-a.size // block), block](a, b, c, a.size)
-
-    return launch_plain
+def launching(add, block=256):
+    return lambda a, b, c, block=block: add[-(-a.size // block), block](a, b, c, a.size)
 
 
-def sweeping(add):
-    def launch_1d(a, b, c, block):
-        add[-(-a.size // block), block](a, b, c, a.size)
-
-    return launch_1d
+def measure_add(launch):
+    return course.measure(gpuadd.check, launch, shapes=[1000])
 
 
-def test_it_names_the_gpu_that_it_then_describes(capsys):
-    device = course.start()
-    recorded = course.measure(gpuadd.trace, 1_000_000, block=1024).device
-    assert gpuadd.plan(12, device=device).device.name == recorded.name
-    assert capsys.readouterr().out.count(recorded.name) == 2
+def text_of(result):
+    return " ".join(str(result).split())
 
 
-def test_comments_and_spacing_do_not_make_another_kernel(capsys):
-    report = course.measure(gpuadd.check, checking(kernel(f"// mine\n   {ADD}")))
+def test_it_names_the_gpu_that_it_then_estimates(no_gpu, capsys):
+    name = gpuadd.device_query(course.start()).name
+    assert f"estimated for the {name}." in capsys.readouterr().out
+    assert f"on the {name}," in text_of(measure_add(launching(guarded_add())))
+
+
+@pytest.mark.parametrize(("block", "limiter"), [(32, "blocks"), (256, "dram")])
+def test_a_check_shows_the_speed_of_the_learners_own_launch(no_gpu, block, limiter):
+    report = measure_add(launching(guarded_add(), block))
+    rate = float(f"{12 * 2**26 / report.estimate().seconds / 1e9:.2g}")
     assert (report.ok, report.gb_per_s) == (True, None)
-    assert "not measured here" in capsys.readouterr().out
-    swept = course.measure(gpuadd.sweep, 2**26, launch=sweeping(guarded_add()))
-    assert swept.shape == (2**26,)
+    for shown in text_of(report), report._repr_html_():
+        assert f"Estimated: {rate:,.0f} GB/s for shape (67108864,)" in shown
+        assert f"The limiter is {limiter}" in shown
+        assert "Measured" not in shown
 
 
-@pytest.mark.parametrize(("body", "block"), [(ADD, 128), (ADD.replace("i < n", "n > i"), 256)])
-def test_another_kernel_or_launch_is_not_given_the_recorded_speed(body, block, capsys):
-    assert course.measure(gpuadd.check, checking(kernel(body), block)).ok
-    said = capsys.readouterr().out
-    assert NEXT_STEP in said
-    assert "for the course's version and not for yours" in said
+def test_a_limit_that_is_close_behind_is_named(no_gpu):
+    assert "Close behind is latency" in text_of(measure_add(launching(guarded_add())))
+    assert "Close behind" not in text_of(measure_add(launching(guarded_add(), 32)))
 
 
-def test_a_wrong_kernel_is_given_no_speed(capsys):
-    assert not course.measure(gpuadd.check, checking(kernel(ADD.replace("+ b", "- b"))))
-    assert capsys.readouterr().out == ""
+def test_a_kernel_other_than_the_add_is_estimated_at_its_largest_shape(no_gpu):
+    subtract = kernel(f"{INDEX} if (i < n) c[i] = a[i] - b[i];")
+    report = course.measure(
+        gpuadd.check, launching(subtract), reference=np.subtract, shapes=[9, 99]
+    )
+    assert "for shape (99,) would take an estimated" in text_of(report)
+
+
+def test_a_wrong_kernel_is_given_no_speed(no_gpu):
+    report = measure_add(launching(kernel(f"{INDEX} if (i < n) c[i] = a[i] - b[i];")))
+    assert (report.ok, "GB/s" in text_of(report)) == (False, False)
 
 
 @pytest.mark.parametrize(
-    ("size", "block"), [(1_000_000, -1024), (1_000_000, 256), (999, 1024), (1e6, 1024)]
+    ("grid", "kind", "words"),
+    [
+        (lambda n: 4, "wrong", "write only a part of c"),
+        (lambda n: 4 if n == 1000 else (1, n), "launch", "gridDim.y is 1,048,576"),
+    ],
 )
-def test_a_changed_number_is_told_what_to_do(size, block, capsys):
+def test_an_add_that_is_wrong_only_when_large_fails(no_gpu, grid, kind, words):
+    report = measure_add(lambda a, b, c: guarded_add()[grid(a.size), 256](a, b, c, a.size))
+    assert (report.ok, report.shape, report.findings[0].kind) == (False, (2**20,), kind)
+    assert words in text_of(report)
+
+
+def test_any_sweep_is_estimated(no_gpu):
+    swept = course.measure(gpuadd.sweep, 10**7, launch=launching(guarded_add()), blocks=[32, 224])
+    assert (swept.estimated, swept.best.block) == (True, (224, 1, 1))
+
+
+def test_a_gpu_shows_its_measurement_beside_the_estimate(gpu):
+    launch = launching(guarded_add())
+    assert [x.split(":")[0] for x in measure_add(launch)._speed()[:2]] == ["Measured", "Estimated"]
+    swept = course.measure(gpuadd.sweep, 10**7, launch=launch, blocks=[32, 224])
+    assert not swept.estimated
+    is_in_catalogue = bool(catalogue.find(swept.device.name))
+    assert ("Measured Estimate Limiter" in text_of(swept)) == is_in_catalogue
+
+
+def test_a_recording_says_that_it_is_one(no_gpu, capsys):
+    recorded = course.measure(gpuadd.trace, shape=1_000_000, block=1024)
+    assert f"Recorded on the {recorded.device.name}, not measured" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("size", "block"), [(1_000_000, 256), (999, 1024), (1e6, 1024)])
+def test_a_changed_trace_is_told_what_to_do(no_gpu, size, block, capsys):
     assert course.measure(gpuadd.trace, size, block=block) is None
     assert NEXT_STEP in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    ("body", "size", "more", "words"),
-    [
-        (ADD, 2**20, {}, NEXT_STEP),
-        (ADD.replace("i < n", "n > i"), 2**26, {}, NEXT_STEP),
-        (ADD.replace("i < n", "i <= n"), 2**26, {}, "past the end of c"),
-        (ADD, 2**26, {"blocks": [2048]}, "the limit is 1,024"),
-        (ADD, 2**26, {"blocks": [0]}, "undo your change"),
-        (ADD, -1, {}, "negative"),
-        (ADD, 1e6, {}, "must be an int"),
-        (ADD, 2**31, {}, "undo your change"),
-        (ADD, 2**48, {}, "undo your change"),
-    ],
-)
-def test_a_changed_sweep_is_simulated_and_not_timed(body, size, more, words, capsys):
-    assert course.measure(gpuadd.sweep, size, launch=sweeping(kernel(body)), **more) is None
-    assert words in " ".join(capsys.readouterr().out.split())
-
-
-def test_arrays_that_overlap_were_not_recorded(capsys):
+def test_arrays_that_overlap_were_not_recorded(no_gpu, capsys):
     a, b, c = np.zeros((3, 1024), np.float32)
     assert course.measure(gpuadd.profile, a, b, out=c).shape == (1024,)
     assert course.measure(gpuadd.profile, a, b, out=a) is None
     assert NEXT_STEP in capsys.readouterr().out
-
-
-def test_a_launch_that_is_refused_only_at_the_timed_size(capsys):
-    def launch_plain(a, b, c):
-        guarded_add()[(1, 1) if a.size < 10**7 else (1, a.size), 1](a, b, c, 0)
-        checking(guarded_add())(a, b, c)
-
-    course.measure(gpuadd.check, launch_plain)
-    said = capsys.readouterr().out
-    assert ("gridDim.y is 67,108,864" in said, "GB/s" in said) == (True, False)
 
 
 def test_wrong_arguments():
