@@ -53,23 +53,14 @@ static uint32_t find_join(const ptx_module *module, const ptx_function *function
     return 0;
 }
 
-bool ptx_mark_choices(ptx_module *module, const ptx_function *function)
+void ptx_mark_choices(ptx_module *module, const ptx_function *function)
 {
-    ptx_instruction *instructions = module->instructions + function->first_instruction;
-    const uint32_t first = function->first_instruction, list = module->list_count;
-    for (uint32_t i = 0; i < function->instruction_count; i++)
-        if (!SIM_APPEND(module->lists, module->list_count))
-            return false;
-    uint32_t *sorted = module->lists + list;
-    for (uint32_t i = 0; i < function->instruction_count; i++)
-        if (instructions[i].is_reached)
-            sorted[instructions[i].order - first] = i;
-    for (ptx_instruction *at = instructions; at < instructions + function->instruction_count;
-         at++) {
-        if (at->opcode != PTX_BRA || !at->is_guarded || !at->is_reached)
+    const uint32_t *sorted = module->lists + function->sorted_list;
+    for (uint32_t n = 0; n < function->sorted_count; n++) {
+        ptx_instruction *at = &module->instructions[function->first_instruction + sorted[n]];
+        if (at->opcode != PTX_BRA || !at->is_guarded)
             continue;
-        at->choice_list = list + at->order - first;
-        at->choice_length = find_join(module, function, module->lists + at->choice_list);
+        at->choice_list = function->sorted_list + n;
+        at->choice_length = find_join(module, function, sorted + n);
     }
-    return true;
 }

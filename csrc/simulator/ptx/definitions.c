@@ -137,16 +137,11 @@ bool ptx_list_unset_registers(ptx_module *module, ptx_function *function)
         .stack = calloc(total, sizeof *s.stack),
         .visitor = calloc(total, sizeof *s.visitor),
     };
-    uint32_t *sorted = calloc(total, sizeof *sorted), count = 1;
+    const uint32_t *sorted = module->lists + function->sorted_list, count = function->sorted_count;
     subtree *tree = calloc(total, sizeof *tree);
-    bool has_memory = s.registers && s.stack && s.visitor && sorted && tree;
+    bool has_memory = s.registers && s.stack && s.visitor && tree;
     function->first_unset = module->unset_count;
     if (has_memory) {
-        for (uint32_t i = 1; i < total; i++)
-            if (s.instructions[i].is_reached) {
-                sorted[s.instructions[i].order - function->first_instruction] = i;
-                count++;
-            }
         number_tree(s.instructions, sorted, count, tree);
         for (uint32_t n = 0; n < count && has_memory; n++)
             has_memory = check_instruction(&s, &s.instructions[sorted[n]], tree[sorted[n]]);
@@ -161,7 +156,6 @@ bool ptx_list_unset_registers(ptx_module *module, ptx_function *function)
     free(s.registers);
     free(s.stack);
     free(s.visitor);
-    free(sorted);
     free(tree);
     return has_memory;
 }

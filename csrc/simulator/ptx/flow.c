@@ -19,6 +19,7 @@ typedef struct {
     enum { UNSEEN, ON_PATH, DONE } state;
     uint32_t successors_seen, first_into, forward_edges_into;
     uint32_t last_loop; /* 1 + the header of the last loop found to hold this node */
+    bool has_dominator;
 } node;
 
 typedef struct {
@@ -143,39 +144,48 @@ static bool improve_dominators(const graph *g)
         uint32_t common = UINT32_MAX;
         for (uint32_t i = g->nodes[at].first_into; i; i = g->edges[i - 1].next_into) {
             const uint32_t from = g->edges[i - 1].from;
-            if (instructions[from].is_reached)
+            if (g->nodes[from].has_dominator)
                 common = common == UINT32_MAX ? from : common_dominator(instructions, common, from);
         }
-        has_changed |= !instructions[at].is_reached || instructions[at].dominator != common;
+        has_changed |= !g->nodes[at].has_dominator || instructions[at].dominator != common;
         instructions[at].dominator = common;
-        instructions[at].is_reached = true;
+        g->nodes[at].has_dominator = true;
     }
     return has_changed;
 }
 
-bool ptx_analyse_flow(ptx_module *module, const ptx_function *function)
+static bool extend_lists(ptx_module *module, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (!SIM_APPEND(module->lists, module->list_count))
+            return false;
+    return true;
+}
+
+bool ptx_analyse_flow(ptx_module *module, ptx_function *function)
 {
     const uint32_t count = function->instruction_count;
+    function->sorted_list = module->list_count;
     graph g = {
         .module = module,
         .function = function,
         .instructions = module->instructions + function->first_instruction,
         .nodes = calloc(count, sizeof *g.nodes),
         .stack = calloc(count, sizeof *g.stack),
-        .sorted = calloc(count, sizeof *g.sorted),
     };
-    const bool has_memory = g.nodes && g.stack && g.sorted && find_edges(&g);
+    const bool has_memory = g.nodes && g.stack && extend_lists(module, count) && find_edges(&g);
     if (has_memory) {
+        g.sorted = module->lists + function->sorted_list;
         for (uint32_t i = 0; i < count && g.edges; i++)
             deepen_loop(&g, i);
         sort(&g);
-        g.instructions[0].is_reached = true;
+        function->sorted_count = g.sorted_count;
+        g.nodes[0].has_dominator = true;
         while (g.edges && improve_dominators(&g))
             continue;
     }
     free(g.nodes);
     free(g.edges);
     free(g.stack);
-    free(g.sorted);
     return has_memory;
 }

@@ -295,8 +295,8 @@ static bool analyse(ptx_module *module, ptx_function *function)
     if (has_memory && function->is_kernel)
         ptx_mark_grid_guards(&traced);
     free(traced.registers);
-    return has_memory && ptx_mark_choices(module, function) &&
-           ptx_list_unset_registers(module, function);
+    ptx_mark_choices(module, function); /* after ptx_mark_accesses, which finds the polls */
+    return has_memory && ptx_list_unset_registers(module, function);
 }
 
 static void read_body(ptx_parser *parser)

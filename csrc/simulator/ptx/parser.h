@@ -76,10 +76,10 @@ void ptx_decode(ptx_parser *parser, ptx_instruction *instruction);
 /* locations.c: reads what follows .loc, and sets the parser's location. */
 void ptx_read_location(ptx_parser *parser);
 
-/* flow.c, choices.c and definitions.c: these analyse a function once it is read, and return false
- * if out of memory. */
-bool ptx_analyse_flow(ptx_module *module, const ptx_function *function);
-bool ptx_mark_choices(ptx_module *module, const ptx_function *function);
+/* flow.c, choices.c and definitions.c: these analyse a function once it is read. The first must run
+ * before the others. A result of false means that there is no memory. */
+bool ptx_analyse_flow(ptx_module *module, ptx_function *function);
+void ptx_mark_choices(ptx_module *module, const ptx_function *function);
 bool ptx_list_unset_registers(ptx_module *module, ptx_function *function);
 
 /* flow.c: finds the nth instruction that can follow another. Both are indexes in the function.

@@ -161,7 +161,7 @@ typedef struct {
     uint32_t dominator;
     uint32_t forward_edges; /* the number of edges that lead here, not counting back edges */
     uint32_t loop_depth;
-    bool is_reached, starts_loop;
+    bool starts_loop;
     bool is_kept_rolled; /* it starts a loop that a pragma tells the assembler not to unroll */
 
     /* An index into the module's `locations`. It is 0 in a function that is not in one of the
@@ -210,6 +210,9 @@ typedef struct {
     bool is_kernel, has_result;
     bool is_recursive; /* for a kernel: a function that it reaches can call itself */
     uint32_t first_instruction, instruction_count; /* the count is 0 for a mere declaration */
+    /* A list in the module's `lists`: the indexes in the function of its reachable instructions,
+     * sorted by their `order`; see flow.c. */
+    uint32_t sorted_list, sorted_count;
     /* The parameters, as a range of the module's variables. A result comes just before them. */
     uint32_t first_parameter, parameter_count;
     uint32_t registers, frame_bytes;
