@@ -60,7 +60,7 @@ static void enter(sim_warp *warp, const sim_op *op, sim_lanes lanes, const ptx_f
 {
     const ptx_instruction *call = op->instruction;
     const uint32_t depth = warp->active.depth + 1;
-    const sim_lanes overflowing = sim_push_frame(warp, lanes, function);
+    const sim_lanes overflowing = sim_push_frame(warp, op, lanes, function);
     if (overflowing) {
         sim_raise(warp, op,
                   (sim_fault){.kind = SIM_FAULT_RECURSION,

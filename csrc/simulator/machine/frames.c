@@ -54,7 +54,8 @@ bool sim_prepare_frame(sim_warp *warp, uint32_t depth, const ptx_function *funct
     return true;
 }
 
-sim_lanes sim_push_frame(sim_warp *warp, sim_lanes lanes, const ptx_function *function)
+sim_lanes sim_push_frame(sim_warp *warp, const sim_op *call, sim_lanes lanes,
+                         const ptx_function *function)
 {
     const sim_launch *launch = warp->block->machine->launch;
     const ptx_function *functions = launch->module->ptx.functions;
@@ -64,8 +65,7 @@ sim_lanes sim_push_frame(sim_warp *warp, sim_lanes lanes, const ptx_function *fu
             return lanes;
         /* The GPU's stack is not full yet, so the call has passed only the simulator's limit. */
         static const char what[] = "calls that nest this deeply";
-        sim_refuse(warp->block, (ptx_text){what, sizeof what - 1},
-                   warp->active.op[-1].instruction->location);
+        sim_refuse(warp->block, (ptx_text){what, sizeof what - 1}, call->location);
         return 0;
     }
     sim_lanes overflowing = 0;

@@ -179,7 +179,8 @@ enum { SIM_MAX_STACK_BYTES = 1 << 29 }; /* the limit on all of a block's frames 
 bool sim_prepare_frame(sim_warp *warp, uint32_t depth, const ptx_function *function);
 /* Prepares the frame for a call by some of the active lanes. Returns the lanes whose stack would
  * overflow on a GPU. */
-sim_lanes sim_push_frame(sim_warp *warp, sim_lanes lanes, const ptx_function *function);
+sim_lanes sim_push_frame(sim_warp *warp, const sim_op *call, sim_lanes lanes,
+                         const ptx_function *function);
 /* Drops the frames of the warp's calls, and makes the kernel's frame as it was when new. */
 void sim_reset_frames(sim_warp *warp);
 void sim_free_frames(sim_warp *warp, uint32_t kept);
@@ -192,7 +193,7 @@ sim_place sim_locate(const sim_warp *warp, uint32_t depth, uint64_t address);
 void sim_save(sim_block *block, sim_backup *backup, int64_t start, int64_t end);
 
 /* values.c: carries out a request. Returns true if it may have changed memory. */
-bool sim_move_values(const sim_request *request, const sim_op *op);
+bool sim_move_values(const sim_request *request);
 
 /* floating.c: the sum of two values of a floating-point type. */
 uint64_t sim_add_floats(ptx_type type, uint32_t modifiers, uint64_t a, uint64_t b);

@@ -13,16 +13,17 @@ static sim_allocation describe_variable(sim_block *block, int index)
     const sim_launch *launch = block->machine->launch;
     const ptx_variable *variable = &launch->module->ptx.variables[index];
     const bool is_dynamic = variable->is_dynamic && variable->space == PTX_SHARED;
-    const uint64_t size = is_dynamic ? launch->dynamic_shared_bytes : variable->size;
+    uint64_t size = is_dynamic ? launch->dynamic_shared_bytes : variable->size;
+    if (variable->space == PTX_SHARED && size > MAX_SHARED_BYTES)
+        size = 0;
     unsigned char *data = NULL;
     if (variable->space == PTX_GLOBAL || variable->space == PTX_CONST)
         data = launch->variables + variable->offset;
     else if (variable->space == PTX_PARAM && variable->offset + size <= SIM_MAX_PARAMETER_BYTES)
         data = launch->parameters + variable->offset;
     else if (variable->space == PTX_SHARED)
-        data = sim_allocate(block, size <= MAX_SHARED_BYTES ? size : 0);
-    const bool has_room = variable->space == PTX_LOCAL ||
-                          (data && (variable->space != PTX_SHARED || size <= MAX_SHARED_BYTES));
+        data = sim_allocate(block, size);
+    const bool has_room = data || variable->space == PTX_LOCAL;
     return (sim_allocation){
         .space = variable->space, .data = data, .size = has_room ? (int64_t)size : 0};
 }

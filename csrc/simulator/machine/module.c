@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/integers.h"
 #include "simulator/machine/internal.h"
 
 /* The fuel that an instruction uses for each lane, in rough proportion to the time that it

@@ -14,7 +14,7 @@ enum { MAX_WIDTH = 4096, PRINTF_FUEL = 64, BYTE_FUEL = 8 };
 /* An allocation's bytes as one lane sees them, and an offset into them. */
 typedef struct {
     const unsigned char *start;
-    int64_t offset, size;
+    int64_t offset;
     sim_place place;
 } bytes;
 
@@ -37,7 +37,7 @@ static bytes bytes_at(const printer *p, uint64_t address)
 {
     const sim_place place = sim_locate(p->warp, p->warp->active.depth, address);
     const unsigned char *start = place.data ? place.data + p->lane * place.lane_stride : NULL;
-    return (bytes){start, (int64_t)(address - place.start), place.size, place};
+    return (bytes){start, (int64_t)(address - place.start), place};
 }
 
 /* Returns the string at an address, up to its NUL or to the end of its allocation. */
@@ -46,14 +46,15 @@ static ptx_text read_string(const printer *p, uint64_t address)
     const bytes string = bytes_at(p, address);
     if (!address)
         return (ptx_text){"(null)", 6};
-    if (!string.start || string.offset < 0 || string.offset >= string.size) {
+    if (!string.start || string.offset < 0 || string.offset >= string.place.size) {
         raise_fault(p, (sim_fault){.kind = SIM_FAULT_PRINTF_ARGUMENT});
         return (ptx_text){"", 0};
     }
     const char *start = (const char *)string.start + string.offset;
-    const size_t length = strnlen(start, ga_min(string.size - string.offset, SIM_MAX_OUTPUT_BYTES));
+    const size_t length =
+        strnlen(start, ga_min(string.place.size - string.offset, SIM_MAX_OUTPUT_BYTES));
     sim_use_fuel(p->warp->block, length);
-    SIM_NOTIFY(p->warp->block->machine, print, p->warp, p->call, p->lane, &string.place,
+    SIM_NOTIFY(p->machine, print, p->warp, p->call, p->lane, &string.place,
                (sim_range){string.offset, string.offset + (int64_t)length});
     return (ptx_text){start, (int)length};
 }
@@ -63,8 +64,8 @@ static uint64_t take_argument(printer *p, int size)
     bytes *arguments = &p->arguments;
     if (++p->argument_count == MAX_ARGUMENTS + 1)
         raise_fault(p, (sim_fault){.kind = SIM_FAULT_PRINTF_COUNT});
-    if (!arguments->start || arguments->offset < 0 || arguments->offset > arguments->size ||
-        ga_round_up(arguments->offset, size) + size > arguments->size) {
+    if (!arguments->start || arguments->offset < 0 || arguments->offset > arguments->place.size ||
+        ga_round_up(arguments->offset, size) + size > arguments->place.size) {
         raise_fault(p, (sim_fault){.kind = SIM_FAULT_PRINTF_ARGUMENT});
         return 0;
     }
@@ -190,6 +191,6 @@ int sim_printf(const sim_warp *warp, const sim_op *call, unsigned lane, uint64_t
 
 void sim_fail_assert(const sim_warp *warp, const sim_op *call, unsigned lane, uint64_t condition)
 {
-    const printer p = {.warp = warp, .call = call, .lane = lane};
+    const printer p = {.warp = warp, .call = call, .lane = lane, .machine = warp->block->machine};
     raise_fault(&p, (sim_fault){.kind = SIM_FAULT_ASSERT, .text = read_string(&p, condition)});
 }

@@ -148,10 +148,10 @@ static void save_old_values(const sim_request *request)
 
 /* Shows a request to the observers, and carries it out unless one of them stops the launch. Returns
  * true if it may have changed memory. */
-SIM_INLINE bool serve(sim_request *request, const sim_op *op)
+SIM_INLINE bool serve(sim_request *request)
 {
     sim_block *block = request->warp->block;
-    if (request->space == PTX_GLOBAL && ptx_is_atomic(op->instruction))
+    if (request->space == PTX_GLOBAL && ptx_is_atomic(request->instruction))
         sim_require_order(block);
     if (request->space == PTX_GLOBAL && request->site.is_write &&
         !block->machine->launch->sample.stride)
@@ -159,7 +159,7 @@ SIM_INLINE bool serve(sim_request *request, const sim_op *op)
     for (const sim_observer *const *each = block->machine->observers; *each; each++)
         if ((*each)->access && !block->is_stopped)
             (*each)->access(request);
-    const bool has_changed = !block->is_stopped && sim_move_values(request, op);
+    const bool has_changed = !block->is_stopped && sim_move_values(request);
     if (has_changed && request->space == PTX_GLOBAL)
         sim_note_change(block, request->place.start + request->first);
     return has_changed;
@@ -167,13 +167,13 @@ SIM_INLINE bool serve(sim_request *request, const sim_op *op)
 
 /* Counts a poll that changed nothing, or that a loop waits on. A thread that keeps polling may be
  * waiting for another, so from time to time it lets the others run. */
-static void count_poll(const sim_request *request, const sim_op *op)
+static void count_poll(const sim_request *request)
 {
     sim_warp *warp = request->warp;
     if (request->space == PTX_GLOBAL)
         sim_note_poll(warp->block, request->place.start + request->first);
     if (++warp->polls % POLLS_IN_A_TURN == 0)
-        sim_yield(warp, op, warp->active.lanes);
+        sim_yield(warp, request->op, warp->active.lanes);
 }
 
 SIM_SIMD void sim_access_memory(sim_warp *warp, const sim_op *op, sim_lanes lanes)
@@ -206,11 +206,11 @@ SIM_SIMD void sim_access_memory(sim_warp *warp, const sim_op *op, sim_lanes lane
         set_pattern(&request->pattern, lanes, addresses);
         if (is_general || !are_all_valid(request))
             sort_lanes(request, addresses);
-        has_changed |= serve(request, op);
+        has_changed |= serve(request);
     }
 
     if (instruction->is_waited_on || (instruction->is_poll && !has_changed))
-        count_poll(request, op);
+        count_poll(request);
     if (warp->gives_way) {
         warp->gives_way = false;
         sim_yield(warp, op, warp->active.lanes);

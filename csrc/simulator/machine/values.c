@@ -82,31 +82,31 @@ SIM_INLINE void store_row(const sim_request *request, nth_values to, const void 
             memcpy(address_of(to, lane), (const char *)row + (size_t)lane * bytes, bytes);
 }
 
-static void load_any(const sim_request *request, const sim_op *op, int n)
+static void load_any(const sim_request *request, int n)
 {
     const nth_values from = locate_values(request, n);
     const ptx_type type = request->instruction->type;
     uint64_t values[PTX_WARP_SIZE] = {0};
     SIM_EACH_LANE (lane, from.inside)
         values[lane] = ptx_extend(ptx_load_bits(address_of(from, lane), type.bits / 8), type);
-    sim_write_result(request->warp, op, n, request->lanes, values);
+    sim_write_result(request->warp, request->op, n, request->lanes, values);
     SIM_EACH_LANE (lane, watched_lane(request))
         show_value(request, lane, n, false, values[lane]);
 }
 
-static void store_any(const sim_request *request, const sim_op *op, int n)
+static void store_any(const sim_request *request, int n)
 {
     const nth_values to = locate_values(request, n);
     const int bytes = request->value_bytes;
     uint64_t values[PTX_WARP_SIZE];
-    sim_read_source(request->warp, op, 1 + n, values);
+    sim_read_source(request->warp, request->op, 1 + n, values);
     SIM_EACH_LANE (lane, to.inside)
         ptx_store_bits(address_of(to, lane), values[lane], bytes);
     SIM_EACH_LANE (lane, watched_lane(request))
         show_value(request, lane, n, true, values[lane]);
 }
 
-SIM_INLINE void load(const sim_request *request, const sim_op *op, int n)
+SIM_INLINE void load(const sim_request *request, int n)
 {
     const ptx_operand *destination = &request->instruction->destinations[n];
     void *row = request->warp->active.registers + destination->start;
@@ -115,19 +115,19 @@ SIM_INLINE void load(const sim_request *request, const sim_op *op, int n)
     if (request->instruction->unused_values >> n & 1 && !watched_lane(request))
         return;
     if (!is_plain(request, destination))
-        load_any(request, op, n);
+        load_any(request, n);
     else if (request->value_bytes == sizeof(uint32_t))
         load_row(request, locate_values(request, n), row, sizeof(uint32_t));
     else
         load_row(request, locate_values(request, n), row, sizeof(uint64_t));
 }
 
-SIM_INLINE void store(const sim_request *request, const sim_op *op, int n)
+SIM_INLINE void store(const sim_request *request, int n)
 {
     const ptx_operand *source = &request->instruction->sources[1 + n];
     const void *row = request->warp->active.registers + source->start;
     if (!is_plain(request, source))
-        store_any(request, op, n);
+        store_any(request, n);
     else if (request->value_bytes == sizeof(uint32_t))
         store_row(request, locate_values(request, n), row, sizeof(uint32_t));
     else
@@ -171,7 +171,7 @@ SIM_INLINE uint64_t combine(ptx_operation by, ptx_type type, ptx_space space, ui
 }
 
 /* Applies an atomic lane by lane, from the lowest up. Returns true if any lane changed memory. */
-SIM_INLINE bool apply_atomics(const sim_request *request, const sim_op *op)
+SIM_INLINE bool apply_atomics(const sim_request *request)
 {
     const ptx_operation by = request->instruction->operation;
     const ptx_type type = request->instruction->type;
@@ -179,8 +179,8 @@ SIM_INLINE bool apply_atomics(const sim_request *request, const sim_op *op)
     const sim_lanes watched = watched_lane(request);
     const int bytes = request->value_bytes;
     uint64_t old[PTX_WARP_SIZE] = {0}, b[PTX_WARP_SIZE], c[PTX_WARP_SIZE];
-    sim_read_source(request->warp, op, 1, b);
-    sim_read_source(request->warp, op, 2, c);
+    sim_read_source(request->warp, request->op, 1, b);
+    sim_read_source(request->warp, request->op, 2, c);
     bool has_changed = false;
     SIM_EACH_LANE (lane, request->lanes) {
         const bool is_inside = at.inside >> lane & 1;
@@ -196,19 +196,19 @@ SIM_INLINE bool apply_atomics(const sim_request *request, const sim_op *op)
             show_value(request, lane, 0, true, new);
         }
     }
-    sim_write_result(request->warp, op, 0, request->lanes, old);
+    sim_write_result(request->warp, request->op, 0, request->lanes, old);
     return has_changed;
 }
 
-SIM_SIMD bool sim_move_values(const sim_request *request, const sim_op *op)
+SIM_SIMD bool sim_move_values(const sim_request *request)
 {
     const ptx_instruction *instruction = request->instruction;
     if (instruction->opcode == PTX_ATOM)
-        return apply_atomics(request, op);
+        return apply_atomics(request);
     for (int n = 0; n < instruction->vector_size; n++)
         if (instruction->opcode == PTX_LD)
-            load(request, op, n);
+            load(request, n);
         else
-            store(request, op, n);
+            store(request, n);
     return instruction->opcode == PTX_ST;
 }
