@@ -8,7 +8,7 @@
 #include "core/integers.h"
 #include "simulator/machine/internal.h"
 
-enum { PATTERN = 0xcd, ALIGNMENT = 64 };
+enum { PATTERN = 0xcd };
 
 static bool reserve_stack(sim_block *block, int64_t bytes)
 {
@@ -44,10 +44,10 @@ bool sim_prepare_frame(sim_warp *warp, uint32_t depth, const ptx_function *funct
     unsigned char **registers = &warp->frames[depth].registers[function - module->ptx.functions];
     if (*registers)
         return true;
-    const int64_t bytes = ga_round_up(function->frame_bytes, ALIGNMENT);
+    const int64_t bytes = ga_round_up(function->frame_bytes, PTX_ROW_ALIGNMENT);
     if (!reserve_stack(block, bytes))
         return false;
-    *registers = sim_checked(block, aligned_alloc(ALIGNMENT, bytes));
+    *registers = sim_checked(block, aligned_alloc(PTX_ROW_ALIGNMENT, bytes));
     if (!*registers)
         return false;
     memset(*registers, PATTERN, bytes);

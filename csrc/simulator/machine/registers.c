@@ -25,8 +25,8 @@ SIM_SIMD void sim_write_row(const sim_group *group, const ptx_operand *destinati
     }
 }
 
-/* Besides copying, mov can pack, as in mov.b64 d, {low, high}, or unpack: mov.b64 {low, high},
- * a. */
+/* Besides copying, mov can pack, as in `mov.b64 d, {low, high}`, or unpack, as in
+ * `mov.b64 {low, high}, a`. */
 void sim_move(sim_warp *warp, const sim_op *op, sim_lanes lanes)
 {
     const ptx_instruction *move = op->instruction;

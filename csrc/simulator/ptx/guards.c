@@ -63,8 +63,8 @@ static void note_condition(search *s, ptx_operand predicate, bool holds, bool is
     }
 }
 
-/* Records the bound in a clamp that the address may come from, such as min(i, n - 1) or i < n ? i :
- * n - 1. */
+/* Records the bound in a clamp that the address may come from, such as `min(i, n - 1)` or
+ * `i < n ? i : n - 1`. */
 static void note_clamp(search *s, const ptx_instruction *clamp)
 {
     for (int side = 0; side < 2; side++) {
@@ -151,9 +151,8 @@ void ptx_mark_grid_guards(const ptx_traced *kernel)
 {
     for (uint32_t i = 0; i < kernel->function->instruction_count; i++) {
         ptx_instruction *at = &kernel->instructions[i];
-        const bool is_inequality = !(at->condition & PTX_LESS) != !(at->condition & PTX_GREATER);
         const bool clamps = at->opcode == PTX_MIN;
-        if (!clamps && (at->opcode != PTX_SETP || at->type.kind == 'f' || !is_inequality))
+        if (!clamps && (at->opcode != PTX_SETP || at->type.kind == 'f' || !ptx_is_inequality(at)))
             continue;
         for (int side = 0; side < 2; side++) {
             const ptx_origins index = ptx_origins_of(kernel, at->sources[side]),

@@ -6,11 +6,6 @@
  * puts line 884 of a header on the user's line 25. */
 #include "simulator/ptx/parser.h"
 
-static uint64_t read_integer(ptx_parser *parser)
-{
-    return ptx_expect_number(parser, (ptx_type){'u', 64, false});
-}
-
 static void remember(ptx_parser *parser, sim_map *map, uint64_t key, uint32_t location)
 {
     if (!sim_map_put(map, key, location))
@@ -37,8 +32,8 @@ static uint32_t index_of(ptx_parser *parser, ptx_location location)
  * the file is not the user's. */
 static uint32_t read_place(ptx_parser *parser, uint64_t *key)
 {
-    const uint64_t file = read_integer(parser), line = read_integer(parser) & INT32_MAX;
-    *key = file << 48 ^ line << 24 ^ read_integer(parser);
+    const uint64_t file = ptx_expect_integer(parser), line = ptx_expect_integer(parser) & INT32_MAX;
+    *key = file << 48 ^ line << 24 ^ ptx_expect_integer(parser);
     for (int i = 0; line && i < parser->user_files.count; i++)
         if ((uint64_t)parser->user_files.numbers[i] == file)
             return index_of(parser, (ptx_location){i, (int)line});

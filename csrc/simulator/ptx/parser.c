@@ -10,9 +10,6 @@
 #include "simulator/ptx/origins.h"
 
 enum { MAX_TEXT_BYTES = 1 << 26, MAX_DATA_BYTES = 1 << 29, MAX_REGISTERS = 1 << 20 };
-enum { ROW_ALIGNMENT = 64 }; /* the host's cache line */
-
-static const ptx_type U64 = {'u', 64, false};
 
 static bool accept(ptx_parser *parser, const char *text)
 {
@@ -85,7 +82,7 @@ static uint64_t read_initial_value(ptx_parser *parser, ptx_type type)
         return PTX_FIRST_FUNCTION + named.index;
     if (named.kind != PTX_VARIABLE)
         return ptx_fail(parser, "an initial value names nothing");
-    return ptx_address(named.index) + (accept(parser, "+") ? ptx_expect_number(parser, U64) : 0);
+    return ptx_address(named.index) + (accept(parser, "+") ? ptx_expect_integer(parser) : 0);
 }
 
 static void read_initializer(ptx_parser *parser, const ptx_variable *variable, ptx_type type)
@@ -127,7 +124,7 @@ static void read_variable(ptx_parser *parser, ptx_space space)
     uint32_t alignment = 1;
     while (parser->lexer.token == PTX_DOTTED) {
         if (accept(parser, ".align"))
-            alignment = ptx_expect_number(parser, U64);
+            alignment = ptx_expect_integer(parser);
         else if (accept(parser, ".attribute"))
             ptx_skip_through(&parser->lexer, ")");
         else if (!ptx_read_type(&parser->lexer, &type) && !accept(parser, ".ptr") &&
@@ -138,7 +135,7 @@ static void read_variable(ptx_parser *parser, ptx_space space)
     variable.alignment = ga_max(alignment, ga_max(type.bits / 8, 1));
     while (accept(parser, "[")) {
         variable.is_dynamic = ptx_is(parser->lexer.text, "]");
-        const uint64_t extent = variable.is_dynamic ? 0 : ptx_expect_number(parser, U64);
+        const uint64_t extent = variable.is_dynamic ? 0 : ptx_expect_integer(parser);
         if (__builtin_mul_overflow(variable.size, extent, &variable.size) ||
             variable.size >= PTX_MAX_BYTES)
             ptx_fail(parser, "an array is too large");
@@ -176,7 +173,7 @@ static void declare_register(ptx_parser *parser, ptx_text name, ptx_type type)
     }
     const uint32_t lane_bytes = type.kind == 'p' ? 0 : type.bits <= 32 ? 4 : 8;
     const uint32_t bytes = lane_bytes ? lane_bytes * PTX_WARP_SIZE : 4;
-    const uint32_t start = ga_round_up(function->frame_bytes, ga_min(bytes, ROW_ALIGNMENT));
+    const uint32_t start = ga_round_up(function->frame_bytes, ga_min(bytes, PTX_ROW_ALIGNMENT));
     function->frame_bytes = start + bytes;
     declare_operand(parser, name,
                     (ptx_operand){PTX_REGISTER, function->registers++, start, lane_bytes, 0});
@@ -185,7 +182,7 @@ static void declare_register(ptx_parser *parser, ptx_text name, ptx_type type)
 /* .reg .b32 %r<3> declares %r0, %r1 and %r2. A type that is not supported gets 64 bits. */
 static void read_registers(ptx_parser *parser)
 {
-    ptx_type type = U64;
+    ptx_type type = {'u', 64, false};
     while (parser->lexer.token == PTX_DOTTED)
         if (!ptx_read_type(&parser->lexer, &type))
             ptx_advance(&parser->lexer);
@@ -195,7 +192,7 @@ static void read_registers(ptx_parser *parser)
             declare_register(parser, name, type);
             continue;
         }
-        const uint64_t count = ptx_expect_number(parser, U64);
+        const uint64_t count = ptx_expect_integer(parser);
         for (unsigned i = 0; i < count && parser->lexer.token != PTX_END; i++) {
             char numbered[64];
             snprintf(numbered, sizeof numbered, "%.*s%u", name.length, name.start, i);
@@ -339,7 +336,7 @@ static void read_directives(ptx_parser *parser)
         const bool is_bound = ptx_is(ptx_advance(&parser->lexer), ".maxntid");
         uint64_t product = 1;
         while (parser->lexer.token == PTX_NUMBER) {
-            product *= ptx_expect_number(parser, U64);
+            product *= ptx_expect_integer(parser);
             accept(parser, ",");
         }
         if (is_bound)

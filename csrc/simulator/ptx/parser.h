@@ -55,8 +55,9 @@ bool ptx_fail(ptx_parser *parser, const char *what);
 #define PTX_APPEND(parser, items, count) ptx_checked(parser, SIM_APPEND(items, count))
 void *ptx_checked(ptx_parser *parser, void *allocated);
 
-/* Reads a number, or fails. */
+/* These read a number, or fail. */
 uint64_t ptx_expect_number(ptx_parser *parser, ptx_type type);
+uint64_t ptx_expect_integer(ptx_parser *parser);
 
 void ptx_open_scope(ptx_parser *parser);
 void ptx_close_scope(ptx_parser *parser);

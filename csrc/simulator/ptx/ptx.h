@@ -81,6 +81,7 @@ enum {
  * to write to a destination operand that was left zeroed. The second is the carry flag of
  * add.cc. */
 enum { PTX_CARRY_START = 4, PTX_FIRST_START = 8 };
+enum { PTX_ROW_ALIGNMENT = 64 }; /* the host's cache line */
 
 /* An operand. Its value is `offset` plus the value of the register, variable or function that
  * `index` names. An immediate has only an offset. A negated predicate has an offset of 1, which
@@ -175,6 +176,12 @@ typedef struct {
 static inline bool ptx_only_computes(const ptx_instruction *instruction)
 {
     return instruction->opcode > PTX_UNSUPPORTED && instruction->opcode < PTX_LD;
+}
+
+/* Returns true for a comparison that tells less from greater, as < does and != does not. */
+static inline bool ptx_is_inequality(const ptx_instruction *comparison)
+{
+    return !(comparison->condition & PTX_LESS) != !(comparison->condition & PTX_GREATER);
 }
 
 /* Returns true for an atom or a red, and for a load or a store that is relaxed or stronger. */

@@ -31,6 +31,11 @@ uint64_t ptx_expect_number(ptx_parser *parser, ptx_type type)
                                                         : ptx_fail(parser, "a number is missing");
 }
 
+uint64_t ptx_expect_integer(ptx_parser *parser)
+{
+    return ptx_expect_number(parser, (ptx_type){'u', 64, false});
+}
+
 /* Hashes a name and its scope with FNV-1a. Names are compared only by their hashes, since 64 bits
  * make a collision too rare to matter. */
 static uint64_t key_of(ptx_text name, uint32_t scope)

@@ -56,9 +56,7 @@ static unsigned own_use(const ptx_instruction *instruction, int n, const uint8_t
     if (n == 1 && instruction->operation == PTX_BY_CAS &&
         uses_of(uses, instruction->destinations[0]))
         return EXPECTED;
-    const bool is_equality =
-        !(instruction->condition & PTX_LESS) == !(instruction->condition & PTX_GREATER);
-    return opcode == PTX_SETP && is_equality ? TESTED_EQUAL : 0;
+    return opcode == PTX_SETP && !ptx_is_inequality(instruction) ? TESTED_EQUAL : 0;
 }
 
 /* Marks an instruction's sources as used in the ways that its results are. Returns true if any

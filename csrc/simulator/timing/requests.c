@@ -57,6 +57,14 @@ static sim_cost cost_in_shared(sim_timed_warp *warp, sim_request *request)
     return (sim_cost){.clocks = SIM_L1_CLOCKS, .wavefronts = count_wavefronts(request)};
 }
 
+/* A request to global memory passes through the L1 cache's banks, so it may have conflicts too. */
+static sim_cost cost_in_caches(sim_request *request, sim_visit visit)
+{
+    sim_cost cost = sim_visit_caches(visit);
+    cost.wavefronts = sim_later(cost.wavefronts, count_wavefronts(request));
+    return cost;
+}
+
 /* Loads from global memory are issued in order, and only while there are registers to load into. */
 static sim_cost cost_of_global_load(sim_timed_warp *warp, sim_request *request, sim_visit visit)
 {
@@ -65,8 +73,7 @@ static sim_cost cost_of_global_load(sim_timed_warp *warp, sim_request *request, 
     warp->next_load = sim_later(warp->next_load, sim_later(warp->earliest, has_room));
     visit.time = warp->current = sim_later(warp->current, warp->next_load);
 
-    sim_cost cost = sim_visit_caches(visit);
-    cost.wavefronts = sim_later(cost.wavefronts, count_wavefronts(request));
+    const sim_cost cost = cost_in_caches(request, visit);
     warp->next_load += SIM_ISSUE_CLOCKS + cost.wavefronts;
     for (int i = 0; i < words; i++)
         warp->words[warp->word_count++ % SIM_WORDS_IN_FLIGHT] = visit.time + cost.clocks;
@@ -78,9 +85,7 @@ static sim_cost cost_of_global_write(sim_request *request, sim_visit visit)
     if (request->instruction->opcode == PTX_ATOM)
         sim_queue_atomic(request);
     visit.work->written_bytes += request->bytes * __builtin_popcount(request->valid);
-    sim_cost cost = sim_visit_caches(visit);
-    cost.wavefronts = sim_later(cost.wavefronts, count_wavefronts(request));
-    return cost;
+    return cost_in_caches(request, visit);
 }
 
 static sim_cost cost_of_request(sim_timed_warp *warp, sim_request *request)
