@@ -1,8 +1,22 @@
 """Explains threads that wait in vain, that stop the kernel, or that never end."""
 
+import re
+
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._simulator import MAX_OUTPUT_BYTES, MAX_PRINTFS
+
+
+def where_returned(case: Case) -> str:
+    """Returns a phrase such as " on line 9" if the threads that ended ran a return, and else "".
+
+    The simulator knows only the last branch that they took. For a thread that has no return, and
+    just skips the rest of the kernel, that may be any later `if`.
+    """
+    branch = case.violation.other_location
+    lines = branch, branch._replace(line=branch.line + 1)
+    code = "\n".join(map(case.launch.source_map.text, lines))
+    return f" on {case.other_line}" if branch.line and re.search(r"\breturn\s*;", code) else ""
 
 
 def barrier(case: Case) -> Finding:
@@ -17,13 +31,15 @@ def barrier(case: Case) -> Finding:
 
 
 def skipped_barrier(case: Case) -> Finding:
-    where = f" on {case.other_line}" if case.violation.other_location.line else ""
+    where = where_returned(case)
+    move = "Move it out of any branch or loop that only some of them take."
     return case.advice(
         "barrier",
         f"{case.threads('end')} without reaching this barrier, which others of the block pass.",
-        case.the_first(f", which leaves{where}" if where else ""),
+        case.the_first(f", which returns{where}" if where else ""),
         "Today's GPUs do not wait for a thread that has ended. But CUDA asks that all of a block's "
         "threads reach a barrier, or that none do.",
+        help="Return only after the last barrier." if where else move,
     )
 
 
@@ -35,7 +51,8 @@ def warp_barrier(case: Case) -> Finding:
         f"{f', on {case.other_line}' if is_elsewhere else ''}.",
         case.the_first(f", which waits for {case.other}"),
         "A GPU may hang.",
-        help="The lanes that a mask names must all make the same kind of call, with that mask.",
+        help="The lanes that a mask names must all make the same kind of call, with that mask. "
+        "Check whether either call is in a branch or a loop that only some of them take.",
     )
 
 

@@ -86,10 +86,11 @@ def bank_conflict(case: Case) -> Finding | None:
     violation, ways = case.violation, case.violation.ways
     if not violation.site.location.line:  # it is in a library, which the user cannot change
         return None
+    article = "an" if ways in (8, 11, 18) else "a"
     return case.advice(
         "bank-conflict",
-        f"A warp's {case.verb} of {case.name} has a {ways}-way bank conflict: {ways} of its "
-        "threads need different words of one bank, and take turns.",
+        f"A warp's {case.verb} of {case.name} has {article} {ways}-way bank conflict: {ways} of "
+        "its threads need different words of one bank, and take turns.",
         _BY_DATA if violation.is_indexed_by_data else "",
         help="" if violation.is_indexed_by_data else _how_to_spread(case),
     )

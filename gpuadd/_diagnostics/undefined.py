@@ -4,12 +4,14 @@ import re
 
 from gpuadd._device_model.memory import Allocation
 from gpuadd._diagnostics.case import Case
+from gpuadd._diagnostics.control import where_returned
 from gpuadd._diagnostics.findings import COUNT_BYTES, Finding, on_line
 from gpuadd._display.tables import format_count
 from gpuadd._hardware.indexing import WARP_THREADS
 from gpuadd._toolchain.source_map import Location, SourceMap
 
 _SET_IT = "A variable does not start at zero: set it where it is declared, as in float sum = 0."
+_STORE_NEUTRAL = "A thread with no data must store a neutral value, such as 0 for a sum"
 
 
 def where_used(case: Case) -> str:
@@ -42,21 +44,28 @@ def _how_to_fill(case: Case, allocation: Allocation) -> tuple[str, str]:
 
 
 def _how_to_fill_shared(case: Case) -> tuple[str, str]:
-    here = case.violation.site.location
-    skipped = [
-        x for x in case.launch.violations if x.cause == "SKIPPED_BARRIER" and x.site.location < here
-    ]
-    if not skipped:
-        return "", (
-            "Shared memory does not start at zero: write each element first, and then call "
-            "__syncthreads()."
-        )
-    ended, name = skipped[0], case.launch.source_map.name
-    where = f" on {name(ended.other_location)}" if ended.other_location.line else ""
-    return (
-        f"{format_count(ended.threads, 'thread')} returned{where}, before the barrier on "
-        f"{name(ended.site.location)}.",
-        "If they should write those elements, have them store a value such as 0, and return later.",
+    assert case.array
+    launch, here, name = case.launch, case.violation.site, case.launch.source_map.name
+    for x in launch.violations:
+        if x.cause == "SKIPPED_BARRIER" and x.site.location < here.location:
+            where = where_returned(Case(launch, x))
+            ended = f"returned{where}, before" if where else "skipped"
+            return (
+                f"{format_count(x.threads, 'thread')} {ended} the barrier on "
+                f"{name(x.site.location)}.",
+                f"{_STORE_NEUTRAL}, and reach the barrier too.",
+            )
+    if case.array.size == case.configuration.block_threads * case.violation.bytes:
+        for site in (x.site for x in launch.traffic):
+            if site.is_write and site.array == here.array and site.location < here.location:
+                return (
+                    f"Shared memory does not start at zero, and {name(site.location)} writes only "
+                    "part of this array.",
+                    f"{_STORE_NEUTRAL}.",
+                )
+    return "", (
+        "Shared memory does not start at zero: write each element first, and then call "
+        "__syncthreads()."
     )
 
 
@@ -115,15 +124,16 @@ def from_warnings(warnings: list[str], source_map: SourceMap, location: Location
 
 def missing_lane(case: Case) -> Finding:
     violation, threads = case.violation, case.configuration.block_threads
-    lane, ended = violation.other_thread - violation.thread, violation.other_location
-    source = violation.thread % threads + lane
+    source = violation.thread % threads + violation.other_thread - violation.thread
     help = "Keep every lane in the shuffle, with a neutral value if it has no data."
     if source >= threads:
         why = f"does not exist in a block of {threads:,} threads"
     elif not violation.element >> source % WARP_THREADS & 1:
         why = f"is not in the mask {violation.element:#010x}"
+    elif where := where_returned(case):
+        why = f"has returned{where}"
     else:
-        why = f"has returned on {case.other_line}" if ended.line else "has ended"
+        why = "skips this call, and ends"
     return case.error(
         "uninitialized",
         f"{case.threads('shuffle')} from a lane that takes no part, so the value is undefined.",
