@@ -72,13 +72,15 @@ def why_indexes_collide(case: Case) -> tuple[str, str] | None:
     return _wrong_row_length(case) or _block_left_out(case)
 
 
-def _count_partly_written(launch: Launch) -> list[int]:
-    """Returns the length, in elements, of each array that the launch wrote only in part."""
-    written: Counter[Allocation] = Counter()
+def _count_partly_used(launch: Launch, is_write: bool) -> list[tuple[int, int]]:
+    """For each array that is written (or read) only in part, counts the elements used, and all."""
+    used: Counter[Allocation] = Counter()
     for traffic in launch.traffic:
-        if traffic.site.is_write and (array := launch.array_at(traffic.site)) and array.allocation:
-            written[array.allocation] += traffic.bytes
-    return [x.size // (x.record_bytes or x.itemsize) for x, n in written.items() if n < x.size]
+        array = launch.array_at(traffic.site)
+        if traffic.site.is_write == is_write and array and array.allocation:
+            used[array.allocation] += traffic.bytes
+    each = {x: x.record_bytes or x.itemsize for x in used}
+    return [(n // each[x], x.size // each[x]) for x, n in used.items() if n < x.size]
 
 
 def _how_to_cover(axes: str, highest: int) -> str:
@@ -90,9 +92,13 @@ def _how_to_cover(axes: str, highest: int) -> str:
 def explain_shortfalls(launch: Launch) -> list[Finding]:
     """Advises on a Kernel's grid that stops short of a guard. A later launch may cover the rest.
 
-    A guard counts only if its limit can be the length of an array that is left partly unwritten.
+    A guard counts only if its limit can be the length of an array that is left partly unwritten,
+    or is the length of one that is read just as far as the grid reaches, as by a reduction.
     """
-    sizes = _count_partly_written(launch) if launch.shortfalls else []
+    if not launch.shortfalls:
+        return []
+    sizes = [size for _, size in _count_partly_used(launch, is_write=True)]
+    partly_read = _count_partly_used(launch, is_write=False)
     given = {*sizes, *launch.integers.values()}
     return [
         Finding(
@@ -104,5 +110,6 @@ def explain_shortfalls(launch: Launch) -> list[Finding]:
             **on_line(launch.source_map, location),
         )
         for location, axes, highest, limit in launch.shortfalls
-        if limit in given and any(size % limit == 0 for size in sizes)
+        if (limit in given and any(size % limit == 0 for size in sizes))
+        or (highest + 1, limit) in partly_read
     ]
