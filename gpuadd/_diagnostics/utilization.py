@@ -18,6 +18,7 @@ _FEW_THREADS = 2**14  # the smallest GPU of the catalogue holds 40,960 at once
 _MANY_BLOCKS = 256  # with fewer blocks than this, tiny ones get no advice
 _MANY_READS = 10  # the mean reads of each element, above which a tile is advised
 _MANY_TURNS = 256  # atomics on each word of an array
+_ONE_STORE = 16  # the most instructions that it takes to pick a lane, find an address and store
 
 
 def _advice(launch: Launch, kind: str, location: Location, **fields: Any) -> Finding:
@@ -40,7 +41,9 @@ def _divergence(launch: Launch, block_warps: int, instructions: int) -> Iterator
         return
     worst = max(idle, key=idle.__getitem__)
     lanes = worst.lanes / worst.instructions
-    if lanes < 0.6 * width:
+    # After shuffles, it is right for a single lane to store its warp's result.
+    is_short = worst.instructions <= _ONE_STORE * launch.configuration.blocks * block_warps
+    if lanes < 0.6 * width and not (is_short and "shfl." in launch.function.module.ptx):
         regroup = "Give the work to neighbouring threads, so that a warp's lanes all take one path."
         yield _advice(
             launch,

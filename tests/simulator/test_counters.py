@@ -126,6 +126,20 @@ def test_advice(body, grid, block, n, kinds):
     assert (run.ok, [x.kind for x in run.findings]) == (True, kinds)
 
 
+def test_one_lane_may_store_its_warps_sum():
+    body = """
+        __shared__ float parts[32];
+        int t = threadIdx.x;
+        float sum = a[t];
+        for (int step = 16; step; step /= 2) sum += __shfl_down_sync(~0U, sum, step);
+        if (t % 32 == 0) parts[t / 32] = sum;
+        __syncthreads();
+        if (t < 32) c[t] = parts[t];"""
+    run = launch(kernel(body), 1, 1024, 1024)
+    assert run.counters.instructions > 1000  # enough to be advised on
+    assert run.findings == ()
+
+
 def test_a_wrong_kernel_gets_no_advice_on_its_speed():
     run = launch(kernel("for (int i = 0; i <= n; i++) c[i] = 1;"), 1, 1, 4096)
     assert [x.kind for x in run.findings] == ["out-of-bounds"]
