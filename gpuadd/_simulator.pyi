@@ -111,6 +111,7 @@ def simulate(
     output     what printf printed
     findings   tuples, whose fields are those of Violation in _device_model/launch.py
     traffic    tuples, whose fields are those of Traffic in the same file
+    worst_requests  one for each site of `traffic`: tuples that Request.read, in that file, reads
     tallies    (location, instructions, the sum of their active lanes, barriers)
     trace      the watched thread's accesses: (site, offset, the type's letter, value, is_inside)
     reaches    for each guard such as i < n: (location, a bit for each axis of i, the highest i, its

@@ -108,6 +108,24 @@ class Traffic(NamedTuple):
     waiting_atomics: int  # those in global memory that wait for a lane with the same address
 
 
+class Request(NamedTuple):
+    """One warp's request to global or shared memory."""
+
+    site: Site
+    severity: int  # higher for a worse request. In shared memory, n for an n-way bank conflict.
+    first_thread: int  # the thread in lane 0
+    bytes: int  # the size of each lane's access
+    offsets: dict[int, int]  # for each lane that takes part, its first byte's offset in the array
+
+    @classmethod
+    def read(cls, fields: tuple[Any, ...]) -> Self:
+        site, severity, first_thread, lanes, size, packed = fields
+        offsets = {
+            lane: x for lane, x in enumerate(memoryview(packed).cast("q")) if lanes >> lane & 1
+        }
+        return cls(Site.read(site), severity, first_thread, size, offsets)
+
+
 class Tally(NamedTuple):
     """What the warps ran at one location."""
 
@@ -320,6 +338,12 @@ class Launch:
         }
         self.originals: dict[int, bytes] = results.get("originals", {})
         self._writers: dict[int, tuple[bytes, bytes | None]] = results["writers"]
+        self._worst_requests: list[tuple[Any, ...]] = results["worst_requests"]
+
+    @property
+    def worst_requests(self) -> list[Request]:
+        """For each site, the request with the most sectors, or with the worst bank conflict."""
+        return list(map(Request.read, self._worst_requests))
 
     @property
     def fault(self) -> Code | None:

@@ -78,6 +78,23 @@ typedef struct {
     char text[256];       /* an assert's condition, or a printf length modifier */
 } sim_finding;
 
+/* How bad a request is, and which one it is. sim_is_worse compares two of these. */
+typedef struct {
+    /* In shared memory, n for an n-way bank conflict. In global memory, the number of sectors, plus
+     * 32 if the request is wasteful, so that it outranks every request that is not. */
+    int severity;
+    sim_lanes lanes;
+    sim_thread first_thread; /* the thread in lane 0 */
+    int64_t first_offset;
+} sim_rank;
+
+/* One request, which is kept so that it can be drawn. */
+typedef struct {
+    sim_rank rank;
+    int bytes;                      /* the size of each lane's access */
+    int64_t offsets[PTX_WARP_SIZE]; /* each lane's offset in the allocation */
+} sim_kept_request;
+
 /* What one site's requests add up to. */
 typedef struct {
     sim_site site;
@@ -89,6 +106,7 @@ typedef struct {
     int64_t wavefronts;      /* only for shared memory */
     int64_t atomics;         /* one for each lane */
     int64_t waiting_atomics; /* those in global memory that wait for a lane with the same address */
+    sim_kept_request worst;
 } sim_traffic;
 
 /* One value of the watched thread's access trace. */

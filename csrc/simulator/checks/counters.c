@@ -1,5 +1,5 @@
 /* Counts what a warp's requests cost: sectors in global memory, wavefronts in shared memory, and
- * atomics.
+ * atomics. It also keeps each site's worst request.
  *
  * The cost follows from a request's pattern, and from how far into a sector its first lane is. So
  * it is computed once for each pattern and offset, and cached. */
@@ -13,6 +13,7 @@ typedef struct {
     short sectors, bytes, unavoidable_bytes, spread, repeated_addresses;
     sim_bank_cost banks;
     bool is_wasteful;
+    short severity; /* as in sim_rank */
     int64_t stride; /* if it is wasteful, the least distance between neighbouring lanes */
 } cost;
 
@@ -47,6 +48,7 @@ SIM_SIMD static cost count_sectors(const sim_request *request)
     const int used = addresses * request->bytes, fetched = sectors * GA_SECTOR_BYTES;
     const bool is_least =
         fetched < __builtin_popcount(request->valid) * request->bytes + GA_SECTOR_BYTES;
+    const bool is_wasteful = !is_least && used < fetched / 2;
     return (cost){
         .sectors = (short)(sectors + repeats),
         .bytes = (short)used,
@@ -54,14 +56,15 @@ SIM_SIMD static cost count_sectors(const sim_request *request)
         .spread = (short)ga_min(request->pattern.highest - request->pattern.lowest,
                                 (int64_t)sectors * GA_LINE_BYTES),
         .repeated_addresses = (short)(__builtin_popcount(request->valid) - addresses),
-        .is_wasteful = !is_least && used < fetched / 2,
+        .is_wasteful = is_wasteful,
+        .severity = (short)(sectors + (is_wasteful ? PTX_WARP_SIZE : 0)),
     };
 }
 
 static cost count_wavefronts(const sim_request *request)
 {
     const sim_bank_cost banks = sim_count_wavefronts(request, false);
-    return (cost){.banks = banks, .is_wasteful = banks.ways > 1};
+    return (cost){.banks = banks, .is_wasteful = banks.ways > 1, .severity = banks.ways};
 }
 
 static void count_traffic(sim_traffic *traffic, const sim_request *request, const cost *cost)
@@ -79,6 +82,17 @@ static void count_traffic(sim_traffic *traffic, const sim_request *request, cons
         traffic->atomics += __builtin_popcount(request->valid);
         traffic->waiting_atomics += cost->repeated_addresses;
     }
+}
+
+static void keep_if_worse(sim_kept_request *worst, const sim_request *request, const cost *cost)
+{
+    const sim_rank rank = {cost->severity, request->valid, request->warp->first_thread,
+                           request->first};
+    if (!sim_is_worse(rank, worst->rank))
+        return;
+    *worst = (sim_kept_request){.rank = rank, .bytes = request->bytes};
+    SIM_EACH_LANE (lane, request->valid)
+        worst->offsets[lane] = sim_offset_of(request, lane);
 }
 
 static int64_t least_stride(const sim_request *request)
@@ -128,6 +142,7 @@ static void count_request(sim_request *request)
         known->version = request->pattern.version;
     }
     count_traffic(&notes->traffic, request, known);
+    keep_if_worse(&notes->traffic.worst, request, known);
     if (known->is_wasteful)
         advise(request, known);
 }

@@ -242,6 +242,8 @@ void sim_add_traffic(sim_block *block, sim_traffic traffic)
         sum->wavefronts += traffic.wavefronts;
         sum->atomics += traffic.atomics;
         sum->waiting_atomics += traffic.waiting_atomics;
+        if (sim_is_worse(traffic.worst.rank, sum->worst.rank))
+            sum->worst = traffic.worst;
     }
     sim_unlock(block->machine);
 }

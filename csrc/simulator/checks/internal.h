@@ -46,6 +46,18 @@ static inline uint64_t sim_key_of(uint64_t address, uint64_t number)
     return address + number * UINT64_C(0x9e3779b97f4a7c15);
 }
 
+/* Returns true if `a` is the worse request. Of two that cost the same, that is the one with more
+ * lanes, and then the lowest thread's, so that the order of blocks does not decide. */
+SIM_INLINE bool sim_is_worse(sim_rank a, sim_rank b)
+{
+    if (a.severity != b.severity)
+        return a.severity > b.severity;
+    if (a.lanes != b.lanes && __builtin_popcount(a.lanes) != __builtin_popcount(b.lanes))
+        return __builtin_popcount(a.lanes) > __builtin_popcount(b.lanes);
+    return a.first_thread != b.first_thread ? a.first_thread < b.first_thread
+                                            : a.first_offset < b.first_offset;
+}
+
 /* findings.c */
 
 /* A report that one or more of a warp's threads made the same mistake. */

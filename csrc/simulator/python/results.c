@@ -44,6 +44,14 @@ static PyObject *traffic_of(const sim_machine *machine, const sim_traffic *traff
                          (long long)traffic->waiting_atomics);
 }
 
+static PyObject *worst_request_of(const sim_machine *machine, const sim_traffic *traffic)
+{
+    const sim_kept_request *worst = &traffic->worst;
+    return Py_BuildValue("NiIIiy#", site_of(machine, traffic->site), worst->rank.severity,
+                         worst->rank.first_thread, worst->rank.lanes, worst->bytes,
+                         (const char *)worst->offsets, (Py_ssize_t)sizeof worst->offsets);
+}
+
 /* Returns a list with the sum of all cores' tallies for each location that was reached. */
 static PyObject *tallies_of(const sim_machine *machine)
 {
@@ -179,6 +187,7 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status)
         return describe_refusal(machine);
     SIM_LIST(findings, results->finding_count, finding_of(machine, &results->findings[i]))
     SIM_LIST(traffic, results->traffic_count, traffic_of(machine, &results->traffic[i]))
+    SIM_LIST(worst, results->traffic_count, worst_request_of(machine, &results->traffic[i]))
     SIM_LIST(trace, results->trace_count, trace_entry_of(machine, &results->trace[i]))
     SIM_LIST(reaches, results->reach_count, reach_of(machine, &results->reaches[i]))
     const uint32_t buffers = machine->ptx->variable_count;
@@ -187,14 +196,14 @@ PyObject *sim_describe_results(const sim_results *results, sim_status status)
         busiest = sim_busier(busiest, block->busiest);
     const ptx_text output = {machine->output ? machine->output : "", (int)machine->output_bytes};
     return Py_BuildValue(
-        "{sIsIsKsdsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block, "busiest_block",
+        "{sIsIsKsdsNsNsNsNsNsNsNsNsNsNsNsN}", "first_block", machine->first_block, "busiest_block",
         busiest.block, "fuel", (unsigned long long)machine->first_fuel * machine->block_count,
         "foreseen_seconds", status == SIM_TOO_LONG ? machine->foreseen_seconds : 0, "has_fence",
         PyBool_FromLong(results->has_fence), "finished", PyBool_FromLong(status == SIM_FINISHED),
         "was_full", PyBool_FromLong(machine->was_full), "output", sim_string_of(output), "findings",
-        findings, "traffic", traffic, "tallies", tallies_of(machine), "trace", trace, "reaches",
-        reaches, "footprints", by_number(machine, 0, footprint_of), "writers",
-        by_number(machine, buffers, writers_of));
+        findings, "traffic", traffic, "worst_requests", worst, "tallies", tallies_of(machine),
+        "trace", trace, "reaches", reaches, "footprints", by_number(machine, 0, footprint_of),
+        "writers", by_number(machine, buffers, writers_of));
 }
 
 bool sim_add_originals(const sim_results *results, PyObject *outcome)
