@@ -185,12 +185,13 @@ def as_html(findings: tuple[Finding, ...]) -> str:
     parts, paragraphs = [], _gather(findings)
     for heading, paragraph in _headed(paragraphs):
         finding = paragraph.first
-        colour, label = ("#e5484d", "error") if finding.error else ("#8b949e", "advice")
+        label = "error" if finding.error else "advice"
+        border = "5px solid #e5484d" if finding.error else "2px dashed #8b949e"
         if heading:
             parts.append(preformatted(heading))
         parts.append(
             f'<div style="max-width: 60em; margin: 0.4em 0; padding-left: 0.7em; '
-            f'border-left: 4px solid {colour}"><b>{escape(finding.kind)}</b> ({label}): '
+            f'border-left: {border}"><b>{escape(finding.kind)}</b> ({label}): '
             f"{escape(paragraph.text)}</div>"
         )
     return "".join(parts + [preformatted(text) for text in _left_out(paragraphs)])

@@ -1,14 +1,15 @@
 """The methods that look into a launch, which a Run and a program's launches both have."""
 
 import numbers
-from typing import Literal, Self
+from typing import Self
 
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.memory import Allocation
 from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.access_trace import AccessTrace, trace_thread
 from gpuadd._diagnostics.explain import arrange, explain
-from gpuadd._diagnostics.pictures import draw_writes
+from gpuadd._diagnostics.pictures.choice import By, draw_worst_request, shows_a_request
+from gpuadd._diagnostics.pictures.writes import draw_writes
 from gpuadd._display.canvas import Diagram
 from gpuadd._estimates.estimate import Estimate, estimate, gpu_to_estimate
 from gpuadd._hardware.configuration import read_dims
@@ -36,18 +37,20 @@ class Replayable(Record):
         return trace_thread(replay, replay.configuration.number(*indexes))
 
     @hides_own_frames
-    def draw(
-        self,
-        array: Array | str | int | None = None,
-        *,
-        by: Literal["writes", "block", "warp"] = "writes",
-    ) -> Diagram:
+    def draw(self, array: Array | str | int | None = None, *, by: By = "writes") -> Diagram:
         """A picture of an argument: how often each element was written, or by which block or warp.
 
         By default it draws the first array that was written wrongly, or else the last array that
         was written.
+
+        by="sector" draws a warp's worst request to an array in global memory, with its sectors.
+        by="bank" draws a __shared__ array over the 32 banks, with the request that has the worst
+        conflict. For those two, the default is the array that has the worst request.
         """
-        launch = self._require_replay().with_writers
+        is_request, launch = shows_a_request(by), self._require_replay().with_writers
+        if is_request:
+            key = array if isinstance(array, str | None) else self._find(launch, array)
+            return draw_worst_request([launch], key, by)
         allocation = _most_telling(launch) if array is None else self._find(launch, array)
         return draw_writes(launch, allocation, by)
 
@@ -70,7 +73,7 @@ class Replayable(Record):
         raise NotImplementedError
 
     def _find(self, launch: Launch, array: object) -> Allocation:
-        passed, named = _passed(launch), _by_name(launch)
+        passed, named = _passed(launch), arrays_by_name(launch)
         if isinstance(array, numbers.Integral) and int(array) in passed:
             return passed[int(array)]
         if isinstance(array, str) and array in named:
@@ -83,7 +86,7 @@ def _passed(launch: Launch) -> dict[int, Allocation]:
     return {position: x for position, x in launch.passed.items() if x.variable < 0}
 
 
-def _by_name(launch: Launch) -> dict[str, Allocation]:
+def arrays_by_name(launch: Launch) -> dict[str, Allocation]:
     """The arrays by name: the parameter's name, or the host's for an array that was not passed."""
     named = {launch.function.parameters[i].name: x for i, x in _passed(launch).items()}
     for allocation in launch.memory.allocations:
@@ -93,7 +96,7 @@ def _by_name(launch: Launch) -> dict[str, Allocation]:
 
 
 def _most_telling(launch: Launch) -> Allocation:
-    passed, arrays = _passed(launch), list(_by_name(launch).values())[::-1]
+    passed, arrays = _passed(launch), list(arrays_by_name(launch).values())[::-1]
     if not arrays:
         raise ValueError(f"{launch.function.name} takes no array, so there is nothing to draw")
     errors = [x for x in arrange(explain(launch)) if x.error and x.access == "write"]

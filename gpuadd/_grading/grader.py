@@ -61,7 +61,7 @@ def _report(trial: Trial, passed: int, gpu: GPUInfo | None) -> Report:
         shapes_passed=passed,
         device=gpu.name if gpu and gpu.present else None,
         counters=add_up(counted, f"the launches for shape {trial.shape}") if trial.ok else None,
-        _drawn=trial.draw,
+        _trial=trial,
         _gpu=gpu,
     )
 

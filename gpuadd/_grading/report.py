@@ -4,15 +4,16 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from html import escape
-from typing import Literal
 
 from gpuadd._diagnostics.findings import Finding, as_html, as_text
+from gpuadd._diagnostics.pictures.choice import By
 from gpuadd._display.canvas import Diagram
-from gpuadd._display.html import container, picture
+from gpuadd._display.html import picture, verdict
 from gpuadd._display.tables import Table, format_count, format_rate, format_share
 from gpuadd._estimates.counters import Counters
 from gpuadd._estimates.estimate import Estimate, gpu_to_estimate
 from gpuadd._grading.shapes import Shape
+from gpuadd._grading.trial import Trial
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._tracebacks import hides_own_frames
 
@@ -36,13 +37,13 @@ class Report(Table):
     gb_per_s: float | None = None
     share_of_gpuadd: float | None = None
     counters: Counters | None = None
-    _drawn: Callable[..., Diagram] | None = None
+    _trial: Trial | None = None  # the simulated call that the findings are about
     _gpu: GPUInfo | None = None  # the one that `check` was given
     _estimate: Callable[[GPUInfo], Estimate] | None = None
     _estimates: dict[str, Estimate] = field(default_factory=dict)  # those made so far, by GPU
     _estimate_text: tuple[str, ...] = ()  # the paragraphs that check(estimate=True) shows
 
-    _NOT_PICKLED = "_drawn", "_estimate", "_estimate_text"
+    _NOT_PICKLED = "_trial", "_estimate", "_estimate_text"
 
     @hides_own_frames
     def estimate(self, device: str | int | None = None) -> Estimate:
@@ -63,14 +64,18 @@ class Report(Table):
             self._estimates[gpu.name] = self._estimate(gpu)
         return self._estimates[gpu.name]
 
-    def draw(self, *, by: Literal["writes", "block", "warp"] = "writes") -> Diagram:
-        """The picture of the result, for the failing shape or else the largest."""
-        if not self._drawn:
+    @hides_own_frames
+    def draw(self, array: str | None = None, *, by: By = "writes") -> Diagram:
+        """A picture as from Run.draw, for the failing shape or else the largest.
+
+        `array` is a kernel's name for it. It defaults to the result, or for by="sector" and
+        by="bank", to the array with the worst request.
+        """
+        if not self._trial:
             raise ValueError(
-                "there is none to draw: no simulated launch was given the result, or this Report "
-                "was unpickled"
+                "there is none to draw: this Report was unpickled, or it failed only on the GPU"
             )
-        return self._drawn(by=by)
+        return self._trial.draw(array, by)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -98,9 +103,7 @@ class Report(Table):
         return "\n".join([self._title(), *speed, *as_text(self.findings)])
 
     def _repr_html_(self) -> str:
-        body = "".join(f"<div>{escape(text)}</div>" for text in self._speed()) + as_html(
-            self.findings
-        )
-        if self._drawn and not self.ok:
-            body += picture(self.draw())
-        return container(self._title(), body)
+        speed = "".join(f"<div>{escape(text)}</div>" for text in self._speed())
+        diagrams = self._trial.illustrate(self.findings) if self._trial else []
+        body = speed + as_html(self.findings) + "".join(map(picture, diagrams))
+        return verdict(self.ok, self._title(), body)

@@ -7,13 +7,21 @@ from contextlib import suppress
 import numpy as np
 
 from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.pictures.comparison import Comparison
 from gpuadd._errors import LaunchError
 from gpuadd._grading.attempt import Attempt
 from gpuadd._grading.host_work import HostWork
 from gpuadd._grading.origins import differs
 from gpuadd._grading.reference import Case, Reference, distance
 from gpuadd._grading.shapes import Shape
-from gpuadd._grading.trial import NO_LAUNCH, Operand, Trial, blame_the_grid, own_findings
+from gpuadd._grading.trial import (
+    NO_LAUNCH,
+    Mismatches,
+    Operand,
+    Trial,
+    blame_the_grid,
+    own_findings,
+)
 from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import GPUInfo
 
@@ -68,25 +76,28 @@ def _wrong(attempt: Attempt, out: Operand, wrong: Array, reference: Reference) -
     return out.error("wrong", wrong, "The result is wrong in {}.", note, detail=detail, help=help)
 
 
-def _check_result(attempt: Attempt, out: Operand, reference: Reference) -> list[Finding]:
-    if attempt.is_late.any():
-        fact = "After its last kernel, the function changes {}."
-        help = f"Give the last kernel {out.name} itself, and let it store the final result."
-        return [out.error("result-changed", attempt.is_late, fact, help=help)]
+def _changed_late(attempt: Attempt, out: Operand) -> Finding:
+    fact = "After its last kernel, the function changes {}."
+    help = f"Give the last kernel {out.name} itself, and let it store the final result."
+    return out.error("result-changed", attempt.is_late, fact, help=help)
+
+
+def _check_result(attempt: Attempt, out: Operand, reference: Reference) -> Mismatches:
     missed = ~attempt.is_written & ~differs(attempt.out, attempt.case.poison)
     wrong = ~reference.matches(attempt.out, attempt.case.expected) & ~missed
-    findings = [_unwritten(attempt, out, missed)] if missed.any() else []
-    return findings + ([_wrong(attempt, out, wrong, reference)] if wrong.any() else [])
+    errors = [_unwritten(attempt, out, missed)] if missed.any() else []
+    errors += [_wrong(attempt, out, wrong, reference)] if wrong.any() else []
+    compared = Comparison(out.name, attempt.out, attempt.case.expected, wrong, missed)
+    return dict.fromkeys(errors, compared)
 
 
-def _check_inputs(attempt: Attempt, inputs: list[Operand]) -> list[Finding]:
+def _check_inputs(attempt: Attempt, inputs: list[Operand]) -> Mismatches:
     help = "Only the result should be written. If the kernel works in place, give it a copy."
-    return [
-        finding
-        for operand, now, before in zip(inputs, attempt.inputs, attempt.case.inputs, strict=True)
-        if isinstance(now, np.ndarray)
-        for finding in operand.check_unchanged(now, before, help)
-    ]
+    mismatches = Mismatches()
+    for operand, now, before in zip(inputs, attempt.inputs, attempt.case.inputs, strict=True):
+        if isinstance(now, np.ndarray):
+            mismatches |= operand.check_unchanged(now, before, help)
+    return mismatches
 
 
 def _check_host(attempt: Attempt, operands: list[Operand], host: HostWork) -> list[Finding]:
@@ -122,11 +133,17 @@ def try_kernel(
             )
         raise
 
-    findings = own_findings(attempt.launches)
+    findings, mismatches = own_findings(attempt.launches), Mismatches()
     if all(x.has_finished for x in attempt.launches):
-        findings += _check_result(attempt, out, reference)
-    findings += _check_inputs(attempt, inputs)
+        if attempt.is_late.any():
+            findings.append(_changed_late(attempt, out))
+        else:
+            mismatches |= _check_result(attempt, out, reference)
+    mismatches |= _check_inputs(attempt, inputs)
+    findings += mismatches
     if not any(finding.error for finding in findings):
         findings += _check_host(attempt, operands, HostWork(launch, reference, shape, gpu))
     elements = max(np.size(x) for x in (*case.inputs, case.expected))
-    return Trial(shape, dtype, findings, attempt.launches, attempt.draw, elements=elements)
+    return Trial(
+        shape, dtype, findings, attempt.launches, attempt.draw, mismatches, elements=elements
+    )

@@ -48,7 +48,7 @@ def _fail(report: Report, workload: Workload, error: LaunchError | WrongSumError
     else:
         finding = Finding(kind="wrong", error=True, fact=error.fact, help=error.help)
     return dataclasses.replace(
-        report, ok=False, shape=workload.shape, findings=(finding,), counters=None, _drawn=None
+        report, ok=False, shape=workload.shape, findings=(finding,), counters=None, _trial=None
     )
 
 

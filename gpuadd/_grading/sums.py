@@ -6,10 +6,18 @@ from typing import Any
 import numpy as np
 
 from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.pictures.comparison import Comparison
 from gpuadd._errors import LaunchError
 from gpuadd._grading.origins import Origins, differs
 from gpuadd._grading.shapes import Shape
-from gpuadd._grading.trial import NO_LAUNCH, Operand, Trial, blame_the_grid, own_findings
+from gpuadd._grading.trial import (
+    NO_LAUNCH,
+    Mismatches,
+    Operand,
+    Trial,
+    blame_the_grid,
+    own_findings,
+)
 from gpuadd._hardware.measuring import Array, Workload, poison_for
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels import Add, Recording, Simulated
@@ -51,24 +59,29 @@ def _unwritten(missed: Array, origins: Origins, shape: Shape, launches: list[Sim
     return Operand("c", 2, shape).error("unwritten", missed, fact, note, help=help)
 
 
-def _wrong(wrong: Array, c: Array, expected: Array, inputs: list[Array], *notes: str) -> Finding:
+def _wrong(compared: Comparison, inputs: list[Array], note: str) -> Finding:
+    wrong, expected = compared.is_wrong, compared.expected
     first = int(wrong.argmax())
-    a, b, got, wanted = (str(x.flat[first]) for x in (*inputs, c, expected))
+    a, b, got, wanted = (str(x.flat[first]) for x in (*inputs, compared.got, expected))
     fact, detail = "The sum is wrong in {}.", f", which is {got}, but {a} + {b} is {wanted}"
-    return Operand("c", 2, expected.shape).error("wrong", wrong, fact, *notes, detail=detail)
+    return Operand("c", 2, expected.shape).error("wrong", wrong, fact, note, detail=detail)
 
 
-def _check_sum(origins: Origins, c: Array, expected: Array, inputs: list[Array]) -> list[Finding]:
+def _check_sum(
+    origins: Origins, c: Array, expected: Array, inputs: list[Array], launches: list[Simulated]
+) -> Mismatches:
     """Checks the values that kernels computed, and then that the function has left them alone."""
-    is_computed, overwritten = origins.written | origins.copied, differs(c, origins.computed)
-    if (wrong := differs(origins.computed, expected) & is_computed).any():
-        note = f"That is the kernel's value, which the function then replaced. {_ONLY_KERNELS}"
-        notes = [note] if overwritten[wrong.argmax()] else []
-        return [_wrong(wrong, origins.computed, expected, inputs, *notes)]
-    if overwritten.any():
+    missed, overwritten = ~(origins.written | origins.copied), differs(c, origins.computed)
+    got, wrong, note = origins.computed, differs(origins.computed, expected) & ~missed, ""
+    if not wrong.any():
+        got, wrong = c, overwritten
         note = "The kernel's value was right, but the function then replaced it."
-        return [_wrong(overwritten, c, expected, inputs, note)]
-    return []
+    elif overwritten[wrong.argmax()]:
+        note = f"That is the kernel's value, which the function then replaced. {_ONLY_KERNELS}"
+    compared = Comparison("c", got, expected, wrong, missed)
+    errors = [_unwritten(missed, origins, expected.shape, launches)] if missed.any() else []
+    errors += [_wrong(compared, inputs, note)] if wrong.any() else []
+    return dict.fromkeys(errors, compared)
 
 
 def _check_reads(origins: Origins, expected: Array, inputs: list[Array]) -> list[Finding]:
@@ -94,16 +107,15 @@ def try_add(launch: Add, workload: Workload, gpu: GPUInfo | None) -> Trial:
         return Trial(shape, dtype.name, [Finding(kind="launch", error=True, fact=str(error))], [])
 
     launches = recording.simulated
-    origins, findings = Origins(launches, c, poison_for(expected)), own_findings(launches)
+    origins, mismatches = Origins(launches, c, poison_for(expected)), Mismatches()
     if all(x.has_finished for x in launches):
-        if (missed := ~(origins.written | origins.copied)).any():
-            findings.append(_unwritten(missed, origins, shape, launches))
-        findings += _check_sum(origins, c, expected, inputs)
+        mismatches |= _check_sum(origins, c, expected, inputs, launches)
     for position, (now, before) in enumerate(zip((a, b), given, strict=True)):
         operand = Operand("ab"[position], position, now.shape)
-        findings += operand.check_unchanged(now, before, "Only c should be written.")
+        mismatches |= operand.check_unchanged(now, before, "Only c should be written.")
+    findings = [*own_findings(launches), *mismatches]
     if not any(finding.error for finding in findings):
         findings += _check_reads(origins, expected, inputs)
     copies = origins.copied.any() or not (origins.is_passed(a) and origins.is_passed(b))
     copies |= any(x.is_in_program for x in launches)
-    return Trial(shape, dtype.name, findings, launches, origins.draw, bool(copies))
+    return Trial(shape, dtype.name, findings, launches, origins.draw, mismatches, bool(copies))

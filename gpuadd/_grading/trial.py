@@ -3,7 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding
+from gpuadd._diagnostics.pictures.choice import draw_worst_request, illustrate, shows_a_request
+from gpuadd._diagnostics.pictures.comparison import Comparison
+from gpuadd._diagnostics.pictures.writes import draw_writes
+from gpuadd._diagnostics.replayable import arrays_by_name
 from gpuadd._display.canvas import Diagram
 from gpuadd._display.tables import format_count
 from gpuadd._grading.origins import differs
@@ -11,19 +16,45 @@ from gpuadd._grading.shapes import Shape
 from gpuadd._hardware.measuring import Array
 from gpuadd._kernels import Simulated
 
+# Errors about an array's values, each with the comparison that shows it.
+Mismatches = dict[Finding, Comparison]
+
 
 class Trial(NamedTuple):
     shape: Shape
     dtype: str  # the result's
     findings: list[Finding]
     launches: list[Simulated]
-    draw: Callable[..., Diagram] | None = None
+    draw_result: Callable[..., Diagram] | None = None
+    mismatches: Mismatches | None = None
     copies: bool = False  # whether an add's function copies an operand, as opposed to passing it
     elements: int = 0  # of the largest array, for a kernel other than the add
 
     @property
     def ok(self) -> bool:
         return not any(finding.error for finding in self.findings)
+
+    @property
+    def _replays(self) -> list[Replay]:
+        return [x.replay for x in self.launches if x.replay]
+
+    def illustrate(self, findings: tuple[Finding, ...]) -> list[Diagram]:
+        return illustrate(findings, self._replays, self.mismatches)
+
+    def draw(self, array: str | None, by: str) -> Diagram:
+        if not isinstance(array, str | None):
+            raise TypeError(f"array is a kernel's name for it, not {type(array).__name__}")
+        launches = [replay.with_writers for replay in self._replays]
+        if shows_a_request(by):
+            return draw_worst_request(launches, array, by)
+        if array is None:
+            if not self.draw_result:
+                raise ValueError("there is none to draw: no simulated launch was given the result")
+            return self.draw_result(by=by)
+        named = {name: (x, y) for x in launches for name, y in arrays_by_name(x).items()}
+        if array not in named:
+            raise ValueError(f"that is not one of the kernels' arrays: {', '.join(named)}")
+        return draw_writes(*named[array], by)
 
 
 class Operand(NamedTuple):
@@ -60,11 +91,12 @@ class Operand(NamedTuple):
             index=index,
         )
 
-    def check_unchanged(self, now: Array, before: Array, help: str) -> list[Finding]:
+    def check_unchanged(self, now: Array, before: Array, help: str) -> Mismatches:
         """Returns an error if the call has changed this input."""
         if not (changed := differs(now, before)).any():
-            return []
-        return [self.error("input-changed", changed, "The launch changes {}.", help=help)]
+            return {}
+        error = self.error("input-changed", changed, "The launch changes {}.", help=help)
+        return {error: Comparison(self.name, now, before, changed)}
 
 
 NO_LAUNCH = "The function launched no Kernel, at least in the thread that called it."

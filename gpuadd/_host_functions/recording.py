@@ -17,7 +17,7 @@ import numpy as np
 from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.memory import Allocation
 from gpuadd._device_model.replay import Replay
-from gpuadd._diagnostics.pictures import draw_writes
+from gpuadd._diagnostics.pictures.writes import draw_writes
 from gpuadd._display.canvas import Diagram
 from gpuadd._estimates.counters import add_up, count
 from gpuadd._hardware.measuring import Array, bytes_of
@@ -130,7 +130,7 @@ class CallRecord:
         return RecordedArray(array, before, after, False, is_copied)
 
     def _replay_launch(self, replay: Replay) -> Simulated:
-        launch = replay.run_and_keep(counts_writers=True)
+        launch = replay.with_writers = replay.run_and_keep(counts_writers=True)
         copies, recorded = [], dict[Allocation, RecordedArray]()
         for allocation, before in zip(launch.memory.allocations, replay.contents, strict=True):
             if allocation.variable >= 0:  # a variable has no count of writers, so compare its bytes

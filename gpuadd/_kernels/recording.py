@@ -53,6 +53,7 @@ class Simulated:
     has_finished: bool  # false if a kernel was stopped, which leaves its result incomplete
     counters: Counters
     draw: Callable[..., Diagram]  # as Run.draw, for one of `arrays`
+    replay: Replay | None = None  # its `with_writers` is ready, so a picture runs nothing again
     findings: tuple[Finding, ...] = ()
     is_in_program: bool = False  # whether it comes from a HostFunction, and not from a Kernel
     numbers: list[object] = field(default_factory=list)  # the other arguments
@@ -67,6 +68,7 @@ class Simulated:
     def of_launch(cls, launch: Launch, replay: Replay, **fields: Any) -> Self:
         """Makes the record of a launch, which must have run with counts_writers."""
         return cls(
+            replay=replay,
             has_finished=launch.has_finished,
             variables=replay.variables,
             ptx=launch.function.module.ptx,

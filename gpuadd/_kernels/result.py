@@ -9,8 +9,10 @@ from gpuadd._device_model.launch import Launch
 from gpuadd._device_model.memory import Allocation
 from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_output, tally
+from gpuadd._diagnostics.pictures.choice import illustrate
 from gpuadd._diagnostics.replayable import Replayable
-from gpuadd._display.html import container, picture, preformatted
+from gpuadd._display.canvas import Diagram
+from gpuadd._display.html import picture, preformatted, verdict
 from gpuadd._display.tables import Table, format_seconds
 from gpuadd._estimates.counters import Counters
 from gpuadd._estimates.estimate import Estimate
@@ -122,10 +124,17 @@ class Run(Table, Replayable):
             lines += ["Output:", *(f"  {line}" for line in self._shown_output())]
         return "\n".join(lines)
 
+    def _illustrate(self) -> list[Diagram]:
+        """The pictures that a notebook shows: those of a finding, or else what was written."""
+        if not (self._replay and self._arguments):
+            return []
+        if diagrams := illustrate(self.findings, [self._replay]):
+            return diagrams
+        is_about_writes = not self.findings or any(x.kind == "unwritten" for x in self.findings)
+        return [self.draw()] if self.ok and is_about_writes and self._arguments.arrays else []
+
     def _repr_html_(self) -> str:
         body = as_html(self.findings)
         if self.output:
             body += preformatted("\n".join(self._shown_output()), is_boxed=True)
-        if self._arguments and self._arguments.arrays:
-            body += picture(self.draw())
-        return container(self._title(), body)
+        return verdict(self.ok, self._title(), body + "".join(map(picture, self._illustrate())))

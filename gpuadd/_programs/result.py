@@ -7,7 +7,7 @@ from typing import ClassVar
 from gpuadd._device_model.replay import Replay
 from gpuadd._diagnostics.findings import Finding, as_html, as_text, shorten_output, tally
 from gpuadd._diagnostics.replayable import Replayable
-from gpuadd._display.html import container, preformatted
+from gpuadd._display.html import preformatted, verdict
 from gpuadd._display.tables import Table
 from gpuadd._display.text import printable
 from gpuadd._estimates.counters import Counters
@@ -99,4 +99,4 @@ class ProgramRun(Table):
     def _repr_html_(self) -> str:
         shown = shorten_output(self.output, _MOST_LINES)
         output = preformatted("\n".join(shown), is_boxed=True) if shown else ""
-        return container(self._title(), output + as_html(self.findings))
+        return verdict(self.ok, self._title(), output + as_html(self.findings))
