@@ -33,7 +33,7 @@ text { font: 12px system-ui, sans-serif; fill: #1f2328 }
 .faint { fill: #59636e }
 .page { fill: #fff; stroke: #d1d9e0 }
 .even { fill: #a8d1ff } .odd { fill: #d3e8ff } .idle { fill: #ffd8a8 }
-.hatch { stroke: #e8890c } .dot { fill: #818b98 }
+.hatch { stroke: #d47500 } .dot { fill: #818b98 }
 .grid, .edged { stroke: #fff } .arrow { fill: none; stroke: #1f2328; stroke-width: 2 }
 .absent { fill: none; stroke: #818b98; stroke-dasharray: 3 2 }
 .outline { fill: none; stroke: #59636e }
@@ -45,7 +45,7 @@ text.light { fill: #fff; font-weight: 600 }
 @media (prefers-color-scheme: dark) {
   text { fill: #f0f6fc } .faint { fill: #a0a9b3 } .page { fill: #151b23; stroke: #3d444d }
   .even { fill: #1f5fb0 } .odd { fill: #1b4272 } .idle { fill: #6b3c08 }
-  .hatch { stroke: #b8700f } .chosen { stroke: #fff } .never { fill: #3d444d }
+  .hatch { stroke: #cf8418 } .chosen { stroke: #fff } .never { fill: #3d444d }
   .grid, .edged { stroke: #151b23 } .arrow { stroke: #f0f6fc } .pale { fill: #262c36 }
   .wrong { fill: #ff9d97 } .cross { stroke: #e8606a } text.light { fill: #151b23 }
   .outline { stroke: #d1d9e0 }
@@ -57,6 +57,7 @@ text.light { fill: #fff; font-weight: 600 }
 # background's class, and its marks.
 _PATTERNS = {
     "idle": ("idle", '<path class="hatch" d="M3 0V6"/>'),
+    "wasted": ("pale", '<path class="hatch" d="M3 0V6"/>'),
     "wrong": ("wrong", '<path class="cross" d="M3 0V6M0 3H6"/>'),
     "empty": ("pale", '<circle class="dot" cx="3" cy="3" r=".8"/>'),
 }

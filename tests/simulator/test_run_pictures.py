@@ -139,7 +139,7 @@ class TestRequests:
         assert texts[1].startswith(f"line {run.memory[0].line}: ")
         assert texts[2] == "This is warp 1, whose lane 0 is thread 32 of block 2."
         assert {"128 bytes used (25%)", "384 moved but wasted", "a[120] to a[127]"} <= set(texts)
-        assert areas["even edged"] / areas["idle"] == 1 / 4
+        assert areas["even edged"] / areas["wasted"] == 1 / 4
         assert run.draw(by="sector") == run.draw(0, by="sector") == run.draw("a", by="sector")
 
     def test_a_coalesced_kernel_shows_a_whole_warp(self):

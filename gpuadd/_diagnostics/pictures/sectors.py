@@ -50,7 +50,7 @@ def _draw_sectors(picture: WarpPicture, sectors: list[list[int]]) -> None:
         whole.append((left, top, _SECTOR_WIDTH, _HEIGHT))
         for offset in offsets:
             used[offset] = left + offset % _SECTOR_BYTES * _BYTE_WIDTH, top, width, _HEIGHT
-    picture.boxes(whole, "idle")
+    picture.boxes(whole, "wasted")
     picture.boxes(used.values(), "even edged")
     if has_room := width >= 20:
         for offset, (x, y, _, _) in used.items():
@@ -67,7 +67,7 @@ def draw_sectors(launch: Launch, request: Request) -> Diagram:
     title = picture.introduce(f"{format_count(len(sectors), 'sector')} of {_SECTOR_BYTES} bytes")
     key = {
         "even": f"{format_count(used, 'byte')} used ({format_share(used / moved)})",
-        "idle": f"{moved - used:,} moved but wasted",
+        "wasted": f"{moved - used:,} moved but wasted",
     }
     if idle := WARP_THREADS - len(request.offsets):
         key["absent"] = f"{format_count(idle, 'lane')} not in the request"

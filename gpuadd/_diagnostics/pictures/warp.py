@@ -36,9 +36,9 @@ class WarpPicture(Canvas):
         return title
 
     def spell(self, offset: int) -> str:
-        """The element at an offset, such as "tile[1][0]"."""
+        """The element at an offset, such as "tile[1][0]", or "p[3].x" in an array of vectors."""
         if self.layout:
-            return self.layout.spell(offset)
+            return self.layout.spell(offset, names_x=True)
         itemsize = self.array.allocation.itemsize if self.array.allocation else 0
         return f"{self.name}[{offset // (itemsize or self.request.bytes)}]"
 
