@@ -9,6 +9,8 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
 import gpuadd
@@ -125,6 +127,16 @@ def _exec(options: argparse.Namespace) -> int:
     return status
 
 
+def _grade(options: argparse.Namespace) -> int:
+    for package in ("nbclient", "ipykernel"):
+        if not find_spec(package):
+            raise ImportError(
+                f"grade needs {package}, from the extra: pip install 'gpuadd[notebooks]'"
+            )
+    status: int = import_module("gpuadd._cli.grade").grade_command(options)
+    return status
+
+
 def _make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="gpuadd", description=gpuadd.__doc__)
     parser.add_argument("--version", action="version", version=f"gpuadd {gpuadd.__version__}")
@@ -144,6 +156,7 @@ def _make_parser() -> argparse.ArgumentParser:
     add = command("add", _add, "add two .npy files of any size")
     run = command("run", _run, "compile a CUDA program, run it and find its mistakes; needs no GPU")
     execute = command("exec", _exec, "run make, cmake or a script, and check its CUDA programs")
+    grade = command("grade", _grade, "run submitted notebooks, and give each exercise's verdict")
 
     add("a", metavar="A.npy")
     add("b", metavar="B.npy")
@@ -180,7 +193,12 @@ def _make_parser() -> argparse.ArgumentParser:
             "--timeout", type=float, default=60, metavar="SECONDS", help="for a run; default: 60"
         )
         argument("--profile", action="store_true", help="print kernels' counters and estimates")
-    for argument in (query, plan, sweep, run):
+    submitted = "or a folder of them; their code runs with your rights: this is no sandbox"
+    grade("notebooks", type=Path, nargs="+", metavar="NOTEBOOK", help=submitted)
+    handout = "your own notebook, with the graded cells; default: the course's lessons"
+    grade("--handout", type=Path, metavar="NOTEBOOK", help=handout)
+    grade("--timeout", type=int, default=60, metavar="SECONDS", help="for a cell; default: 60")
+    for argument in (query, plan, sweep, run, grade):
         argument("--json", action="store_true", help="print JSON")
     return parser
 

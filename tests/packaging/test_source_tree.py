@@ -25,9 +25,10 @@ PYTHON_LAYERS = [
     {"_estimates"},
     {"_diagnostics"},
     {"_kernels", "_programs", "_host_functions", "_grading", "_inspect"},
-    {"_cli", "course"},
+    {"course"},
+    {"_cli"},
 ]
-FRONT_ENDS = PYTHON_LAYERS[-2]
+FRONT_ENDS = PYTHON_LAYERS[-3]
 
 
 def module_name(path):
