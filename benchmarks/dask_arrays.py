@@ -41,9 +41,13 @@ def rows(client: Client | None, devices: list[str]) -> Iterator[list[str]]:
     for title, a_shape, b_shape, chunk in CASES:
         x, y = (hold(random(s, "float32", chunks=chunk), client) for s in (a_shape, b_shape))
         adders = {device or "Dask": adder(x, y, client, device) for device in (None, *devices)}
-        times = race(adders, x.compute(), y.compute())
-        cells = [f"{1000 * seconds:,.1f}" for seconds in times.values()]
-        yield [title, *cells, *verdict(times["Dask"] / times["cpu"], 1)]
+        # Most of gpuadd's gain comes from reusing freed results, so the first case is also timed
+        # with none freed. That is possible only with threads, since a worker has its own cache.
+        for keep in (False, True) if title == CASES[0][0] and not client else (False,):
+            times = race(adders, x.compute(), y.compute(), keep)
+            cells = [f"{1000 * seconds:,.1f}" for seconds in times.values()]
+            name = f"{title}, every result kept" if keep else title
+            yield [name, *cells, *verdict(times["Dask"] / times["cpu"], 1)]
 
 
 def main() -> None:

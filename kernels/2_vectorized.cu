@@ -141,5 +141,6 @@ __global__ void add_periodic(const ga_vectorized_args args)
 const ga_kernel_address ga_add_vectorized_1d[] = FOR_EACH_DTYPE(add_vectorized_1d);
 const ga_kernel_address ga_add_vectorized_2d[] = FOR_EACH_DTYPE(add_vectorized_2d);
 // Only the first three dtypes, of one byte, need it: bool, int8 and uint8.
+static_assert(GA_BOOL == 0 && GA_INT8 == 1 && GA_UINT8 == 2);
 const ga_kernel_address ga_add_periodic[GA_DTYPES] = {
     ADDRESS(add_periodic<Bool>), ADDRESS(add_periodic<uint8_t>), ADDRESS(add_periodic<uint8_t>)};

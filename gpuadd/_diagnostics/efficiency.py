@@ -6,16 +6,15 @@ from gpuadd._device_model.launch import Traffic
 from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._display.tables import format_share
-from gpuadd._hardware.indexing import WARP_THREADS
+from gpuadd._hardware.indexing import SECTOR_BYTES, WARP_THREADS
 
-_SECTOR_BYTES = 32
 _BY_DATA = "The index comes from data, so this depends on the input."
 _SPLIT_MEMBERS = "Each member is accessed by itself, so an array for each member would be faster."
 
 
 def _is_wasteful(traffic: Traffic) -> bool:
     """Whether a site needs less than half of all the bytes that it fetches."""
-    return 2 * (traffic.bytes + traffic.unavoidable_bytes) < _SECTOR_BYTES * traffic.sectors
+    return 2 * (traffic.bytes + traffic.unavoidable_bytes) < SECTOR_BYTES * traffic.sectors
 
 
 def _takes_members(case: Case) -> bool:
@@ -31,7 +30,7 @@ def _how_to_coalesce(case: Case) -> str | None:
     """Returns the help, or None if neighbouring threads already use neighbouring elements."""
     violation, configuration = case.violation, case.configuration
     width = configuration.block[0]
-    is_narrow = width < configuration.block_threads and 2 * width * violation.bytes <= _SECTOR_BYTES
+    is_narrow = width < configuration.block_threads and 2 * width * violation.bytes <= SECTOR_BYTES
     widen = f"A block's x is only {width}, so a warp spans several rows. Make it {WARP_THREADS}."
     if violation.stride <= violation.bytes:
         return widen if is_narrow else None
@@ -53,7 +52,7 @@ def uncoalesced(case: Case) -> Finding | None:
     help = "" if violation.is_indexed_by_data else _how_to_coalesce(case)
     if help is None or not _is_wasteful(traffic) or not violation.site.location.line:
         return None
-    taken, needed = (x / traffic.requests for x in (traffic.sectors, traffic.bytes / _SECTOR_BYTES))
+    taken, needed = (x / traffic.requests for x in (traffic.sectors, traffic.bytes / SECTOR_BYTES))
     return case.advice(
         "uncoalesced",
         f"A warp's {case.verb} of {case.name} takes {taken:.3g} sectors of 32 bytes, where "

@@ -143,7 +143,7 @@ def _headed(paragraphs: list[_Paragraph]) -> list[tuple[str, _Paragraph]]:
     """Pairs each paragraph with its heading, which is empty if the one before has the same."""
     shown = paragraphs[:_MOST_SHOWN]
     lines = [f"{_where(x)}:  {_shorten(x.code)}" if x.line else "" for x, _ in shown]
-    lines = [line or ("elsewhere:" if any(lines[:i]) else "") for i, line in enumerate(lines)]
+    lines = [line or ("also:" if any(lines[:i]) else "") for i, line in enumerate(lines)]
     return [("" if i and lines[i - 1] == lines[i] else lines[i], x) for i, x in enumerate(shown)]
 
 

@@ -43,10 +43,10 @@ def _how_to_order(case: Case) -> tuple[str, str]:
         if not case.launch.has_fence and (wrong_index := why_indexes_collide(case)):
             return wrong_index
         if is_lost_update(case):
-            return (
-                "Each reads it first, so updates can be lost.",
-                "Use an atomic, such as atomicAdd, or give each thread its own index.",
-            )
+            help = "Use an atomic, such as atomicAdd, or give each thread its own index."
+            if case.array and case.array.space == "shared" and violation.elements > 1:
+                help += " If this is a tree, put a __syncthreads() between its steps instead."
+            return "Each reads it first, so updates can be lost.", help
         return "", (
             "Even if the values are equal, an element should have one writer. Give each thread its "
             "own index, or let only one of them write."

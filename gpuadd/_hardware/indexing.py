@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 WARP_THREADS = 32
+SECTOR_BYTES = 32
 
 Dims = tuple[int, int, int]
 

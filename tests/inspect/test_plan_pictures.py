@@ -21,7 +21,7 @@ def texts(diagram):
 
 
 def idle_cells(diagram):
-    return diagram.svg.count('fill="url(#hatch)"')
+    return diagram.svg.count('fill="url(#idle)"')
 
 
 def test_twelve_threads_are_all_drawn():

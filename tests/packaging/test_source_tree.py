@@ -59,7 +59,7 @@ def test_no_python_modules_import_each_other_in_a_circle():
 def imports_between_packages():
     """Each importing package, the package that it imports from, and the imported module."""
     paths = {module_name(path): path for path in PYTHON_FILES}
-    packages = {path.parent.name for path in PYTHON_FILES if path.parent != ROOT / "gpuadd"}
+    packages = {path.parent.name for path in PYTHON_FILES if path.parents[1] == ROOT / "gpuadd"}
     assert packages == set().union(*PYTHON_LAYERS)
     for name, path in paths.items():
         for imported in set(imports(path, paths)) & paths.keys():

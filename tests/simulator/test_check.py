@@ -18,7 +18,6 @@ from learner import (
 )
 
 import gpuadd
-from gpuadd._grading.sweep import checked_adds
 
 pytestmark = needs_nvrtc
 
@@ -258,7 +257,7 @@ class TestTheFunctionsOwnWork:
             copying(launching(guarded_add(), block))(a, b, c)
 
         with pytest.raises(ValueError, match="give a Kernel a, b and c themselves"):
-            checked_adds(launch, 1, np.dtype("f4"), [256])
+            gpuadd.sweep(1000, launch=launch, blocks=[256], device="T4")
 
 
 def test_a_report_and_a_run_can_be_pickled():

@@ -1,4 +1,4 @@
-"""gpuadd.course: the learner's own kernel is estimated, and a recording is only for its own call."""
+"""gpuadd.course: it estimates the learner's kernel, and shows a recording only for its call."""
 
 import numpy as np
 import pytest

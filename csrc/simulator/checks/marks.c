@@ -134,7 +134,7 @@ void sim_mark_loaded(const sim_request *request, unsigned lane, sim_range bytes,
     for (int64_t at = bytes.start; registers && at < bytes.end; at += request->value_bytes)
         sim_add_mark(request->warp, registers,
                      request->instruction->destinations[(at - offset) / request->value_bytes], lane,
-                     (sim_mark){UINT64_MAX, origin | SIM_COMPUTED});
+                     sim_wholly_undefined(origin));
 }
 
 /* Memory */

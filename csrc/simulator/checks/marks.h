@@ -21,6 +21,12 @@ typedef struct {
     sim_origins origins;
 } sim_mark;
 
+/* Returns the mark of a computed value that is undefined in every bit. */
+static inline sim_mark sim_wholly_undefined(sim_origins origins)
+{
+    return (sim_mark){UINT64_MAX, origins | SIM_COMPUTED};
+}
+
 typedef struct {
     sim_lanes marked;
     sim_lanes unset; /* the lanes that have not written the register, if that may matter */

@@ -185,9 +185,8 @@ static void mark_quotients(sim_warp *warp, const sim_op *op, sim_register_marks 
             .site = {.location = sim_location(warp, lane, division), .allocation = SIM_NONE},
             .violation.thread = warp->first_thread + lane,
         };
-        sim_add_mark(
-            warp, registers, division->destinations[0], lane,
-            (sim_mark){UINT64_MAX, sim_report_origin(warp->block, &report) | SIM_COMPUTED});
+        sim_add_mark(warp, registers, division->destinations[0], lane,
+                     sim_wholly_undefined(sim_report_origin(warp->block, &report)));
     }
 }
 
@@ -228,7 +227,7 @@ static void consume(sim_warp *warp, const ptx_instruction *instruction,
         lanes &= ~(1U << lane);
         for (int n = 0; n < instruction->destination_count; n++)
             sim_add_mark(warp, registers, instruction->destinations[n], lane,
-                         (sim_mark){UINT64_MAX, origins | SIM_COMPUTED});
+                         sim_wholly_undefined(origins));
     }
     if (offers) {
         sim_watch(warp);
@@ -300,7 +299,7 @@ void sim_propagate(sim_warp *warp, const sim_op *op)
     SIM_EACH_LANE (lane, warp->active.lanes & sim_marked_lanes(registers, instruction->guard)) {
         const sim_origins origins = sim_get_mark(registers, instruction->guard, lane).origins;
         sim_add_mark(warp, registers, instruction->destinations[0], lane,
-                     (sim_mark){UINT64_MAX, origins | SIM_COMPUTED});
+                     sim_wholly_undefined(origins));
     }
 }
 
@@ -318,7 +317,7 @@ static sim_mark from_missing_lane(const sim_warp *warp, const sim_group *group, 
                       .other_thread = warp->first_thread + source,
                       .other_location = sim_where_it_ended(warp, source)},
     };
-    return (sim_mark){UINT64_MAX, sim_report_origin(warp->block, &report) | SIM_COMPUTED};
+    return sim_wholly_undefined(sim_report_origin(warp->block, &report));
 }
 
 void sim_exchange_marks(sim_warp *warp, const sim_group *group, sim_lanes met, const int *sources)

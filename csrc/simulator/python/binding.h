@@ -56,7 +56,7 @@ sim_buffer_table *sim_take_table(PyObject *capsule);
 PyObject *sim_py_simulate(PyObject *self, PyObject *arguments, PyObject *keywords);
 
 /* results.c */
-PyObject *sim_describe_results(const sim_results *results, sim_status status);
+PyObject *sim_describe_results(const sim_results *results);
 PyObject *sim_describe_timing(const sim_machine *machine, sim_timing timing);
 bool sim_add_originals(const sim_results *results, PyObject *outcome);
 bool sim_list_used(const sim_results *results, PyObject *used);

@@ -180,9 +180,10 @@ PyObject *sim_describe_timing(const sim_machine *machine, sim_timing timing)
                          PyBool_FromLong(machine->status == SIM_WAITS));
 }
 
-PyObject *sim_describe_results(const sim_results *results, sim_status status)
+PyObject *sim_describe_results(const sim_results *results)
 {
     const sim_machine *machine = &results->machine;
+    const sim_status status = machine->status;
     if (status == SIM_UNSUPPORTED)
         return describe_refusal(machine);
     SIM_LIST(findings, results->finding_count, finding_of(machine, &results->findings[i]))

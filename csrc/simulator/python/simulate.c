@@ -99,7 +99,7 @@ static PyObject *check(sim_launch launch, sim_options options, waiting_caller ca
     sim_results results;
     release_gil(&launch, &caller);
     const sim_status status = sim_check(&launch, options, &results);
-    PyObject *outcome = take_gil(&caller, status) ? sim_describe_results(&results, status) : NULL;
+    PyObject *outcome = take_gil(&caller, status) ? sim_describe_results(&results) : NULL;
     if (outcome && status != SIM_UNSUPPORTED && caller.keeps_originals &&
         !offer_originals(&results, caller.keeps_originals, outcome))
         Py_CLEAR(outcome);

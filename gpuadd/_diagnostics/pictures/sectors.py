@@ -9,11 +9,10 @@ from gpuadd._device_model.launch import Launch, Request
 from gpuadd._diagnostics.pictures.warp import WarpPicture
 from gpuadd._display.canvas import LEFT, MARGIN, ROOM, Box, Diagram
 from gpuadd._display.tables import format_count, format_share
-from gpuadd._hardware.indexing import WARP_THREADS
+from gpuadd._hardware.indexing import SECTOR_BYTES, WARP_THREADS
 
-_SECTOR_BYTES = 32
 _IN_A_ROW, _BYTE_WIDTH, _HEIGHT, _LABEL_HEIGHT = 4, 5, 18, 17
-_SECTOR_WIDTH = _SECTOR_BYTES * _BYTE_WIDTH
+_SECTOR_WIDTH = SECTOR_BYTES * _BYTE_WIDTH
 _STEP = (ROOM - _SECTOR_WIDTH) // (_IN_A_ROW - 1)
 _LONGEST_LABEL = 26
 
@@ -30,8 +29,8 @@ def _draw_lanes(picture: WarpPicture) -> None:
 
 def _name_sector(picture: WarpPicture, offset: int) -> str:
     """Names the elements in the sector that has this offset, as in "a[8] to a[15]"."""
-    start = offset - offset % _SECTOR_BYTES
-    last = min(start + _SECTOR_BYTES, picture.array.size) - 1
+    start = offset - offset % SECTOR_BYTES
+    last = min(start + SECTOR_BYTES, picture.array.size) - 1
     ends = list(dict.fromkeys(map(picture.spell, (start, last))))
     if len(label := " to ".join(ends)) <= _LONGEST_LABEL:
         return label
@@ -49,7 +48,7 @@ def _draw_sectors(picture: WarpPicture, sectors: list[list[int]]) -> None:
         picture.text(left, top - 9, _name_sector(picture, offsets[0]), "small faint", "start")
         whole.append((left, top, _SECTOR_WIDTH, _HEIGHT))
         for offset in offsets:
-            used[offset] = left + offset % _SECTOR_BYTES * _BYTE_WIDTH, top, width, _HEIGHT
+            used[offset] = left + offset % SECTOR_BYTES * _BYTE_WIDTH, top, width, _HEIGHT
     picture.boxes(whole, "wasted")
     picture.boxes(used.values(), "even edged")
     if has_room := width >= 20:
@@ -62,9 +61,9 @@ def _draw_sectors(picture: WarpPicture, sectors: list[list[int]]) -> None:
 
 def draw_sectors(launch: Launch, request: Request) -> Diagram:
     picture = WarpPicture(launch, request, request.bytes)
-    sectors = [list(x) for _, x in groupby(picture.lanes_at, lambda x: x // _SECTOR_BYTES)]
-    used, moved = len(picture.lanes_at) * request.bytes, len(sectors) * _SECTOR_BYTES
-    title = picture.introduce(f"{format_count(len(sectors), 'sector')} of {_SECTOR_BYTES} bytes")
+    sectors = [list(x) for _, x in groupby(picture.lanes_at, lambda x: x // SECTOR_BYTES)]
+    used, moved = len(picture.lanes_at) * request.bytes, len(sectors) * SECTOR_BYTES
+    title = picture.introduce(f"{format_count(len(sectors), 'sector')} of {SECTOR_BYTES} bytes")
     key = {
         "even": f"{format_count(used, 'byte')} used ({format_share(used / moved)})",
         "wasted": f"{moved - used:,} moved but wasted",
