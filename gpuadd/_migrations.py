@@ -82,6 +82,16 @@ def _row_that_may_be_estimated(state: State) -> State:
     return state | {"estimated": False, "limiter": None}
 
 
+def _launch_with_stream(state: State) -> State:
+    """Version 2 has the launch's stream, and whether it is concurrent. Neither was recorded."""
+    return state | {"stream": None, "concurrent": None}
+
+
+def _program_run_with_copies(state: State) -> State:
+    """Version 2 has the copies, and a GPU's run has the simulator's estimates. Neither was kept."""
+    return state | {"copies": (), "_estimated": None}
+
+
 # For each class, the migration from version 1 to 2, from 2 to 3, and so on. To change a class's
 # fields, add one here: that also raises the version that new pickles have.
 _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
@@ -90,6 +100,8 @@ _MIGRATIONS: dict[str, list[Callable[[State], State]]] = {
     "Access": [_with_file, _access_with_bits, _access_with_element],
     "Requests": [_with_file],
     "Run": [_run_with_counters],
+    "Launch": [_launch_with_stream],
+    "ProgramRun": [_program_run_with_copies],
     "Report": [_report_with_estimates],
     "SweepRow": [_row_that_may_be_estimated],
 }

@@ -8,11 +8,12 @@ from gpuadd._inspect.geometry import Unguarded
 from gpuadd._inspect.medians import SweepRow
 from gpuadd._inspect.plans import Location
 from gpuadd._kernels.result import Requests
-from gpuadd._programs.result import Launch
+from gpuadd._programs.result import Copy, Launch
 
 __all__ = [
     "Access",
     "AccessTrace",
+    "Copy",
     "Diagram",
     "Launch",
     "LineCounters",

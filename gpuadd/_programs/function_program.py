@@ -127,14 +127,16 @@ class FunctionProgram:
             runner = Runner([given, results], gpu, timeout, profiles=profile, arrays=arrays)
             run = runner.run_build(self._find_build(gpu))
             data = np.fromfile(results, np.uint8) if results.exists() else np.zeros(0)
-        run = dataclasses.replace(run, findings=self._reword(run.findings), _name=self._name)
+        findings = self._reword(run.findings)
+        copies = tuple(x for x in run.copies if x.line)  # the others are gpuadd's own
+        run = dataclasses.replace(run, findings=findings, copies=copies, _name=self._name)
         if data.size != sum(x.nbytes for x in arrays.values()) + 1:
-            return Called(self._as_cut_short(run), False, runner.copies)
+            return Called(self._as_cut_short(run), False, runner.copied)
         for array in arrays.values():
             contents, data = data[: array.nbytes], data[array.nbytes :]
             if array.flags.writeable:
                 np.copyto(bytes_of(array), contents, where=bytes_of(array) != contents)
-        return Called(run, True, runner.copies)
+        return Called(run, True, runner.copied)
 
     def _reword(self, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
         """Drops findings about gpuadd's own copies, and suggests pointers="host" where it fits."""
@@ -144,7 +146,7 @@ class FunctionProgram:
             for x in kept
         ):
             fact = f"{self._name} was given pointers to device memory."
-            help = 'If it expects the host\'s, pass pointers="host" to HostFunction.'
+            help = 'If it expects the host\'s, pass pointers="host", or in a cell --pointers host.'
             return *kept, Finding(kind="device-pointer", error=False, fact=fact, help=help)
         return kept
 

@@ -8,6 +8,7 @@ from gpuadd._device_model.device import Device
 from gpuadd._device_model.errors import CallError, Code
 from gpuadd._device_model.launch import Launch, read_pointers
 from gpuadd._device_model.replay import Replay
+from gpuadd._device_model.streams import Work
 from gpuadd._device_model.timeline import Cost
 from gpuadd._diagnostics.explain import arrange, explain
 from gpuadd._diagnostics.utilization import advise
@@ -50,6 +51,7 @@ class Launcher:
         self._groups, self._repeats = LaunchGroups(), Repeats()
         self.estimator = Estimator(device.named_gpu, log, limit.deadline)
         self._seen: set[tuple[ProgramKernel, Stack]] = set()
+        self._last_queued: Work | None = None
         self.launches: list[result.Launch] = []
 
     def launch(
@@ -58,6 +60,7 @@ class Launcher:
         kernel: ProgramKernel,
         configuration: Configuration,
         values: tuple[bytes, ...],
+        stream: int,
     ) -> tuple[Launch, Cost]:
         """Runs a launch and logs its findings.
 
@@ -65,7 +68,9 @@ class Launcher:
         """
         start = time.monotonic()
         self._note_dtypes(kernel, values)
-        record = result.Launch(kernel.name, *configuration, call.location.line or None)
+        record = result.Launch(
+            kernel.name, *configuration, call.location.line or None, stream=stream
+        )
         try:
             self._device.require_launchable(kernel, configuration)
         except CallError as error:
@@ -94,6 +99,11 @@ class Launcher:
         cost = self.estimator.find_cost(call, launch, snapshot)
         self.limit.require_time(call, launch, time.monotonic() - start)
         return launch, cost
+
+    def note_queued(self, work: Work) -> None:
+        """Completes the last launch's record, now that it is known what its `work` waits for."""
+        previous, self._last_queued = self._last_queued, work
+        vars(self.launches[-1]).update(concurrent=bool(previous and not previous.precedes(work)))
 
     def _run(self, launch: Launch, needs_snapshot: bool) -> tuple[Launch, Snapshot | None]:
         def is_wanted() -> bool:

@@ -31,8 +31,13 @@ class Region(NamedTuple):
         return self.address - self.allocation.address if self.allocation else 0
 
     @property
+    def kind(self) -> str:
+        """The kind of memory that it lies in."""
+        return self.allocation.kind if self.allocation else "pageable"
+
+    @property
     def is_on_device(self) -> bool:
-        return self.allocation is not None and self.allocation.kind == "device"
+        return self.kind == "device"
 
     @property
     def file_offset(self) -> int:

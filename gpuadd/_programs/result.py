@@ -12,6 +12,7 @@ from gpuadd._display.tables import Table
 from gpuadd._display.text import printable
 from gpuadd._estimates.counters import Counters
 from gpuadd._hardware.indexing import Dims
+from gpuadd._pickling import Record
 
 _MOST_LINES = 200  # lines of output that a run shows
 
@@ -19,6 +20,10 @@ _MOST_LINES = 200  # lines of output that a run shows
 @dataclass(frozen=True)
 class Launch(Replayable, module="gpuadd.records"):
     """A launch that a program made, or that CUDA `refused`. `line` is the host's.
+
+    `stream` is 0 for the default stream. The others count from 1, in the order of their first use.
+    A launch is `concurrent` if nothing makes it wait for the launch before it, so that a GPU may
+    run both at once.
 
     `counters`, `estimate`, `draw`, `thread` and `writes` need gpuadd.run(..., profile=True).
     """
@@ -29,6 +34,9 @@ class Launch(Replayable, module="gpuadd.records"):
     shared_bytes: int
     line: int | None
     refused: bool = False
+    # These two are None in a pickle from a release that did not record them.
+    stream: int | None = 0
+    concurrent: bool | None = False
 
     # These are not fields, so dataclasses.asdict gives plain data.
     _replay: ClassVar[Replay | str] = "it was unpickled"  # the replay, or why there is none
@@ -53,12 +61,27 @@ class Launch(Replayable, module="gpuadd.records"):
         return ValueError(f"this launch of {self.kernel} cannot be looked into: {why}")
 
 
+@dataclass(frozen=True)
+class Copy(Record, module="gpuadd.records"):
+    """A copy that a program made. `line` and `stream` are as for a Launch.
+
+    `source` and `destination` are kinds of memory: "pageable", "pinned", "managed" or "device".
+    """
+
+    source: str
+    destination: str
+    bytes: int
+    line: int | None
+    stream: int
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class ProgramRun(Table):
     """What a program did. It is `ok` if its exit status is 0 and no finding is an error.
 
     `output` is its standard output and standard error together. If a signal ended it,
-    `exit_status` is minus that signal's number. `launches` always comes from the simulator.
+    `exit_status` is minus that signal's number. `launches` and `copies` always come from the
+    simulator.
     """
 
     ok: bool = field(init=False)
@@ -66,9 +89,12 @@ class ProgramRun(Table):
     output: str
     exit_status: int | None
     launches: tuple[Launch, ...]
+    copies: tuple[Copy, ...] = ()
     _name: str = "program.cu"
     _device: str | None = None
     _is_simulated: bool = True
+    # For a run on a GPU: the simulator's run, if its output may hold estimates.
+    _estimated: "ProgramRun | None" = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "ok", self.exit_status == 0 and not self._has_errors)

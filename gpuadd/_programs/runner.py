@@ -102,7 +102,7 @@ class Runner:
         self._gpu, self._is_command, self._echoes = gpu, is_command, echoes
         self._profiles, self._cwd, self._arrays = profiles, cwd, arrays or {}
         self.log = Log()  # the simulator's findings so far
-        self.copies: set[bytes] = set()  # as in ProgramMemory, once the program has been simulated
+        self.copied: set[bytes] = set()  # ProgramMemory's `copies`, once the program is simulated
 
     def run(self, source: object, options: Sequence[str]) -> ProgramRun:
         sources = _read_sources(source, options)
@@ -151,13 +151,14 @@ class Runner:
             status = self._execute(executable.host, name, output, log, runtime, files, servers, {})
             dataflow.finish(status)
             runtime.finish(status == 0)
-            self.copies = memory.copies
+            self.copied = memory.copies
         log.add(*advice)
         return ProgramRun(
             findings=log.findings,
             output=str(output),
             exit_status=status,
             launches=tuple(launcher.launches),
+            copies=tuple(runtime.copies),
             _name=title,
             _device=self._gpu.name if self._gpu else None,
         )
@@ -165,7 +166,8 @@ class Runner:
     def _run_on_gpu(self, build: Build, gpu: GPUInfo, simulated: ProgramRun) -> ProgramRun:
         host = HostCode(build.for_gpu(gpu), build.for_simulator.host.source_map)
         output, log = Output(self._echoes), Log()
-        log.add(*(x for x in simulated.findings if x.kind != "simulator" and x != _OUTPUT_CUT))
+        caveats = tuple(x for x in simulated.findings if x.kind == "simulator")
+        log.add(*(x for x in simulated.findings if x not in (*caveats, _OUTPUT_CUT)))
         # The program sees that GPU alone, as it did in the simulator.
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         chosen = visible.split(",")[gpu.index or 0] if visible else str(gpu.index)
@@ -177,6 +179,7 @@ class Runner:
             output=str(output),
             exit_status=status,
             _is_simulated=False,
+            _estimated=dataclasses.replace(simulated, findings=caveats) if caveats else None,
         )
 
     def _execute(

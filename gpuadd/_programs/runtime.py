@@ -27,6 +27,7 @@ from gpuadd._programs.limits import Limits
 from gpuadd._programs.log import Log
 from gpuadd._programs.memory import ProgramAllocation, ProgramMemory
 from gpuadd._programs.races import access_of
+from gpuadd._programs.result import Copy
 from gpuadd._programs.streams import StreamRuntime
 from gpuadd._programs.unchecked import UncheckedErrors
 from gpuadd._simulator import MAX_OUTPUT_BYTES
@@ -75,6 +76,7 @@ class Runtime(StreamRuntime):
         self._limits = Limits(device)
         self._last_to_print: Call | None = None
 
+        self.copies: list[Copy] = []
         self.last_call: Call | None = None
         self.last_unmeasured_copy: Call | None = None  # a copy into a host array of unknown size
 
@@ -312,18 +314,18 @@ class Runtime(StreamRuntime):
         """Checks a copy. Returns the width and height to move, and each end's file offset."""
         to, to_pitch, to_place, source, source_pitch, source_place, width, height, kind = fields
         find = self._copier.find_region
-        ends = (
-            find(call, "destination", to, to_pitch, width, height, to_place),
-            find(call, "source", source, source_pitch, width, height, source_place),
-        )
-        moved = self._copier.copy(call, *ends, kind)
-        if self.memory.arrays and ends[1].allocation and call.location.line:
-            copied = ends[1]._replace(width=moved[0], height=moved[1])
-            self.memory.copies.add(copied.rows(ends[1].allocation.data).tobytes())
-        if not (ends[0].allocation or ends[0].host_array):
+        to = find(call, "destination", to, to_pitch, width, height, to_place)
+        source = find(call, "source", source, source_pitch, width, height, source_place)
+        width, height = self._copier.copy(call, to, source, kind)
+        line, stream = call.location.line or None, self._number_stream(call)
+        self.copies.append(Copy(source.kind, to.kind, width * height, line, stream))
+        if self.memory.arrays and source.allocation and line:
+            copied = source._replace(width=width, height=height)
+            self.memory.copies.add(copied.rows(source.allocation.data).tobytes())
+        if not (to.allocation or to.host_array):
             self.last_unmeasured_copy = call
-        self._enqueue_copy(call, *ends)
-        return Reply((*moved, *(x.file_offset for x in ends)))
+        self._enqueue_copy(call, to, source)
+        return Reply((width, height, to.file_offset, source.file_offset))
 
     def fill(
         self, call: Call, address: int, pitch: int, place: bytes, width: int, rows: int, value: int
@@ -397,8 +399,9 @@ class Runtime(StreamRuntime):
         """Simulates a launch, whose arguments lie end to end in `packed`."""
         kernel, configuration = self._kernel(stub), Configuration(grid, block, shared_bytes)
         values = tuple(packed[a:b] for a, b in pairwise(accumulate(kernel.sizes, initial=0)))
-        launch, cost = self._launcher.launch(call, kernel, configuration, values)
-        self._enqueue_launch(call, launch, cost)
+        stream = self._number_stream(call)
+        launch, cost = self._launcher.launch(call, kernel, configuration, values, stream)
+        self._launcher.note_queued(self._enqueue_launch(call, launch, cost))
         if launch.output:
             self._held_output += launch.output.encode()[: MAX_OUTPUT_BYTES - len(self._held_output)]
             self._last_to_print = call

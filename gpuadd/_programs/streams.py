@@ -38,6 +38,7 @@ class StreamRuntime:
         self.memory, self._estimator, self._log = memory, estimator, log
         self._queues = Queues()
         self.timeline = self._queues.timeline
+        self._stream_numbers = {self._queues.legacy: 0}
         self._races = Races(self._queues, log)
         self._threads = defaultdict[int, _Thread](_Thread)
         self._flagged: list[Work] = []  # callbacks whose flag the host has not looked for
@@ -49,6 +50,10 @@ class StreamRuntime:
     def _stream(self, call: Call) -> Stream:
         return self._queues.find(call.stream, call.thread)
 
+    def _number_stream(self, call: Call) -> int:
+        """Returns the number that a Launch or a Copy has for the call's stream."""
+        return self._stream_numbers.setdefault(self._stream(call), len(self._stream_numbers))
+
     def _enqueue(
         self, call: Call, *accesses: Access, after: Sequence[Work] = (), cost: Cost = FREE
     ) -> Work:
@@ -56,12 +61,13 @@ class StreamRuntime:
         self._races.add(call, work, accesses)
         return work
 
-    def _enqueue_launch(self, call: Call, launch: Launch, cost: Cost) -> None:
+    def _enqueue_launch(self, call: Call, launch: Launch, cost: Cost) -> Work:
         accesses = list(accesses_of_launch(launch))
         work = self._enqueue(call, after=self._races.find_releases(accesses), cost=cost)
         work.label, work.has_fence = launch.title, launch.has_fence
         self._races.add(call, work, accesses)
         self._threads[call.thread].launch = work
+        return work
 
     def _enqueue_copy(self, call: Call, to: Region, source: Region | None = None) -> None:
         """Queues a copy, or a memset if it has no source, and waits for it if CUDA would."""
@@ -69,7 +75,7 @@ class StreamRuntime:
             return
         ends = [(source, Mode.READ), (to, Mode.WRITE)] if source else [(to, Mode.WRITE)]
         accesses = (y for x, mode in ends for y in accesses_of_region(x, mode))
-        kinds = [x.allocation.kind if x.allocation else "pageable" for x, _ in ends]
+        kinds = [x.kind for x, _ in ends]
         cost = estimate_copy(self._estimator.gpu, to.width * to.height, *reversed(kinds))
         work = self._enqueue(call, *accesses, cost=cost)
         if "Async" in call.function:

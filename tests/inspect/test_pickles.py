@@ -15,7 +15,7 @@ import gpuadd.records
 
 # Each of these files maps a name to a value and its repr in the release that made it.
 WITH_REPRS = "findings_1", "records_3"
-ADDED_SINCE = ", estimated=False|, limiter=None"
+ADDED_SINCE = ", estimated=False|, limiter=None|, stream=None, concurrent=None"
 
 
 def load(name):
@@ -87,6 +87,13 @@ def test_plans_and_records_that_were_pickled_in_format_1():
         gpuadd.LaunchError,
     )
     assert stored["functions"] == [gpuadd.add, gpuadd.plan, gpuadd.to_device]
+
+
+def test_a_programs_run_from_before_copies_and_streams_were_recorded():
+    stored = [value for file in WITH_REPRS for value, _ in load(file).values()]
+    runs = [x for x in stored if isinstance(x, gpuadd.ProgramRun)]
+    assert {x.copies for x in runs} == {()}
+    assert {(y.stream, y.concurrent) for x in runs for y in x.launches} == {(None, None)}
 
 
 def test_plans_of_the_kernel_that_format_1_called_tiled():

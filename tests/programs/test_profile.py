@@ -168,7 +168,7 @@ def test_another_gpus_registers_are_counted_after_the_run(profiled):
 
 
 def test_asdict_gives_the_fields_and_a_deep_copy_has_the_replay(profiled):
-    fields = ["kernel", "grid", "block", "shared_bytes", "line", "refused"]
+    fields = ["kernel", "grid", "block", "shared_bytes", "line", "refused", "stream", "concurrent"]
     assert list(dataclasses.asdict(profiled.launches[0])) == fields
     assert copy.deepcopy(profiled).launches[0].writes("to").sum() == 64
 

@@ -346,7 +346,7 @@ def test_json_is_one_object_whatever_the_program(source, kind, output, status, t
     (tmp_path / "lab.cu").write_text(source)
     done = command(tmp_path / "lab.cu", "--json")
     graded = json.loads(done.stdout)
-    assert list(graded) == ["ok", "findings", "output", "exit_status", "launches"]
+    assert list(graded) == ["ok", "findings", "output", "exit_status", "launches", "copies"]
     assert (done.returncode, graded["ok"], graded["findings"][0]["kind"]) == (1, False, kind)
     assert (graded["output"], graded["exit_status"]) == (output, status)
 
@@ -365,6 +365,26 @@ def test_the_output_comes_as_it_is_printed_and_a_killed_command_ends_the_program
 
 
 # Notebooks
+
+
+def test_copies_and_launches_have_their_streams():
+    run = gpuadd.run("""__global__ void k() {}
+        int main() {
+            char pageable[64] = {}, *pinned, *device;
+            cudaStream_t one, other;
+            cudaStreamCreate(&other), cudaStreamCreate(&one);
+            cudaMallocHost(&pinned, 64), cudaMalloc(&device, 64);
+            cudaMemcpy(device, pageable, 64, cudaMemcpyHostToDevice);
+            cudaMemcpy2DAsync(pinned, 8, device, 16, 8, 3, cudaMemcpyDefault, one);
+            cudaMemset(device, 0, 64), cudaMemcpy(device, pageable, 65, cudaMemcpyDefault);
+            k<<<1, 1, 0, one>>>(), k<<<1, 1, 0, one>>>(), k<<<1, 1, 0, other>>>();
+            cudaStreamSynchronize(other);
+            k<<<1, 1, 0, one>>>(), k<<<1, 1>>>(), k<<<1, 1, 0, other>>>(), k<<<0, 1, 0, one>>>();
+        }""")
+    copies = [tuple(x.values()) for x in run.to_dict()["copies"]]
+    assert copies == [("pageable", "device", 64, 7, 0), ("device", "pinned", 24, 8, 1)]
+    assert [x.stream for x in run.launches] == [1, 1, 2, 1, 0, 2, 1]
+    assert [i for i, x in enumerate(run.launches) if x.concurrent] == [2]
 
 
 @needs_nvrtc
