@@ -1,4 +1,4 @@
-"""%%cuda, for notebooks: a cell is a whole program, or defines a Kernel for each of its kernels."""
+"""%%cuda, for notebooks: a cell is a whole program, or defines Kernels or a HostFunction."""
 
 import argparse
 import re
@@ -8,19 +8,25 @@ from contextlib import contextmanager
 from typing import Any
 
 from gpuadd._errors import CompileError
+from gpuadd._host_functions import HostFunction
 from gpuadd._kernels import Kernel, kernel_names
 from gpuadd._programs import ProgramRun, run
 from gpuadd._programs.profile import profile_kernels
 from gpuadd._toolchain.kernel_compiler import compile_for_simulator
+from gpuadd._toolchain.parameters import unqualify
 from gpuadd._toolchain.source import Source, read_source
 
 
 def _read_line(line: str) -> tuple[dict[str, Any], list[str]]:
-    """Gives the keywords for gpuadd.run, and the compiler's options."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    parser.add_argument("--device", default=argparse.SUPPRESS)
-    parser.add_argument("--timeout", type=float, default=argparse.SUPPRESS)
-    parser.add_argument("--profile", action="store_true", default=argparse.SUPPRESS)
+    """Returns gpuadd's own options as keywords, and then the compiler's options."""
+    parser = argparse.ArgumentParser(
+        add_help=False, allow_abbrev=False, exit_on_error=False, argument_default=argparse.SUPPRESS
+    )
+    parser.add_argument("--device")
+    parser.add_argument("--timeout", type=float)
+    parser.add_argument("--profile", action="store_true")
+    parser.add_argument("--function")
+    parser.add_argument("--pointers", choices=["device", "host"])
     try:
         keywords, options = parser.parse_known_args(shlex.split(line))
     except argparse.ArgumentError as error:
@@ -29,8 +35,8 @@ def _read_line(line: str) -> tuple[dict[str, Any], list[str]]:
 
 
 @contextmanager
-def _forgetting_on_failure(cell: str, namespace: dict[str, Any]) -> Iterator[None]:
-    """Removes the kernels of a cell that fails, so that `check` cannot grade an earlier version.
+def _forgetting_on_failure(line: str, cell: str, namespace: dict[str, Any]) -> Iterator[None]:
+    """Removes the variables of a cell that fails, so that `check` cannot grade an earlier version.
 
     The cell may be malformed, so any name counts that stands where a function's name could.
     """
@@ -38,14 +44,16 @@ def _forgetting_on_failure(cell: str, namespace: dict[str, Any]) -> Iterator[Non
         yield
     except BaseException:
         code = Source(cell, None, ()).code
-        _forget(re.findall(r"\w+(?=\s*[(){<])", code), namespace)
-        _forget(re.findall(r"\bvoid\W+(\w+)", code), namespace)
+        names = re.findall(r"\w+(?=\s*[(){<])", code) + re.findall(r"\bvoid\W+(\w+)", code)
+        _forget(HostFunction, names + re.findall(r"\w+", line), namespace)
+        if "--function" not in line:  # a function's cell gives its kernels no variables
+            _forget(Kernel, names, namespace)
         raise
 
 
-def _forget(names: Iterable[str], namespace: dict[str, Any]) -> None:
+def _forget(kind: type, names: Iterable[str], namespace: dict[str, Any]) -> None:
     for name in names:
-        if isinstance(namespace.get(name), Kernel):
+        if isinstance(namespace.get(name), kind):
             del namespace[name]
 
 
@@ -61,7 +69,7 @@ def _define_kernels(source: Source, namespace: dict[str, Any]) -> None:
         for variable, name in zip(variables, names, strict=True)
         if variable not in unclear
     }
-    _forget(unclear, namespace)
+    _forget(Kernel, unclear, namespace)
     namespace.update(kernels)
     for variable, kernel in kernels.items():
         print(f"{variable} = {kernel!r}")
@@ -72,22 +80,45 @@ def _define_kernels(source: Source, namespace: dict[str, Any]) -> None:
         )
 
 
+def _define_function(source: Source, keywords: dict[str, Any], namespace: dict[str, Any]) -> None:
+    name, pointers = keywords.pop("function"), keywords.pop("pointers", "device")
+    _refuse_run_options(keywords, "A HostFunction takes {}= at each call")
+    function = HostFunction(source.text, name, options=source.options, pointers=pointers)
+    namespace[variable := unqualify(name)] = function
+    print(f"{variable} = {function!r}")
+
+
+def _run_program(source: Source, keywords: dict[str, Any]) -> ProgramRun:
+    from IPython.display import display  # noqa: PLC0415 (only a notebook has IPython)
+
+    result = run(source.text, options=source.options, **keywords)
+    for profile in profile_kernels(result.launches):
+        print(profile, end="\n\n")
+    if result._estimated is not None:
+        display(result._estimated)  # type: ignore[no-untyped-call]
+    return result
+
+
+def _refuse_run_options(keywords: dict[str, Any], help: str) -> None:
+    if keywords:
+        option = min(keywords)
+        raise ValueError(f"--{option} is for a cell with a main(). {help.format(option)}")
+
+
 def _run_cell(line: str, cell: str, namespace: dict[str, Any]) -> ProgramRun | None:
     keywords, options = _read_line(line)
     source = read_source(f"\n{cell}", options)  # line 1 of the cell is %%cuda
-    if source.has_main:
-        result = run(source.text, options=options, **keywords)
-        for profile in profile_kernels(result.launches):
-            print(profile, end="\n\n")
-        return result
-    if "profile" in keywords:
+    if "function" in keywords:
+        _define_function(source, keywords, namespace)
+    elif "pointers" in keywords:
+        raise ValueError("--pointers is for a host function, so name one with --function")
+    elif source.has_main:
+        return _run_program(source, keywords)
+    elif "profile" in keywords:
         raise ValueError("--profile is for a cell with a main(). A kernel's launch has .counters")
-    if keywords:
-        raise ValueError(
-            f"--{min(keywords)} is for a cell with a main(). "
-            f"A kernel takes {min(keywords)}= at each launch"
-        )
-    _define_kernels(source, namespace)
+    else:
+        _refuse_run_options(keywords, "A kernel takes {}= at each launch")
+        _define_kernels(source, namespace)
     return None
 
 
@@ -96,9 +127,13 @@ def register(shell: Any) -> None:
         """Run a cell that has a main() with gpuadd.run. Any other defines its kernels as Kernels.
 
         %%cuda [--device cuda] [--timeout SECONDS] [--profile] [the compiler's options]
+
+        With --function, the cell defines that host function as a HostFunction, and runs nothing.
+
+        %%cuda --function NAME [--pointers host] [the compiler's options]
         """
         try:
-            with _forgetting_on_failure(cell, shell.user_ns):
+            with _forgetting_on_failure(line, cell, shell.user_ns):
                 return _run_cell(line, cell, shell.user_ns)
         except (ValueError, ImportError, NotImplementedError) as error:
             # The mistake is in the cell, so gpuadd's own frames would only hide it.

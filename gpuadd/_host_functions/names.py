@@ -46,8 +46,8 @@ def describe_choice(names: list[str], lack: str) -> str:
     if not names:
         return "the source has no host function to call. A kernel by itself is for gpuadd.Kernel"
     return (
-        f"the source has {lack}. Pick one with name=, from {', '.join(map(repr, names))}, and put "
-        'any namespace before it, as in "lab::solve"'
+        f"the source has {lack}. Pick one from {', '.join(map(repr, names))}, with name= or a "
+        'cell\'s --function. Put any namespace before it, as in "lab::solve"'
     )
 
 

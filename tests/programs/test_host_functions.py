@@ -10,6 +10,7 @@ from support import not_on_standin
 import gpuadd
 from gpuadd._host_functions.names import choose_function
 from gpuadd._toolchain.source import Source
+from gpuadd.records import Copy
 
 pytestmark = pytest.mark.programs
 
@@ -115,6 +116,11 @@ def test_a_call_changes_the_arrays(solve):
     assert np.array_equal(c, 2 * (a + b))
 
 
+def test_the_copies_are_the_functions_own(solve):
+    run = solve(*operands(), 1000, THROUGH_A_COPY, None)
+    assert run.copies == (Copy("device", "device", 4000, line=16, stream=0),)
+
+
 @pytest.mark.parametrize(
     ("how", "kind", "line", "words", "is_changed"),
     [
@@ -179,6 +185,13 @@ def test_check_asks_that_kernels_compute_the_result(solve, how, kinds, keywords)
     assert (report.ok, found <= kinds) == (not kinds, True), report
 
 
+def test_a_launch_error_is_a_graders_own_rule(from_host):
+    def launch(x, out):
+        raise gpuadd.LaunchError(f"It makes {len(from_host(x, out, x.size, 0).copies)} copies.")
+
+    assert repr(gpuadd.check(launch, **SUM)).splitlines()[1:] == ["  It makes 2 copies."]
+
+
 def test_check_follows_copies_to_and_from_the_host(from_host):
     report = gpuadd.check(lambda x, out: from_host(x, out, x.size, 0), **SUM)
     assert (report.ok, report.counters.atomics) == (True, 300), report
@@ -217,7 +230,7 @@ def test_the_function_is_found(text, name):
     ("source", "keywords", "error", "message"),
     [
         ("__global__ void k() {}", {}, gpuadd.CompileError, "no host function.*gpuadd.Kernel"),
-        ("void a() {} void b() {}", {}, gpuadd.CompileError, "name=, from 'a', 'b'"),
+        ("void a() {} void b() {}", {}, gpuadd.CompileError, "from 'a', 'b', with name="),
         (
             "void a() {}",
             {"name": "b"},
