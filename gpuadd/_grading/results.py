@@ -20,6 +20,7 @@ from gpuadd._grading.trial import (
     Operand,
     Trial,
     blame_the_grid,
+    has_launched,
     own_findings,
 )
 from gpuadd._hardware.measuring import Array
@@ -49,7 +50,7 @@ def _name_operands(launch: Callable[..., object], case: Case) -> list[Operand]:
 
 def _unwritten(attempt: Attempt, out: Operand, missed: Array) -> Finding:
     note, help = blame_the_grid(attempt.launches, missed)
-    if not attempt.launches:
+    if not has_launched(attempt.launches):
         note, help = NO_LAUNCH, ""
     elif not attempt.draw:
         note, help = f"No kernel is given {out.name}.", ""
@@ -104,7 +105,7 @@ def _check_host(attempt: Attempt, operands: list[Operand], host: HostWork) -> li
     *inputs, out = operands
     if host.has_precomputed(attempt):
         fact = "The result is right, but it comes from the host's own code, and not from a kernel."
-        note = "" if attempt.launches else NO_LAUNCH
+        note = "" if has_launched(attempt.launches) else NO_LAUNCH
         return [out.error("precomputed", np.ones(out.shape, bool), fact, note, help=_ONLY_KERNELS)]
     if (computed := host.find_computed(attempt)).any():
         fact = "The function itself computes {}, and no kernel does."

@@ -16,6 +16,7 @@ from gpuadd._grading.trial import (
     Operand,
     Trial,
     blame_the_grid,
+    has_launched,
     own_findings,
 )
 from gpuadd._hardware.measuring import Array, Workload, poison_for
@@ -49,7 +50,7 @@ def make_operands(
 def _unwritten(missed: Array, origins: Origins, shape: Shape, launches: list[Simulated]) -> Finding:
     note, help = blame_the_grid(launches, missed)
     is_by_host = origins.by_host[missed].any()
-    if not launches:
+    if not has_launched(launches):
         note, help = NO_LAUNCH, ""
     elif origins.is_elsewhere and missed.all() and not is_by_host:
         note, help = "A kernel wrote another array, which was not copied to c.", ""

@@ -105,9 +105,16 @@ NO_LAUNCH = "The function launched no Kernel, at least in the thread that called
 def own_findings(launches: list[Simulated]) -> list[Finding]:
     """Returns the launches' findings, without the advice that a grid may be too small.
 
-    A trial knows the right result, so it reports any missed elements itself.
+    A trial knows the right result, so it reports any missed elements itself. A HostFunction's
+    errors of that kind are kept, since they may be about other arrays.
     """
-    return list(dict.fromkeys(x for y in launches for x in y.findings if x.kind != "unwritten"))
+    found = (x for launch in launches for x in launch.findings)
+    return list(dict.fromkeys(x for x in found if x.error or x.kind != "unwritten"))
+
+
+def has_launched(launches: list[Simulated]) -> bool:
+    """Whether any kernel ran. A HostFunction's call can leave a record even if none did."""
+    return any(x.configurations for x in launches)
 
 
 def blame_the_grid(launches: list[Simulated], missed: Array | None = None) -> tuple[str, str]:
@@ -116,14 +123,15 @@ def blame_the_grid(launches: list[Simulated], missed: Array | None = None) -> tu
     `missed` marks the elements of the result that no thread wrote.
     """
     threads = sum(x.threads for launch in launches for x in launch.configurations)
-    if missed is not None:
+    if threads and missed is not None:
         first = int(missed.argmax())
         if missed[first:].all() and first in (threads, 2 * threads, 4 * threads):
             return "", (
                 f"The grid has only {format_count(threads, 'thread')}: round its size up, or if it "
                 "is fixed, use a grid-stride loop."
             )
-    for short in (x for launch in launches for x in launch.findings if x.kind == "unwritten"):
+    found = (x for launch in launches if not launch.is_in_program for x in launch.findings)
+    for short in (x for x in found if x.kind == "unwritten"):
         return (
             short.fact.replace("This guard", f"The guard on line {short.line}"),
             "Round the grid's size up, or if it is fixed, use a grid-stride loop.",

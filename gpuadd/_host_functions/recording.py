@@ -93,7 +93,7 @@ class CallRecord:
         if results or last.run.findings or run.launches:
             yield Simulated(
                 arrays=results,
-                has_finished=last.has_results,
+                has_finished=last.has_results and not any(x.refused for x in run.launches),
                 findings=last.run.findings,
                 counters=add_up([], ""),
                 draw=self._draw,

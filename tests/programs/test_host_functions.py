@@ -75,6 +75,12 @@ void reduce(const int *x, int *out, int n, int how) {
     cudaMemcpy(out, &result, sizeof(int), cudaMemcpyHostToDevice);
     cudaFree(d);
 }
+void lazy(const float *a, const float *b, float *c, int n, int threads, bool peeks) {
+    float *d, peeked;
+    cudaMalloc(&d, sizeof(float));
+    if (threads) add<<<1, threads>>>(a, b, c, n);
+    if (peeks) cudaMemcpy(&peeked, d, sizeof(float), cudaMemcpyDeviceToHost);
+}
 int main() { return 1; }
 """
 RIGHT, OVERRUN, SHORT_GRID, TOUCH, EXIT, THROUGH_A_COPY, ON_THE_HOST = range(7)
@@ -183,6 +189,20 @@ def test_check_asks_that_kernels_compute_the_result(solve, how, kinds, keywords)
     report = check_add(solve, how, shapes=[300], **keywords)
     found = {x.kind for x in report.findings if x.error}
     assert (report.ok, found <= kinds) == (not kinds, True), report
+
+
+def test_check_blames_the_grid_only_if_that_is_too_small():
+    lazy = gpuadd.HostFunction(SOURCE, "lazy")
+
+    def errors(*how):
+        report = gpuadd.check(lambda a, b, c: lazy(a, b, c, a.size, *how), shapes=[32])
+        return [x.message for x in report.findings if x.error]
+
+    (no_launch,), (refused,), (peeked,) = errors(0, False), errors(2000, False), errors(32, True)
+    assert "launched no Kernel" in no_launch
+    assert "CUDA refuses" in refused
+    assert "which no kernel, copy or cudaMemset has written" in peeked
+    assert "The grid has only 16 threads" in errors(16, False)[-1]
 
 
 def test_a_launch_error_is_a_graders_own_rule(from_host):
