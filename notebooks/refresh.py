@@ -1,4 +1,8 @@
-"""Runs the notebooks on a GPU, and renews their outputs and the recordings in gpuadd/course."""
+"""Renews what is made from the notebooks: their outputs, and the files in gpuadd/course.
+
+The graded cells that `gpuadd grade` uses are always renewed. The outputs and the recordings need a
+GPU.
+"""
 
 import os
 import shutil
@@ -10,9 +14,10 @@ import nbformat
 from nbclient import NotebookClient
 
 import gpuadd
+from gpuadd.course._handouts import save_course
 
 FOLDER = Path(__file__).resolve().parent
-RECORDED = FOLDER.parent / "gpuadd" / "course" / "recorded"
+COURSE = FOLDER.parent / "gpuadd" / "course"
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -32,14 +37,15 @@ def run(path: Path) -> nbformat.NotebookNode:
 
 
 if __name__ == "__main__":
+    save_course(FOLDER.glob("*.ipynb"), COURSE / "handouts.json")
     if gpuadd.device_query().kind != "cuda":
-        sys.exit("Recording needs a GPU.")
+        sys.exit("The graded cells are renewed. The outputs and the recordings need a GPU.")
     # Nothing is replaced until every notebook has run.
     with TemporaryDirectory() as recordings:
         os.environ["GPUADD_COURSE_RECORDS"] = recordings
         paths = sorted([*FOLDER.glob("*.ipynb"), *FOLDER.glob("solutions/*.ipynb")])
         notebooks = {path: run(path) for path in paths}
-        shutil.rmtree(RECORDED)
-        shutil.copytree(recordings, RECORDED, copy_function=shutil.copyfile)
+        shutil.rmtree(COURSE / "recorded")
+        shutil.copytree(recordings, COURSE / "recorded", copy_function=shutil.copyfile)
     for path, notebook in notebooks.items():
         nbformat.write(notebook, path)

@@ -87,10 +87,10 @@ def read_handout(path: Path) -> Handout:
         raise ValueError(f"{path} cannot be the handout: {error}") from None
 
 
-def save_course(lessons: Iterable[Path]) -> None:
+def save_course(lessons: Iterable[Path], file: Path) -> None:
     """Writes the file that `load_course` reads. Call it whenever a lesson has changed."""
     handouts = [read_handout(path)._asdict() for path in sorted(lessons)]
-    _COURSE.write_text(json.dumps(handouts, indent=1) + "\n")
+    file.write_text(json.dumps(handouts, indent=1) + "\n")
 
 
 def load_course() -> list[Handout]:

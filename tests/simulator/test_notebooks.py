@@ -65,8 +65,12 @@ def test_it_runs_and_only_solved_exercises_pass(name, environment, tmp_path):
     assert_as_taught(notebook, name, "Running on a real GPU" if on_gpu else "No GPU here")
     for cell, stored in zip(code_cells(notebook), code_cells(read(name)), strict=True):
         assert verdict(cell) == verdict(stored), cell.source
-        if "measure(" in cell.source and verdict(cell) is not False:
-            assert ("not measured here" in text_of(cell)) != on_gpu, text_of(cell)
+        text = text_of(cell)
+        if re.search(r"measure\(gpuadd.(trace|profile)", cell.source):
+            assert ("not measured here" in text) != on_gpu, text
+        if re.search(r"^measure\(\s*gpuadd.check", cell.source, re.MULTILINE) and verdict(cell):
+            assert re.search("^Estimated:|would take an estimated", text, re.MULTILINE), text
+            assert ("Measured:" in text) == (on_gpu and "Estimated:" in text), text
 
 
 @each_notebook
@@ -78,14 +82,15 @@ def test_it_is_stored_with_a_real_gpus_outputs(name):
 
 @pytest.mark.parametrize("name", LESSONS)
 def test_a_solution_is_graded_as_its_exercise_is(name):
-    def graders(notebook):
-        cells = (cell for cell in graded_cells(notebook) if not cell.source.startswith("%%cuda"))
-        return [cell.source.splitlines()[-1] for cell in cells]
-
-    lesson, solutions = read(name), read(f"solutions/{name}")
-    assert len(graded_cells(lesson)) == len(graded_cells(solutions)) <= 3
-    assert graders(lesson) == graders(solutions)
-    assert sum("gpuadd.check" in line for line in graders(lesson)) >= 2
+    lesson, solutions = (
+        [(cell.metadata.tags, cell.source) for cell in graded_cells(read(x))]
+        for x in (name, f"solutions/{name}")
+    )
+    assert lesson == solutions
+    number = name.split("-")[0]
+    assert [tags for tags, _ in lesson] in [
+        [["graded", f"exercise-{number}.{i + 1}"] for i in range(count)] for count in (2, 3)
+    ]
 
 
 def test_the_quoted_kernel_is_gpuadds_own():
