@@ -27,6 +27,7 @@ from gpuadd._toolchain.fatbin import find_ptx
 from gpuadd._toolchain.nvcc import find_headers
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH, name_architecture
 from gpuadd._toolchain.source import Source, read_file
+from gpuadd._toolchain.special_functions import skip_special_functions
 from gpuadd._toolchain.toolkit import Toolkit
 from gpuadd._toolchain.tools import Tools
 
@@ -178,7 +179,8 @@ class Compiler:
         if command.has("MD|MMD") and not (self._links and command.sources[1:]):
             rule = Path(command.value("MF") or target.with_suffix(".d"))
         dropped = f"{COMPILE_ONLY}|{OUTPUT}|odir|output-directory|MD|MMD|MF|lib|run|run-args"
-        options = [*self._header_flags, *command.options.without(dropped).words]
+        given = command.options.without(dropped).words
+        options = [*self._header_flags, *skip_special_functions(files[0], given), *given]
         hook_flags = self._choose_hook_flags(files)
         flags = self._for_host([*HOST_FLAGS, *hook_flags])
         if self._is_nvcc:
