@@ -56,7 +56,7 @@ def kernel_names(compiled: Compiled) -> list[str]:
 
 def _how_to_name(source: Source, compiled: Compiled) -> str:
     names = kernel_names(compiled)
-    templates = Source(compiled.map_source(source).code, None, ()).templates
+    templates = [name for file in compiled.map_source(source).files for name in file.templates]
     advice = []
     if len(set(names)) < len(names):
         advice.append("Overloaded kernels cannot be told apart, so give each a name of its own")

@@ -3,7 +3,6 @@
 import re
 
 from gpuadd._errors import CompileError
-from gpuadd._toolchain.cuda_12 import advise_on_old_code
 from gpuadd._toolchain.log import explain_log
 from gpuadd._toolchain.parameters import demangle
 
@@ -15,11 +14,6 @@ _IN_ANOTHER_FILE = re.compile(
     r"Unresolved extern function '(\w+)'|error.*extern declaration of the entity (\S+)"
 )
 _MOST_NAMED = 12
-
-
-def drop_statistics(log: str) -> str:
-    """Takes out what ptxas prints for -v."""
-    return re.sub(r"^(ptxas info|    \d+ bytes stack frame).*\n", "", log, flags=re.MULTILINE)
 
 
 def explain_failure(log: str) -> CompileError:
@@ -36,8 +30,8 @@ def explain_failure(log: str) -> CompileError:
     if found := _IN_ANOTHER_FILE.search(log):
         name = demangle(found[1] or found[2])
         return _not_simulated([f"{name} from another file's device code (separate compilation)"])
-    log = re.sub(r"(?<=')_Z\w+", lambda symbol: demangle(symbol[0]), drop_statistics(log))
-    return CompileError(advise_on_old_code(log) + explain_log(log.strip()))
+    log = re.sub(r"(?<=')_Z\w+", lambda symbol: demangle(symbol[0]), log)
+    return CompileError(explain_log(log))
 
 
 def _not_simulated(names: list[str]) -> CompileError:

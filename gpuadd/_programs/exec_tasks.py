@@ -22,7 +22,7 @@ from gpuadd._display.text import printable
 from gpuadd._errors import CompileError
 from gpuadd._hardware.query import find_gpu
 from gpuadd._own_process import prepare_process
-from gpuadd._programs.build_errors import drop_statistics, explain_failure
+from gpuadd._programs.build_errors import explain_failure
 from gpuadd._programs.command import PROGRAMS_FAULTS, describe
 from gpuadd._programs.compiler import OUTPUT, Compiler
 from gpuadd._programs.exec_command import FAILED, REPORTS, SETTINGS, TASK, Settings
@@ -31,6 +31,7 @@ from gpuadd._programs.runner import Runner
 from gpuadd._programs.stand_in import StandIn
 from gpuadd._toolchain.command_line import CommandLine
 from gpuadd._toolchain.process import Output
+from gpuadd._toolchain.ptxas import drop_statistics
 from gpuadd._toolchain.source_map import shorten_path
 from gpuadd._toolchain.toolkit import Toolkit
 from gpuadd._toolchain.tools import Tools

@@ -13,6 +13,7 @@ from gpuadd._programs.build_errors import explain_failure
 from gpuadd._programs.compilation import Compilation, checksum, read_compilations
 from gpuadd._programs.host import HostCode
 from gpuadd._toolchain.command_line import CommandLine
+from gpuadd._toolchain.log import read_warnings
 from gpuadd._toolchain.nvrtc import SIMULATED_ARCH, name_architecture
 from gpuadd._toolchain.source_map import Location, SourceMap
 from gpuadd._toolchain.toolkit import Toolkit
@@ -47,11 +48,8 @@ class Executable:
     @property
     def warnings(self) -> list[tuple[Location, str]]:
         """The location and text of each of the compilers' warnings."""
-        # NVIDIA's compiler writes file(line), and the host's compiler file:line:column.
-        warning = r"^(.+?)(?:\((\d+)\)|:(\d+):\d+): warning[^:]*: (.*)"
-        found = re.findall(warning, "".join(x.log for x in self.compilations), re.MULTILINE)
-        locate = self.host.source_map.locate
-        return [(locate(file, int(a or b)), text) for file, a, b, text in found]
+        warnings = read_warnings("".join(x.log for x in self.compilations))
+        return [(self.host.source_map.locate(x.file, x.line), x.text) for x in warnings]
 
     def mangle(self, kernel: str) -> str:
         """Returns a kernel's symbol with its parameters' types, which extern "C" leaves out."""

@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 
 from gpuadd._errors import CompileError
 from gpuadd._toolchain.cuda_12 import choose_cuda_12_flags
+from gpuadd._toolchain.log import Remark
 from gpuadd._toolchain.nvrtc import (
     NAME_FILE,
     SOURCE_FILE,
     Compiled,
-    Remark,
     explain_errors,
     is_unknown_name,
 )

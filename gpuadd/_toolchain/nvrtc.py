@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 
 from gpuadd._errors import CompileError, NoGPUError
 from gpuadd._hardware.query import GPUInfo, why_cuda_12
-from gpuadd._toolchain.cuda_12 import advise_on_old_code
 from gpuadd._toolchain.headers import PRE_INCLUDED, read_headers
-from gpuadd._toolchain.log import explain_log
+from gpuadd._toolchain.log import Remark, explain_log, read_warnings
 from gpuadd._toolchain.source import Source, read_file
 from gpuadd._toolchain.source_map import SourceMap, read_file_directives
 from gpuadd._toolchain.toolkit import Toolkit
@@ -32,14 +31,6 @@ _NO_EXTRA = "Kernel needs NVIDIA's compiler, from the extra: pip install 'gpuadd
 # include/stdint.h says why.
 _INT64_REDECLARED = re.compile(r'invalid redeclaration of type name "u?int(64|ptr)_t"')
 _INT64_AS_LONG_LONG = "-DGPUADD_LONG=long long"
-
-
-class Remark(NamedTuple):
-    """A warning, at the place that the compiler names."""
-
-    file: str
-    line: int
-    text: str
 
 
 class Compiled(NamedTuple):
@@ -66,8 +57,7 @@ class Compiled(NamedTuple):
 
     @property
     def warnings(self) -> list[Remark]:
-        found = re.findall(r"^(.+?)\((\d+)\): warning[^:]*: (.*)", self.log, re.MULTILINE)
-        return [Remark(file, int(line), text) for file, line, text in found]
+        return read_warnings(self.log)
 
     def map_source(self, source: Source) -> SourceMap:
         """Makes the source map. NVRTC lists no headers, so they are taken from its PTX and log."""
@@ -153,8 +143,7 @@ def explain_errors(log: str, source: Source) -> str:
     """Returns a log of errors, with the user's names for the files."""
     if source.path:
         log = log.replace(f"{source.path.parent}/", "")
-    log = log.replace(SOURCE_FILE, source.path.name if source.path else "kernel.cu").strip()
-    return advise_on_old_code(log) + explain_log(log)
+    return explain_log(log.replace(SOURCE_FILE, source.path.name if source.path else "kernel.cu"))
 
 
 def is_unknown_name(log: str) -> bool:

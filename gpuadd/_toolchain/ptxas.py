@@ -2,6 +2,14 @@
 
 import re
 
+# NVRTC starts the line of a stack frame with "ptxas .", and nvcc only indents it.
+_STATISTICS = re.compile(r"^(ptxas +(info|\.)|    \d+ bytes stack frame).*\n?", re.MULTILINE)
+
+
+def drop_statistics(log: str) -> str:
+    """Returns a compiler's log without the report."""
+    return _STATISTICS.sub("", log)
+
 
 def _section(report: str, kernel: str) -> str:
     """The part about one kernel. The device functions that it calls are assembled anew for it."""

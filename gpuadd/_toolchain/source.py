@@ -8,6 +8,13 @@ from pathlib import Path
 
 from gpuadd._errors import CompileError
 
+_COMMENT_OR_STRING = re.compile(r"""//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'\\?"'""")
+
+
+def keep_code(text: str) -> str:
+    """Returns C++ without its comments and strings. Every line keeps its number."""
+    return _COMMENT_OR_STRING.sub(lambda x: " " + "\n" * x[0].count("\n"), text)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -17,9 +24,7 @@ class Source:
 
     @cached_property
     def code(self) -> str:
-        """The text without its comments and strings. Every line keeps its number."""
-        skipped = r"""//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'\\?"'"""
-        return re.sub(skipped, lambda x: " " + "\n" * x[0].count("\n"), self.text)
+        return keep_code(self.text)
 
     @property
     def has_main(self) -> bool:
