@@ -55,6 +55,10 @@ class Module:
         # The allocations of the variables that a program has registered.
         self.allocations: list[Allocation] = []
 
+    def view_variable(self, allocation: Allocation, data: Array) -> Array:
+        """Returns the bytes of a variable's allocation in `data`, a copy of the module's own."""
+        return data[self.variables[allocation.variable].offset :][: allocation.size]
+
 
 class Function(ABC):
     """One kernel of a module. Each subclass assembles it with its own compiler."""

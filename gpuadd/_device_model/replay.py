@@ -45,11 +45,9 @@ class Replay:
     def _prepare(self) -> tuple[Launch, Array]:
         """Returns the launch on a copy of the snapshot, and a copy of the module's variables."""
         memory, data = Memory[Allocation](), self.variables.copy()
+        module = self.function.module
         for x in self._allocations:
-            if x.variable < 0:
-                contents = x.data.copy()
-            else:
-                contents = data[self.function.module.variables[x.variable].offset :][: x.size]
+            contents = x.data.copy() if x.variable < 0 else module.view_variable(x, data)
             memory.add_at_its_address(dataclasses.replace(x, data=contents))
         launch = Launch(self.function, self.configuration, self._arguments, memory, self.limits)
         return launch, data

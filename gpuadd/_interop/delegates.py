@@ -35,7 +35,7 @@ def _add_by_numpy(a: Any, b: Any, keywords: dict[str, Any]) -> Any:
 
 
 def _are_for_dask(operands: list[Any], keywords: dict[str, Any]) -> bool:
-    """Not if one is of a class, such as xarray's, that wraps Dask's and must come first."""
+    """Whether Dask adds them. A class that wraps Dask's arrays, as xarray's does, comes first."""
     overriding = list(filter(overrides_ufuncs, operands))
     return (
         bool(overriding) and all(map(is_dask, overriding)) and not what_only_numpy_takes(keywords)

@@ -29,9 +29,9 @@ def _as_operand(x: Any) -> Any:
         return x
     if not torch.compiler.is_compiling():
         return _as_tensor(x)
-    return (
-        torch.from_numpy(x) if isinstance(x, np.ndarray) else torch.compiler.disable(_as_tensor)(x)
-    )
+    if isinstance(x, np.ndarray):
+        return torch.from_numpy(x)
+    return torch.compiler.disable(_as_tensor)(x)
 
 
 def _holds_tensor(x: Any) -> bool:

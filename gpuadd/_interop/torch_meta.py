@@ -14,7 +14,7 @@ from gpuadd._interop import dtypes
 from gpuadd._interop.torch_strides import Input, strides_of_sum
 from gpuadd._shapes import Sizes, check_order
 
-# Only its kind matters, since a Python number takes the type of the array beside it.
+# The kind of each type of Python number. Such a number takes the dtype of the array beside it.
 NUMBERS = {bool: torch.bool, int: int, float: float, complex: complex}
 NUMBERS |= {torch.SymBool: torch.bool, torch.SymInt: int, torch.SymFloat: float}
 

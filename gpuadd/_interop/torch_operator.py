@@ -42,7 +42,7 @@ def _cuda_kernel(a: Any, b: Any, **options: Any) -> Any:
 
 
 def _cpu_kernel(a: Any, b: Any, **options: Any) -> Any:
-    """gpuadd has no bfloat16 on the CPU. Float32 holds each one, and PyTorch rounds the sum."""
+    """Adds on the CPU, where gpuadd has no bfloat16: it adds in float32, and PyTorch rounds."""
 
     def as_array(x: Any) -> Any:
         if not isinstance(x, torch.Tensor):

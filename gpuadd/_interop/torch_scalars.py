@@ -19,7 +19,7 @@ def as_tensor(x: Any, dtype: Any, device: Any) -> Any:
 
 
 def _add_float(a: Any, b: Any, options: dict[str, Any]) -> Any:
-    """A tensor would promote otherwise than the float does, so the sum's dtype is spelled out."""
+    """Adds the float b as a tensor. That would promote differently, so the dtype is spelled out."""
     total = torch_meta.sum_dtype(a, b, **options)
     out_dtype = options.get("out_dtype") or total
     # A float beside bfloat16 is added in float32, and the sum is rounded once.

@@ -52,9 +52,9 @@ def _describe(value: object) -> str:
         return f"an array of {value.dtype}"
     if isinstance(value, np.void):
         return f"a record of {value.dtype}"
-    return (
-        f"the {type(value).__name__} {value!s:.40}" if np.isscalar(value) else type(value).__name__
-    )
+    if np.isscalar(value):
+        return f"the {type(value).__name__} {value!s:.40}"
+    return type(value).__name__
 
 
 def _dtype_of(parameter: Parameter, declared: DataType) -> np.dtype[Any]:
@@ -140,9 +140,8 @@ def _pack_scalar(parameter: Parameter, dtype: str, value: Any) -> bytes:
         return packed.tobytes()
     # A bfloat16 is a float's top half, rounded to the nearest, with ties to even.
     bits = int(packed.view(np.uint32))
-    return (0x7FFF if np.isnan(packed) else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16).to_bytes(
-        2, "little"
-    )
+    top_half = 0x7FFF if np.isnan(packed) else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    return top_half.to_bytes(2, "little")
 
 
 def _check_record(parameter: Parameter, dtype: np.dtype[Any], value: object) -> Array:

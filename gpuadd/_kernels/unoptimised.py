@@ -22,9 +22,9 @@ def find_hidden_errors(
     function: KernelFunction, gpu: GPUInfo, arguments: Arguments, simulation: Simulation
 ) -> list[Finding]:
     """Runs on copies of the arrays as they were before the simulation."""
-    unoptimised = function.unoptimised
-    variables = function.carry_variables(simulation.variables, unoptimised) if unoptimised else None
-    if not unoptimised or variables is None:
+    if not (unoptimised := function.unoptimised):
+        return []
+    if (variables := function.carry_variables(simulation.variables, unoptimised)) is None:
         return []
     inputs = zip(simulation.inputs, arguments.arrays, strict=True)
     copies = tuple(data.copy().view(x.dtype).reshape(x.shape) for data, x in inputs)

@@ -25,7 +25,7 @@ from gpuadd._toolchain.command_line import CommandLine
 from gpuadd._toolchain.cuda_12 import choose_cuda_12_flags
 from gpuadd._toolchain.fatbin import find_ptx
 from gpuadd._toolchain.nvcc import find_headers
-from gpuadd._toolchain.nvrtc import SIMULATED_ARCH, name_architecture
+from gpuadd._toolchain.nvrtc import SIMULATED_ARCH, SIMULATED_SM, name_architecture
 from gpuadd._toolchain.source import Source, read_file
 from gpuadd._toolchain.special_functions import skip_special_functions
 from gpuadd._toolchain.toolkit import Toolkit
@@ -118,10 +118,9 @@ class Compiler:
     @property
     def plain_command(self) -> list[str]:
         """The command to run in place of one that builds no host code."""
-        if not (self._is_nvcc and any(not x.name for x in self._command)):
-            return [self._program, *self._header_flags, *self._command.words]
-        target = SIMULATED_ARCH.replace("compute", "sm")
-        return [self._program, f"-arch={target}", *self._header_flags, *self._command.words]
+        has_files = any(not x.name for x in self._command)
+        target = [f"-arch={SIMULATED_SM}"] if self._is_nvcc and has_files else []
+        return [self._program, *target, *self._header_flags, *self._command.words]
 
     @cached_property
     def _header_flags(self) -> list[str]:
@@ -163,17 +162,20 @@ class Compiler:
         is_c = bool(files[0].path and files[0].path.suffix == ".c")
         return choose_hook_flags("\n".join(x.code for x in files), is_c) if self._has_hooks else []
 
+    def _name_temporary_file(self, source: str, suffix: str) -> Path:
+        return self._tools.folder / f"{self._command.sources.index(source)}{suffix}"
+
     def _name_object(self, source: str) -> Path:
         command = self._command
         if self._links:
-            return self._tools.folder / f"{command.sources.index(source)}.o"
+            return self._name_temporary_file(source, ".o")
         folder = Path(command.value("odir|output-directory"))
         return folder / (command.value(OUTPUT) or Path(source).with_suffix(".o").name)
 
     def _compile(self, name: str, files: list[Source]) -> _Object:
         """Compiles one source. `files` has it, and those of its headers that are known so far."""
         command, path = self._command, self._name_object(name)
-        rule = self._tools.folder / f"{command.sources.index(name)}.d"
+        rule = self._name_temporary_file(name, ".d")
         target = Path(command.value(OUTPUT) or Path(name).name) if self._links else path
         # If the command asks for a dependency file too, gpuadd reads the headers from that one.
         if command.has("MD|MMD") and not (self._links and command.sources[1:]):
@@ -185,11 +187,14 @@ class Compiler:
         flags = self._for_host([*HOST_FLAGS, *hook_flags])
         if self._is_nvcc:
             flags += ["-Wno-deprecated-gpu-targets", *_DEVICE_FLAGS]
-            flags += [] if command.has("G|device-debug") else ["-lineinfo"]
+            if not command.has("G|device-debug"):
+                flags.append("-lineinfo")
             # Device code is not linked, so nvcc would treat an extern __device__ variable as a new
             # definition. This turns its warning about that into an error.
-            flags += ["--diag-error=20044"] if self._is_relocatable else []
-        flags += [] if command.has("M[TQ]") or not self._links else ["-MT", str(target)]
+            if self._is_relocatable:
+                flags.append("--diag-error=20044")
+        if self._links and not command.has("M[TQ]"):
+            flags += ["-MT", str(target)]
         log = self._tools.run(
             self._program, *flags, *options, name, "-c", "-o", path, "-MMD", "-MF", rule
         )
@@ -207,7 +212,7 @@ class Compiler:
         """Compiles the source again if it needs other hooks, and adds its record to the object."""
         if built.hook_flags != self._choose_hook_flags(built.record.files):
             built = self._compile(name, built.record.files)
-        record = self._tools.folder / f"{self._command.sources.index(name)}.json"
+        record = self._name_temporary_file(name, ".json")
         record.write_bytes(built.record.to_bytes())
         self._tools.run("objcopy", f"--add-section=.gpuadd={record}", built.path)
         return built

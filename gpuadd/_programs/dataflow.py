@@ -39,7 +39,9 @@ class Dataflow:
         undefined = {x.array for x in findings if x.kind == "uninitialized"}
         for use in uses.values():
             name = launch.array_of(use.allocation, is_write=False).name
-            if self._pitches.on_use(use) | self._shortfalls.on_use(use, name in undefined):
+            is_explained = self._pitches.on_use(use)
+            is_explained |= self._shortfalls.on_use(use, name in undefined)
+            if is_explained:
                 findings = [x for x in findings if (x.kind, x.array) != ("uninitialized", name)]
             findings = [self._refine(x, use) if x.array == name else x for x in findings]
         if not any(x.error and x.kind != "uninitialized" for x in findings):
@@ -81,7 +83,8 @@ class Dataflow:
         """Corrects a kernel's finding about an array, from what the host's calls show."""
         if finding.kind == "out-of-bounds":
             return explain_overrun(finding, use)
-        # The first of four chunks of floats has as many bytes as the whole has elements.
+        # A size that sizeof made is no count of elements, even if it equals one. That happens when
+        # the copy is the first quarter of an array of floats.
         copy = self._last_writes.get(use.allocation)
         if (
             finding.kind == "uninitialized"

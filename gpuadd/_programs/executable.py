@@ -76,8 +76,7 @@ class Executable:
         """Returns the PTX that -G gives for the same source, or None if that changed or fails."""
         if ptx not in self._unoptimised:
             record = self.find_compilation(ptx)
-            is_usable = record and not record.changed_files
-            self._unoptimised[ptx] = _compile_with_g(record) if record and is_usable else None
+            self._unoptimised[ptx] = _compile_with_g(record) if record else None
         return self._unoptimised[ptx]
 
     def assemble(self, ptx: str, gpu: GPUInfo) -> str:
@@ -93,6 +92,8 @@ class Executable:
 
 
 def _compile_with_g(record: Compilation) -> str | None:
+    if record.changed_files:
+        return None
     nvcc, *words = record.command
     words = CommandLine.read(words).without("MP|M[TQ]|keep|save-temps|Werror").words
     with _new_tools() as tools:

@@ -50,10 +50,9 @@ class Gap:
 
     def was_covered_by(self, use: Use) -> bool:
         """Whether an earlier launch did the rest. One that only set the whole array up did not."""
+        # It may have left fewer inputs than the bound allows, as a reduction's first pass does.
         if self.access == "read" and use.changes and not use.unpack("written").meets(self.missed):
-            return (
-                True  # it left fewer inputs than the bound allows, as a reduction's first pass does
-            )
+            return True
         accessed, is_same = use.unpack(self.access), use.launch.function is self.launch.function
         is_earlier_pass = (is_same and use.reads) or self.is_repeat(use)
         return accessed.meets(self.missed) and (is_earlier_pass or not accessed.meets(self.done))
@@ -115,8 +114,6 @@ def explain_shortfall(launch: Launch, shortfall: Shortfall, part: str) -> tuple[
         return note, f"Launch more blocks{along}, or give the kernel a grid-stride loop."
     columns, rows, _ = configuration.grid
     if (axes, rows - columns) in (("x", 1), ("y", -1)) and along:
-        return (
-            note,
-            f"It needs one more block{along}. Is the count rounded down, or are x and y swapped?",
-        )
+        help = f"It needs one more block{along}. Is the count rounded down, or are x and y swapped?"
+        return note, help
     return note, "Round the number of blocks up: divide n + block - 1 by block."

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gpuadd._programs.call_text import CallText, find_calls
-from gpuadd._toolchain.dwarf import DebugInfo
+from gpuadd._toolchain.host_dwarf import DebugInfo
 from gpuadd._toolchain.source_map import NOWHERE, Location, SourceMap
 
 Stack = tuple[int, ...]
@@ -84,10 +84,9 @@ class Call:
         In C++, CUDA's header turns cudaMallocHost into cudaHostAlloc.
         """
         name = re.sub(r"(_v2)?(_pt(ds|sz))?$", "", self.function)
-        is_renamed = name == "cudaHostAlloc" and name not in self.host.source_map.text(
-            self.location
-        )
-        return "cudaMallocHost" if is_renamed else name
+        if name == "cudaHostAlloc" and name not in self.host.source_map.text(self.location):
+            return "cudaMallocHost"
+        return name
 
     def __str__(self) -> str:
         if not self.location.line:

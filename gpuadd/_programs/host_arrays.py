@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from gpuadd._programs.host import Call, HostCode
-from gpuadd._toolchain.dwarf import Frame
+from gpuadd._toolchain.host_dwarf import Frame
 
 _PLACE = struct.Struct("8Q")  # gpuadd_place, in cudart/host_arrays.h
 

@@ -68,8 +68,9 @@ class ProgramKernel(Function):
     @cached_property
     def unoptimised(self) -> "ProgramKernel | None":
         module = self.module.unoptimised
-        is_there = module and f".entry {self.symbol}(" in module.ptx
-        return ProgramKernel(module, self.symbol) if module and is_there else None
+        if module and f".entry {self.symbol}(" in module.ptx:
+            return ProgramKernel(module, self.symbol)
+        return None
 
     def assemble(self, gpu: GPUInfo) -> str:
         return self.module.assemble(gpu)

@@ -26,8 +26,8 @@ from gpuadd._simulator import MAX_THREADS
 _Bitmaps = dict[tuple[int, str], int]
 
 _MOST_BLOCK_THREADS = 1024
-# Blocks that a kernel was not written for may wait for ever. So a replay gets only some times as
-# long as its threads should take.
+# Blocks that a kernel was not written for may wait for ever. So each replay has a time limit, which
+# is a few times what its threads should take.
 _LEAST_SECONDS, _SECONDS_PER_FUEL = 0.5, 2e-8
 
 
@@ -50,6 +50,7 @@ class LargerGrid:
             if x.made.stack in stacks or x in launch.passed.values()
         ]
         self.partial = {x for x, use in uses.items() if _holds_partial_results(use)}
+        self._partial_addresses = {x.address for x in self.partial}
         self._configuration = launch.configuration
         self._bitmaps = self._add_footprints({}, launch)
         self._beyond_blocks: Shortfall | None = None
@@ -109,11 +110,11 @@ class LargerGrid:
 
     def _goes_wrong(self, launch: Launch) -> bool:
         """An array of partial results is only as long as the grid, so it may be overrun."""
-        partial = {x.address for x in self.partial}
+        if launch.fault or not launch.has_finished:
+            return True
         addresses = _addresses(launch)
         sites = (x.site for x in launch.violations if x.cause in ("OUT_OF_BOUNDS", "RACE"))
-        is_stopped = launch.fault is not None or not launch.has_finished
-        return is_stopped or any(addresses.get(x.array) not in partial for x in sites)
+        return any(addresses.get(x.array) not in self._partial_addresses for x in sites)
 
     def _add_footprints(self, bitmaps: _Bitmaps, launch: Launch) -> _Bitmaps:
         """A replay starts from the launch's results, so it may skip what the launch has done.
@@ -122,9 +123,7 @@ class LargerGrid:
         """
         addresses, added = _addresses(launch), dict(bitmaps)
         for index, footprint in launch.footprints.items():
-            if (address := addresses.get(index)) and all(
-                x.address != address for x in self.partial
-            ):
+            if (address := addresses.get(index)) and address not in self._partial_addresses:
                 for access in "read", "written", "atomic":
                     if (bitmap := getattr(footprint, access)) is not None:
                         bits = int.from_bytes(bitmap, "little") << footprint.start

@@ -127,8 +127,9 @@ class ProgramMemory(Memory[ProgramAllocation]):
     def find_live(self, address: int) -> ProgramAllocation | None:
         """Returns the allocation that holds this very byte, unless it has been freed."""
         found = self.find(address)
-        is_inside = found and 0 <= address - found.address < found.size
-        return found if found and is_inside and not found.freed else None
+        if found and not found.freed and 0 <= address - found.address < found.size:
+            return found
+        return None
 
     def find_unfreed(self) -> list[ProgramAllocation]:
         """The allocations that the program has made and not freed."""

@@ -71,8 +71,8 @@ def explain_overrun(finding: Finding, use: Use) -> Finding:
     allocation, used = use.allocation, use.unpack("written" if use.changes else "read")
     if allocation.made.function == "cudaMallocPitch" and allocation.itemsize > 1:
         rows = np.flatnonzero(np.diff(used.mask, prepend=False))[::2]  # where each one starts
-        pitch = int(rows[1] - rows[0]) // allocation.itemsize if rows.size > 1 else None
-        if pitch in use.launch.integers.values() and pitch and pitch % _PITCH_UNIT == 0:
+        pitch = int(rows[1] - rows[0]) // allocation.itemsize if rows.size > 1 else 0
+        if pitch and pitch % _PITCH_UNIT == 0 and pitch in use.launch.integers.values():
             help = f"The pitch, {pitch:,}, is in bytes and not in elements. {_FIND_A_ROW}"
             return dataclasses.replace(finding, help=help)
     return finding

@@ -42,7 +42,7 @@ def run_with_snapshot(
 
 def _view_variables(launch: Launch, data: Array) -> dict[Allocation, Array]:
     module = launch.function.module
-    return {x: data[module.variables[x.variable].offset :][: x.size] for x in module.allocations}
+    return {x: module.view_variable(x, data) for x in module.allocations}
 
 
 class Snapshots:

@@ -60,10 +60,8 @@ class TimeLimit:
         if self._launch_seconds > self.seconds / 2:
             note, fewer = "", ""
             if self._launches > 1:
-                note, fewer = (
-                    f"Its {self._launches:,} launches took most of that.",
-                    ", fewer launches",
-                )
+                note = f"Its {self._launches:,} launches took most of that."
+                fewer = ", fewer launches"
             help = (
                 "The simulator is thousands of times slower than a GPU, so try a smaller size"
                 f"{fewer} or a longer timeout."

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from gpuadd._toolchain.parameters import split_list
+from gpuadd._toolchain.parameters import split_list, unqualify
 
 _SPACES = {"__shared__", "__device__", "__constant__", "__managed__"}
 _QUALIFIERS = {*_SPACES, "const", "constexpr", "extern", "static", "volatile"}
@@ -47,8 +47,7 @@ def _read_definitions(code: str, options: tuple[str, ...], kernel: str) -> dict[
     found |= {name: x for x, name in re.findall(r"\btypedef\s+([\w ]+)\s(\w+)\s*;", code)}
     found |= dict(re.findall(r"(?m)^\s*#\s*define\s+(\w+)[ \t]+(.+)", code))
     found |= dict(re.findall(r"-D ?(\w+)=(\S+)", " ".join(options)))
-    name, _, arguments = kernel.partition("<")
-    plain = re.escape(name.rpartition("::")[2].strip())
+    plain, arguments = re.escape(unqualify(kernel)), kernel.partition("<")[2]
     if template := re.search(rf"template\s*<([^;{{]*?__global__[^;{{]*?\b{plain}\s*\()", code):
         names = [re.split(r"\W", x.partition("=")[0].strip())[-1] for x in split_list(template[1])]
         found |= dict(zip(names, split_list(arguments), strict=False))

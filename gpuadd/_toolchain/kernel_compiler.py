@@ -11,6 +11,7 @@ from gpuadd._toolchain.device_code import compile_device_code, may_have_host_cod
 from gpuadd._toolchain.nvcc import find_toolkit_for
 from gpuadd._toolchain.nvrtc import (
     SIMULATED_ARCH,
+    SIMULATED_SM,
     Compiled,
     compile_source,
     is_unknown_name,
@@ -31,7 +32,7 @@ _UNMARKED = "Mark a kernel __global__, and a function that it calls __device__."
 def _and_assemble(compile: Callable[[str, str | None], Compiled], name: str | None) -> Compiled:
     """Compiles to PTX, and runs ptxas on that too, since only ptxas refuses some sources."""
     try:
-        return compile(SIMULATED_ARCH.replace("compute", "sm"), name)
+        return compile(SIMULATED_SM, name)
     except CompileError as error:
         refusals = re.findall(r"^ptxas.*\berror +: (.*)", str(error), re.MULTILINE)
         if not (refusals and all(map(_DEPENDS_ON_GPU.search, refusals))):

@@ -22,6 +22,7 @@ from gpuadd._toolchain.toolkit import Toolkit
 # The architecture whose PTX is simulated. It is the oldest that CUDA 13 supports, and later ones
 # change the PTX's dialect.
 SIMULATED_ARCH = "compute_75"
+SIMULATED_SM = "sm_75"  # the same, as a target for machine code
 
 SOURCE_FILE = "gpuadd_source.cu"  # the compiler's name for the source, easy to find in its log
 NAME_FILE = "__nv_name_map"  # the compiler's name for the code that looks a function up by name

@@ -54,11 +54,12 @@ class Tools:
         self._stop.clear()
         with ThreadPoolExecutor(count_threads()) as threads:
             try:
-                results, rest = [threads.submit(x) for x in jobs], list(map(threads.submit, others))
-                found = [x.result() for x in results]
-                for other in rest:
-                    other.result()
-                return found
+                futures = [threads.submit(x) for x in jobs]
+                other_futures = [threads.submit(x) for x in others]
+                results = [x.result() for x in futures]
+                for future in other_futures:
+                    future.result()
+                return results
             except BaseException:
                 self._stop.set()
                 raise

@@ -63,9 +63,9 @@ class Case:
             "assert_equal": np.testing.assert_array_equal,
             "assert_allclose": np.testing.assert_allclose,
         }
-        kernels = re.findall(r"^__global__ void (\w+)", self.source, re.MULTILINE)
         if self.is_program:
             return names
+        kernels = re.findall(r"^__global__ void (\w+)", self.source, re.MULTILINE)
         if len(kernels) > 1:
             return names | {x: gpuadd.Kernel(self.source, x) for x in kernels}
         return names | {self.compile().name: self.compile()}

@@ -8,6 +8,8 @@ DWARF is the debugging information that -g adds. It is a tree of entries, which 
         <92e3>   DW_AT_location    : 3 byte block: 91 a0 7f (DW_OP_fbreg: -96)
 
 A variable that has no single place in memory, as may happen under -O2, is left out.
+
+The device code's DWARF is in PTX, which readelf cannot read, so ptx_dwarf.py decodes that itself.
 """
 
 import os
@@ -97,7 +99,8 @@ class DebugInfo:
         for entry in self._locals[frame.instruction]:
             if (start := _evaluate(entry.attributes["location"], frame)) is not None:
                 variable = self._describe(entry, start, frame)
-                holders += [variable] if start <= address < start + variable.size else []
+                if start <= address < start + variable.size:
+                    holders.append(variable)
         # An optimiser may give two variables one place, and the longer gives no false error.
         return max(holders, key=lambda x: x.start + x.size, default=None)
 
