@@ -3,7 +3,6 @@
 import re
 import uuid
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -123,7 +122,7 @@ class KernelFunction(Function):
         """The same kernel, built with -G. Some inline PTX compiles only with the optimiser."""
         if self._is_unoptimised:
             return None
-        source = replace(self.source, options=(*self.source.options, "-G"))
+        source = self.source.with_options("-G")
         try:
             compiled = compile_again(self._compiled, source, self._expression)
         except CompileError:

@@ -84,7 +84,7 @@ def compile_again(first: Compiled, source: Source, name: str | None) -> Compiled
     """Compiles to PTX, with the compiler that made `first`."""
     if first.toolkit:
         return compile_device_code(first.toolkit, source, SIMULATED_ARCH, name)
-    return compile_source(source, SIMULATED_ARCH, name)
+    return compile_source(source.with_options(*first.added_options), SIMULATED_ARCH, name)
 
 
 def compile_for_gpu(first: Compiled, source: Source, name: str | None, gpu: GPUInfo) -> Compiled:
@@ -94,4 +94,4 @@ def compile_for_gpu(first: Compiled, source: Source, name: str | None, gpu: GPUI
         return compile_device_code(find_toolkit_for(gpu), source, arch, name)
     if is_too_old_for_cuda_13(gpu):  # an old driver is no obstacle to compiling
         require_nvrtc_for(gpu)
-    return compile_source(source, arch, name)
+    return compile_source(source.with_options(*first.added_options), arch, name)

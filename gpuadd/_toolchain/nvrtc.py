@@ -5,7 +5,6 @@ import os
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -39,10 +38,12 @@ class Compiled(NamedTuple):
     cubin: bytes
     log: str
     mangled: list[str]  # the symbol of each name expression
-    # Only a compilation by nvcc sets the remaining fields.
+    # Only a compilation by nvcc sets the next three fields.
     headers: list[Path] | None = None  # the user's own
     omissions: tuple[Remark, ...] = ()  # the headers and the host code that were left out
     toolkit: Toolkit | None = None
+    # What NVRTC turned out to need besides the user's options. A later build starts with these.
+    added_options: tuple[str, ...] = ()
 
     @property
     def kernels(self) -> list[str]:
@@ -179,8 +180,9 @@ def _compile(source: Source, arch: str, expressions: list[str]) -> Compiled:
         (status,) = _nvrtc().nvrtcCompileProgram(program, len(encoded), encoded)
         log = _get_text(program, "ProgramLog")
         if status and _INT64_REDECLARED.search(log) and _INT64_AS_LONG_LONG not in options:
-            source = replace(source, options=(*source.options, _INT64_AS_LONG_LONG))
-            return _compile(source, arch, expressions)
+            added = (_INT64_AS_LONG_LONG,)
+            source = source.with_options(*added)
+            return _compile(source, arch, expressions)._replace(added_options=added)
         if status:
             raise CompileError(explain_errors(log, source) or status.name)
         mangled = [_call("nvrtcGetLoweredName", program, x.encode()).decode() for x in expressions]

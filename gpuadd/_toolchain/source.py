@@ -2,9 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from gpuadd._errors import CompileError
 
@@ -38,6 +39,9 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    def with_options(self, *more: str) -> Self:
+        return replace(self, options=(*self.options, *more))
 
 
 def read_file(path: Path) -> Source:
