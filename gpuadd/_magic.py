@@ -14,7 +14,7 @@ from gpuadd._programs import ProgramRun, run
 from gpuadd._programs.profile import profile_kernels
 from gpuadd._toolchain.kernel_compiler import compile_for_simulator
 from gpuadd._toolchain.parameters import unqualify
-from gpuadd._toolchain.source import Source, read_source
+from gpuadd._toolchain.source import Source, keep_code, read_source
 
 
 def _read_line(line: str) -> tuple[dict[str, Any], list[str]]:
@@ -43,7 +43,7 @@ def _forgetting_on_failure(line: str, cell: str, namespace: dict[str, Any]) -> I
     try:
         yield
     except BaseException:
-        code = Source(cell, None, ()).code
+        code = keep_code(cell)
         names = re.findall(r"\w+(?=\s*[(){<])", code) + re.findall(r"\bvoid\W+(\w+)", code)
         _forget(HostFunction, names + re.findall(r"\w+", line), namespace)
         if "--function" not in line:  # a function's cell gives its kernels no variables
@@ -95,7 +95,7 @@ def _run_program(source: Source, keywords: dict[str, Any]) -> ProgramRun:
     for profile in profile_kernels(result.launches):
         print(profile, end="\n\n")
     if result._estimated is not None:
-        display(result._estimated)  # type: ignore[no-untyped-call]
+        display(result._estimated)  # type: ignore[no-untyped-call, unused-ignore]
     return result
 
 

@@ -83,7 +83,7 @@ def trace_thread(replay: Replay, thread: int) -> AccessTrace:
         accesses += [
             Access(
                 line=location.line,
-                file=launch.source_map.header(location),
+                file=launch.source_map.file_name(location),
                 access="write" if is_write else "read",
                 array=named.name if named else None,
                 argument=array.argument if array else None,

@@ -82,7 +82,7 @@ def on_line(source_map: SourceMap, location: Location) -> dict[str, Any]:
     code = source_map.text(location)
     return {
         "path": source_map.path(location),
-        "file": source_map.header(location),
+        "file": source_map.file_name(location),
         "line": location.line or None,
         "code": code or None,
     }

@@ -123,10 +123,8 @@ def stale_read(case: Case) -> Finding:
     elif _is_within_blocks(case) or _is_stored_by_own_block(case):
         note, help = "", "If it must be final, call __syncthreads() before the read."
     else:
-        note, help = (
-            "No barrier joins two blocks.",
-            "If it must be final, read it in a later launch.",
-        )
+        note = "No barrier joins two blocks."
+        help = "If it must be final, read it in a later launch."
     if not case.violation.lacks_a_fence and case.violation.elements == 1:
         help += " To give each thread a number of its own, use the one that the atomic returns."
     return case.error("race", fact, first, where_used(case), note, help=help)

@@ -110,7 +110,7 @@ def count(launch: Launch) -> Counters:
         )
     source = launch.source_map
     counted = [
-        ((source.header(x), x.line or None, source.text(x)), counts)
+        ((source.file_name(x), x.line or None, source.text(x)), counts)
         for x, counts in sorted(by_location.items())
     ]
     return _from_lines(counted, launch.title)

@@ -29,7 +29,7 @@ from gpuadd._tracebacks import hides_own_frames
 _WASTEFUL = "uncoalesced", "bank-conflict"  # kinds of advice that `strict` turns into errors
 
 
-def read_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+def _read_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     if isinstance(dtype, str) and dtype == "bfloat16" and isinstance(dtype := bfloat16(), str):
         raise ImportError("NumPy needs a package for bfloat16: pip install ml_dtypes")
     read = parse(dtype)
@@ -175,7 +175,7 @@ def check(
             "launch is a function that launches the kernel, such as "
             "lambda a, b, c: kernel[(a.size + 255) // 256, 256](a, b, c, a.size)"
         )
-    gpu, kind, listed = find_gpu(device), read_dtype(dtype), read_shapes(shapes, ndim)
+    gpu, kind, listed = find_gpu(device), _read_dtype(dtype), read_shapes(shapes, ndim)
     right = Reference(
         partial(make_operands, kind) if inputs is None else inputs,
         np.add if reference is None else reference,

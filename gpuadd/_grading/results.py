@@ -22,6 +22,7 @@ from gpuadd._grading.trial import (
     blame_the_grid,
     has_launched,
     own_findings,
+    refused,
 )
 from gpuadd._hardware.measuring import Array
 from gpuadd._hardware.query import GPUInfo
@@ -125,7 +126,7 @@ def try_kernel(
     try:
         attempt = Attempt(launch, case, gpu)
     except LaunchError as error:
-        return Trial(shape, dtype, [Finding(kind="launch", error=True, fact=str(error))], [])
+        return Trial(shape, dtype, [refused(error)], [])
     except TypeError as error:
         if f"not of {dtype}" in str(error):
             error.add_note(

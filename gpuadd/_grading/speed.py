@@ -11,7 +11,7 @@ from gpuadd._errors import LaunchError
 from gpuadd._estimates.estimate import Estimate, gpu_to_estimate
 from gpuadd._grading.report import Report
 from gpuadd._grading.shapes import TIMED_SHAPES
-from gpuadd._grading.trial import Trial
+from gpuadd._grading.trial import Trial, refused
 from gpuadd._hardware.measuring import Workload
 from gpuadd._hardware.query import GPUInfo
 from gpuadd._kernels import (
@@ -44,7 +44,7 @@ def _gb_per_s(workload: Workload, seconds: float) -> float:
 def _fail(report: Report, workload: Workload, error: LaunchError | WrongSumError) -> Report:
     """Returns the report of an add that passed on the small shapes, and failed on a large one."""
     if isinstance(error, LaunchError):
-        finding = Finding(kind="launch", error=True, fact=str(error))
+        finding = refused(error)
     else:
         finding = Finding(kind="wrong", error=True, fact=error.fact, help=error.help)
     return dataclasses.replace(

@@ -18,6 +18,7 @@ from gpuadd._grading.trial import (
     blame_the_grid,
     has_launched,
     own_findings,
+    refused,
 )
 from gpuadd._hardware.measuring import Array, Workload, poison_for
 from gpuadd._hardware.query import GPUInfo
@@ -105,7 +106,7 @@ def try_add(launch: Add, workload: Workload, gpu: GPUInfo | None) -> Trial:
     try:
         recording.call(launch, a, b, c)
     except LaunchError as error:
-        return Trial(shape, dtype.name, [Finding(kind="launch", error=True, fact=str(error))], [])
+        return Trial(shape, dtype.name, [refused(error)], [])
 
     launches = recording.simulated
     origins, mismatches = Origins(launches, c, poison_for(expected)), Mismatches()

@@ -79,10 +79,8 @@ def time_blocks(
         timed, own = time_adds(adds, workload, gpu)
     except WrongSumError as error:
         raise ValueError(f"the block {blocks[error.index]} fails. {error}") from None
-    return [_describe(each.first_launch, gpu) for each in timed], [
-        *(each.samples for each in timed),
-        own,
-    ]
+    rows = [_describe(each.first_launch, gpu) for each in timed]
+    return rows, [*(each.samples for each in timed), own]
 
 
 def estimate_blocks(
@@ -92,9 +90,8 @@ def estimate_blocks(
     blocks: list[Any],
 ) -> list[tuple[dict[str, Any], Estimate]]:
     """Returns the fields of a SweepRow for each block size, and the add's estimate with it."""
-    pairs = list(
-        zip(blocks, _checked_adds(launch, len(workload.shape), workload.dtype, blocks), strict=True)
-    )
+    adds = _checked_adds(launch, len(workload.shape), workload.dtype, blocks)
+    pairs = list(zip(blocks, adds, strict=True))
     rows = []
     for block, add in with_progress(pairs, "Estimating each block's time", logged=True):
         try:

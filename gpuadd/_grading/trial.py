@@ -11,6 +11,7 @@ from gpuadd._diagnostics.pictures.writes import draw_writes
 from gpuadd._diagnostics.replayable import arrays_by_name
 from gpuadd._display.canvas import Diagram
 from gpuadd._display.tables import format_count
+from gpuadd._errors import LaunchError
 from gpuadd._grading.origins import differs
 from gpuadd._grading.shapes import Shape
 from gpuadd._hardware.measuring import Array
@@ -100,6 +101,11 @@ class Operand(NamedTuple):
 
 
 NO_LAUNCH = "The function launched no Kernel, at least in the thread that called it."
+
+
+def refused(error: LaunchError) -> Finding:
+    """Returns the error for a launch that CUDA, or the user's own function, has refused."""
+    return Finding(kind="launch", error=True, fact=str(error))
 
 
 def own_findings(launches: list[Simulated]) -> list[Finding]:

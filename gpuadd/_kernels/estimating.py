@@ -71,9 +71,7 @@ def _group(launches: list[Deferred]) -> list[list[Deferred]]:
     groups: dict[object, list[Deferred]] = {}
     for i, launch in enumerate(launches):
         sizes = tuple(x.size for x in launch.arguments.arrays)
-        key = (
-            i if len(launches) <= _MOST_LAUNCHES else (launch.function, launch.configuration, sizes)
-        )
+        key = i if len(launches) <= _MOST_LAUNCHES else (*launch[:2], sizes)
         groups.setdefault(key, []).append(launch)
     return list(groups.values())
 

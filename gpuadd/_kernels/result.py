@@ -29,7 +29,7 @@ class Requests(Record, module="gpuadd.records"):
     """The warps' requests to global memory, for one line, array and sort of access."""
 
     line: int
-    file: str | None = field(repr=False)  # the header that the line is in
+    file: str | None = field(repr=False)  # as in Finding
     argument: int | None  # None for a __device__ variable
     array: str
     access: Literal["read", "write"]
@@ -42,7 +42,7 @@ def count_requests(launch: Launch) -> tuple[Requests, ...]:
     return tuple(
         Requests(
             line=traffic.site.location.line,
-            file=launch.source_map.header(traffic.site.location),
+            file=launch.source_map.file_name(traffic.site.location),
             argument=array.argument,
             array=array.name,
             access="write" if traffic.site.is_write else "read",

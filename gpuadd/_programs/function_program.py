@@ -82,8 +82,7 @@ class FunctionProgram:
     """
 
     def __init__(self, source: Source, name: str, is_on_device: bool) -> None:
-        options = (*source.options, "-Xlinker=--wrap=main")
-        self._source, self._name = dataclasses.replace(source, options=options), name
+        self._source, self._name = source.with_options("-Xlinker=--wrap=main"), name
         self._is_on_device = is_on_device
         self._folder = Path(mkdtemp(prefix="gpuadd-"))
         weakref.finalize(self, _remove, self._folder, os.getpid())

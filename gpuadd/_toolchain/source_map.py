@@ -73,7 +73,7 @@ class SourceMap:
         """The code of all the files, in which to search for a declaration."""
         return "\n".join(file.code for file in self.files)
 
-    def header(self, location: Location) -> str | None:
+    def file_name(self, location: Location) -> str | None:
         """The name of the file that a location is in, or None if that is the only source."""
         path = self.files[location.file].path
         is_named = location.file or (location.line and self._has_several_sources)
@@ -85,7 +85,7 @@ class SourceMap:
         return shorten_path(path) if path and location.line else None
 
     def name(self, location: Location) -> str:
-        return name_line(location.line, self.header(location))
+        return name_line(location.line, self.file_name(location))
 
     def text(self, location: Location) -> str:
         """The line's text, which is empty if it is not known."""
@@ -100,5 +100,5 @@ def shorten_path(path: Path) -> str:
     return str(path)
 
 
-def name_line(line: int | None, header: str | None) -> str:
-    return f"line {line} of {printable(header)}" if header else f"line {line}"
+def name_line(line: int | None, file: str | None) -> str:
+    return f"line {line} of {printable(file)}" if file else f"line {line}"

@@ -48,8 +48,9 @@ def start() -> str:
         print(f"Running on a real GPU: {device_query().name}.")
         return "cuda"
     print(why_not)
-    name = device_query(catalogue.ESTIMATED).name
-    print(f"Your kernels run in a simulator, and their times are estimated for the {name}.")
+    print(
+        f"Your kernels run in a simulator, and times are estimated for the {catalogue.ESTIMATED}."
+    )
     return catalogue.ESTIMATED
 
 

@@ -489,6 +489,7 @@ def test_the_sum_can_go_down_a_pipe_and_a_warning_is_one_line():
 @not_on_standin
 @pytest.mark.large
 @pytest.mark.parametrize("is_fortran", [False, True])
+@pytest.mark.slow
 def test_memory_stays_far_below_the_files_size(is_fortran):
     side = 17_000  # 1.1 GiB a file, of which only the marked rows are on the disk
     for name, order in [("a.npy", False), ("b.npy", is_fortran)]:

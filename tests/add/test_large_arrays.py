@@ -8,6 +8,7 @@ import gpuadd
 from gpuadd import _core, _settings
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.large,
     pytest.mark.skipif(_settings.usable_memory() < 12 * 2**30, reason="needs 12 GiB of memory"),
 ]

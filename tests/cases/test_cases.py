@@ -90,8 +90,10 @@ def transcribe(case):
 
 
 def as_parameter(case):
-    mark = pytest.mark.programs if case.is_program else needs_nvrtc
-    return pytest.param(case, id=case.name, marks=mark)
+    marks = [pytest.mark.programs if case.is_program else needs_nvrtc]
+    if "<thrust/" in case.source:
+        marks.append(pytest.mark.slow)
+    return pytest.param(case, id=case.name, marks=marks)
 
 
 @pytest.mark.parametrize("case", [as_parameter(case) for case in CASES.values()])

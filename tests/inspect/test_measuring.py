@@ -156,7 +156,7 @@ def test_what_cannot_be_swept(gpu, shape, options, error, message):
 @pytest.mark.parametrize("blocks", [range(1, 10**9), itertools.repeat(32)])
 def test_endless_blocks_are_refused(blocks):
     with pytest.raises(ValueError, match="at most 1,000,000 launches, and blocks asks for more"):
-        sweeps.read_blocks(blocks, 1)
+        gpuadd.sweep(99, blocks=blocks, device="T4")
 
 
 def test_the_bar_on_a_terminal_goes_when_it_is_done(gpu, few_rounds, environment, capsys):

@@ -76,7 +76,7 @@ def test_the_course_says_what_to_install_and_goes_on(nvrtc_13, install, environm
     install("13.0")
     environment.setattr(course, "device_query", lambda: OLD_DRIVER)
     assert course.start() == "H100"
-    assert course.measure(gpuadd.trace, 1_000_000, block=1024).device.name.count("H100")
+    assert course.measure(gpuadd.trace, 1_000_000, block=1024).shape == (1_000_000,)
     said = capsys.readouterr().out
     assert "gpuadd[kernels-cu12]" in said
     assert "cuda-nvcc=12" in said

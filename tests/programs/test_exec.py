@@ -129,6 +129,7 @@ def test_a_makefile_and_what_it_has_built(tmp_path):
 
 @pytest.mark.programs
 @pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+@pytest.mark.slow
 def test_cmake_with_a_shared_library(tmp_path):
     lab = Lab(tmp_path)
     done = lab.exec("sh", "-c", "cmake -B build && cmake --build build && build/lab 31")

@@ -34,6 +34,7 @@ def test_only_live_memory_counts_against_a_limit_on_addresses(tmp_path):
     assert [x["kind"] for x in json.loads(done.stdout)["findings"]] == ["simulator"]
 
 
+@pytest.mark.slow
 def test_a_list_of_70000_managed_nodes_is_still_checked():
     run = gpuadd.run(
         r"""#include <stdio.h>
@@ -58,6 +59,7 @@ def test_a_list_of_70000_managed_nodes_is_still_checked():
     assert [(x.kind, x.line) for x in run.findings] == [("race", 12), ("crash", 15)]
 
 
+@pytest.mark.slow
 def test_a_launch_costs_no_more_beside_many_allocations_and_queued_launches(monkeypatch):
     """The cost is counted in calls of functions."""
     costs, answer = [], Runtime.answer

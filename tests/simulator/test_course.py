@@ -32,8 +32,9 @@ def text_of(result):
 
 
 def test_it_names_the_gpu_that_it_then_estimates(no_gpu, capsys):
-    name = gpuadd.device_query(course.start()).name
-    assert f"estimated for the {name}." in capsys.readouterr().out
+    device = course.start()
+    assert f"estimated for the {device}." in capsys.readouterr().out
+    name = gpuadd.device_query(device).name
     assert f"on the {name}," in text_of(measure_add(launching(guarded_add())))
 
 

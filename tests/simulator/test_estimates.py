@@ -44,6 +44,7 @@ def launch_add(a, b, c, block=256):
 
 @pytest.mark.large
 @pytest.mark.parametrize("gpu", ["H100", "H200"])
+@pytest.mark.slow
 def test_against_recorded_times(gpu, environment):
     environment.syspath_prepend(ROOT / "benchmarks" / "estimates")
     accuracy = importlib.import_module("accuracy")

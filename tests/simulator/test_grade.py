@@ -92,6 +92,7 @@ def test_only_the_handouts_graded_cells_decide(reasons):
     }
 
 
+@pytest.mark.slow
 def test_a_cell_that_waits_or_kills_the_kernel_costs_only_its_own_exercise(reasons, tmp_path):
     found = reasons(
         ["first", "killed", "asked", "endless", "last"],

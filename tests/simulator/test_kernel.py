@@ -131,6 +131,7 @@ class TestCompiling:
         "other", ["cooperative_groups.h", "cuda_pipeline.h", "cuda/std/limits"]
     )
     @pytest.mark.parametrize("order", [1, -1])
+    @pytest.mark.slow
     def test_stdint_beside_a_header_that_declares_its_types(self, other, order):
         source = "".join(f"#include <{name}>\n" for name in ["cstdint", other][::order])
         c = np.zeros(1, "i8")

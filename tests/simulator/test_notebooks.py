@@ -14,7 +14,8 @@ nbformat = pytest.importorskip("nbformat")
 
 FOLDER = ROOT / "notebooks"
 LESSONS = sorted(path.name for path in FOLDER.glob("*.ipynb"))
-each_notebook = pytest.mark.parametrize("name", [*LESSONS, *(f"solutions/{x}" for x in LESSONS)])
+NOTEBOOKS = [*LESSONS, *(f"solutions/{x}" for x in LESSONS)]
+each_notebook = pytest.mark.parametrize("name", NOTEBOOKS)
 pytestmark = not_on_standin
 
 PASSES = r"^check passes|: no errors(, \d+ pieces? of advice)?$"
@@ -54,7 +55,9 @@ def assert_as_taught(notebook, name, label):
 
 
 @pytest.mark.programs
-@each_notebook
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[] if "2-" in x else [pytest.mark.slow]) for x in NOTEBOOKS]
+)
 def test_it_runs_and_only_solved_exercises_pass(name, environment, tmp_path):
     places = [Path(gpuadd.__file__).parents[1], os.environ.get("PYTHONPATH", "")]
     environment.setenv("PYTHONPATH", os.pathsep.join(map(str, places)))

@@ -114,6 +114,7 @@ def programs():
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("GPUADD_TEST_EXAMPLES", "100")) // 50))
+@pytest.mark.slow
 def test_mutated_ptx_is_refused_or_runs(seed):
     rng, outcomes = random.Random(seed), set()
     for function, values in programs():
