@@ -49,7 +49,7 @@ def start() -> str:
         return "cuda"
     print(why_not)
     print(
-        f"Your kernels run in a simulator, and times are estimated for the {catalogue.ESTIMATED}."
+        f"Your kernels run in a simulator. Times are estimated for the {catalogue.ESTIMATED}."
     )
     return catalogue.ESTIMATED
 
