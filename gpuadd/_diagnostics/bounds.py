@@ -83,7 +83,7 @@ def _outside_matrix(case: Case, array: LaunchArray) -> Diagnosis | None:
         return None
     return Diagnosis(
         f"The index goes up by {more:,}, which is {parameters[position].name}, for each row, and "
-        f"the array holds only {fewer:,} such rows.",
+        f"the array holds only {format_count(fewer, 'such row')}.",
         "Multiply the row by the number of columns, and keep it below the number of rows.",
     )
 

@@ -115,6 +115,11 @@ def grade(
     return Graded(_report(trial, len(shapes), gpu), trial, largest)
 
 
+def _grid_has_grown(smaller: Trial, larger: Trial) -> bool:
+    before, after = ([x.configurations for x in each.launches] for each in (smaller, larger))
+    return before != after
+
+
 def _with_add_speeds(passed: Graded, launch: Add, graded: Workload, estimate: bool) -> Report:
     """Lets a passing add be estimated, and on a GPU measures its speed."""
     report, trial, largest = passed
@@ -131,6 +136,8 @@ def _with_add_speeds(passed: Graded, launch: Add, graded: Workload, estimate: bo
             report = dataclasses.replace(report, findings=(*report.findings, speed.CANNOT_TIME))
         else:
             report = speed.with_measured_speed(report, launch, graded, gpu)
+    elif _grid_has_grown(trial, largest) and not (is_host_function or trial.copies):
+        report = speed.with_capped_grid_checked(report, launch, graded, largest)
     if not (estimate and report):
         return report
     if is_host_function:

@@ -1,4 +1,7 @@
-"""Adds a speed to a passing Report: one that is measured on a GPU, or an estimate."""
+"""Tries an add that has passed on a large array: to measure its speed, or to estimate it.
+
+The add may prove wrong at that size, and its Report then fails.
+"""
 
 import dataclasses
 import math
@@ -88,6 +91,32 @@ def estimate_trial(trial: Trial, gpu: GPUInfo) -> Estimate:
     if not (estimates := [x.estimate(gpu) for x in trial.launches if x.estimate]):
         raise ValueError(f"the function launches no kernel for shape {trial.shape}")
     return estimate_sequence(estimates, trial.shape)
+
+
+def with_capped_grid_checked(report: Report, launch: Add, graded: Workload, last: Trial) -> Report:
+    """Fails an add whose grid stops growing beyond the `last` trial's size, as at 65,535 blocks.
+
+    Only the grid's size is asked for at first. A sample of its blocks runs only if each thread
+    would have to write more elements than any has so far.
+    """
+    rows, *rest = _enlarge(graded)[-1].shape
+    workload = graded._replace(shape=(2 * rows, *rest))  # twice what 65,535 full blocks cover
+    gpu, most = (
+        gpu_to_estimate(None, report._gpu),
+        max(x.most_for_a_thread() for x in last.launches),
+    )
+    try:
+        threads = sum(x.configuration.threads for x in defer_add(launch, workload, gpu).launches)
+    except Exception:  # the function needs results that a deferred launch does not give, say
+        return report
+    if threads * most < math.prod(workload.shape):
+        try:
+            estimate_add(launch, workload, gpu)
+        except WrongSumError as error:
+            return _fail(report, workload, error)
+        except (LaunchError, MemoryError, NotImplementedError):
+            pass  # a launch that this GPU refuses, or that cannot be sampled, shows no cap
+    return report
 
 
 def _not_estimated(report: Report, cause: Exception) -> Report:

@@ -48,9 +48,7 @@ def start() -> str:
         print(f"Running on a real GPU: {device_query().name}.")
         return "cuda"
     print(why_not)
-    print(
-        f"Your kernels run in a simulator. Times are estimated for the {catalogue.ESTIMATED}."
-    )
+    print(f"Your kernels run in a simulator. Times are estimated for the {catalogue.ESTIMATED}.")
     return catalogue.ESTIMATED
 
 

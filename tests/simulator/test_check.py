@@ -71,8 +71,9 @@ def test_inputs_and_sums_are_finite_and_normal():
     seen = []
 
     def launch(a, b, c):
-        seen.extend([a.copy(), b.copy(), a + b])
-        assert (c != a + b).all()
+        if a.size < 2**27:  # at that size, only the grid is asked for
+            seen.extend([a.copy(), b.copy(), a + b])
+            assert (c != a + b).all()
         launching(guarded_add())(a, b, c)
 
     assert gpuadd.check(launch).ok
@@ -119,6 +120,23 @@ def test_a_large_grid_needs_a_grid_stride_loop(blocks, size):
     report = gpuadd.check(lambda a, b, c: guarded_add()[blocks(a.size), 1024](a, b, c, a.size))
     assert verdict(report) == ((size,), {"unwritten"})
     assert "grid-stride loop" in report.findings[0].help
+
+
+@pytest.mark.parametrize("block", [256, 1024])
+def test_a_grid_that_is_capped_at_65535_blocks_needs_one_too(block):
+    def capped(add):
+        return lambda a, b, c: add[min(-(-a.size // block), 65535), block](a, b, c, a.size)
+
+    assert verdict(gpuadd.check(capped(guarded_add()))) == ((2**27,), {"wrong"})
+    looping = kernel(f"{INDEX} for (; i < n; i += gridDim.x * blockDim.x) c[i] = a[i] + b[i];")
+    assert gpuadd.check(capped(looping)).ok
+
+
+def test_a_function_that_reads_its_results_still_passes():
+    def launch(a, b, c):
+        assert launching(guarded_add())(a, b, c).counters.atomics == 0
+
+    assert gpuadd.check(launch).ok
 
 
 def test_a_fixed_grid_with_several_elements_for_each_thread():
