@@ -196,6 +196,22 @@ class TestThreads:
         assert after(texts, "a[63]", 3) == ["a[63]", "a[64]", "a[65]"]
 
 
+@pytest.mark.parametrize(
+    ("statement", "labels"),
+    [
+        ("p[i].z = 1; p[i].y = 1;", ["p[6]"]),
+        ("c[i] = p[i].y + p[i].z;", ["p[0]", "p[1]", "p[4]", "p[5]", "p[6]"]),
+        ("p[1].z = i;", ["p[0]", "p[1]", "p[2]", "p[3]"]),
+    ],
+)
+def test_an_array_of_structs_is_labelled_by_whole_structs(statement, labels):
+    source = "struct P { float x; double y; char z; }; __global__ void k(P *p, double *c)"
+    k = gpuadd.Kernel(f"{source} {{ {INDEX} {statement} }}")
+    record = np.dtype([("x", "f4"), ("y", "f8"), ("z", "i1")], align=True)
+    run = k[1, 8](np.zeros(6, record), np.zeros(8))
+    assert re.findall(r"(?m)^(?:such as )?(p\[.*])$", "\n".join(said(run))) == labels
+
+
 def test_what_no_picture_explains_has_none():
     refused = gpuadd.check(lambda a, b, c: guarded_add()[1, 2000](a, b, c, a.size))
     divides = launch(kernel("c[0] = 1 / (n - 1);"), 1, 1, 1)

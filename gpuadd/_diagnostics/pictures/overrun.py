@@ -1,7 +1,7 @@
 """Draws an access that is out of bounds: the array's two ends, and a thread that passes one."""
 
 from gpuadd._diagnostics.case import Case
-from gpuadd._diagnostics.pictures.threads import ThreadPicture
+from gpuadd._diagnostics.pictures.threads import ThreadPicture, values_in_a_cell
 from gpuadd._display.canvas import MARGIN, Diagram
 from gpuadd._display.tables import format_count
 
@@ -9,20 +9,26 @@ from gpuadd._display.tables import format_count
 def draw_overrun(case: Case) -> Diagram:
     violation, array = case.violation, case.array
     assert array
-    length = array.size // violation.bytes
+    step = values_in_a_cell(case)
+    length = array.size // violation.bytes // step
     inside = [index for index in (0, 1, length - 2, length - 1) if 0 <= index < length]
     low, high = violation.lowest, violation.highest
-    outside = [low, violation.element, high]
-    # The others are known only if there are enough of them to fill all that lies between.
-    if violation.elements == high - low + 1 - (length if low < 0 <= high else 0):
-        outside += [index for index in (-1, length) if low <= index <= high]
-    picture = ThreadPicture(case, dict.fromkeys(inside, "odd") | dict.fromkeys(outside, "wrong"))
+    outside = [violation.element]
+    # Each member of a struct is indexed in its own size, so their range would mean nothing.
+    if step == 1 and not case.holds_structs:
+        outside += low, high
+        # The others are known only if there are enough of them to fill all that lies between.
+        if violation.elements == high - low + 1 - (length if low < 0 <= high else 0):
+            outside += [index for index in (-1, length) if low <= index <= high]
+    kinds = dict.fromkeys(inside, "odd") | {index // step: "wrong" for index in outside}
+    picture = ThreadPicture(case, kinds)
     title = f"{case.element} is outside {case.name}"
     picture.heading(title)
+    strays = format_count(violation.elements, case.noun) if step > 1 else f"{violation.elements:,}"
     picture.legend(
         {
-            "odd": f"{format_count(length, case.noun)} in the array",
-            "wrong": f"{violation.elements:,} that this line {case.verb}s outside it",
+            "odd": f"{format_count(length, 'element' if step > 1 else case.noun)} in the array",
+            "wrong": f"{strays} that this line {case.verb}s outside it",
         }
     )
     picture.y += MARGIN / 2

@@ -1,7 +1,7 @@
 """Draws a race: two threads, their lines, and the element that both of them use."""
 
 from gpuadd._diagnostics.case import Case
-from gpuadd._diagnostics.pictures.threads import ThreadPicture
+from gpuadd._diagnostics.pictures.threads import ThreadPicture, values_in_a_cell
 from gpuadd._diagnostics.races import is_lost_update
 from gpuadd._display.canvas import MARGIN, Diagram
 
@@ -12,7 +12,8 @@ def draw_race(case: Case) -> Diagram:
     """The violation's other thread always writes. Its own thread reads, or writes too."""
     violation, array = case.violation, case.array
     assert array
-    index, length = violation.element, array.size // violation.bytes
+    step = values_in_a_cell(case)
+    index, length = violation.element // step, array.size // violation.bytes // step
     near = range(max(index - _NEIGHBOURS, 0), min(index + _NEIGHBOURS + 1, length))
     picture = ThreadPicture(case, dict.fromkeys(near, "odd") | {index: "wrong"})
     title = f"Two threads race for {case.element}, in {array.space} memory"

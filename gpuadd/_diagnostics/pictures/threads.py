@@ -9,23 +9,32 @@ _CARD_HEIGHT, _CELL_HEIGHT, _ARROW_LENGTH, _GAP = 44, 28, 34, 24
 _ROOM = WIDTH - 2 * MARGIN
 
 
+def values_in_a_cell(case: Case) -> int:
+    """A violation counts values of the size that was accessed, and a struct holds several."""
+    if case.layout and case.layout.components == 1:
+        return max(case.layout.element_bytes // case.violation.bytes, 1)
+    return 1
+
+
 class ThreadPicture(Canvas):
     """A column of cards, arrows and a row of elements. Every arrow is at the `focus`.
 
-    `kinds` has the kind of box for each index that is drawn, in the violation's own unit.
+    `kinds` has the kind of box for each cell that is drawn, by its index.
     """
 
     def __init__(self, case: Case, kinds: dict[int, str]) -> None:
         super().__init__()
         self.case, self.kinds, self.lefts = case, kinds, dict[int, float]()
+        step = values_in_a_cell(case)
+        self.labels = {index: case.spell(index * step) for index in kinds}
         gaps = sum(index + 1 not in kinds for index in kinds) - 1
-        widest = max(code_width(case.spell(index)) for index in kinds) + MARGIN
+        widest = max(map(code_width, self.labels.values())) + MARGIN
         self.width = min(widest, (_ROOM - gaps * _GAP) / len(kinds))
         left = (WIDTH - self.width * len(kinds) - gaps * _GAP) / 2
         for index in sorted(kinds):
             self.lefts[index] = left
             left += self.width + (0 if index + 1 in kinds else _GAP)
-        self.focus = self.lefts[case.violation.element] + self.width / 2
+        self.focus = self.lefts[case.violation.element // step] + self.width / 2
 
     def card(self, thread: int, location: Location) -> None:
         """Draws a thread, with the line that it runs."""
@@ -49,7 +58,7 @@ class ThreadPicture(Canvas):
     def elements(self) -> None:
         middle, last = self.y + _CELL_HEIGHT / 2, max(self.kinds)
         for index, left in self.lefts.items():
-            label = self.case.spell(index)
+            label = self.labels[index]
             if code_width(label) > self.width:
                 label = label.removeprefix(self.case.name)
             self.box(left + 1, self.y, self.width - 2, _CELL_HEIGHT, self.kinds[index])

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from gpuadd._device_model.launch import Launch
+from gpuadd._device_model.launch import Launch, Violation
 from gpuadd._device_model.memory import Allocation
+from gpuadd._diagnostics.case import Case
 from gpuadd._diagnostics.pictures.array_map import ArrayMap
 from gpuadd._display.canvas import LEFT, MARGIN, ROOM, Diagram
 from gpuadd._display.tables import format_count
@@ -25,20 +26,23 @@ class _Picture(ArrayMap):
             return format_count(count, "element")
         return f"{format_count(count, 'word')} of 4 bytes"
 
-    def outside(self) -> list[tuple[int, int, int]]:
-        """For each end that was overrun, returns how many elements, the lowest and the highest."""
-        sides: dict[bool, list[tuple[int, int, int]]] = {}
+    def outside(self) -> list[tuple[int, str]]:
+        """For each end that was overrun, returns how many values, and their span in words."""
+        sides: dict[bool, list[Violation]] = {}
         for x in self.launch.violations:
             array = self.launch.array_at(x.site)
             is_ours = array and array.allocation is self.allocation and x.site.is_write
             if x.cause == "OUT_OF_BOUNDS" and is_ours:
-                sides.setdefault(x.lowest >= 0, []).append((x.elements, x.lowest, x.highest))
-        spans = []
-        for _, side in sorted(sides.items()):
-            counts, lowests, highests = zip(*side, strict=True)
-            low, high = min(lowests), max(highests)
-            spans.append((min(sum(counts), high - low + 1), low, high))  # lines may share elements
-        return spans
+                sides.setdefault(x.lowest >= 0, []).append(x)
+        return [self._span(side) for _, side in sorted(sides.items())]
+
+    def _span(self, side: list[Violation]) -> tuple[int, str]:
+        case, count = Case(self.launch, side[0]), sum(x.elements for x in side)
+        if case.holds_structs:  # each member is indexed in its own size, so there is no one range
+            return count, f"such as {case.element}"
+        low, high = min(x.lowest for x in side), max(x.highest for x in side)
+        span = " to ".join(map(case.spell, sorted({low, high})))
+        return min(count, high - low + 1), span  # lines may share elements
 
     def owners(self) -> Array:
         """The block or warp that wrote each element last, or -1."""
@@ -54,7 +58,7 @@ class _Picture(ArrayMap):
         if self.by == "writes":
             entries = {"even": f"{once:,} written once", **entries}
             entries["idle"] = f"{several:,} by several threads"
-        if outside := sum(count for count, _, _ in self.outside()):
+        if outside := sum(count for count, _ in self.outside()):
             # Elements outside the array are counted in the access's size, not in 4-byte words.
             count = f"{outside:,}" if self.allocation.itemsize else format_count(outside, "value")
             entries["wrong"] = f"{count} outside the array"
@@ -75,7 +79,7 @@ class _Picture(ArrayMap):
         self.cells(["empty", *(f"owner{i}" for i in range(_COLOURS))], tiles, owners)
 
     def overruns(self) -> None:
-        for count, low, high in self.outside():
+        for count, span in self.outside():
             self.y += 6
             height, width = max(self.height, 14), max(self.width, 8)
             self.label_row(height, "outside")
@@ -84,7 +88,6 @@ class _Picture(ArrayMap):
             self.boxes(
                 [(LEFT + i * width, self.y, width - 1, height) for i in range(shown)], "wrong"
             )
-            span = " to ".join(f"{self.name}[{index}]" for index in sorted({low, high}))
             text = f"\N{HORIZONTAL ELLIPSIS} {span}" if shown < needed else span
             self.text(LEFT + shown * width + 6, self.y + height / 2, text, anchor="start")
             self.y += height
