@@ -14,7 +14,7 @@ from gpuadd._programs import ProgramRun, run
 from gpuadd._programs.profile import profile_kernels
 from gpuadd._toolchain.kernel_compiler import compile_for_simulator
 from gpuadd._toolchain.parameters import unqualify
-from gpuadd._toolchain.source import Source, keep_code, read_source
+from gpuadd._toolchain.source import Source, read_source
 
 
 def _read_line(line: str) -> tuple[dict[str, Any], list[str]]:
@@ -43,10 +43,13 @@ def _forgetting_on_failure(line: str, cell: str, namespace: dict[str, Any]) -> I
     try:
         yield
     except BaseException:
-        code = keep_code(cell)
+        source, is_function = Source(cell, None, ()), "--function" in line
+        if source.has_main and not is_function:  # a whole program defines no variables
+            raise
+        code = source.code
         names = re.findall(r"\w+(?=\s*[(){<])", code) + re.findall(r"\bvoid\W+(\w+)", code)
         _forget(HostFunction, names + re.findall(r"\w+", line), namespace)
-        if "--function" not in line:  # a function's cell gives its kernels no variables
+        if not is_function:  # a function's cell gives its kernels no variables
             _forget(Kernel, names, namespace)
         raise
 

@@ -59,6 +59,12 @@ def test_a_cell_that_fails_takes_its_kernel_and_no_other(shell, line, cell):
     assert ("fill" in shell.user_ns, "total" in shell.user_ns) == (False, True)
 
 
+def test_a_whole_program_that_fails_takes_no_kernel(shell):
+    with pytest.raises(ValueError, match="--pointers"):
+        shell.run_cell_magic("cuda", "--pointers host", f"{FILL} int main() {{}}")
+    assert "fill" in shell.user_ns
+
+
 def test_a_kernel_that_becomes_a_template_loses_its_variable(shell):
     shell.run_cell_magic("cuda", "", f"template <class T> {FILL}")
     assert "fill" not in shell.user_ns
