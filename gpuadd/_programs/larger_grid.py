@@ -15,6 +15,7 @@ import numpy as np
 from gpuadd._device_model.launch import Launch, Shortfall
 from gpuadd._device_model.replay import Replay
 from gpuadd._hardware.configuration import Configuration
+from gpuadd._hardware.indexing import WARP_THREADS
 from gpuadd._hardware.measuring import Array
 from gpuadd._programs.kernels import read_entry
 from gpuadd._programs.memory import ProgramAllocation
@@ -26,6 +27,7 @@ from gpuadd._simulator import MAX_THREADS
 _Bitmaps = dict[tuple[int, str], int]
 
 _MOST_BLOCK_THREADS = 1024
+_MANY_BLOCKS = 4096  # enough to show how a kernel indexes
 # Blocks that a kernel was not written for may wait for ever. So each replay has a time limit, which
 # is a few times what its threads should take.
 _LEAST_SECONDS, _SECONDS_PER_FUEL = 0.5, 2e-8
@@ -77,10 +79,31 @@ class LargerGrid:
                 return None
             if (grown := self._add_footprints(bitmaps, launch)) == bitmaps:
                 break
+            if configuration.blocks < _MANY_BLOCKS <= larger.blocks:
+                larger = self._merge_blocks(launch)
             configuration, bitmaps = larger, grown
         has_grown = bitmaps != self._bitmaps
         self._configuration, self._bitmaps = configuration, bitmaps
         return part if has_grown else None
+
+    def _merge_blocks(self, launch: Launch) -> Configuration:
+        """Returns the launch's threads in blocks that fill a warp, if they then use the same bytes.
+
+        A block of one thread takes as long to simulate as a whole warp does. So a warm-up of
+        <<<1, 1>>> would otherwise cost many times as much as the real launch.
+        """
+        given = launch.configuration
+        is_vector = given.rank == 1 and all(x.axes == "x" for x in self._launch.shortfalls)
+        if not is_vector or given.block_threads >= WARP_THREADS or given.blocks % WARP_THREADS:
+            return given
+        merged = given._replace(
+            grid=(given.blocks // WARP_THREADS, 1, 1),
+            block=(given.block_threads * WARP_THREADS, 1, 1),
+        )
+        if not (other := self._replay(merged)) or self._goes_wrong(other):
+            return given
+        is_same = self._add_footprints({}, other) == self._add_footprints({}, launch)
+        return merged if is_same else given
 
     def _depends_on_block_index(self, axis: int, shortfall: Shortfall) -> bool:
         """Whether a grid of one block, or of two if it has one, falls short in another way."""
