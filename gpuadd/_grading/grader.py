@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from gpuadd._diagnostics.findings import Finding
 from gpuadd._estimates.counters import add_up
+from gpuadd._estimates.estimate import gpu_to_estimate
 from gpuadd._grading import speed
 from gpuadd._grading.growth import Growth
 from gpuadd._grading.reference import MakeInputs, Reference, holds_numbers
@@ -123,26 +124,32 @@ def _grid_has_grown(smaller: Trial, larger: Trial) -> bool:
 def _with_add_speeds(passed: Graded, launch: Add, graded: Workload, estimate: bool) -> Report:
     """Lets a passing add be estimated, and on a GPU measures its speed."""
     report, trial, largest = passed
-    is_host_function = any(x.is_in_program for x in trial.launches)
-    if is_host_function:  # it cannot defer its launches, so it cannot be given a large shape
-        estimator = partial(speed.estimate_trial, largest)
-    else:
+    gpu = gpu_to_estimate(None, report._gpu)
+    # An add can be given a large shape only if its launches can be deferred.
+    can_defer = not any(x.is_in_program for x in trial.launches)  # a HostFunction's cannot
+    untimed = speed.CANNOT_TIME if gpu.present and trial.copies else None
+    if can_defer and (estimate or (gpu.present and not untimed)):
+        why_not = speed.why_not_deferrable(launch, graded, gpu)
+        can_defer, untimed = not why_not, untimed or why_not
+
+    if can_defer:
         checked = {x.ptx for x in trial.launches}
         estimator = partial(speed.estimate_large_add, launch, graded, checked)
+    else:
+        estimator = partial(speed.estimate_trial, largest)
     report = dataclasses.replace(report, _estimate=estimator)
 
-    if (gpu := report._gpu) and gpu.present:
-        if trial.copies:
-            report = dataclasses.replace(report, findings=(*report.findings, speed.CANNOT_TIME))
-        else:
-            report = speed.with_measured_speed(report, launch, graded, gpu)
-    elif _grid_has_grown(trial, largest) and not (is_host_function or trial.copies):
+    if untimed:
+        report = dataclasses.replace(report, findings=(*report.findings, untimed))
+    elif gpu.present:
+        report = speed.with_measured_speed(report, launch, graded, gpu)
+    elif can_defer and not trial.copies and _grid_has_grown(trial, largest):
         report = speed.with_capped_grid_checked(report, launch, graded, largest)
     if not (estimate and report):
         return report
-    if is_host_function:
-        return speed.with_estimated_time(report)
-    return speed.with_estimated_speed(report, launch, graded)
+    if can_defer:
+        return speed.with_estimated_speed(report, launch, graded)
+    return speed.with_estimated_time(report)
 
 
 @hides_own_frames

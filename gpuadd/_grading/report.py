@@ -73,7 +73,8 @@ class Report(Table):
         """
         if not self._trial:
             raise ValueError(
-                "there is none to draw: this Report was unpickled, or it failed only on the GPU"
+                "there is none to draw: this Report was unpickled, or it failed only for a shape "
+                "that is too large to simulate in full"
             )
         return self._trial.draw(array, by)
 

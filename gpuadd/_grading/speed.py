@@ -55,6 +55,22 @@ def _fail(report: Report, workload: Workload, error: LaunchError | WrongSumError
     )
 
 
+def why_not_deferrable(launch: Add, graded: Workload, gpu: GPUInfo) -> Finding | None:
+    """Returns advice if the function cannot do without the results of its launches."""
+    try:
+        defer_add(launch, _enlarge(graded)[0], gpu)
+    except LaunchError:
+        pass  # that is a mistake in the add, which then fails when it is timed or estimated
+    except Exception as error:
+        return Finding(
+            kind="untimed",
+            error=False,
+            fact=f"The add is not tried on a large array, for which the function raises {error!r}.",
+            help="At that size a launch returns before it has run, with no counters and no sums.",
+        )
+    return None
+
+
 def with_measured_speed(report: Report, launch: Add, graded: Workload, gpu: GPUInfo) -> Report:
     for workload in _enlarge(graded):
         try:
@@ -101,10 +117,8 @@ def with_capped_grid_checked(report: Report, launch: Add, graded: Workload, last
     """
     rows, *rest = _enlarge(graded)[-1].shape
     workload = graded._replace(shape=(2 * rows, *rest))  # twice what 65,535 full blocks cover
-    gpu, most = (
-        gpu_to_estimate(None, report._gpu),
-        max(x.most_for_a_thread() for x in last.launches),
-    )
+    gpu = gpu_to_estimate(None, report._gpu)
+    most = max(x.most_for_a_thread() for x in last.launches)
     try:
         threads = sum(x.configuration.threads for x in defer_add(launch, workload, gpu).launches)
     except Exception:  # the function needs results that a deferred launch does not give, say
@@ -114,7 +128,7 @@ def with_capped_grid_checked(report: Report, launch: Add, graded: Workload, last
             estimate_add(launch, workload, gpu)
         except WrongSumError as error:
             return _fail(report, workload, error)
-        except (LaunchError, MemoryError, NotImplementedError):
+        except (MemoryError, NotImplementedError, ValueError):
             pass  # a launch that this GPU refuses, or that cannot be sampled, shows no cap
     return report
 
@@ -141,7 +155,7 @@ def with_estimated_speed(report: Report, launch: Add, graded: Workload) -> Repor
             estimate = estimate_add(launch, workload, gpu).estimate
         except (LaunchError, WrongSumError) as error:
             return _fail(report, workload, error)
-        except NotImplementedError as error:
+        except (NotImplementedError, ValueError) as error:
             return _not_estimated(report, error)
         if estimate.seconds > _SLOW_SECONDS:
             break

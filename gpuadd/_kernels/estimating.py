@@ -83,22 +83,31 @@ def estimate_sequence(estimates: list[Estimate], shape: tuple[int, ...]) -> Esti
     return one_after_another(estimates, f"{what} for shape {shape}")
 
 
+def _sample(add: DeferredAdd, workload: Workload, gpu: GPUInfo) -> tuple[list[Estimate], float]:
+    """Returns each launch's estimate, and an upper bound on the bytes that they all write."""
+    estimates, written_bytes = [], 0.0
+    for example, *others in _group(add.launches):
+        estimate, work = estimate_with_work(_Prepared(example, add.operands, gpu), gpu)
+        if work.has_stray_access:
+            raise WrongSumError(0, workload.shape, "a thread's access is out of bounds")
+        count, blocks = 1 + len(others), example.configuration.blocks
+        estimates += count * [scale(estimate, math.prod(workload.shape) / add.operands[2].size)]
+        written_bytes += count * blocks * work.mean.written_bytes / (1 - work.error)
+    return estimates, written_bytes
+
+
 def estimate_add(add: Add, workload: Workload, gpu: GPUInfo) -> Estimated:
     """Estimates the add. Raises WrongSumError if a sample shows that it is wrong at that size."""
     require_room(workload.shape, workload.dtype, gpu)
     whole = defer_add(add, workload, gpu)
-    launches = whole.launches
-    if not launches:
+    if not whole.launches:
         raise WrongSumError(0, workload.shape, "no kernel is launched")
-    deferred, operands = _shrink(add, workload, whole, gpu)
-    estimates, written_bytes = [], 0.0  # the bytes are an upper bound, from the samples
-    for example, *others in _group(deferred):
-        estimate, work = estimate_with_work(_Prepared(example, operands, gpu), gpu)
-        if work.has_stray_access:
-            raise WrongSumError(0, workload.shape, "a thread's access is out of bounds")
-        count, blocks = 1 + len(others), example.configuration.blocks
-        estimates += count * [scale(estimate, math.prod(workload.shape) / operands[2].size)]
-        written_bytes += count * blocks * work.mean.written_bytes / (1 - work.error)
-    if round(written_bytes) < operands[2].nbytes:
+    sampled = _shrink(add, workload, whole, gpu)
+    estimates, written_bytes = _sample(sampled, workload, gpu)
+    c = sampled.operands[2]
+    if not written_bytes:  # c already holds the sum of the zeros, so a kernel may leave it alone
+        c.fill(1)
+        estimates, written_bytes = _sample(sampled, workload, gpu)
+    if round(written_bytes) < c.nbytes:
         raise WrongSumError(0, workload.shape, "the threads write only a part of c")
-    return Estimated(launches, estimate_sequence(estimates, workload.shape))
+    return Estimated(whole.launches, estimate_sequence(estimates, workload.shape))

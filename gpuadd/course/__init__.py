@@ -4,8 +4,9 @@ With none, kernels run in the simulator, and their times are estimated.
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import tee
 from typing import Any
 
 from gpuadd._errors import NoGPUError
@@ -52,10 +53,16 @@ def start() -> str:
     return catalogue.ESTIMATED
 
 
-def _beside_estimates(measured: Sweep, call: Callable[..., Sweep]) -> Sweep:
-    if not (name := catalogue.find(measured.device.name)):
-        return measured
-    return dataclasses.replace(measured, _estimates=call(device=name).rows)
+def _sweep_with_estimates(device: str, /, *arguments: Any, **keywords: Any) -> Sweep:
+    """Sweeps on the device. If that is a real GPU of the catalogue, it then estimates the same."""
+    again = dict(keywords)
+    for keyword, value in keywords.items():
+        if isinstance(value, Iterator):  # which can be read only once
+            keywords[keyword], again[keyword] = tee(value)
+    result = sweep(*arguments, device=device, **keywords)
+    if result.estimated or not (name := catalogue.find(result.device.name)):
+        return result
+    return dataclasses.replace(result, _estimates=sweep(*arguments, device=name, **again).rows)
 
 
 @hides_own_frames
@@ -75,8 +82,7 @@ def measure(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
     if function is check:
         return call(device=device, estimate=True)
     if function is sweep:
-        result = call(device=device)
-        return result if result.estimated else _beside_estimates(result, call)
+        return _sweep_with_estimates(device, *arguments, **keywords)
     name = _recordings.name_file(function, *arguments, **keywords)
     if device != "cuda":
         return _recordings.load(function, name)

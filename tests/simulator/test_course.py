@@ -78,6 +78,23 @@ def test_an_add_that_is_wrong_only_when_large_fails(no_gpu, grid, kind, words):
     report = measure_add(lambda a, b, c: guarded_add()[grid(a.size), 256](a, b, c, a.size))
     assert (report.ok, report.shape, report.findings[0].kind) == (False, (2**20,), kind)
     assert words in text_of(report)
+    with pytest.raises(ValueError, match="too large to simulate in full"):
+        report.draw()
+
+
+def test_an_add_that_skips_what_c_holds_already_passes(no_gpu):
+    add = kernel(f"{INDEX} if (i < n && c[i] != a[i] + b[i]) c[i] = a[i] + b[i];")
+    assert "Estimated: " in text_of(measure_add(launching(add)))
+
+
+def test_a_function_that_needs_its_counters_is_estimated_as_it_was_checked(no_gpu):
+    def launch(a, b, c):
+        if launching(guarded_add())(a, b, c).counters.atomics:
+            raise gpuadd.LaunchError("Use no atomics.")
+
+    report = measure_add(launch)
+    assert (report.ok, [x.kind for x in report.findings]) == (True, ["untimed"])
+    assert "for shape (1000,) would take an estimated" in text_of(report)
 
 
 def test_any_sweep_is_estimated(no_gpu):
@@ -88,7 +105,7 @@ def test_any_sweep_is_estimated(no_gpu):
 def test_a_gpu_shows_its_measurement_beside_the_estimate(gpu):
     launch = launching(guarded_add())
     assert [x.split(":")[0] for x in measure_add(launch)._speed()[:2]] == ["Measured", "Estimated"]
-    swept = course.measure(gpuadd.sweep, 10**7, launch=launch, blocks=[32, 224])
+    swept = course.measure(gpuadd.sweep, 10**7, launch=launch, blocks=iter([32, 224]))
     assert not swept.estimated
     is_in_catalogue = bool(catalogue.find(swept.device.name))
     assert ("Measured Estimate Limiter" in text_of(swept)) == is_in_catalogue
