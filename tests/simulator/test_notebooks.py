@@ -79,7 +79,7 @@ def test_it_runs_and_only_solved_exercises_pass(name, environment, tmp_path):
 @each_notebook
 def test_it_is_stored_with_a_real_gpus_outputs(name):
     notebook = read(name)
-    assert all(cell.outputs for cell in code_cells(notebook))
+    assert all(cell.execution_count for cell in code_cells(notebook))
     assert_as_taught(notebook, name, "Running on a real GPU")
 
 
