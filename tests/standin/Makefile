@@ -33,7 +33,7 @@ NVRTC := $(shell $(PYTHON) -c "import sysconfig; print(sysconfig.get_path('platl
 # Python leaks by design at exit, so the tests count gpuadd's own allocations instead.
 # The thread sanitizer needs addresses that are not randomized, which setarch -R gives.
 test: $(BUILD)/gpuadd/_core.abi3.so $(BUILD)/gpuadd/_simulator.abi3.so
-	cp --parents gpuadd/*.py gpuadd/*/*.py $$(find gpuadd/_toolchain -name "*.h") $(CUDART)/*.[ch] $(BUILD)
+	cp --parents $$(find gpuadd -name "*.py" -o -name "*.[ch]") $(BUILD)
 	setarch -R env PYTHONSAFEPATH=1 PYTHONPATH=$(abspath $(BUILD)) GPUADD_DEVICE=cuda \
 		LD_PRELOAD="$$($(CC) -print-file-name=$($(SANITIZE)_RUNTIME)) libstdc++.so.6" \
 		LD_LIBRARY_PATH=$(NVRTC)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH} \
