@@ -4,13 +4,14 @@ import json
 import sys
 
 import pytest
-from support import ROOT
+from support import ROOT, not_on_standin
 
 from gpuadd._cli.commands import main
 
 pytest.importorskip("nbclient")
 pytest.importorskip("ipykernel")
 handouts = pytest.importorskip("gpuadd.course._handouts")
+pytestmark = not_on_standin
 
 LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 FIRST_CELL = "import gpuadd\nfrom gpuadd.course import Array\n\n%load_ext gpuadd"
