@@ -88,11 +88,30 @@ static PyObject *ga_py_dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNU
     X(retune, METH_O)
 
 /* The caches and settings of this folder rely on the GIL. In a free-threaded Python each call holds
- * the module's critical section instead, which like the GIL is released whenever the call waits. */
+ * a critical section instead, which like the GIL is released whenever the call waits. */
 #ifdef Py_GIL_DISABLED
+#include <pthread.h>
+
+/* The object of that critical section. Only its mutex is ever used. */
+static PyObject *lock = &(PyObject){0};
+
+/* Gives a forked child a new mutex, since Python may have handed the old one to a thread that the
+ * child lacks. The old one is left as it is, as the thread that forked may hold it. */
+static void renew_lock(void)
+{
+    PyObject *fresh = calloc(1, sizeof *fresh);
+    if (fresh)
+        lock = fresh;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, renew_lock);
+}
+
 #define RETURN_LOCKED(call)                                                                        \
     PyObject *result = NULL;                                                                       \
-    Py_BEGIN_CRITICAL_SECTION(module);                                                             \
+    Py_BEGIN_CRITICAL_SECTION(lock);                                                               \
     result = (call);                                                                               \
     Py_END_CRITICAL_SECTION();                                                                     \
     return result

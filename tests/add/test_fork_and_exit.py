@@ -158,6 +158,24 @@ def test_forks_while_other_threads_add(device):
     run_python(IN_A_CHILD + BUSY_THREADS + code)
 
 
+@not_on_standin
+def test_forks_while_other_threads_wait_for_their_turn():
+    """A free-threaded Python hands a contended mutex to a waiting thread, which a child lacks."""
+    code = """
+        import signal
+        def keep_adding():
+            while True:
+                gpuadd.add([1] * 3000, 1, device="cpu")
+        gpuadd.add([1], 1, device="cpu")
+        for _ in range(6):
+            threading.Thread(target=keep_adding, daemon=True).start()
+        for _ in range(20):
+            time.sleep(0.005)
+            in_a_child(lambda: os._exit(signal.alarm(30) + int(gpuadd.add(1, 2, device="cpu")) - 3))
+    """
+    run_python(IN_A_CHILD + code)
+
+
 @pytest.mark.parametrize("attempt", range(3))
 def test_exit_with_results_alive_and_threads_inside_add(device, attempt):
     assert run_python(BUSY_THREADS).stderr == ""
