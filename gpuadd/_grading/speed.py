@@ -40,10 +40,6 @@ def _enlarge(graded: Workload) -> list[Workload]:
     return [graded._replace(shape=shape) for shape in TIMED_SHAPES[min(len(graded.shape), 3)]]
 
 
-def _gb_per_s(workload: Workload, seconds: float) -> float:
-    return 3 * math.prod(workload.shape) * workload.dtype.itemsize / seconds / 1e9
-
-
 def _fail(report: Report, workload: Workload, error: LaunchError | WrongSumError) -> Report:
     """Returns the report of an add that passed on the small shapes, and failed on a large one."""
     if isinstance(error, LaunchError):
@@ -82,7 +78,7 @@ def with_measured_speed(report: Report, launch: Add, graded: Workload, gpu: GPUI
     return dataclasses.replace(
         report,
         timed_shape=workload.shape,
-        gb_per_s=_gb_per_s(workload, seconds),
+        gb_per_s=workload.moved_bytes / seconds / 1e9,
         share_of_gpuadd=float(np.median(own)) / seconds,
     )
 
@@ -159,7 +155,7 @@ def with_estimated_speed(report: Report, launch: Add, graded: Workload) -> Repor
             return _not_estimated(report, error)
         if estimate.seconds > _SLOW_SECONDS:
             break
-    rate = _gb_per_s(workload, estimate.seconds)
+    rate = workload.moved_bytes / estimate.seconds / 1e9
     speed = f"Estimated: {two_digits(rate)} GB/s for shape {workload.shape} on the {gpu.name}"
     if gpu.peak_bandwidth:
         speed += f", which is {two_digits(1e11 * rate / gpu.peak_bandwidth)}% of its peak bandwidth"

@@ -32,6 +32,11 @@ class Workload(NamedTuple):
     transpose_b: bool = False
 
     @property
+    def moved_bytes(self) -> int:
+        """The bytes of a, b and c together, from which a sum's bandwidth is worked out."""
+        return 3 * math.prod(self.shape) * self.dtype.itemsize
+
+    @property
     def b_shape(self) -> tuple[int, ...]:
         return self.shape[::-1] if self.transpose_b else self.shape
 

@@ -145,7 +145,9 @@ def _unit(rows: Rows) -> str:
     return "Estimated GB/s" if rows[0].estimated else "GB/s"
 
 
-def _curves(figure: Figure, rows: Rows, estimates: Rows, tuned: SweepRow, peak: int | None) -> None:
+def _curves(
+    figure: Figure, rows: Rows, estimates: Rows, best: SweepRow, tuned: SweepRow, peak: int | None
+) -> None:
     """Against the threads in a block if that tells the blocks apart, and else in their order."""
     figure.set_size_inches(_INCHES, 4.4)
     axes = figure.subplots()
@@ -171,7 +173,6 @@ def _curves(figure: Figure, rows: Rows, estimates: Rows, tuned: SweepRow, peak: 
                 markersize=5,
                 label=source if counts == [1] else f"{count} a thread, {source}",
             )
-    best = min(rows, key=lambda row: row.seconds)
     ink = mpl.rcParams["text.color"]
     axes.scatter(place(best), best.gb_per_s, 150, facecolors="none", edgecolors=ink, label="best")
     axes.axhline(tuned.gb_per_s, color=ink, linestyle="--", linewidth=1, label="gpuadd's tuned")
@@ -195,14 +196,13 @@ def _curves(figure: Figure, rows: Rows, estimates: Rows, tuned: SweepRow, peak: 
     _tidy(axes)
 
 
-def _heat_maps(figure: Figure, rows: Rows, estimates: Rows) -> None:
+def _heat_maps(figure: Figure, rows: Rows, estimates: Rows, best: SweepRow) -> None:
     counts = list(dict.fromkeys(row.per_thread for row in rows))
     xs, ys = (sorted({row.block[dim] for row in rows}) for dim in (0, 1))
     figure.set_size_inches(
         _INCHES, 0.4 + len(counts) * (1.2 + (0.48 if estimates else 0.34) * len(ys))
     )
     panels = figure.subplots(len(counts), squeeze=False)[:, 0]
-    best = min(rows, key=lambda row: row.seconds)
     beside = {(row.block, row.per_thread): f"\n({row._rate})" for row in estimates}
     for axes, count in zip(panels, counts, strict=True):
         rates = np.full((len(ys), len(xs)), np.nan)
@@ -230,12 +230,12 @@ def _heat_maps(figure: Figure, rows: Rows, estimates: Rows) -> None:
 
 
 def draw_sweep(
-    figure: Figure, rows: Rows, estimates: Rows, tuned: SweepRow, peak: int | None
+    figure: Figure, rows: Rows, estimates: Rows, best: SweepRow, tuned: SweepRow, peak: int | None
 ) -> None:
     if all(row.kernel == "2d" for row in rows):
-        _heat_maps(figure, rows, estimates)
+        _heat_maps(figure, rows, estimates, best)
     else:
-        _curves(figure, rows, estimates, tuned, peak)
+        _curves(figure, rows, estimates, best, tuned, peak)
 
 
 def draw_profile(figure: Figure, steps: dict[str, float], ways: dict[str, float]) -> None:

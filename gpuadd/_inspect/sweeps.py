@@ -116,7 +116,9 @@ class Sweep(Result):
         return [(*header, "GB/s", "Of peak", "Occupancy", ""), *lines]
 
     def _draw(self, plots: Any, figure: Any) -> None:
-        plots.draw_sweep(figure, self.rows, self._estimates, self.tuned, self.device.peak_bandwidth)
+        plots.draw_sweep(
+            figure, self.rows, self._estimates, self.best, self.tuned, self.device.peak_bandwidth
+        )
 
 
 def _cells(row: SweepRow, estimate: SweepRow | None) -> list[str]:
@@ -203,8 +205,7 @@ def sweep(
     else:
         raise ValueError("per_thread is for gpuadd's own kernel, so it cannot go with launch")
 
-    moved_bytes = 3 * math.prod(workload.shape) * workload.dtype.itemsize
-    *rows, tuned_row = (make_row(moved_bytes, gpu, **fields) for fields in times.rows)
+    *rows, tuned_row = (make_row(workload.moved_bytes, gpu, **fields) for fields in times.rows)
     return Sweep(
         device=gpu,
         host=describe_cpu(),
